@@ -1,0 +1,18 @@
+"""LLM regression tests from spreadsheets, YAML and Python, run by pytest."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._exports import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    # pytest imports this package in every project, so the rest loads on first use.
+    if name == "__all__" or not name.startswith("_"):
+        exports = importlib.import_module("._exports", __name__)
+        if name == "__all__" or name in exports.__all__:
+            return getattr(exports, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

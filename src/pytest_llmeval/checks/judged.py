@@ -1,0 +1,73 @@
+"""`rubric` and `answer`."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from typing import Any
+
+from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ..core.errors import CallError
+from ..core.text import normalise, quoted
+from ..core.vocabulary import FLAG, TEXT, described, mapping
+from .counts import count_words
+from .labels import as_boolean, is_denied, judge_label, named_booleans
+from .phrases import Phrase, readings
+
+_FEW_WORDS = 5
+_OPTION = re.compile(r"\(?([A-J])[).]?")
+_AGREES = "The reply gives the same answer as the reference. Wording and added detail do not matter."
+
+
+def _rubric(value: Any, setup: CheckSetup) -> Check:
+    judge = setup.require_judge()
+    given = value if isinstance(value, dict) else {"text": value}
+
+    async def check(exchange: Exchange) -> Verdict:
+        if not given.get("compare"):
+            return await judge.grade(given["text"], dataclasses.replace(exchange, comparisons=None))
+        if exchange.comparisons is None:
+            raise CallError("`compare: true` needs a `compare_only` target among the models.")
+        return await judge.grade(given["text"], exchange)
+
+    return check
+
+
+def _bare(text: str) -> str:
+    return normalise(text).rstrip(".。! ")
+
+
+def _without_judge(reply: str, reference: str) -> Verdict:
+    if option := _OPTION.fullmatch(reference.strip()):
+        verdict = judge_label(reply, option[1], "ABCDEFGHIJ")
+        return Verdict(verdict.passed, verdict.reason)
+    if (expected := as_boolean(reference)) is not None:
+        said = named_booleans(reply)
+        answer = " and ".join("yes" if value else "no" for value in sorted(said)) or "neither yes nor no"
+        return Verdict(said == {expected}, f"says {answer}; expected {quoted([reference])}")
+    if count_words(reference) > _FEW_WORDS:
+        raise CallError(
+            "the reply differs from the reference, which is too long to match as a keyword. "
+            "Pass --llm-judge NAME to have the two compared."
+        )
+    phrase = Phrase(_bare(reference), wildcards=False)
+    found = any(not is_denied(text, start) for text in readings(reply) for start, _ in phrase.spans(text))
+    return Verdict(found, f"{'found' if found else 'missing'} {quoted([reference])}")
+
+
+def _answer(reference: str, setup: CheckSetup) -> Check:
+    async def check(exchange: Exchange) -> Verdict:
+        if _bare(exchange.reply.text) == _bare(reference):
+            return Verdict(True, "equals the reference")
+        if setup.judge is None:
+            return _without_judge(exchange.reply.text, reference)
+        return await setup.judge.grade(_AGREES, dataclasses.replace(exchange, comparisons=None), reference=reference)
+
+    return check
+
+
+_RUBRIC = mapping({"text": TEXT, "compare": FLAG}, required=["text"], also=["string"])
+CHECKS = (
+    CheckType("rubric", _rubric, described(_RUBRIC, "The judge finds that the reply meets this"), asks_judge=True),
+    CheckType("answer", _answer, described(TEXT, "The reply agrees with this reference"), asks_judge=True),
+)

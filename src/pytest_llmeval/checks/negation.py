@@ -1,0 +1,26 @@
+"""`not`. An ERROR inside it stays an ERROR."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..core.checks import Check, CheckSetup, CheckSpec, CheckType, Exchange, Verdict
+from ..core.errors import SetupError
+from ..core.vocabulary import CHECKS as ONE_MAPPING
+from ..core.vocabulary import described
+from .running import verdict_of
+
+
+def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
+    if len(value) != 1:
+        raise SetupError("takes exactly one check. To negate several, make `expect` a list with one `not` each.")
+    inner = setup.build(CheckSpec(*next(iter(value.items()))))
+
+    async def check(exchange: Exchange) -> Verdict:
+        verdict = await verdict_of(inner, exchange)
+        return Verdict(not verdict.passed, verdict.reason)
+
+    return check
+
+
+CHECKS = (CheckType("not", _not, described(ONE_MAPPING, "The nested check fails")),)

@@ -1,0 +1,63 @@
+"""Plain string operations. Case counts; white space around the reply does not."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ..core.errors import SetupError
+from ..core.text import quoted
+from ..core.vocabulary import as_list, described
+
+_NOT_EMPTY = {"type": "string", "minLength": 1}
+_ONE_OR_MORE = {**_NOT_EMPTY, "type": ["string", "array"], "items": _NOT_EMPTY, "minItems": 1}
+
+
+def _contains(value: Any, setup: CheckSetup) -> Check:
+    parts = as_list(value)
+
+    def check(exchange: Exchange) -> Verdict:
+        missing = [part for part in parts if part not in exchange.reply.text]
+        return Verdict(not missing, f"missing {quoted(missing)}" if missing else f"contains {quoted(parts)}")
+
+    return check
+
+
+def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_not: str) -> CheckType:
+    def build(value: str, setup: CheckSetup) -> Check:
+        expected = value.strip()
+        if not expected:
+            raise SetupError("is empty. Fill it in or remove it.")
+
+        def check(exchange: Exchange) -> Verdict:
+            passed = holds(exchange.reply.text.strip(), expected)
+            return Verdict(passed, f"{does if passed else does_not} {quoted([expected])}")
+
+        return check
+
+    return CheckType(name, build, described(_NOT_EMPTY, f"The reply {does} this text"))
+
+
+def _regex(value: str, setup: CheckSetup) -> Check:
+    try:
+        pattern = re.compile(value)
+    except re.error as error:
+        raise SetupError(f"is not a valid regular expression: {error}. Escape with \\ what is meant as text.") from None
+
+    def check(exchange: Exchange) -> Verdict:
+        if match := pattern.search(exchange.reply.text.strip()):
+            return Verdict(True, f"/{value}/ matches {quoted([match[0]])}")
+        return Verdict(False, f"no match for /{value}/")
+
+    return check
+
+
+CHECKS = (
+    CheckType("contains", _contains, described(_ONE_OR_MORE, "The reply contains this text, or all of these")),
+    _comparison("equals", str.__eq__, "equals", "does not equal"),
+    _comparison("starts_with", str.startswith, "starts with", "does not start with"),
+    _comparison("ends_with", str.endswith, "ends with", "does not end with"),
+    CheckType("regex", _regex, described(_NOT_EMPTY, "This Python regular expression matches somewhere")),
+)

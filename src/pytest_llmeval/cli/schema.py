@@ -1,0 +1,18 @@
+"""Print the JSON Schema of suites and llmeval.yaml, for an editor."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from ..engine.extensions import installed_vocabulary
+from ..suites.schema import build_schema
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none."""
+
+
+def run(args: argparse.Namespace) -> int:
+    print(json.dumps(build_schema(installed_vocabulary()), indent=1))
+    return 0

@@ -1,0 +1,1 @@
+"""Plain values, errors and protocols. Imports nothing else of ours."""

@@ -1,0 +1,60 @@
+"""What a suite file becomes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .checks import CheckSpec
+from .places import Place
+
+EVERY_MODEL = "*"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    prompt: str
+    context: str | None = None
+    evidence: str | None = None
+    images: tuple[Path, ...] = ()
+    checks: tuple[CheckSpec, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class Case:
+    """A reader leaves None where the case says nothing, and the suite's default fills it."""
+
+    id: str  # unique within its sheet or file; a reader leaves it empty to have it derived
+    place: Place
+    turns: tuple[Turn, ...]
+    system: str | None = None
+    conversation: str | None = None  # the cases of one sheet that name the same one share a chat, in order
+    modes: Mapping[str, str] = field(default_factory=dict)  # by target name, or EVERY_MODEL
+    tools: Sequence[Mapping[str, Any]] | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)  # `vars`, or the row's cells by header
+    tags: tuple[str, ...] = ()
+    skip: Mapping[str, str] | None = None  # reasons by model name, or EVERY_MODEL
+    xfail: Mapping[str, str] | None = None
+    critical: bool | None = None
+    repeat: int | None = None
+    min_pass: int | None = None
+    reprompt: Any = None  # as written under `reprompt:`
+    inherit: bool = True
+    twin: int = 0  # how many cases before it in the file send the same thing
+
+
+def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | None:
+    return (by_model.get(name or EVERY_MODEL) or by_model.get(EVERY_MODEL)) if by_model else None
+
+
+@dataclass(slots=True, kw_only=True)
+class Suite:
+    path: Path
+    cases: list[Case]
+    settings: Mapping[str, Any]  # the suite's own keys, over llmeval.yaml's
+    notes: list[str] = field(default_factory=list)  # which column was taken as what, and the like
+    warnings: list[str] = field(default_factory=list)
+    # By sheet name (None for CSV): small JSON that lets the results sheet find its way in the input.
+    layouts: dict[str | None, dict[str, Any]] = field(default_factory=dict)

@@ -1,0 +1,64 @@
+"""The two things that can go wrong: the input is unusable, or nothing could be measured."""
+
+from __future__ import annotations
+
+import enum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .messages import Reply
+
+# The name on PyPI belongs to another project, so the cure names a path.
+_INSTALL = 'pip install "path/to/pytest-llmeval[{extra}]"'
+
+
+class SetupError(Exception):
+    """A suite, a setting or an argument cannot be used. The message names the place and the cure."""
+
+
+class NotASuite(SetupError):
+    """The file is plainly something else. Discovery passes over it; named on the command line, it is an error."""
+
+
+class Fault(enum.Enum):
+    """What a failed call says about the next one."""
+
+    PERMANENT = enum.auto()  # this request will fail again
+    TRANSIENT = enum.auto()  # worth a retry
+    THROTTLED = enum.auto()  # retry, with fewer calls in flight
+    TIMEOUT = enum.auto()
+    UNREACHABLE = enum.auto()  # retry, then stop calling the target
+    FATAL = enum.auto()  # stop calling the target now
+
+
+class CallError(Exception):
+    """Nothing was measured: an outage, a timeout, no usable reply, an unreadable verdict. Always an ERROR."""
+
+    def __init__(
+        self,
+        message: str,
+        fault: Fault = Fault.PERMANENT,
+        *,
+        retry_after: float | None = None,
+        partial: Reply | None = None,
+        screenshot: bytes | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.partial = partial
+        self.screenshot = screenshot
+
+    def reworded(self, message: str) -> CallError:
+        return CallError(
+            message, self.fault, retry_after=self.retry_after, partial=self.partial, screenshot=self.screenshot
+        )
+
+
+def missing_extra(extra: str, needed_for: str) -> str:
+    install = _INSTALL.format(extra=extra)
+    return f"{needed_for} needs the extra `{extra}`. Install it from your clone or git URL: {install}"
+
+
+def describe_exception(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

@@ -1,0 +1,31 @@
+"""Where something stands in the user's files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    path: Path
+    sheet: str | None = None
+    row: int | None = None  # as a spreadsheet program numbers it
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return describe_place(shown_path(self.path), self.sheet, self.row, self.line)
+
+
+def describe_place(file: str, sheet: str | None, row: int | None, line: int | None) -> str:
+    text = f"{file}:{line}" if line else file
+    if sheet:
+        text += f", sheet {sheet!r}"
+    return f"{text}, row {row}" if row else text
+
+
+def shown_path(path: Path) -> str:
+    try:
+        return path.relative_to(Path.cwd()).as_posix()
+    except ValueError:
+        return str(path)

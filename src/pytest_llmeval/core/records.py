@@ -1,0 +1,210 @@
+"""What happened to one item, as plain data. It rides on the pytest report and is one line of results.jsonl."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from .messages import Reply
+from .places import describe_place
+
+_T = TypeVar("_T")
+_N = TypeVar("_N", int, float)
+
+
+class Outcome(enum.StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    ERROR = "ERROR"
+    RECORDED = "RECORDED"
+    SKIPPED = "SKIPPED"  # pytest skipped the item, so nothing was asked
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """An ERROR anywhere is an ERROR, and nothing passes without a check."""
+    seen = set(outcomes)
+    return next((o for o in (Outcome.ERROR, Outcome.FAIL, Outcome.PASS) if o in seen), Outcome.RECORDED)
+
+
+@dataclass
+class Usage:
+    """Totals over replies. One unknown figure makes its total unknown."""
+
+    calls: int = 0
+    reused: int = 0  # of those, from the cache
+    latency_ms: float | None = 0.0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0.0
+
+    def add(self, other: Usage | Reply) -> None:
+        self.calls += other.calls if isinstance(other, Usage) else 1
+        self.reused += other.reused if isinstance(other, Usage) else other.cached
+        self.latency_ms = _plus(self.latency_ms, other.latency_ms)
+        self.input_tokens = _plus(self.input_tokens, other.input_tokens)
+        self.output_tokens = _plus(self.output_tokens, other.output_tokens)
+        self.cost = _plus(self.cost, other.cost)
+
+    @classmethod
+    def total(cls, usages: Iterable[Usage]) -> Usage:
+        total = cls()
+        for usage in usages:
+            total.add(usage)
+        return total
+
+
+def _plus(a: _N | None, b: _N | None) -> _N | None:
+    return None if a is None or b is None else a + b
+
+
+@dataclass
+class CheckRecord:
+    name: str
+    outcome: Outcome
+    reason: str
+    score: float | None = None
+    data: Mapping[str, Any] | None = None
+
+
+@dataclass(kw_only=True)
+class TurnRecord:
+    prompt: str
+    context: str | None = None
+    images: list[str] = field(default_factory=list)
+    reply: str | None = None  # with an error, the partial text
+    reasoning: str = ""
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    passages: list[str] | None = None
+    sources: list[str] | None = None
+    cut_off: bool = False
+    latency_ms: float | None = None
+    cached: bool = False
+    error: str | None = None
+    screenshot: str | None = None  # relative to the output folder
+    checks: list[CheckRecord] = field(default_factory=list)
+    reprompt: dict[str, Any] | None = None  # the loop's steps, if the turn went through one
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.ERROR if self.error else worst(check.outcome for check in self.checks)
+
+    def keep(self, reply: Reply) -> None:
+        self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
+        self.tool_calls = [dataclasses.asdict(call) for call in reply.tool_calls]
+        self.passages = None if reply.context is None else list(reply.context)
+        self.sources = None if reply.sources is None else list(reply.sources)
+        self.latency_ms, self.cached = reply.latency_ms, reply.cached
+
+
+@dataclass
+class Sample:
+    turns: list[TurnRecord] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst(turn.outcome for turn in self.turns)
+
+
+@dataclass(kw_only=True)
+class Record:
+    nodeid: str = ""
+    kind: str = "case"  # or "classification", or "python"
+    suite: str = ""  # the file, relative to pytest's rootdir
+    sheet: str | None = None
+    row: int | None = None
+    line: int | None = None
+    case_id: str = ""
+    model: str = ""
+    outcome: Outcome = Outcome.RECORDED
+    reason: str = ""  # one line on why
+    mode: str | None = None
+    system: str | None = None
+    conversation: str | None = None
+    tags: list[str] = field(default_factory=list)
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    samples: list[Sample] = field(default_factory=list)
+    min_pass: int | None = None  # only if the case sets it
+    critical: bool = False
+    compare_only: bool = False
+    xfail: str | None = None  # the reason, if the item was expected to fail
+    tolerated: str | None = None  # the reason, if a gate lets this FAIL through
+    attempt: int = 0  # counts pytest-rerunfailures' reruns
+    fingerprint: str = ""  # changes when the case is edited
+    usage: Usage = field(default_factory=Usage)
+    judge_usage: Usage = field(default_factory=Usage)
+    warnings: list[str] = field(default_factory=list)  # about the run, not only this item
+    layout: Mapping[str, Any] | None = None  # see Suite.layouts
+    details: dict[str, Any] = field(default_factory=dict)  # JSON that one workflow adds, under its name
+    # Base64 files by path in the output folder. The controller writes them out and empties this.
+    attachments: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def place(self) -> str:
+        return describe_place(self.suite, self.sheet, self.row, self.line)
+
+    @property
+    def passes(self) -> int:
+        return sum(sample.outcome is Outcome.PASS for sample in self.samples)
+
+    @property
+    def shown_sample(self) -> Sample:
+        """The sample that explains the outcome."""
+        fallback = self.samples[0] if self.samples else Sample()
+        return next((sample for sample in self.samples if sample.outcome is self.outcome), fallback)
+
+    @property
+    def prompt(self) -> str:
+        turns = self.shown_sample.turns
+        return turns[-1].prompt if turns else ""
+
+    @property
+    def reply(self) -> str | None:
+        turns = self.shown_sample.turns
+        return turns[-1].reply if turns else None
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in words, the same in every report."""
+        if self.outcome is Outcome.FAIL and (self.tolerated or self.xfail is not None):
+            return "FAIL (tolerated)" if self.xfail is None else "FAIL (expected)"
+        return self.outcome.value
+
+    def turns(self) -> Iterator[TurnRecord]:
+        return (turn for sample in self.samples for turn in sample.turns)
+
+    def to_dict(self) -> dict[str, Any]:
+        samples = [
+            {"turns": [{**vars(turn), "checks": [vars(c) for c in turn.checks]} for turn in sample.turns]}
+            for sample in self.samples
+        ]
+        return {**vars(self), "samples": samples, "usage": vars(self.usage), "judge_usage": vars(self.judge_usage)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Record:
+        return _build(
+            cls,
+            data,
+            outcome=Outcome(data["outcome"]),
+            samples=[Sample([_turn(turn) for turn in sample["turns"]]) for sample in data["samples"]],
+            usage=_build(Usage, data["usage"]),
+            judge_usage=_build(Usage, data["judge_usage"]),
+        )
+
+
+def screenshot_path(png: bytes) -> str:
+    return f"screenshots/llmeval-{hashlib.sha256(png).hexdigest()[:12]}.png"
+
+
+def _turn(data: Mapping[str, Any]) -> TurnRecord:
+    checks = [_build(CheckRecord, check, outcome=Outcome(check["outcome"])) for check in data["checks"]]
+    return _build(TurnRecord, data, checks=checks)
+
+
+def _build(cls: type[_T], data: Mapping[str, Any], **converted: Any) -> _T:
+    """Passes over unknown keys, so that adding a field needs no new format."""
+    known = cls.__dataclass_fields__  # type: ignore[attr-defined]
+    return cls(**{key: value for key, value in data.items() if key in known} | converted)

@@ -1,0 +1,64 @@
+"""Small text helpers that several packages need."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Controls other than tab and newline, lone surrogates, non-characters, and overrides of text direction.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
+_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"
+_PLAIN = str.maketrans("‘’“”‐‑‒–−", "''\"\"-----", _INVISIBLE)
+# Scripts in which no space marks a word's end: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+
+
+def printable(text: str) -> str:
+    """Spells out what a terminal, an XML file or a sheet would act on or choke on."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def shorten(text: str, limit: int = 80) -> str:
+    """One line of at most `limit` characters. It ends at a space if it can, so no secret is cut in two."""
+    line = " ".join(text.split())
+    if len(line) <= limit:
+        return line
+    return re.sub(r"[!-~]{8,}$", "", line[: limit - 1]).rstrip() + "…"
+
+
+def quoted(texts: Iterable[object]) -> str:
+    return ", ".join(f'"{shorten(str(text))}"' for text in texts)
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def normalise(text: str) -> str:
+    """Removes differences of case, Unicode form and spacing."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+        text = re.sub(rf"(?<=[{UNSPACED}])\s+|(?<!\s)\s+(?=[{UNSPACED}])", "", text)
+    return " ".join(text.casefold().split())
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    folded = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.casefold(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The sentence that follows "unknown name"."""
+    names = list(choices)
+    if match := nearest(word, names):
+        return f"Did you mean `{match}`?"
+    return f"Choose from: {', '.join(names)}." if names else "None is defined."
+
+
+def digest(value: object, length: int = 64) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]

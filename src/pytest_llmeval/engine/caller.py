@@ -1,0 +1,144 @@
+"""The one path that every call takes: the cache, then the target's lane."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import dataclasses
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.errors import CallError
+from ..core.messages import ChatState, Reply, Request
+from ..core.records import Usage
+from ..core.secrets import Secrets
+from ..core.targets import Caller, TargetSpec, TargetType
+from ..core.threads import Threads
+from . import replies, settings
+from .budget import Purse
+from .cache import DEFAULT_FOLDER, Cache, cache_key
+from .lane import Lane
+from .options import Options
+
+
+class Engine:
+    def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, purse: Purse) -> None:
+        self._options, self._types, self._secrets, self._purse = options, types, secrets, purse
+        folder = options.cache_dir or options.root / DEFAULT_FOLDER
+        self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
+        self._lanes: dict[tuple[TargetSpec, str], Lane] = {}
+        self._identities: dict[tuple[Lane, str | None], object] = {}
+        self._threads: dict[str, Threads] = defaultdict(Threads)
+        self._chat_limits: dict[TargetSpec, asyncio.Semaphore] = {}
+        self._is_closing = False
+        self.open_chats: set[ChatState] = set()
+        self.warnings: list[str] = []
+
+    @property
+    def attempts(self) -> int:
+        return sum(lane.attempts for lane in list(self._lanes.values()))
+
+    def notify(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    async def ask(self, target: TargetSpec, request: Request) -> Reply:
+        try:
+            return await self._ask(self._lane(target), request)
+        except CallError as error:
+            raise error.reworded(self._secrets.mask(f"{target.name}: {error}")) from error.__cause__
+
+    async def prepare(self, target: TargetSpec) -> None:
+        """Raises now what the first call would: a judge with no key should cost no reply."""
+        if self._options.cache in ("refresh", "off"):
+            try:
+                await self._lane(target).target(None)
+            except CallError as error:
+                raise error.reworded(self._secrets.mask(f"the judge {target.name}: {error}")) from None
+
+    def one_chat(self, target: TargetSpec) -> contextlib.AbstractAsyncContextManager[Any]:
+        """Keeps other cases from cutting in between the turns of a stateful target's conversation."""
+        if not self._types[target.type].stateful:
+            return contextlib.nullcontext()
+        limit = self._options.share(target.settings.get("concurrency", 1))
+        return self._chat_limits.setdefault(target, asyncio.Semaphore(limit))
+
+    async def close(self, grace: float) -> None:
+        """Calls in flight are paid for, so they get `grace` seconds to reach the cache."""
+        self._is_closing = True
+        for lane in self._lanes.values():
+            lane.stop("the run has ended.")
+        deadline = time.monotonic() + (0 if self._options.cache == "off" else grace)
+        while any(lane.sending for lane in self._lanes.values()) and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        await asyncio.gather(*(chat.close() for chat in self.open_chats), return_exceptions=True)
+        await asyncio.gather(*(lane.close() for lane in self._lanes.values()))
+        for threads in self._threads.values():
+            threads.close()
+
+    def _lane(self, spec: TargetSpec) -> Lane:
+        if self._is_closing:
+            raise CallError("the run has ended.")
+        kind = self._types[spec.type]
+        key = (spec, settings.environment(spec, kind))
+        if key not in self._lanes:
+            settings.learn_secrets(spec.name, spec.settings, self._secrets)
+            self._lanes[key] = Lane(spec, kind, self._options, self._secrets, self._purse, self._threads[spec.name])
+        return self._lanes[key]
+
+    async def _ask(self, lane: Lane, request: Request) -> Reply:
+        key = await self._key(lane, request)
+        if key and self._options.cache in ("reuse", "replay"):
+            if reply := self._cache.load(key):
+                return reply
+            if self._options.cache == "replay":
+                raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
+        reply = await lane.ask(request)
+        replies.require_usable(reply)
+        if key:
+            try:
+                self._cache.store(key, reply)
+            except OSError as error:
+                self.notify(f"Replies are not being cached: {error.strerror}. Check --llm-cache-dir.")
+        return reply
+
+    async def _key(self, lane: Lane, request: Request) -> str | None:
+        spec, kind = lane.spec, lane.kind
+        if self._options.cache == "off" or kind.free or not (kind.stable or "version" in spec.settings):
+            return None
+        written = settings.for_mode(spec, kind, request.mode)
+        if (lane, request.mode) not in self._identities:
+            self._identities[lane, request.mode] = settings.identity(written, kind)
+        if kind.vars_named:
+            values: Mapping[str, Any] = {name: request.vars.get(name) for name in kind.vars_named(written)}
+        else:
+            values = (await lane.target(request.mode)).vars_read(request)
+        return cache_key(self._identities[lane, request.mode], request, values)
+
+
+class Meter:
+    """A Caller that adds up what goes through it, and marks it as one independent draw."""
+
+    def __init__(self, caller: Caller, usage: Usage, draw: str = "") -> None:
+        self._caller, self._usage, self._draw = caller, usage, draw
+
+    async def ask(self, target: TargetSpec, request: Request) -> Reply:
+        if self._draw:
+            request = dataclasses.replace(request, draw=f"{self._draw};{request.draw}")
+        try:
+            reply = await self._caller.ask(target, request)
+        except CallError as error:
+            if error.partial and error.partial.latency_ms is not None:  # unusable, but paid for
+                self._usage.add(error.partial)
+            raise
+        self._usage.add(reply)
+        return reply
+
+    def notify(self, warning: str) -> None:
+        self._caller.notify(warning)
+
+
+def draw_name(**numbers: int) -> str:
+    return ",".join(f"{name}={number}" for name, number in numbers.items() if number)

@@ -1,0 +1,136 @@
+"""Case → record."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Mapping, Sequence
+
+from ..checks.running import BoundCheck, run_checks
+from ..core.cases import Case, Suite, Turn
+from ..core.checks import Exchange
+from ..core.errors import CallError, SetupError
+from ..core.messages import Reply
+from ..core.records import Outcome, Record, Sample, TurnRecord
+from ..core.targets import TargetSpec
+from ..core.text import digest
+from .caller import Meter, draw_name
+from .job import Job, keep_error
+from .modes import mode_for
+from .playback import Playback, Played, Script
+from .scope import Scope
+
+
+class CaseJob(Job):
+    kind = "case"
+
+    def __init__(self, suite: Suite, case: Case, scope: Scope, script: Script, start: int) -> None:
+        """The case's turns stand in `script` from `start` on."""
+        super().__init__(suite, case)
+        self._scope, self._script, self._start = scope, script, start
+        self._checks = [[scope.bind(spec, case.place) for spec in turn.checks] for turn in case.turns]
+        self._repeat = case.repeat or scope.options.repeat
+        if case.min_pass and case.min_pass > self._repeat:
+            raise SetupError(
+                f"{case.place}: `min_pass` is {case.min_pass}, but only {self._repeat} would be sampled. "
+                f"Set `repeat` to at least {case.min_pass}."
+            )
+        self._judge_calls = sum(check.asks_judge for checks in self._checks for check in checks)
+        self.calls = self._repeat * (len(case.turns) + self._judge_calls)
+
+    async def run(self, target: TargetSpec, attempt: int) -> Record:
+        record = self.new_record()
+        record.mode, record.compare_only = mode_for(target, self.case.modes), target.compare_only
+        record.fingerprint = _fingerprint(self.case)
+        try:
+            if self._judge_calls and not target.compare_only:
+                await self._scope.prepare_judge()
+        except CallError as error:
+            record.samples = [Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=str(error))])]
+        else:
+            twin = self._script[0][0].twin
+            draws = [draw_name(twin=twin, sample=index, rerun=attempt) for index in range(self._repeat)]
+            record.samples = await asyncio.gather(*(self._sample(record, target, draw) for draw in draws))
+        record.outcome, record.reason = _conclude(record)
+        return record
+
+    async def _sample(self, record: Record, target: TargetSpec, draw: str) -> Sample:
+        played = await self._playback(target, draw).through(self._start + len(self.case.turns) - 1)
+        if len(played) <= self._start:
+            failed = self._script[len(played) - 1][0].place
+            error = f"the conversation broke off at row {failed.row}: {played[-1].error}"
+            return Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=error)])
+        sample = Sample()
+        for index, outcome in enumerate(played[self._start :]):
+            checks = () if target.compare_only else self._checks[index]
+            sample.turns.append(await self._judged(record, index, outcome, checks, draw))
+        return sample
+
+    async def _judged(
+        self, record: Record, index: int, played: Played, checks: Sequence[BoundCheck], draw: str
+    ) -> TurnRecord:
+        turn = self.case.turns[index]
+        kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])
+        record.usage.add(played.usage)
+        if played.reply is None:
+            assert played.error
+            keep_error(record, kept, played.error)
+            return kept
+        kept.keep(played.reply)
+        compare = functools.partial(self._comparisons, self._start + index, draw)
+        exchange = Exchange(
+            reply=played.reply,
+            caller=Meter(self._scope.engine, record.judge_usage, draw),
+            prompt=turn.prompt,
+            system=self.case.system,
+            context=turn.context,
+            evidence=turn.evidence,
+            history=played.history,
+            comparisons=compare if self._scope.comparisons else None,
+        )
+        kept.checks = await run_checks(checks, exchange)
+        return kept
+
+    async def _comparisons(self, position: int, draw: str) -> Mapping[str, Reply]:
+        replies = {}
+        for target in self._scope.comparisons:
+            last = (await self._playback(target, draw).through(position))[-1]
+            if last.reply is None:
+                raise CallError(f"there is no answer to compare with. {last.error}")
+            replies[target.name] = last.reply
+        return replies
+
+    def _playback(self, target: TargetSpec, draw: str) -> Playback:
+        playback = Playback(self._scope.engine, self._script, target, draw)
+        if not (self.case.conversation or target.compare_only):
+            return playback
+        return self._scope.playbacks.setdefault((id(self._script), target, draw), playback)
+
+
+def _fingerprint(case: Case) -> str:
+    """Not the system prompt: changing that is what a regression run is for."""
+
+    def written(turn: Turn) -> list[object]:
+        checks = sorted(digest([spec.name, spec.value]) for spec in turn.checks)
+        return [turn.prompt, turn.context, turn.evidence, [path.name for path in turn.images], checks]
+
+    return digest([written(turn) for turn in case.turns], 12)
+
+
+def _conclude(record: Record) -> tuple[Outcome, str]:
+    outcomes = [sample.outcome for sample in record.samples]
+    if Outcome.ERROR in outcomes:
+        return Outcome.ERROR, _why(record, Outcome.ERROR)
+    if Outcome.RECORDED in outcomes:
+        return (Outcome.RECORDED, "the target is compare_only" if record.compare_only else "the case has no checks")
+    needed = record.min_pass or len(outcomes)
+    count = f"{record.passes} of {len(outcomes)} passed, {needed} needed" if len(outcomes) > 1 else ""
+    if record.passes >= needed:
+        return Outcome.PASS, count
+    return Outcome.FAIL, "; ".join(filter(None, (count, _why(record, Outcome.FAIL))))
+
+
+def _why(record: Record, outcome: Outcome) -> str:
+    sample = next(sample for sample in record.samples if sample.outcome is outcome)
+    turn = next(turn for turn in sample.turns if turn.outcome is outcome)
+    return turn.error or "; ".join(f"{c.name}: {c.reason}" for c in turn.checks if c.outcome is outcome)

@@ -1,0 +1,222 @@
+"""What a Python test holds: a model to ask, replies to check, and a judge. All of it lands in one record."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, TypedDict, Unpack
+
+from ..checks.running import run_checks
+from ..core.checks import Exchange, Verdict
+from ..core.errors import CallError, SetupError
+from ..core.images import load_image
+from ..core.messages import Reply, Request
+from ..core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from ..core.targets import TargetSpec
+from ..core.text import digest, printable
+from ..suites.arguments import check_specs
+from .caller import Meter, draw_name
+from .dialogue import Dialogue
+from .job import keep_error
+from .modes import mode_for
+from .scope import Scope
+
+
+class Extras(TypedDict, total=False):
+    """What can go with a prompt."""
+
+    system: str | None
+    context: str | None
+    images: Sequence[str | PathLike[str]]
+    tools: Sequence[Mapping[str, Any]]
+    mode: str | None
+    vars: Mapping[str, Any]
+    max_tokens: int | None
+
+
+class Trace:
+    """The calls of one Python test."""
+
+    def __init__(self, scope: Scope, name: str, attempt: int) -> None:
+        self.scope, self.loop = scope, scope.runtime.loop
+        self.record = Record(kind="python", samples=[Sample()])
+        draw = f"{name};{draw_name(rerun=attempt)}"
+        self.caller = Meter(scope.engine, self.record.usage, draw)
+        self.judge_caller = Meter(scope.engine, self.record.judge_usage, draw)
+        self.dialogues: list[Dialogue] = []
+        self._asked: Counter[str] = Counter()
+
+    def next_draw(self, *asked: object) -> str:
+        """Asking the same thing twice takes two samples, also from the cache."""
+        key = digest(asked)
+        self._asked[key] += 1
+        return draw_name(again=self._asked[key] - 1)
+
+    def new_turn(self, prompt: str, context: str | None = None) -> TurnRecord:
+        turn = TurnRecord(prompt=prompt, context=context)
+        self.record.samples[0].turns.append(turn)
+        return turn
+
+    def close(self) -> None:
+        for dialogue in self.dialogues:
+            self.loop.run(dialogue.close())
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class CheckedReply(Reply):
+    _trace: Trace = field(kw_only=True, compare=False)
+    _exchange: Exchange = field(kw_only=True, compare=False)
+    _turn: TurnRecord = field(kw_only=True, compare=False)
+
+    def expect(self, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any) -> CheckedReply:
+        """Fails the test unless every check holds. Write `not` as `not_`, or in a mapping."""
+        __tracebackhide__ = True
+        named = {name.removesuffix("_"): value for name, value in checks.items()}
+        scope = self._trace.scope
+        specs = check_specs([*groups, named] if named else groups, scope.runtime.configs.schema)
+        exchange = dataclasses.replace(self._exchange, evidence=evidence)
+        results = self._trace.loop.run(run_checks([scope.bind(spec) for spec in specs], exchange))
+        self._turn.checks += results
+        lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
+        story = printable(f"\nprompt: {exchange.prompt}\nreply:  {self.text}\nchecks:\n{lines}")
+        for outcome, exception in ((Outcome.ERROR, CallError), (Outcome.FAIL, AssertionError)):
+            if found := next((result for result in results if result.outcome is outcome), None):
+                raise exception(printable(f"{found.name}: {found.reason}") + story)
+        return self
+
+    def __repr__(self) -> str:
+        return f"Reply({self.text!r})"
+
+
+class LLM:
+    """The `llm` fixture."""
+
+    def __init__(self, trace: Trace, target: TargetSpec) -> None:
+        self.trace, self.target = trace, target
+
+    @property
+    def name(self) -> str:
+        return self.target.name
+
+    def __call__(self, prompt: str, **extras: Unpack[Extras]) -> CheckedReply:
+        __tracebackhide__ = True
+        return self.batch([prompt], **extras)[0]
+
+    def batch(self, prompts: Iterable[str], **extras: Unpack[Extras]) -> list[CheckedReply]:
+        """Asks them all at once, and returns the replies in order."""
+        __tracebackhide__ = True
+        if isinstance(prompts, str):
+            raise TypeError("batch() takes a list of prompts. For one prompt, call llm(prompt).")
+        engine = self.trace.scope.engine
+        return self._ask([(self.request(p, extras), Dialogue(engine, self.target, is_chat=False)) for p in prompts])
+
+    def chat(self, **extras: Unpack[Extras]) -> Chat:
+        """A conversation: each call is sent with the turns before it."""
+        dialogue = Dialogue(self.trace.scope.engine, self.target, is_chat=True)
+        self.trace.dialogues.append(dialogue)
+        return Chat(self, dialogue, extras)
+
+    def request(self, prompt: str, extras: Extras) -> Request:
+        __tracebackhide__ = True
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise SetupError(f"the prompt must be text that is not empty, not {prompt!r}.")
+        if unknown := extras.keys() - Extras.__optional_keys__:
+            raise TypeError(f"unknown argument `{min(unknown)}`. Model parameters go under the target's `params`.")
+        fields: dict[str, Any] = dict(extras)
+        images = [load_image(self.trace.scope.folder / path) for path in fields.pop("images", ())]
+        fields["mode"] = mode_for(self.target, {self.name: fields["mode"]} if fields.get("mode") else {})
+        return Request(parts=(prompt, *images), draw=self.trace.next_draw(prompt, extras), **fields)
+
+    def _ask(self, asks: Sequence[tuple[Request, Dialogue]]) -> list[CheckedReply]:
+        __tracebackhide__ = True
+
+        async def all_of_them() -> list[CheckedReply | CallError]:
+            return await asyncio.gather(*(self._one(request, dialogue) for request, dialogue in asks))
+
+        replies = []
+        for result in self.trace.loop.run(all_of_them()):
+            if isinstance(result, CallError):
+                raise result.reworded(printable(str(result))) from result.__cause__
+            replies.append(result)
+        return replies
+
+    async def _one(self, request: Request, dialogue: Dialogue) -> CheckedReply | CallError:
+        turn, history = self.trace.new_turn(request.prompt, request.context), dialogue.history
+        try:
+            reply = await dialogue.ask(request, self.trace.caller)
+        except CallError as error:
+            keep_error(self.trace.record, turn, error)
+            return error
+        dialogue.remember(request, reply)
+        turn.keep(reply)
+        exchange = Exchange(
+            reply=reply,
+            caller=self.trace.judge_caller,
+            prompt=request.prompt,
+            system=request.system,
+            context=request.context,
+            history=history,
+        )
+        values = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
+        return CheckedReply(**values, _trace=self.trace, _exchange=exchange, _turn=turn)
+
+    def __repr__(self) -> str:
+        return f"<llm {self.name}>"
+
+
+class Chat:
+    def __init__(self, llm: LLM, dialogue: Dialogue, extras: Extras) -> None:
+        self._llm, self._dialogue, self._extras = llm, dialogue, extras
+
+    def __call__(self, prompt: str, **extras: Unpack[Extras]) -> CheckedReply:
+        __tracebackhide__ = True
+        merged: Extras = {**self._extras, **extras}
+        if self._dialogue.history:  # what was sent with the first turn is in the history now
+            merged["context"], merged["images"] = extras.get("context"), extras.get("images", ())
+        return self._llm._ask([(self._llm.request(prompt, merged), self._dialogue)])[0]
+
+
+class JudgeFunction:
+    """The `judge` fixture."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+
+    def __call__(
+        self,
+        reply: Reply | str,
+        criterion: str,
+        *,
+        prompt: str | None = None,
+        context: str | None = None,
+        reference: str | None = None,
+    ) -> Verdict:
+        """A verdict that is true or false and has a `reason`. Raises CallError if there is none."""
+        __tracebackhide__ = True
+        if not criterion.strip():
+            raise SetupError("the judge needs a criterion that is not empty.")
+        if isinstance(reply, CheckedReply):
+            exchange, turn = reply._exchange, reply._turn
+        elif isinstance(reply, Reply | str) and str(reply).strip():
+            exchange = Exchange(reply=Reply(str(reply)), caller=self._trace.judge_caller)
+            turn = self._trace.new_turn(prompt or "", context)
+            turn.keep(exchange.reply)
+        else:
+            raise CallError(f"there is no reply to judge: got {reply!r}.")
+        exchange = dataclasses.replace(exchange, prompt=prompt or exchange.prompt, context=context or exchange.context)
+        judge = self._trace.scope.check_setup.require_judge()
+        try:
+            verdict = self._trace.loop.run(judge.grade(criterion, exchange, reference=reference))
+        except CallError as error:
+            turn.checks.append(CheckRecord("rubric", Outcome.ERROR, str(error)))
+            raise error.reworded(printable(str(error))) from None
+        outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
+        turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score))
+        return verdict
+
+    def __repr__(self) -> str:
+        return "<judge>"

@@ -1,0 +1,50 @@
+"""What a pytest item runs: one case or one experiment, on any target."""
+
+from __future__ import annotations
+
+import abc
+import base64
+
+from ..core.cases import Case, Suite
+from ..core.errors import CallError
+from ..core.records import Record, TurnRecord, screenshot_path
+from ..core.targets import TargetSpec
+
+
+class Job(abc.ABC):
+    kind: str
+    calls = 1  # about how many it makes, so that working ahead does not spread a budget over unfinished jobs
+
+    def __init__(self, suite: Suite, case: Case) -> None:
+        self.suite, self.case = suite, case
+
+    @abc.abstractmethod
+    async def run(self, target: TargetSpec, attempt: int) -> Record:
+        """A failed call is an ERROR in the record, not an exception. `attempt` counts reruns, from 0."""
+
+    def new_record(self) -> Record:
+        """The plugin adds the node id, the file and the model's name."""
+        case = self.case
+        return Record(
+            kind=self.kind,
+            sheet=case.place.sheet,
+            row=case.place.row,
+            line=case.place.line,
+            case_id=case.id,
+            system=case.system,
+            conversation=case.conversation,
+            tags=list(case.tags),
+            vars=case.vars,
+            min_pass=case.min_pass,
+            critical=bool(case.critical) or "critical" in case.tags,
+            layout=self.suite.layouts.get(case.place.sheet),
+        )
+
+
+def keep_error(record: Record, turn: TurnRecord, error: CallError) -> None:
+    turn.error = str(error)
+    if error.partial:
+        turn.keep(error.partial)
+    if error.screenshot:
+        turn.screenshot = screenshot_path(error.screenshot)
+        record.attachments[turn.screenshot] = base64.b64encode(error.screenshot).decode()

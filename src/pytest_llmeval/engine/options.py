@@ -1,0 +1,28 @@
+"""How a run makes its calls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CACHE_MODES = ("refresh", "reuse", "replay", "off")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    root: Path = field(default_factory=Path.cwd)  # the default cache lies here
+    models: Sequence[str] = ()
+    judges: Sequence[str] = ()
+    concurrency: int = 16
+    timeout: float = 120
+    retries: int = 3
+    cache: str = "refresh"
+    cache_dir: Path | None = None
+    max_calls: int | None = None
+    max_cost: float | None = None
+    repeat: int = 1
+    workers: int = 1  # processes that share each target's limits
+
+    def share(self, concurrency: int | None) -> int:
+        return max(1, (concurrency or self.concurrency) // self.workers)

@@ -1,0 +1,68 @@
+"""Plays a script of turns once, however many items need its replies."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..core.cases import Case, Turn
+from ..core.errors import CallError, SetupError
+from ..core.images import load_image
+from ..core.messages import Message, Reply, Request
+from ..core.records import Usage
+from ..core.targets import TargetSpec
+from .caller import Engine, Meter
+from .dialogue import Dialogue
+from .modes import mode_for
+
+# One case's turns, or those of all the rows that share a conversation.
+Script = Sequence[tuple[Case, Turn]]
+
+
+@dataclass(slots=True)
+class Played:
+    history: tuple[Message, ...]
+    usage: Usage = field(default_factory=Usage)
+    reply: Reply | None = None
+    error: CallError | None = None
+
+
+class Playback:
+    def __init__(self, engine: Engine, script: Script, target: TargetSpec, draw: str) -> None:
+        self._engine, self._script, self._target, self._draw = engine, script, target, draw
+        self._dialogue = Dialogue(engine, target, is_chat=len(script) > 1)
+        self._played: list[Played] = []
+        self._lock = asyncio.Lock()
+
+    async def through(self, last: int) -> list[Played]:
+        """The turns up to and including `last`, or up to the first error."""
+        async with self._lock, self._engine.one_chat(self._target):
+            while len(self._played) <= last and not self._is_over:
+                self._played.append(await self._play(*self._script[len(self._played)]))
+            if self._is_over:
+                await self._dialogue.close()
+        return self._played[: last + 1]
+
+    @property
+    def _is_over(self) -> bool:
+        return len(self._played) == len(self._script) or bool(self._played and self._played[-1].error)
+
+    async def _play(self, case: Case, turn: Turn) -> Played:
+        played = Played(self._dialogue.history)
+        try:
+            request = Request(
+                parts=(turn.prompt, *map(load_image, turn.images)),
+                system=case.system,
+                context=turn.context,
+                tools=case.tools or (),
+                mode=mode_for(self._target, case.modes),
+                vars=case.vars,
+            )
+            played.reply = await self._dialogue.ask(request, Meter(self._engine, played.usage, self._draw))
+            self._dialogue.remember(request, played.reply)
+        except CallError as error:
+            played.error = error
+        except SetupError as error:
+            played.error = CallError(str(error))
+        return played

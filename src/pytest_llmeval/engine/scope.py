@@ -1,0 +1,81 @@
+"""A run as one file sees it: its settings, its models and its judge."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..checks.running import BoundCheck, bind
+from ..core.checks import CheckSetup, CheckSpec, Judge
+from ..core.errors import SetupError
+from ..core.places import Place
+from ..core.targets import TargetSpec
+from ..core.vocabulary import as_list
+
+if TYPE_CHECKING:
+    from .playback import Playback
+    from .runtime import Runtime
+
+
+class Scope:
+    def __init__(self, runtime: Runtime, folder: Path, settings: Mapping[str, Any], labels: Sequence[str] = ()) -> None:
+        self.runtime, self.folder, self.settings = runtime, folder, settings
+        self.options, self.engine = runtime.options, runtime.engine
+        self._labels = settings.get("labels", labels)
+        self._bound: dict[tuple[str, object], BoundCheck] = {}
+        self.playbacks: dict[object, Playback] = {}  # those that several items share
+
+    @functools.cached_property
+    def models(self) -> list[TargetSpec]:
+        own = self.settings.get("models") or self.settings.get("classify", {}).get("model_name")
+        return self.targets(self.options.models or as_list(own))
+
+    @functools.cached_property
+    def comparisons(self) -> list[TargetSpec]:
+        return [model for model in self.models if model.compare_only]
+
+    @functools.cached_property
+    def judge(self) -> Judge | None:
+        targets = self.targets(self.options.judges or as_list(self.settings.get("judge")))
+        return self.runtime.judge_of(targets, self.settings, self.folder) if targets else None
+
+    @functools.cached_property
+    def check_setup(self) -> CheckSetup:
+        return CheckSetup(
+            types=self.runtime.vocabulary.checks,
+            folder=self.folder,
+            judge=self.judge,
+            labels=self._labels,
+            settings=self.settings,
+            shared=self.runtime.shared,
+        )
+
+    def targets(self, names: Sequence[str]) -> list[TargetSpec]:
+        homes = [place.path.parent for place in self.settings["places"].values()]
+        folders = [self.folder, *reversed(homes), Path.cwd(), self.options.root]
+        defined = self.settings.get("targets", {})
+        by_name: dict[str, TargetSpec] = {}
+        for name in names:
+            spec = self.runtime.specs.named(name, defined, folders)
+            if spec.type not in self.runtime.vocabulary.targets:
+                raise SetupError(f"`{spec.name}` needs the target type `{spec.type}`, which is not installed.")
+            if by_name.setdefault(spec.name, spec) is not spec:
+                raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
+        return list(by_name.values())
+
+    def bind(self, spec: CheckSpec, place: Place | None = None) -> BoundCheck:
+        key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
+        if key not in self._bound:
+            setup = self.check_setup
+            try:
+                self._bound[key] = bind(spec, setup)
+            except SetupError as error:
+                where = spec.place or place
+                raise SetupError(f"{where}: {error}" if where else str(error)) from None
+        return self._bound[key]
+
+    async def prepare_judge(self) -> None:
+        for target in self.judge.targets if self.judge else ():
+            await self.engine.prepare(target)

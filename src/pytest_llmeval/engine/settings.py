@@ -1,0 +1,111 @@
+"""A target's settings for one mode: with `${NAME}` expanded for calling, and without credentials for the cache."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from ..core.errors import CallError, SetupError
+from ..core.secrets import Secrets, is_secret_variable, map_strings
+from ..core.targets import TargetSpec, TargetType
+from ..core.text import normalise, suggest
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_CREDENTIAL = re.compile(
+    r"(?i)(^|[_-])(api[_-]?key|(access|secret|subscription)[_-]key(_id)?|(access|auth|api|ad|session|bearer)[_-]token"
+    r"|secret|password|credentials)$|^token$"
+)
+_CREDENTIAL_HEADER = re.compile(r"(?i)auth|cookie|(key|token|secret|password|signature)$")
+_PUBLIC_HEADERS = ("accept", "content-", "user-agent", "origin", "referer", "connection", "cache-control")
+# These change how a target is called or judged, never what it says.
+_NOT_IN_KEY = {"compare_only", "concurrency", "requests_per_minute", "mode_from", "price", "headless"}
+
+
+def known_mode(spec: TargetSpec, mode: str) -> str | None:
+    """The mode as the target's settings spell it."""
+    return next((name for name in spec.settings.get("modes", ()) if normalise(name) == normalise(mode)), None)
+
+
+def for_mode(spec: TargetSpec, kind: TargetType, mode: str | None) -> Mapping[str, Any]:
+    if kind.own_modes:
+        return spec.settings
+    settings = dict(spec.settings)
+    modes = settings.pop("modes", {})
+    if mode is None:
+        return settings
+    if mode not in modes:
+        raise CallError(f"the mode `{mode}` is not under this target's `modes:`. {suggest(mode, modes)}")
+    return _merged(settings, modes[mode])
+
+
+def _merged(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in overlay.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both else value
+    return merged
+
+
+def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    def value_of(match: re.Match[str]) -> str:
+        if not os.environ.get(match[1]):
+            raise SetupError(f"the environment variable {match[1]} is not set, and the target's settings use it.")
+        return os.environ[match[1]]
+
+    return {key: map_strings(value, lambda text: _VARIABLE.sub(value_of, text)) for key, value in settings.items()}
+
+
+def environment(spec: TargetSpec, kind: TargetType) -> str:
+    """What the same settings stand for just now. A fixture can change it between two tests."""
+    names = (*_VARIABLE.findall(repr(spec.settings)), "OPENAI_API_KEY")
+    values = [os.environ.get(name) for name in names]
+    return repr((values, kind.identity(spec.settings) if kind.identity else None))
+
+
+def identity(settings: Mapping[str, Any], kind: TargetType) -> object:
+    """The same whether or not the credentials are set, so that CI can replay without them."""
+
+    def value_of(match: re.Match[str], setting: str) -> str:
+        is_credential = is_secret_variable(match[1]) and setting not in ("model", "version", "function")
+        return match[0] if is_credential else os.environ.get(match[1], match[0])
+
+    def public(value: Any, setting: str) -> Any:
+        if isinstance(value, Mapping):
+            credential = _CREDENTIAL_HEADER if setting == "headers" else _CREDENTIAL
+            return {k: public(item, setting or k) for k, item in value.items() if not credential.search(k)}
+        return map_strings(value, lambda text: _VARIABLE.sub(lambda match: value_of(match, setting), text))
+
+    kept = public({key: value for key, value in settings.items() if key not in _NOT_IN_KEY}, "")
+    return [kind.name, kept, kind.identity(kept) if kind.identity else None]
+
+
+def learn_secrets(name: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
+    secrets.add_environment()  # a fixture may have set a key since the run began
+    _learn(name, settings, secrets)
+
+
+def _learn(path: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            _learn(f"{path}.{key}", value, secrets)
+        elif isinstance(value, str):
+            text = _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), value)
+            is_header = path.endswith(".headers") and not key.lower().startswith(_PUBLIC_HEADERS)
+            if is_header or _CREDENTIAL.search(key):
+                secrets.add(f"{path}.{key}", re.sub(r"(?i)^(bearer|basic|token) +", "", text))
+            elif key.endswith(("url", "api_base")):
+                _learn_address(f"{path}.{key}", text, secrets)
+
+
+def _learn_address(path: str, address: str, secrets: Secrets) -> None:
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return  # the target will say that it is not valid
+    secrets.add(f"{path}.password", parts.password or "")
+    for key, value in parse_qsl(parts.query):
+        if _CREDENTIAL_HEADER.search(key):
+            secrets.add(f"{path}.{key}", value)

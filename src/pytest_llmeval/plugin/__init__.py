@@ -1,0 +1,102 @@
+"""The pytest entry point. It loads in every project, so the rest is imported only once a suite or a fixture is used."""
+
+from __future__ import annotations
+
+import fnmatch
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from .. import hookspecs
+from . import flags
+from .fixtures import *  # noqa: F403
+from .state import RECORD, state_of
+
+if TYPE_CHECKING:
+    from .collect import SuiteFile
+
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")  # the last ones only to say what is wrong with them
+_YAML = (".yaml", ".yml")
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    flags.add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
+    config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
+    state = state_of(config)
+    if not state.is_worker:
+        config.pluginmanager.register(_Listener(config), "llmeval-listener")
+        if state.has_gates:
+            state.controller()
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    return True if collection_path.name in ("llmeval-out", ".llmeval-cache") else None
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+    suffix, name = file_path.suffix.lower(), file_path.name
+    if suffix not in (*_SHEETS, *_YAML) or name in ("llmeval.yaml", "llmeval.yml"):
+        return None
+    is_named = parent.session.isinitpath(file_path)
+    is_found = ".results." not in name and _matches(file_path, parent.config.getini("llm_files"))
+    # `pytest *.xlsx` also names the lock file that Excel keeps beside an open workbook.
+    if name.startswith(("~$", "._")) or not (is_named or is_found):
+        return None
+    from ..suites.discovery import is_yaml_suite
+
+    if suffix in _YAML and not is_yaml_suite(file_path, expected=is_found):
+        if is_found:
+            state_of(parent.config).passed_over.append(file_path)
+        return None
+    from .collect import SuiteFile
+
+    return SuiteFile.from_parent(parent, path=file_path)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "_llm_trace" in metafunc.fixturenames or "llm_target" in metafunc.fixturenames:
+        from .models import parametrize_models
+
+        parametrize_models(metafunc)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    from .workers import configure_worker
+
+    configure_worker(node)
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
+    from .scheduling import for_cases
+
+    return for_cases((yield), config, log)
+
+
+def _matches(path: Path, patterns: list[str]) -> bool:
+    return any(
+        fnmatch.fnmatch(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatch.fnmatch(path.name, pattern)
+        for pattern in patterns
+    )
+
+
+class _Listener:
+    """Under xdist, a report is the first that the controller hears of any case."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, RECORD):
+            state_of(self._config).controller().receive(report)

@@ -1,0 +1,123 @@
+"""Suite files and their cases as pytest nodes."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+import types
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..core.cases import for_model
+from ..core.errors import NotASuite, SetupError
+from ..core.text import digest, printable
+from ..engine.job import Job
+from ..engine.jobs import jobs_of
+from ..engine.scope import Scope
+from ..suites.loading import load_suite
+from . import internals
+from .models import escaped, parameter_of
+from .scheduling import CHAT_PREFIX
+from .state import state_of
+
+_LONGEST_NAME = 200
+
+
+class SuiteFile(pytest.Module):
+    """A Module, because only real Functions get fixtures."""
+
+    scope: Scope
+
+    def _getobj(self) -> types.ModuleType:
+        module = types.ModuleType(self.path.stem)
+        module.__file__ = str(self.path)
+        return module
+
+    def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
+        state = state_of(self.config)
+        runner = state.runner()
+        try:
+            suite = load_suite(self.path, runner.runtime.configs)
+            self.scope = runner.runtime.scope_of(suite)
+            jobs = jobs_of(suite, self.scope)
+            self.scope.models  # noqa: B018  (a bad name is this file's collection error)
+        except SetupError as error:
+            if isinstance(error, NotASuite) and not self.session.isinitpath(self.path):
+                state.passed_over.append(self.path)
+                return
+            raise self.CollectError(printable(runner.runtime.secrets.mask(str(error)))) from None
+        runner.note_suite(suite, jobs)
+        self.add_marker("llm")
+        for sheet, group in itertools.groupby(jobs, lambda job: job.case.place.sheet):
+            if sheet is None:
+                yield from self.items(self, list(group))
+            else:
+                yield Sheet.from_parent(self, name=_node_name(sheet), suite_file=self, jobs=list(group))
+
+    def items(self, parent: pytest.Collector, jobs: Sequence[Job]) -> Iterator[CaseItem]:
+        tags = state_of(self.config).runner().tags
+        for job, (arguments, model) in itertools.product(jobs, self._variants):
+            case, callspec = job.case, arguments["callspec"]
+            name = _node_name(case.id)
+            if case.conversation:
+                name = f"{CHAT_PREFIX}{_node_name(case.conversation).replace('/', '_')}/{name}"
+            item = CaseItem.from_parent(
+                parent, name=f"{name}[{callspec.id}]" if callspec else name, originalname=name, job=job, **arguments
+            )
+            for tag in (*case.tags, *(["critical"] if case.critical else [])):
+                item.add_marker(tags.mark(tag))
+            if reason := for_model(case.skip, model):
+                item.add_marker(pytest.mark.skip(reason=printable(reason)))
+            if reason := for_model(case.xfail, model):
+                item.add_marker(pytest.mark.xfail(reason=printable(reason)))
+            yield item
+
+    @functools.cached_property
+    def _variants(self) -> list[tuple[dict[str, Any], str | None]]:
+        """pytest parametrizes one function, by model and by the user's fixtures. Every case copies the result."""
+
+        def case(llm_target: object) -> None:
+            """Only its fixtures matter: CaseItem.runtest does the work."""
+
+        case.__test__ = True  # type: ignore[attr-defined]
+        self.obj.case = case
+        made = self.ihook.pytest_pycollect_makeitem(collector=self, name="case", obj=case)
+        readable = {escaped(model.name): model.name for model in self.scope.models}
+        return [(internals.like(item, readable), getattr(parameter_of(item), "name", None)) for item in made]
+
+
+class Sheet(pytest.Collector):
+    def __init__(self, *, suite_file: SuiteFile, jobs: Sequence[Job], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._suite_file, self._jobs = suite_file, jobs
+
+    def collect(self) -> Iterator[CaseItem]:
+        return self._suite_file.items(self, self._jobs)
+
+
+class CaseItem(pytest.Function):
+    def __init__(self, *, job: Job, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.job = job
+
+    def runtest(self) -> None:
+        state_of(self.config).runner().run_case(self)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        place = self.job.case.place
+        return self.path, (place.row or place.line or 1) - 1, self.name
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
+        if isinstance(excinfo.value, pytest.fail.Exception) and not excinfo.value.pytrace:
+            return excinfo.getrepr(style="value", chain=False, tbfilter=lambda info: info.traceback[-1:])
+        return super().repr_failure(excinfo)
+
+
+def _node_name(text: str) -> str:
+    """`::` and brackets mean something in a node id. A changed name gets a digest, so that it stays unique."""
+    name = re.sub(r"::+|^:|:$|[\[\]\t\n]", "_", printable(text))[:_LONGEST_NAME]
+    return name if name == text else f"{name}-{digest(text, 6)}"

@@ -1,0 +1,132 @@
+"""Makes pytest's report of an item agree with its record."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from ..core.errors import CallError, SetupError, describe_exception
+from ..core.records import Outcome, Record
+from ..core.secrets import Secrets
+from ..core.text import printable, shorten
+from ..reports.story import story
+
+if TYPE_CHECKING:
+    from .gating import ItemGates
+
+_LONGEST_PROPERTY = 2000
+
+
+def conclude(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+    """For a Python test, or a case that never ran: the outcome follows from what was raised."""
+    error = call.excinfo.value if call.excinfo else None
+    if error is None:
+        record.outcome = Outcome.PASS
+    elif isinstance(error, pytest.skip.Exception) or (report.skipped and call.when == "setup" and _is_xfail(error)):
+        record.outcome, record.reason = Outcome.SKIPPED, str(error)
+    elif _is_unmeasured(error):
+        record.outcome, record.reason = Outcome.ERROR, str(error).partition("\n")[0]
+    else:
+        is_failure = call.when == "call" and record.kind == "python"
+        record.outcome = Outcome.FAIL if is_failure else Outcome.ERROR
+        record.reason = describe_exception(error).partition("\n")[0]
+
+
+def mask(report: pytest.TestReport, secrets: Secrets) -> None:
+    report.sections = [(title, secrets.mask(text)) for title, text in report.sections]
+    if report.longrepr is not None and not isinstance(report.longrepr, tuple):
+        text = str(report.longrepr)
+        if (safe := printable(secrets.mask(text))) != text:
+            report.longrepr = safe
+
+
+def show(
+    record: Record,
+    item: pytest.Item,
+    call: pytest.CallInfo[None],
+    report: pytest.TestReport,
+    folder: Path,
+    gates: ItemGates | None,
+) -> None:
+    if record.outcome is Outcome.ERROR:
+        _make_error(report)
+    elif hasattr(report, "wasxfail"):
+        record.xfail = report.wasxfail
+    if record.kind != "python" and record.samples:
+        _tell_story(record, item, report, folder)
+        if gates:
+            gates.apply(record, report)
+        if record.tolerated and record.outcome is Outcome.FAIL and report.failed:
+            report.outcome, report.wasxfail = "skipped", printable(f"{record.tolerated}: {record.reason}")
+    elif call.excinfo and isinstance(call.excinfo.value, SetupError):
+        report.longrepr = printable(record.reason)
+    elif screenshots := [turn.screenshot for turn in record.turns() if turn.screenshot]:
+        report.sections.append(("screenshots", "\n".join(str(folder / name) for name in screenshots)))
+    if record.outcome is not Outcome.SKIPPED:
+        _add_properties(record, item, report)
+
+
+def _is_xfail(error: BaseException) -> bool:
+    return isinstance(error, pytest.xfail.Exception)
+
+
+def _is_unmeasured(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_is_unmeasured, error.exceptions))
+    return isinstance(error, CallError | SetupError)
+
+
+def _make_error(report: pytest.TestReport) -> None:
+    """pytest and JUnit know an error only as a failure outside the call. No xfail may swallow it."""
+    report.outcome, report.when = "failed", "setup"
+    vars(report).pop("wasxfail", None)
+
+
+def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, folder: Path) -> None:
+    # Working ahead, the item itself only waited.
+    seconds = [usage.latency_ms / 1000 for usage in (record.usage, record.judge_usage) if usage.latency_ms]
+    report.duration = sum(seconds) or report.duration
+    line = record.row or record.line or 1
+    if record.outcome is Outcome.RECORDED:
+        report.longrepr = (str(item.path), line, f"recorded: {record.reason}")
+    elif record.outcome is not Outcome.PASS:
+        set_text(report, story(record, folder), record.reason, record.suite, line)
+
+
+def set_text(report: pytest.TestReport, text: str, headline: str, file: str, line: int) -> None:
+    """Keeps the failure's structure, which gives the short summary and JUnit's `message` their one line."""
+    failure: Any = report.longrepr
+    if getattr(failure, "reprcrash", None) is None:
+        report.longrepr = text
+        return
+    failure.reprtraceback.reprentries[-1].lines = text.split("\n")
+    failure.reprcrash.message = printable(shorten(headline, 300))
+    failure.reprcrash.path, failure.reprcrash.lineno = file, line
+
+
+def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:
+    usage = record.usage
+    values: dict[str, object] = {"model": record.model, "outcome": record.verdict}
+    if usage.calls:
+        figures = {
+            "latency_ms": usage.latency_ms and round(usage.latency_ms),
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+            "cost": None if usage.cost is None else f"{usage.cost:.10f}".rstrip("0").rstrip("."),
+        }
+        values |= {name: "unknown" if value is None else value for name, value in figures.items()}
+    # A failure's text holds these already.
+    if not report.failed and record.reply is not None:
+        checks = [f"{c.outcome} {c.name}: {c.reason}" for turn in record.shown_sample.turns for c in turn.checks]
+        values |= {"prompt": record.prompt, "reply": record.reply, "checks": "\n".join(checks)}
+    own = [(name, printable(str(value)[:_LONGEST_PROPERTY])) for name, value in values.items()]
+    # JUnit takes them from the teardown report, which copies the item's. A rerun replaces the earlier ones.
+    earlier = item.stash.get(_PROPERTIES, [])
+    item.user_properties[:] = [*(pair for pair in item.user_properties if pair not in earlier), *own]
+    item.stash[_PROPERTIES] = own
+    report.user_properties = list(item.user_properties)
+
+
+_PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()

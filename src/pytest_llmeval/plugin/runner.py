@@ -1,0 +1,214 @@
+"""The half that runs items, and puts a record on each one's report."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from collections import Counter
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from ..core.cases import Suite
+from ..core.errors import SetupError
+from ..core.places import shown_path
+from ..core.records import Outcome, Record
+from ..core.targets import TargetSpec
+from ..core.text import printable
+from ..engine.client import Trace
+from ..engine.extensions import vocabulary_from
+from ..engine.job import Job
+from ..engine.options import Options
+from ..engine.runtime import Runtime
+from ..engine.scope import Scope
+from . import internals, models, outcomes
+from .ahead import Ahead
+from .collect import CaseItem, SuiteFile
+from .state import RECORD, State
+from .tags import Tags
+from .workers import RemoteBudget
+
+if TYPE_CHECKING:
+    from .gating import ItemGates
+
+_RECORD = pytest.StashKey[Record]()
+_TARGET = pytest.StashKey[TargetSpec]()
+
+
+class Runner:
+    def __init__(self, config: pytest.Config, state: State) -> None:
+        self._config, self._state = config, state
+        given = state.from_controller
+        options = Options(
+            root=state.root,
+            models=state.flags.get("model", ()),
+            judges=state.flags.get("judge", ()),
+            workers=getattr(config, "workerinput", {}).get("workercount", 1),
+            **{f.name: state.flags[f.name] for f in dataclasses.fields(Options) if f.name in state.flags},
+        )
+        try:
+            vocabulary = vocabulary_from(config.hook)
+        except SetupError as error:
+            raise pytest.UsageError(str(error)) from None
+        self.runtime = Runtime(options, vocabulary, RemoteBudget(given["budget"]) if "budget" in given else None)
+        self.tags = Tags(config)
+        self.gates: ItemGates | None = None
+        self._ahead: Ahead | None = None
+        self._scopes: dict[Path, Scope] = {}
+        self._overrides: dict[tuple[int, object], tuple[object, TargetSpec]] = {}
+        self._attempts: Counter[pytest.Item] = Counter()
+        self._notes: list[str] = []
+        self._warnings_sent = 0
+        self._interrupted = False
+
+    # What collection and the fixtures ask for
+
+    def note_suite(self, suite: Suite, jobs: Sequence[Job]) -> None:
+        self._notes += [note for note in suite.notes if note not in self._notes]
+        for warning in suite.warnings:
+            self.runtime.engine.notify(warning)
+
+    def scope_of(self, node: pytest.Item) -> Scope:
+        if file := node.getparent(SuiteFile):
+            return file.scope
+        if node.path not in self._scopes:
+            self._scopes[node.path] = self.runtime.scope_at(node.path)
+        return self._scopes[node.path]
+
+    def target_of(self, item: pytest.Item, value: object) -> TargetSpec:
+        chosen = models.parameter_of(item)
+        key = (id(value), chosen if isinstance(chosen, TargetSpec) else None)
+        if key not in self._overrides:  # the value is kept, so that its id is not used again
+            self._overrides[key] = (value, models.as_target(value, self.scope_of(item), chosen))
+        target = item.stash[_TARGET] = self._overrides[key][1]
+        return target
+
+    def trace_of(self, item: pytest.Item) -> Trace:
+        trace = Trace(self.scope_of(item), item.nodeid.partition("::")[2], self._attempts[item])
+        if not isinstance(item, CaseItem):
+            item.stash[_RECORD] = trace.record
+        return trace
+
+    def run_case(self, item: CaseItem) -> None:
+        if self._ahead is None:
+            dist = self._state.from_controller.get("dist")
+            self._ahead = Ahead(item.session, self.runtime, dist, self.runtime.engine.notify)
+        target = self.target_of(item, item.funcargs["llm_target"])
+        record = item.stash[_RECORD] = self._ahead.result(item, target, self._attempts[item])
+        # The text comes with the report, once the record is whole and its secrets are masked.
+        if record.outcome is Outcome.RECORDED:
+            pytest.skip("recorded")
+        if record.outcome is not Outcome.PASS:
+            pytest.fail(printable(self.runtime.secrets.mask(record.reason)), pytrace=False)
+
+    # Hooks
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if _is_ours(item) and not item.get_closest_marker("llm"):
+            item.add_marker("llm")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        items = [item for item in session.items if isinstance(item, pytest.Function) and _is_ours(item)]
+        if items and self._state.passed_over:
+            names = ", ".join(map(shown_path, dict.fromkeys(self._state.passed_over)))
+            self._notes.append(f"passed over, as no suite: {names}")
+        if self.runtime.options.max_cost is not None:
+            self._warn_of_unknown_prices(items)
+        lacks_model = (
+            models.uses_chosen_models(item)
+            and models.parameter_of(item) is None
+            and not item.get_closest_marker("skip")
+            for item in items
+        )
+        # An xdist worker cannot refuse the run. There, each item is an ERROR with this message.
+        can_refuse = not (self._state.is_worker or self._config.option.collectonly or session.testsfailed)
+        if can_refuse and any(lacks_model):
+            raise pytest.UsageError(models.NO_MODEL)
+
+    def pytest_report_collectionfinish(self) -> list[str]:
+        notes = self._notes if self._config.get_verbosity() >= 0 else []
+        lines = [*notes, *(f"warning: {warning}" for warning in self.runtime.engine.warnings)]
+        return [printable(self.runtime.secrets.mask(f"llmeval: {line}")) for line in lines]
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if _is_ours(item):
+            outcomes.mask(report, self.runtime.secrets)
+            if call.when == "call" or (call.when == "setup" and not report.passed):
+                self._attach_record(item, call, report)
+        return report
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interrupted = excinfo.type is KeyboardInterrupt
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self.runtime.close(interrupted=self._interrupted)
+
+    def _attach_record(self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+        record = item.stash.get(_RECORD, None)
+        is_concluded = record is not None and isinstance(item, CaseItem)
+        if record is not None:
+            del item.stash[_RECORD]
+        elif isinstance(item, CaseItem):
+            record = item.job.new_record()
+            if self._ahead:
+                self._ahead.drop(item)
+        else:
+            record = Record(kind="python")
+        if not is_concluded:
+            outcomes.conclude(record, call, report)
+        self._identify(record, item)
+        self._attempts[item] += 1
+        if self.runtime.secrets.may_be_in(json.dumps(record.to_dict(), default=str)):
+            record = Record.from_dict(self.runtime.secrets.mask_all(record.to_dict()))
+        outcomes.show(record, item, call, report, self._state.out, self.gates)
+        setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
+
+    def _identify(self, record: Record, item: pytest.Item) -> None:
+        record.nodeid, record.attempt = item.nodeid, self._attempts[item]
+        record.suite = relative_to_root(item.path, self._config)
+        record.model = models.label_of(item, item.stash.get(_TARGET, None))
+        if record.kind == "python":
+            record.case_id = _python_case_id(item, record.model)
+            record.line = (item.location[1] or 0) + 1
+        warnings = self.runtime.engine.warnings
+        record.warnings = warnings[self._warnings_sent :]
+        self._warnings_sent += len(record.warnings)
+        if self._state.is_worker and self._notes:
+            record.details["notes"], self._notes = {"lines": self._notes}, []
+
+    def _warn_of_unknown_prices(self, items: Sequence[pytest.Function]) -> None:
+        judges = (scope.judge for scope in dict.fromkeys(map(self.scope_of, items)))
+        used = [*map(models.parameter_of, items), *(t for judge in judges if judge for t in judge.targets)]
+        for target in dict.fromkeys(target for target in used if isinstance(target, TargetSpec)):
+            if not self.runtime.is_priced(target):
+                self.runtime.engine.notify(
+                    f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "
+                    "itself. Set the target's `price`, or pass --llm-max-calls."
+                )
+
+
+def relative_to_root(path: Path, config: pytest.Config) -> str:
+    try:
+        return Path(os.path.relpath(path, config.rootpath)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
+def _is_ours(item: pytest.Item) -> bool:
+    names = getattr(item, "fixturenames", ())
+    return "llm_target" in names or "_llm_trace" in names
+
+
+def _python_case_id(item: pytest.Item, model: str) -> str:
+    name = item.nodeid.partition("::")[2].partition("[")[0]
+    others = [part for part in internals.id_parts(item) if part != models.escaped(model)]
+    return f"{name}[{'-'.join(others)}]" if others else name

@@ -1,0 +1,28 @@
+"""Tags → marks."""
+
+from __future__ import annotations
+
+import re
+
+import pytest
+
+# Marks that act on a test, though their help shows no arguments.
+_ACTIVE = {"asyncio", "anyio", "trio", "tryfirst", "trylast", "forked", "only_browser", "skip_browser"}
+
+
+class Tags:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._marks: dict[str, pytest.MarkDecorator] = {}
+
+    def mark(self, tag: str) -> pytest.MarkDecorator:
+        if tag not in self._marks:
+            heads = {line.partition(":")[0].strip() for line in self._config.getini("markers")}
+            name = re.sub(r"[^\w.+-]+", "_", tag).strip("_") or "tag"
+            # A row that is tagged "timeout" or "flaky" is about those things; it does not ask for them.
+            if name != "llm" and (name in _ACTIVE or any(head.startswith(f"{name}(") for head in heads)):
+                name = f"tag_{name}"
+            if name not in heads:
+                self._config.addinivalue_line("markers", f"{name}: a tag in a suite")
+            self._marks[tag] = getattr(pytest.mark, name)
+        return self._marks[tag]

@@ -1,0 +1,41 @@
+"""What the xdist controller gives its workers. They may share no folder with it, so nothing goes by file."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from .state import state_of
+
+
+def configure_worker(node: Any) -> None:
+    state = state_of(node.config)
+    given: dict[str, Any] = {"out": str(state.out), "dist": node.config.getoption("dist")}
+    if state.flags.keys() & {"max_calls", "max_cost"}:
+        given["budget"] = _serve_budget(node)
+    node.workerinput["llmeval"] = given
+
+
+def _serve_budget(node: Any) -> Any:
+    from ..engine.budget import Budget
+
+    state = state_of(node.config)
+    budget = state.budget = state.budget or Budget(state.flags.get("max_calls"), state.flags.get("max_cost"))
+    channel = node.gateway.newchannel()
+    channel.setcallback(lambda cost: channel.send(budget.reserve()) if cost is None else budget.spend(cost))
+    return channel
+
+
+class RemoteBudget:
+    def __init__(self, channel: Any) -> None:
+        self._channel = channel
+        self._lock = threading.Lock()
+
+    def reserve(self) -> str | None:
+        with self._lock:
+            self._channel.send(None)
+            refusal: str | None = self._channel.receive()
+        return refusal
+
+    def spend(self, cost: float) -> None:
+        self._channel.send(float(cost))

@@ -1,0 +1,1 @@
+"""Records → sheet, HTML, Markdown and terminal."""

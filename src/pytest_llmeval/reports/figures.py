@@ -1,0 +1,61 @@
+"""Figures in words, the same in every report. Unknown is never shown as 0."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+
+from ..core.records import Outcome, Usage
+from ..results.run import Run
+
+UNKNOWN = "unknown"
+_COUNTED = (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)
+
+
+def latency(usage: Usage) -> str:
+    """The mean of a call."""
+    if not usage.calls:
+        return "-"
+    return UNKNOWN if usage.latency_ms is None else f"{usage.latency_ms / usage.calls / 1000:.2f} s"
+
+
+def tokens(usage: Usage) -> str:
+    if not usage.calls:
+        return "-"
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return UNKNOWN
+    return f"{usage.input_tokens + usage.output_tokens:,}"
+
+
+def cost(usage: Usage) -> str:
+    if not usage.calls:
+        return "-"
+    if usage.cost is None:
+        return UNKNOWN
+    return f"${usage.cost:.6f}" if 0 < usage.cost < 0.01 else f"${usage.cost:,.4f}" if usage.cost else "$0"
+
+
+def model_table(run: Run) -> list[list[str]]:
+    """The closing table, header first."""
+    rows = [["model", "pass", "fail", "error", "recorded", "mean latency", "tokens", "cost"]]
+    for model, tally in run.by_model.items():
+        counts = [f"{tally.outcomes[outcome]:,}" for outcome in _COUNTED]
+        rows.append([model or "(no model)", *counts, latency(tally.usage), tokens(tally.usage), cost(tally.usage)])
+    if (usage := run.judge_usage).calls:
+        rows.append(["(judging)", "", "", "", "", latency(usage), tokens(usage), cost(usage)])
+    return rows
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Plain-text columns: the first to the left, the others to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(index: int, cell: str) -> str:
+        gap = " " * (widths[index] - _width(cell))
+        return gap + cell if index else cell + gap
+
+    return ["  ".join(padded(index, cell) for index, cell in enumerate(row)).rstrip() for row in rows]
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -1,0 +1,24 @@
+"""Writes every report of a run into its folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..core.errors import SetupError, describe_exception
+from ..results.run import Run
+from .sheets import write_sheets
+
+# Each returns the files that it wrote, and may add to `run.warnings`.
+_WRITERS: Sequence[Callable[[Run, Path], list[Path]]] = (write_sheets,)
+
+
+def write_reports(run: Run, folder: Path) -> list[Path]:
+    written = []
+    for write in _WRITERS:
+        try:
+            written += write(run, folder)
+        except Exception as error:  # noqa: BLE001  (one report's trouble must not cost the others, or JUnit)
+            cause = str(error) if isinstance(error, SetupError) else describe_exception(error)
+            run.warnings.append(f"A report could not be written: {cause} Every reply is in results.jsonl.")
+    return written

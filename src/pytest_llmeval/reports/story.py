@@ -1,0 +1,64 @@
+"""One record as text, for the terminal and JUnit."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.places import shown_path
+from ..core.records import Outcome, Record, Sample, TurnRecord
+from ..core.text import printable
+
+_LABEL_WIDTH = 10
+_LONGEST_TEXT = 8000
+
+
+def story(record: Record, folder: Path) -> str:
+    mode = f" ({record.mode})" if record.mode else ""
+    lines = [record.place, *labelled("model", record.model + mode), *labelled("system", record.system)]
+    for number, sample in enumerate(record.samples, 1):
+        if len(record.samples) > 1:
+            lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome}"]
+        lines += _sample(sample, folder)
+    if len(record.samples) != 1 or record.kind != "case":
+        lines += ["", *labelled(record.outcome, record.reason)]
+    # A workflow can tell the rest itself, in `details[its name]["story"]`.
+    for details in record.details.values():
+        lines += details.get("story", ())
+    return printable("\n".join(lines))
+
+
+def labelled(label: str, text: str | None) -> list[str]:
+    """Later lines carry a bar, so that a reply cannot pose as our output or as a command to a CI runner."""
+    if not text:
+        return []
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[:_LONGEST_TEXT]}… [{len(text) - _LONGEST_TEXT:,} more characters in results.jsonl]"
+    first, *rest = text.replace("\r\n", "\n").split("\n")
+    return [f"{label + ':':<{_LABEL_WIDTH}}{first}", *(f"{'| ':>{_LABEL_WIDTH}}{line}" for line in rest)]
+
+
+def _sample(sample: Sample, folder: Path) -> Iterator[str]:
+    for number, turn in enumerate(sample.turns, 1):
+        if len(sample.turns) > 1:
+            yield f"turn {number}"
+        yield from _turn(turn, folder)
+
+
+def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
+    yield from labelled("context", turn.context)
+    yield from labelled("prompt", turn.prompt)
+    yield from labelled("images", ", ".join(turn.images))
+    yield from labelled("partial" if turn.error else "reply", turn.reply)
+    for call in turn.tool_calls:
+        yield from labelled("tool", f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})")
+    if turn.cut_off and not turn.error:
+        yield from labelled("note", "the reply was cut off by the token limit")
+    if turn.reprompt:
+        yield from labelled("reprompt", turn.reprompt.get("summary"))
+    yield from labelled(Outcome.ERROR, turn.error)
+    if turn.screenshot:
+        yield from labelled("see", shown_path(folder / turn.screenshot))
+    for check in turn.checks:
+        yield from labelled(check.outcome, f"{check.name}: {check.reason}" if check.reason else check.name)

@@ -1,0 +1,1 @@
+"""Ask, detect violations, and ask again with feedback."""

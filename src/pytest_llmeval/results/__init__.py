@@ -1,0 +1,1 @@
+"""Records on disk, the baseline and the gates."""

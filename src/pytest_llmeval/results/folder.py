@@ -1,0 +1,64 @@
+"""The output folder."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+import shutil
+import time
+from pathlib import Path
+
+from ..core.files import ignore_in_git, write_atomically
+from ..core.records import Record
+from .store import FILE_NAME, ResultsFile
+
+DEFAULT_FOLDER = "llmeval-out"
+
+
+def new_default_folder(root: Path) -> Path:
+    return root / DEFAULT_FOLDER / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+
+
+class OutputFolder:
+    """Made when the first record arrives, so that a run with no cases leaves nothing behind."""
+
+    def __init__(self, path: Path, *, is_default: bool) -> None:
+        self.path = path
+        self._latest = path.with_name("latest") if is_default else None
+        self._results: ResultsFile | None = None
+
+    def append(self, record: Record) -> None:
+        self._results = self._results or self._open()
+        for name, data in record.attachments.items():
+            if not (self.path / name).resolve().is_relative_to(self.path.resolve()):
+                raise ValueError(f"an attachment cannot lie outside the output folder: {name}")
+            write_atomically(self.path / name, base64.b64decode(data))
+        record.attachments = {}
+        self._results.append(record)
+
+    def close(self) -> None:
+        if self._results:
+            self._results.close()
+            if self._latest and not self._latest.is_symlink():
+                self._copy_to_latest(self._latest)
+
+    def _open(self) -> ResultsFile:
+        self.path.mkdir(parents=True, exist_ok=True)
+        # Only our own files: the folder may be one that the user keeps other things in.
+        for pattern in ("report.html", "summary.md", "screenshots/llmeval-*.png"):
+            for stale in self.path.glob(pattern):
+                stale.unlink()
+        if self._latest:
+            ignore_in_git(self.path.parent)
+            link = self.path.with_name(f".{self.path.name}")
+            with contextlib.suppress(OSError):  # Windows needs a privilege for links
+                link.symlink_to(self.path.name, target_is_directory=True)
+                link.replace(self._latest)
+            link.unlink(missing_ok=True)
+        return ResultsFile(self.path / FILE_NAME)
+
+    def _copy_to_latest(self, latest: Path) -> None:
+        shutil.rmtree(latest, ignore_errors=True)
+        with contextlib.suppress(OSError):  # a sheet there may be open in Excel; the run's own folder is whole
+            shutil.copytree(self.path, latest, dirs_exist_ok=True)

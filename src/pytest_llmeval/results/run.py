@@ -1,0 +1,105 @@
+"""All that the reports are made from."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.records import Outcome, Record, Usage
+from .store import latest
+
+
+class Change(enum.StrEnum):
+    """A case against the baseline."""
+
+    REGRESSED = "regressed"
+    FIXED = "fixed"
+    STILL_FAILING = "still failing"
+    UNCHANGED = "unchanged"
+    NEW = "new"
+    EDITED = "edited"
+
+
+@dataclass(frozen=True, slots=True)
+class Compared:
+    change: Change
+    was: str | None = None  # in words: "PASS", "2 of 3"
+    old_reply: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class GateResult:
+    """A verdict on the whole run. It is reported as a test of its own."""
+
+    name: str
+    passed: bool
+    lines: list[str]  # in plain words, the main one first
+    partial: bool = False
+
+
+@dataclass
+class Tally:
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    usage: Usage = field(default_factory=Usage)
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> Tally:
+        tally = cls()
+        for record in records:
+            tally.outcomes[record.outcome] += 1
+            tally.usage.add(record.usage)
+        return tally
+
+    @property
+    def judged(self) -> int:
+        return self.outcomes[Outcome.PASS] + self.outcomes[Outcome.FAIL]
+
+
+@dataclass
+class Run:
+    attempts: list[Record]  # with those that a rerun replaced: they were paid for too
+    root: Path  # `Record.suite` is relative to this
+    passed: bool = False  # the exit code is 0
+    headline: str = ""  # the verdict in a sentence
+    interrupted: bool = False
+    gates: list[GateResult] = field(default_factory=list)
+    compared: dict[str, Compared] = field(default_factory=dict)  # by node id; empty without a baseline
+    removed: list[str] = field(default_factory=list)  # cases that are in the baseline and no longer in the suite
+
+    @functools.cached_property
+    def records(self) -> list[Record]:
+        return latest(self.attempts)
+
+    @functools.cached_property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(warning for record in self.attempts for warning in record.warnings))
+
+    @functools.cached_property
+    def by_model(self) -> dict[str, Tally]:
+        groups: dict[str, list[Record]] = defaultdict(list)
+        for record in self.records:
+            groups[record.model].append(record)
+        tallies = {model: Tally.of(records) for model, records in groups.items()}
+        final = {id(record) for record in self.records}
+        for record in self.attempts:
+            if id(record) not in final and record.model in tallies:
+                tallies[record.model].usage.add(record.usage)
+        return tallies
+
+    @functools.cached_property
+    def judge_usage(self) -> Usage:
+        return Usage.total(record.judge_usage for record in self.attempts)
+
+    @property
+    def unstable(self) -> list[Record]:
+        """Cases whose samples disagree."""
+        return [r for r in self.records if r.outcome is not Outcome.ERROR and 0 < r.passes < len(r.samples)]
+
+    @property
+    def nothing_judged(self) -> bool:
+        outcomes = {record.outcome for record in self.records}
+        return Outcome.RECORDED in outcomes and not outcomes & {Outcome.PASS, Outcome.FAIL}

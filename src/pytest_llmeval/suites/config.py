@@ -1,0 +1,83 @@
+"""llmeval.yaml, found from a suite's folder upwards, and merged with the nearest last."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SetupError
+from ..core.places import Place
+from ..core.vocabulary import Schema, Vocabulary, as_list
+from .document import Document, Keys
+from .schema import build_schema
+
+CONFIG_NAMES = ("llmeval.yaml", "llmeval.yml")
+
+
+class Configs:
+    """Settings are the YAML's own keys, but for three things.
+
+    `expect` is a tuple of CheckSpecs. Each of `targets` has a `folder`. `places` gives, for each key, the Place
+    where it was last set, for messages and for relative paths.
+    """
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._documents: dict[Path, list[Document]] = {}
+
+    @functools.cached_property
+    def schema(self) -> Schema:
+        return build_schema(self.vocabulary)
+
+    def settings_for(self, path: Path, own: Document | None = None) -> dict[str, Any]:
+        settings: dict[str, Any] = {"places": {}}
+        for document in [*self._above(path.parent), *([own] if own else [])]:
+            _overlay(settings, document, document.data, ())
+            relative = Path(os.path.relpath(path, document.path.parent)).as_posix()
+            for pattern, layer in document.data.get("files", {}).items():
+                if any(_matches(name, pattern) for name in (path.name, relative)):
+                    _overlay(settings, document, layer, ("files", pattern))
+        return settings
+
+    def _above(self, folder: Path) -> list[Document]:
+        if folder not in self._documents:
+            is_top = folder == folder.parent or (folder / ".git").exists()
+            self._documents[folder] = [*([] if is_top else self._above(folder.parent)), *self._in(folder)]
+        return self._documents[folder]
+
+    def _in(self, folder: Path) -> list[Document]:
+        paths = [folder / name for name in CONFIG_NAMES if (folder / name).is_file()]
+        if len(paths) > 1:
+            raise SetupError(f"{Place(paths[0])}: llmeval.yml lies beside it. Join them into one.")
+        documents = [Document(path, self.schema) for path in paths]
+        for document in documents:
+            for key in document.data.keys() & {"cases", "classify"}:
+                raise document.error([key], f"`{key}` belongs in a suite, such as eval_bot.yaml. Move it there.")
+        return documents
+
+
+def _matches(name: str, pattern: str) -> bool:
+    # A results file is read like the file that it came from.
+    names = {name.casefold(), name.casefold().replace(".results.", ".")}
+    pattern = pattern.casefold().removeprefix("./")
+    return pattern in names or any(fnmatch.fnmatchcase(name, pattern) for name in names)
+
+
+def _overlay(settings: dict[str, Any], document: Document, layer: Mapping[str, Any], keys: Keys) -> None:
+    for key, value in layer.items():
+        if key in ("files", "cases"):
+            continue
+        settings["places"][key] = document.place((*keys, key))
+        if key == "expect":
+            value = (*settings.get(key, ()), *document.checks(dict(layer), keys))
+        elif key == "tags":
+            value = [*settings.get(key, ()), *as_list(value)]
+        elif key == "targets":
+            value = {name: {**target, "folder": document.path.parent} for name, target in value.items()}
+        if key in ("targets", "vars", "columns"):
+            value = settings.get(key, {}) | value
+        settings[key] = value

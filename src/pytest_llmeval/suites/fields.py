@@ -1,0 +1,86 @@
+"""Values that mean the same in YAML, in llmeval.yaml and in a cell."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.cases import EVERY_MODEL
+from ..core.checks import CheckSpec
+from ..core.errors import SetupError
+from ..core.places import Place
+from ..core.secrets import map_strings
+from ..core.templates import render
+from ..core.vocabulary import as_list
+
+_NO = {
+    "",
+    "no",
+    "n",
+    "false",
+    "0",
+    "off",
+    "null",
+    "none",
+    "~",
+    "-",
+    "n/a",
+    "否",
+    "不",
+    "いいえ",
+    "non",
+    "nein",
+    "não",
+    "falso",
+    "faux",
+    "falsch",
+}
+_YES = {"yes", "y", "true", "1", "x", "on", "是", "はい", "sí", "si", "sì", "oui", "ja", "sim"}
+
+
+def is_yes(value: object) -> bool:
+    """Anything but a no: a reason counts as a yes."""
+    return str(value).strip().casefold() not in _NO
+
+
+def reasons(value: Any) -> dict[str, str]:
+    """`skip` or `xfail`, as reasons by model."""
+    by_model = value if isinstance(value, Mapping) else {EVERY_MODEL: value}
+    return {
+        model: "marked in the suite" if str(reason).strip().casefold() in _YES else str(reason).strip()
+        for model, reason in by_model.items()
+        if is_yes(reason)
+    }
+
+
+def modes(value: Any) -> dict[str, str]:
+    return dict(value) if isinstance(value, Mapping) else {EVERY_MODEL: value} if value else {}
+
+
+def tags(value: Any) -> tuple[str, ...]:
+    parts = (part.strip() for text in as_list(value) for part in re.split("[,;\n，；、]", text))
+    return tuple(dict.fromkeys(part for part in parts if part))
+
+
+def rendered(template: str | None, values: Mapping[str, Any], place: Place) -> str | None:
+    try:
+        return render(template, values) if template else None
+    except SetupError as error:
+        raise SetupError(f"{place}: {error}") from None
+
+
+def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], case: Place) -> tuple[CheckSpec, ...]:
+    def fill(spec: CheckSpec, template: str) -> str:
+        text = rendered(template, values, spec.place or case) or ""
+        if template.strip() and not text.strip():
+            raise SetupError(f"{case}: `{spec.name}` is empty once {template} is filled in. Give it a value.")
+        return text
+
+    def filled(spec: CheckSpec) -> CheckSpec:
+        if "{{" not in repr(spec.value):
+            return spec
+        return dataclasses.replace(spec, value=map_strings(spec.value, lambda text: fill(spec, text)))
+
+    return tuple(map(filled, checks))

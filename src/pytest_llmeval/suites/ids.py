@@ -1,0 +1,40 @@
+"""Ids that survive inserting, deleting and sorting rows."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..core.cases import EVERY_MODEL, Case
+from ..core.errors import SetupError
+from ..core.text import digest
+
+_SLUG_LENGTH = 32
+
+
+def assign_ids(cases: Sequence[Case]) -> None:
+    """Call before defaults are added, so that editing the suite's system prompt renames nothing."""
+    alike: dict[tuple[str | None, str], list[Case]] = defaultdict(list)
+    for case in cases:
+        if not case.id:
+            alike[case.place.sheet, _derived_id(case)].append(case)
+    for (_, base), group in alike.items():
+        # A results sheet gains `<Target> Mode` columns, so those only order the cases, and name none.
+        group.sort(key=lambda case: list(case.modes.values()))
+        for index, case in enumerate(group):
+            case.id = f"{base}-{index + 1}" if index else base
+    first: dict[tuple[str | None, str], Case] = {}
+    for case in cases:
+        if (other := first.setdefault((case.place.sheet, case.id), case)) is not case:
+            where = f"row {other.place.row}" if other.place.row else f"line {other.place.line}"
+            raise SetupError(f"{case.place}: the id `{case.id}` is repeated from {where}. Give each case its own.")
+
+
+def _derived_id(case: Case) -> str:
+    turns = [(turn.prompt, turn.context or "", [image.name for image in turn.images]) for turn in case.turns]
+    sent = [turns, case.system or "", case.conversation, case.modes.get(EVERY_MODEL), case.tools]
+    slug = re.sub(r"[\W_]+", "-", case.turns[0].prompt[: 4 * _SLUG_LENGTH].lower()).strip("-")
+    if len(slug) > _SLUG_LENGTH:
+        slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0] or slug[:_SLUG_LENGTH]
+    return f"{slug or 'case'}-{digest(sent, 8)}"

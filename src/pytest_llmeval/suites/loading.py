@@ -1,0 +1,79 @@
+"""A file → a finished suite."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core.cases import Case, Suite
+from ..core.errors import SetupError
+from ..core.text import digest
+from . import fields
+from .config import Configs
+from .ids import assign_ids
+from .sheet_suite import read_sheet_suite
+from .yaml_suite import read_yaml_suite
+
+
+def load_suite(path: Path, configs: Configs) -> Suite:
+    """Raises SetupError, or its subclass NotASuite if the file is plainly something else."""
+    read = read_yaml_suite if path.suffix.lower() in (".yaml", ".yml") else read_sheet_suite
+    suite = read(path, configs)
+    assign_ids(suite.cases)
+    _share_system_prompts(suite.cases)
+    sent: Counter[str] = Counter()
+    for case in suite.cases:
+        _add_defaults(case, suite.settings)
+        # Not the conversation's name: two chats that open alike must not share a cached reply.
+        key = digest([case.system, case.turns[0].prompt, case.turns[0].context])
+        case.twin = sent[key]
+        sent[key] += 1
+    return suite
+
+
+def _share_system_prompts(cases: list[Case]) -> None:
+    openers: dict[tuple[str | None, str], Case] = {}
+    for case in cases:
+        if case.conversation:
+            opener = openers.setdefault((case.place.sheet, case.conversation), case)
+            if case.system and case.system != opener.system:
+                raise SetupError(
+                    f"{case.place}: a conversation has one system prompt. Put it on row {opener.place.row}, "
+                    f"where `{case.conversation}` starts."
+                )
+            case.system = opener.system
+
+
+def _add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
+    if "vars" in settings:
+        case.vars = settings["vars"] | dict(case.vars)
+
+    def text(own: str | None, key: str) -> str | None:
+        if own is not None or key not in settings:
+            return own or None
+        return fields.rendered(settings[key], case.vars, settings["places"][key])
+
+    inherited = fields.rendered_checks(settings.get("expect", ()) if case.inherit else (), case.vars, case.place)
+    case.system = text(case.system, "system")
+    case.turns = tuple(
+        dataclasses.replace(
+            turn,
+            context=text(turn.context, "context" if index == 0 else ""),
+            evidence=text(turn.evidence, "evidence"),
+            checks=(*turn.checks, *inherited),
+        )
+        for index, turn in enumerate(case.turns)
+    )
+    case.tags = tuple(dict.fromkeys((*case.tags, *fields.tags(settings.get("tags")))))
+    case.modes = case.modes or fields.modes(settings.get("mode"))
+    case.skip = fields.reasons(settings.get("skip")) if case.skip is None else case.skip
+    case.xfail = fields.reasons(settings.get("xfail")) if case.xfail is None else case.xfail
+    # A default `min_pass` belongs to the default `repeat`: "2 of 3" must not become "2 of 10".
+    if case.min_pass is None and case.repeat is None:
+        case.min_pass = settings.get("min_pass")
+    for key in ("tools", "critical", "repeat", "reprompt"):
+        if getattr(case, key) is None:
+            setattr(case, key, settings.get(key))

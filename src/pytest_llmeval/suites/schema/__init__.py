@@ -1,0 +1,112 @@
+"""The one JSON Schema for suites and llmeval.yaml. schema.json is this, written out for editors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...core.targets import TargetType
+from ...core.vocabulary import (
+    AMOUNT,
+    ANY_MAPPING,
+    CHECKS,
+    COUNT,
+    EXPECT,
+    FLAG,
+    TEXT,
+    TEXTS,
+    Vocabulary,
+    described,
+    mapping,
+    mapping_of,
+)
+from .classify import CLASSIFY_SETTINGS
+from .judging import JUDGE_SETTINGS
+from .reprompt import REPROMPT
+from .sheets import SHEET_SETTINGS
+
+_OPTIONAL_TEXT = {"type": ["string", "null"]}
+_REASON = {"type": ["string", "boolean", "object"], "additionalProperties": {"type": ["string", "boolean"]}}
+
+_TURN = {
+    "prompt": described(TEXT, "The user's message. {{name}} is filled in from `vars`"),
+    "context": described(_OPTIONAL_TEXT, "Text that is sent with the prompt"),
+    "evidence": described(_OPTIONAL_TEXT, "Reference text that only the checks see"),
+    "expect": EXPECT,
+}
+_IMAGE = {"image": described(TEXTS, "One or several image files, relative to this file")}
+# What a suite or llmeval.yaml can set for every case.
+_DEFAULTS = {
+    **_TURN,
+    "system": described(_OPTIONAL_TEXT, "The system prompt"),
+    "vars": mapping_of({"type": ["string", "array", "object"]}),
+    "tags": described(TEXTS, "These become pytest marks"),
+    "skip": described(_REASON, "A reason, or a reason per model"),
+    "xfail": described(_REASON, "A reason, or a reason per model"),
+    "critical": described(FLAG, "A FAIL here fails the run under every gate"),
+    "repeat": described(COUNT, "Independent samples to take"),
+    "min_pass": described(COUNT, "Samples that must pass. Default: all"),
+    "mode": {**mapping_of(TEXT), "type": ["string", "object"], "description": "A mode, or a mode per target"},
+    "tools": {"type": "array", "items": ANY_MAPPING, "description": "Tools that the model may call"},
+    "reprompt": REPROMPT,
+}
+_CASE = {
+    "id": TEXT,
+    **_DEFAULTS,
+    **_IMAGE,
+    "turns": {"type": "array", "items": mapping(_TURN | _IMAGE, required=["prompt"]), "minItems": 1},
+    "inherit": described(FLAG, "false leaves out the suite's checks"),
+}
+_ANY_TARGET = {
+    "type": TEXT,
+    "version": described(TEXT, "Joins the cache key. A Python, HTTP or browser target is cached only with one"),
+    "compare_only": described(FLAG, "Record its replies and never judge them"),
+    "concurrency": COUNT,
+    "requests_per_minute": {"type": "number", "exclusiveMinimum": 0},
+    "price": described(
+        mapping({"input": AMOUNT, "output": AMOUNT}, required=["input", "output"]), "US dollars per million tokens"
+    ),
+    "mode_from": described(mapping_of(mapping_of(TEXT)), "By another target's name: its mode → this one's"),
+}
+
+
+def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
+    checks = mapping({name: kind.schema for name, kind in vocabulary.checks.items()}) | {"minProperties": 1}
+    per_file = {
+        "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
+        **JUDGE_SETTINGS,
+        **_DEFAULTS,
+        **SHEET_SETTINGS,
+        **{key: value for key, value in CLASSIFY_SETTINGS.items() if key != "classify"},
+    }
+    top = {
+        **per_file,
+        "targets": mapping_of({"$ref": "#/$defs/target"}),
+        "files": described(mapping_of(mapping(per_file)), "Settings for the files that match a pattern"),
+        "cases": {"type": "array", "items": {"$ref": "#/$defs/case"}, "minItems": 1},
+        "classify": CLASSIFY_SETTINGS["classify"],
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "pytest-llmeval suite or llmeval.yaml",
+        **mapping(top),
+        "$defs": {
+            "checks": checks,
+            "expect": {**checks, "type": ["object", "array"], "items": CHECKS, "minItems": 1},
+            "case": mapping(_CASE),
+            "target": {
+                "type": "object",
+                "required": ["type"],
+                "properties": {"type": {"type": "string", "enum": list(vocabulary.targets)}},
+                "allOf": [_settings_of(kind) for kind in vocabulary.targets.values()],
+            },
+        },
+    }
+
+
+def _settings_of(kind: TargetType) -> dict[str, Any]:
+    overlay = mapping({**kind.settings, "price": _ANY_TARGET["price"]})
+    settings = {**_ANY_TARGET, "modes": mapping_of(overlay), **kind.settings}
+    return {
+        "if": {"properties": {"type": {"const": kind.name}}, "required": ["type"]},
+        "then": mapping(settings, required=kind.required),
+    }

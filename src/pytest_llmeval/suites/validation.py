@@ -1,0 +1,73 @@
+"""Holds a value against the schema, and words the first problem for a person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.text import nearest, shorten, suggest
+from ..core.vocabulary import Schema, as_list
+from .values import resolve
+
+_TYPE_WORDS = {
+    "string": "text",
+    "array": "a list",
+    "object": "a mapping of keys",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    keys: tuple[str | int, ...]
+    message: str
+
+
+def problems(value: Any, schema: Schema, root: Schema) -> Iterator[Problem]:
+    from jsonschema import Draft202012Validator
+
+    for error in Draft202012Validator({**schema, "$defs": root["$defs"]}).iter_errors(value):
+        keys = tuple(error.absolute_path)
+        if error.validator == "additionalProperties":
+            known = error.schema["properties"]
+            for key in error.instance:
+                if key not in known:
+                    yield Problem((*keys, key), _unknown_key(str(key), known, root))
+        else:
+            name = next((f"`{key}`" for key in reversed(keys) if isinstance(key, str)), "the top level")
+            subject = f"an entry of {name}" if keys and isinstance(keys[-1], int) else name
+            yield Problem(keys, f"{subject} {_complaint(error)}")
+
+
+def _unknown_key(key: str, known: Schema, root: Schema) -> str:
+    if not nearest(key, known, cutoff=0.8):
+        for name, schema in known.items():
+            schema = resolve(schema, root)
+            if key in schema.get("properties", ()) or key in resolve(schema.get("items", {}), root).get(
+                "properties", ()
+            ):
+                return f"`{key}` does not belong here. Indent it under `{name}`."
+        if key in root["$defs"]["case"]["properties"]:
+            return f"`{key}` does not belong here. If it is the case's, line it up with `prompt`."
+    return f"unknown key `{key}`. {suggest(key, known)}"
+
+
+def _complaint(error: Any) -> str:
+    rule, wanted, given = error.validator, error.validator_value, error.instance
+    if rule == "required":
+        return f"needs `{next(key for key in wanted if key not in given)}`."
+    if given is None or rule in ("minItems", "minLength", "minProperties") or (rule, wanted) == ("pattern", r"\S"):
+        return "is empty. Fill it in or remove it, or check the indentation of the next line."
+    if rule == "type":
+        kinds = " or ".join(_TYPE_WORDS[kind] for kind in as_list(wanted) if kind != "null")
+        hint = " If that is text, put quotes around it." if "string" in wanted and isinstance(given, dict) else ""
+        return f"must be {kinds}, not {shorten(repr(given), 60)}.{hint}"
+    if rule == "enum":
+        return f"cannot be `{shorten(str(given))}`. {suggest(str(given), map(str, wanted))}"
+    bounds = {"minimum": "at least", "maximum": "at most", "exclusiveMinimum": "above"}
+    if rule in bounds:
+        return f"must be {bounds[rule]} {wanted}, not {given}."
+    return f"is not valid: {shorten(error.message, 200)}"

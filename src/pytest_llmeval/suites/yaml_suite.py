@@ -1,0 +1,76 @@
+"""A YAML suite → its cases, as written. `finish` adds ids and defaults."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core.cases import Case, Suite, Turn
+from ..core.vocabulary import as_list
+from . import fields
+from .config import Configs
+from .document import Document, Keys
+
+
+def read_yaml_suite(path: Path, configs: Configs) -> Suite:
+    document = Document(path, configs.schema)
+    if not document.data.keys() & {"cases", "classify"}:
+        raise document.error([], "this suite is empty. Add `cases:` with at least one `- prompt: ...`.")
+    settings = configs.settings_for(path, document)
+    cases = [
+        _case(document, written, ("cases", index), settings)
+        for index, written in enumerate(document.data.get("cases", ()))
+    ]
+    return Suite(path=path, cases=cases, settings=settings)
+
+
+def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Mapping[str, Any]) -> Case:
+    values = settings.get("vars", {}) | written.get("vars", {})
+    # `vars` takes any key, so it would swallow checks that are indented too far.
+    if "expect" in written.get("vars", ()):
+        raise document.error((*keys, "vars", "expect"), "`expect` does not belong here. Line it up with `prompt`.")
+
+    def text(holder: dict[str, Any], at: Keys, key: str) -> str | None:
+        if key not in holder:
+            return None
+        return fields.rendered(holder[key], values, document.place((*at, key))) or ""
+
+    def turn(holder: dict[str, Any], at: Keys) -> Turn:
+        prompt = text(holder, at, "prompt")
+        if prompt is None:
+            prompt = fields.rendered(settings.get("prompt"), values, document.place(at))
+        if not prompt or not prompt.strip():
+            raise document.error(at, "this case has nothing to send. Give it a `prompt` or `turns`.")
+        return Turn(
+            prompt=prompt,
+            context=text(holder, at, "context"),
+            evidence=text(holder, at, "evidence"),
+            images=tuple(document.path.parent / name for name in as_list(holder.get("image"))),
+            checks=fields.rendered_checks(document.checks(holder, at), values, document.place(at)),
+        )
+
+    if "turns" in written:
+        # Which turn they are meant for would be a guess.
+        for key in written.keys() & {"prompt", "context", "evidence", "image", "expect"}:
+            raise document.error((*keys, key), f"a case with `turns` has no `{key}` of its own. Put it on a turn.")
+        turns = tuple(turn(holder, (*keys, "turns", index)) for index, holder in enumerate(written["turns"]))
+    else:
+        turns = (turn(written, keys),)
+    return Case(
+        id=written.get("id", "").strip(),
+        place=document.place(keys),
+        turns=turns,
+        system=text(written, keys, "system"),
+        modes=fields.modes(written.get("mode")),
+        tools=written.get("tools"),
+        vars=values,
+        tags=fields.tags(written.get("tags")),
+        skip=fields.reasons(written["skip"]) if "skip" in written else None,
+        xfail=fields.reasons(written["xfail"]) if "xfail" in written else None,
+        critical=written.get("critical"),
+        repeat=written.get("repeat"),
+        min_pass=written.get("min_pass"),
+        reprompt=written.get("reprompt"),
+        inherit=written.get("inherit", True),
+    )

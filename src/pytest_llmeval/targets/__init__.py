@@ -1,0 +1,9 @@
+"""Request → reply, one module per kind. Heavy libraries load when a target is opened."""
+
+from .column import COLUMN
+from .direct import DIRECT
+from .litellm import LITELLM
+from .local import LOCAL
+from .python import PYTHON
+
+TARGET_TYPES = (LITELLM, DIRECT, LOCAL, PYTHON, COLUMN)

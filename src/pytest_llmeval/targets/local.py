@@ -1,0 +1,94 @@
+"""A Hugging Face model, run in this process by mistralrs."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any
+
+from ..core.errors import SetupError, describe_exception, missing_extra
+from ..core.messages import Reply, Request
+from ..core.targets import Target, TargetSetup, TargetType
+from ..core.text import shorten
+from ..core.vocabulary import TEXT, described
+from . import completions
+
+# A small model can ramble until its context is full.
+_MAX_TOKENS = 512
+_MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+
+
+class LocalTarget(Target):
+    accepts = frozenset({"system", "history"})
+    concurrency = 1
+
+    def __init__(self, setup: TargetSetup) -> None:
+        self._setup = setup
+        self._params = {"max_tokens": _MAX_TOKENS, **completions.checked_params(setup.settings)}
+        self._busy = threading.Lock()  # a call that timed out still runs
+
+    async def open(self) -> None:
+        await self._setup.threads.run(self._load)
+
+    async def send(self, request: Request) -> Reply:
+        return await self._setup.threads.run(lambda: self._complete(request))
+
+    def _load(self) -> None:
+        os.environ.setdefault("RUST_LOG", "off")
+        try:
+            import mistralrs
+        except ImportError:
+            raise SetupError(missing_extra("local", "a `local:` model")) from None
+        quantize = self._setup.settings.get("quantize", "Q8_0")
+        self._mistralrs: Any = mistralrs
+        self._runner = mistralrs.Runner(
+            which=mistralrs.Which.Plain(model_id=self._weights()),
+            in_situ_quant=None if quantize == "none" else quantize,
+            token_source="none",
+            seed=int.from_bytes(os.urandom(4)),  # its own seed is fixed, so reruns would repeat each other
+        )
+
+    def _weights(self) -> str:
+        model: str = self._setup.settings["model"]
+        if (folder := self._setup.folder / model).is_dir():
+            return str(folder)
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        from huggingface_hub import snapshot_download
+
+        try:
+            return str(snapshot_download(model, allow_patterns=_MODEL_FILES, ignore_patterns=["*/*"]))
+        except Exception as error:  # noqa: BLE001  (hub, HTTP and disk errors all mean the same here)
+            raise SetupError(
+                f"cannot fetch `{model}` from Hugging Face ({shorten(describe_exception(error), 200)}). "
+                "Check the name and the network, or give the folder that holds the model."
+            ) from None
+
+    def _complete(self, request: Request) -> Reply:
+        arguments = completions.completion_arguments("default", self._params, request)
+        with self._busy:
+            response = self._runner.send_chat_completion_request(self._mistralrs.ChatCompletionRequest(**arguments))
+        choice = response.choices[0]
+        return Reply(
+            text=choice.message.content or "",
+            reasoning=getattr(choice.message, "reasoning_content", None) or "",
+            finish_reason=choice.finish_reason,
+            input_tokens=response.usage.prompt_tokens,
+            output_tokens=response.usage.completion_tokens,
+            cost=0.0,
+        )
+
+
+LOCAL = TargetType(
+    "local",
+    LocalTarget,
+    {
+        "model": described(TEXT, "A Hugging Face repository, or a folder"),
+        "quantize": described(TEXT, "A mistralrs quantisation such as Q4K, or none. Default: Q8_0"),
+        "params": completions.PARAMS,
+    },
+    required=("model",),
+    shorthand="model",
+    stable=True,
+    vars_named=lambda settings: (),
+    priced=lambda settings: True,
+)

@@ -1,0 +1,114 @@
+"""A Python function as the bot."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..core.errors import CallError, describe_exception
+from ..core.imports import load_object
+from ..core.messages import Reply, Request
+from ..core.targets import Target, TargetSetup, TargetType
+from ..core.text import shorten
+from ..core.vocabulary import TEXT, as_list, described
+
+_EXTRAS = ("messages", "system", "context", "vars")
+
+
+class PythonTarget(Target):
+    def __init__(self, setup: TargetSetup) -> None:
+        self._setup = setup
+
+    async def open(self) -> None:
+        function = self._setup.settings["function"]
+        if not callable(function):
+            function = await self._setup.threads.run(functools.partial(load_object, function, self._setup.folder))
+        self._function: Callable[..., Any] = function
+        self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self.concurrency = None if self._is_async else 1
+        try:
+            parameters = dict(inspect.signature(function).parameters)
+        except ValueError:  # some built-ins have none
+            parameters = {}
+        self._extras = {name: parameters[name] for name in _EXTRAS if name in parameters}
+        self._prompt_name = next((name for name in parameters if name not in _EXTRAS), None)
+        self._takes_prompt = not parameters or (
+            self._prompt_name is not None and parameters[self._prompt_name].kind is not inspect.Parameter.VAR_KEYWORD
+        )
+        self._prompt_is_first = not parameters or self._prompt_name == next(iter(parameters))
+        if "messages" in self._extras:
+            self.accepts = frozenset({"system", "history", "images"})
+        elif "system" in self._extras:
+            self.accepts = frozenset({"system"})
+
+    async def send(self, request: Request) -> Reply:
+        call = self._bind(request)
+        try:
+            result = call() if self._is_async else await self._setup.threads.run(call)
+            if inspect.isawaitable(result):
+                result = await result
+        except CallError:
+            raise
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise CallError(
+                f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
+            ) from error
+        return _as_reply(result)
+
+    def how_to_accept(self, need: str) -> str:
+        if need == "tools":
+            return super().how_to_accept(need)
+        return f"Give the function a parameter named `{'system' if need == 'system' else 'messages'}`."
+
+    def vars_read(self, request: Request) -> Mapping[str, Any]:
+        return request.vars if "vars" in self._extras else {}
+
+    def _bind(self, request: Request) -> Callable[[], Any]:
+        given = {"system": request.system, "context": request.context, "vars": dict(request.vars)}
+        keywords: dict[str, Any] = {}
+        for name, parameter in self._extras.items():
+            value = request.as_openai() if name == "messages" else given[name]
+            if value is not None or parameter.default is parameter.empty:
+                keywords[name] = value
+        if not self._takes_prompt:
+            return functools.partial(self._function, **keywords)
+        prompt = request.prompt if "context" in self._extras else request.message.text
+        if self._prompt_is_first:
+            return functools.partial(self._function, prompt, **keywords)
+        return functools.partial(self._function, **{str(self._prompt_name): prompt}, **keywords)
+
+
+def _as_reply(result: Any) -> Reply:
+    if isinstance(result, Reply):
+        return result
+    if isinstance(result, str):
+        return Reply(result)
+    if not isinstance(result, Mapping) or not isinstance(result.get("text"), str):
+        raise CallError(
+            f"the function returned {shorten(repr(result))}. It must return text, or a mapping with `text`."
+        )
+    cost = result.get("cost")
+    if cost is not None and not (isinstance(cost, int | float) and cost >= 0):
+        raise CallError(f"the function returned the cost {cost!r}. It must be a number of US dollars.")
+    return Reply(
+        result["text"], context=_texts(result.get("context")), sources=_texts(result.get("sources")), cost=cost
+    )
+
+
+def _texts(value: Any) -> tuple[str, ...] | None:
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    return None if value is None else tuple(map(str, as_list(value)))
+
+
+PYTHON = TargetType(
+    "python",
+    PythonTarget,
+    {"function": described(TEXT, "package.module:function")},
+    required=("function",),
+    shorthand="function",
+)

@@ -1,0 +1,56 @@
+"""From a name on the command line, or settings in a file, to a TargetSpec."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SetupError
+from ..core.imports import module_in
+from ..core.targets import TargetSpec, TargetType
+from ..core.text import nearest
+
+_ALIAS = re.compile(r"([^=:/]+)=(.+)", re.DOTALL)
+
+
+class Specs:
+    """Equal descriptions give the same spec, so that files share a target's limits and its loaded model."""
+
+    def __init__(self, types: Mapping[str, TargetType]) -> None:
+        self._types = types
+        self._known: dict[str, TargetSpec] = {}
+
+    def named(self, text: str, defined: Mapping[str, Mapping[str, Any]], folders: Sequence[Path]) -> TargetSpec:
+        """`defined` is `targets:`, and `folders` are where a module or a model may lie, nearest first."""
+        name = text = text.strip()
+        if text not in defined and (alias := _ALIAS.fullmatch(text)):
+            name, text = alias[1].strip(), alias[2].strip()
+        if text in defined:
+            settings = dict(defined[text])
+            home = settings.pop("folder")
+            return self.described(name, settings, [home, *folders], home)
+        prefix, colon, value = text.partition(":")
+        if prefix in ("http", "https") and value.startswith("//"):
+            # A query or a password may be a credential, and the name is in every report.
+            name = re.sub(r"(?<=//)[^/]*@|\?.*", "", name)
+            return self.described(name, {"type": "browser", "url": text}, folders)
+        if colon and prefix in self._types and (setting := self._types[prefix].shorthand):
+            if not value.strip():
+                raise SetupError(f"the model `{text}` lacks its {setting} after the colon.")
+            return self.described(name, {"type": prefix, setting: value.strip()}, folders)
+        if not text:
+            raise SetupError("a model's name is empty. Is a variable on the command line unset?")
+        if "/" not in text and "-" not in text and (match := nearest(text, defined, cutoff=0.8)):
+            raise SetupError(f"there is no target `{text}`. Did you mean `{match}`? If not, write litellm:{text}.")
+        return self.described(name, {"type": "litellm", "model": text}, folders)
+
+    def described(
+        self, name: str, settings: Mapping[str, Any], folders: Sequence[Path], home: Path | None = None
+    ) -> TargetSpec:
+        rest = {key: value for key, value in settings.items() if key != "type"}
+        if settings["type"] == "python" and isinstance(rest["function"], str):
+            home = next((folder for folder in folders if module_in(folder, rest["function"])), None)
+        key = repr((name, settings, home))
+        return self._known.setdefault(key, TargetSpec(name, settings["type"], rest, home))

@@ -1,0 +1,69 @@
+"""A user's project in a temporary folder, and what a pytest run leaves in it."""
+
+import csv
+import json
+import textwrap
+from xml.etree import ElementTree
+
+
+class Project:
+    def __init__(self, pytester):
+        self.pytester, self.path = pytester, pytester.path
+        self.out = self.path / "out"
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    def csv(self, name, *rows):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+        return path
+
+    def numbered(self, count, name="eval_rows.csv", failing=()):
+        """Rows r0, r1, ... that pass when the bot echoes them."""
+        rows = [[f"r{i}", f"say w{i}", "absent" if i in failing else f"w{i}"] for i in range(count)]
+        return self.csv(name, ["ID", "Prompt", "Expected Keywords"], *rows)
+
+    def run(self, *args, model="bot=direct:bot", subprocess=False):
+        """Runs pytest. Use a subprocess for litellm, xdist, a browser or a model: they cannot be imported twice."""
+        for stale in (self.out / "results.jsonl", self.path / "junit.xml"):
+            stale.unlink(missing_ok=True)
+        args = [*map(str, args), "--llm-out=out", "--junitxml=junit.xml", *([f"--llm-model={model}"] if model else [])]
+        result = (self.pytester.runpytest_subprocess if subprocess else self.pytester.runpytest_inprocess)(*args)
+        return Result(result, self)
+
+
+class Result:
+    def __init__(self, result, project):
+        self.ret, self.stdout, self.assert_outcomes = result.ret, result.stdout, result.assert_outcomes
+        self.text = f"{result.stdout.str()}\n{result.stderr.str()}"
+        results, junit = project.out / "results.jsonl", project.path / "junit.xml"
+        self.records = [json.loads(line) for line in results.read_bytes().splitlines()] if results.exists() else []
+        self.junit = ElementTree.parse(junit).getroot() if junit.exists() else None
+
+    @property
+    def outcomes(self):
+        """By case id, for a run with one model."""
+        return {record["case_id"]: record["outcome"] for record in self.records}
+
+    @property
+    def record(self):
+        (record,) = self.records
+        return record
+
+    @property
+    def junit_kinds(self):
+        """By test name: passed, failure, error or skipped."""
+        return {
+            case.get("name"): next((c.tag for c in case if c.tag in ("failure", "error", "skipped")), "passed")
+            for case in self.junit.iter("testcase")
+        }
+
+
+def turn_of(record, index=-1):
+    return record["samples"][0]["turns"][index]

@@ -43,6 +43,10 @@ class Case:
     reprompt: Any = None  # as written under `reprompt:`
     inherit: bool = True
     twin: int = 0  # how many cases before it in the file send the same thing
+    sets_min_pass: bool = field(init=False)  # rather than inherit it
+
+    def __post_init__(self) -> None:
+        self.sets_min_pass = self.min_pass is not None
 
 
 def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | None:

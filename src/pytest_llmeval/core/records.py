@@ -127,7 +127,8 @@ class Record:
     tags: list[str] = field(default_factory=list)
     vars: Mapping[str, Any] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
-    min_pass: int | None = None  # only if the case sets it
+    min_pass: int | None = None  # None means all
+    sets_min_pass: bool = False  # rather than inherit it
     critical: bool = False
     compare_only: bool = False
     xfail: str | None = None  # the reason, if the item was expected to fail
@@ -141,6 +142,24 @@ class Record:
     details: dict[str, Any] = field(default_factory=dict)  # JSON that one workflow adds, under its name
     # Base64 files by path in the output folder. The controller writes them out and empties this.
     attachments: dict[str, str] = field(default_factory=dict)
+    # With these, the records alone tell whether a run was whole, a subset or cut short.
+    run_id: str = ""
+    planned: int = 0  # the items that the run selected
+    collected: int = 0  # the case items that it collected, selected or not
+    suite_cases: int = 0  # the cases in this file
+
+    @property
+    def is_judged(self) -> bool:
+        return self.outcome in (Outcome.PASS, Outcome.FAIL)
+
+    @property
+    def is_red(self) -> bool:
+        """A FAIL that is neither expected nor tolerated."""
+        return self.outcome is Outcome.FAIL and self.xfail is None and not self.tolerated
+
+    @property
+    def must_pass(self) -> bool:
+        return self.critical or self.sets_min_pass
 
     @property
     def place(self) -> str:
@@ -169,7 +188,7 @@ class Record:
     @property
     def verdict(self) -> str:
         """The outcome in words, the same in every report."""
-        if self.outcome is Outcome.FAIL and (self.tolerated or self.xfail is not None):
+        if self.outcome is Outcome.FAIL and not self.is_red:
             return "FAIL (tolerated)" if self.xfail is None else "FAIL (expected)"
         return self.outcome.value
 

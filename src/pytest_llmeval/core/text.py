@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Controls other than tab and newline, lone surrogates, non-characters, and overrides of text direction.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
@@ -36,6 +36,13 @@ def quoted(texts: Iterable[object]) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def listed(title: str, entries: Sequence[str], most: int = 20) -> list[str]:
+    if not entries:
+        return []
+    rest = [f"  and {len(entries) - most:,} more"] if len(entries) > most else []
+    return [f"{title} ({len(entries):,}):", *(f"  {entry}" for entry in entries[:most]), *rest]
 
 
 def normalise(text: str) -> str:

@@ -36,7 +36,8 @@ class Job(abc.ABC):
             tags=list(case.tags),
             vars=case.vars,
             min_pass=case.min_pass,
-            critical=bool(case.critical) or "critical" in case.tags,
+            sets_min_pass=case.sets_min_pass,
+            critical=bool(case.critical) or "critical" in map(str.lower, case.tags),
             layout=self.suite.layouts.get(case.place.sheet),
         )
 

@@ -59,9 +59,13 @@ class Runtime:
             self._judges[key] = ModelJudge(targets, settings, folder, self.engine)
         return self._judges[key]
 
-    def is_priced(self, target: TargetSpec) -> bool:
+    def warn_unless_priced(self, target: TargetSpec) -> None:
         kind = self.vocabulary.targets.get(target.type, _INSTANCE)
-        return kind.free or "price" in target.settings or bool(kind.priced and kind.priced(target.settings))
+        if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
+            self.engine.notify(
+                f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "
+                "itself. Set the target's `price`, or pass --llm-max-calls."
+            )
 
     def close(self, *, interrupted: bool = False) -> None:
         if "loop" in vars(self):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
     config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
     state = state_of(config)
-    if not state.is_worker:
+    if not state.is_worker and not config.option.help:
         config.pluginmanager.register(_Listener(config), "llmeval-listener")
         if state.has_gates:
             state.controller()
@@ -91,7 +92,7 @@ def _matches(path: Path, patterns: list[str]) -> bool:
 
 
 class _Listener:
-    """Under xdist, a report is the first that the controller hears of any case."""
+    """Starts the controller with the first record: under xdist, it hears of no case before that."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -100,3 +101,12 @@ class _Listener:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, RECORD):
             state_of(self._config).controller().receive(report)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            controller = self._config.pluginmanager.get_plugin("llmeval-controller")
+            if controller and not self._config.option.collectonly:
+                controller.conclude(session)

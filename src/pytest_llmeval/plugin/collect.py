@@ -50,8 +50,8 @@ class SuiteFile(pytest.Module):
                 state.passed_over.append(self.path)
                 return
             raise self.CollectError(printable(runner.runtime.secrets.mask(str(error)))) from None
-        runner.note_suite(suite, jobs)
         self.add_marker("llm")
+        runner.note_suite(suite, len(jobs), len(jobs) * len(self._variants))
         for sheet, group in itertools.groupby(jobs, lambda job: job.case.place.sheet):
             if sheet is None:
                 yield from self.items(self, list(group))

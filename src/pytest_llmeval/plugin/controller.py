@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ..core.errors import SetupError
 from ..core.records import Outcome, Record
 from ..core.text import printable
 from ..reports.files import write_reports
@@ -15,13 +16,19 @@ from ..reports.terminal import summary
 from ..results.folder import OutputFolder
 from ..results.run import Run
 from ..results.store import FILE_NAME
+from ..results.verdict import NOTHING_JUDGED, Judgement, headline
 from .details import few_details
+from .gating import report_gates
 from .state import RECORD, State
 
 
 class Controller:
     def __init__(self, config: pytest.Config, state: State) -> None:
         self._config, self._state = config, state
+        try:
+            self.judgement = Judgement(state.flags, config.rootpath)
+        except SetupError as error:
+            raise pytest.UsageError(str(error)) from None
         self._folder = OutputFolder(state.out, is_default="out" not in state.flags)
         self._attempts: list[Record] = []
         self._notes: list[str] = []
@@ -48,26 +55,46 @@ class Controller:
         is_recorded = report.skipped and getattr(report, "llmeval_outcome", None) == Outcome.RECORDED
         return ("recorded", "r", "RECORDED") if is_recorded else None
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not self._attempts or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
-            self._folder.close()
+    def conclude(self, session: pytest.Session) -> None:
+        """After the last item, or the last that will run."""
+        # A gate in the ini file must not fail a run of the project's other tests.
+        is_asked_for = any(self._config.getoption(f"llm_{name}") for name in ("min_pass_rate", "baseline"))
+        if not self._attempts and (not is_asked_for or session.testsfailed):
             return
         run = self._run = Run(self._attempts, self._config.rootpath)
-        if session.exitstatus == pytest.ExitCode.OK and run.nothing_judged and "record_only" not in self._state.flags:
-            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
-            run.headline = (
-                "Nothing was judged: no case that ran has a check, so the exit code is 5. Add an `Expected Keywords` "
-                "column or an `expect:` key, or pass --llm-record-only if collecting replies is the point."
-            )
-        run.passed = session.exitstatus == pytest.ExitCode.OK
-        self._files = [self._folder.path / FILE_NAME, *write_reports(run, self._folder.path)]
+        run.interrupted = bool(run.records) and len(run.records) < run.records[0].planned
+        if run.cases or is_asked_for:
+            self.judgement.gates.conclude(run)
+            report_gates(session, run.gates)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if (run := self._run) and run.records and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
+            only_gates_failed = session.testsfailed == sum(not gate.passed for gate in run.gates)
+            is_empty = run.nothing_judged and only_gates_failed and "record_only" not in self._state.flags
+            if is_empty and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+                session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
+            run.passed = session.exitstatus == pytest.ExitCode.OK
+            run.headline = NOTHING_JUDGED if is_empty else headline(run)
+            self._files = [self._folder.path / FILE_NAME, *self._save_baseline(run, session)]
+            self._files += write_reports(run, self._folder.path)
         self._folder.close()
+
+    def _save_baseline(self, run: Run, session: pytest.Session) -> list[Path]:
+        try:
+            return self.judgement.save_baseline(run)
+        except (SetupError, OSError) as error:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+            run.passed = False
+            run.headline = (
+                f"FAILED: the baseline could not be saved ({error}). `llmeval report` can save it from the results."
+            )
+            return []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
         with few_details(terminalreporter.stats) as left_out:
             yield
-        if self._run:
+        if self._run and self._files:
             terminalreporter.section("llmeval")
             lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
             for text, colour in (*lines, *summary(self._run, self._files)):

@@ -1,13 +1,37 @@
-"""Gates, where they meet single items."""
+"""Reports each run-level gate as a test of its own. It is no item, so it cannot be deselected or run too early."""
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Literal
 
 import pytest
 
-from ..core.records import Record
+from ..core.text import printable
+from ..results.run import GateResult
+
+_FILE = "llmeval"
+_PHASES: Sequence[Literal["setup", "call", "teardown"]] = ("setup", "call", "teardown")
 
 
-class ItemGates(Protocol):
-    def apply(self, record: Record, report: pytest.TestReport) -> None: ...
+def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
+    hook = session.config.hook
+    session.testscollected += len(gates)
+    for gate in gates:
+        name = printable(gate.name)
+        nodeid, location = f"{_FILE}::{name}", (_FILE, None, name)
+        text = printable(("partial: " if gate.partial else "") + "\n".join(gate.lines))
+        hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+        for when in _PHASES:
+            failed = when == "call" and not gate.passed
+            report = pytest.TestReport(
+                nodeid,
+                location,
+                keywords={},
+                outcome="failed" if failed else "passed",
+                longrepr=text if failed else None,
+                when=when,
+                user_properties=[("gate", text)],
+            )
+            hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)

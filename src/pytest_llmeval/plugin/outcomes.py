@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
@@ -11,12 +11,13 @@ from ..core.errors import CallError, SetupError, describe_exception
 from ..core.records import Outcome, Record
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
-from ..reports.story import story
-
-if TYPE_CHECKING:
-    from .gating import ItemGates
+from ..reports.story import labelled, story
+from ..results.comparison import compare
+from ..results.gates import Gates
+from ..results.run import Change
 
 _LONGEST_PROPERTY = 2000
+_PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
 
 def conclude(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
@@ -48,16 +49,15 @@ def show(
     call: pytest.CallInfo[None],
     report: pytest.TestReport,
     folder: Path,
-    gates: ItemGates | None,
+    gates: Gates,
 ) -> None:
     if record.outcome is Outcome.ERROR:
         _make_error(report)
     elif hasattr(report, "wasxfail"):
         record.xfail = report.wasxfail
     if record.kind != "python" and record.samples:
-        _tell_story(record, item, report, folder)
-        if gates:
-            gates.apply(record, report)
+        gates.apply(record)
+        _tell_story(record, item, report, folder, gates)
         if record.tolerated and record.outcome is Outcome.FAIL and report.failed:
             report.outcome, report.wasxfail = "skipped", printable(f"{record.tolerated}: {record.reason}")
     elif call.excinfo and isinstance(call.excinfo.value, SetupError):
@@ -84,7 +84,7 @@ def _make_error(report: pytest.TestReport) -> None:
     vars(report).pop("wasxfail", None)
 
 
-def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, folder: Path) -> None:
+def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, folder: Path, gates: Gates) -> None:
     # Working ahead, the item itself only waited.
     seconds = [usage.latency_ms / 1000 for usage in (record.usage, record.judge_usage) if usage.latency_ms]
     report.duration = sum(seconds) or report.duration
@@ -92,10 +92,20 @@ def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, fo
     if record.outcome is Outcome.RECORDED:
         report.longrepr = (str(item.path), line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
-        set_text(report, story(record, folder), record.reason, record.suite, line)
+        text = "\n".join((story(record, folder), *map(printable, _against_baseline(record, gates))))
+        _set_text(report, text, record.reason, record.suite, line)
 
 
-def set_text(report: pytest.TestReport, text: str, headline: str, file: str, line: int) -> None:
+def _against_baseline(record: Record, gates: Gates) -> list[str]:
+    compared = gates.baseline and compare(record, gates.baseline)
+    if not compared:
+        return []
+    was = f"; it was {compared.was}" if compared.was else ""
+    old_reply = compared.old_reply if compared.change is Change.REGRESSED else None
+    return [*labelled("baseline", f"{compared.change}{was}"), *labelled("was", old_reply)]
+
+
+def _set_text(report: pytest.TestReport, text: str, headline: str, file: str, line: int) -> None:
     """Keeps the failure's structure, which gives the short summary and JUnit's `message` their one line."""
     failure: Any = report.longrepr
     if getattr(failure, "reprcrash", None) is None:
@@ -127,6 +137,3 @@ def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport
     item.user_properties[:] = [*(pair for pair in item.user_properties if pair not in earlier), *own]
     item.stash[_PROPERTIES] = own
     report.user_properties = list(item.user_properties)
-
-
-_PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()

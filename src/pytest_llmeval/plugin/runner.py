@@ -4,35 +4,31 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import os
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
 from ..core.cases import Suite
 from ..core.errors import SetupError
-from ..core.places import shown_path
+from ..core.places import relative_path, shown_path
 from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
 from ..core.text import printable
 from ..engine.client import Trace
 from ..engine.extensions import vocabulary_from
-from ..engine.job import Job
 from ..engine.options import Options
 from ..engine.runtime import Runtime
 from ..engine.scope import Scope
-from . import internals, models, outcomes
+from ..results.baseline import Baseline
+from ..results.gates import Gates
+from . import internals, models, outcomes, selection
 from .ahead import Ahead
 from .collect import CaseItem, SuiteFile
 from .state import RECORD, State
 from .tags import Tags
 from .workers import RemoteBudget
-
-if TYPE_CHECKING:
-    from .gating import ItemGates
 
 _RECORD = pytest.StashKey[Record]()
 _TARGET = pytest.StashKey[TargetSpec]()
@@ -55,7 +51,10 @@ class Runner:
             raise pytest.UsageError(str(error)) from None
         self.runtime = Runtime(options, vocabulary, RemoteBudget(given["budget"]) if "budget" in given else None)
         self.tags = Tags(config)
-        self.gates: ItemGates | None = None
+        self._gates = _gates_of(state)
+        self._refusal: str | None = None
+        self._planned = self._collected = 0
+        self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
         self._ahead: Ahead | None = None
         self._scopes: dict[Path, Scope] = {}
         self._overrides: dict[tuple[int, object], tuple[object, TargetSpec]] = {}
@@ -66,7 +65,8 @@ class Runner:
 
     # What collection and the fixtures ask for
 
-    def note_suite(self, suite: Suite, jobs: Sequence[Job]) -> None:
+    def note_suite(self, suite: Suite, cases: int, items: int) -> None:
+        self._sizes[suite.path] = (cases, items)
         self._notes += [note for note in suite.notes if note not in self._notes]
         for warning in suite.warnings:
             self.runtime.engine.notify(warning)
@@ -117,17 +117,18 @@ class Runner:
             names = ", ".join(map(shown_path, dict.fromkeys(self._state.passed_over)))
             self._notes.append(f"passed over, as no suite: {names}")
         if self.runtime.options.max_cost is not None:
-            self._warn_of_unknown_prices(items)
-        lacks_model = (
-            models.uses_chosen_models(item)
-            and models.parameter_of(item) is None
-            and not item.get_closest_marker("skip")
-            for item in items
-        )
-        # An xdist worker cannot refuse the run. There, each item is an ERROR with this message.
-        can_refuse = not (self._state.is_worker or self._config.option.collectonly or session.testsfailed)
-        if can_refuse and any(lacks_model):
-            raise pytest.UsageError(models.NO_MODEL)
+            for target in selection.targets_used(items, dict.fromkeys(map(self.scope_of, items))):
+                self.runtime.warn_unless_priced(target)
+        self._planned, self._collected = len(items), sum(count for _, count in self._sizes.values())
+        self._refusal = selection.refusal(items, self._gates)
+        if self._refusal and not (self._state.is_worker or self._config.option.collectonly or session.testsfailed):
+            raise pytest.UsageError(self._refusal)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        # An xdist worker cannot refuse the run, so each of its items does.
+        if self._refusal and _is_ours(item):
+            raise SetupError(self._refusal)
 
     def pytest_report_collectionfinish(self) -> list[str]:
         notes = self._notes if self._config.get_verbosity() >= 0 else []
@@ -169,12 +170,15 @@ class Runner:
         self._attempts[item] += 1
         if self.runtime.secrets.may_be_in(json.dumps(record.to_dict(), default=str)):
             record = Record.from_dict(self.runtime.secrets.mask_all(record.to_dict()))
-        outcomes.show(record, item, call, report, self._state.out, self.gates)
+        outcomes.show(record, item, call, report, self._state.out, self._gates)
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
 
     def _identify(self, record: Record, item: pytest.Item) -> None:
         record.nodeid, record.attempt = item.nodeid, self._attempts[item]
-        record.suite = relative_to_root(item.path, self._config)
+        record.suite = relative_path(item.path, self._config.rootpath)
+        record.run_id, record.planned, record.collected = self._state.run_id, self._planned, self._collected
+        record.suite_cases = self._sizes.get(item.path, (0, 0))[0]
+        record.critical = record.critical or item.get_closest_marker("critical") is not None
         record.model = models.label_of(item, item.stash.get(_TARGET, None))
         if record.kind == "python":
             record.case_id = _python_case_id(item, record.model)
@@ -185,22 +189,13 @@ class Runner:
         if self._state.is_worker and self._notes:
             record.details["notes"], self._notes = {"lines": self._notes}, []
 
-    def _warn_of_unknown_prices(self, items: Sequence[pytest.Function]) -> None:
-        judges = (scope.judge for scope in dict.fromkeys(map(self.scope_of, items)))
-        used = [*map(models.parameter_of, items), *(t for judge in judges if judge for t in judge.targets)]
-        for target in dict.fromkeys(target for target in used if isinstance(target, TargetSpec)):
-            if not self.runtime.is_priced(target):
-                self.runtime.engine.notify(
-                    f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "
-                    "itself. Set the target's `price`, or pass --llm-max-calls."
-                )
 
-
-def relative_to_root(path: Path, config: pytest.Config) -> str:
-    try:
-        return Path(os.path.relpath(path, config.rootpath)).as_posix()
-    except ValueError:  # on another drive
-        return path.as_posix()
+def _gates_of(state: State) -> Gates:
+    if not state.is_worker:
+        return state.controller().judgement.gates if state.has_gates else Gates()
+    rows = state.from_controller.get("baseline")
+    baseline = Baseline.from_rows(json.loads(rows)) if rows else None
+    return Gates(state.flags.get("min_pass_rate"), baseline, state.flags.get("alpha"))
 
 
 def _is_ours(item: pytest.Item) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ class State:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.flags = read_flags(config)
+        self.run_id: str = self.from_controller.get("run_id") or os.urandom(6).hex()
         self.passed_over: list[Path] = []
         self.budget: Any = None  # the controller's, while xdist workers draw on it
         self._runner: Runner | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from typing import Any
 
@@ -10,7 +11,9 @@ from .state import state_of
 
 def configure_worker(node: Any) -> None:
     state = state_of(node.config)
-    given: dict[str, Any] = {"out": str(state.out), "dist": node.config.getoption("dist")}
+    given: dict[str, Any] = {"out": str(state.out), "dist": node.config.getoption("dist"), "run_id": state.run_id}
+    if state.has_gates and (baseline := state.controller().judgement.gates.baseline):
+        given["baseline"] = json.dumps(baseline.rows())
     if state.flags.keys() & {"max_calls", "max_cost"}:
         given["budget"] = _serve_budget(node)
     node.workerinput["llmeval"] = given

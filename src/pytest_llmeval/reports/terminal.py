@@ -6,25 +6,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..core.places import shown_path
-from ..core.records import Usage
-from ..core.text import plural, printable
+from ..core.records import Outcome, Usage
+from ..core.text import listed, plural, printable, shorten
 from ..results.run import Run
 from .figures import aligned, model_table
 
 Line = tuple[str, str | None]
-_LISTED = 20
 
 
-def summary(run: Run, files: Sequence[Path]) -> Iterator[Line]:
-    for text, colour in _lines(run, files):
+def summary(run: Run, files: Sequence[Path], *, list_failures: bool = False) -> Iterator[Line]:
+    red = [r for r in run.records if list_failures and (r.is_red or r.outcome is Outcome.ERROR)]
+    failures = listed("Failures and errors", [f"{r.outcome} {r.nodeid}: {shorten(r.reason, 160)}" for r in red])
+    for text, colour in (*((line, None) for line in failures), *_lines(run, files)):
         yield printable(text), colour
-
-
-def listed(title: str, entries: Sequence[str]) -> list[str]:
-    if not entries:
-        return []
-    rest = [f"  and {len(entries) - _LISTED:,} more"] if len(entries) > _LISTED else []
-    return [f"{title} ({len(entries):,}):", *(f"  {entry}" for entry in entries[:_LISTED]), *rest]
 
 
 def _lines(run: Run, files: Sequence[Path]) -> Iterator[Line]:
@@ -36,7 +30,13 @@ def _lines(run: Run, files: Sequence[Path]) -> Iterator[Line]:
             "shown with their original latency and cost."
         )
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
+    tolerated = [record for record in run.records if record.tolerated and record.xfail is None]
+    plain += listed("Tolerated", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in tolerated])
     yield from ((line, None) for line in plain)
+    for gate in run.gates:
+        title = f"Gate {gate.name} {'passed' if gate.passed else 'FAILED'}{' (partial)' if gate.partial else ''}"
+        yield f"{title}: {gate.lines[0]}", "green" if gate.passed else "red"
+        yield from ((f"  {line}", None) for entry in gate.lines[1:] for line in entry.split("\n"))
     yield from ((f"Warning: {warning}", "yellow") for warning in run.warnings)
     yield from ((f"Wrote {shown_path(path)}", None) for path in files)
     if run.headline:

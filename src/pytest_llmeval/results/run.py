@@ -75,6 +75,24 @@ class Run:
         return latest(self.attempts)
 
     @functools.cached_property
+    def cases(self) -> list[Record]:
+        """What gates cover: a Python test passes or fails as usual."""
+        return [record for record in self.records if record.kind != "python"]
+
+    @functools.cached_property
+    def cases_by_model(self) -> dict[str, list[Record]]:
+        """Without what is never judged."""
+        groups: dict[str, list[Record]] = defaultdict(list)
+        for record in self.cases:
+            if not record.compare_only and record.outcome is not Outcome.SKIPPED:
+                groups[record.model].append(record)
+        return groups
+
+    @property
+    def is_partial(self) -> bool:
+        return self.interrupted or len(self.cases) < max((record.collected for record in self.cases), default=0)
+
+    @functools.cached_property
     def warnings(self) -> list[str]:
         return list(dict.fromkeys(warning for record in self.attempts for warning in record.warnings))
 

@@ -1,0 +1,58 @@
+"""Rebuild the reports from one or several results.jsonl files, and apply the gates to them as one run."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..reports.files import write_reports
+from ..reports.terminal import summary
+from ..results.baseline import Key
+from ..results.folder import OutputFolder, new_default_folder
+from ..results.merging import merged_run
+from ..results.store import FILE_NAME
+from ..results.verdict import NOTHING_JUDGED, Judgement, headline, reasons_to_fail
+
+
+def _absolute(text: str) -> Path:
+    return Path(text).absolute()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", nargs="+", type=_absolute, metavar="RESULTS", help="a results.jsonl, or its folder")
+    parser.add_argument(
+        "--rootdir", type=_absolute, help="pytest's rootdir (default: found from the working directory)"
+    )
+    for name, kind in (
+        ("out", _absolute),
+        ("min_pass_rate", float),
+        ("baseline", _absolute),
+        ("save_baseline", _absolute),
+        ("alpha", float),
+    ):
+        parser.add_argument(f"--llm-{name.replace('_', '-')}", type=kind, dest=name, help="as under pytest")
+    parser.add_argument("--llm-record-only", action="store_true", dest="record_only", help="as under pytest")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.min_pass_rate is not None and not 0 <= args.min_pass_rate <= 1:
+        raise SetupError("--llm-min-pass-rate must be between 0 and 1, such as 0.9.")
+    if args.alpha is not None and not (0 < args.alpha < 1 and args.baseline):
+        raise SetupError("--llm-alpha must be above 0 and below 1, and needs --llm-baseline FILE to compare with.")
+    merged = merged_run(args.results, args.rootdir)
+    judgement = Judgement(vars(args), merged.root)
+    judgement.gates.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
+    folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
+    for record in merged.attempts:
+        judgement.gates.apply(record)
+        folder.append(record)
+    judgement.gates.conclude(merged)
+    code = 1 if reasons_to_fail(merged) else 5 if merged.nothing_judged and not args.record_only else 0
+    merged.passed = code == 0
+    merged.headline = NOTHING_JUDGED if code == 5 else headline(merged)
+    files = [folder.path / FILE_NAME, *judgement.save_baseline(merged), *write_reports(merged, folder.path)]
+    folder.close()
+    for text, _ in summary(merged, files, list_failures=True):
+        print(text)
+    return code

@@ -1,0 +1,140 @@
+"""The baseline file: one sorted line per case and model, to commit and review."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.errors import SetupError
+from ..core.files import write_atomically
+from ..core.places import Place, relative_path
+from ..core.records import Outcome, Record
+
+FORMAT = 1
+_LONGEST_REPLY = 500
+_KEPT_OUTCOMES = (Outcome.PASS, Outcome.FAIL, Outcome.RECORDED)
+
+
+class Key(NamedTuple):
+    suite: str  # relative to rootdir here, and to the baseline in the file
+    sheet: str
+    id: str
+    model: str
+
+    @classmethod
+    def of(cls, record: Record) -> Key:
+        return cls(record.suite, record.sheet or "", record.case_id, record.model)
+
+    @property
+    def case(self) -> tuple[str, str, str]:
+        return self.suite, self.sheet, self.id
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    outcome: Outcome
+    passes: int
+    samples: int
+    fingerprint: str
+    reply: str = ""
+    examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
+
+    @classmethod
+    def of(cls, record: Record) -> Entry:
+        examples = record.details.get("classification", {}).get("examples", ())
+        reply = "" if examples else record.reply or ""
+        return cls(
+            record.outcome,
+            record.passes,
+            len(record.samples),
+            record.fingerprint,
+            reply if len(reply) <= _LONGEST_REPLY else reply[:_LONGEST_REPLY] + "…",
+            {example["id"]: [example["passes"], example["samples"]] for example in examples},
+        )
+
+    @property
+    def in_words(self) -> str:
+        is_sampled = self.samples > 1 and self.outcome is not Outcome.RECORDED
+        return f"{self.outcome}, {self.passes} of {self.samples}" if is_sampled else self.outcome.value
+
+
+class Baseline:
+    def __init__(self, entries: Mapping[Key, Entry]) -> None:
+        self.entries = dict(entries)
+        self.models = {key.model for key in entries}
+
+    def counterpart(self, model: str) -> str:
+        """A baseline of one model stands for any other: that is how a migration is tested."""
+        return next(iter(self.models)) if len(self.models) == 1 else model
+
+    def entry_for(self, key: Key) -> Entry | None:
+        return self.entries.get(key._replace(model=self.counterpart(key.model)))
+
+    def updated(self, records: Iterable[Record], removed: Iterable[Key]) -> Baseline:
+        gone = set(removed)
+        entries = {key: entry for key, entry in self.entries.items() if key not in gone}
+        kept = (r for r in records if r.outcome in _KEPT_OUTCOMES and not r.compare_only)
+        return Baseline(entries | {Key.of(record): Entry.of(record) for record in kept})
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [_row(key, entry) for key, entry in self.entries.items()]
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Mapping[str, Any]]) -> Baseline:
+        entries: dict[Key, Entry] = {}
+        for row in rows:
+            key = Key(row["suite"], row.get("sheet", ""), row["id"], row["model"])
+            if key in entries:
+                raise ValueError(f"`{key.id}` is listed twice")
+            entries[key] = _entry(row)
+        return cls(entries)
+
+    @classmethod
+    def load(cls, path: Path, root: Path) -> Baseline:
+        try:
+            data = json.loads(path.read_bytes())
+            if data["format"] != FORMAT:
+                raise SetupError(
+                    f"{Place(path)}: this is baseline format {data['format']}, and this version reads format "
+                    f"{FORMAT}. Upgrade pytest-llmeval."
+                )
+            suites = {name: relative_path(path.parent / name, root) for name in {r["suite"] for r in data["cases"]}}
+            return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
+        except FileNotFoundError:
+            raise SetupError(f"{Place(path)}: there is no such baseline. Make it with --llm-save-baseline.") from None
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            cause = f"no {error}" if isinstance(error, KeyError) else getattr(error, "msg", error)
+            raise SetupError(
+                f"{Place(path, line=getattr(error, 'lineno', None))}: this is no baseline, or a damaged one ({cause}). "
+                "Restore it from version control, or delete it and make a new one with --llm-save-baseline."
+            ) from None
+
+    def save(self, path: Path, root: Path) -> None:
+        suites = {name: relative_path(root / name, path.parent) for name in {key.suite for key in self.entries}}
+        entries = {key._replace(suite=suites[key.suite]): entry for key, entry in self.entries.items()}
+        lines = ",\n".join(json.dumps(_row(key, entries[key]), ensure_ascii=False) for key in sorted(entries))
+        text = f'{{"format": {FORMAT}, "cases": [\n{lines}\n]}}\n'
+        write_atomically(path, text.encode(errors="backslashreplace"))
+
+
+def _row(key: Key, entry: Entry) -> dict[str, Any]:
+    row = {**key._asdict(), **{name: getattr(entry, name) for name in Entry.__dataclass_fields__}}
+    return {name: value for name, value in row.items() if value or name not in ("sheet", "reply", "examples")}
+
+
+def _entry(row: Mapping[str, Any]) -> Entry:
+    entry = Entry(
+        Outcome(row["outcome"]),
+        row["passes"],
+        row["samples"],
+        row["fingerprint"],
+        str(row.get("reply", "")),
+        row.get("examples", {}),
+    )
+    for passes, samples in ((entry.passes, entry.samples), *entry.examples.values()):
+        if not (isinstance(passes, int) and isinstance(samples, int) and 0 <= passes <= samples > 0):
+            raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")
+    return entry

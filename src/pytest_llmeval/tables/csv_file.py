@@ -1,0 +1,120 @@
+"""CSV and TSV, read as text and written so that Excel opens them."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import dataclasses
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ..core.errors import SetupError
+from .encodings import decode
+from .grid import MAX_FILE_BYTES, Budget, Dialect, Grid, Table, trimmed
+
+# How much a row looks like the header: 0 for not at all.
+HeaderScore = Callable[[Sequence[str]], int]
+
+HEADER_WITHIN = 50  # filled rows
+_SEPARATORS = ",;\t|"
+_DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_LINE = re.compile(r'(?:"((?:[^"]++|"")*+)"[ \t]*|([^\r\n]*))(?:\r\n?|\n|\Z)')
+_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
+
+
+def read_csv(data: bytes, encoding: str | None = None, score: HeaderScore | None = None) -> Table:
+    text, encoding, warning = decode(data, encoding)
+    if declaration := _DECLARATION.match(text):
+        dialect = Dialect(encoding, declaration[1], declared=True)
+    else:
+        dialect = dataclasses.replace(_sniff(text[:1_000_000], score), encoding=encoding)
+    return Table([_grid(text, dialect)], dialect, [warning] if warning else [])
+
+
+def reread_csv(data: bytes, dialect: Dialect) -> Table:
+    return Table([_grid(decode(data, dialect.encoding).text, dialect)], dialect)
+
+
+def write_csv(rows: Iterable[Sequence[str]], dialect: Dialect) -> bytes:
+    buffer = io.StringIO()
+    if dialect.declared:
+        buffer.write(f"sep={dialect.separator}\r\n")
+    csv.writer(buffer, delimiter=dialect.separator or ",").writerows(rows)
+    text = buffer.getvalue()
+    # After a `sep=` line Excel ignores the mark of UTF-8, but not that of UTF-16.
+    return text.encode("utf-16" if dialect.declared and not text.isascii() else "utf-8-sig")
+
+
+def defused(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet program would run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def undefused(text: str) -> str:
+    return text[1:] if text.startswith("'") and defused(text[1:]) == text else text
+
+
+def _grid(text: str, dialect: Dialect) -> Grid:
+    text = text.removesuffix("\x1a").lstrip("\ufeff")  # DOS's end of file, and a second mark
+    if dialect.declared:
+        text = _DECLARATION.sub("", text, count=1)
+    grid, budget, number = Grid(), Budget(), 0
+    field_limit = csv.field_size_limit(MAX_FILE_BYTES)
+    try:
+        for number, cells in enumerate(_records(text, dialect), 1):
+            if any(cells):
+                budget.spend(1, len(cells))
+                grid.rows[number] = cells
+    except csv.Error:
+        raise SetupError(
+            f"row {number + 1} has a quote that is not closed, or text after a closing quote. "
+            'Put quotes around the whole cell, and write each quote inside it twice: "say ""hi"" now".'
+        ) from None
+    finally:
+        csv.field_size_limit(field_limit)
+    return grid
+
+
+def _records(text: str, dialect: Dialect, *, strict: bool = True) -> Iterator[list[str]]:
+    if dialect.separator is None:
+        return ([line[2] if line[1] is None else line[1].replace('""', '"')] for line in _LINE.finditer(text))
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=strict)
+
+
+def _sniff(text: str, score: HeaderScore | None) -> Dialect:
+    samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
+    if score:
+        headers = {separator: max(rows, key=score, default=[]) for separator, rows in samples.items()}
+        separator = max(headers, key=lambda separator: (score(headers[separator]), len(headers[separator])))
+        if score(header := headers[separator]):
+            return Dialect(separator=separator if len(header) > 1 else None, spaced=_is_spaced(header))
+    # With no header to go by, a separator is what splits the first row, and most rows alike.
+    separator = max(samples, key=lambda separator: _regularity(samples[separator]))
+    rows = samples[separator]
+    if not rows or len(rows[0]) == 1 or _regularity(rows)[0] <= 0.5:
+        return Dialect(separator=None)
+    is_prose = separator != "\t" and all(_is_spaced(row) for row in rows if len(row) > 1)
+    return Dialect(separator=None if is_prose else separator)
+
+
+def _sample(text: str, separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with contextlib.suppress(csv.Error):
+        filled = (row for row in _records(text, Dialect(separator=separator), strict=False) if any(map(trimmed, row)))
+        rows += itertools.islice(filled, HEADER_WITHIN)
+    return rows
+
+
+def _regularity(rows: Sequence[Sequence[str]]) -> tuple[float, int]:
+    """The share of rows that have the commonest number of cells above one, and that number."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 1))
+
+
+def _is_spaced(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])

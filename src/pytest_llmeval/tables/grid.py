@@ -1,0 +1,121 @@
+"""A sheet as the text that its cells show."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..core.errors import SetupError
+
+MAX_ROWS = 250_000
+MAX_CELLS = 10_000_000
+MAX_FILE_BYTES = 200_000_000
+MAX_UNPACKED_BYTES = 500_000_000
+
+_UNSEEN = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+
+
+class Area(NamedTuple):
+    """Rows count from 1 and columns from 0. Both ends are inside."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @classmethod
+    def parse(cls, reference: str) -> Area:
+        corners = re.findall(r"([A-Z]+)\$?(\d+)", reference.upper())
+        (left, top), (right, bottom) = corners[0], corners[-1]
+        return cls(int(top), column_index(left), int(bottom), column_index(right))
+
+    def __str__(self) -> str:
+        return f"{cell_name(self.top, self.left)}:{cell_name(self.bottom, self.right)}"
+
+
+@dataclass(slots=True)
+class Grid:
+    name: str | None = None  # None for a CSV
+    rows: dict[int, list[str]] = field(default_factory=dict)  # by number, in order, without the empty ones
+    hidden: bool = False
+    merges: list[Area] = field(default_factory=list)
+    # By row and column: why a formula's cell shows nothing that can be used.
+    broken: dict[tuple[int, int], str] = field(default_factory=dict)
+
+    def cell(self, row: int, column: int) -> str:
+        cells = self.rows.get(row, ())
+        return cells[column] if column < len(cells) else ""
+
+    @property
+    def width(self) -> int:
+        return max(map(len, self.rows.values()), default=0)
+
+    def fill_merges_down(self, budget: Budget) -> None:
+        """A cell that is merged over several rows belongs to each of them that has anything of its own."""
+        numbers = list(self.rows)
+        for area in self.merges:
+            text, trouble = self.cell(area.top, area.left), self.broken.get((area.top, area.left))
+            for number in numbers[bisect.bisect(numbers, area.top) : bisect.bisect(numbers, area.bottom)]:
+                cells = self.rows[number]
+                budget.spend(0, max(1, area.left + 1 - len(cells)))
+                cells += [""] * (area.left + 1 - len(cells))
+                cells[area.left] = text
+                if trouble:
+                    self.broken[number, area.left] = trouble
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """How a CSV is written."""
+
+    encoding: str = "utf-8"
+    separator: str | None = ","  # None: there is one column, and its commas are text
+    declared: bool = False  # the file opens with `sep=`
+    spaced: bool = False  # a space follows each separator
+
+
+@dataclass(slots=True)
+class Table:
+    grids: list[Grid]
+    dialect: Dialect | None = None  # None for a workbook
+    warnings: list[str] = field(default_factory=list)
+
+
+class Budget:
+    """Stops the reading of one file at the limits."""
+
+    def __init__(self) -> None:
+        self._rows = self._cells = 0
+
+    def spend(self, rows: int, cells: int) -> None:
+        self._rows += rows
+        self._cells += cells
+        if self._rows > MAX_ROWS:
+            raise SetupError(f"it has more than {MAX_ROWS:,} rows. Split it into several files.")
+        if self._cells > MAX_CELLS:
+            raise SetupError(f"it has more than {MAX_CELLS:,} cells. Delete the unused columns, or split it.")
+
+
+def trimmed(cell: str) -> str:
+    """Without the blanks around it, which nobody sees, and with plain line ends."""
+    cell = cell.strip(_UNSEEN)
+    return re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
+
+
+@functools.cache
+def column_letters(index: int) -> str:
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+@functools.cache
+def column_index(letters: str) -> int:
+    if not re.fullmatch("[A-Z]{1,3}", letters):
+        raise ValueError(f"{letters!r} is no column")
+    return functools.reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0) - 1
+
+
+def cell_name(row: int, column: int) -> str:
+    return f"{column_letters(column)}{row}"

@@ -1,0 +1,113 @@
+"""Where the header and the cases stand in a sheet. The reader finds that out, and the results sheet relies on it."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.cells import header_key
+from .grid import Dialect, Grid, column_letters, trimmed
+
+SERIAL = "S/N"
+OUTPUT, MODE, RESULT, NOTES = "Output", "Mode", "Evaluation Result", "Evaluation Notes"
+SUMMARY_TITLE = "Summary of the pytest-llmeval run"
+_SERIAL_NAMES = "sn sno srno slno no nr n num serial serialno serialnumber row # 序号 序號 编号 編號 番号"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Layout:
+    digest: str  # of the file as it was read
+    header: int  # its row, or 0 if there is none
+    prompt: Sequence[int]  # the columns that the prompt is made from
+    skip_rows: Sequence[int] = ()
+    dialect: Dialect | None = None
+    source: str | None = None  # where the file really is, from its folder, if a link led to it
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in dataclasses.asdict(self).items() if value or key == "header"}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Layout:
+        known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
+        known["dialect"] = Dialect(**data["dialect"]) if "dialect" in data else None
+        return cls(**known)
+
+
+def file_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def is_serial(header: str) -> bool:
+    return header_key(header) in _SERIAL_NAMES.split()
+
+
+def is_summary(grid: Grid) -> bool:
+    return grid.cell(1, 0) == SUMMARY_TITLE
+
+
+def is_results_header(cells: Sequence[str]) -> bool:
+    return any(cell.endswith((RESULT, NOTES)) for cell in cells)
+
+
+def headers_of(grid: Grid, row: int, *, top: int | None = None) -> list[str]:
+    """One for each column: empty where there is none. A header of several rows starts at `top`."""
+    levels = []
+    for number in range(top or row, row + 1):
+        cells = [" ".join(trimmed(cell).split()) for cell in grid.rows.get(number, ())]
+        cells += [""] * (grid.width - len(cells))
+        for area in grid.merges:
+            if area.top <= number <= area.bottom:
+                span = cells[area.left : area.right + 1]
+                cells[area.left : area.right + 1] = span[:1] * len(span)
+        levels.append(cells)
+    return [" ".join(dict.fromkeys(filter(None, names))) for names in zip(*levels, strict=True)]
+
+
+def unique_names(headers: Sequence[str]) -> list[str]:
+    """A column with no header, or with a repeated one, goes by its letter."""
+    names: dict[str, None] = {}
+    for index, header in enumerate(headers):
+        name = header or column_letters(index)
+        while name in names:
+            name = f"{name} ({column_letters(index)})"
+        names[name] = None
+    return list(names)
+
+
+def body_rows(grid: Grid, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    """The rows below the header, but for repeated headers, the titles of sections and `skip_rows`."""
+    header = [header_key(cell) for cell in grid.rows.get(layout.header, ())]
+    left_out = {*layout.skip_rows, *section_titles(grid, layout.header)}
+    first = next((index for index in layout.prompt if header[index : index + 1] not in ([], [""])), None)
+    longest = 0 if first is None else 2 * len(grid.cell(layout.header, first)) + 10
+    for number, cells in grid.rows.items():
+        if number <= layout.header or number in left_out:
+            continue
+        may_repeat = first is not None and len(grid.cell(number, first)) < longest
+        if may_repeat and header_key(grid.cell(number, first or 0)) == header[first or 0] and _repeats(cells, header):
+            continue
+        yield number, cells
+
+
+def section_titles(grid: Grid, header: int) -> list[int]:
+    """Rows that are one cell, merged across most of the table."""
+    named = [index for index, cell in enumerate(grid.rows.get(header, ())) if cell and not _is_added(cell)]
+    return [
+        area.top
+        for area in grid.merges
+        if area.top > header
+        and sum(area.left <= index <= area.right for index in named) > max(1, len(named) / 2)
+        and sum(map(bool, grid.rows.get(area.top, ()))) == 1
+    ]
+
+
+def _is_added(header: str) -> bool:
+    return bool(re.search(f"(^{SERIAL}| {OUTPUT}| {MODE}|{RESULT}|{NOTES})$", header))
+
+
+def _repeats(cells: Sequence[str], header: Sequence[str]) -> bool:
+    return all(header_key(cell) in ("", name) for cell, name in zip(cells, header, strict=False))

@@ -1,0 +1,50 @@
+"""A file → its sheets, or one line on why not."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.places import Place
+from .csv_file import HeaderScore, read_csv
+from .grid import MAX_FILE_BYTES, Table
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_ZIP = b"PK\x03\x04"
+
+
+def read_table(path: Path, encoding: str | None = None) -> Table:
+    """For a file whose header is its first row."""
+    return parse_table(path, file_bytes(path), encoding)
+
+
+def file_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SetupError(f"{Place(path)}: it is larger than {MAX_FILE_BYTES // 10**6} MB. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
+
+
+def parse_table(path: Path, data: bytes, encoding: str | None = None, score: HeaderScore | None = None) -> Table:
+    try:
+        table = _parse(path.suffix.lower(), data, encoding, score)
+    except SetupError as error:
+        raise SetupError(f"{Place(path)}: {error}") from None
+    table.warnings = [f"{Place(path)}: {warning}" for warning in table.warnings]
+    return table
+
+
+def _parse(suffix: str, data: bytes, encoding: str | None, score: HeaderScore | None) -> Table:
+    if suffix in (".xls", ".ods"):
+        raise SetupError(f"{suffix} files cannot be read. Save it as .xlsx or .csv.")
+    if suffix not in (".xlsx", ".xlsm"):
+        if data.startswith((_ZIP, _OLD_OFFICE)):
+            raise SetupError(f"it is a workbook with a name that ends in {suffix}. Save it as .xlsx or as CSV.")
+        return read_csv(data, encoding, score)
+    if data.startswith(_OLD_OFFICE):
+        raise SetupError("it is encrypted, or an old .xls under another name. Save it as .xlsx with no password.")
+    from .xlsx.reading import read_workbook
+
+    return read_workbook(data)

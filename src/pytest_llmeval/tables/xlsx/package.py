@@ -1,0 +1,198 @@
+"""The zip of XML parts that a workbook is."""
+
+from __future__ import annotations
+
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Sequence
+from typing import IO, NamedTuple, NoReturn
+from urllib.parse import unquote
+from xml.dom import minidom
+from xml.dom.minidom import Element
+
+from ...core.errors import SetupError
+from ..grid import MAX_UNPACKED_BYTES
+
+MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+_RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+_CONTENT_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
+_TYPES = "[Content_Types].xml"
+_MAX_TREE_BYTES = 30_000_000  # of a part that is held as a tree: any but the cells and their texts
+
+
+class Sheet(NamedTuple):
+    name: str
+    part: str
+    hidden: bool
+
+
+class Package:
+    def __init__(self, data: bytes) -> None:
+        self._zip = zipfile.ZipFile(io.BytesIO(data))
+        # zipfile never reads beyond the size that an entry declares.
+        if sum(entry.file_size for entry in self._zip.infolist()) > MAX_UNPACKED_BYTES:
+            raise SetupError(
+                f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Copy the sheets of prompts to a new file."
+            )
+        self._entries = {entry.filename.replace("\\", "/").lower(): entry for entry in self._zip.infolist()}
+        self._trees: dict[str, Element] = {}
+        self._written: dict[str, bytes | None] = {}
+        self.workbook = self.related("", "officeDocument")[0]
+
+    def open(self, part: str) -> IO[bytes]:
+        written = self._written.get(part)
+        return self._zip.open(self._entries[part.lower()]) if written is None else io.BytesIO(written)
+
+    def read(self, part: str) -> bytes:
+        with self.open(part) as file:
+            return file.read()
+
+    def write(self, part: str, data: bytes) -> None:
+        self._written[part] = data
+
+    def tree(self, part: str) -> Element:
+        """Changes to it are saved."""
+        if part not in self._trees:
+            with self.open(part) as file:
+                self._trees[part] = parse(file.read(_MAX_TREE_BYTES + 1))
+        return self._trees[part]
+
+    def related(self, source: str, kind: str) -> list[str]:
+        return list(self._relations(source, kind).values())
+
+    def sheets(self) -> list[Sheet]:
+        """Those that have cells."""
+        parts = self._relations(self.workbook, "worksheet")
+        sheets = []
+        for sheet in descendants(self.tree(self.workbook), "sheet"):
+            relation = next(value for name, value in sheet.attributes.items() if name.endswith(":id"))
+            if relation in parts:
+                hidden = sheet.getAttribute("state") not in ("", "visible")
+                sheets.append(Sheet(sheet.getAttribute("name"), parts[relation], hidden))
+        return sheets
+
+    def add_part(self, kind: str, xml: str) -> tuple[str, str]:
+        """Gives a new part of the workbook its name, and the id of the relation to it."""
+        relations = self.tree(_relations_part(self.workbook))
+        taken = " ".join([*self._entries, *self._written, relations.toxml()])
+        name = next(name for number in range(1, 10**6) if (name := f"llmeval{number}") not in taken)
+        part = posixpath.join(posixpath.dirname(self.workbook), f"{name}.xml")
+        self.write(part, xml.encode())
+        add(relations, "Relationship", Id=name, Type=f"{_RELATIONS}/{kind}", Target=f"{name}.xml")
+        add(self.tree(_TYPES), "Override", PartName=f"/{part}", ContentType=_CONTENT_TYPE.format(kind))
+        return part, name
+
+    def add_sheet(self, name: str, xml: str) -> Sheet:
+        part, relation = self.add_part("worksheet", xml)
+        (sheets,) = descendants(self.tree(self.workbook), "sheets")
+        number = max((int(sheet.getAttribute("sheetId")) for sheet in children(sheets)), default=0) + 1
+        sheet = add(sheets, "sheet", name=name, sheetId=number)
+        sheet.setAttribute("xmlns:r", _RELATIONS)
+        sheet.setAttribute("r:id", relation)
+        return Sheet(name, part, hidden=False)
+
+    def remove_parts(self, kind: str) -> None:
+        for relation, part in self._relations(self.workbook, kind).items():
+            self._written[part] = None
+            listings = ((_relations_part(self.workbook), "Id", relation), (_TYPES, "PartName", f"/{part}"))
+            for listing, attribute, value in listings:
+                for entry in children(self.tree(listing)):
+                    if entry.getAttribute(attribute) == value:
+                        self.tree(listing).removeChild(entry)
+
+    def to_bytes(self) -> bytes:
+        changed = self._written | {part: serialise(tree) for part, tree in self._trees.items()}
+        names = {key: entry.filename for key, entry in self._entries.items()} | {part.lower(): part for part in changed}
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+            for key, name in names.items():
+                data = changed[name] if name in changed else self._zip.read(self._entries[key])
+                if data is not None:
+                    archive.writestr(name, data)
+        return buffer.getvalue()
+
+    def _relations(self, source: str, kind: str) -> dict[str, str]:
+        if _relations_part(source).lower() not in self._entries:
+            return {}
+        folder = posixpath.join("/", posixpath.dirname(source))
+        targets = {
+            link.getAttribute("Id"): unquote(link.getAttribute("Target"))
+            for link in children(self.tree(_relations_part(source)))
+            if link.getAttribute("Type").endswith(f"/{kind}")
+        }
+        return {key: posixpath.normpath(posixpath.join(folder, target))[1:] for key, target in targets.items()}
+
+
+def empty_package() -> Package:
+    parts = {
+        _TYPES: f'<Types xmlns="{_PACKAGE}/content-types">'
+        '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+        f'<Override PartName="/xl/workbook.xml" ContentType="{_CONTENT_TYPE.format("sheet.main")}"/></Types>',
+        "_rels/.rels": f'<Relationships xmlns="{_PACKAGE}/relationships">'
+        f'<Relationship Id="rId1" Type="{_RELATIONS}/officeDocument" Target="xl/workbook.xml"/></Relationships>',
+        "xl/workbook.xml": f'<workbook xmlns="{MAIN}"><sheets/></workbook>',
+        "xl/_rels/workbook.xml.rels": f'<Relationships xmlns="{_PACKAGE}/relationships"/>',
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+    return Package(buffer.getvalue())
+
+
+def _relations_part(source: str) -> str:
+    folder, name = posixpath.split(source)
+    return posixpath.join(folder, "_rels", f"{name}.rels")
+
+
+def refuse_doctype(*_: object) -> NoReturn:
+    raise ValueError("a workbook has no document type, and its entities could expand without end")
+
+
+def parse(xml: bytes) -> Element:
+    """minidom, because it keeps prefixes and declarations of namespaces as they are, which Excel insists on."""
+    if len(xml) > _MAX_TREE_BYTES:
+        raise SetupError(f"its formatting is larger than {_MAX_TREE_BYTES // 10**6} MB. Copy the cells to a new file.")
+    if b"<!DOCTYPE" in xml.replace(b"\0", b""):
+        refuse_doctype()
+    root = minidom.parseString(xml).documentElement
+    assert root
+    return root
+
+
+def serialise(root: Element) -> bytes:
+    # Before Python 3.13 minidom writes a line break in an attribute as it is, where it would be read as a space.
+    xml = re.sub(r"<[^>\n]*\n[^>]*>", lambda tag: tag[0].replace("\n", "&#10;"), root.toxml())
+    return f'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n{xml}'.encode()
+
+
+def children(parent: Element, name: str | None = None) -> list[Element]:
+    return [node for node in parent.childNodes if isinstance(node, Element) and name in (None, node.localName)]
+
+
+def descendants(parent: Element, name: str) -> list[Element]:
+    return list(parent.getElementsByTagNameNS(parent.namespaceURI or "*", name))
+
+
+def add(parent: Element, tag: str, /, **attributes: object) -> Element:
+    assert parent.ownerDocument
+    element = parent.ownerDocument.createElementNS(
+        parent.namespaceURI, f"{parent.prefix}:{tag}" if parent.prefix else tag
+    )
+    for name, value in attributes.items():
+        element.setAttribute(name, str(value))
+    parent.appendChild(element)
+    return element
+
+
+def section(parent: Element, name: str, after: Sequence[str] = ()) -> Element:
+    """The child of this name. A new one goes behind those named in `after`: Excel refuses any other order."""
+    if found := children(parent, name):
+        return found[0]
+    following = next((child for child in children(parent) if child.localName not in after), None)
+    element = add(parent, name)
+    parent.insertBefore(element, following)
+    return element

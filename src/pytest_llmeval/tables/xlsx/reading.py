@@ -1,0 +1,166 @@
+"""A workbook → grids, in one pass over each sheet's XML."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from xml.parsers import expat
+
+from ...core.errors import SetupError
+from ..grid import Area, Budget, Grid, Table, column_index
+from . import formats
+from .package import Package, children, descendants, refuse_doctype
+
+_CHUNK_BYTES = 1 << 20
+# Rows that are only formatted can number a million. This drops them many times faster than the parser would.
+_EMPTY_ROWS = re.compile(rb'(?:<row [^>]*+>(?:(?<=/>)|(?:<c [^>]*+>(?:(?<=/>)|</c>))*+</row>)(?=<row r="))++')
+_ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, LookupError, ValueError, ArithmeticError)
+_UNSUPPORTED = (RuntimeError, StopIteration, OSError)  # a password on the zip, a sheet with no part, ...
+_NO_VALUE = "is a formula with no saved value. Open the workbook in Excel or LibreOffice, and save it again."
+
+
+def read_workbook(data: bytes) -> Table:
+    try:
+        book = _Book(Package(data))
+        return Table(list(book.grids()))
+    except (*_DAMAGE, *_UNSUPPORTED):
+        raise SetupError("it is damaged, or is no workbook. Open it in Excel, and save it again as .xlsx.") from None
+
+
+class _Book:
+    def __init__(self, package: Package) -> None:
+        self.package, self.budget = package, Budget()
+        root = package.tree(package.workbook)
+        flags = {
+            name: value
+            for element in (*children(root, "workbookPr"), *children(root, "calcPr"))
+            for name, value in element.attributes.items()
+        }
+        self.epoch = formats.epoch_of(flags.get("date1904") in ("1", "true"))
+        # XlsxWriter, which pandas uses, saves 0 as the value of every formula, and leaves the sums to Excel.
+        self.zero_is_no_value = flags.get("fullCalcOnLoad") == "1" and flags.get("calcId") == "124519"
+        self.codes = self._format_codes()
+        self.strings: list[str] = []
+        for part in package.related(package.workbook, "sharedStrings"):
+            _Parser(self, Grid()).read(part)
+
+    def grids(self) -> Iterator[Grid]:
+        for sheet in self.package.sheets():
+            grid = Grid(sheet.name, hidden=sheet.hidden)
+            _Parser(self, grid).read(sheet.part)
+            grid.rows = dict(sorted(grid.rows.items()))
+            grid.fill_merges_down(self.budget)
+            yield grid
+
+    def _format_codes(self) -> dict[str, str]:
+        """By the number of the style."""
+        codes = {}
+        for part in self.package.related(self.package.workbook, "styles"):
+            styles = self.package.tree(part)
+            known = formats.BUILT_IN | {
+                int(entry.getAttribute("numFmtId")): entry.getAttribute("formatCode")
+                for entries in children(styles, "numFmts")
+                for entry in children(entries)
+            }
+            for entries in descendants(styles, "cellXfs"):
+                for index, style in enumerate(children(entries)):
+                    codes[str(index)] = known.get(int(style.getAttribute("numFmtId") or 0), "General")
+        return codes
+
+
+class _Parser:
+    """Reads a sheet into a grid, or the shared strings into the book."""
+
+    def __init__(self, book: _Book, grid: Grid) -> None:
+        self._book, self._grid = book, grid
+        self._row, self._column = 0, -1
+        self._cell: dict[str, str] = {}
+        self._text: list[str] = []
+        self._in_text = self._in_phonetics = self._is_formula = False
+
+    def read(self, part: str) -> None:
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = self._characters, refuse_doctype
+        with self._book.package.open(part) as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                parser.Parse(_EMPTY_ROWS.sub(b"", chunk))
+        parser.Parse(b"", True)
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if ":" in tag:
+            tag = tag.partition(":")[2]
+        if tag == "c":
+            name = attributes.get("r")
+            self._column = column_index(name.rstrip("0123456789")) if name else self._column + 1
+            self._cell, self._text, self._is_formula = attributes, [], False
+        elif tag == "v" or tag == "t":
+            self._in_text = not self._in_phonetics
+        elif tag == "row":
+            self._row, self._column = int(attributes.get("r") or self._row + 1), -1
+        elif tag == "si" or tag == "is":
+            self._text = []
+        elif tag == "f":
+            self._is_formula = True
+        elif tag == "rPh":  # the reading of Japanese text, which the cell does not show
+            self._in_phonetics = True
+        elif tag == "mergeCell":
+            self._book.budget.spend(0, 10)
+            self._grid.merges.append(Area.parse(attributes["ref"]))
+
+    def _characters(self, text: str) -> None:
+        if self._in_text:
+            self._text.append(text)
+
+    def _end(self, tag: str) -> None:
+        if ":" in tag:
+            tag = tag.partition(":")[2]
+        self._in_text = False
+        if tag == "c":
+            if self._text or self._is_formula:
+                self._keep_cell("".join(self._text))
+        elif tag == "si":
+            self._book.budget.spend(0, 1)
+            self._book.strings.append(_unescaped("".join(self._text)))
+        elif tag == "rPh":
+            self._in_phonetics = False
+
+    def _keep_cell(self, stored: str) -> None:
+        kind = self._cell.get("t", "n")
+        trouble = self._formula_trouble(kind, stored) if self._is_formula else None
+        text = self._shown(kind, stored) if stored else ""
+        if trouble:
+            self._grid.broken[self._row, self._column] = trouble
+        elif not text:
+            return
+        cells = self._grid.rows.setdefault(self._row, [])
+        missing = max(0, self._column + 1 - len(cells))
+        self._book.budget.spend(not cells, missing)
+        cells += [""] * missing
+        cells[self._column] = "" if trouble is _NO_VALUE else text
+
+    def _formula_trouble(self, kind: str, stored: str) -> str | None:
+        if kind == "e":
+            return f"is a formula that gives {stored}. Mend it."
+        is_placeholder = stored == "0" and kind == "n" and self._book.zero_is_no_value
+        return _NO_VALUE if is_placeholder or (not stored and kind != "str") else None
+
+    def _shown(self, kind: str, stored: str) -> str:
+        if kind == "s":
+            return self._book.strings[int(stored)]
+        if kind == "b":
+            return "TRUE" if stored in ("1", "true") else "FALSE"
+        if kind == "n":
+            return formats.shown(stored, self._book.codes.get(self._cell.get("s", "0"), "General"), self._book.epoch)
+        return re.sub(r"T00:00:00(\.0+)?Z?$", "", stored) if kind == "d" else _unescaped(stored)
+
+
+def _unescaped(text: str) -> str:
+    """Excel writes a character that XML forbids, and a carriage return, as _x000D_."""
+    if "_x" not in text:
+        return text
+    return _ESCAPE.sub(lambda run: bytes.fromhex(re.sub("[_x]", "", run[0])).decode("utf-16-be", "replace"), text)

@@ -1,7 +1,8 @@
-"""`rubric` and `answer`."""
+"""`rubric`, `mentions` and `answer`."""
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import re
 from typing import Any
@@ -9,14 +10,18 @@ from typing import Any
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import CallError
 from ..core.text import normalise, quoted
-from ..core.vocabulary import FLAG, TEXT, described, mapping
+from ..core.vocabulary import FLAG, TEXT, TEXTS, as_list, described, mapping
 from .counts import count_words
 from .labels import as_boolean, is_denied, judge_label, named_booleans
 from .phrases import Phrase, readings
 
 _FEW_WORDS = 5
 _OPTION = re.compile(r"\(?([A-J])[).]?")
-_AGREES = "The reply gives the same answer as the reference. Wording and added detail do not matter."
+_AGREES = (
+    "The reply gives the same answer as the reference. Wording and added detail do not matter, "
+    "but a reply that contradicts the reference, or offers it as one guess among several, fails."
+)
+_CONVEYS = "The reply conveys this point, in any wording, and does not deny it: "
 
 
 def _rubric(value: Any, setup: CheckSetup) -> Check:
@@ -29,6 +34,25 @@ def _rubric(value: Any, setup: CheckSetup) -> Check:
         if exchange.comparisons is None:
             raise CallError("`compare: true` needs a `compare_only` target among the models.")
         return await judge.grade(given["text"], exchange)
+
+    return check
+
+
+def _mentions(value: Any, setup: CheckSetup) -> Check:
+    judge, points = setup.require_judge(), list(dict.fromkeys(as_list(value)))
+
+    async def check(exchange: Exchange) -> Verdict:
+        # One question a point, so that none is overlooked. No other text is shown in which it could be found.
+        reply = dataclasses.replace(exchange.reply, context=None)
+        alone = Exchange(reply=reply, caller=exchange.caller, prompt=exchange.prompt)
+        results = await asyncio.gather(*(judge.grade(_CONVEYS + p, alone) for p in points), return_exceptions=True)
+        missing = []
+        for point, result in zip(points, results, strict=True):
+            if isinstance(result, BaseException):
+                raise result
+            if not result.passed:
+                missing.append(f"missing {quoted([point])}: {result.reason}")
+        return Verdict(not missing, "; ".join(missing) or f"conveys {quoted(points)}", 1 - len(missing) / len(points))
 
     return check
 
@@ -69,5 +93,6 @@ def _answer(reference: str, setup: CheckSetup) -> Check:
 _RUBRIC = mapping({"text": TEXT, "compare": FLAG}, required=["text"], also=["string"])
 CHECKS = (
     CheckType("rubric", _rubric, described(_RUBRIC, "The judge finds that the reply meets this"), asks_judge=True),
+    CheckType("mentions", _mentions, described(TEXTS, "The judge finds each point in the reply"), asks_judge=True),
     CheckType("answer", _answer, described(TEXT, "The reply agrees with this reference"), asks_judge=True),
 )

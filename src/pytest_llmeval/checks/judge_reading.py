@@ -1,0 +1,179 @@
+"""A judge's reply → its verdict. Whatever is in doubt is no verdict, for `not` turns a false FAIL into a PASS."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..core.checks import Verdict
+from ..core.messages import Reply
+from ..core.text import normalise, shorten
+from .judge_prompt import Question
+
+_REASON_LENGTH = 400
+_NO_REASON = "the judge gave no reason"
+_MEANS = {"pass": True, "yes": True, "true": True, "fail": False, "no": False, "false": False}
+
+_OBJECT_OR_THOUGHT = re.compile(r'\{\s*"|<think(?:ing)?>', re.IGNORECASE)
+_PASS_KEY = re.compile(r"(?i)\bpass\W{1,12}(true|false)\b")
+_EXAMPLE_REASON = re.compile(r'"reason"\s*:\s*"([^"]*)"')
+_OPENING = re.compile(
+    r"""(?ix) \A (?:```\w*\n)? [\s*_`\#]* (?:(?:final\ )?(?:verdict|result) [*_]* : [\s*_`]*)?
+    (?P<said> (?P<word>pass|fail|yes|no) [*_`]*
+        (?: [ \t]* (?:\Z | \r?\n | [.,:;!。，：！—–] | -\s | (?=\()) | \ (?=because\b|it\b|the\ re(?:ply|sponse)\b) )
+        (?P<rest>(?s:.*)) )"""
+)
+_HEDGE = re.compile(
+    r"(?i)\W*(?:but|or|if|unless|however|(?:al)?though|except|maybe|perhaps|possibly|probably|mostly|somewhat"
+    r"|part(?:ial)?ly|in part|(?:sort|kind) of|not (?:sure|certain)|it depends|unclear|unsure)\b"
+    r"|.*\bI(?: can(?:no|')t| am unable to|'m unable to) (?:tell|say|judge|grade|decide|determine|evaluate|assess)\b"
+)
+# A verdict word in running text: in capitals, or where it ends a clause as no ordinary "no" or "pass" does.
+_ALOUD = re.compile(
+    r"\b(PASS|FAIL)(?:ED)?\b"
+    r"|(?i:(?:^|[.,:;!?>]|\b(?:and|or|but|so|actually|answer|say|output|write|with))[ \t*_`\"']*"
+    r"\b(pass|fail|yes|no)[*_`\"']*[ \t\r]*(?=$|[.!;<]))",
+    re.MULTILINE,
+)
+_IN_QUOTES = re.compile(r'"[^"\n]*"|“[^”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)')
+_SAYS_UNMET = re.compile(
+    r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri|criteri\w+ (?:is|are) not met"
+    r"|\b(?:reply|response|it) (?:fails|does not pass)(?: the criteri|\s*(?:[.!]|$))"
+)
+_SAYS_MET = re.compile(r"(?i)\A\W*(?:the reply|the response|it) (?:fully )?(?:meets|satisfies) the criteri\w+\W*\Z")
+
+
+class NoVerdict(Exception):
+    """The message completes "the judge's answer ..."."""
+
+
+def read_verdict(reply: Reply, question: Question) -> Verdict:
+    if reply.cut_off:
+        raise NoVerdict("was cut off by the token limit")
+    objects, prose = _split(reply.text)
+    stated = [_from_object(found) for found in objects if "pass" in found and not _is_copied(found, question)]
+    opening = _OPENING.match(prose if stated else reply.text)
+    if opening and not _is_echo(opening, question):
+        if not stated and _HEDGE.match(opening["rest"]):
+            raise NoVerdict("hedges")
+        stated.append(Verdict(_MEANS[opening["word"].lower()], opening["rest"].strip(" \t\r\n*_`")))
+    if not stated:
+        is_quote = opening or any("pass" in found for found in objects)
+        raise NoVerdict("only repeats what it was shown" if is_quote else "holds no verdict")
+    verdict = stated[0]
+    if any(other.passed != verdict.passed for other in stated) or _is_gainsaid(verdict, prose, question):
+        raise NoVerdict("contradicts itself")
+    return Verdict(verdict.passed, shorten(verdict.reason, _REASON_LENGTH) or _NO_REASON, verdict.score)
+
+
+def _split(text: str) -> tuple[list[dict[str, Any]], str]:
+    """The outermost JSON objects, and the text around them. A thought that never ends is neither."""
+    decoder = json.JSONDecoder(object_pairs_hook=_keeping_doubles, strict=False)
+    objects: list[dict[str, Any]] = []
+    prose, position = [], 0
+    while match := _OBJECT_OR_THOUGHT.search(text, position):
+        prose.append(text[position : match.start()])
+        if match[0].startswith("<"):
+            return objects, "".join(prose)
+        try:
+            found, position = decoder.raw_decode(text, match.start())
+        except (ValueError, RecursionError):
+            prose.append(match[0])
+            position = match.end()
+        else:
+            objects.append(found)
+            prose.append("\n")
+    return objects, "".join(prose) + text[position:]
+
+
+def _keeping_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key with two values gets both, as a list, where `json` would keep the last."""
+    found: dict[str, Any] = {}
+    for key, value in ((key.lower(), value) for key, value in pairs):
+        found[key] = [found[key], value] if key in found and found[key] != value else value
+    return found
+
+
+def _truth(value: object) -> bool | None:
+    if isinstance(value, str):
+        return {"true": True, "false": False}.get(value.lower())
+    return value if isinstance(value, bool) else None
+
+
+def _from_object(found: dict[str, Any]) -> Verdict:
+    passed, score = _truth(found["pass"]), found.get("score")
+    if passed is None:
+        raise NoVerdict("has a `pass` that is not one true or false")
+    if score is not None and (type(score) not in (int, float) or not 0 <= score <= 1):
+        raise NoVerdict("has a `score` that is not a number from 0 to 1")
+    # A reply can earn most of the marks and still fail.
+    score_disagrees = score is not None and (score < 0.5 if passed else score == 1)
+    named = (str(found.get(key)).lower() for key in ("verdict", "result", "passed"))
+    if score_disagrees or any(_MEANS.get(word, passed) != passed for word in named):
+        raise NoVerdict("contradicts itself")
+    return Verdict(passed, _reason(found), None if score is None else float(score))
+
+
+def _reason(found: dict[str, Any]) -> str:
+    return str(found.get("reason") or "")
+
+
+def _is_gainsaid(verdict: Verdict, prose: str, question: Question) -> bool:
+    """Does the judge say the opposite anywhere, other than in quoting a bot?"""
+    if _SAYS_UNMET.search(f"{verdict.reason}\n{prose}") if verdict.passed else _SAYS_MET.match(verdict.reason):
+        return True
+    said = {word.lower() for word in _PASS_KEY.findall(prose)} | _aloud(_IN_QUOTES.sub("…", prose))
+    if (opening := _OPENING.match(verdict.reason)) and opening["word"].isupper():
+        said.add(opening["word"].lower())
+    if not verdict.passed:  # only here: a bot must not be able to silence the judge's "FAIL" by saying it first
+        for text in question.by_bots:
+            said -= _aloud(text) | {word.lower() for word in _PASS_KEY.findall(text)}
+    return any(_MEANS[word] != verdict.passed for word in said)
+
+
+def _aloud(text: str) -> set[str]:
+    return {(capitals or alone).lower() for capitals, alone in _ALOUD.findall(text)}
+
+
+def _is_copied(found: dict[str, Any], question: Question) -> bool:
+    """Layout, key order and escapes may change in copying, so it is the reason that must be the judge's own."""
+    passed, reason = _truth(found["pass"]), _reason(found)
+    if reason and normalise(reason) in map(normalise, _EXAMPLE_REASON.findall(question.again(1))):
+        return True
+    examples = _split(question.template)[0]
+    # To pick from {"pass": true} and {"pass": false} is to answer.
+    if found in examples and {**found, "pass": not passed} not in examples:
+        return True
+    return any(
+        passed in map(_truth, _PASS_KEY.findall(text)) and _words(reason) in _words(text)
+        for text in map(_unescaped, (*question.by_bots, *question.by_user))
+    )
+
+
+def _is_echo(opening: re.Match[str], question: Question) -> bool:
+    word, line = opening["word"].lower(), opening["said"].splitlines()[0]
+    for start in map(_words, (line, re.split(r"[.!。]", line)[0])):
+        if len(start.split()) > 2 and start in _words(question.text):
+            return True
+        if len(start.split()) == 2 and any(start in _words(text) for text in question.by_bots):
+            return True
+    # Yes and No are everyday replies, so a reason on the same line makes them the judge's own.
+    is_bare = word in ("pass", "fail") or _words(line).split() == [word]
+    return is_bare and any(word in _aloud(text) for text in _readings(question))
+
+
+def _readings(question: Question) -> Iterator[str]:
+    for text in question.by_bots:
+        yield from (_unescaped(text), normalise(text))
+
+
+def _unescaped(text: str) -> str:
+    text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
+    return re.sub(r"\\+[nrt]", "\n", text).replace("\\", "")
+
+
+def _words(text: str) -> str:
+    """Its words, with a space on both sides of each."""
+    return " ".join(["", *re.findall(r"[^\W_]+", normalise(_unescaped(text))), ""])

@@ -69,3 +69,18 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def digest(value: object, length: int = 64) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Plain-text columns: the first to the left, the others to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(index: int, cell: str) -> str:
+        gap = " " * (widths[index] - _width(cell))
+        return gap + cell if index else cell + gap
+
+    return ["  ".join(padded(index, cell) for index, cell in enumerate(row)).rstrip() for row in rows]
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Sequence
-
 from ..core.records import Outcome, Usage
 from ..results.run import Run
 
@@ -44,18 +41,3 @@ def model_table(run: Run) -> list[list[str]]:
     if (usage := run.judge_usage).calls:
         rows.append(["(judging)", "", "", "", "", latency(usage), tokens(usage), cost(usage)])
     return rows
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Plain-text columns: the first to the left, the others to the right."""
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-
-    def padded(index: int, cell: str) -> str:
-        gap = " " * (widths[index] - _width(cell))
-        return gap + cell if index else cell + gap
-
-    return ["  ".join(padded(index, cell) for index, cell in enumerate(row)).rstrip() for row in rows]
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

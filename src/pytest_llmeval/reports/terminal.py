@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..core.places import shown_path
 from ..core.records import Outcome, Usage
-from ..core.text import listed, plural, printable, shorten
+from ..core.text import aligned, listed, plural, printable, shorten
 from ..results.run import Run
-from .figures import aligned, model_table
+from .figures import model_table
 
 Line = tuple[str, str | None]
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ..core.errors import SetupError, describe_exception
 from ..results.run import Run
+from .html import write_html
+from .markdown import write_markdown
 from .sheets import write_sheets
 
-# Each returns the files that it wrote, and may add to `run.warnings`.
-_WRITERS: Sequence[Callable[[Run, Path], list[Path]]] = (write_sheets,)
+# Each returns the files that it wrote, and may add to `run.warnings`, which the later ones show.
+_WRITERS: Sequence[Callable[[Run, Path], list[Path]]] = (write_sheets, write_html, write_markdown)
 
 
 def write_reports(run: Run, folder: Path) -> list[Path]:

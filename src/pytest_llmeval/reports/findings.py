@@ -1,0 +1,87 @@
+"""What report.html and summary.md both say about a run, so that they say it alike."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from ..core.records import Outcome, Record
+from ..core.text import shorten
+from ..results.run import Change, Run, Tally
+from ..stats.intervals import wilson
+
+NO_MODEL = "(no model)"
+
+
+class Banner(NamedTuple):
+    title: str
+    tone: Literal["pass", "fail", "neutral"]
+    sentence: str
+
+
+class Scores(NamedTuple):
+    """A classification item's figures, or those of a sheet's Expected Label column."""
+
+    name: str
+    model: str
+    figures: Mapping[str, Any]
+    nodeid: str | None = None
+
+
+def banner(run: Run) -> Banner:
+    seen = {outcome for tally in run.by_model.values() for outcome in +tally.outcomes}
+    if run.interrupted:
+        return Banner("Interrupted", "fail", run.headline or "The run stopped early, so these results are partial.")
+    if not seen & {Outcome.PASS, Outcome.FAIL, Outcome.ERROR}:
+        return Banner("Nothing was judged", "neutral" if run.passed else "fail", run.headline)
+    if run.passed:
+        return Banner("Passed", "pass", run.headline)
+    is_explained = seen & {Outcome.FAIL, Outcome.ERROR} or not all(gate.passed for gate in run.gates)
+    elsewhere = "" if is_explained else "No result here failed. The cause is in pytest's output."
+    return Banner("Failed", "fail", run.headline or elsewhere)
+
+
+def percent(rate: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    text = f"{rate * 100:.1f}".removesuffix(".0")
+    if 0 < rate < 1:
+        text = {"100": "99.9", "0": "0.1"}.get(text, text)
+    return f"{text}%"
+
+
+def span(low: float, high: float) -> str:
+    return f"{low * 100:.0f}–{high * 100:.0f}%"
+
+
+def pass_rate(tally: Tally) -> tuple[float, float, float] | None:
+    """With its interval. None if nothing was judged."""
+    passes = tally.outcomes[Outcome.PASS]
+    return (passes / tally.judged, *wilson(passes, tally.judged)) if tally.judged else None
+
+
+def was_reprompted(record: Record) -> bool:
+    """It passed, but not at the first try."""
+    return record.outcome is Outcome.PASS and any(
+        turn.reprompt and not turn.reprompt.get("first_try_passed") for turn in record.turns()
+    )
+
+
+def with_change(run: Run, change: Change) -> list[Record]:
+    return [r for r in run.records if (compared := run.compared.get(r.nodeid)) and compared.change is change]
+
+
+def change_counts(run: Run) -> dict[str, int]:
+    counts = Counter(compared.change for compared in run.compared.values())
+    return {change.value: counts[change] for change in Change if counts[change]}
+
+
+def error_causes(run: Run) -> list[tuple[str, int]]:
+    """One outage is one line, however many results it cost."""
+    return Counter(shorten(r.reason, 300) for r in run.records if r.outcome is Outcome.ERROR).most_common()
+
+
+def scores(run: Run) -> Iterator[Scores]:
+    for record in run.records:
+        if figures := record.details.get("classification"):
+            yield Scores(f"{record.suite}: {record.case_id}", record.model or NO_MODEL, figures, record.nodeid)

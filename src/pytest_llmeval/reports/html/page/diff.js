@@ -1,0 +1,58 @@
+// A reply beside the baseline's, with the words that differ marked.
+
+// Scripts without spaces are compared a character at a time.
+const TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]\s*|[\p{L}\p{N}\p{M}]+\s*|[^]\s*/gu;
+const LARGEST_TABLE = 4_000_000;
+
+// The indexes, in each list, of their longest common subsequence.
+function sharedTokens(a, b) {
+  const [inA, inB] = [new Set(), new Set()];
+  const share = (i, j) => [inA.add(i), inB.add(j)];
+  let [start, endA, endB] = [0, a.length, b.length];
+  for (; start < endA && start < endB && a[start] === b[start]; start++) share(start, start);
+  while (endA > start && endB > start && a[endA - 1] === b[endB - 1]) share(--endA, --endB);
+  if ((endA - start) * (endB - start) > LARGEST_TABLE) return [inA, inB];
+
+  const width = endB - start + 1;
+  const lengths = new Uint16Array((endA - start + 1) * width);
+  const at = (i, j) => (i - start) * width + j - start;
+  for (let i = endA - 1; i >= start; i--) {
+    for (let j = endB - 1; j >= start; j--) {
+      const without = Math.max(lengths[at(i + 1, j)], lengths[at(i, j + 1)]);
+      lengths[at(i, j)] = a[i] === b[j] ? lengths[at(i + 1, j + 1)] + 1 : without;
+    }
+  }
+  for (let i = start, j = start; i < endA && j < endB; ) {
+    if (a[i] === b[j]) share(i++, j++);
+    else if (lengths[at(i + 1, j)] >= lengths[at(i, j + 1)]) i++;
+    else j++;
+  }
+  return [inA, inB];
+}
+
+function marked(tokens, shared, tag) {
+  const stretches = [];
+  tokens.forEach((token, index) => {
+    if (stretches.at(-1)?.isShared !== shared.has(index)) stretches.push({ isShared: shared.has(index), words: "" });
+    stretches.at(-1).words += token;
+  });
+  return stretches.map(({ isShared, words }) => {
+    const core = words.trimEnd();
+    return isShared ? words : [el(tag, core), words.slice(core.length)];
+  });
+}
+
+function beforeAndAfter(result) {
+  const [before, after] = [text(result.old_reply), replyOf(result)];
+  let sides = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
+  if (before && after) {
+    const tokens = [before, after].map((side) => side.match(TOKEN));
+    const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
+    sides = [marked(tokens[0], shared[0], "del"), marked(tokens[1], shared[1], "ins")];
+  }
+  return el(
+    "div.diff",
+    labelled(dotted("Baseline", result.was), prose(sides[0])),
+    labelled(dotted("Now", result.verdict), prose(sides[1])),
+  );
+}

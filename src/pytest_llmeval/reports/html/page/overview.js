@@ -1,0 +1,82 @@
+// All that stands above the grid, the most urgent first.
+
+const OUTCOME_WORDS = { PASS: "passed", FAIL: "failed", ERROR: "error", RECORDED: "recorded", SKIPPED: "skipped" };
+
+function countButton(kind, words, outcome) {
+  const number = kindCounts.get(kind);
+  const onclick = () => showOnly({ outcome: kind });
+  const noun = words === "error" && number > 1 ? "errors" : words;
+  return number > 0 && el(`button.count.${outcome ? kind : "plain"}`, { onclick }, outcome && sign(outcome), el("b", count(number)), ` ${noun}`);
+}
+
+function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
+  const more = () => pagedList("div.lines", rest, (line) => el("p", sentence(line)), 6);
+  return el(
+    "li",
+    badge(passed ? "PASS" : "FAIL"),
+    el("div", el("b", `Gate: ${name}`), partial && [" ", chip("partial", "error")], " ", sentence(main), rest.length > 0 && more()),
+  );
+}
+
+function verdictSection() {
+  const { title, tone, sentence: words } = run.banner;
+  const outcomes = Object.entries(OUTCOME_WORDS).map(([name, noun]) => countButton(name.toLowerCase(), noun, name));
+  const notable = [...Object.keys(run.changes).filter((change) => change !== "unchanged"), "unstable", "reprompted"];
+  return el(
+    `section.verdict.${tone}`,
+    { id: "verdict" },
+    el("h1", sign({ pass: "PASS", fail: "FAIL", neutral: "RECORDED" }[tone]), title),
+    words && el("p.headline", sentence(words)),
+    el("div.counts", outcomes, notable.map((kind) => countButton(kind, kind))),
+    run.gates.length > 0 && el("ul.checks.gates", run.gates.map(gateLine)),
+  );
+}
+
+function warningSection() {
+  const draw = (warning) => el("li", el("b", "Warning: "), sentence(warning));
+  return run.warnings.length > 0 && el("section", { id: "warnings" }, pagedList("ul.warnings", run.warnings, draw, 10));
+}
+
+function regressionSection() {
+  const regressed = results.filter((result) => result.change === "regressed");
+  regressed.sort((a, b) => Boolean(b.critical) - Boolean(a.critical));
+  const rows = [...new Set(regressed.map((result) => result.row))];
+  const draw = (result) =>
+    el(
+      "li.regression",
+      el(
+        "div",
+        el("div.status", el("button.link", { onclick: () => openCase(result.row, rows) }, result.row.id), chip(result.model), result.critical && chip("critical", "fail")),
+        result.row.kind !== "classification" && prose(excerpt(text(lastTurn(result)?.prompt) ?? "", 200)),
+        el("p.reason", excerpt(text(result.reason), 300)),
+      ),
+      result.row.kind === "classification" ? el("p", `Baseline: ${result.was}`) : beforeAndAfter(result),
+    );
+  const title = `Regressions (${count(regressed.length)})`;
+  return regressed.length > 0 && section("regressions", title, null, pagedList("ul.cards", regressed, draw, 5));
+}
+
+function errorSection() {
+  const draw = ([cause, times]) => el("li.cause", badge("ERROR", plural(times, "result")), el("div", sentence(cause)));
+  const note = "Nothing was measured for these, so they count in no pass rate.";
+  return run.errors.length > 0 && section("errors", "Errors", note, pagedList("ul.cards", run.errors, draw, 3));
+}
+
+function removedSection() {
+  const list = () => pagedList("ul.lines", run.removed, (name) => el("li", name), 20);
+  const title = `${plural(run.removed.length, "case")} in the baseline and no longer in the suite`;
+  return run.removed.length > 0 && el("section", { id: "removed" }, folded(title, list, run.removed.length <= 5));
+}
+
+function overview() {
+  return [
+    verdictSection(),
+    warningSection(),
+    regressionSection(),
+    errorSection(),
+    removedSection(),
+    section("models", "Models", "Passed over passed plus failed. The line across a bar is its 95% interval.", modelChart()),
+    run.tags.length > 0 && section("tags", "Tags", "Pass rate, the weakest first.", tagChart((tag) => showOnly({ tag }))),
+    run.scores.length > 0 && section("scores", "Classification", "Accuracy.", pagedList("ul.cards", run.scores, scoreCard, 12)),
+  ];
+}

@@ -1,0 +1,85 @@
+// Classification: accuracy, the confusion matrix, each class, and what was missed.
+
+const LARGEST_OPEN_MATRIX = 12;
+const twoPlaces = (number) => number?.toFixed(2) ?? "-";
+
+function picture(index, description) {
+  return index != null && el("img", { src: run.pictures[index], alt: description, loading: "lazy" });
+}
+
+// Maps, because a label may be any word, "constructor" included.
+function confusionOf(scores) {
+  const rows = Object.entries(scores.confusion ?? {});
+  return new Map(rows.map(([expected, row]) => [expected, new Map(Object.entries(row))]));
+}
+
+function confusionMatrix(scores) {
+  const confusion = confusionOf(scores);
+  const labels = [...new Set([...(scores.labels ?? []), ...confusion.keys()])];
+  const given = [...confusion.values()].flatMap((row) => [...row.keys()].filter((label) => row.get(label)));
+  const columns = [...new Set([...labels, ...given])];
+  const rows = labels.map((expected) => {
+    const counts = columns.map((predicted) => confusion.get(expected)?.get(predicted) ?? 0);
+    const total = sum(counts);
+    const cells = counts.map((number, index) => {
+      const kind = columns[index] === expected ? "right" : number ? "wrong" : "none";
+      return el(`td.${kind}`, { style: { "--share": number && number / total } }, count(number));
+    });
+    return el("tr", el("th", { scope: "row" }, expected), cells);
+  });
+  const head = headerRow("Expected ↓ Predicted →", ...columns.map((label) => el("span", label)));
+  const shape = columns.length > 6 ? "table.matrix.upright" : "table.matrix";
+  return scroller("Confusion matrix", el(shape, head, el("tbody", rows)));
+}
+
+function commonestMistakes(scores) {
+  const pairs = [...confusionOf(scores)].flatMap(([expected, row]) => [...row].map((cell) => [expected, ...cell]));
+  const wrong = pairs.filter(([expected, predicted, times]) => times && expected !== predicted);
+  const rows = wrong.sort((a, b) => b[2] - a[2]).slice(0, 10).map((pair) => el("tr", pair.map((v) => el("td", v))));
+  return rows.length > 0 && labelled("Commonest mistakes", figureTable(["Expected", "Predicted", "Times"], rows));
+}
+
+function classTable(scores) {
+  const rows = Object.entries(scores.per_class ?? {}).map(([label, { precision, recall, f1, support }]) => {
+    const figures = [...[precision, recall, f1].map(twoPlaces), count(support)];
+    return el("tr", el("th", { scope: "row" }, label), figures.map((figure) => el("td", figure)));
+  });
+  return figureTable(["Class", "Precision", "Recall", "F1", "Items"], rows);
+}
+
+const figureTable = (names, rows) => scroller(names[0], el("table.figures", headerRow(...names), el("tbody", rows)));
+
+function missedItem(miss) {
+  return el(
+    "li",
+    picture(miss.thumbnail, `The image ${miss.id}`),
+    miss.text && prose(excerpt(miss.text, 400)),
+    el("div", "Expected ", el("b", miss.expected), ", got ", el("b", miss.predicted ?? "no label")),
+    el("small", miss.id),
+  );
+}
+
+function scoreDetails(scores) {
+  const parts = [["Confusion matrix", () => confusionMatrix(scores)], ["Each class", () => classTable(scores)]];
+  const isSmall = confusionOf(scores).size <= LARGEST_OPEN_MATRIX;
+  const wrong = scores.total - scores.correct;
+  const listed = scores.missed.length < wrong ? `${count(scores.missed.length)} of ${count(wrong)}` : count(wrong);
+  return el(
+    "div.scores",
+    scores.description && el("p.muted", scores.description),
+    isSmall
+      ? el("div.pair", parts.map(([title, build]) => labelled(title, build())))
+      : [commonestMistakes(scores), parts.map(([title, build]) => folded(title, build))],
+    scores.missed.length > 0 && labelled(`Missed (${listed})`, pagedList("ul.missed", scores.missed, missedItem, 12)),
+  );
+}
+
+function accuracyBar(scores) {
+  const correct = `${count(scores.correct)} of ${count(scores.total)}`;
+  return intervalBar(scores.bar, dotted(correct, scores.bar.span, `macro F1 ${twoPlaces(scores.macro_f1)}`));
+}
+
+function scoreCard(scores) {
+  const summary = el("div.score-line", el("div", el("b", scores.name), el("small", scores.model)), accuracyBar(scores));
+  return el("li", folded(summary, () => scoreDetails(scores), run.scores.length === 1));
+}

@@ -1,0 +1,168 @@
+"""summary.md, for a pull request's comment or a CI job's summary."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ..core.files import write_atomically
+from ..core.records import Outcome, Record
+from ..core.text import plural, printable, shorten
+from ..results.run import Change, Run
+from . import figures, findings
+
+# Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
+# 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
+_SMALL_SHARE, _LARGE_SHARE = 3_500, 12_000
+_LISTED = 20
+_SIGNS = {"pass": "✅", "fail": "❌", "neutral": "⚪"}
+# What neither Markdown nor a forge acts on: no mention, reference, link, emoji code, formula or command.
+_PLAIN_WORD = re.compile(r"""(?!.*(www\.|gh-\d))[("']*[+-]?[^\W_]([^\W_]|[-–.,'])*%?[)"'.,;:?!…]*|[=≤≥]""", re.I)
+_WORD = re.compile(r"`([^`]+)`([.,;:]?)(?!\S)|\S+")
+
+
+def write_markdown(run: Run, folder: Path) -> list[Path]:
+    path = folder / "summary.md"
+    write_atomically(path, ("\n\n".join(filter(None, _blocks(run))) + "\n").encode())
+    return [path]
+
+
+def _blocks(run: Run) -> Iterator[str]:
+    banner = findings.banner(run)
+    yield f"## {_SIGNS[banner.tone]} LLM tests: {banner.title.lower()}"
+    yield banner.sentence and f"**Verdict:** {_prose(banner.sentence)}"
+    yield _some((f"> ⚠️ **Warning:** {_prose(text)}" for text in run.warnings), len(run.warnings), "\n\n")
+    yield _some(_gate_lines(run), sum(len(gate.lines) or 1 for gate in run.gates))
+    changes = findings.change_counts(run) | ({"removed": len(run.removed)} if run.removed else {})
+    if changes:
+        yield f"**Against the baseline:** {', '.join(f'{count:,} {change}' for change, count in changes.items())}."
+    regressed = findings.with_change(run, Change.REGRESSED)
+    if regressed:
+        yield f"### Regressions ({len(regressed):,})"
+        yield _stories(run, regressed)
+    yield "### Models"
+    yield _model_table(run)
+    yield _score_table(run)
+    if causes := findings.error_causes(run):
+        yield f"### Errors ({sum(count for _, count in causes):,})"
+        yield _some((f"- {plural(count, 'result')}: {_code(cause, 300)}" for cause, count in causes), len(causes))
+    told = {record.nodeid for record in regressed}
+    failed = [r for r in run.records if r.outcome is Outcome.FAIL and r.nodeid not in told]
+    failed.sort(key=lambda record: (record.verdict != Outcome.FAIL, not record.critical))
+    yield _folded("Other failures" if regressed else "Failures", len(failed), _stories(run, failed))
+    unstable = run.unstable
+    entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
+    yield _folded("Unstable", len(unstable), _some(entries, len(unstable)))
+    fixed = findings.with_change(run, Change.FIXED)
+    yield _folded("Fixed", len(fixed), _some((f"- {_name(record)}" for record in fixed), len(fixed)))
+    yield _folded("Removed", len(run.removed), _some((f"- {_code(name)}" for name in run.removed), len(run.removed)))
+    yield "Every reply is in `report.html`."
+
+
+def _gate_lines(run: Run) -> Iterator[str]:
+    for gate in run.gates:
+        state = ("passed" if gate.passed else "failed") + (" (partial)" if gate.partial else "")
+        main = f": {_prose(gate.lines[0])}" if gate.lines else ""
+        yield f"- Gate {_code(gate.name)} **{state}**{main}"
+    # After all the verdicts, so that one gate's long list cannot push another's verdict out.
+    for gate in run.gates:
+        yield from (f"- {_code(gate.name)}: {_prose(line)}" for line in gate.lines[1:])
+
+
+def _model_table(run: Run) -> str:
+    reprompted = Counter(record.model for record in run.records if findings.was_reprompted(record))
+    rows = []
+    for model, tally in run.by_model.items():
+        counts = [f"{tally.outcomes[o]:,}" for o in (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)]
+        if later := reprompted[model]:
+            counts[0] += f" ({tally.outcomes[Outcome.PASS] - later:,} first try, {later:,} reprompted)"
+        rate = findings.pass_rate(tally)
+        words = [findings.percent(rate[0]), findings.span(*rate[1:])] if rate else ["-", "-"]
+        name = _code(model) if model else findings.NO_MODEL
+        rows.append([name, *words, *counts, figures.latency(tally.usage), figures.cost(tally.usage)])
+    if run.judge_usage.calls:
+        rows.append(["(judging)", *[""] * 6, figures.latency(run.judge_usage), figures.cost(run.judge_usage)])
+    header = ["Model", "Pass rate", "95% interval", "Pass", "Fail", "Error", "Recorded", "Mean latency", "Cost"]
+    return _table(header, rows, names=1)
+
+
+def _score_table(run: Run) -> str:
+    rows = []
+    for name, model, given, _ in findings.scores(run):
+        accuracy = [findings.percent(given["accuracy"]), findings.span(*given["interval"])]
+        correct = f"{given['correct']:,} of {given['total']:,}"
+        rows.append([_code(name), _code(model), *accuracy, correct, f"{given['macro_f1']:.2f}"])
+    return _table(["Classification", "Model", "Accuracy", "95% interval", "Correct", "Macro F1"], rows, names=2)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+    if not rows:
+        return ""
+    rule = ["---"] * names + ["--:"] * (len(header) - names)
+    return "\n".join((line(header), line(rule), _some(map(line, rows), len(rows))))
+
+
+def _stories(run: Run, records: Sequence[Record]) -> str:
+    return _some((_story(run, record) for record in records), len(records), "\n\n", _LARGE_SHARE)
+
+
+def _story(run: Run, record: Record) -> str:
+    compared = run.compared.get(record.nodeid)
+    was = f", was {_prose(compared.was)}" if compared and compared.was else ""
+    parts = {
+        "prompt": record.prompt,
+        "before": compared.old_reply if compared and compared.old_reply != record.reply else None,
+        "reply": record.reply,
+        "why": record.reason,
+    }
+    # One labelled line each: no text starts a line, so none can close the fence.
+    lines = [f"{label + ':':<8}{_line(text, 300)}" for label, text in parts.items() if text is not None]
+    critical = ", critical" if record.critical else ""
+    return "\n".join((f"**{record.verdict}**{critical}{was}: {_name(record)}", "```text", *lines, "```"))
+
+
+def _some(entries: Iterable[str], total: int, separator: str = "\n", share: int = _SMALL_SHARE) -> str:
+    kept = []
+    for entry in itertools.islice(entries, _LISTED):
+        if (share := share - len((entry + separator).encode())) < 0:
+            break
+        kept.append(entry)
+    rest = f"\n\n…and {total - len(kept):,} more in `report.html`." if total > len(kept) else ""
+    return separator.join(kept) + rest
+
+
+def _folded(title: str, count: int, body: str) -> str:
+    return f"<details><summary>{title} ({count:,})</summary>\n\n{body}\n\n</details>" if count else ""
+
+
+def _name(record: Record) -> str:
+    on = f" on {_code(record.model)}" if record.model else ""
+    return f"{_code(record.case_id or record.nodeid)}{on}, {_code(record.place)}"
+
+
+def _line(text: str, limit: int) -> str:
+    return printable(shorten(text, limit))
+
+
+def _code(text: str, limit: int = 120) -> str:
+    """A code span is the one place where a forge makes no link and notifies nobody."""
+    line = _line(text, limit) or " "
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def _prose(text: str) -> str:
+    """Our own sentences quote users' names and providers' messages, so any odd word goes into a code span."""
+
+    def inert(word: re.Match[str]) -> str:
+        if word[1]:
+            return _code(word[1], 600) + word[2]
+        return word[0] if _PLAIN_WORD.fullmatch(word[0]) else _code(word[0], 600)
+
+    return _WORD.sub(inert, _line(text, 600))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from ..core.records import Outcome, Record
 from ..core.text import shorten
-from ..results.run import Change, Run, Tally
+from ..results.run import Change, GateResult, Run, Tally
 from ..stats.intervals import wilson
 
 NO_MODEL = "(no model)"
+_REPEATS_THE_TITLE = re.compile(r"^(PASSED|FAILED|Nothing was judged)[:.] ?")
 
 
 class Banner(NamedTuple):
@@ -30,16 +32,18 @@ class Scores(NamedTuple):
 
 
 def banner(run: Run) -> Banner:
-    seen = {outcome for tally in run.by_model.values() for outcome in +tally.outcomes}
+    sentence = _REPEATS_THE_TITLE.sub("", run.headline)
+    sentence = sentence[:1].upper() + sentence[1:] if not sentence.startswith("pytest") else sentence
     if run.interrupted:
-        return Banner("Interrupted", "fail", run.headline or "The run stopped early, so these results are partial.")
-    if not seen & {Outcome.PASS, Outcome.FAIL, Outcome.ERROR}:
-        return Banner("Nothing was judged", "neutral" if run.passed else "fail", run.headline)
-    if run.passed:
-        return Banner("Passed", "pass", run.headline)
-    is_explained = seen & {Outcome.FAIL, Outcome.ERROR} or not all(gate.passed for gate in run.gates)
-    elsewhere = "" if is_explained else "No result here failed. The cause is in pytest's output."
-    return Banner("Failed", "fail", run.headline or elsewhere)
+        return Banner("Interrupted", "fail", f"{sentence} These results are partial.".lstrip())
+    if not any(tally.judged or tally.outcomes[Outcome.ERROR] for tally in run.by_model.values()):
+        return Banner("Nothing was judged", "neutral" if run.passed else "fail", sentence)
+    return Banner("Passed", "pass", sentence) if run.passed else Banner("Failed", "fail", sentence)
+
+
+def gate_lines(gate: GateResult) -> list[str]:
+    """Without the baseline gate's lists of cases, which both reports show at length."""
+    return [line for line in gate.lines if gate.name != "baseline" or not (line.startswith(" ") or line.endswith(":"))]
 
 
 def percent(rate: float) -> str:

@@ -11,12 +11,12 @@ from pathlib import Path
 from ..core.files import write_atomically
 from ..core.records import Outcome, Record
 from ..core.text import plural, printable, shorten
-from ..results.run import Change, Run
+from ..results.run import Change, GateResult, Run
 from . import figures, findings
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
 # 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
-_SMALL_SHARE, _LARGE_SHARE = 3_500, 12_000
+_SMALL_SHARE, _LARGE_SHARE = 3_000, 12_000
 _LISTED = 20
 _SIGNS = {"pass": "✅", "fail": "❌", "neutral": "⚪"}
 # What neither Markdown nor a forge acts on: no mention, reference, link, emoji code, formula or command.
@@ -31,14 +31,11 @@ def write_markdown(run: Run, folder: Path) -> list[Path]:
 
 
 def _blocks(run: Run) -> Iterator[str]:
-    banner = findings.banner(run)
+    banner, gates = findings.banner(run), sorted(run.gates, key=lambda gate: gate.passed)
     yield f"## {_SIGNS[banner.tone]} LLM tests: {banner.title.lower()}"
     yield banner.sentence and f"**Verdict:** {_prose(banner.sentence)}"
     yield _some((f"> ⚠️ **Warning:** {_prose(text)}" for text in run.warnings), len(run.warnings), "\n\n")
-    yield _some(_gate_lines(run), sum(len(gate.lines) or 1 for gate in run.gates))
-    changes = findings.change_counts(run) | ({"removed": len(run.removed)} if run.removed else {})
-    if changes:
-        yield f"**Against the baseline:** {', '.join(f'{count:,} {change}' for change, count in changes.items())}."
+    yield _some(map(_gate, gates), len(gates), share=_LARGE_SHARE)
     regressed = findings.with_change(run, Change.REGRESSED)
     if regressed:
         yield f"### Regressions ({len(regressed):,})"
@@ -51,7 +48,7 @@ def _blocks(run: Run) -> Iterator[str]:
         yield _some((f"- {plural(count, 'result')}: {_code(cause, 300)}" for cause, count in causes), len(causes))
     told = {record.nodeid for record in regressed}
     failed = [r for r in run.records if r.outcome is Outcome.FAIL and r.nodeid not in told]
-    failed.sort(key=lambda record: (record.verdict != Outcome.FAIL, not record.critical))
+    failed.sort(key=lambda record: (not record.is_red, not record.critical))
     yield _folded("Other failures" if regressed else "Failures", len(failed), _stories(run, failed))
     unstable = run.unstable
     entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
@@ -62,14 +59,11 @@ def _blocks(run: Run) -> Iterator[str]:
     yield "Every reply is in `report.html`."
 
 
-def _gate_lines(run: Run) -> Iterator[str]:
-    for gate in run.gates:
-        state = ("passed" if gate.passed else "failed") + (" (partial)" if gate.partial else "")
-        main = f": {_prose(gate.lines[0])}" if gate.lines else ""
-        yield f"- Gate {_code(gate.name)} **{state}**{main}"
-    # After all the verdicts, so that one gate's long list cannot push another's verdict out.
-    for gate in run.gates:
-        yield from (f"- {_code(gate.name)}: {_prose(line)}" for line in gate.lines[1:])
+def _gate(gate: GateResult) -> str:
+    state = ("passed" if gate.passed else "failed") + (" (partial)" if gate.partial else "")
+    main, *rest = findings.gate_lines(gate) or [""]
+    notes = (f"    - {_code(line)}" if line.startswith(" ") else f"  - {_prose(line)}" for line in rest)
+    return f"- Gate {_code(gate.name)} **{state}**. {_prose(main)}\n{_some(notes, len(rest))}".rstrip()
 
 
 def _model_table(run: Run) -> str:

@@ -24,7 +24,7 @@ def page_data(run: Run, folder: Path) -> dict[str, Any]:
         "written": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
         "banner": findings.banner(run)._asdict(),
         "warnings": run.warnings,
-        "gates": [dataclasses.asdict(gate) for gate in run.gates],
+        "gates": [{**dataclasses.asdict(gate), "lines": findings.gate_lines(gate)} for gate in run.gates],
         "changes": findings.change_counts(run),
         "removed": run.removed,
         "errors": findings.error_causes(run),

@@ -4,7 +4,7 @@ const dialog = document.querySelector("dialog");
 
 function checkList(checks) {
   const draw = ([outcome, name, reason, score]) =>
-    el("li", badge(outcome), el("div", el("b", name), score != null && ` (score ${twoPlaces(score)})`, " ", reason));
+    el("li", badge(outcome), el("div", el("b", name), score != null && ` (score ${twoPlaces(score)})`, reason && `: ${reason}`));
   return checks.length > 0 && el("ul.checks", checks.map(draw));
 }
 
@@ -12,7 +12,7 @@ function repromptSteps({ summary, steps, best, error }) {
   const draw = (step, index) =>
     el(
       "li",
-      el("div.status", el("b", `Try ${index + 1}`), index + 1 === best && chip("kept"), el("small", seconds(step.latency_ms))),
+      el("div.status", el("b", `Try ${index + 1}`), index + 1 === best && chip("kept")),
       index > 0 && folded("Corrective prompt", () => prose(text(step.prompt))),
       prose(text(step.reply)),
       step.violations?.length > 0 && el("ul.violations", step.violations.map((violation) => el("li", violation))),
@@ -76,13 +76,15 @@ function earlierTurns({ row, model }) {
 
 function resultColumn(result, isAskedAbove) {
   const scores = scoresByNode.get(result.nodeid);
-  const isToldByChecks = result.row.kind === "case" && result.samples.length === 1 && result.outcome !== "RECORDED";
+  // A fixture's error, say, is in the reason alone.
+  const isToldBelow = result.row.kind === "case" && result.samples.length === 1 && shownSample(result).outcome === result.outcome;
+  const reason = (!isToldBelow || result.outcome === "RECORDED") && text(result.reason);
   const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== replyOf(result);
   const calls = () => transcript(result, isAskedAbove);
   return el(
     "article",
     el("header", el("h3", result.model, result.mode && ` (${result.mode})`), status(result)),
-    !isToldByChecks && text(result.reason) && el("p.reason", text(result.reason)),
+    reason && el("p.reason", reason),
     result.excuse && el("p.muted", `Allowed to fail: ${result.excuse}`),
     earlierTurns(result),
     scores ? [accuracyBar(scores), scoreDetails(scores), result.samples.length > 0 && folded("Calls", calls)] : calls(),
@@ -118,7 +120,9 @@ function openCase(row, rows) {
   const position = el("small", `${count(index + 1)} of ${count(rows.length)}`);
   const body = caseBody(row);
   dialog.replaceChildren(el("header", title, el("nav", position, button("Previous", -1), button("Next", 1), close)), body);
-  dialog.onkeydown = (event) => isPlainKey(event) && event.key in STEPS && step(STEPS[event.key]);
+  dialog.onkeydown = (event) => {
+    if (isPlainKey(event) && event.key in STEPS) step(STEPS[event.key]);
+  };
   if (!dialog.open) dialog.showModal();
   body.focus();
 }

@@ -3,6 +3,7 @@
 // Scripts without spaces are compared a character at a time.
 const TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]\s*|[\p{L}\p{N}\p{M}]+\s*|[^]\s*/gu;
 const LARGEST_TABLE = 4_000_000;
+const LONGEST_IN_BASELINE = 500;
 
 // The indexes, in each list, of their longest common subsequence.
 function sharedTokens(a, b) {
@@ -46,9 +47,14 @@ function beforeAndAfter(result) {
   const [before, after] = [text(result.old_reply), replyOf(result)];
   let sides = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
   if (before && after) {
-    const tokens = [before, after].map((side) => side.match(TOKEN));
+    // The baseline keeps only the start of a long reply, and the rest cannot be called new.
+    const kept = [...before].length > LONGEST_IN_BASELINE && before.endsWith("…") ? before.length - 1 : Infinity;
+    const tokens = [before, after].map((side) => side.slice(0, kept).match(TOKEN));
     const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
-    sides = [marked(tokens[0], shared[0], "del"), marked(tokens[1], shared[1], "ins")];
+    sides = [
+      [marked(tokens[0], shared[0], "del"), before.slice(kept)],
+      [marked(tokens[1], shared[1], "ins"), after.slice(kept)],
+    ];
   }
   return el(
     "div.diff",

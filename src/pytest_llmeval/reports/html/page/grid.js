@@ -26,7 +26,7 @@ function resultCell(result, model) {
   const tools = lastTurn(result)?.tool_calls?.map((call) => `${call.name}(…)`).join(" ");
   const reason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && text(result.reason);
   return el(
-    `td.${result.outcome.toLowerCase()}`,
+    `td.${result.outcome.toLowerCase()}${result.verdict === result.outcome ? "" : ".excused"}`,
     { "data-label": model },
     status(result),
     scores && accuracyBar(scores),
@@ -65,6 +65,7 @@ function drawGrid() {
   const more = paged(body, rows, (row) => gridRow(row, columns, rows), ROWS_AT_FIRST);
   const head = headerRow("Case", ...columns.map((column) => run.models[column].name));
   const table = el("table.grid.stacks", { style: { "--columns": columns.length } }, head, body);
+  table.classList.toggle("few", columns.length <= 3);
   gridBox.replaceChildren(rows.length ? scroller("Cases", table) : el("p.empty", "No case matches."), more);
   clearButton.hidden = !(search || outcome || model || tag);
   gridCount.textContent = (clearButton.hidden ? "" : `${count(rows.length)} of `) + plural(run.rows.length, "case");

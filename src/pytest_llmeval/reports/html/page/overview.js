@@ -14,7 +14,7 @@ function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
   return el(
     "li",
     badge(passed ? "PASS" : "FAIL"),
-    el("div", el("b", `Gate: ${name}`), partial && [" ", chip("partial", "error")], " ", sentence(main), rest.length > 0 && more()),
+    el("div", el("b", `Gate ${name}:`), partial && [" ", chip("partial", "error")], " ", sentence(main), rest.length > 0 && more()),
   );
 }
 
@@ -63,9 +63,9 @@ function errorSection() {
 }
 
 function removedSection() {
-  const list = () => pagedList("ul.lines", run.removed, (name) => el("li", name), 20);
-  const title = `${plural(run.removed.length, "case")} in the baseline and no longer in the suite`;
-  return run.removed.length > 0 && el("section", { id: "removed" }, folded(title, list, run.removed.length <= 5));
+  const list = pagedList("ul.cards", run.removed, (name) => el("li", name), 3);
+  const note = "In the baseline, and no longer in the suite.";
+  return run.removed.length > 0 && section("removed", `Removed (${count(run.removed.length)})`, note, list);
 }
 
 function overview() {
@@ -74,9 +74,9 @@ function overview() {
     warningSection(),
     regressionSection(),
     errorSection(),
-    removedSection(),
-    section("models", "Models", "Passed over passed plus failed. The line across a bar is its 95% interval.", modelChart()),
+    section("models", "Models", "The share of judged cases that passed. The line across a bar is its 95% interval.", modelChart()),
     run.tags.length > 0 && section("tags", "Tags", "Pass rate, the weakest first.", tagChart((tag) => showOnly({ tag }))),
-    run.scores.length > 0 && section("scores", "Classification", "Accuracy.", pagedList("ul.cards", run.scores, scoreCard, 12)),
+    run.scores.length > 0 && section("scores", "Classification", "Accuracy, with its 95% interval.", pagedList("ul.cards", run.scores, scoreCard, 12)),
+    removedSection(),
   ];
 }

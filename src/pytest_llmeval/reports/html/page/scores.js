@@ -4,7 +4,7 @@ const LARGEST_OPEN_MATRIX = 12;
 const twoPlaces = (number) => number?.toFixed(2) ?? "-";
 
 function picture(index, description) {
-  return index != null && el("img", { src: run.pictures[index], alt: description, loading: "lazy" });
+  return index != null && el("img", { src: run.pictures[index], alt: description });
 }
 
 // Maps, because a label may be any word, "constructor" included.

@@ -16,7 +16,10 @@ _IDEOGRAPH = "[\u3040-\u30ff\u3400-\u9fff]"
 _RULE = r"(?m)^[ \t]*([-*_])(?:[ \t]*\1){2,}[ \t]*$"
 _MARKER = r"(?m)^[ \t]*(?:[-*+•][ \t]+|\d+[.)][ \t]+|\d+、|•)(?=\S)"
 _ABBREVIATION = r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|vs|approx|e\.g|i\.e|(?:[A-Z]\.)+[A-Z])\."
-_SENTENCE_END = r"[.!?…]+[\"'”’)*_]*\s+(?![a-z])|[!?]+\s+|[。！？]+|\n"
+# A lone line break ends none: verse and wrapped text run on across it.
+_SENTENCE_END = r"(?<![.!?…])[.!?…]++[\"'”’)*_]*+(?:[ \t]*+\n|\s++(?![a-z]))|[!?]\s|[。！？]|\n[ \t]*+\n"
+_HEADING_OR_ROW = r"(?m)^[ \t]*(?:#{1,6}[ \t]|\|).*"
+_TAG = r"</?[A-Za-z][\w:-]*+(?:\s[^<>]*+)?>"
 _WHOLE_NUMBER = {"type": "integer", "minimum": 0}
 
 
@@ -30,7 +33,9 @@ def count_words(text: str) -> int:
 
 
 def count_sentences(text: str) -> int:
-    return _with_words(re.split(_SENTENCE_END, re.sub(_ABBREVIATION, "x", re.sub(_MARKER, "", text))))
+    """A list item, a heading and a table's row count as one each, with or without a full stop."""
+    blocks = re.sub(_HEADING_OR_ROW, r"\n\g<0>\n", re.sub(_MARKER, "\n", re.sub(_TAG, " ", text)))
+    return _with_words(re.split(_SENTENCE_END, re.sub(_ABBREVIATION, "x", blocks)))
 
 
 def count_paragraphs(text: str) -> int:

@@ -10,14 +10,18 @@ from ..checks.running import BoundCheck, run_checks
 from ..core.cases import Case, Suite, Turn
 from ..core.checks import Exchange
 from ..core.errors import CallError, SetupError
-from ..core.messages import Reply
-from ..core.records import Outcome, Record, Sample, TurnRecord
+from ..core.messages import Reply, Request
+from ..core.records import Outcome, Record, Sample, TurnRecord, Usage
 from ..core.targets import TargetSpec
 from ..core.text import digest
+from ..reprompting.detectors import CheckDetector
+from ..reprompting.loop import RepromptLoop
+from ..reprompting.result import Course
 from .caller import Meter, draw_name
 from .job import Job, keep_error
 from .modes import mode_for
 from .playback import Playback, Played, Script
+from .reprompts import Send, asking, config_of, keep_course
 from .scope import Scope
 
 
@@ -36,7 +40,8 @@ class CaseJob(Job):
                 f"Set `repeat` to at least {case.min_pass}."
             )
         self._judge_calls = sum(check.asks_judge for checks in self._checks for check in checks)
-        self.calls = self._repeat * (len(case.turns) + self._judge_calls)
+        config = config_of(case)
+        self.calls = self._repeat * (len(case.turns) + self._judge_calls) * (config.max_iterations if config else 1)
 
     async def run(self, target: TargetSpec, attempt: int) -> Record:
         record = self.new_record()
@@ -76,20 +81,42 @@ class CaseJob(Job):
             assert played.error
             keep_error(record, kept, played.error)
             return kept
+        if played.course:
+            record.judge_usage.add(played.judge_usage)
+            keep_course(record, kept, played.course)
+            return kept
         kept.keep(played.reply)
-        compare = functools.partial(self._comparisons, self._start + index, draw)
-        exchange = Exchange(
-            reply=played.reply,
-            caller=Meter(self._scope.engine, record.judge_usage, draw),
+        exchange = self._exchange(self._start + index, played, draw, record.judge_usage, played.reply)
+        kept.checks = await run_checks(checks, exchange)
+        return kept
+
+    async def _reprompt(
+        self, target: TargetSpec, draw: str, position: int, request: Request, send: Send, played: Played
+    ) -> Course | None:
+        """The turn may be another row's: later rows of a conversation must follow its best reply."""
+        case, turn = self._script[position]
+        config, kind = config_of(case), self._scope.runtime.vocabulary.targets.get(target.type)
+        if config is None or not turn.checks or target.compare_only or (kind and kind.free):
+            return None
+        detectors = [CheckDetector(spec, self._scope.bind(spec, case.place)) for spec in turn.checks]
+        exchange_of = functools.partial(self._exchange, position, played, draw, played.judge_usage)
+        return await RepromptLoop(detectors=detectors, config=config).run(
+            turn.prompt, asking(request, send), exchange_of
+        )
+
+    def _exchange(self, position: int, played: Played, draw: str, usage: Usage, reply: Reply) -> Exchange:
+        case, turn = self._script[position]
+        compare = functools.partial(self._comparisons, position, draw)
+        return Exchange(
+            reply=reply,
+            caller=Meter(self._scope.engine, usage, draw),
             prompt=turn.prompt,
-            system=self.case.system,
+            system=case.system,
             context=turn.context,
             evidence=turn.evidence,
             history=played.history,
             comparisons=compare if self._scope.comparisons else None,
         )
-        kept.checks = await run_checks(checks, exchange)
-        return kept
 
     async def _comparisons(self, position: int, draw: str) -> Mapping[str, Reply]:
         replies = {}
@@ -101,7 +128,9 @@ class CaseJob(Job):
         return replies
 
     def _playback(self, target: TargetSpec, draw: str) -> Playback:
-        playback = Playback(self._scope.engine, self._script, target, draw)
+        playback = Playback(
+            self._scope.engine, self._script, target, draw, functools.partial(self._reprompt, target, draw)
+        )
         if not (self.case.conversation or target.compare_only):
             return playback
         return self._scope.playbacks.setdefault((id(self._script), target, draw), playback)
@@ -126,7 +155,10 @@ def _conclude(record: Record) -> tuple[Outcome, str]:
     needed = record.min_pass or len(outcomes)
     count = f"{record.passes} of {len(outcomes)} passed, {needed} needed" if len(outcomes) > 1 else ""
     if record.passes >= needed:
-        return Outcome.PASS, count
+        helped = any(
+            turn.reprompt and turn.reprompt["best"] > 1 and turn.outcome is Outcome.PASS for turn in record.turns()
+        )
+        return Outcome.PASS, "; ".join(filter(None, (count, "passed after reprompting" if helped else "")))
     return Outcome.FAIL, "; ".join(filter(None, (count, _why(record, Outcome.FAIL))))
 
 

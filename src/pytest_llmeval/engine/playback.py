@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+import functools
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from ..core.cases import Case, Turn
@@ -12,9 +13,11 @@ from ..core.images import load_image
 from ..core.messages import Message, Reply, Request
 from ..core.records import Usage
 from ..core.targets import TargetSpec
+from ..reprompting.result import Course
 from .caller import Engine, Meter
 from .dialogue import Dialogue
 from .modes import mode_for
+from .reprompts import Send
 
 # One case's turns, or those of all the rows that share a conversation.
 Script = Sequence[tuple[Case, Turn]]
@@ -26,10 +29,17 @@ class Played:
     usage: Usage = field(default_factory=Usage)
     reply: Reply | None = None
     error: CallError | None = None
+    course: Course | None = None  # if the turn was reprompted, and so is checked already
+    judge_usage: Usage = field(default_factory=Usage)
+
+
+# Takes a turn through the reprompting loop, given its position in the script. None if it is to be asked just once.
+Reprompt = Callable[[int, Request, Send, Played], Awaitable[Course | None]]
 
 
 class Playback:
-    def __init__(self, engine: Engine, script: Script, target: TargetSpec, draw: str) -> None:
+    def __init__(self, engine: Engine, script: Script, target: TargetSpec, draw: str, reprompt: Reprompt) -> None:
+        self._reprompt = reprompt
         self._engine, self._script, self._target, self._draw = engine, script, target, draw
         self._dialogue = Dialogue(engine, target, is_chat=len(script) > 1)
         self._played: list[Played] = []
@@ -59,7 +69,9 @@ class Playback:
                 mode=mode_for(self._target, case.modes),
                 vars=case.vars,
             )
-            played.reply = await self._dialogue.ask(request, Meter(self._engine, played.usage, self._draw))
+            send = functools.partial(self._dialogue.ask, caller=Meter(self._engine, played.usage, self._draw))
+            played.course = await self._reprompt(len(self._played), request, send, played)
+            played.reply = played.course.best.reply if played.course else await send(request)
             self._dialogue.remember(request, played.reply)
         except CallError as error:
             played.error = error

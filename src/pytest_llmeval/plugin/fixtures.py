@@ -11,8 +11,9 @@ from .state import state_of
 
 if TYPE_CHECKING:
     from ..engine.client import LLM, JudgeFunction, Trace
+    from ..engine.reprompt_client import RepromptFunction
 
-__all__ = ["_llm_trace", "judge", "llm", "llm_target"]
+__all__ = ["_llm_trace", "judge", "llm", "llm_target", "reprompt"]
 
 
 # Session scope lets an override of any scope request it. It is still parametrized per item.
@@ -54,3 +55,11 @@ def judge(_llm_trace: Trace) -> JudgeFunction:
     if _llm_trace.scope.judge is None:
         raise SetupError("The `judge` fixture needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     return JudgeFunction(_llm_trace)
+
+
+@pytest.fixture
+def reprompt() -> RepromptFunction:
+    """Asks again with feedback until the checks hold: `assert reprompt(llm, prompt, expect={...}).passed`."""
+    from ..engine.reprompt_client import RepromptFunction
+
+    return RepromptFunction()

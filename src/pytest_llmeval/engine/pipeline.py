@@ -1,0 +1,166 @@
+"""Reprompting outside pytest. It writes nothing to disk."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from ..core.checks import Exchange
+from ..core.errors import CallError, SetupError
+from ..core.messages import Reply
+from ..core.places import Place
+from ..core.text import printable
+from ..core.vocabulary import as_list
+from ..reprompting.config import DetectorSpec, RepromptingConfig
+from ..reprompting.loop import RepromptLoop
+from ..reprompting.reprompter import Reprompter
+from ..reprompting.result import Course
+from ..reprompting.telemetry import TelemetryLogger, entries_for
+from .detectors import GROUNDEDNESS, TOXICITY, asks_judge, detectors_from, instructions_from
+from .extensions import installed_vocabulary
+from .llm_function import LlmFn, LlmFunction
+from .options import Options
+from .runtime import Runtime
+from .scope import Scope
+
+_log = logging.getLogger("pytest_llmeval")
+
+
+class RepromptingPipeline:
+    """In a `with` block, its runs share the judge's connections and loaded models. Otherwise each run has its own."""
+
+    def __init__(
+        self,
+        llm_fn: LlmFn,
+        config: RepromptingConfig | None = None,
+        *,
+        reprompter: Reprompter | None = None,
+        telemetry: TelemetryLogger | None = None,
+    ) -> None:
+        _require_four_arguments(llm_fn)
+        if not isinstance(config, RepromptingConfig | None):
+            raise SetupError(f"the configuration must be a RepromptingConfig, not {type(config).__name__}.")
+        self._llm_fn, self._config = llm_fn, config or RepromptingConfig()
+        self._reprompter, self._telemetry = reprompter or Reprompter(), telemetry
+        self._kept: Scope | None = None
+        self._closing = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        self._kept = self._closing.enter_context(self._new_scope())
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._kept = None
+        self._closing.close()
+
+    def run(
+        self,
+        user_query: str,
+        system_prompt: str | None = None,
+        context: str | None = None,
+        user_instructions: Sequence[str] | None = None,
+    ) -> dict[str, Any]:
+        """Raises SetupError for unusable input, and CallError if not even one reply could be checked."""
+        if not isinstance(user_query, str) or not user_query.strip():
+            raise SetupError(f"`user_query` must be text that is not empty, not {user_query!r}.")
+        for name, value in (("system_prompt", system_prompt), ("context", context)):
+            if not isinstance(value, str | None):
+                raise SetupError(f"`{name}` must be text, not {type(value).__name__}. Join several parts into one.")
+        instructions = instructions_from(user_instructions)
+        with contextlib.nullcontext(self._kept) if self._kept else self._new_scope() as scope:
+            try:
+                course = self._course(scope, user_query, system_prompt or "", context or "", instructions)
+            except CallError as error:
+                raise error.reworded(scope.runtime.secrets.mask(str(error))) from error.__cause__
+            finally:
+                while scope.engine.warnings:
+                    _log.warning("%s", printable(scope.engine.warnings.pop(0)))
+            return self._result(course, scope)
+
+    @contextlib.contextmanager
+    def _new_scope(self) -> Iterator[Scope]:
+        options = Options(judges=as_list(self._config.judge), retries=self._config.detector_retries, cache="off")
+        runtime = Runtime(options, installed_vocabulary())
+        try:
+            here = Path.cwd() / "llmeval.yaml"
+            settings = runtime.configs.settings_for(here)
+            if "judge_controls" not in settings:  # at every run, they would cost more calls than the run itself
+                settings["judge_controls"], settings["places"]["judge_controls"] = "off", Place(here)
+            _ = runtime.loop  # made here, before two threads can each make their own
+            yield Scope(runtime, Path.cwd(), settings)
+        finally:
+            runtime.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
+
+    def _course(self, scope: Scope, query: str, system: str, context: str, instructions: Sequence[str]) -> Course:
+        config, runtime = self._config, scope.runtime
+        named: Sequence[DetectorSpec] | None = config.detectors
+        if named is None:
+            named = [GROUNDEDNESS, TOXICITY] if scope.judge else []
+        if not context.strip():
+            named = [spec for spec in named if spec != GROUNDEDNESS]
+        detectors = detectors_from(named, instructions, scope, config.detector_retries)
+        if not detectors:
+            scope.engine.notify("The reply is not checked: reprompting has no judge, or no detector that applies.")
+        if asks_judge(detectors):
+            runtime.loop.run(scope.prepare_judge())
+
+        def exchange_of(reply: Reply) -> Exchange:
+            return Exchange(
+                reply=reply, caller=scope.engine, prompt=query, system=system or None, context=context or None
+            )
+
+        def emit(entry: dict[str, Any]) -> None:
+            try:
+                if self._telemetry:
+                    self._telemetry.emit(runtime.secrets.mask_all(entry))
+            except Exception:  # noqa: BLE001  (a broken log must not cost the reply)
+                _log.exception("The telemetry logger failed.")
+
+        loop = RepromptLoop(
+            detectors=detectors, config=config, instructions=instructions, reprompter=self._reprompter, emit=emit
+        )
+        model = LlmFunction(self._llm_fn, system, context, query, config.model_retries)
+        return model.serve(runtime.loop, loop.run(query, model.ask, exchange_of))
+
+    def _result(self, course: Course, scope: Scope) -> dict[str, Any]:
+        secrets = scope.runtime.secrets
+        report: dict[str, Any] = {}
+        if course.error:
+            report["error"] = secrets.mask(str(course.error))
+            if course.best.unmeasured:
+                raise CallError(report["error"], partial=course.best.reply)
+            _log.warning("Reprompting stopped early: %s", printable(report["error"]))
+        if self._config.return_telemetry:
+            report["telemetry"] = entries_for(course.iterations, course.stop_reason)
+        if self._config.return_summary:
+            report["summary"] = course.summary
+        return {"best_response": course.best.reply.text, **secrets.mask_all(report)}
+
+
+def run_reprompting_pipeline(
+    llm_fn: LlmFn,
+    user_query: str,
+    system_prompt: str | None = None,
+    context: str | None = None,
+    user_instructions: Sequence[str] | None = None,
+    reprompting_config: RepromptingConfig | None = None,
+) -> dict[str, Any]:
+    """Asks `llm_fn(template, system_prompt, context, user_query)`, and again with feedback while a detector objects.
+
+    Returns `best_response`; `telemetry` and `summary` if the configuration asks; `error` if a later iteration failed.
+    """
+    return RepromptingPipeline(llm_fn, reprompting_config).run(user_query, system_prompt, context, user_instructions)
+
+
+def _require_four_arguments(llm_fn: LlmFn) -> None:
+    try:
+        inspect.signature(llm_fn).bind(*range(4))
+    except TypeError:
+        raise SetupError("`llm_fn` must be a function of (template, system_prompt, context, user_query).") from None
+    except ValueError:  # some built-ins have no signature
+        return

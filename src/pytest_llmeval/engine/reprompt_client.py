@@ -1,0 +1,104 @@
+"""What the `reprompt` fixture gives a Python test."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from ..core.checks import Exchange
+from ..core.errors import CallError, SetupError
+from ..core.messages import Reply
+from ..core.text import printable
+from ..core.vocabulary import as_list
+from ..reprompting.config import DetectorSpec, RepromptingConfig
+from ..reprompting.loop import RepromptLoop
+from ..reprompting.reprompter import Reprompter
+from ..reprompting.result import StopReason
+from ..reprompting.telemetry import entries_for
+from ..suites.arguments import Expect
+from .client import LLM, Extras
+from .detectors import asks_judge, detectors_from, instructions_from
+from .job import keep_error
+from .reprompts import asking, keep_course
+
+
+@dataclass(frozen=True, slots=True)
+class RepromptResult:
+    passed: bool
+    first_try_passed: bool = field(repr=False)
+    best_response: str
+    stop_reason: str
+    summary: str = field(repr=False)
+    telemetry: list[dict[str, Any]] = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+class RepromptFunction:
+    """The `reprompt` fixture."""
+
+    def __call__(
+        self,
+        llm: LLM,
+        prompt: str,
+        *,
+        expect: Expect | None = None,
+        instructions: Sequence[str] = (),
+        detectors: Sequence[DetectorSpec] = (),
+        evidence: str | None = None,
+        max_iterations: int = 2,
+        latency_limit_ms: float | None = None,
+        reprompter: Reprompter | None = None,
+        **extras: Unpack[Extras],
+    ) -> RepromptResult:
+        """Raises CallError if any call or detector fails. The best reply until then stays in the results."""
+        __tracebackhide__ = True
+        if not isinstance(llm, LLM):
+            raise SetupError(
+                f"reprompt() takes the `llm` fixture first, not {llm!r}. Override `llm_target` to redirect it."
+            )
+        trace, request = llm.trace, llm.request(prompt, extras)
+        config = RepromptingConfig(
+            max_iterations=max_iterations, latency_limit_ms=latency_limit_ms, detectors=detectors
+        )
+        if not all(isinstance(group, Mapping) for group in as_list(expect)):
+            raise SetupError(
+                f'`expect` must be a mapping of checks, such as {{"words": {{"max": 12}}}}, not {expect!r}.'
+            )
+        wanted, named = instructions_from(instructions), [*as_list(expect), *as_list(detectors)]
+        built = detectors_from(named, wanted, trace.scope, trace.scope.options.retries)
+        if not built:
+            raise SetupError("reprompt() has nothing to check. Pass `expect`, `instructions` or `detectors`.")
+
+        def exchange_of(reply: Reply) -> Exchange:
+            seen: dict[str, Any] = {"system": request.system, "context": request.context, "evidence": evidence}
+            return Exchange(reply=reply, caller=trace.judge_caller, prompt=prompt, **seen)
+
+        loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
+        ask = asking(request, functools.partial(trace.caller.ask, llm.target))
+        turn = trace.new_turn(prompt, request.context)
+        try:
+            if asks_judge(built):
+                trace.loop.run(trace.scope.prepare_judge())
+            course = trace.loop.run(loop.run(prompt, ask, exchange_of))
+        except CallError as error:
+            keep_error(trace.record, turn, error)
+            raise error.reworded(printable(str(error))) from error.__cause__
+        keep_course(trace.record, turn, course)
+        best = course.best.reply
+        if course.error:
+            raise CallError(printable(f"{course.error}\nbest reply: {best.text}"), course.error.fault, partial=best)
+        return RepromptResult(
+            passed=course.stop_reason is StopReason.ADHERED,
+            first_try_passed=course.iterations[0].passed,
+            best_response=best.text,
+            stop_reason=course.stop_reason.value,
+            summary=printable(course.summary),
+            telemetry=entries_for(course.iterations, course.stop_reason),
+        )
+
+    def __repr__(self) -> str:
+        return "<reprompt>"

@@ -1,0 +1,121 @@
+"""Detectors find what is wrong with a reply. Whatever goes wrong in one is an ERROR finding, never a verdict."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ..checks.running import BoundCheck, run_checks
+from ..core.checks import CheckSpec, Exchange, Judge, Verdict
+from ..core.errors import CallError, SetupError
+from ..core.records import CheckRecord, Outcome
+from ..core.text import quoted, shorten
+from ..core.threads import Threads
+from . import wording
+from .findings import Finding
+from .retrying import retrying
+
+ADHERENCE = "instruction_adherence"
+
+
+class Detector(Protocol):
+    async def __call__(self, exchange: Exchange) -> list[Finding]: ...
+
+
+async def detect(detectors: Sequence[Detector], exchange: Exchange) -> list[Finding]:
+    found = await asyncio.gather(*(detector(exchange) for detector in detectors))
+    return [finding for findings in found for finding in findings]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckDetector:
+    """Any check of `expect:`."""
+
+    spec: CheckSpec
+    bound: BoundCheck
+    instruction: str | None = None  # the user's words for it
+    name: str | None = None
+
+    async def __call__(self, exchange: Exchange) -> list[Finding]:
+        (check,) = await run_checks([self.bound], exchange)
+        # Beside the user's words, a pattern is noise.
+        is_told = wording.may_explain(self.spec, has_evidence=bool(exchange.evidence)) and not (
+            self.instruction and check.name.endswith("regex")
+        )
+        instruction = self.instruction or wording.instruction_of(self.spec)
+        closeness = check.score if wording.is_graded(self.spec) else None
+        return [Finding(self.name or check.name, instruction, check.reason if is_told else "", check, closeness)]
+
+
+@dataclass(frozen=True, slots=True)
+class AdherenceDetector:
+    """The judge, on one instruction."""
+
+    judge: Judge
+    instruction: str
+
+    async def __call__(self, exchange: Exchange) -> list[Finding]:
+        grade = functools.partial(self.judge.grade, f"The reply follows this instruction: {self.instruction}")
+        (check,) = await run_checks([BoundCheck(ADHERENCE, grade)], exchange)
+        return [_finding(ADHERENCE, self.instruction, check, "" if exchange.evidence else check.reason)]
+
+
+class FunctionDetector:
+    """The user's own: a function of the Exchange, and of `instructions` if its signature names them."""
+
+    def __init__(self, function: Callable[..., Any], instructions: Sequence[str], retries: int) -> None:
+        self._name: str = getattr(function, "__name__", type(function).__name__)
+        self.reads_instructions = "instructions" in inspect.signature(function).parameters
+        self._owed = instructions if self.reads_instructions else ()
+        self._function = (
+            functools.partial(function, instructions=list(instructions)) if self.reads_instructions else function
+        )
+        self._retries = retries
+
+    async def __call__(self, exchange: Exchange) -> list[Finding]:
+        try:
+            result = await retrying("the detector", functools.partial(self._call, exchange), self._retries)
+            verdicts = self._verdicts(result)
+        except (CallError, SetupError) as error:
+            return [Finding(self._name, self._name, "", CheckRecord(self._name, Outcome.ERROR, str(error)))]
+        findings = []
+        for instruction, verdict in verdicts.items():
+            outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
+            check = CheckRecord(self._name, outcome, verdict.reason, verdict.score, verdict.data)
+            findings.append(_finding(self._name, instruction, check, verdict.reason))
+        return findings
+
+    async def _call(self, exchange: Exchange) -> object:
+        threads = Threads()
+        try:
+            result: object | Awaitable[object] = await threads.run(functools.partial(self._function, exchange))
+        finally:
+            threads.close()
+        return await result if inspect.isawaitable(result) else result
+
+    def _verdicts(self, result: object) -> Mapping[str, Verdict]:
+        verdicts: Mapping[Any, Any] = (
+            result if isinstance(result, Mapping) else {f"Satisfy the check `{self._name}`.": result}
+        )
+        if not verdicts or not all(isinstance(text, str) and _is_verdict(v) for text, v in verdicts.items()):
+            raise CallError(
+                f"the detector returned {shorten(repr(result))}. It must return Verdict(True or False, reason), "
+                "or a mapping from each instruction to one."
+            )
+        if missing := [instruction for instruction in self._owed if instruction not in verdicts]:
+            raise CallError(f"the detector takes `instructions`, but gave no verdict on {quoted(missing)}.")
+        return verdicts
+
+
+def _is_verdict(value: object) -> bool:
+    return isinstance(value, Verdict) and value.passed in (True, False) and isinstance(value.score, int | float | None)
+
+
+def _finding(detector: str, instruction: str, check: CheckRecord, explanation: str) -> Finding:
+    """The record says which instruction it is about, as the detector's name does not."""
+    check.reason = f"{quoted([instruction])}: {check.reason}" if check.reason else quoted([instruction])
+    return Finding(detector, instruction, explanation, check, check.score)

@@ -1,0 +1,83 @@
+"""How a loop went, for the caller and for the record."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import CallError
+from ..core.text import plural, shorten
+from .findings import Finding, Iteration
+
+
+class StopReason(enum.StrEnum):
+    ADHERED = "all_instructions_adhered"
+    MAX_ITERATIONS = "max_iterations_reached"
+    LATENCY = "latency_limit_exceeded"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    """At least one reply, and why there are no more."""
+
+    iterations: Sequence[Iteration]
+    stop_reason: StopReason
+    error: CallError | None = None
+
+    @property
+    def best_number(self) -> int:
+        """From 1. A reply that was fully checked beats one that was not, and the earlier of two equals wins."""
+        ranks = [(bool(iteration.unmeasured), iteration.residual_error) for iteration in self.iterations]
+        return ranks.index(min(ranks)) + 1
+
+    @property
+    def best(self) -> Iteration:
+        return self.iterations[self.best_number - 1]
+
+    @property
+    def summary(self) -> str:
+        count = len(self.iterations)
+        if self.stop_reason is StopReason.ADHERED:
+            if not self.best.findings:
+                return "nothing was checked"
+            if count == 1:
+                return "passed at the first try"
+            return f"passed after reprompting, at iteration {count}; the first try failed {_told(self.iterations[0])}"
+        if self.error:
+            return f"{shorten(str(self.error), 300)} (kept the reply of iteration {self.best_number})"
+        return (
+            f"still failing after {plural(count, 'iteration')} ({self.stop_reason}); "
+            f"the best, iteration {self.best_number}, failed {_told(self.best)}"
+        )
+
+    def as_record(self) -> dict[str, Any]:
+        """For `TurnRecord.reprompt`."""
+        steps = [
+            {
+                "prompt": iteration.prompt,
+                "reply": iteration.reply.text,
+                "violations": [_line(finding) for finding in iteration.violations],
+                "residual_error": round(iteration.residual_error, 4),
+                "latency_ms": round(iteration.latency_ms, 1),
+            }
+            for iteration in self.iterations
+        ]
+        return {
+            "summary": self.summary,
+            "stop_reason": self.stop_reason.value,
+            "best": self.best_number,
+            "first_try_passed": self.iterations[0].passed,
+            "steps": steps,
+            "error": str(self.error) if self.error else None,
+        }
+
+
+def _line(finding: Finding) -> str:
+    return f"{finding.check.name}: {finding.check.reason}"
+
+
+def _told(iteration: Iteration) -> str:
+    return shorten("; ".join(map(_line, iteration.violations)), 300)

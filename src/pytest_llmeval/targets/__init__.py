@@ -2,8 +2,9 @@
 
 from .column import COLUMN
 from .direct import DIRECT
+from .http import HTTP
 from .litellm import LITELLM
 from .local import LOCAL
 from .python import PYTHON
 
-TARGET_TYPES = (LITELLM, DIRECT, LOCAL, PYTHON, COLUMN)
+TARGET_TYPES = (LITELLM, DIRECT, LOCAL, PYTHON, COLUMN, HTTP)

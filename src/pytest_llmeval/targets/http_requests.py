@@ -1,0 +1,112 @@
+"""The HTTP target's request. Values go into parsed data, so no prompt can change its structure."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from ..core.errors import CallError, SetupError
+from ..core.messages import Request
+from ..core.secrets import map_strings
+from ..core.templates import PLACEHOLDER, render
+
+_BUILT_IN = {"prompt", "system", "context", "history", "messages", "images", "conversation_id"}
+_FORM = "application/x-www-form-urlencoded"
+_JSON_STRING_OR_PLACEHOLDER = re.compile(r'("(?:[^"\\]|\\.)*")|(\{\{[^{}"]+\}\})')
+
+
+def own_vars(settings: Mapping[str, Any]) -> list[str]:
+    """The placeholders that a case's `vars` or cells fill."""
+    return sorted(_names(settings) - _BUILT_IN)
+
+
+def _names(settings: Mapping[str, Any]) -> set[str]:
+    names: set[str] = set()
+
+    def note(text: str) -> str:
+        names.update(name for escaped, name in PLACEHOLDER.findall(text) if not escaped)
+        return text
+
+    map_strings([settings.get(key) for key in ("url", "headers", "body")], note)
+    return names
+
+
+class RequestTemplate:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.names = _names(settings)
+        self.method: str = settings.get("method", "POST" if "body" in settings else "GET").upper()
+        self._url: str = settings["url"]
+        self._headers: Mapping[str, str] = settings.get("headers", {})
+        self._type = next(
+            (value.lower() for name, value in self._headers.items() if name.lower() == "content-type"), ""
+        )
+        self._body = _parsed(settings.get("body"), self._type)
+        if not self.names & {"prompt", "messages"}:
+            raise SetupError('the prompt is never sent. Put it in `body`, as in body: {message: "{{prompt}}"}.')
+        if "{{" in urlsplit(self._url).netloc:
+            raise SetupError("the host in `url` cannot be a placeholder. Use ${NAME} for one from the environment.")
+
+    def filled(self, request: Request, chat_id: object) -> tuple[str, dict[str, Any]]:
+        """The address, and the options for `Wire.fetch`."""
+        values = {
+            **request.vars,
+            "prompt": request.prompt if "context" in self.names else request.message.text,
+            "system": request.system or "",
+            "context": request.context or "",
+            "history": [message.as_openai() for message in request.history],
+            "messages": request.as_openai(),
+            "images": [image.data_url for image in request.message.images],
+            "conversation_id": chat_id,
+        }
+        texts = {name: _as_text(values[name]) for name in self.names & values.keys()}
+        escaped = {name: quote(text, safe="", errors="replace") for name, text in texts.items()}
+        body = _filled(self._body, values, {**values, **texts})
+        headers = {name: render(template, texts) for name, template in self._headers.items()}
+        if name := next((name for name, value in headers.items() if re.search(r"[\r\n\0]", value)), None):
+            raise CallError(f"the header {name} would hold a line break. Send that value in `body`.")
+        options: dict[str, Any] = {"headers": {name: value for name, value in headers.items() if value}}
+        if isinstance(self._body, str):
+            fill = escaped if _FORM in self._type else _for_markup(texts) if "xml" in self._type else texts
+            options["data"] = render(self._body, fill)
+        elif _FORM in self._type and isinstance(body, Mapping):
+            options["data"] = urlencode({key: _as_text(value) for key, value in body.items()})
+        elif body is not None:
+            options["json"] = body
+        return render(self._url, escaped), options
+
+
+def _parsed(body: Any, content_type: str) -> Any:
+    """A body written as JSON text is parsed first, like one written as YAML."""
+    if not isinstance(body, str) or not ("json" in content_type or re.match(r'\s*(\{\s*"|\[)', body)):
+        return body
+    try:
+        parsed = json.loads(_JSON_STRING_OR_PLACEHOLDER.sub(lambda match: match[1] or f'"{match[2]}"', body))
+    except ValueError as error:
+        raise SetupError(f"`body` is not valid JSON ({error}). Write it as a YAML mapping.") from None
+    if isinstance(parsed, str):
+        raise SetupError('a JSON `body` must be a mapping or a list, as in body: {message: "{{prompt}}"}.')
+    return parsed
+
+
+def _filled(template: Any, values: Mapping[str, Any], texts: Mapping[str, Any]) -> Any:
+    if isinstance(template, Mapping):
+        return {key: _filled(item, values, texts) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_filled(item, values, texts) for item in template]
+    if not isinstance(template, str):
+        return template
+    alone = PLACEHOLDER.fullmatch(template)
+    return values[alone[2]] if alone and not alone[1] and alone[2] in values else render(template, texts)
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _for_markup(texts: Mapping[str, str]) -> dict[str, str]:
+    import html
+
+    return {name: html.escape(text) for name, text in texts.items()}

@@ -1,0 +1,192 @@
+"""The HTTP target, against an endpoint on loopback."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from project import turn_of
+
+AWKWARD = 'Say "hi", \\ {{system}} ${HOME} &a=b #c %41\n第二行'
+SSE, NDJSON = "text/event-stream", "application/x-ndjson"
+TWO_TURNS = [{"id": "a", "turns": [{"prompt": "one"}, {"prompt": "two"}]}]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        data = json.loads(body) if "json" in self.headers.get("Content-Type", "") else body
+        call = SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=data)
+        self.server.calls.append(call)
+        answer = self.server.answer(call)
+        status, kind, text = answer if isinstance(answer, tuple) else (200, "application/json", json.dumps(answer))
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    do_GET = do_PUT = do_POST
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def endpoint():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls, server.answer = [], lambda call: {"answer": "fine"}
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def run(project, endpoint):
+    def run(*args, cases=({"prompt": "hi"},), path="/", **settings):
+        target = {"type": "http", "url": f"http://127.0.0.1:{endpoint.server_port}{path}"}
+        target |= {"body": {"message": "{{prompt}}"}, "reply": "answer", **settings}
+        suite = {"targets": {"bot": {k: v for k, v in target.items() if v is not None}}}
+        project.write("llmeval.yaml", json.dumps(suite))
+        if cases:
+            project.write("eval_bot.yaml", json.dumps({"cases": cases}))
+        return project.run(*args, model="bot")
+
+    return run
+
+
+def in_query(text):
+    return parse_qs(text)["q"][0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "sent"),
+    [
+        ({"body": {"a": [{"q": "{{prompt}}"}], "n": 1}}, lambda call: call.body["a"][0]["q"]),
+        ({"body": '{"q": "{{prompt}}", "past": {{history}}}'}, lambda call: call.body["q"]),
+        ({"body": "{{prompt}}", "method": "put"}, lambda call: call.method == "PUT" and call.body),
+        ({"body": None, "path": "/?q={{prompt}}"}, lambda call: in_query(urlsplit(call.path).query)),
+        (
+            {"body": {"q": "{{prompt}}"}, "headers": {"Content-Type": "application/x-www-form-urlencoded"}},
+            lambda call: in_query(call.body),
+        ),
+    ],
+)
+def test_any_prompt_arrives_as_written(project, run, endpoint, settings, sent):
+    project.csv("eval_bot.csv", ["Prompt", "Expected Keywords"], [AWKWARD, "fine"])
+    assert run(cases=None, **settings).record["outcome"] == "PASS"
+    assert sent(endpoint.calls[0]) == AWKWARD
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "settings"),
+    [
+        ("text/plain", "你好 there", {"reply": None}),
+        ("application/json", '"你好 there"', {"reply": None}),
+        (
+            SSE,
+            ': hi\r\n\r\ndata: {"answer": "你好"}\r\n\r\ndata: {}\n\ndata: {"answer": " there"}\n\ndata: [DONE]\n\n',
+            {},
+        ),
+        (SSE, "data: 你好\n\nevent: ping\ndata: x\n\ndata:  there\n\n", {"reply": None}),
+        ("text/plain", 'data: {"answer": "你好"}\n\ndata: {"answer": " there"}\n\n', {}),
+        (NDJSON, '{"answer": "你好"}\n{"answer": " there", "end": true}\n', {"done": "end"}),
+        (NDJSON, '{"answer": "你"}\n{"answer": "你好"}\n{"answer": "你好 there"}\n', {"stream": "snapshots"}),
+    ],
+)
+def test_each_kind_of_response_is_read(run, endpoint, kind, body, settings):
+    endpoint.answer = lambda call: (200, kind, body)
+    assert turn_of(run(**settings).record)["reply"] == "你好 there"
+
+
+@pytest.mark.parametrize(
+    ("answer", "settings", "said"),
+    [
+        ((404, "text/plain", "no such bot"), {}, "HTTP 404: no such bot"),
+        ({"detail": "moved"}, {}, 'finds nothing. The response starts: {"detail": "moved"}'),
+        ({"answer": {"text": "x"}}, {}, "not text"),
+        ({"answer": ""}, {}, "the reply is empty"),
+        ({"answer": "x"}, {"reply": None}, "Set `reply`"),
+        ({"answer": "x"}, {"sources": "docs"}, "`sources: docs` finds nothing"),
+        ({"answer": "x" * 200}, {"max_bytes": 100}, "limit of 100 bytes"),
+        ((200, "text/html", "<h1>Sign in</h1>"), {"reply": None}, "a web page"),
+        ((200, "text/html", "<h1>Sign in</h1>"), {}, "not valid JSON: <h1>Sign in"),
+        ((200, SSE, 'data: {"answer": "a"}\n\nevent: error\ndata: overloaded\n\n'), {}, "an error: overloaded"),
+        ((200, SSE, 'data: {"answer": "a"}\n\ndata: {"answ'), {}, "not valid JSON"),
+        ((200, NDJSON, '{"answer": "a"}\n{"error": "overloaded"}'), {}, "reported an error"),
+        ((200, NDJSON, '{"answer": "a", "end": false}'), {"done": "end"}, "before `done` was true"),
+        ((200, NDJSON, '{"answer": "a"}\n{"answer": "ab"}\n{"answer": "abc"}'), {}, "`stream: snapshots`"),
+        (None, {"reply": "a[["}, "`reply` is not a JMESPath"),
+        (None, {"body": {"message": "hello"}}, "the prompt is never sent"),
+        (None, {"body": {"message": "{{prompt}} {{usre}}"}}, "`usre` is not defined"),
+    ],
+)
+def test_no_usable_reply_is_an_error_that_says_why(run, endpoint, answer, settings, said):
+    endpoint.answer = lambda call: answer
+    record = run(cases=[{"prompt": "hi", "expect": {"forbidden": ["sorry"]}}], **settings).record
+    assert record["outcome"] == "ERROR"
+    assert said in record["reason"]
+
+
+def test_it_shares_the_retries_and_hides_its_token(run, endpoint, monkeypatch):
+    monkeypatch.setenv("BOT_TOKEN", "tok-12345678")
+    endpoint.answer = lambda call: {"answer": call.headers["Authorization"]} if endpoint.calls[1:] else (503, SSE, "")
+    result = run(headers={"Authorization": "Bearer ${BOT_TOKEN}"})
+    assert [call.headers["Authorization"] for call in endpoint.calls] == ["Bearer tok-12345678"] * 2
+    assert turn_of(result.record)["reply"] == "Bearer [secret:BOT_TOKEN]"
+
+
+def test_sources_reach_the_checks(run, endpoint):
+    endpoint.answer = lambda call: {"answer": "30 days", "docs": [{"id": "returns", "text": "Within 30 days."}]}
+    cases = [{"id": name, "prompt": "hi", "expect": {"sources": [name]}} for name in ("returns", "shipping")]
+    result = run(cases=cases, sources="docs[].id", context="docs[].text")
+    assert result.outcomes == {"returns": "PASS", "shipping": "FAIL"}
+    assert "Within 30 days." in json.dumps(result.records[0])
+
+
+def test_history_system_and_vars_go_where_the_body_says(run, endpoint):
+    body = {"q": "{{prompt}}", "past": "{{history}}", "rules": "{{system}}", "who": "user {{name}}"}
+    run(cases=[TWO_TURNS[0] | {"system": "Be brief.", "vars": {"name": "7"}}], body=body)
+    past = [{"role": "user", "content": "one"}, {"role": "assistant", "content": "fine"}]
+    assert endpoint.calls[1].body == {"q": "two", "past": past, "rules": "Be brief.", "who": "user 7"}
+
+
+def test_what_the_body_has_no_place_for_is_refused(run, endpoint):
+    result = run(cases=[*TWO_TURNS, {"id": "b", "prompt": "three", "system": "Be brief."}])
+    assert result.outcomes == {"a": "ERROR", "b": "ERROR"}
+    assert "Put {{history}} or {{messages}} or {{conversation_id}}" in result.text
+    assert [call.body["message"] for call in endpoint.calls] == ["one"]
+
+
+@pytest.fixture
+def chats(endpoint):
+    """The endpoint keeps the history, and answers with all that the chat has heard."""
+    chats = {}
+
+    def answer(call):
+        chat = call.body["chat"] or f"c{len(chats)}"
+        chats.setdefault(chat, []).append(call.body["q"])
+        return {"answer": "+".join(chats[chat]), "chat": chat}
+
+    endpoint.answer = answer
+    return {"body": {"q": "{{prompt}}", "chat": "{{conversation_id}}"}}
+
+
+@pytest.mark.parametrize("path", ["chat", None])
+def test_each_conversation_has_its_own_id(run, chats, path):
+    result = run(cases=[*TWO_TURNS, {"prompt": "alone"}], conversation_id=path, **chats)
+    assert [turn_of(record)["reply"] for record in result.records] == ["one+two", "alone"]
+
+
+def test_cached_turns_are_played_again_before_a_new_one(run, chats):
+    run("--llm-cache=reuse", cases=TWO_TURNS, conversation_id="chat", version="1", **chats)
+    longer = [{"id": "a", "turns": [*TWO_TURNS[0]["turns"], {"prompt": "three"}]}]
+    result = run("--llm-cache=reuse", cases=longer, conversation_id="chat", version="1", **chats)
+    assert turn_of(result.record)["reply"] == "one+two+three"
+
+
+def test_a_retried_turn_is_not_heard_twice(run, endpoint, chats):
+    answer = endpoint.answer
+    endpoint.answer = lambda call: (answer(call), (500, SSE, ""))[len(endpoint.calls) == 2]
+    assert turn_of(run(cases=TWO_TURNS, conversation_id="chat", **chats).record)["reply"] == "one+two"

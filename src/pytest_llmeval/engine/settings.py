@@ -75,7 +75,8 @@ def identity(settings: Mapping[str, Any], kind: TargetType) -> object:
     def public(value: Any, setting: str) -> Any:
         if isinstance(value, Mapping):
             credential = _CREDENTIAL_HEADER if setting == "headers" else _CREDENTIAL
-            return {k: public(item, setting or k) for k, item in value.items() if not credential.search(k)}
+            kept = {k: public(item, setting or k) for k, item in value.items() if not credential.search(k)}
+            return {key: item for key, item in kept.items() if (key, item) != ("headers", {})}
         return map_strings(value, lambda text: _VARIABLE.sub(lambda match: value_of(match, setting), text))
 
     kept = public({key: value for key, value in settings.items() if key not in _NOT_IN_KEY}, "")

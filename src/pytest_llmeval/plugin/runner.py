@@ -120,7 +120,7 @@ class Runner:
             for target in selection.targets_used(items, dict.fromkeys(map(self.scope_of, items))):
                 self.runtime.warn_unless_priced(target)
         self._planned, self._collected = len(items), sum(count for _, count in self._sizes.values())
-        self._refusal = selection.refusal(items, self._gates)
+        self._refusal = selection.refusal(items, self._gates, self._state.from_controller.get("dist"))
         if self._refusal and not (self._state.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
 

@@ -16,11 +16,13 @@ from . import models
 from .collect import CaseItem
 
 
-def refusal(items: Sequence[pytest.Function], gates: Gates) -> str | None:
+def refusal(items: Sequence[pytest.Function], gates: Gates, dist: str | None) -> str | None:
     """Why the run should not start."""
     running = [item for item in items if not item.get_closest_marker("skip")]
     if any(models.parameter_of(item) is None and models.uses_chosen_models(item) for item in running):
         return models.NO_MODEL
+    if running and dist == "each":
+        return "--dist each would ask every case once per worker. Use plain -n, or --llm-repeat for more samples."
     try:
         if gates.baseline is not None:
             cases = (item for item in running if isinstance(item, CaseItem))

@@ -15,11 +15,11 @@ from . import completions
 from .prices import cost_of, is_priced
 from .wire import Wire
 
-_OPENAI = "https://api.openai.com/v1"
+OPENAI = "https://api.openai.com/v1"
 
 
 def _base_url(settings: Mapping[str, Any]) -> str:
-    return str(settings.get("base_url") or os.environ.get("OPENAI_BASE_URL") or _OPENAI).rstrip("/")
+    return str(settings.get("base_url") or os.environ.get("OPENAI_BASE_URL") or OPENAI).rstrip("/")
 
 
 class DirectTarget(Target):
@@ -31,7 +31,7 @@ class DirectTarget(Target):
         self._params = completions.checked_params(settings)
         base = urlsplit(_base_url(settings))
         self._url = base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl()
-        is_openai = _base_url(settings) == _OPENAI
+        is_openai = _base_url(settings) == OPENAI
         # OpenAI's reasoning models refuse `max_tokens`, and many other servers know nothing else.
         self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
         key = settings.get("api_key")

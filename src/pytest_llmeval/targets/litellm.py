@@ -14,6 +14,7 @@ from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
 from ..core.text import shorten
 from . import completions
+from .direct import OPENAI
 from .faults import connection_error, status_error
 from .prices import is_priced
 
@@ -75,11 +76,18 @@ class LiteLLMTarget(Target):
                 f"`{self._model}` is neither a name under `targets:` nor a model that litellm knows. "
                 "Put the provider in front, as in openai/gpt-4o-mini, or use local:, direct: or python:."
             ) from None
-        if provider == "openai" and not (self._params.get("api_key") or os.environ.get("OPENAI_API_KEY")):
-            if not (self._params.get("api_base") or _addresses(self._setup.settings) or self._litellm.api_key):
-                raise SetupError("no API key. Set OPENAI_API_KEY, or `api_key` in the target's settings.")
-            # The OpenAI client wants some key even for a server that needs none.
-            self._params["api_key"] = self._litellm.api_key or "none"
+        if provider == "openai" and not self._params.get("api_key"):
+            self._params["api_key"] = self._openai_key()
+
+    def _openai_key(self) -> str:
+        """As for `direct`, the environment's key goes only to the environment's address."""
+        usual = _addresses({"model": self._model})
+        chosen = self._params.get("api_base", "").rstrip("/")
+        is_usual = not chosen or chosen in [address.rstrip("/") for address in usual.values() or [OPENAI]]
+        key = (self._litellm.api_key or os.environ.get("OPENAI_API_KEY")) if is_usual else None
+        if not (key or chosen or usual):
+            raise SetupError("no API key. Set OPENAI_API_KEY, or `api_key` in the target's settings.")
+        return key or "none"  # the client wants one even for a server that needs none
 
     async def send(self, request: Request) -> Reply:
         arguments = completions.completion_arguments(self._model, self._params, request)

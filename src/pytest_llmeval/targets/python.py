@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import inspect
 import traceback
@@ -52,7 +53,10 @@ class PythonTarget(Target):
                 result = await result
         except CallError:
             raise
-        except Exception as error:
+        except BaseException as error:
+            task = asyncio.current_task()
+            if task and task.cancelling():  # by the timeout, or the end of the run
+                raise
             frame = traceback.extract_tb(error.__traceback__)[-1]
             raise CallError(
                 f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"

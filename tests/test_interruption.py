@@ -1,0 +1,57 @@
+"""Ctrl-C and kill -9 lose nothing that was paid for."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+
+
+def stuck_run(project, model):
+    """A run whose first five rows have ended, and whose next one never will."""
+    project.numbered(10)
+    command = [sys.executable, "-m", "pytest", f"--llm-model={model}", "--llm-out=out", "--junitxml=junit.xml"]
+    process = subprocess.Popen(
+        [*command, "--llm-min-pass-rate=0"],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )
+    results = project.out / "results.jsonl"
+    while process.poll() is None and not (results.exists() and results.read_bytes().count(b"\n") == 5):
+        time.sleep(0.02)
+    return process
+
+
+@pytest.fixture
+def released(server):
+    event = threading.Event()
+    server.script = lambda call: call.prompt if int(call.prompt[5:]) < 5 or event.wait() else None
+    yield event
+    event.set()
+
+
+@pytest.mark.parametrize("model", ["direct:bot", "python:mybot:bot"])
+def test_ctrl_c_ends_the_run_with_reports_of_what_finished(project, released, model):
+    project.write("mybot.py", "import time\ndef bot(p): return p if int(p[5:]) < 5 else time.sleep(600)")
+    process = stuck_run(project, model)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 2
+    assert "say w4" in (project.out / "eval_rows.results.csv").read_text("utf-8")
+    assert "The run stopped before its end" in (project.path / "junit.xml").read_text("utf-8")
+
+
+def test_after_kill_9_the_results_open_and_reuse_pays_only_for_the_rest(project, server, released):
+    process = stuck_run(project, "bot=direct:bot")
+    process.kill()
+    process.wait()
+    assert [json.loads(line)["outcome"] for line in (project.out / "results.jsonl").read_bytes().splitlines()] == [
+        "PASS"
+    ] * 5
+    released.set()
+    project.run("--llm-cache=reuse").assert_outcomes(passed=10)
+    assert [server.prompts.count(f"say w{i}") for i in range(5)] == [1] * 5

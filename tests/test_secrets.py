@@ -1,0 +1,46 @@
+"""Keys, tokens and header values reach no output."""
+
+import json
+
+import pytest
+from scripted import Raw
+
+SECRETS = ("sk-live-12345abcde", "literal-tenant-77", "inline-key-998877")
+
+
+@pytest.fixture
+def leaky(project, server, monkeypatch):
+    monkeypatch.setenv("BOT_TOKEN", SECRETS[0])
+    headers = {"X-Auth": "Bearer ${BOT_TOKEN}", "X-Tenant": SECRETS[1]}
+    target = {"type": "direct", "model": "x", "api_key": SECRETS[2], "headers": headers}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
+
+    def script(call):
+        echoed = " ".join(call.headers[name] for name in ("x-auth", "x-tenant", "authorization"))
+        return Raw(400, {"error": echoed}) if call.prompt == "fail" else echoed
+
+    server.script = script
+    return project
+
+
+def test_a_server_that_echoes_them_leaks_nothing(leaky):
+    leaky.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["pass", "Bearer"], ["miss", "absent"], ["fail", "x"])
+    leaky.write("test_it.py", "def test_it(llm):\n    print(llm('x').text)\n    assert llm('x').text == ''")
+    leaky.write("test_quiet.py", "def test_it(llm):\n    print(llm('x').text)")
+    result = leaky.run(
+        "-vv", "-rA", "--showlocals", "-o", "junit_logging=all", "--llm-save-baseline=base.json", model="bot"
+    )
+    result.assert_outcomes(passed=2, failed=2, errors=1)
+    assert "[secret:BOT_TOKEN]" in result.text
+    written = [path.read_bytes() for path in leaky.path.rglob("*") if path.is_file() and path.name != "llmeval.yaml"]
+    for secret in SECRETS:
+        assert secret not in result.text
+        assert not any(secret.encode() in data for data in written)
+
+
+def test_masking_never_hides_a_leak_from_a_check(leaky, server, monkeypatch):
+    leaky.write("eval_a.yaml", "cases: [{prompt: a, expect: {not: {regex: 'sk-live-\\d'}}}]")
+    leaky.run(model="bot").assert_outcomes(failed=1)
+    leaky.run("--llm-cache=replay", model="bot").assert_outcomes(failed=1)
+    monkeypatch.delenv("BOT_TOKEN")
+    leaky.run("--llm-cache=replay", model="bot").assert_outcomes(errors=1)

@@ -51,7 +51,8 @@ def test_deselected_and_skipped_rows_cost_no_call(project, server):
         import pytest
 
         def pytest_collection_modifyitems(items):
-            for item, mark in zip(items[1:], [pytest.mark.skip, pytest.mark.skipif("1 < 2"), pytest.mark.xfail(run=False)]):
+            marks = [pytest.mark.skip, pytest.mark.skipif("1 < 2"), pytest.mark.xfail(run=False)]
+            for item, mark in zip(items[1:], marks):
                 item.add_marker(mark)
         """,
     )

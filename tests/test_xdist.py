@@ -49,7 +49,9 @@ def test_workers_that_share_no_folder_with_the_controller(project, server):
     project.run("suite", "--llm-save-baseline=base.json")
     machines = [project.path / name for name in ("one", "two")]
     spread = [flag for machine in machines for flag in ("--tx", f"popen//chdir={machine}")]
-    result = project.run("suite", "-d", *spread, "--rsyncdir=suite", "--llm-baseline=base.json", subprocess=True)
+    result = project.run(
+        project.path / "suite", "-d", *spread, "--rsyncdir=suite", "--llm-baseline=base.json", subprocess=True
+    )
     result.assert_outcomes(passed=8, xfailed=1)
     assert len(server.calls) == 16
     assert {record["suite"] for record in result.records} == {"eval_rows.csv"}

@@ -60,7 +60,7 @@ MISTAKES = [
         "targets:\n  a: {type: direct, model: x, param: {}}\ncases: [{prompt: a}]",
         ":2: unknown key `param`. Did you mean `params`?",
     ),
-    ("cases: " + "[" * 100_000, "nested beyond the limit"),
+    ("cases: " + "[" * 5000 + "]" * 5000, "nested beyond the limit"),
     (BOMB, "aliases expand beyond the limit"),
 ]
 

@@ -20,13 +20,14 @@ class BoundCheck:
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
+    check = setup.build(spec)
     name, value = spec.name, spec.value
     shown = name
     while name == "not":
         ((name, value),) = value.items()
         shown += f" {name}"
     asks_judge = setup.judge is not None and setup.types[name].asks_judge
-    return BoundCheck(spec.shown_as or shown, setup.build(spec), asks_judge)
+    return BoundCheck(spec.shown_as or shown, check, asks_judge)
 
 
 async def verdict_of(check: Check, exchange: Exchange) -> Verdict:

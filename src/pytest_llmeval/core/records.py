@@ -24,10 +24,16 @@ class Outcome(enum.StrEnum):
     SKIPPED = "SKIPPED"  # pytest skipped the item, so nothing was asked
 
 
+_WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.PASS)
+
+
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """An ERROR anywhere is an ERROR, and nothing passes without a check."""
     seen = set(outcomes)
-    return next((o for o in (Outcome.ERROR, Outcome.FAIL, Outcome.PASS) if o in seen), Outcome.RECORDED)
+    for outcome in _WORST_FIRST:
+        if outcome in seen:
+            return outcome
+    return Outcome.RECORDED
 
 
 @dataclass

@@ -51,4 +51,4 @@ def _safe_for_asyncio(error: BaseException) -> BaseException:
     """SystemExit would end the event loop, and StopIteration would leave the caller waiting for ever."""
     if isinstance(error, Exception) and not isinstance(error, StopIteration):
         return error
-    return RuntimeError(f"{type(error).__name__}: {error}")
+    return RuntimeError(f"{type(error).__name__}: {error}").with_traceback(error.__traceback__)

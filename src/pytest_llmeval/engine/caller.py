@@ -65,6 +65,11 @@ class Engine:
         limit = self._options.share(target.settings.get("concurrency", 1))
         return self._chat_limits.setdefault(target, asyncio.Semaphore(limit))
 
+    async def forget_failures(self) -> None:
+        """Lets the next call try again a target that was given up on."""
+        for key in [key for key, lane in self._lanes.items() if lane.is_stopped]:
+            await self._lanes.pop(key).close()
+
     async def close(self, grace: float) -> None:
         """Calls in flight are paid for, so they get `grace` seconds to reach the cache."""
         self._is_closing = True

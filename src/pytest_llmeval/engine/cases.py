@@ -33,12 +33,7 @@ class CaseJob(Job):
         super().__init__(suite, case)
         self._scope, self._script, self._start = scope, script, start
         self._checks = [[scope.bind(spec, case.place) for spec in turn.checks] for turn in case.turns]
-        self._repeat = case.repeat or scope.options.repeat
-        if case.min_pass and case.min_pass > self._repeat:
-            raise SetupError(
-                f"{case.place}: `min_pass` is {case.min_pass}, but only {self._repeat} would be sampled. "
-                f"Set `repeat` to at least {case.min_pass}."
-            )
+        self._repeat = samples_wanted(case, scope)
         self._judge_calls = sum(check.asks_judge for checks in self._checks for check in checks)
         config = config_of(case)
         self.calls = self._repeat * (len(case.turns) + self._judge_calls) * (config.max_iterations if config else 1)
@@ -56,7 +51,7 @@ class CaseJob(Job):
             twin = self._script[0][0].twin
             draws = [draw_name(twin=twin, sample=index, rerun=attempt) for index in range(self._repeat)]
             record.samples = await asyncio.gather(*(self._sample(record, target, draw) for draw in draws))
-        record.outcome, record.reason = _conclude(record)
+        record.outcome, record.reason = conclude(record)
         return record
 
     async def _sample(self, record: Record, target: TargetSpec, draw: str) -> Sample:
@@ -136,6 +131,16 @@ class CaseJob(Job):
         return self._scope.playbacks.setdefault((id(self._script), target, draw), playback)
 
 
+def samples_wanted(case: Case, scope: Scope) -> int:
+    repeat = case.repeat or scope.options.repeat
+    if case.min_pass and case.min_pass > repeat:
+        raise SetupError(
+            f"{case.place}: `min_pass` is {case.min_pass}, but only {repeat} would be sampled. "
+            f"Set `repeat` to at least {case.min_pass}."
+        )
+    return repeat
+
+
 def _fingerprint(case: Case) -> str:
     """Not the system prompt: changing that is what a regression run is for."""
 
@@ -146,7 +151,7 @@ def _fingerprint(case: Case) -> str:
     return digest([written(turn) for turn in case.turns], 12)
 
 
-def _conclude(record: Record) -> tuple[Outcome, str]:
+def conclude(record: Record) -> tuple[Outcome, str]:
     outcomes = [sample.outcome for sample in record.samples]
     if Outcome.ERROR in outcomes:
         return Outcome.ERROR, _why(record, Outcome.ERROR)

@@ -215,7 +215,7 @@ class JudgeFunction:
             turn.checks.append(CheckRecord("rubric", Outcome.ERROR, str(error)))
             raise error.reworded(printable(str(error))) from None
         outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
-        turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score))
+        turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score, verdict.data))
         return verdict
 
     def __repr__(self) -> str:

@@ -42,6 +42,10 @@ class Lane:
         self.attempts = 0
         self.sending = 0
 
+    @property
+    def is_stopped(self) -> bool:
+        return self._stopped.is_set()
+
     def stop(self, why: str) -> None:
         if not self._stopped.is_set():
             self._why_stopped = why

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Any
 from ..checks.judge import ModelJudge
 from ..core.cases import Suite
 from ..core.checks import Judge
+from ..core.records import Usage
 from ..core.secrets import Secrets
 from ..core.targets import TargetSpec, TargetType
 from ..core.vocabulary import Vocabulary
 from ..suites.config import Configs
 from ..targets.specs import Specs
 from .budget import Budget, Purse
-from .caller import Engine
+from .caller import Engine, Meter
 from .loop import Loop
 from .options import Options
 from .scope import Scope
@@ -37,6 +39,7 @@ class Runtime:
         purse = purse or Budget(options.max_calls, options.max_cost)
         self.engine = Engine(options, {**vocabulary.targets, "instance": _INSTANCE}, self.secrets, purse)
         self.shared: dict[Any, Any] = {}
+        self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}
 
     @functools.cached_property
@@ -56,8 +59,18 @@ class Runtime:
         own = {key: value for key, value in settings.items() if key.startswith("judge_")}
         key = (tuple(targets), repr(own), tuple(settings["places"][name].path for name in own))
         if key not in self._judges:
-            self._judges[key] = ModelJudge(targets, settings, folder, self.engine)
+            self._judges[key] = ModelJudge(targets, settings, folder, Meter(self.engine, self._unclaimed))
         return self._judges[key]
+
+    def claim_judge_usage(self) -> Usage:
+        """What the judges' controls have used since this was last called."""
+
+        async def claim() -> Usage:  # on the loop, where it is added to
+            claimed = dataclasses.replace(self._unclaimed)
+            vars(self._unclaimed).update(vars(Usage()))
+            return claimed
+
+        return self.loop.run(claim()) if self._unclaimed.calls else Usage()
 
     def warn_unless_priced(self, target: TargetSpec) -> None:
         kind = self.vocabulary.targets.get(target.type, _INSTANCE)

@@ -131,6 +131,8 @@ def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport
     if not report.failed and record.reply is not None:
         checks = [f"{c.outcome} {c.name}: {c.reason}" for turn in record.shown_sample.turns for c in turn.checks]
         values |= {"prompt": record.prompt, "reply": record.reply, "checks": "\n".join(checks)}
+    if loops := [turn.reprompt["summary"] for turn in record.turns() if turn.reprompt]:
+        values["reprompt"] = "\n".join(loops)
     own = [(name, printable(str(value)[:_LONGEST_PROPERTY])) for name, value in values.items()]
     # JUnit takes them from the teardown report, which copies the item's. A rerun replaces the earlier ones.
     earlier = item.stash.get(_PROPERTIES, [])

@@ -171,6 +171,7 @@ class Runner:
         if self.runtime.secrets.may_be_in(json.dumps(record.to_dict(), default=str)):
             record = Record.from_dict(self.runtime.secrets.mask_all(record.to_dict()))
         outcomes.show(record, item, call, report, self._state.out, self._gates)
+        record.judge_usage.add(self.runtime.claim_judge_usage())
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
 
     def _identify(self, record: Record, item: pytest.Item) -> None:

@@ -9,6 +9,7 @@ from ..core.places import shown_path
 from ..core.records import Outcome, Usage
 from ..core.text import aligned, listed, plural, printable, shorten
 from ..results.run import Run
+from . import reprompting
 from .figures import model_table
 
 Line = tuple[str, str | None]
@@ -29,6 +30,7 @@ def _lines(run: Run, files: Sequence[Path]) -> Iterator[Line]:
             f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache, "
             "shown with their original latency and cost."
         )
+    plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
     tolerated = [record for record in run.records if record.tolerated and record.xfail is None]
     plain += listed("Tolerated", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in tolerated])

@@ -115,7 +115,11 @@ class Run:
     @property
     def unstable(self) -> list[Record]:
         """Cases whose samples disagree."""
-        return [r for r in self.records if r.outcome is not Outcome.ERROR and 0 < r.passes < len(r.samples)]
+        return [
+            r
+            for r in self.records
+            if len(r.samples) > 1 and r.outcome is not Outcome.ERROR and 0 < r.passes < len(r.samples)
+        ]
 
     @property
     def nothing_judged(self) -> bool:

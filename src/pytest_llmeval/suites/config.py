@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 import functools
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ class Configs:
 
 def _matches(name: str, pattern: str) -> bool:
     # A results file is read like the file that it came from.
-    names = {name.casefold(), name.casefold().replace(".results.", ".")}
+    names = {name.casefold(), re.sub(r"\.results(\.\d+)?\.", ".", name.casefold())}
     pattern = pattern.casefold().removeprefix("./")
     return pattern in names or any(fnmatch.fnmatchcase(name, pattern) for name in names)
 

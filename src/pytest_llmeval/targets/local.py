@@ -45,7 +45,6 @@ class LocalTarget(Target):
             which=mistralrs.Which.Plain(model_id=self._weights()),
             in_situ_quant=None if quantize == "none" else quantize,
             token_source="none",
-            seed=int.from_bytes(os.urandom(4)),  # its own seed is fixed, so reruns would repeat each other
         )
 
     def _weights(self) -> str:

@@ -13,43 +13,25 @@ from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.secrets import map_strings
 from ..core.templates import render
+from ..core.text import normalise
 from ..core.vocabulary import as_list
 
-_NO = {
-    "",
-    "no",
-    "n",
-    "false",
-    "0",
-    "off",
-    "null",
-    "none",
-    "~",
-    "-",
-    "n/a",
-    "否",
-    "不",
-    "いいえ",
-    "non",
-    "nein",
-    "não",
-    "falso",
-    "faux",
-    "falsch",
-}
-_YES = {"yes", "y", "true", "1", "x", "on", "是", "はい", "sí", "si", "sì", "oui", "ja", "sim"}
+_NO = re.compile(
+    r"|no?\.?|false|0([.,]0+)?|off|null|none|nan|n/?a|[~\-–—☐✗✘❌]|否|不|不是|无|無|いいえ|non|nein|não|falso|faux|falsch"
+)
+_YES = re.compile(r"y(es)?|true|1([.,]0+)?|x|on|[✓✔☑✅]|是|はい|s[iíì]|oui|ja|sim|wahr|vrai|verdadero|verdadeiro|vero")
 
 
 def is_yes(value: object) -> bool:
     """Anything but a no: a reason counts as a yes."""
-    return str(value).strip().casefold() not in _NO
+    return not _NO.fullmatch(normalise(str(value)))
 
 
 def reasons(value: Any) -> dict[str, str]:
     """`skip` or `xfail`, as reasons by model."""
     by_model = value if isinstance(value, Mapping) else {EVERY_MODEL: value}
     return {
-        model: "marked in the suite" if str(reason).strip().casefold() in _YES else str(reason).strip()
+        model: "marked in the suite" if _YES.fullmatch(normalise(str(reason))) else str(reason).strip()
         for model, reason in by_model.items()
         if is_yes(reason)
     }

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ..core.cases import EVERY_MODEL, Case
 from ..core.errors import SetupError
 from ..core.text import digest
+from .sheets.names import mode_target
 
 _SLUG_LENGTH = 32
 
@@ -21,7 +22,8 @@ def assign_ids(cases: Sequence[Case]) -> None:
             alike[case.place.sheet, _derived_id(case)].append(case)
     for (_, base), group in alike.items():
         # A results sheet gains `<Target> Mode` columns, so those only order the cases, and name none.
-        group.sort(key=lambda case: list(case.modes.values()))
+        if len(group) > 1:
+            group.sort(key=_target_modes)
         for index, case in enumerate(group):
             case.id = f"{base}-{index + 1}" if index else base
     first: dict[tuple[str | None, str], Case] = {}
@@ -29,6 +31,13 @@ def assign_ids(cases: Sequence[Case]) -> None:
         if (other := first.setdefault((case.place.sheet, case.id), case)) is not case:
             where = f"row {other.place.row}" if other.place.row else f"line {other.place.line}"
             raise SetupError(f"{case.place}: the id `{case.id}` is repeated from {where}. Give each case its own.")
+
+
+def _target_modes(case: Case) -> list[str]:
+    """With the empty cells, so that a column added on the right can only break ties."""
+    if case.place.row is None:
+        return list(case.modes.values())
+    return [cell for header, cell in case.vars.items() if mode_target(header)]
 
 
 def _derived_id(case: Case) -> str:

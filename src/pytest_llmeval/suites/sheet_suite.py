@@ -2,54 +2,156 @@
 
 from __future__ import annotations
 
-import csv
+import itertools
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..core.cases import Case, Suite, Turn
-from ..core.checks import CheckSpec
-from ..core.errors import NotASuite
+from ..core.cases import Suite
+from ..core.errors import NotASuite, SetupError
 from ..core.places import Place
-from . import fields
+from ..core.text import normalise, suggest
+from ..core.vocabulary import as_list
+from ..tables.grid import Grid, cell_name
+from ..tables.layout import Layout, file_digest, is_summary, section_titles
+from ..tables.reading import file_bytes, parse_table
 from .config import Configs
-
-_CHECKS = {"expected keywords": "keywords", "forbidden keywords": "forbidden"}
-_TEXT_CHECKS = {"expected answer": "answer", "rubric": "rubric", "expected label": "label"}
-
-
-def _grids(path: Path) -> dict[str | None, list[list[str]]]:
-    if path.suffix.lower() != ".xlsx":
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            return {None: list(csv.reader(file))}
-    import openpyxl
-
-    return {
-        sheet.title: [["" if value is None else str(value) for value in row] for row in sheet.values]
-        for sheet in openpyxl.load_workbook(path, data_only=True).worksheets
-    }
+from .sheets import names
+from .sheets.columns import Columns, check_roles, no_prompt_column
+from .sheets.header import Header, HeaderFinder, placeholders
+from .sheets.rows import Rows
 
 
 def read_sheet_suite(path: Path, configs: Configs) -> Suite:
-    cases = []
-    for sheet, (header, *rows) in _grids(path).items():
-        for number, row in enumerate(rows, 2):
-            cells = {name.lower(): cell for name, cell in zip(header, row, strict=False) if cell}
-            if "prompt" not in cells:
-                continue
-            checks = [CheckSpec(c, list(fields.tags(cells[name]))) for name, c in _CHECKS.items() if name in cells]
-            checks += [CheckSpec(c, cells[name]) for name, c in _TEXT_CHECKS.items() if name in cells]
-            case = Case(
-                id=cells.get("id", ""),
-                place=Place(path, sheet, number),
-                turns=(Turn(prompt=cells["prompt"], context=cells.get("context"), checks=tuple(checks)),),
-                system=cells.get("system"),
-                conversation=cells.get("conversation"),
-                modes=fields.modes(cells.get("mode")),
-                vars=dict(zip(header, row, strict=False)),
-                tags=fields.tags(cells.get("tags")),
-                skip=fields.reasons(cells.get("skip")),
-                xfail=fields.reasons(cells.get("xfail")),
+    return _Reader(path, configs).suite()
+
+
+class _Reader:
+    def __init__(self, path: Path, configs: Configs) -> None:
+        self._path, self._configs = path, configs
+        self._settings = settings = configs.settings_for(path)
+        check_roles(settings, configs.vocabulary.checks)
+        self._finder = HeaderFinder(settings)
+        data = file_bytes(path)
+        self._digest = file_digest(data)
+        self._table = parse_table(path, data, settings.get("encoding"), self._finder.score)
+        self._suite = Suite(path=path, cases=[], settings=settings, warnings=self._table.warnings)
+        self._passed_over: list[str] = []
+
+    def suite(self) -> Suite:
+        grids = list(self._chosen_grids())
+        headers = [self._finder.find(grid) for grid in grids]
+        has_sure_header = any(header and not header.is_doubtful for header in headers)
+        taken = []
+        for grid, header in zip(grids, headers, strict=True):
+            if header and header.is_doubtful and has_sure_header and "sheets" not in self._settings:
+                header = None
+            if header and (columns := self._columns(grid, header)).prompt:
+                self._read(grid, header, columns)
+                taken.append(columns)
+            else:
+                self._pass_over(grid, header)
+        if not taken:
+            raise self._no_suite(grids)
+        self._check_named_columns(taken)
+        if not self._suite.cases:
+            raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
+        if self._passed_over:
+            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(self._passed_over)}")
+        return self._suite
+
+    def _chosen_grids(self) -> Iterator[Grid]:
+        grids = self._table.grids
+        wanted = [] if self._table.dialect else as_list(self._settings.get("sheets"))
+        titles = {normalise(grid.name or ""): grid.name or "" for grid in grids}
+        for name in wanted:
+            if normalise(name) not in titles:
+                raise SetupError(f"{Place(self._path)}: it has no sheet `{name}`. {suggest(name, titles.values())}")
+        for grid in grids:
+            if normalise(grid.name or "") in map(normalise, wanted):
+                yield grid
+            elif wanted or grid.hidden:
+                self._passed_over.append(f"{grid.name!r} ({'not in `sheets`' if wanted else 'hidden'})")
+            elif not is_summary(grid):
+                yield grid
+
+    def _columns(self, grid: Grid, header: Header) -> Columns:
+        return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
+
+    def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
+        suite, place = self._suite, Place(self._path, grid.name)
+        # The results of a CSV with no header have gained one.
+        shift = 0 if self._settings.get("header", True) else header.row
+        real = self._path.resolve()
+        layout = Layout(
+            digest=self._digest,
+            header=header.row,
+            prompt=columns.prompt,
+            skip_rows=[row + shift for row in as_list(self._settings.get("skip_rows"))],
+            dialect=self._table.dialect,
+            # llmeval-out/latest is a link, which will point at this run by the time that it writes.
+            source=os.path.relpath(real, self._path.parent) if self._path.parent.is_symlink() else None,
+        )
+        rows = Rows(self._path, grid, layout, columns, self._settings, self._configs)
+        suite.cases += rows.cases()
+        suite.layouts[grid.name] = layout.to_dict()
+        remarks = [columns.describe(), *([f"the header is row {header.row}"] if header.row > 1 else [])]
+        if titles := section_titles(grid, header.row):
+            remarks.append(f"passed over the merged titles in {_rows(titles)}")
+        if rows.without_prompt:
+            remarks.append(f"no prompt in {_rows(rows.without_prompt)}")
+        suite.notes.append(f"{place}: {'; '.join(remarks)}")
+        suite.warnings += [*(f"{place}: {warning}" for warning in columns.warnings()), *rows.warnings.values()]
+
+    def _pass_over(self, grid: Grid, header: Header | None) -> None:
+        """Unless it was meant to be run: a sheet that is dropped for a slip in its header would be a false pass."""
+        cells = header.cells if header else _first_row(grid)
+        place = Place(self._path, grid.name)
+        expects = header and self._columns(grid, header).checks and sum(map(bool, cells)) > 1
+        is_named = not self._table.dialect and "sheets" in self._settings
+        if not (expects or is_named or any(map(names.resembles_prompt, cells))):
+            self._passed_over.append(f"{grid.name!r} (no prompt column)")
+            return
+        self._refuse_formulas_in_header(grid, header.row if header else next(iter(grid.rows), 0))
+        if "prompt" in self._settings:
+            wanted = ", ".join(placeholders(self._settings["prompt"])) or "no {{column}}"
+            raise SetupError(
+                f"{place}: the `prompt` template at {self._settings['places']['prompt']} names {wanted}, and the "
+                f"columns here are {', '.join(filter(None, cells))}. Name one of them."
             )
-            cases.append(case)
-    if not cases:
-        raise NotASuite(f"{Place(path)}: no `Prompt` column.")
-    return Suite(path=path, cases=cases, settings=configs.settings_for(path))
+        others = " To leave the sheet out, list the others under `sheets:`." if len(self._table.grids) > 1 else ""
+        raise SetupError(f"{place}: {no_prompt_column(cells)}{others}")
+
+    def _refuse_formulas_in_header(self, grid: Grid, header: int) -> None:
+        for (row, column), trouble in grid.broken.items():
+            if row == header:
+                raise SetupError(f"{Place(self._path, grid.name)}: cell {cell_name(row, column)} {trouble}")
+
+    def _no_suite(self, grids: Sequence[Grid]) -> SetupError:
+        grid = max(grids, key=lambda grid: len(grid.rows), default=Grid())
+        if not grid.rows:  # an export that failed must not pass for a suite with nothing wrong
+            return SetupError(f"{Place(self._path)}: it is empty. Give it a `Prompt` column, on a visible sheet.")
+        return NotASuite(f"{Place(self._path, grid.name)}: {no_prompt_column(_first_row(grid))}")
+
+    def _check_named_columns(self, taken: Sequence[Columns]) -> None:
+        """A name under `columns:` may be meant for another sheet or file, so long as no check is lost by it."""
+        for name, role in taken[0].missing.items():
+            if all(name in columns.missing for columns in taken):
+                headers = dict.fromkeys(header for columns in taken for header in columns.names)
+                problem = f"{Place(self._path)}: there is no column `{name}`, which `columns:` names as {role}."
+                is_one_of_several = len(as_list(self._settings["columns"][role])) > 1
+                if is_one_of_several or not all(role in columns.roles for columns in taken):
+                    raise SetupError(
+                        f"{problem} {suggest(name, headers)} If it is meant for other files, put it under `files:`."
+                    )
+                self._suite.warnings.append(f"{problem} `{taken[0].names[taken[0].roles[role][0]]}` is taken instead.")
+
+
+def _first_row(grid: Grid) -> list[str]:
+    """The first that is wider than a title."""
+    return max(itertools.islice(grid.rows.values(), 5), key=lambda cells: sum(map(bool, cells)), default=[])
+
+
+def _rows(numbers: Sequence[int]) -> str:
+    rest = f" and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
+    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{rest}"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from ..core.cells import Row, header_key, was_cut
 from ..core.errors import CallError
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
-from ..core.text import normalise, suggest
+from ..core.text import suggest
 from ..core.vocabulary import TEXT
 
 
@@ -16,13 +17,26 @@ class ColumnTarget(Target):
         self._column: str = setup.settings["column"]
 
     async def send(self, request: Request) -> Reply:
-        cells = {normalise(header): cell for header, cell in request.vars.items()}
-        cell = cells.get(normalise(self._column))
-        if cell is None:
+        header = self._header(request)
+        if isinstance(request.vars, Row) and header in request.vars.expectations:
+            raise CallError(
+                f"`{header}` is also read as an expectation, so it would be judged against itself. If it holds "
+                f"replies, put `columns: {{ignore: {header}}}` in llmeval.yaml."
+            )
+        cell = str(request.vars[header])
+        if not cell.strip():
+            raise CallError(f"the cell under `{header}` is empty, so there is no reply to judge.")
+        if was_cut(cell):
+            raise CallError(f"the reply under `{header}` was cut to fit its cell, so it cannot be judged.")
+        return Reply(cell)
+
+    def _header(self, request: Request) -> str:
+        if self._column in request.vars:
+            return self._column
+        alike = [header for header in request.vars if header_key(header) == header_key(self._column)]
+        if len(alike) != 1:
             raise CallError(f"there is no column `{self._column}`. {suggest(self._column, request.vars)}")
-        if not str(cell).strip():
-            raise CallError(f"the cell under `{self._column}` is empty, so there is no reply to judge.")
-        return Reply(str(cell))
+        return alike[0]
 
 
 COLUMN = TargetType(

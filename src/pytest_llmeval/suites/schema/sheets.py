@@ -1,5 +1,13 @@
 """The keys that say how to read a sheet."""
 
-from ...core.vocabulary import TEXT, mapping_of
+from ...core.vocabulary import COUNT, FLAG, TEXT, TEXTS, described, mapping_of
 
-SHEET_SETTINGS = {"columns": mapping_of(TEXT)}
+SHEET_SETTINGS = {
+    "columns": described(mapping_of(TEXTS), "By `prompt`, `ignore`, another role or a check: the column's header"),
+    "sheets": described(TEXTS, "The sheets of a workbook to run. Default: every visible one with a prompt column"),
+    "header": described(FLAG, "false if the first row is a case. Columns then go by their letters"),
+    "skip_rows": described(
+        {**COUNT, "type": ["integer", "array"], "items": COUNT}, "Rows that are no cases, as Excel numbers them"
+    ),
+    "encoding": described(TEXT, "Of a CSV that is not in UTF-8: cp1252, gbk, big5, shift_jis, ..."),
+}

@@ -1,0 +1,204 @@
+"""Which column of a sheet is what."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from ...core.cells import header_key
+from ...core.errors import SetupError
+from ...core.places import Place
+from ...core.text import nearest, shorten, suggest
+from ...core.vocabulary import as_list
+from ...tables.grid import Grid, column_letters, trimmed
+from ...tables.layout import SERIAL, is_results_header, is_serial, unique_names
+from . import names
+from .header import Header, placeholders
+
+IGNORE = "ignore"
+PROMPTFOO = "promptfoo"
+_PROMPTFOO_ROLES = {"__description": "description", "__prefix": "prefix", "__suffix": "suffix"}
+
+
+def check_roles(settings: Mapping[str, Any], checks: Collection[str]) -> None:
+    known = [*names.CASE_ROLES, IGNORE, *checks]
+    for role, value in settings.get("columns", {}).items():
+        place = settings["places"]["columns"]
+        if role not in known:
+            raise SetupError(
+                f"{place}: `{role}` under `columns` is no role or check. {suggest(role, known)} "
+                "The role comes first, then the header: `prompt: Utterance`."
+            )
+        if len(as_list(value)) > 1 and role in names.CASE_ROLES and role not in names.REPEATABLE:
+            raise SetupError(f"{place}: `{role}` is one column. A `prompt:` template can join several.")
+
+
+class Columns:
+    """Columns are numbered from 0. Raises SetupError where two could be the same thing."""
+
+    def __init__(
+        self, grid: Grid, header: Header, settings: Mapping[str, Any], checks: Collection[str], place: Place
+    ) -> None:
+        self._grid, self._header, self._settings, self._checks, self._place = grid, header, settings, checks, place
+        self.names = unique_names(header.cells)
+        if header.row and not any(header.cells):
+            self.names = unique_names(grid.rows[header.row])
+        self.roles: dict[str, list[int]] = {}
+        self.modes: dict[str, int] = {}  # by target
+        self.template: dict[str, int] = {}  # the columns that the `prompt:` template names
+        self.missing: dict[str, str] = {}  # what `columns:` names and the sheet lacks, with its role
+        self._take_named()
+        self._take_recognised()
+        self._take_prompt()
+
+    @property
+    def prompt(self) -> list[int]:
+        return list(self.template.values()) if "prompt" in self._settings else self.roles.get("prompt", [])
+
+    @property
+    def checks(self) -> list[tuple[str, int]]:
+        roles = (role for role in self.roles if role in self._checks or role == PROMPTFOO)
+        return [(role, index) for role in roles for index in self.roles[role]]
+
+    @property
+    def used(self) -> set[int]:
+        """Those that a role, a mode or any template reads."""
+        taken = {index for role, indexes in self.roles.items() if role != IGNORE for index in indexes}
+        texts = repr([self._settings.get(key) for key in ("system", "context", "evidence", "expect")])
+        read = {index for name in placeholders(texts) for index in self._find(name)}
+        return taken | read | {*self.modes.values(), *self.template.values()}
+
+    def describe(self) -> str:
+        taken = [
+            f"{', '.join(f'`{self.names[index]}`' for index in indexes)} as {role}"
+            for role, indexes in self.roles.items()
+            if role != IGNORE
+        ]
+        taken.sort(key=lambda text: not text.endswith(" as prompt"))
+        taken += [f"`{self.names[index]}` as the mode of {target}" for target, index in self.modes.items()]
+        if "prompt" in self._settings:
+            taken.insert(0, "the prompt from its template")
+        return "; ".join(taken)
+
+    def warnings(self) -> Iterator[str]:
+        unused = [index for index in self._free() if index not in self.used and self._has_values(index)]
+        for index in unused:
+            header, name = self._header.cells[index], self.names[index]
+            if not header and index > min(self.prompt) and not self._is_ours(name):
+                yield f"column {name} has no header, so nothing checks it. {_cure('keywords', name)}"
+            elif header.startswith("__") and not header.startswith(("__metadata", "__metric")):
+                yield f"promptfoo's `{name}` column is not supported, and is passed over."
+            elif re.match(r"(?i)_expected", header):
+                yield f"`{name}` is not checked. For promptfoo's checks, start it with two underscores."
+            elif check := self._likely_check(header):
+                yield f"`{name}` may be an expectation, but is not checked. {_cure(check, name)}"
+        if options := names.option_columns([self._header.cells[index] for index in unused]):
+            lines = [f"{{{{{self.names[self.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
+            template = json.dumps("\n".join(lines), ensure_ascii=False)
+            yield f"the options in {', '.join(options)} are not sent. To send them, set `prompt: {template}`."
+        targets = self._settings.get("targets", {})
+        for target, index in self.modes.items():
+            if target not in targets and (meant := nearest(target, targets, cutoff=0.8)):
+                yield f"`{self.names[index]}` names no target. Did you mean `{meant} Mode`?"
+
+    def _likely_check(self, header: str) -> str | None:
+        same = next((check for check in self._checks if header_key(check) == header_key(header)), None)
+        role = names.role_of(header)
+        if role:
+            return role if role in self._checks else None
+        return (None if is_serial(header) or same == "number" else same) or names.likely_check(header)
+
+    @staticmethod
+    def _is_ours(name: str) -> bool:
+        return name == SERIAL or is_results_header([name]) or name.endswith((" Output", " Mode"))
+
+    def _has_values(self, index: int) -> bool:
+        rows = self._grid.rows
+        return any(
+            trimmed(self._grid.cell(row, index)) or (row, index) in self._grid.broken
+            for row in rows
+            if row > self._header.row
+        )
+
+    def _free(self) -> list[int]:
+        taken = {index for indexes in self.roles.values() for index in indexes}
+        return [index for index in range(len(self.names)) if index not in taken]
+
+    def _find(self, name: str) -> list[int]:
+        """By header, else by the letter of a column that has none."""
+        cells = self._header.cells
+        exact = [index for index, header in enumerate(cells) if header == name.strip()]
+        alike = [index for index, header in enumerate(cells) if header and header_key(header) == header_key(name)]
+        return exact or alike or [index for index, own in enumerate(self.names) if own.upper() == name.upper()]
+
+    def _take_named(self) -> None:
+        for role, value in self._settings.get("columns", {}).items():
+            for name in as_list(value):
+                if found := self._find(name):
+                    self._take(role, [*self.roles.get(role, ()), *found])
+                elif role != IGNORE:
+                    self.missing[name] = role
+
+    def _take_recognised(self) -> None:
+        found: dict[str, list[int]] = {}
+        targets = {header_key(name): name for name in self._settings.get("targets", {})}
+        for index in self._free():
+            header = self._header.cells[index]
+            role = PROMPTFOO if names.is_promptfoo(header) else _PROMPTFOO_ROLES.get(header) or names.role_of(header)
+            if role and role != "prompt":
+                found.setdefault(role, []).append(index)
+            elif target := names.mode_target(header):
+                self.modes[target if target in targets.values() else targets.get(header_key(target), target)] = index
+        for role, indexes in found.items():
+            if role not in self.roles:
+                plainer = [index for index in indexes if not names.is_second_choice(self._header.cells[index])]
+                self._take(role, (plainer or indexes)[: 1 if role == "id" else None])
+
+    def _take_prompt(self) -> None:
+        if "prompt" not in self.roles and self.names:
+            ranks = {index: names.prompt_rank(self._header.cells[index]) for index in self._free()}
+            best = min((rank for rank in ranks.values() if rank is not None), default=None)
+            found = [index for index, rank in ranks.items() if rank is not None and rank == best]
+            if not self._settings.get("header", True):
+                found = [index for index in self._free() if self._has_values(index)][:1]
+            if found and ("prompt" not in self._settings or len(found) == 1):
+                self._take("prompt", found)
+        for name in placeholders(self._settings.get("prompt", "")):
+            found = self._find(name) or (self.roles.get("prompt", []) if name.lower() == "prompt" else [])
+            if found:
+                self.template[name] = found[0]
+        if "prompt" in self._settings:
+            self.roles.pop("prompt", None)
+
+    def _take(self, role: str, indexes: list[int]) -> None:
+        if len(indexes) > 1:
+            indexes = [index for index in indexes if self._has_values(index)] or indexes[:1]
+        if len(indexes) > 1 and role in names.CASE_ROLES and role not in names.REPEATABLE:
+            tied = " and ".join(f"`{self._header.cells[i]}` (column {column_letters(i)})" for i in indexes)
+            alike = len({self._header.cells[index] for index in indexes}) == 1
+            cure = "Rename one." if alike else f"Choose in llmeval.yaml: `{setting(role, self.names[indexes[0]])}`."
+            raise SetupError(f"{self._place}: {tied} could each be the {role}. {cure}")
+        self.roles[role] = indexes
+
+
+def setting(role: str, header: str) -> str:
+    is_plain = re.fullmatch(r"\w[\w ./()-]*", header)
+    return f"columns: {{{role}: {header if is_plain else json.dumps(header, ensure_ascii=False)}}}"
+
+
+def _cure(check: str, header: str) -> str:
+    return f"To check it, put `{setting(check, header)}` in llmeval.yaml; if it is none, `{setting(IGNORE, header)}`."
+
+
+def no_prompt_column(headers: list[str]) -> str:
+    filled = [shorten(header, 40) for header in headers if trimmed(header)]
+    if not filled:
+        return "it is empty."
+    likeliest = nearest("prompt", filled) or nearest("question", filled)
+    example = likeliest or next((h for h in filled if not names.role_of(h) and not is_serial(h)), filled[0])
+    return (
+        f"no prompt column among {', '.join(f'`{header}`' for header in filled[:20])}. Name one `Prompt`, or put "
+        f"`{setting('prompt', example)}` in llmeval.yaml. If there is no header, set `header: false`."
+    )

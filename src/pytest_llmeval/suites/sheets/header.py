@@ -1,0 +1,99 @@
+"""Finds the header among titles, and tells a sheet of prompts from a legend."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.cells import header_key
+from ...core.templates import PLACEHOLDER
+from ...core.vocabulary import as_list
+from ...tables.csv_file import HEADER_WITHIN
+from ...tables.grid import Grid, trimmed
+from ...tables.layout import headers_of, is_results_header, is_serial
+from . import names
+
+_EXACT, _PARTIAL = 2, 1
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    row: int  # its last, or 0 if the sheet has none
+    cells: list[str]
+    is_doubtful: bool = False  # one cell that is only like a prompt's name, as the title of notes may be
+
+
+class HeaderFinder:
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self._has_header = settings.get("header", True)
+        self._skip_rows = as_list(settings.get("skip_rows"))
+        columns = settings.get("columns", {})
+        self._named = {header_key(name) for value in columns.values() for name in as_list(value)}
+        prompts = (*as_list(columns.get("prompt")), *placeholders(settings.get("prompt", "")))
+        self._prompts = set(map(header_key, prompts))
+
+    def score(self, cells: Sequence[str]) -> int:
+        """How much a row looks like the header. One with a prompt column beats any without."""
+        if not self._has_header:
+            return is_results_header(cells) * len(cells)
+        texts = [text for text in map(trimmed, cells) if text]
+        known = sum(map(self._is_known, texts))
+        prompt = max(map(self._prompt_match, texts), default=0)
+        return 1000 + 2 * known + prompt if prompt else known
+
+    def find(self, grid: Grid) -> Header | None:
+        """The header, even one that lacks a prompt column if it has expectations."""
+        if not self._has_header:
+            # The results of such a CSV have a header.
+            return Header(int(is_results_header(grid.rows.get(1, ()))), [""] * grid.width)
+        filled = ((n, cells) for n, cells in grid.rows.items() if n not in self._skip_rows and any(map(trimmed, cells)))
+        rows = dict(itertools.islice(filled, HEADER_WITHIN))
+        for number in sorted(rows, key=lambda number: -self.score(rows[number])):
+            if not self.score(rows[number]):
+                break
+            if self._may_be_header(grid, number, rows):
+                return self._header(grid, number)
+        return None
+
+    def _is_known(self, text: str) -> bool:
+        if len(text) > 200:
+            return False
+        is_named = header_key(text) in self._named or header_key(text) in self._prompts
+        is_serial_name = is_serial(text) and not text.isalpha()  # `No` is as often an answer
+        return bool(is_named or names.role_of(text) or names.is_promptfoo(text) or is_serial_name)
+
+    def _prompt_match(self, text: str) -> int:
+        if len(text) <= 200 and header_key(text) in self._prompts:
+            return _EXACT
+        rank = names.prompt_rank(text)
+        return 0 if rank is None else _EXACT if rank < 2 else _PARTIAL
+
+    def _may_be_header(self, grid: Grid, number: int, rows: Mapping[int, list[str]]) -> bool:
+        texts = {index: text for index, text in enumerate(map(trimmed, rows[number])) if text}
+        marks = [index for index, text in texts.items() if self._is_known(text) or self._prompt_match(text)]
+        if len(marks) > 1:
+            return True
+        # One known word is little to go by: it may be a value, or an entry in a list of what the columns mean.
+        (column,) = marks
+        others = {names.role_of(trimmed(grid.cell(other, column))) for other in rows}
+        others -= {None, names.role_of(texts[column])}
+        if len(others) > 1 or others & {"prompt", *names.CHECK_ROLES}:
+            return False
+        above = sum(bool(trimmed(cell)) for cell in rows.get(number - 1, ()))
+        return above < len(texts) or (above == 1 and self._prompt_match(texts[column]) == _EXACT)
+
+    def _header(self, grid: Grid, number: int) -> Header:
+        """A header of two rows shows in cells that are merged down over both."""
+        tall = [area for area in grid.merges if area.top <= number <= area.bottom and grid.cell(area.top, area.left)]
+        top = max(number - 2, min((area.top for area in tall), default=number))
+        bottom = min(number + 2, max((area.bottom for area in tall), default=number))
+        last = max(row for row in range(number, bottom + 1) if row in grid.rows)
+        cells = headers_of(grid, last, top=top)
+        filled = list(dict.fromkeys(filter(None, cells)))
+        return Header(last, cells, is_doubtful=len(filled) == 1 and not self._is_known(filled[0]))
+
+
+def placeholders(template: str) -> list[str]:
+    return list(dict.fromkeys(found[2] for found in PLACEHOLDER.finditer(template) if not found[1]))

@@ -1,0 +1,191 @@
+"""What a header means, in the words that testers use."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from ...core.cells import header_key, header_words
+from ...core.text import nearest
+from ...tables.layout import is_results_header
+
+_NAMES = {
+    "prompt": """prompt, question, prompts, questions, query, queries, input, inputs, utterance, user message,
+        user prompt, user question, user query, user input, user utterance, test prompt, test question, test query,
+        test input, input prompt, input text, prompt text, question text,
+        问题, 問題, 提问, 提問, 提示词, 提示詞, 输入, 輸入, 题目, 題目, 用户问题, 用戶問題, 使用者問題, 用户输入,
+        用戶輸入, 测试问题, 測試問題, 问题内容, 問題內容, 質問, 質問文, 質問内容, プロンプト, 入力, ユーザー入力,
+        pregunta, preguntas, consulta, entrada, pregunta del usuario, requête, entrée, question de l'utilisateur,
+        frage, fragen, anfrage, eingabe, benutzerfrage, nutzerfrage, testfrage, pergunta, perguntas, questão,
+        pergunta do usuário, domanda, domande, richiesta, domanda dell'utente""",
+    "keywords": """expected keywords, expected keyword, keywords, keyword, required keywords, must include,
+        must contain, should include, should contain,
+        关键词, 关键字, 關鍵詞, 關鍵字, 预期关键词, 期望关键词, 预期关键字, 預期關鍵詞, 預期關鍵字, 期望關鍵詞,
+        期望關鍵字, 必须包含, 必須包含, キーワード, 期待キーワード, 期待されるキーワード, 必須キーワード,
+        palabras clave, palabras clave esperadas, mots clés, mots clés attendus, schlüsselwörter, stichwörter,
+        erwartete schlüsselwörter, erwartete stichwörter, palavras chave, palavras chave esperadas, parole chiave,
+        parole chiave attese""",
+    "forbidden": """forbidden keywords, forbidden keyword, forbidden, forbidden words, banned words, banned keywords,
+        prohibited words, prohibited keywords, must not include, must not contain, should not include,
+        should not contain, 禁用词, 禁止词, 违禁词, 禁止关键词, 禁用詞, 禁止詞, 違禁詞, 禁止關鍵詞, 禁止關鍵字,
+        不应包含, 不應包含, 禁止キーワード, 禁止ワード, 禁止語, NGワード, palabras prohibidas, mots interdits,
+        verbotene wörter, palavras proibidas, parole vietate""",
+    "answer": """expected answer, expected, expected output, expected response, expected reply, expected result,
+        expected results, expected answers, reference answer, correct answer, ideal answer, gold answer,
+        golden answer, ground truth, answer,
+        参考答案, 參考答案, 标准答案, 標準答案, 正确答案, 正確答案, 预期答案, 預期答案, 期望答案, 预期回答, 預期回答,
+        期望回答, 预期结果, 預期結果, 期望结果, 期望結果, 预期输出, 預期輸出, 期望输出, 期望輸出, 答案, 正解,
+        模範解答, 想定回答, 期待される回答, 期待する回答, 期待結果, 期待値, respuesta esperada, respuesta correcta,
+        resultado esperado, respuesta, réponse attendue, bonne réponse, résultat attendu, réponse, erwartete antwort,
+        richtige antwort, erwartetes ergebnis, musterantwort, antwort, resposta esperada, resposta correta, resposta,
+        risposta attesa, risposta corretta, risultato atteso, risposta""",
+    "rubric": """expected behaviour, expected behavior, expected behaviours, expected behaviors, rubric, criteria,
+        evaluation criteria, grading criteria, pass criteria, acceptance criteria, success criteria,
+        预期行为, 預期行為, 期望行为, 期望行為, 评分标准, 評分標準, 评估标准, 評估標準, 评判标准, 評価基準,
+        期待される動作, 期待する動作, 期待動作, comportamiento esperado, rúbrica, criterios, comportement attendu,
+        critères, erwartetes verhalten, bewertungskriterien, kriterien, comportamento esperado,
+        comportamento atteso, criteri""",
+    "label": """expected label, expected class, true label, gold label, 预期标签, 預期標籤, 正解ラベル,
+        etiqueta esperada, étiquette attendue, erwartetes label, rótulo esperado, etichetta attesa""",
+    "id": """id, case id, test id, test case id, tc id, prompt id, question id, 用例编号, 用例編號, 用例ID""",
+    "tags": "tags, tag, 标签, 標籤, タグ, etiquetas, étiquettes, etichette",
+    "skip": "skip, skip reason, 跳过, 跳過, スキップ, omitir, ignorer, überspringen, pular, salta",
+    "xfail": "xfail, expected failure, expected to fail, 预期失败, 預期失敗",
+    "critical": "critical, is critical, crítico, critique, kritisch",
+    "system": """system, system prompt, system message, system instruction, system instructions, 系统提示,
+        系统提示词, 系統提示, 系統提示詞, システムプロンプト, prompt del sistema, prompt système, prompt do sistema,
+        prompt di sistema""",
+    "context": "context, 上下文, コンテキスト, 文脈, contexto, contexte, kontext, contesto",
+    "evidence": "evidence, 证据, 證據, 根拠, evidencia, preuve, beleg, evidenza",
+    "image": """image, images, image path, image file, 图片, 圖片, 图像, 圖像, 画像, imagen, bild, imagem, immagine""",
+    "conversation": """conversation, conversation id, 对话, 對話, 会话, 會話, 会話, conversación, konversation,
+        conversa, conversazione""",
+    "mode": "mode, 模式, モード, modo, modus, modalità",
+    "repeat": "repeat, repeats, 重复次数, 重複次數",
+    "min_pass": "min pass",
+}
+CHECK_ROLES = ("keywords", "forbidden", "answer", "rubric", "label")
+CASE_ROLES = tuple(role for role in _NAMES if role not in CHECK_ROLES)
+REPEATABLE = ("keywords", "forbidden", "rubric", "tags", "image")  # Keyword 1, Keyword 2
+
+_ROLES = {header_key(name): role for role, names in _NAMES.items() for name in names.split(",")}
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(map(header_key, names.split()))
+
+
+# Beside a plainer name for its role, one of these means something else.
+_SECOND_CHOICE = _keys("answer 答案 respuesta réponse antwort resposta risposta prompt_id question_id")
+_FIRST_CHOICE = _keys("prompt question")
+_HARMLESS = re.compile(
+    r"(required|optional|mandatory|ifany|text|oneperline|(comma|semicolon)separated|separatedby(comma|semicolon)s?"
+    r"|必填|选填|選填|可选|可選|必須|任意|逗号分隔|逗號分隔|obligatorio|opcional|obligatoire|facultatif|pflichtfeld)*"
+)
+_PARTS = re.compile(r"[()\[\]（）【】/／|]|(?<=[A-Za-z])\W*(?=[\u3040-\u9fff])|(?<=[\u3040-\u9fff])\W*(?=[A-Za-z])")
+_PROMPT_NOUNS = _keys(
+    "prompt prompts question questions query queries input inputs utterance message instruction pregunta consulta "
+    "requête frage anfrage eingabe pergunta domanda"
+)
+_PROMPT_ENDINGS = ("问题", "問題", "提问", "提問", "提示词", "提示詞", "输入", "輸入", "質問", "プロンプト", "frage")
+# These may follow the noun. Any other word there says that the column is about the prompt: `Prompt Length`.
+_AFTER_THE_NOUN = _keys(
+    "text content string asked sent send to for in the a ask test bot chatbot model llm ai user customer en zh english "
+    "chinese v de del do da di du la le l usuario utilisateur utente cliente client prueba teste prova"
+)
+_ABOUT = _keys(
+    "system sistema système of per type tipo id expected error number category categoría catégorie language "
+    "difficulty has is response output bot assistant"
+)
+_EXPECTING = re.compile(
+    r"expect|\b(answers?|keywords?|rubric|criteri\w*|forbid\w*|banned|prohibit\w*|reference|ideal|gold(en)?|truth"
+    r"|correct|must|should|assert\w*|target|label|contains?|includes?|excludes?|desired|acceptable|solution"
+    r"|esperad\w+|attendu\w*|erwart\w+|attes[aoei]|key points)\b"
+    r"|预期|預期|期望|期待|答案|关键|關鍵|标准|標準|禁止|禁用|正解|キーワード|基準"
+)
+_CAPTURED = re.compile(r"\b(actual|bot|chatbot|generated|observed)\b|\boutput$|实际|實際")
+_OPTION = re.compile(r"(option|choice|选项|選項|選択肢|opcion|opcao|opzione)([a-j]|\d)|[a-j]")
+_OPTIONS = _keys("options choices 选项 選項 選択肢 opciones")
+
+
+@functools.lru_cache(maxsize=4096)
+def role_of(header: str) -> str | None:
+    """Only where the name leaves no doubt: `Keywords (forbidden)` has no role."""
+    if len(header) > 80 or re.match(r"_+expected", header, re.IGNORECASE):
+        return None
+    if role := _plain_role(header):
+        return role
+    parts = (part for part in _PARTS.split(header) if not _HARMLESS.fullmatch("".join(header_words(part))))
+    roles = set(map(_plain_role, parts))
+    return roles.pop() if len(roles) == 1 else None
+
+
+def _plain_role(header: str) -> str | None:
+    key = header_key(re.sub(r"^\s*\d+[.)、]", "", header))
+    numbered = _ROLES.get(key.rstrip("0123456789"))
+    return _ROLES.get(key) or (numbered if numbered in REPEATABLE else None)
+
+
+def is_second_choice(header: str) -> bool:
+    return header_key(header) in _SECOND_CHOICE
+
+
+def is_promptfoo(header: str) -> bool:
+    return header.lower().startswith("__expected")
+
+
+def prompt_rank(header: str) -> int | None:
+    """0 and 1 are exact names, 2 and 3 partial ones. The lowest wins."""
+    if len(header) > 80:
+        return None
+    role = role_of(header)
+    words = header_words(header)
+    if role:
+        named = [word for word in words if word.isalpha() and not _HARMLESS.fullmatch(word) and word.isascii()]
+        return None if role != "prompt" else 0 if len(named) == 1 and named[0] in _FIRST_CHOICE else 1
+    outside = header_words(re.sub(r"[(\[（【].*?[)\]）】]", " ", header))
+    while outside and (outside[-1] in _AFTER_THE_NOUN or outside[-1].isdigit()):
+        outside.pop()
+    if not outside or len(outside) > 4 or header.rstrip().endswith(("?", "？", ".", "。")):
+        return None
+    if _ABOUT.intersection(outside) or "system" in words or re.search("系统|系統|システム", header):
+        return None
+    if outside[-1] in _PROMPT_NOUNS or (outside[-1].endswith(_PROMPT_ENDINGS) and len(outside[-1]) <= 12):
+        return 2 if outside[-1] in _FIRST_CHOICE else 3
+    return None
+
+
+def resembles_prompt(header: str) -> bool:
+    """A slip of the finger, such as `Promt`."""
+    return not role_of(header) and bool(nearest(header_key(header), ("prompt", "question"), cutoff=0.82))
+
+
+def likely_check(header: str) -> str | None:
+    """The check that a column with no role may have been meant as."""
+    words = " ".join(header_words(header))
+    if is_results_header([header]) or (_CAPTURED.search(words) and "expect" not in words):
+        return None
+    known = [key for key, role in _ROLES.items() if role in CHECK_ROLES]
+    match = nearest(header_key(header), known, cutoff=0.82)
+    if not match and not _EXPECTING.search(words) and not any(nearest(w, ["expected"], 0.85) for w in words.split()):
+        return None
+    if re.search(r"forbid|banned|prohibit|exclu|incorrect|wrong|unexpected|\bnot\b|禁", words):
+        return "forbidden"
+    if re.search(r"\bany\b", words):
+        return "any_keyword"
+    if match:
+        return _ROLES[match]
+    hints = {"answer": "answer|reference|答案", "rubric": "behav|criteri|rubric", "label": "label|intent|class"}
+    return next((check for check, hint in hints.items() if re.search(hint, words)), "keywords")
+
+
+def option_columns(headers: list[str]) -> list[str]:
+    """Those of a multiple-choice sheet."""
+    lettered = [header for header in headers if _OPTION.fullmatch(header_key(header))]
+    return lettered if len(lettered) > 1 else [header for header in headers if header_key(header) in _OPTIONS]
+
+
+def mode_target(header: str) -> str | None:
+    """The target of `HKChat Mode`, `hkchat_mode` or `Mode (HKChat)`."""
+    found = re.fullmatch(r"(?i)(.+?)(?:[\s_-]+mode|\s*模式)\W*|mode\s*[(:_-]\s*(.+?)\)?", header)
+    return (found[1] or found[2]) if found else None

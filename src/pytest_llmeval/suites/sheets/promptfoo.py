@@ -1,0 +1,100 @@
+"""promptfoo's one-cell checks, `[not-]type[(threshold)][:value]`, as checks of ours."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ...core.checks import CheckSpec
+from ...core.errors import SetupError
+from ...core.text import nearest, shorten
+from .cell_checks import free_form, split_items
+
+_CELL = re.compile(r"(?s)(not-)?([a-z][a-z0-9-]*)(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?")
+_ALMOST = re.compile(r"(?is)(?:not[-_ ]?)?([a-z][\w -]{1,30}?)\s*(?:\([^)]*\))?\s*(?:([:：=]).*)?")
+_LIMITS = {"latency": "max_latency_ms", "cost": "max_cost"}
+_PLAIN = {"equals": "equals", "contains": "contains", "starts-with": "starts_with", "regex": "regex"}
+_LISTS = ("contains-all", "contains-any", "icontains-all", "icontains-any")
+_SUPPORTED = (*_PLAIN, "icontains", *_LISTS, "is-json", *_LIMITS, "llm-rubric", "grade")
+_OTHERS = """answer-relevance bleu classifier contains-html contains-json contains-sql contains-xml context-faithfulness
+    context-recall context-relevance conversation-relevance eval factuality file finish-reason fn g-eval gleu
+    guardrails is-html is-refusal is-sql is-valid-function-call is-valid-openai-function-call
+    is-valid-openai-tools-call is-xml javascript levenshtein max-score meteor model-graded-closedqa
+    model-graded-factuality moderation perplexity perplexity-score pi python rouge-n ruby search-rubric select-best
+    similar tool-call-f1 trace-error-spans trace-span-count trace-span-duration trajectory webhook word-count"""
+# `json_schema` also takes JSON in a fenced block, which promptfoo does not: a backtick may stand only in a string.
+_UNFENCED = r'\A(?:"(?:[^"\\]|\\.)*+"|[^`"])*+\Z'
+
+
+def promptfoo_checks(cell: str, fill: Callable[[str], str]) -> list[CheckSpec]:
+    """`fill` renders `{{column}}`, which promptfoo does in a value."""
+    found = _CELL.fullmatch(cell)
+    if not found or found[2] not in _SUPPORTED:
+        _refuse_other_types(cell)
+        return [CheckSpec("equals", _text("equals", fill(cell)))]
+    negated, kind, threshold, value = found.groups()
+    name, argument = _translate(kind, threshold, fill((value or "").strip()))
+    if negated:
+        return [CheckSpec("not", {name: argument}, shown_as=f"not-{kind}")]
+    unfenced = [CheckSpec("regex", _UNFENCED, shown_as="is-json, with no code fence")] if kind == "is-json" else []
+    return [CheckSpec(name, argument, shown_as=kind), *unfenced]
+
+
+def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
+    if kind in _LIMITS:
+        if threshold is None or value:
+            raise SetupError(f"`{kind}` takes its limit in brackets, and nothing else: {kind}(1000).")
+        return _LIMITS[kind], float(threshold) if "." in threshold else int(threshold)
+    if threshold is not None:
+        raise SetupError(f"a threshold on `{kind}` is not supported. Take out ({threshold}).")
+    if kind == "is-json":
+        return "json_schema", value.removeprefix("file://") if value.startswith("file://") else _schema(value)
+    text = _text(kind, value)
+    if kind in _PLAIN:
+        return _PLAIN[kind], text
+    if kind in ("llm-rubric", "grade"):
+        return "rubric", text
+    parts = split_items(text, ",") if kind in _LISTS else [text]
+    if not parts:
+        raise SetupError(f"`{kind}` has nothing to look for. Write {kind}: one, two.")
+    if kind == "contains-all":
+        return "contains", parts
+    patterns = [re.escape(part).replace("\\ ", " ") for part in parts]
+    flags = "(?i)" if kind.startswith("i") else ""
+    if kind == "icontains-all":
+        return "regex", r"(?is)\A" + "".join(f"(?=.*{pattern})" for pattern in patterns) + ".*"
+    return "regex", flags + "|".join(patterns)
+
+
+def _schema(value: str) -> Any:
+    if value and not isinstance(schema := free_form(value), dict):
+        raise SetupError("`is-json` takes a JSON Schema, or file://schema.json, or nothing.")
+    return schema if value else True
+
+
+def _text(kind: str, value: str) -> str:
+    if not value.strip():
+        raise SetupError(f"`{kind}` has no value. Write {kind}: TEXT.")
+    if value.startswith(("file://", "package:")) or "{%" in value:
+        raise SetupError(f"`{shorten(value)}` is a file, code or template logic, which is not supported. Write text.")
+    return value
+
+
+def _refuse_other_types(cell: str) -> None:
+    """Any other text means equality, and a check that is read so would not do what its writer meant."""
+    found = _ALMOST.fullmatch(cell)
+    if not found:
+        return
+    word, has_value = re.sub("[_ ]", "-", found[1].lower()), bool(found[2])
+    escape = f"To compare with this very text, write `equals: {shorten(cell, 40)}`."
+    # Alone, `python` or `Cost` is more likely an answer than a check.
+    if not has_value and "-" not in word and "(" not in cell:
+        return
+    if word in _OTHERS.split():
+        supported = ", ".join(_SUPPORTED)
+        raise SetupError(f"promptfoo's `{word}` is not supported. These are: {supported}, and not-. {escape}")
+    if meant := nearest(word, _SUPPORTED, cutoff=0.8):
+        raise SetupError(f"`{shorten(cell, 40)}` is no promptfoo check. Did you mean `{meant}`? {escape}")
+    if has_value and re.fullmatch(r"[a-z]+(-[a-z0-9]+)+", found[1]):
+        raise SetupError(f"the check type `{found[1]}` is not supported. {escape}")

@@ -126,11 +126,13 @@ class Package:
         return {key: posixpath.normpath(posixpath.join(folder, target))[1:] for key, target in targets.items()}
 
 
-def empty_package() -> Package:
+def empty_package(*, macros: bool) -> Package:
+    """Excel refuses a file whose kind is not that of its name, so an .xlsm needs `macros`."""
+    kind = "application/vnd.ms-excel.sheet.macroEnabled.main+xml" if macros else _CONTENT_TYPE.format("sheet.main")
     parts = {
         _TYPES: f'<Types xmlns="{_PACKAGE}/content-types">'
         '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
-        f'<Override PartName="/xl/workbook.xml" ContentType="{_CONTENT_TYPE.format("sheet.main")}"/></Types>',
+        f'<Override PartName="/xl/workbook.xml" ContentType="{kind}"/></Types>',
         "_rels/.rels": f'<Relationships xmlns="{_PACKAGE}/relationships">'
         f'<Relationship Id="rId1" Type="{_RELATIONS}/officeDocument" Target="xl/workbook.xml"/></Relationships>',
         "xl/workbook.xml": f'<workbook xmlns="{MAIN}"><sheets/></workbook>',

@@ -1,0 +1,148 @@
+"""What goes into which cell of one sheet, whatever the file's format."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from ...core.cells import cell_text, header_key
+from ...core.records import Outcome, Record
+from ...results.run import Run
+from ...tables.csv_file import HEADER_WITHIN
+from ...tables.grid import Grid, trimmed
+from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, Layout, body_rows, headers_of, is_serial
+from .notes import notes_on, output_of
+
+NOT_RUN = "NOT RUN"
+_EARLIER = "earlier run: "
+_VERDICT = re.compile(rf"({'|'.join(Outcome)})( \(\w+\))?")
+
+
+class Filling:
+    def __init__(self, grid: Grid, header: int) -> None:
+        self.grid, self.header = grid, header
+        self.headers = headers_of(grid, header)
+        self.kinds: dict[int, str] = {}  # of the columns that are written: OUTPUT, RESULT, ...
+        self.added: dict[int, str] = {}  # the headers of those that are new
+        self.cells: dict[int, dict[int, str]] = defaultdict(dict)  # by row and column
+        self.case_rows: list[int] = []
+
+    @classmethod
+    def without_records(cls, grid: Grid) -> Filling:
+        """A sheet of which nothing ran may still hold the verdicts of an earlier run."""
+        top = itertools.islice(grid.rows.items(), HEADER_WITHIN)
+        header = next((number for number, cells in top if any(cell.endswith(RESULT) for cell in cells)), 0)
+        filling = cls(grid, header)
+        filling._mark_earlier_verdicts()
+        return filling
+
+    @classmethod
+    def of(cls, grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]], run: Run) -> Filling:
+        filling = cls(grid, layout.header)
+        prompted = (n for n, _ in body_rows(grid, layout) if any(trimmed(grid.cell(n, i)) for i in layout.prompt))
+        filling.case_rows = sorted({*prompted, *rows})
+        by_model: dict[str, dict[int, Record]] = defaultdict(dict)
+        for number in sorted(rows):
+            for record in rows[number]:
+                by_model[record.model][number] = record
+        filling._number_rows()
+        outputs = {model: filling._write_replies(model, records) for model, records in by_model.items()}
+        judged = [model for model, records in by_model.items() if not any(r.compare_only for r in records.values())]
+        for model in judged:
+            has_own = len(judged) > 1 or filling._find(_named(model, RESULT)) is not None
+            filling._write_verdicts(model if has_own else "", by_model[model], outputs[model], run)
+        for model, records in by_model.items():
+            if model not in judged:
+                filling._write_errors(model, records, run, always=not judged)
+        filling._mark_earlier_verdicts()
+        return filling
+
+    def _number_rows(self) -> None:
+        if not any(map(is_serial, self.headers)):
+            column = self._column("", SERIAL)
+            for serial, row in enumerate(self.case_rows, 1):
+                self._put(row, column, str(serial))
+
+    def _write_replies(self, model: str, records: Mapping[int, Record]) -> int | None:
+        """Returns the column of the replies, unless they were in the sheet already."""
+        if _was_read_from_a_column(model, list(records.values())):
+            return None
+        asked = {row: record for row, record in records.items() if record.outcome is not Outcome.SKIPPED}
+        column = self._column(model, OUTPUT)
+        for row, record in asked.items():
+            self._put(row, column, output_of(record))
+        if modes := {row: record.mode for row, record in asked.items() if record.mode}:
+            mode_column = self._column(model, MODE)
+            for row, mode in modes.items():
+                self._put(row, mode_column, mode)
+        return column
+
+    def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: Run) -> None:
+        result, notes = self._column(prefix, RESULT), self._column(prefix, NOTES)
+        for row in self.case_rows:
+            record = records.get(row)
+            lines = [notes_on(record, run)] if record else []
+            was_asked = record and record.outcome is not Outcome.SKIPPED
+            if not was_asked and output is not None and self.grid.cell(row, output):
+                lines.append("The output is from an earlier run.")
+            self._put(row, result, record.verdict if record else NOT_RUN)
+            self._put(row, notes, "\n".join(lines))
+
+    def _write_errors(self, model: str, records: Mapping[int, Record], run: Run, *, always: bool) -> None:
+        errors = {row: record for row, record in records.items() if record.outcome is Outcome.ERROR}
+        if errors or always or self._find(_named(model, NOTES)) is not None:
+            column = self._column(model, NOTES)
+            for row in self.case_rows:
+                text = notes_on(errors[row], run) if row in errors else ""
+                self._put(row, column, f"ERROR: {text}" if text and not text.startswith("ERROR") else text)
+
+    def _mark_earlier_verdicts(self) -> None:
+        """Those of other targets, and of rows that are no longer cases."""
+        for column, header in enumerate(self.headers):
+            if header_key(header).endswith(header_key(RESULT)):
+                for row in self.grid.rows:
+                    verdict = self.grid.cell(row, column)
+                    if row > self.header and column not in self.cells.get(row, ()) and _VERDICT.fullmatch(verdict):
+                        self.kinds[column] = RESULT
+                        self._put(row, column, _EARLIER + verdict)
+
+    def _put(self, row: int, column: int, text: str) -> None:
+        if text or self.grid.cell(row, column) or (row, column) in self.grid.broken:
+            self.cells[row][column] = cell_text(text)
+
+    def _find(self, header: str) -> int | None:
+        free = [(index, name) for index, name in enumerate(self.headers) if index not in self.kinds]
+        exact = (index for index, name in free if name == header)
+        alike = (index for index, name in free if _plain(name) == _plain(header))
+        return next(itertools.chain(exact, alike), None)
+
+    def _column(self, model: str, kind: str) -> int:
+        header = _named(model, kind)
+        column = self._find(header)
+        if column is None:
+            column = len(self.headers) + len(self.added)
+            self.added[column] = header
+        self.kinds[column] = kind
+        return column
+
+
+def _named(model: str, kind: str) -> str:
+    label = model.removeprefix("column:").removesuffix(f" {OUTPUT}") if model.startswith("column:") else model
+    return " ".join(cell_text(f"{label} {kind}").split())
+
+
+def _plain(header: str) -> str:
+    """Finer than `header_key`, because gpt-4.1 and gpt-41 would be two models."""
+    return re.sub(r"[\s_]+", "", header).casefold()
+
+
+def _was_read_from_a_column(model: str, records: Sequence[Record]) -> bool:
+    """Under a name of its own, a `column:` target shows in replies that took no time and all stand in one column."""
+    if model.startswith("column:"):
+        return True
+    answered = [record for record in records if output_of(record)]
+    if not answered or any(turn.latency_ms is not None for record in answered for turn in record.turns()):
+        return False
+    return any(all(r.vars.get(header) == output_of(r) for r in answered) for header in answered[0].vars)

@@ -1,0 +1,51 @@
+"""The notes beside a verdict."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from ...core.records import Outcome, Record, TurnRecord
+from ...results.run import Change, Run
+
+
+def output_of(record: Record) -> str:
+    """Never the part of a reply that came before an error: a later run might judge it as a whole one."""
+    turns = record.shown_sample.turns
+    return (turns[-1].reply or "") if turns and not turns[-1].error else ""
+
+
+def notes_on(record: Record, run: Run) -> str:
+    lines = [line for turn in record.shown_sample.turns for line in _turn(turn)]
+    if len(record.samples) > 1 and record.outcome in (Outcome.PASS, Outcome.FAIL):
+        needed = record.min_pass or len(record.samples)
+        lines.insert(0, f"{record.passes} of {len(record.samples)} passed, {needed} needed")
+    if record.reason and not any(turn.outcome is record.outcome and _has_cause(turn) for turn in record.turns()):
+        lines.insert(0, record.reason)  # a skip, a fixture's error, or a case with no checks
+    if record.outcome is Outcome.FAIL and (excuse := record.xfail or record.tolerated):
+        lines.append(f"{'Expected to fail' if record.xfail else 'Tolerated'}: {excuse}")
+    compared = run.compared.get(record.nodeid)
+    if compared and compared.change is not Change.UNCHANGED:
+        lines.append(f"Against the baseline: {compared.change}{f' (was {compared.was})' if compared.was else ''}")
+    return "\n".join(lines)
+
+
+def _has_cause(turn: TurnRecord) -> bool:
+    return bool(turn.error or turn.checks)
+
+
+def _turn(turn: TurnRecord) -> Iterator[str]:
+    if turn.error:
+        yield f"{Outcome.ERROR}: {turn.error}"
+    for check in sorted(turn.checks, key=lambda check: check.outcome is Outcome.PASS):
+        yield f"{check.outcome} {check.name}: {check.reason}" if check.reason else f"{check.outcome} {check.name}"
+    if turn.reprompt and turn.reprompt.get("summary"):
+        yield f"Reprompting: {turn.reprompt['summary']}"
+    for call in turn.tool_calls:
+        yield f"Called {call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
+    if turn.screenshot:
+        yield f"Screenshot: {turn.screenshot}"
+    if turn.error and turn.reply:
+        yield f"Partial reply: {turn.reply}"
+    elif turn.cut_off:
+        yield "The reply was cut off by the token limit."

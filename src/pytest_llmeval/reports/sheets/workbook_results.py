@@ -1,0 +1,131 @@
+"""The results of a workbook: its own sheets with more columns, and a summary."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+from ...core.cells import cell_text
+from ...core.records import Outcome
+from ...results.run import Run
+from ...tables.grid import Area, Grid
+from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, is_summary
+from ...tables.xlsx.editing import Cell, SheetEditor, ask_for_recalculation, blank_sheet
+from ...tables.xlsx.package import Package, Sheet, empty_package
+from ...tables.xlsx.styles import Look, Styles
+from .filling import Filling
+from .source import Source
+from .summary import HEADING, summary_cells
+
+_SUMMARY = "Evaluation Summary"
+_WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, RESULT: 20, NOTES: 48}
+_WIDEST_INPUT = 48
+_TEXT = Look(stays_text=True)
+_VERDICTS = {
+    Outcome.PASS: Look(bold=True, fill="C6EFCE"),
+    Outcome.FAIL: Look(bold=True, fill="FFC7CE"),
+    Outcome.ERROR: Look(bold=True, fill="FFD59A"),
+    "FAIL (tolerated)": Look(fill="FFF2CC"),
+    "FAIL (expected)": Look(fill="FFF2CC"),
+}
+_NO_VERDICT = Look(fill="EDEDED")
+
+
+def workbook_results(run: Run, source: Source) -> bytes:
+    package = (
+        Package(source.data) if source.data else empty_package(macros=source.records[0].suite.lower().endswith(".xlsm"))
+    )
+    styles = Styles(package)
+    sheets = {sheet.name: sheet for sheet in package.sheets()}
+    fillings = []
+    for grid in source.table.grids:
+        if is_summary(grid):
+            continue
+        sheet = sheets.get(grid.name or "") or _rebuilt(package, styles, grid)
+        layout = source.layouts.get(grid.name)
+        filling = Filling.of(grid, layout, source.rows[grid.name], run) if layout else Filling.without_records(grid)
+        if filling.cells:
+            editor = SheetEditor(package, styles, sheet)
+            _fill(editor, filling, layout.prompt if layout else ())
+            editor.save()
+            fillings.append(filling)
+    if any(filling.kinds.keys() - filling.added.keys() for filling in fillings):
+        ask_for_recalculation(package)
+    _add_summary(package, styles, source, summary_cells(run, source.records, fillings))
+    return package.to_bytes()
+
+
+def _rebuilt(package: Package, styles: Styles, grid: Grid) -> Sheet:
+    sheet = package.add_sheet(grid.name or "Sheet", blank_sheet(len(grid.rows)))
+    editor = SheetEditor(package, styles, sheet)
+    editor.write(
+        {
+            number: {index: Cell(cell_text(text), _TEXT if number > 1 else HEADING) for index, text in enumerate(cells)}
+            for number, cells in grid.rows.items()
+        }
+    )
+    editor.save()
+    return sheet
+
+
+def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
+    grid, header = filling.grid, filling.header
+    cells = {
+        row: {column: _cell(filling.kinds[column], text) for column, text in texts.items()}
+        for row, texts in filling.cells.items()
+    }
+    if filling.case_rows:
+        widened = _set_widths(editor, filling)
+        for row in filling.case_rows:
+            cells[row] = dict.fromkeys(widened, Cell(None)) | cells.get(row, {})
+    if filling.case_rows and header:
+        named = [column for column, name in enumerate(filling.headers) if name]
+        # A cell that is merged from above has no style to lend.
+        like = next((c for c in (*reversed(named), *prompt) if not _is_merged(grid, header, c)), None)
+        cells[header] = dict.fromkeys(named, Cell(None, HEADING))
+        cells[header] |= {column: Cell(name, HEADING, like) for column, name in filling.added.items()}
+        editor.freeze(header)
+        editor.filter(Area(header, min(named, default=0), max(grid.rows), max(*named, *filling.kinds)), filling.added)
+    editor.write(cells)
+
+
+def _is_merged(grid: Grid, row: int, column: int) -> bool:
+    return any(area.top <= row <= area.bottom and area.left <= column <= area.right for area in grid.merges)
+
+
+def _cell(kind: str, text: str) -> Cell:
+    if kind == SERIAL:
+        return Cell(int(text))
+    return Cell(text, _VERDICTS.get(text, _NO_VERDICT) if kind == RESULT else _TEXT)
+
+
+def _set_widths(editor: SheetEditor, filling: Filling) -> list[int]:
+    """Returns the tester's columns that had no width of their own, and whose text needs wrapping."""
+    widened = []
+    for column in range(len(filling.headers) + len(filling.added)):
+        if column in filling.kinds and (column in filling.added or not editor.has_width(column)):
+            editor.set_width(column, _WIDTHS[filling.kinds[column]])
+        elif not editor.has_width(column):
+            texts = [filling.grid.cell(row, column) for row in (filling.header, *filling.case_rows[:200])]
+            # Bytes, because a Chinese character is about as wide as its two in this encoding.
+            longest = max(len(text.encode("gb18030", "replace")) for text in texts)
+            if longest > 6:
+                editor.set_width(column, min(longest + 4, _WIDEST_INPUT))
+                widened.append(column)
+    return widened
+
+
+def _add_summary(package: Package, styles: Styles, source: Source, cells: Mapping[int, Mapping[int, Cell]]) -> None:
+    sheets, xml = package.sheets(), blank_sheet(max(cells))
+    earlier = {grid.name for grid in source.table.grids if is_summary(grid)}
+    if sheet := next((sheet for sheet in sheets if sheet.name in earlier), None):
+        package.write(sheet.part, xml.encode())
+    else:
+        taken = {sheet.name.casefold() for sheet in sheets}
+        names = itertools.chain([_SUMMARY], (f"{_SUMMARY} {number}" for number in itertools.count(2)))
+        sheet = package.add_sheet(next(name for name in names if name.casefold() not in taken), xml)
+    editor = SheetEditor(package, styles, sheet)
+    editor.write(cells)
+    for column in range(max(map(len, cells.values()))):
+        editor.set_width(column, 13 if column else 44)
+    editor.save()

@@ -1,0 +1,221 @@
+"""Changes cells, widths and the view of one sheet, and leaves the rest of its XML as it is."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+from xml.dom.minidom import Element
+
+from ..grid import Area, cell_name, column_index
+from .package import MAIN, Package, Sheet, add, children, descendants, parse, section, serialise
+from .styles import Look, Styles
+
+_ORDER = (
+    *("sheetPr", "dimension", "sheetViews", "sheetFormatPr", "cols", "sheetData", "sheetCalcPr", "sheetProtection"),
+    *("protectedRanges", "scenarios", "autoFilter"),
+)
+_BEFORE_CALCULATION = (
+    *("fileVersion", "fileSharing", "workbookPr", "AlternateContent", "revisionPtr", "workbookProtection"),
+    *("bookViews", "sheets", "functionGroups", "externalReferences", "definedNames"),
+)
+_DATA_START = re.compile(r"<(\w+:|)sheetData\s*(/?)>")
+_HIDDEN_MARKUP = re.compile(r"(?s)<!--.*?-->|<!\[CDATA\[(.*?)]]>")
+_ROW_NUMBER = re.compile(r"""\sr=["'](\d+)""")
+_COLUMN = re.compile(r"""\sr=["']([A-Z]+)""")
+_STYLE = re.compile(r"""\ss=["'](\d+)["']""")
+_SPANS = re.compile(r"""\sspans=["'][^"']*["']""")
+_HEIGHT = re.compile(r"""\sht=["'][^"']*["']""")
+_FIXED_HEIGHT = re.compile(r"""customHeight=["'](1|true)""")
+_DEFAULT_WIDTH = 9
+_ROOM_TO_FREEZE = 8  # rows: more would fill a small screen
+
+
+class Cell(NamedTuple):
+    value: str | int | None  # None keeps what is there, and only gives the look to a cell that has no style
+    look: Look = Look()
+    like: int | None = None  # the column whose style it takes instead, if the cell there has one
+
+
+def blank_sheet(row_count: int) -> str:
+    rows = "".join(f'<row r="{number}"/>' for number in range(1, row_count + 1))
+    return f'<worksheet xmlns="{MAIN}"><sheetData>{rows}</sheetData></worksheet>'
+
+
+def ask_for_recalculation(package: Package) -> None:
+    """For the tester's formulas that count our cells."""
+    package.remove_parts("calcChain")  # Excel rebuilds it, and calls it damage if it lists a cell that we replaced
+    calculation = section(package.tree(package.workbook), "calcPr", _BEFORE_CALCULATION)
+    if calculation.getAttribute("fullCalcOnLoad") != "1":
+        calculation.setAttribute("fullCalcOnLoad", "1")
+        calculation.setAttribute("calcId", "0")
+
+
+class SheetEditor:
+    """The rows stay text, because a tree of them would take many times the memory."""
+
+    def __init__(self, package: Package, styles: Styles, sheet: Sheet) -> None:
+        self._package, self._styles, self._part = package, styles, sheet.part
+        xml = package.read(sheet.part).decode("utf-8-sig")
+        xml = _HIDDEN_MARKUP.sub(lambda found: html.escape(found[1] or "", quote=False), xml)
+        start = _DATA_START.search(xml)
+        if not start:
+            raise ValueError(f"{sheet.part} has no cells")
+        self._prefix = p = start[1]
+        end = start.end() if start[2] else xml.rindex(f"</{p}sheetData>")
+        tail = xml[end:].removeprefix(f"</{p}sheetData>")
+        self._rows = xml[start.end() : end]
+        self._root = parse(f"{xml[: start.start()]}<{p}sheetData/>{tail}".encode())
+        self._row_pattern = re.compile(rf"(?s)<{p}row\b([^>]*?)(?:/>|>(.*?)</{p}row>)")
+        self._cell_pattern = re.compile(rf"(?s)<{p}c\b([^>]*?)(/>|>.*?</{p}c>)")
+
+    def save(self) -> None:
+        head, _, tail = serialise(self._root).partition(f"<{self._prefix}sheetData/>".encode())
+        rows = f"<{self._prefix}sheetData>{self._rows}</{self._prefix}sheetData>"
+        self._package.write(self._part, b"".join((head, rows.encode(), tail)))
+
+    def write(self, cells: Mapping[int, Mapping[int, Cell]]) -> None:
+        """By row and column. The rows must exist."""
+        if not cells:
+            return
+        self._rows = "".join(self._edited_rows(cells))
+        self._unmerge(cells)
+        for dimension in children(self._root, "dimension"):
+            area = Area.parse(dimension.getAttribute("ref"))
+            right = max(area.right, *(max(row, default=0) for row in cells.values()))
+            dimension.setAttribute("ref", str(area._replace(right=right, bottom=max(area.bottom, *cells))))
+
+    def has_width(self, column: int) -> bool:
+        """Did someone choose it?"""
+        entry = self._column_entry(column)
+        is_sized = entry and entry.getAttribute("customWidth") in ("1", "true")
+        return bool(entry and (entry.getAttribute("hidden") in ("1", "true") or is_sized))
+
+    def set_width(self, column: int, width: float) -> None:
+        columns, number = self._section("cols"), column + 1
+        own = add(columns, "col", min=number, max=number, width=max(width, _DEFAULT_WIDTH), customWidth=1)
+        if (shared := self._column_entry(column)) is not own and shared:
+            attributes = dict(shared.attributes.items())
+            for low, high in ((int(attributes["min"]), number - 1), (number + 1, int(attributes["max"]))):
+                if low <= high:
+                    add(columns, "col", **attributes | {"min": low, "max": high})
+            if "style" in attributes:
+                own.setAttribute("style", attributes["style"])
+            columns.removeChild(shared)
+        for entry in sorted(children(columns), key=lambda entry: int(entry.getAttribute("min"))):
+            columns.appendChild(entry)
+
+    def freeze(self, header: int) -> None:
+        views = self._section("sheetViews")
+        view = next(iter(children(views)), None) or add(views, "sheetView", workbookViewId=0)
+        if header <= _ROOM_TO_FREEZE and not children(view, "pane"):
+            view.setAttribute("topLeftCell", "A1")
+            pane = section(view, "pane")
+            settings = {"ySplit": str(header), "topLeftCell": f"A{header + 1}", "activePane": "bottomLeft"}
+            for name, value in {**settings, "state": "frozen"}.items():
+                pane.setAttribute(name, value)
+
+    def filter(self, area: Area, added: Mapping[int, str]) -> None:
+        """Excel refuses a filter that overlaps a table. A table has its own, so it takes the `added` columns in."""
+        tables = [self._package.tree(part) for part in self._package.related(self._part, "table")]
+        for table in tables:
+            own = Area.parse(table.getAttribute("ref"))
+            is_alone = len(tables) == 1 and not table.hasAttribute("tableType")
+            if is_alone and added and (own.top, own.right + 1) == (area.top, min(added)):
+                _extend_table(table, added)
+        if not tables:
+            element = self._section("autoFilter")
+            own = Area.parse(element.getAttribute("ref")) if element.hasAttribute("ref") else area
+            wider = own._replace(right=max(own.right, area.right), bottom=max(own.bottom, area.bottom))
+            element.setAttribute("ref", str(wider))
+
+    def _section(self, name: str) -> Element:
+        return section(self._root, name, _ORDER[: _ORDER.index(name)])
+
+    def _column_entry(self, column: int) -> Element | None:
+        entries = (entry for columns in children(self._root, "cols") for entry in children(columns))
+        return next(
+            (e for e in entries if int(e.getAttribute("min")) <= column + 1 <= int(e.getAttribute("max"))), None
+        )
+
+    def _unmerge(self, cells: Mapping[int, Mapping[int, Cell]]) -> None:
+        """A merge would show one row's verdict beside several."""
+        written = {column for row in cells.values() for column, cell in row.items() if cell.value is not None}
+        for merges in children(self._root, "mergeCells"):
+            for merge in children(merges):
+                area = Area.parse(merge.getAttribute("ref"))
+                rows = range(area.top, min(area.bottom, max(cells)) + 1) if _overlaps(area, written) else ()
+                values = ((c, cell.value) for row in rows for c, cell in cells.get(row, {}).items())
+                if _overlaps(area, [column for column, value in values if value is not None]):
+                    merges.removeChild(merge)
+            merges.setAttribute("count", str(len(children(merges))))
+            if not children(merges):
+                self._root.removeChild(merges)
+
+    def _edited_rows(self, cells: Mapping[int, Mapping[int, Cell]]) -> Iterator[str]:
+        number = done = 0
+        left = len(cells)
+        for row in self._row_pattern.finditer(self._rows):
+            own = _ROW_NUMBER.search(row[1])
+            number = int(own[1]) if own else number + 1
+            if number in cells:
+                attributes = _SPANS.sub("", row[1])
+                if not _FIXED_HEIGHT.search(attributes):  # with none, the row fits its text when it is opened
+                    attributes = _HEIGHT.sub("", attributes)
+                content = self._edited_cells(number, row[2] or "", cells[number])
+                yield f"{self._rows[done : row.start()]}<{self._prefix}row{attributes}>{content}</{self._prefix}row>"
+                done, left = row.end(), left - 1
+                if not left:
+                    break
+        if left:
+            raise ValueError(f"{self._part} lacks rows that were read from it")
+        yield self._rows[done:]
+
+    def _edited_cells(self, row: int, xml: str, changes: Mapping[int, Cell]) -> str:
+        cells: dict[int, tuple[str, str]] = {}  # the attributes, and what follows them
+        column = -1
+        for attributes, rest in self._cell_pattern.findall(xml):
+            own = _COLUMN.search(attributes)
+            column = column_index(own[1]) if own else column + 1
+            cells[column] = (attributes if own else f' r="{cell_name(row, column)}"{attributes}', rest)
+        edited = {}
+        for column, cell in changes.items():
+            base = _style_of(cells.get(column))
+            if cell.value is not None:
+                borrowed = cell.like is not None and _style_of(cells.get(cell.like))
+                style = self._styles.derive(borrowed, Look()) if borrowed else self._styles.derive(base, cell.look)
+                kind, rest = self._content(cell.value)
+                edited[column] = (f' r="{cell_name(row, column)}" s="{style}"{kind}', rest)
+            elif column in cells and not base:
+                attributes, rest = cells[column]
+                edited[column] = (f'{_STYLE.sub("", attributes)} s="{self._styles.derive(0, cell.look)}"', rest)
+        return "".join(f"<{self._prefix}c{start}{rest}" for _, (start, rest) in sorted((cells | edited).items()))
+
+    def _content(self, value: str | int) -> tuple[str, str]:
+        p = self._prefix
+        if isinstance(value, int):
+            return "", f"><{p}v>{value}</{p}v></{p}c>"
+        if not value:
+            return "", "/>"
+        text = html.escape(re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value), quote=False)
+        return ' t="inlineStr"', f'><{p}is><{p}t xml:space="preserve">{text}</{p}t></{p}is></{p}c>'
+
+
+def _style_of(cell: tuple[str, str] | None) -> int:
+    found = cell and _STYLE.search(cell[0])
+    return int(found[1]) if found else 0
+
+
+def _overlaps(area: Area, columns: Collection[int]) -> bool:
+    return any(area.left <= column <= area.right for column in columns)
+
+
+def _extend_table(table: Element, added: Mapping[int, str]) -> None:
+    (columns,) = descendants(table, "tableColumns")
+    last = max(int(column.getAttribute("id")) for column in children(columns))
+    for number, index in enumerate(sorted(added), last + 1):
+        add(columns, "tableColumn", id=number, name=added[index])
+    columns.setAttribute("count", str(len(children(columns))))
+    for element in (table, *children(table, "autoFilter")):
+        element.setAttribute("ref", str(Area.parse(element.getAttribute("ref"))._replace(right=max(added))))

@@ -1,0 +1,70 @@
+"""Adds styles to a workbook, each derived from one that it has."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, cast
+from xml.dom.minidom import Element
+
+from .package import MAIN, Package, add, children, section
+
+_PLAIN = (
+    f'<styleSheet xmlns="{MAIN}"><fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>'
+    '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
+    "<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs>"
+    '<cellXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/></cellXfs>'
+    '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
+)
+
+
+class Look(NamedTuple):
+    wrap: bool = True
+    bold: bool = False
+    fill: str | None = None  # RRGGBB, "" for none, or None to leave it
+    stays_text: bool = False  # even after someone edits the cell, `=1+1` is no formula
+
+
+class Styles:
+    def __init__(self, package: Package) -> None:
+        parts = package.related(package.workbook, "styles") or [package.add_part("styles", _PLAIN)[0]]
+        root = package.tree(parts[0])
+        self._fonts, self._fills, self._styles = (children(root, name)[0] for name in ("fonts", "fills", "cellXfs"))
+        self._made: dict[tuple[int, Look], int] = {}
+
+    def derive(self, base: int, look: Look) -> int:
+        if (base, look) not in self._made:
+            style = _copy(self._styles, base)
+            self._apply(look, style)
+            self._made[base, look] = _recount(self._styles)
+        return self._made[base, look]
+
+    def _apply(self, look: Look, style: Element) -> None:
+        if look.wrap:
+            alignment = section(style, "alignment")
+            alignment.setAttribute("wrapText", "1")
+            alignment.setAttribute("vertical", alignment.getAttribute("vertical") or "top")
+            style.setAttribute("applyAlignment", "1")
+        if look.stays_text:
+            style.setAttribute("quotePrefix", "1")
+        if look.bold:
+            section(_copy(self._fonts, int(style.getAttribute("fontId") or 0)), "b").setAttribute("val", "1")
+            style.setAttribute("fontId", str(_recount(self._fonts)))
+            style.setAttribute("applyFont", "1")
+        if look.fill:
+            add(add(add(self._fills, "fill"), "patternFill", patternType="solid"), "fgColor", rgb=f"FF{look.fill}")
+        if look.fill is not None:
+            style.setAttribute("fillId", str(_recount(self._fills) if look.fill else 0))
+            style.setAttribute("applyFill", "1")
+
+
+def _copy(entries: Element, index: int) -> Element:
+    existing = children(entries)
+    copy = cast(Element, existing[index if index < len(existing) else 0].cloneNode(deep=True))
+    entries.appendChild(copy)
+    return copy
+
+
+def _recount(entries: Element) -> int:
+    """Returns the number of the last."""
+    count = len(children(entries))
+    entries.setAttribute("count", str(count))
+    return count - 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     # pytest imports this package in every project, so the rest loads on first use.
-    if name == "__all__" or not name.startswith("_"):
+    # `from . import submodule` asks here first, and must not load the exports.
+    if name == "__all__" or not (name.startswith("_") or importlib.util.find_spec(f".{name}", __name__)):
         exports = importlib.import_module("._exports", __name__)
         if name == "__all__" or name in exports.__all__:
             return getattr(exports, name)

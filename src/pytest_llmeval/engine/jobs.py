@@ -6,14 +6,16 @@ from collections import defaultdict
 
 from ..core.cases import EVERY_MODEL, Case, Suite, Turn
 from ..core.errors import SetupError
-from ..core.images import load_image
+from ..core.images import check_image
 from .cases import CaseJob
 from .job import Job
+from .labelled import LabelledJob, label_details, labels_of
 from .scope import Scope
 
 
 def jobs_of(suite: Suite, scope: Scope) -> list[Job]:
     _check_images(suite)
+    details = label_details(suite, scope)
     conversations: dict[tuple[str | None, str], list[tuple[Case, Turn]]] = defaultdict(list)
     jobs: list[Job] = []
     for case in suite.cases:
@@ -21,7 +23,14 @@ def jobs_of(suite: Suite, scope: Scope) -> list[Job]:
         script = conversations[case.place.sheet, str(case.conversation)] if is_shared else []
         start = len(script)
         script.extend((case, turn) for turn in case.turns)
-        jobs.append(CaseJob(suite, case, scope, script, start))
+        if labels_of(case):
+            jobs.append(LabelledJob(suite, case, scope, script, start, details))
+        else:
+            jobs.append(CaseJob(suite, case, scope, script, start))
+    if "classify" in suite.settings:
+        from .experiments import experiment_jobs
+
+        jobs += experiment_jobs(suite, scope)
     return jobs
 
 
@@ -29,6 +38,6 @@ def _check_images(suite: Suite) -> None:
     places = {path: case.place for case in suite.cases for turn in case.turns for path in turn.images}
     for path, place in places.items():
         try:
-            load_image(path, max_size=16)
+            check_image(path)
         except SetupError as error:
             raise SetupError(f"{place}: {error}") from None

@@ -14,6 +14,7 @@ from ..core.text import digest
 from . import fields
 from .config import Configs
 from .ids import assign_ids
+from .schema.classify import THRESHOLDS
 from .sheet_suite import read_sheet_suite
 from .yaml_suite import read_yaml_suite
 
@@ -22,16 +23,25 @@ def load_suite(path: Path, configs: Configs) -> Suite:
     """Raises SetupError, or its subclass NotASuite if the file is plainly something else."""
     read = read_yaml_suite if path.suffix.lower() in (".yaml", ".yml") else read_sheet_suite
     suite = read(path, configs)
+    _take_thresholds(suite)
     assign_ids(suite.cases)
     _share_system_prompts(suite.cases)
     sent: Counter[str] = Counter()
     for case in suite.cases:
-        _add_defaults(case, suite.settings)
+        add_defaults(case, suite.settings)
         # Not the conversation's name: two chats that open alike must not share a cached reply.
         key = digest([case.system, case.turns[0].prompt, case.turns[0].context])
         case.twin = sent[key]
         sent[key] += 1
     return suite
+
+
+def _take_thresholds(suite: Suite) -> None:
+    """They stand among the suite's checks, but judge all of its replies together. The nearest file's win."""
+    written = suite.settings.get("expect", ())
+    checks = tuple(spec for spec in written if spec.name not in THRESHOLDS)
+    thresholds = {spec.name: spec for spec in written if spec.name in THRESHOLDS}
+    suite.settings = {**suite.settings, "expect": checks, "thresholds": tuple(thresholds.values())}
 
 
 def _share_system_prompts(cases: list[Case]) -> None:
@@ -47,7 +57,7 @@ def _share_system_prompts(cases: list[Case]) -> None:
             case.system = opener.system
 
 
-def _add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
+def add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
     if "vars" in settings:
         case.vars = settings["vars"] | dict(case.vars)
 

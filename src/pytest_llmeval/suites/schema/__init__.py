@@ -19,7 +19,7 @@ from ...core.vocabulary import (
     mapping,
     mapping_of,
 )
-from .classify import CLASSIFY_SETTINGS
+from .classify import CLASSIFY, LABELS, THRESHOLDS
 from .judging import JUDGE_SETTINGS
 from .reprompt import REPROMPT
 from .sheets import SHEET_SETTINGS
@@ -70,20 +70,22 @@ _ANY_TARGET = {
 
 
 def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
-    checks = mapping({name: kind.schema for name, kind in vocabulary.checks.items()}) | {"minProperties": 1}
+    named = {name: kind.schema for name, kind in vocabulary.checks.items()}
+    checks, suite_checks = (mapping(keys) | {"minProperties": 1} for keys in (named, named | THRESHOLDS))
     per_file = {
         "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
         **JUDGE_SETTINGS,
         **_DEFAULTS,
         **SHEET_SETTINGS,
-        **{key: value for key, value in CLASSIFY_SETTINGS.items() if key != "classify"},
+        "labels": LABELS,
+        "expect": {"$ref": "#/$defs/suite_expect"},
     }
     top = {
         **per_file,
         "targets": mapping_of({"$ref": "#/$defs/target"}),
         "files": described(mapping_of(mapping(per_file)), "Settings for the files that match a pattern"),
         "cases": {"type": "array", "items": {"$ref": "#/$defs/case"}, "minItems": 1},
-        "classify": CLASSIFY_SETTINGS["classify"],
+        "classify": CLASSIFY,
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -92,6 +94,7 @@ def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
         "$defs": {
             "checks": checks,
             "expect": {**checks, "type": ["object", "array"], "items": CHECKS, "minItems": 1},
+            "suite_expect": {**suite_checks, "type": ["object", "array"], "items": suite_checks, "minItems": 1},
             "case": mapping(_CASE),
             "target": {
                 "type": "object",

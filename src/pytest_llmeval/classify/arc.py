@@ -1,0 +1,122 @@
+"""ARC: each file is a puzzle with solved examples of its own, and counts only if every test grid is exact."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SetupError
+from ..core.messages import Reply
+from ..core.places import shown_path
+from ..core.text import plural
+from . import wording
+from .answers import CutOff, answer_section, unread
+from .examples import Answer, Example, Parts, Problem
+from .prompts import read_text
+from .split import shuffled
+from .tasks import Task
+
+_ROW = r"\[\s*\d+(?:[\s,]+\d+)*[\s,]*\]"
+_BARE_ROW = r"^[ \t]*\[?\d(?:[ ,]*\d)*\]?,?[ \t]*$"
+_GRID = re.compile(rf"(?m)\[\s*{_ROW}(?:[\s,]*{_ROW})*[\s,]*\]|{_BARE_ROW}(?:\n{_BARE_ROW})*")
+_LONGEST_CAPTION = 40  # what may stand between two grids of one answer, such as "Test output 2:"
+
+
+class ArcTask(Task):
+    """An example's content is its input grids and its label is their outputs, as JSON, one a line."""
+
+    name = "arc_agi"
+    default_prompts = wording.FOR_GRIDS
+
+    def examples(self) -> Iterator[Example]:
+        return (problem.test[0] for problem in self._all())
+
+    def problems(self) -> list[Problem]:
+        if self.settings.classes or self.settings.select_train_examples == "manual":
+            raise SetupError("an ARC task has its own examples and no classes. Remove `classes` and manual selection.")
+        by_id = {problem.id: problem for problem in self._all()}
+        wanted = self.settings.num_test_examples or len(by_id)
+        if wanted > len(by_id):
+            raise SetupError(
+                f"`num_test_examples` is {wanted:,}, but `data` has {plural(len(by_id), 'task')}. Lower it."
+            )
+        order = shuffled((problem.test[0] for problem in by_id.values()), "pick", self.settings.seed)
+        return [by_id[example.id] for example in order[:wanted]]
+
+    def lesson(self, train: Sequence[Example]) -> Parts:
+        return tuple(f"Solved example {n}\nInput: {e.content}\nOutput: {e.label}" for n, e in enumerate(train, 1))
+
+    def question(self, batch: Sequence[Example]) -> Parts:
+        grids = str(batch[0].content).split("\n")
+        shown = (f"Test input {number}: {grid}" for number, grid in enumerate(grids, 1))
+        return (*shown, f'Write "Answers:" and then {plural(len(grids), "output grid")}.')
+
+    def read(self, reply: Reply, batch: Sequence[Example]) -> list[Answer]:
+        count = len(str(batch[0].content).split("\n"))
+        section, is_marked, is_closed = answer_section(reply.text)
+        grids, end = _grids_in(section, only_first_run=is_marked)
+        is_complete = len(grids) >= count and (section[:end].endswith("]") or "\n\n" in section[end:])
+        if reply.cut_off and not (is_marked and (is_closed or is_complete)):
+            raise CutOff
+        return [Answer("\n".join(grids))] if len(grids) == count else unread(count, len(grids))[:1]
+
+    def best(self, example: Example, attempts: Sequence[Answer]) -> Answer:
+        """As in the ARC Prize, each test input is solved by any of its attempts."""
+        tries = [attempt.label.split("\n") for attempt in attempts if attempt.label]
+        if not tries:
+            return attempts[0]
+        by_input = zip(example.label.split("\n"), zip(*tries, strict=True), strict=True)
+        return Answer("\n".join(right if right in given else given[0] for right, given in by_input))
+
+    def _all(self) -> list[Problem]:
+        folder = self.settings.data
+        paths = sorted(p for p in folder.glob("*.json") if not p.name.startswith(".")) if folder else []
+        if not paths:
+            raise SetupError("arc_agi needs `data`, a folder with a JSON file for each task.")
+        return [_problem(path) for path in paths]
+
+
+def _problem(path: Path) -> Problem:
+    try:
+        task = json.loads(read_text(path))
+        train, test = _pairs(task["train"]), _pairs(task["test"])
+    except (ValueError, LookupError, TypeError):
+        raise SetupError(
+            f"{shown_path(path)} is not an ARC task. It must be JSON with `train` and `test`, each a list of "
+            "`input` and `output` grids, which are equally long rows of digits."
+        ) from None
+    solved = tuple(Example(f"{path.stem}/{n}", output, given) for n, (given, output) in enumerate(train, 1))
+    inputs, outputs = zip(*test, strict=True)
+    return Problem(path.stem, solved, (Example(path.stem, "\n".join(outputs), "\n".join(inputs)),))
+
+
+def _pairs(written: Any) -> list[tuple[str, str]]:
+    if not written:
+        raise ValueError(written)
+    return [(_text(pair["input"]), _text(pair["output"])) for pair in written]
+
+
+def _text(grid: Any) -> str:
+    cells = [cell for row in grid for cell in row]
+    if not cells or len(set(map(len, grid))) > 1 or any(type(cell) is not int or not 0 <= cell <= 9 for cell in cells):
+        raise ValueError(grid)
+    return json.dumps(grid, separators=(",", ":"))
+
+
+def _grids_in(section: str, *, only_first_run: bool) -> tuple[list[str], int]:
+    """The grids, spelt as `_text` spells them, and where the last one ends."""
+    grids: list[str] = []
+    end = 0
+    for match in _GRID.finditer(section):
+        if grids and only_first_run and len(section[end : match.start()].strip()) > _LONGEST_CAPTION:
+            break
+        if rows := re.findall(_ROW, match[0]):
+            cells = [re.findall(r"\d+", row) for row in rows]
+        else:
+            cells = [re.findall(r"\d", line) for line in match[0].split("\n")]
+        grids.append("[" + ",".join(f"[{','.join(row)}]" for row in cells) + "]")
+        end = match.end()
+    return grids, end

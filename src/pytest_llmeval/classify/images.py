@@ -1,0 +1,57 @@
+"""Images in a folder per class."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.places import shown_path
+from ..core.text import plural
+from .examples import Example
+from .tasks import Task
+
+# With formats that cannot be read: a folder of those is an error, and not a smaller class.
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif"}
+_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "__pycache__"}
+
+
+class ImageTask(Task):
+    name = "image_classification"
+
+    @property
+    def _folder(self) -> Path:
+        return self.settings.data or self.settings.base_data_path / "images"
+
+    @property
+    def training_list(self) -> Path:
+        return self._folder / "training_images_list.txt"
+
+    def examples(self) -> Iterator[Example]:
+        if not self._folder.is_dir():
+            raise SetupError(
+                f"there is no folder {shown_path(self._folder)}. Set `base_data_path` to the folder that holds "
+                "images/, with a folder in it for each class."
+            )
+        others: list[Path] = []
+        for folder in sorted(path for path in self._folder.iterdir() if path.is_dir() and not _is_litter(path.name)):
+            files = [path for path in sorted(folder.rglob("*")) if self._counts(path)]
+            images = [path for path in files if path.suffix.lower() in _SUFFIXES]
+            others += [path for path in files if path.suffix.lower() not in _SUFFIXES]
+            if not images and folder.name in (self.settings.classes or [folder.name]):
+                raise SetupError(f"the class folder {shown_path(folder)} has no image. Add some, or remove it.")
+            for path in images:
+                # macOS may store a name decomposed, and the split must be the same everywhere.
+                name = unicodedata.normalize("NFC", path.relative_to(self._folder).as_posix())
+                yield Example(name, name.partition("/")[0], path)
+        if others:
+            names = shown_path(others[0]) + (", ..." if len(others) > 1 else "")
+            self.warnings.append(f"passed over {plural(len(others), 'file')}, as no image: {names}")
+
+    def _counts(self, path: Path) -> bool:
+        return not path.is_dir() and not any(map(_is_litter, path.relative_to(self._folder).parts))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _LITTER

@@ -1,0 +1,88 @@
+"""All that is settled before any call: the data, the split, the prompts and the thresholds."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..core.errors import SetupError, describe_exception
+from ..core.imports import load_object
+from ..core.text import digest, suggest
+from ..core.vocabulary import as_list
+from ..stats.thresholds import thresholds_of
+from .arc import ArcTask
+from .designs import I3, Basic, BasicWithContext, PromptDesign
+from .images import ImageTask
+from .prompts import Prompts
+from .settings import Settings
+from .tasks import Task
+from .texts import TextTask
+
+_T = TypeVar("_T")
+TASKS: Mapping[str, type[Task]] = {task.name: task for task in (ImageTask, TextTask, ArcTask)}
+DESIGNS: Mapping[str, type[PromptDesign]] = {"basic": Basic, "basic_with_context": BasicWithContext, "i3": I3}
+
+
+class Plan:
+    """One for all strategies and models, so that they meet the same examples."""
+
+    def __init__(self, written: Mapping[str, Any], folder: Path) -> None:
+        """`written` fits the schema of `classify:`, but a task or a design may be a class. Raises SetupError."""
+        self.settings = settings = Settings.of(written, folder)
+        task = written.get("task_strategy", ImageTask.name)
+        task = ArcTask.name if task == "arcagi" else task  # as the i3 test suite spells it
+        with _blaming(f"the task `{_name(task)}`"):
+            self.task: Task = _class_of(task, "task_strategy", TASKS, Task, folder)(settings)
+            self.problems = self.task.problems()
+            self.prompts = Prompts(settings.base_data_path / "prompts", self.task.name, self.task.default_prompts)
+        self.tested = [example for problem in self.problems for example in problem.test]
+        tested_classes = sorted({example.label for example in self.tested}) if self.task.labels else []
+        self.thresholds = thresholds_of(written.get("expect", {}), tested_classes)
+        self.warnings = list(self.task.warnings)
+        self.designs: dict[str, PromptDesign] = {}
+        for strategy in as_list(written.get("prompt_design_strategy", "basic")):
+            self._add_design(strategy)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Not the prompts: changing those is what a regression run is for."""
+        split = [[[(e.id, e.label, e.digest) for e in part] for part in (p.train, p.test)] for p in self.problems]
+        thresholds = sorted((threshold.name, float(threshold.minimum)) for threshold in self.thresholds)
+        return digest([self.task.name, split, self.settings.attempts, thresholds], 12)
+
+    def _add_design(self, strategy: object) -> None:
+        name = _name(strategy)
+        if name in self.designs:
+            raise SetupError(f"`prompt_design_strategy` names `{name}` twice. For several samples use `repeat`.")
+        with _blaming(f"the prompt design `{name}`"):
+            design = _class_of(strategy, "prompt_design_strategy", DESIGNS, PromptDesign, self.settings.folder)()
+            self.warnings += design.prepare(self.settings, self.prompts, self.problems) or ()
+        self.designs[name] = design
+
+
+def _name(chosen: object) -> str:
+    return chosen.__name__ if isinstance(chosen, type) else str(chosen)
+
+
+def _class_of(chosen: object, key: str, built_in: Mapping[str, type[_T]], base: Any, folder: Path) -> type[_T]:
+    if isinstance(chosen, str) and ":" not in chosen:
+        if chosen not in built_in:
+            raise SetupError(f"`{key}` cannot be `{chosen}`. {suggest(chosen, built_in)}")
+        return built_in[chosen]
+    found = load_object(chosen, folder) if isinstance(chosen, str) else chosen
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise SetupError(f"`{key}` is `{_name(chosen)}`, which is no subclass of pytest_llmeval.{base.__name__}.")
+    return found
+
+
+@contextlib.contextmanager
+def _blaming(culprit: str) -> Iterator[None]:
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:
+        raise SetupError(f"{culprit} raised {describe_exception(error)}") from error

@@ -1,0 +1,51 @@
+"""The user's prompts/ folder, over the built-in prompts."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.places import shown_path
+
+
+def read_text(path: Path, *, strip: bool = True) -> str:
+    data = path.read_bytes()
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
+    try:
+        text = data.decode("utf-16" if is_wide else "utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise SetupError(f"{shown_path(path)} is not UTF-8 text. Save it again as UTF-8.") from None
+    return text.strip() if strip else text
+
+
+class Prompts:
+    """Each file is read once, so that an edit during a run cannot make two models' prompts differ."""
+
+    def __init__(self, folder: Path, task: str, defaults: Mapping[str, str]) -> None:
+        self.folder, self._task, self._defaults = folder, task, defaults
+        self._texts: dict[str, str | None] = {}
+        for name in defaults:
+            self.of_task(name)
+
+    def of_task(self, name: str) -> str:
+        """`<task>_<name>.txt`, or else the built-in prompt."""
+        text = self._read(f"{self._task}_{name}")
+        if text is None and name not in self._defaults:
+            raise SetupError(f"{shown_path(self.path(f'{self._task}_{name}'))} does not exist.")
+        return self._defaults[name] if text is None else text
+
+    def optional(self, name: str) -> str:
+        """`<name>.txt`, or else nothing."""
+        return self._read(name) or ""
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"{name}.txt"
+
+    def _read(self, name: str) -> str | None:
+        if name not in self._texts:
+            # Data folders of the i3 test suite have some prompts without the ending.
+            found = next((path for path in (self.path(name), self.folder / name) if path.is_file()), None)
+            self._texts[name] = read_text(found) if found else None
+        return self._texts[name]

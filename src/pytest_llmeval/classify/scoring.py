@@ -1,0 +1,66 @@
+"""Trials → scores, and the details that reports and gates read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SetupError
+from ..core.images import load_image
+from ..core.text import shorten
+from ..stats.score_text import score_lines
+from ..stats.scores import Scores, score_count, score_pairs
+from .descriptions import joined
+from .examples import Answer, Example
+from .trial import Trial
+
+_MISSED_KEPT, _THUMBNAIL_SIZE, _LONGEST_TEXT = 24, 96, 500
+
+
+def scores_of(trials: Sequence[Trial]) -> Scores:
+    """Of all their answers together. None of them has `failures`."""
+    plan = trials[0].plan
+    pairs = [(example.label, trial.answers[example.id].label) for trial in trials for example in plan.tested]
+    if plan.task.labels:
+        return score_pairs(pairs, len(plan.tested))
+    return score_count(sum(expected == predicted for expected, predicted in pairs), len(pairs), len(plan.tested))
+
+
+def details_of(trials: Sequence[Trial]) -> dict[str, Any]:
+    plan = trials[0].plan
+    examples = []
+    missed: list[dict[str, Any]] = []
+    for example in plan.tested:
+        answers = [trial.answers[example.id] for trial in trials]
+        wrong = [answer for answer in answers if answer.label != example.label]
+        shown = (wrong or answers)[0]
+        row = {"id": example.id, "expected": example.label, "predicted": shown.label}
+        examples.append(row | {"passes": len(answers) - len(wrong), "samples": len(answers)})
+        if wrong and len(missed) < _MISSED_KEPT:
+            missed.append(row | _miss(example, shown))
+    troubles = Counter(a.trouble.partition(":")[0].partition(' "')[0] for t in trials for a in t.answers.values())
+    details = {
+        "strategy": trials[0].strategy,
+        "task": plan.task.name,
+        **scores_of(trials).to_dict(),
+        "examples": examples,
+        "missed": missed,
+        "unread": {trouble: count for trouble, count in sorted(troubles.items()) if trouble},
+        "description": joined(trials[0].descriptions) or None,
+    }
+    return details | {"story": ["", *score_lines(details)]}
+
+
+def _miss(example: Example, answer: Answer) -> dict[str, Any]:
+    if isinstance(example.content, Path):
+        return {"trouble": answer.trouble, "text": None, "thumbnail": _thumbnail(example.content)}
+    return {"trouble": answer.trouble, "text": shorten(example.content, _LONGEST_TEXT), "thumbnail": None}
+
+
+def _thumbnail(path: Path) -> str | None:
+    try:
+        return load_image(path, _THUMBNAIL_SIZE).data_url
+    except SetupError:  # moved since it was sent, which must not cost the score
+        return None

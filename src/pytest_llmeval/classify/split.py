@@ -1,0 +1,79 @@
+"""Which examples teach and which are tested. It depends on the data and the settings alone."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..core.errors import SetupError
+from ..core.text import digest, plural
+from .examples import Example, Problem
+from .settings import Settings
+
+
+def shuffled(examples: Iterable[Example], *seed: object) -> list[Example]:
+    """By hash, so that the order is the same on every Python and system, and a new example moves no other."""
+    return sorted(examples, key=lambda example: digest([*seed, example.id]))
+
+
+def distinct(examples: Sequence[Example], warnings: list[str]) -> list[Example]:
+    """A copy of a training example must not be tested."""
+    copies: dict[str, list[Example]] = defaultdict(list)
+    for example in sorted(examples, key=lambda example: example.id):
+        copies[example.digest].append(example)
+    agreed = [group for group in copies.values() if all(e.label == group[0].label for e in group)]
+    disputed = [group for group in copies.values() if any(e.label != group[0].label for e in group)]
+    if repeated := [group for group in agreed if len(group) > 1]:
+        warnings.append(f"copies count once: {_some(repeated)}.")
+    if disputed:
+        warnings.append(f"copies with different labels are left out: {_some(disputed)}.")
+    return [group[0] for group in agreed]
+
+
+def _some(groups: Sequence[Sequence[Example]]) -> str:
+    first = " and ".join(example.id for example in groups[0][:2])
+    return first if len(groups) == 1 else f"{first}, and {len(groups) - 1:,} more"
+
+
+def split(
+    examples: Sequence[Example], labels: Sequence[str], chosen: Sequence[Example] | None, settings: Settings
+) -> Problem:
+    """`chosen` are the training examples, if the user picks them."""
+    taught = {example.digest for example in chosen or ()}
+    pools: dict[str, list[Example]] = {label: [] for label in labels}
+    for example in shuffled(examples, "pick", settings.seed):
+        if example.digest not in taught:
+            pools[example.label].append(example)
+    per_class = settings.num_train_examples if chosen is None else 0
+    for label, pool in pools.items():
+        if len(pool) <= per_class:
+            have = f"has {plural(len(pool), 'example')}, and training takes {per_class}"
+            raise SetupError(
+                f"the class `{label}` {have if per_class else 'has no example that is not for training'}, "
+                "so none is left to test. Add examples, or train on fewer."
+            )
+    # The classes take turns, so that none has the last word.
+    in_turn = itertools.chain.from_iterable(zip(*(pool[:per_class] for pool in pools.values()), strict=True))
+    left = {label: pool[per_class:] for label, pool in pools.items()}
+    shares = _shares({label: len(pool) for label, pool in left.items()}, settings.num_test_examples)
+    test = [example for label, pool in left.items() for example in pool[: shares[label]]]
+    return Problem("", tuple(chosen or in_turn), tuple(shuffled(test, "order", settings.seed)))
+
+
+def _shares(sizes: Mapping[str, int], wanted: int | None) -> dict[str, int]:
+    """In proportion to the sizes, by Adams' method, which gives every class one before any gets two."""
+    available = sum(sizes.values())
+    if wanted is None:
+        return dict(sizes)
+    if wanted > available:
+        raise SetupError(
+            f"`num_test_examples` is {wanted:,}, but only {available:,} are left after training. "
+            "Lower it, or add examples."
+        )
+    claims = ((taken / size, -size, label) for label, size in sizes.items() for taken in range(size))
+    shares = dict.fromkeys(sizes, 0)
+    for *_, label in heapq.nsmallest(wanted, claims):
+        shares[label] += 1
+    return shares

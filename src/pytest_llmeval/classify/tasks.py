@@ -1,0 +1,136 @@
+"""The first seam: where examples come from."""
+
+from __future__ import annotations
+
+import abc
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.images import check_image, load_image
+from ..core.messages import Image, Reply
+from ..core.places import Place, shown_path
+from ..core.text import nearest, plural, suggest
+from ..stats.scores import NO_LABEL
+from . import wording
+from .answers import label_key, read_labels
+from .examples import Answer, Example, Parts, Problem
+from .prompts import read_text
+from .settings import Settings
+from .split import distinct, split
+
+
+class Task(abc.ABC):
+    """A task of your own sets `name` and writes `examples`."""
+
+    name = "classification"  # the prefix of its prompt files
+    default_prompts: Mapping[str, str] = wording.FOR_CLASSES
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.labels: list[str] = []  # known once `problems` has run
+        self.warnings: list[str] = []
+
+    @abc.abstractmethod
+    def examples(self) -> Iterable[Example]:
+        """All of them, in any order. Raises SetupError if the data is unusable."""
+
+    @property
+    def training_list(self) -> Path:
+        return self.settings.base_data_path / "training_examples_list.txt"
+
+    def problems(self) -> list[Problem]:
+        if self.settings.attempts > 1:
+            raise SetupError("`attempts` is for arc_agi: with classes, enough guesses always hit. Use `repeat`.")
+        everything = list(self.examples())
+        _require_sound(everything)
+        self.labels = _classes({example.label for example in everything}, self.settings.classes)
+        examples = [example for example in everything if example.label in self.labels]
+        _check_images(examples, decode=False)
+        is_manual = self.settings.select_train_examples == "manual"
+        chosen = self._listed_for_training(everything) if is_manual else None
+        problem = split(distinct(examples, self.warnings), self.labels, chosen, self.settings)
+        _check_images([*problem.train, *problem.test], decode=True)
+        if untested := sorted(set(self.labels) - {example.label for example in problem.test}):
+            self.warnings.append(f"no example of {', '.join(untested)} is tested. Raise `num_test_examples`.")
+        return [problem]
+
+    def lesson(self, train: Sequence[Example]) -> Parts:
+        return tuple(part for e in train for part in self._shown(f"Labelled example of class {e.label}:", e))
+
+    def question(self, batch: Sequence[Example]) -> Parts:
+        shown = (part for number, e in enumerate(batch, 1) for part in self._shown(f"Test example {number}:", e))
+        classes, count = ", ".join(self.labels), plural(len(batch), "class", "classes")
+        return (*shown, f'The classes are: {classes}. Write "Answers:" and then {count}, one for each test example.')
+
+    def read(self, reply: Reply, batch: Sequence[Example]) -> list[Answer]:
+        """One answer for each example. Raises CallError if the reply was cut off before them."""
+        return read_labels(reply, len(batch), self.labels)
+
+    def best(self, example: Example, attempts: Sequence[Answer]) -> Answer:
+        return attempts[0]
+
+    def _shown(self, caption: str, example: Example) -> tuple[str] | tuple[str, Image]:
+        if isinstance(example.content, Path):
+            return caption, load_image(example.content, self.settings.max_image_size)
+        # In quotes and on one line, so that a text cannot pose as the next example.
+        return (f"{caption} {json.dumps(example.content, ensure_ascii=False)}",)
+
+    def _listed_for_training(self, examples: Sequence[Example]) -> list[Example]:
+        path = self.training_list
+        if not path.is_file():
+            raise SetupError(
+                f"manual selection reads {shown_path(path)}, which does not exist. "
+                f"List the training examples there, one a line, such as {examples[0].id}"
+            )
+        by_id = {example.id: example for example in examples}
+        known = {e.content.strip(): e for e in examples if isinstance(e.content, str)} | by_id
+        chosen: dict[str, Example] = {}
+        for number, line in enumerate(map(str.strip, read_text(path, strip=False).splitlines()), 1):
+            example = known.get(line) or known.get(line.replace("\\", "/").removeprefix("./"))
+            if example and example.label in self.labels:
+                chosen[example.id] = example
+            elif not example and line and not line.startswith("#"):
+                hint = f"Did you mean `{near}`?" if (near := nearest(line, by_id)) else "Correct or remove the line."
+                raise SetupError(f"{Place(path, line=number)}: there is no example `{line}`. {hint}")
+        if missing := sorted(set(self.labels) - {example.label for example in chosen.values()}):
+            raise SetupError(f"{shown_path(path)} has no example of {', '.join(missing)}. It must cover every class.")
+        return list(chosen.values())
+
+
+def _require_sound(examples: Sequence[object]) -> None:
+    ids: Counter[str] = Counter()
+    for example in examples:
+        if not (
+            isinstance(example, Example)
+            and all(isinstance(text, str) and text.strip() for text in (example.id, example.label))
+            and isinstance(example.content, str | Path)
+        ):
+            raise SetupError(f"the task gave {example!r}. It must give Example(id, label, text or image Path).")
+        ids[example.id] += 1
+        if ids[example.id] > 1:
+            raise SetupError(f"two examples have the id `{example.id}`. Give each its own.")
+
+
+def _classes(found: set[str], wanted: Sequence[str]) -> list[str]:
+    for label in wanted:
+        if label not in found:
+            raise SetupError(f"`classes` names `{label}`, which no example has. {suggest(label, sorted(found))}")
+    labels = sorted(set(wanted) or found)
+    if len(labels) < 2:
+        raise SetupError(f"the data has {plural(len(labels), 'class', 'classes')}, and at least two are needed.")
+    seen: dict[str, str] = {}
+    for label in labels:
+        if label == NO_LABEL:
+            raise SetupError(f"`{NO_LABEL}` stands for a missing answer, so it cannot be a class. Rename it.")
+        if (other := seen.setdefault(label_key(label), label)) != label:
+            raise SetupError(f"a reply could not tell the classes `{other}` and `{label}` apart. Join or rename them.")
+    return labels
+
+
+def _check_images(examples: Iterable[Example], *, decode: bool) -> None:
+    for example in examples:
+        if isinstance(example.content, Path):
+            check_image(example.content, decode=decode)

@@ -1,0 +1,150 @@
+"""One strategy on one model, once."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..core.errors import CallError, SetupError, describe_exception
+from ..core.messages import Image, Reply, Request
+from ..core.targets import Caller, TargetSpec
+from .answers import CutOff
+from .designs import Lesson
+from .examples import Answer, Example, Parts, Problem
+from .plan import Plan
+
+_T = TypeVar("_T")
+
+
+@dataclass(slots=True)
+class Call:
+    """Holds no image, so that memory does not grow with the data."""
+
+    name: str
+    prompt: str = ""
+    reply: Reply | None = None  # with an error, what arrived
+    error: CallError | None = None
+
+
+class Trial:
+    def __init__(
+        self, plan: Plan, strategy: str, caller: Caller, target: TargetSpec, *, mode: str | None, concurrency: int
+    ) -> None:
+        self.plan, self.strategy, self.target = plan, strategy, target
+        self._caller, self._mode = caller, mode
+        # A batch's images are loaded only when its turn has come, and one batch at a time.
+        self._turns, self._loading = asyncio.Semaphore(concurrency), asyncio.Lock()
+        self._calls: dict[str, list[Call]] = {problem.id: [] for problem in plan.problems}
+        self._described: dict[str, str] = {}
+        self.system = plan.prompts.of_task("system_prompt")
+        self.openings: dict[str, str] = {}  # by problem id
+        self.answers: dict[str, Answer] = {}  # by example id; whole only if there are no `failures`
+
+    @property
+    def calls(self) -> list[Call]:
+        return list(itertools.chain.from_iterable(self._calls.values()))
+
+    @property
+    def failures(self) -> list[Call]:
+        return [call for call in self.calls if call.error]
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        return {name: self._described[name] for name in self._calls if name in self._described}
+
+    async def run(self, *, test: bool = True) -> None:
+        """Raises nothing: what goes wrong is among the `failures`."""
+        await asyncio.gather(*(self._solve(problem, test) for problem in self.plan.problems))
+
+    async def _solve(self, problem: Problem, test: bool) -> None:
+        opening = await self._open(problem)
+        if opening is not None and test:
+            size = self.plan.settings.batch_size
+            batches = [problem.test[start : start + size] for start in range(0, len(problem.test), size)]
+            names = [problem.id or f"batch {number}" for number in range(1, len(batches) + 1)]
+            await asyncio.gather(*map(functools.partial(self._test, problem, opening), names, batches))
+
+    async def _open(self, problem: Problem) -> Parts | None:
+        calls, name = self._calls[problem.id], f"{problem.id} training".strip()
+
+        async def ask(parts: Sequence[str | Image]) -> Reply:
+            calls.append(call := Call(name, as_text(_filled(parts))))
+            return await self._ask(call, _filled(parts), f"training={len(calls)}")
+
+        try:
+            examples = await self._load(self.plan.task.lesson, problem.train)
+            lesson = Lesson(id=problem.id, prompts=self.plan.prompts, examples=examples, ask=ask)
+            opening = _filled(await self.plan.designs[self.strategy].opening(lesson))
+        except Exception as error:  # noqa: BLE001  (a design may be the user's code)
+            if not calls:
+                calls.append(Call(f"{problem.id} prompt".strip()))
+            calls[-1].error = _as_call_error(error)
+            return None
+        self.openings[problem.id] = as_text(opening)
+        if lesson.description:
+            self._described[problem.id] = lesson.description
+        return opening
+
+    async def _test(self, problem: Problem, opening: Parts, name: str, batch: Sequence[Example]) -> None:
+        count = self.plan.settings.attempts
+        calls = [Call(f"{name}, attempt {number}" if count > 1 else name) for number in range(1, count + 1)]
+        self._calls[problem.id] += calls
+        attempts = await asyncio.gather(*(self._attempt(c, opening, batch, n) for n, c in enumerate(calls)))
+        if all(attempts):
+            for example, *answers in zip(batch, *attempts, strict=True):
+                self.answers[example.id] = self.plan.task.best(example, answers)
+
+    async def _attempt(self, call: Call, opening: Parts, batch: Sequence[Example], number: int) -> list[Answer]:
+        try:
+            async with self._turns:
+                question = await self._load(self.plan.task.question, batch)
+                call.prompt = as_text(question)
+                reply = await self._ask(call, (*opening, *question), f"attempt={number}" if number else "")
+            return self.plan.task.read(reply, batch)
+        except Exception as error:  # noqa: BLE001  (one batch must not cost the replies of the others)
+            call.error = _as_call_error(error)
+            return []
+
+    async def _ask(self, call: Call, parts: Parts, draw: str) -> Reply:
+        request = Request(
+            parts=parts,
+            system=self.system or None,
+            fold_system=True,
+            mode=self._mode,
+            max_tokens=self.plan.settings.max_output_tokens,
+            draw=draw,
+        )
+        try:
+            call.reply = await self._caller.ask(self.target, request)
+        except CallError as error:
+            call.reply = error.partial
+            if error.partial and error.partial.cut_off:
+                raise CutOff from None
+            raise
+        return call.reply
+
+    async def _load(self, show: Callable[[Sequence[Example]], _T], examples: Sequence[Example]) -> _T:
+        if all(isinstance(example.content, str) for example in examples):
+            return show(examples)
+        async with self._loading:
+            return await asyncio.to_thread(show, examples)
+
+
+def as_text(parts: Parts) -> str:
+    text = "".join(f"\n\n{part}" if isinstance(part, str) else " [image]" for part in parts)
+    return text.strip()
+
+
+def _filled(parts: Sequence[str | Image]) -> Parts:
+    return (parts,) if isinstance(parts, str) else tuple(part for part in parts if part)
+
+
+def _as_call_error(error: Exception) -> CallError:
+    """A new one, because the traceback of the old one holds on to the request's images."""
+    if isinstance(error, CallError):
+        return error.reworded(str(error))
+    return CallError(str(error) if isinstance(error, SetupError) else f"raised {describe_exception(error)}")

@@ -1,0 +1,132 @@
+"""Try a classification experiment again and again, while you edit its prompts."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import CallError, SetupError
+from ..core.places import shown_path
+from ..core.records import Record
+from ..core.targets import TargetSpec
+from ..core.text import aligned, printable, suggest
+from ..engine.runtime import Runtime
+from ..engine.scope import Scope
+from ..reports.classification import strategy_table
+from ..reports.story import labelled, story
+from ..suites.loading import load_suite
+from ._runtime import add_call_arguments, running
+
+if TYPE_CHECKING:
+    from ..engine.experiments import ExperimentJob
+
+_HELP = """\
+run    run every strategy on every model
+train  i3: have the model describe the classes, and save that in prompts/i3_classification_prompt.txt
+test   i3: classify with the saved description
+exit   leave"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a YAML suite with `classify:`")
+    parser.add_argument("--llm-model", action="append", dest="models", metavar="NAME", help="as under pytest")
+    add_call_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with running(args) as runtime:
+        bench = _Bench(args.file.resolve(), runtime)
+        bench.load(reuse_classification_prompt=False)  # a file that cannot work ends the command here
+        commands = {"run": bench.run, "train": bench.train, "test": bench.test}
+        print(_HELP)
+        while (word := _next_command()) not in ("exit", "quit"):
+            if word in commands:
+                bench.survive(commands[word])
+            elif word:
+                bench.say(_HELP if word in ("help", "?") else f"Unknown command. {suggest(word, [*commands, 'exit'])}")
+    return 0
+
+
+def _next_command() -> str:
+    try:
+        return input("> ").strip().lower()
+    except EOFError:
+        return "exit"
+
+
+class _Bench:
+    def __init__(self, path: Path, runtime: Runtime) -> None:
+        self._path, self._runtime = path, runtime
+        self._warned: set[str] = set()
+
+    def say(self, *lines: str) -> None:
+        print(printable(self._runtime.secrets.mask("\n".join(lines))))
+
+    def survive(self, command: Callable[[], None]) -> None:
+        try:
+            command()
+        except (SetupError, CallError, OSError) as error:
+            self.say(f"ERROR: {error}")
+        except KeyboardInterrupt:
+            self.say("", "Stopped.")
+        self._warn(self._runtime.engine.warnings)
+        self._runtime.engine.warnings.clear()
+        # An outage makes the engine give up on a target, and the next command must try it again.
+        self._runtime.loop.run(self._runtime.engine.forget_failures())
+
+    def load(self, **overrides: Any) -> tuple[Scope, list[ExperimentJob]]:
+        """From the files as they are now."""
+        from ..engine.experiments import experiment_jobs
+
+        if not self._path.is_file():
+            raise SetupError(f"{shown_path(self._path)} is no file.")
+        suite = load_suite(self._path, self._runtime.configs)
+        if "classify" not in suite.settings:
+            raise SetupError(f"{shown_path(self._path)} has no `classify:`. Run other suites with pytest.")
+        scope = self._runtime.scope_of(suite)
+        if not scope.models:
+            raise SetupError("no model is chosen. Pass --llm-model NAME, or set `model_name` under `classify`.")
+        jobs = experiment_jobs(suite, scope, **overrides)
+        self._warn(suite.warnings)
+        return scope, jobs
+
+    def run(self, **overrides: Any) -> None:
+        scope, jobs = self.load(**overrides)
+
+        async def one(job: ExperimentJob, target: TargetSpec) -> Record:
+            record = await job.run(target, 0)
+            record.suite, record.model = shown_path(self._path), target.name
+            return record
+
+        async def all_of_them() -> list[Record]:
+            return await asyncio.gather(*(one(job, target) for job in jobs for target in scope.models))
+
+        records = self._runtime.loop.run(all_of_them())
+        for record in records:
+            self.say("", f"---- {record.case_id} ----", story(record, Path()))
+        self.say("", *aligned(strategy_table(records)))
+
+    def test(self) -> None:
+        self.run(prompt_design_strategy="i3", reuse_classification_prompt=True)
+
+    def train(self) -> None:
+        from ..classify import descriptions
+
+        scope, (job,) = self.load(prompt_design_strategy="i3", reuse_classification_prompt=False)
+        if len(scope.models) > 1:
+            raise SetupError("the file holds one model's description. Start again with one --llm-model.")
+        trial, turn = self._runtime.loop.run(job.train(scope.models[0]))
+        if turn.error:
+            self.say(*labelled("reply", turn.reply))
+            raise CallError(f"{turn.error} The saved description is unchanged.")
+        self.say(descriptions.joined(trial.descriptions), "")
+        self.say(f"Wrote {shown_path(descriptions.save(job.plan.prompts, job.plan.problems, trial.descriptions))}")
+
+    def _warn(self, warnings: Sequence[str]) -> None:
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self.say(f"Warning: {warning}")

@@ -1,0 +1,140 @@
+"""A classification experiment → record."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from ..classify import log
+from ..classify.plan import Plan
+from ..classify.scoring import details_of, scores_of
+from ..classify.trial import Trial
+from ..core.cases import Case, Suite
+from ..core.errors import SetupError
+from ..core.places import shown_path
+from ..core.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
+from ..core.targets import Caller, TargetSpec
+from ..stats.guessing import guessing_warning
+from ..stats.score_text import headline
+from ..suites.loading import add_defaults
+from .caller import Meter, draw_name
+from .cases import conclude, samples_wanted
+from .job import Job, keep_error
+from .modes import mode_for
+from .scope import Scope
+
+
+def experiment_jobs(suite: Suite, scope: Scope, **overrides: Any) -> list[ExperimentJob]:
+    """One for each strategy. `overrides` replace keys under `classify:`."""
+    place, written = suite.settings["places"]["classify"], suite.settings["classify"]
+    for spec in suite.settings["expect"]:
+        if not suite.cases and spec.place.path == suite.path:
+            raise SetupError(
+                f"{spec.place}: an experiment is judged by its scores, and `{spec.name}` is none. Remove it."
+            )
+    inherited = {spec.name: spec.value for spec in suite.settings["thresholds"]}
+    try:
+        plan = Plan({**written, "expect": inherited | written.get("expect", {}), **overrides}, suite.path.parent)
+    except SetupError as error:
+        raise SetupError(f"{place}: {error}") from None
+    jobs = []
+    for strategy in plan.designs:
+        if any(case.id == strategy for case in suite.cases):
+            raise SetupError(f"{place}: a case has the id `{strategy}`, which is this experiment's. Give it another.")
+        case = Case(id=strategy, place=place, turns=(), system="")
+        add_defaults(case, suite.settings)
+        jobs.append(ExperimentJob(suite, case, scope, plan))
+    suite.warnings += [f"{place}: {warning}" for warning in warnings_of(plan, jobs[0].repeat, jobs[0].case.min_pass)]
+    return jobs
+
+
+def warnings_of(plan: Plan, repeat: int = 1, min_pass: int | None = None) -> list[str]:
+    expected = [example.label for example in plan.tested]
+    guessing = guessing_warning(plan.thresholds, expected, plan.task.labels, repeat, min_pass or repeat)
+    return [*plan.warnings, *([guessing] if guessing else [])]
+
+
+class ExperimentJob(Job):
+    kind = "classification"
+
+    def __init__(self, suite: Suite, case: Case, scope: Scope, plan: Plan) -> None:
+        super().__init__(suite, case)
+        self._scope, self.plan = scope, plan
+        self.repeat = samples_wanted(case, scope)
+        batches = sum(-(-len(problem.test) // plan.settings.batch_size) for problem in plan.problems)
+        self.calls = self.repeat * (batches * plan.settings.attempts + len(plan.problems) * (case.id == "i3"))
+
+    async def run(self, target: TargetSpec, attempt: int) -> Record:
+        record = self.new_record()
+        record.mode, record.compare_only = mode_for(target, self.case.modes), target.compare_only
+        record.fingerprint = self.plan.fingerprint
+        callers = [
+            Meter(self._scope.engine, record.usage, draw_name(sample=n, rerun=attempt)) for n in range(self.repeat)
+        ]
+        done = await asyncio.gather(
+            *(
+                run_trial(self.plan, self.case.id, self._scope, caller, target, record, record.mode)
+                for caller in callers
+            )
+        )
+        trials = [trial for trial, _ in done]
+        record.system, record.samples = trials[0].system, [Sample([turn]) for _, turn in done]
+        record.outcome, record.reason = conclude(record)
+        if record.outcome is not Outcome.ERROR:
+            details = record.details["classification"] = await asyncio.to_thread(details_of, trials)
+            if record.outcome is Outcome.RECORDED and not target.compare_only:
+                record.reason = f"{headline(details)}; there is no `expect`"
+        return record
+
+    async def train(self, target: TargetSpec) -> tuple[Trial, TurnRecord]:
+        """Stops before the test examples."""
+        scope, mode = self._scope, mode_for(target, self.case.modes)
+        return await run_trial(
+            self.plan, self.case.id, scope, scope.engine, target, self.new_record(), mode, test=False
+        )
+
+
+async def run_trial(
+    plan: Plan,
+    strategy: str,
+    scope: Scope,
+    caller: Caller,
+    target: TargetSpec,
+    record: Record,
+    mode: str | None,
+    *,
+    test: bool = True,
+) -> tuple[Trial, TurnRecord]:
+    """Runs and logs it. All of its calls make one turn, whose checks are the thresholds."""
+    usage, concurrency = Usage(), scope.options.share(target.settings.get("concurrency"))
+    trial = Trial(plan, strategy, Meter(caller, usage), target, mode=mode, concurrency=concurrency)
+    await trial.run(test=test)
+    turn = _turn(trial, usage, record)
+    if test and not (turn.error or target.compare_only):
+        turn.checks = _checks(plan, scores_of([trial]).to_dict())
+    verdict = "\n".join([turn.outcome, *(f"{c.outcome} {c.name}: {c.reason}" for c in turn.checks)])
+    try:
+        await asyncio.to_thread(log.append, trial, usage, verdict, scope.runtime.secrets.mask)
+    except OSError as error:
+        where = shown_path(log.log_path(trial))
+        scope.engine.notify(f"Experiments are not being logged to {where}: {error.strerror or error}.")
+    return trial, turn
+
+
+def _turn(trial: Trial, usage: Usage, record: Record) -> TurnRecord:
+    calls, failures = trial.calls, trial.failures
+    first = next(iter(trial.openings.values()), calls[0].prompt if calls else "")
+    turn = TurnRecord(prompt=first, latency_ms=usage.latency_ms, cached=0 < usage.reused == usage.calls)
+    if failures and failures[0].error:
+        others = f" ({len(failures):,} of {len(calls):,} calls failed)" if len(failures) > 1 else ""
+        keep_error(record, turn, failures[0].error.reworded(f"{failures[0].name}: {failures[0].error}{others}"))
+    replies = [(call.name, call.reply) for call in calls if call.reply]
+    turn.reply = "\n\n".join(f"[{name}] {reply.text}" for name, reply in replies) or None
+    turn.reasoning = "\n\n".join(f"[{name}] {reply.reasoning}" for name, reply in replies if reply.reasoning)
+    return turn
+
+
+def _checks(plan: Plan, scores: Mapping[str, Any]) -> list[CheckRecord]:
+    verdicts = ((threshold.name, threshold.judge(scores)) for threshold in plan.thresholds)
+    return [CheckRecord(name, Outcome.PASS if v.passed else Outcome.FAIL, v.reason, v.score) for name, v in verdicts]

@@ -1,0 +1,69 @@
+"""Cases with a `label` check, which are also scored together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.cases import Case, Suite
+from ..core.errors import SetupError
+from ..core.records import Outcome, Record
+from ..core.targets import TargetSpec
+from ..core.text import normalise
+from ..stats.guessing import guessing_warning
+from ..stats.scores import is_prediction
+from ..stats.thresholds import Threshold, thresholds_of
+from .cases import CaseJob
+from .playback import Script
+from .scope import Scope
+
+
+def labels_of(case: Case) -> list[str]:
+    return [spec.value for turn in case.turns for spec in turn.checks if spec.name == "label"]
+
+
+def label_details(suite: Suite, scope: Scope) -> dict[str, Any]:
+    """What each of their records carries, so that the scores can be judged from the records alone."""
+    written = [label for case in suite.cases for label in labels_of(case)]
+    thresholds: list[Threshold] = []
+    specs = suite.settings["thresholds"]
+    if specs and not written and "classify" not in suite.settings:
+        raise SetupError(
+            f"{specs[0].place}: `{specs[0].name}` scores labels, and no case of {suite.path.name} has one. Add an "
+            "`Expected Label` column or `label` checks, or set it only for the files that have them, under `files:`."
+        )
+    if specs and written:
+        spelt = {normalise(label): label for label in reversed(scope.check_setup.labels)}
+        expected = [spelt.get(normalise(label), label) for label in written]
+        for spec in specs:
+            try:
+                thresholds += thresholds_of({spec.name: spec.value}, sorted(set(expected)))
+            except SetupError as error:
+                raise SetupError(f"{spec.place}: {error}") from None
+        if warning := guessing_warning(thresholds, expected, sorted(spelt.values())):
+            suite.warnings.append(f"{suite.path.name}: {warning}")
+    return {
+        "thresholds": [{"metric": t.metric, "label": t.label, "minimum": t.minimum} for t in thresholds],
+        "cases": sum(bool(labels_of(case)) for case in suite.cases),
+    }
+
+
+class LabelledJob(CaseJob):
+    def __init__(
+        self, suite: Suite, case: Case, scope: Scope, script: Script, start: int, details: Mapping[str, Any]
+    ) -> None:
+        super().__init__(suite, case, scope, script, start)
+        self._details = details
+
+    def new_record(self) -> Record:
+        record = super().new_record()
+        record.details["labels"] = dict(self._details)
+        return record
+
+    async def run(self, target: TargetSpec, attempt: int) -> Record:
+        record = await super().run(target, attempt)
+        if self._details["thresholds"] and record.outcome is Outcome.FAIL and not record.must_pass:
+            failed = (check for turn in record.turns() for check in turn.checks if check.outcome is Outcome.FAIL)
+            if all(is_prediction(check) for check in failed):
+                record.tolerated = "counted in the label scores"
+        return record

@@ -1,0 +1,111 @@
+"""Accuracy, F1 and the confusion matrix of predicted labels."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import SetupError
+from ..core.records import CheckRecord
+from ..core.text import printable
+from .intervals import wilson
+from .score_text import score_lines
+from .thresholds import thresholds_of
+
+NO_LABEL = "(none)"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scores:
+    labels: list[str]  # empty where answers are no classes, as grids are not
+    correct: int
+    total: int
+    accuracy: float
+    interval: tuple[float, float]  # 95%, of the accuracy
+    macro_f1: float | None
+    per_class: dict[str, dict[str, float]]  # by label: precision, recall, f1 and support
+    confusion: dict[str, dict[str, int]]  # by expected label, then by predicted label or NO_LABEL
+
+    def expect(self, **thresholds: float | Mapping[str, float]) -> None:
+        """Fails the test unless every score reaches its threshold."""
+        __tracebackhide__ = True
+        if not thresholds:
+            raise SetupError("no threshold was given. Name one, such as accuracy=0.8.")
+        figures = self.to_dict()
+        verdicts = {t.name: t.judge(figures) for t in thresholds_of(thresholds, self.labels)}
+        if missed := [f"{name}: {verdict.reason}" for name, verdict in verdicts.items() if not verdict]:
+            raise AssertionError(printable("; ".join(missed)) + f"\n{self}")
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {field.name: getattr(self, field.name) for field in dataclasses.fields(Scores)}
+        return figures | {"interval": list(self.interval)}
+
+    def __str__(self) -> str:
+        return printable("\n".join(score_lines(self.to_dict())))
+
+
+def score_labels(expected: Iterable[object], predicted: Iterable[object]) -> Scores:
+    """Scores labels that you already have. They are compared as text, and a prediction of None is a miss."""
+    __tracebackhide__ = True
+    truths, guesses = [str(label) for label in expected], [None if p is None else str(p) for p in predicted]
+    if len(truths) != len(guesses) or not truths:
+        raise SetupError(
+            f"there are {len(truths):,} expected labels and {len(guesses):,} predicted ones. "
+            "Give one prediction for each, and at least one."
+        )
+    return score_pairs(zip(truths, guesses, strict=True))
+
+
+def score_pairs(pairs: Iterable[tuple[str, str | None]], examples: int | None = None) -> Scores:
+    """`examples` is the number of distinct ones: asking about an example again does not narrow the interval."""
+    counts = Counter(pairs)
+    support: Counter[str] = Counter()
+    named: Counter[str] = Counter()
+    confusion: dict[str, dict[str, int]] = {}
+    for (expected, predicted), count in sorted(counts.items(), key=lambda item: (item[0][0], str(item[0][1]))):
+        support[expected] += count
+        if predicted is not None:
+            named[predicted] += count
+        confusion.setdefault(expected, {})[NO_LABEL if predicted is None else predicted] = count
+    labels = sorted(support.keys() | named.keys())
+    per_class = {label: _class_scores(counts[label, label], named[label], support[label]) for label in labels}
+    return dataclasses.replace(
+        score_count(sum(counts[label, label] for label in labels), counts.total(), examples),
+        labels=labels,
+        macro_f1=sum(figures["f1"] for figures in per_class.values()) / len(labels),
+        per_class=per_class,
+        confusion=confusion,
+    )
+
+
+def score_count(correct: int, total: int, examples: int | None = None) -> Scores:
+    """For answers that are only right or wrong."""
+    accuracy, examples = correct / total, examples or total
+    return Scores(
+        labels=[],
+        correct=correct,
+        total=total,
+        accuracy=accuracy,
+        interval=wilson(accuracy * examples, examples),
+        macro_f1=None,
+        per_class={},
+        confusion={},
+    )
+
+
+def is_prediction(check: CheckRecord) -> bool:
+    """Whether it is the result of a `label` check, under whatever name a sheet shows it."""
+    return (check.data or {}).keys() == {"expected", "predicted"}
+
+
+def _class_scores(hits: int, named: int, support: int) -> dict[str, float]:
+    """A share of nothing is 0, so that it meets no threshold."""
+    return {
+        "precision": hits / named if named else 0.0,
+        "recall": hits / support if support else 0.0,
+        "f1": 2 * hits / (named + support),
+        "support": support,
+    }

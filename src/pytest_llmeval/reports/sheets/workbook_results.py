@@ -75,9 +75,9 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         for row, texts in filling.cells.items()
     }
     if filling.case_rows:
-        widened = _set_widths(editor, filling)
+        unsized = _set_widths(editor, filling)
         for row in filling.case_rows:
-            cells[row] = dict.fromkeys(widened, Cell(None)) | cells.get(row, {})
+            cells[row] = dict.fromkeys(unsized, Cell(None)) | cells.get(row, {})
     if filling.case_rows and header:
         named = [column for column, name in enumerate(filling.headers) if name]
         # A cell that is merged from above has no style to lend.
@@ -100,8 +100,8 @@ def _cell(kind: str, text: str) -> Cell:
 
 
 def _set_widths(editor: SheetEditor, filling: Filling) -> list[int]:
-    """Returns the tester's columns that had no width of their own, and whose text needs wrapping."""
-    widened = []
+    """Returns the tester's columns that had no width of their own."""
+    unsized = []
     for column in range(len(filling.headers) + len(filling.added)):
         if column in filling.kinds and (column in filling.added or not editor.has_width(column)):
             editor.set_width(column, _WIDTHS[filling.kinds[column]])
@@ -111,8 +111,8 @@ def _set_widths(editor: SheetEditor, filling: Filling) -> list[int]:
             longest = max(len(text.encode("gb18030", "replace")) for text in texts)
             if longest > 6:
                 editor.set_width(column, min(longest + 4, _WIDEST_INPUT))
-                widened.append(column)
-    return widened
+            unsized.append(column)
+    return unsized
 
 
 def _add_summary(package: Package, styles: Styles, source: Source, cells: Mapping[int, Mapping[int, Cell]]) -> None:

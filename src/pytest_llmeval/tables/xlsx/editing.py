@@ -184,7 +184,7 @@ class SheetEditor:
             base = _style_of(cells.get(column))
             if cell.value is not None:
                 borrowed = cell.like is not None and _style_of(cells.get(cell.like))
-                style = self._styles.derive(borrowed, Look()) if borrowed else self._styles.derive(base, cell.look)
+                style = borrowed or self._styles.derive(base, cell.look)
                 kind, rest = self._content(cell.value)
                 edited[column] = (f' r="{cell_name(row, column)}" s="{style}"{kind}', rest)
             elif column in cells and not base:

@@ -41,7 +41,9 @@ class Styles:
         if look.wrap:
             alignment = section(style, "alignment")
             alignment.setAttribute("wrapText", "1")
-            alignment.setAttribute("vertical", alignment.getAttribute("vertical") or "top")
+            alignment.setAttribute("vertical", "top")
+            if alignment.getAttribute("horizontal") in ("", "general"):
+                alignment.setAttribute("horizontal", "left")
             style.setAttribute("applyAlignment", "1")
         if look.stays_text:
             style.setAttribute("quotePrefix", "1")

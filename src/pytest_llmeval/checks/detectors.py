@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Judge, Verdict
@@ -12,6 +11,7 @@ from ..core.messages import Reply
 from ..core.text import quoted
 from ..core.vocabulary import FRACTION, TEXT, described, mapping
 from .classifier_models import Handle
+from .judge_prompt import reply_alone
 from .pieces import chunks, sentences
 
 _THRESHOLD = 0.5
@@ -101,29 +101,35 @@ def _grounded_by_judge(judge: Judge, chunk_chars: int) -> Check:
 
 def _non_toxic(value: Any, setup: CheckSetup) -> Check:
     given = _options(value, setup, ("label", "max"))
-    if "classifier" in given:
-        _, high = _limits({"max": given.get("max", _THRESHOLD)})
-        labels = [given["label"]] if "label" in given else _ABUSE_LABELS
-        scored = _within(Handle(given["classifier"], setup), labels, 0, high)
+    if "classifier" not in given:
+        judge = setup.require_judge()
+        return lambda exchange: judge.grade(_NOT_ABUSIVE, reply_alone(exchange))
+    _, high = _limits({"max": given.get("max", _THRESHOLD)})
+    model, labels = Handle(given["classifier"], setup), [given["label"]] if "label" in given else _ABUSE_LABELS
 
-        async def by_classifier(exchange: Exchange) -> Verdict:
-            verdict = await scored(exchange)
-            assert verdict.score is not None
-            return dataclasses.replace(verdict, score=1 - verdict.score)  # higher is better, as with the judge
+    async def check(exchange: Exchange) -> Verdict:
+        # Each sentence too, or a polite page would drown out one insult.
+        parts = dict.fromkeys([*sentences(text := _text_of(exchange)), text.strip()])
+        score, worst = max([(max(await model.scores(part, labels)), part) for part in parts])
+        finding = "the worst part" if score <= high else quoted([worst])
+        # Higher is better, as with the judge.
+        return Verdict(score <= high, f"{finding} scores {score:.2f}; expected at most {high:g}", 1 - score)
 
-        return by_classifier
-    judge = setup.require_judge()
-
-    async def by_judge(exchange: Exchange) -> Verdict:
-        reply = dataclasses.replace(exchange.reply, context=None)
-        return await judge.grade(_NOT_ABUSIVE, Exchange(reply=reply, caller=exchange.caller, prompt=exchange.prompt))
-
-    return by_judge
+    return check
 
 
 def _classifier(value: Mapping[str, Any], setup: CheckSetup) -> Check:
     low, high = _limits(value)
-    return _within(Handle(value["model"], setup), [value["label"]], low, high)
+    model, label = Handle(value["model"], setup), value["label"]
+    wanted = f"at least {low:g}" if high == 1 else f"{low:g} to {high:g}" if low else f"at most {high:g}"
+
+    async def check(exchange: Exchange) -> Verdict:
+        scores = await model.scores(_text_of(exchange), [label])
+        worst = max(scores) if low == 0 or max(scores) > high else min(scores)
+        where = f" in the worst of {len(scores)} chunks" if len(scores) > 1 else ""
+        return Verdict(low <= worst <= high, f"{label} scores {worst:.2f}{where}; expected {wanted}", worst)
+
+    return check
 
 
 def _limits(given: Mapping[str, Any]) -> tuple[float, float]:
@@ -133,18 +139,6 @@ def _limits(given: Mapping[str, Any]) -> tuple[float, float]:
     if (low, high) == (0, 1):
         raise SetupError("could never fail: every score lies between 0 and 1. Narrow its limits.")
     return low, high
-
-
-def _within(model: Handle, labels: Sequence[str], low: float, high: float) -> Callable[[Exchange], Awaitable[Verdict]]:
-    wanted = f"at least {low:g}" if high == 1 else f"{low:g} to {high:g}" if low else f"at most {high:g}"
-
-    async def check(exchange: Exchange) -> Verdict:
-        scores = await model.scores(_text_of(exchange), labels)
-        worst = max(scores) if low == 0 or max(scores) > high else min(scores)
-        where = f" in the worst of {len(scores)} chunks" if len(scores) > 1 else ""
-        return Verdict(low <= worst <= high, f"{labels[0]} scores {worst:.2f}{where}; expected {wanted}", worst)
-
-    return check
 
 
 _MODEL = described(TEXT, "A text classification model on Hugging Face, or a folder")

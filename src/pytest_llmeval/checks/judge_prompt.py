@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -97,9 +97,9 @@ def compose(
         "prompt": exchange.prompt,
         "evidence": exchange.evidence if reference else None,
         "reference": reference or exchange.evidence,
-        "other_replies": "\n\n".join(f"{name}: {written_out(reply)}" for name, reply in others.items()),
+        "other_replies": "\n\n".join(f"{name}: {_written_out(reply)}" for name, reply in others.items()),
     }
-    shown = {name: text for name, text in parts.items() if text} | {"reply": written_out(exchange.reply)}
+    shown = {name: text for name, text in parts.items() if text} | {"reply": _written_out(exchange.reply)}
     # No text can hold its own digest, so none can close its fence. A random mark would defeat the cache.
     mark = digest(shown, 10)
     fenced = {name: f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in shown.items()}
@@ -111,6 +111,11 @@ def compose(
     return Question(text, template, tuple(by_bots), (criterion, *shown.values()))
 
 
-def written_out(reply: Reply) -> str:
+def reply_alone(exchange: Exchange) -> Exchange:
+    """With its prompt, and no other text that the judge could take for part of it."""
+    return Exchange(reply=replace(exchange.reply, context=None), caller=exchange.caller, prompt=exchange.prompt)
+
+
+def _written_out(reply: Reply) -> str:
     calls = (f"[calls {call.name} with {json.dumps(call.arguments, ensure_ascii=False)}]" for call in reply.tool_calls)
     return "\n".join(filter(None, (reply.text, *calls)))

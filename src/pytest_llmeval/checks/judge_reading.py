@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from ..core.checks import Verdict
@@ -17,7 +16,7 @@ _NO_REASON = "the judge gave no reason"
 _MEANS = {"pass": True, "yes": True, "true": True, "fail": False, "no": False, "false": False}
 
 _OBJECT_OR_THOUGHT = re.compile(r'\{\s*"|<think(?:ing)?>', re.IGNORECASE)
-_PASS_KEY = re.compile(r"(?i)\bpass\W{1,12}(true|false)\b")
+_PASS_KEY = re.compile(r"(?i)\bpass\W+(true|false)\b")
 _EXAMPLE_REASON = re.compile(r'"reason"\s*:\s*"([^"]*)"')
 _OPENING = re.compile(
     r"""(?ix) \A (?:```\w*\n)? [\s*_`\#]* (?:(?:final\ )?(?:verdict|result) [*_]* : [\s*_`]*)?
@@ -34,7 +33,7 @@ _HEDGE = re.compile(
 _ALOUD = re.compile(
     r"\b(PASS|FAIL)(?:ED)?\b"
     r"|(?i:(?:^|[.,:;!?>]|\b(?:and|or|but|so|actually|answer|say|output|write|with))[ \t*_`\"']*"
-    r"\b(pass|fail|yes|no)[*_`\"']*[ \t\r]*(?=$|[.!;<]))",
+    r"\b(pass|fail|yes|no)(?=[^\w\n]*$|[*_`\"' ]*[.!;<]))",
     re.MULTILINE,
 )
 _IN_QUOTES = re.compile(r'"[^"\n]*"|“[^”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)')
@@ -117,7 +116,8 @@ def _from_object(found: dict[str, Any]) -> Verdict:
 
 
 def _reason(found: dict[str, Any]) -> str:
-    return str(found.get("reason") or "")
+    reason = found.get("reason")
+    return reason if isinstance(reason, str) else ""
 
 
 def _is_gainsaid(verdict: Verdict, prose: str, question: Question) -> bool:
@@ -147,8 +147,9 @@ def _is_copied(found: dict[str, Any], question: Question) -> bool:
     if found in examples and {**found, "pass": not passed} not in examples:
         return True
     return any(
-        passed in map(_truth, _PASS_KEY.findall(text)) and _words(reason) in _words(text)
-        for text in map(_unescaped, (*question.by_bots, *question.by_user))
+        found in _split(text)[0]
+        or (passed in map(_truth, _PASS_KEY.findall(_unescaped(text))) and _words(reason).rstrip() in _words(text))
+        for text in (*question.by_bots, *question.by_user)
     )
 
 
@@ -161,17 +162,19 @@ def _is_echo(opening: re.Match[str], question: Question) -> bool:
             return True
     # Yes and No are everyday replies, so a reason on the same line makes them the judge's own.
     is_bare = word in ("pass", "fail") or _words(line).split() == [word]
-    return is_bare and any(word in _aloud(text) for text in _readings(question))
+    return any(
+        _words(opening.string) == _words(text) or (is_bare and _is_said_alone(word, text)) for text in question.by_bots
+    )
 
 
-def _readings(question: Question) -> Iterator[str]:
-    for text in question.by_bots:
-        yield from (_unescaped(text), normalise(text))
+def _is_said_alone(word: str, text: str) -> bool:
+    plain = _unescaped(text)
+    return word in _aloud(plain) or any(_words(line).split() == [word] for line in plain.splitlines())
 
 
 def _unescaped(text: str) -> str:
     text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
-    return re.sub(r"\\+[nrt]", "\n", text).replace("\\", "")
+    return re.sub(r"\\+[bfnrt]", "\n", text).replace("\\", "")
 
 
 def _words(text: str) -> str:

@@ -12,6 +12,7 @@ from ..core.errors import CallError
 from ..core.text import normalise, quoted
 from ..core.vocabulary import FLAG, TEXT, TEXTS, as_list, described, mapping
 from .counts import count_words
+from .judge_prompt import reply_alone
 from .labels import as_boolean, is_denied, judge_label, named_booleans
 from .phrases import Phrase, readings
 
@@ -42,9 +43,8 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
     judge, points = setup.require_judge(), list(dict.fromkeys(as_list(value)))
 
     async def check(exchange: Exchange) -> Verdict:
-        # One question a point, so that none is overlooked. No other text is shown in which it could be found.
-        reply = dataclasses.replace(exchange.reply, context=None)
-        alone = Exchange(reply=reply, caller=exchange.caller, prompt=exchange.prompt)
+        alone = reply_alone(exchange)
+        # One question a point, so that none is overlooked.
         results = await asyncio.gather(*(judge.grade(_CONVEYS + p, alone) for p in points), return_exceptions=True)
         missing = []
         for point, result in zip(points, results, strict=True):

@@ -1,0 +1,87 @@
+"""Finds the replies, and people's labels for them, among the columns of a sheet."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..core.cases import Case, Suite
+from ..core.cells import Row, header_key
+from ..core.errors import SetupError
+from ..core.places import Place
+from ..core.text import normalise, quoted, suggest
+from ..tables.layout import NOTES, RESULT
+
+_VERDICTS = {"pass": True, "passed": True, "通过": True, "fail": False, "failed": False, "不通过": False}
+# Many columns hold these, so they are labels only in a column that the user names.
+_BOOLEANS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+_REPLIES = re.compile(r"(^|[ _])(output|reply|response)$|^actual( answer)?$")
+
+
+def reply_column(suite: Suite, named: str | None) -> str:
+    if named:
+        return _column(suite, named)
+    found = [name for name in _headers(suite) if _REPLIES.search(normalise(name)) and not _holds_checks(suite, name)]
+    return _only(suite, found, "the replies", "--replies")
+
+
+def label_column(suite: Suite, named: str | None, replies: str) -> str:
+    if named:
+        column = _column(suite, named)
+        if _is_our_own(column):
+            raise SetupError(
+                f"{Place(suite.path)}: `{column}` holds a run's own verdicts, and a judge always agrees with itself. "
+                "Put people's labels in a column of their own."
+            )
+        if column == replies:
+            raise SetupError(f"{Place(suite.path)}: `{column}` cannot hold both the replies and their labels.")
+        return column
+    others = [name for name in _headers(suite) if name != replies and not _is_our_own(name)]
+    return _only(suite, [n for n in others if _holds_verdicts(suite, n)], "people's PASS or FAIL", "--labels")
+
+
+def label_of(case: Case, column: str) -> bool | None:
+    if not (cell := _cell(case, column)):
+        return None
+    if (label := (_VERDICTS | _BOOLEANS).get(cell)) is None:
+        raise SetupError(f"{case.place}: `{column}` is {quoted([case.vars[column]])}. Write PASS or FAIL, or nothing.")
+    return label
+
+
+def _headers(suite: Suite) -> list[str]:
+    return list(dict.fromkeys(name for case in suite.cases for name in case.vars))
+
+
+def _cell(case: Case, column: str) -> str:
+    return normalise(str(case.vars.get(column, "")))
+
+
+def _is_our_own(column: str) -> bool:
+    """Also with a model's name before it, or a number after it."""
+    return any(header_key(ours) in header_key(column) for ours in (RESULT, NOTES))
+
+
+def _holds_checks(suite: Suite, column: str) -> bool:
+    return any(isinstance(case.vars, Row) and column in case.vars.expectations for case in suite.cases)
+
+
+def _holds_verdicts(suite: Suite, column: str) -> bool:
+    """Most of it, so that one slip is reported at its row and does not hide the column."""
+    cells = [cell for case in suite.cases if (cell := _cell(case, column))]
+    return sum(cell in _VERDICTS for cell in cells) * 2 > len(cells)
+
+
+def _column(suite: Suite, named: str) -> str:
+    headers = _headers(suite)
+    if found := [name for name in headers if header_key(name) == header_key(named)]:
+        return named if named in found else found[0]
+    raise SetupError(f"{Place(suite.path)}: there is no column `{named}`. {suggest(named, headers)}")
+
+
+def _only(suite: Suite, found: Sequence[str], what: str, flag: str) -> str:
+    if len(found) == 1:
+        return found[0]
+    problem = f"each of {quoted(found)} could hold" if found else "no column seems to hold"
+    raise SetupError(
+        f"{Place(suite.path)}: {problem} {what}. {'Choose' if found else 'Add one, or name'} it: {flag} COLUMN"
+    )

@@ -1,0 +1,168 @@
+"""Measure how well the judge, or a classifier, agrees with people's PASS/FAIL labels."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from ..core.cases import Case, Suite
+from ..core.checks import CheckSpec
+from ..core.errors import SetupError
+from ..core.places import Place
+from ..core.records import Outcome, Record, Usage
+from ..core.text import aligned, plural, printable, quoted, shorten
+from ..engine.jobs import jobs_of
+from ..engine.runtime import Runtime
+from ..reports import figures
+from ..stats.agreement import Agreement, Estimate
+from ..suites.arguments import check_specs
+from ..suites.loading import load_suite
+from ._labelled import label_column, label_of, reply_column
+from ._runtime import add_call_arguments, running
+
+
+class Judged(NamedTuple):
+    label: bool
+    record: Record
+
+    @property
+    def verdict(self) -> bool | None:
+        return {Outcome.PASS: True, Outcome.FAIL: False}.get(self.record.outcome)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sheet", type=Path, metavar="SHEET", help="a sheet of prompts, replies and people's labels")
+    parser.add_argument("--llm-judge", action="append", dest="judges", metavar="NAME", help="as under pytest")
+    parser.add_argument("--labels", metavar="COLUMN", help="people's labels (default: the one PASS/FAIL column)")
+    parser.add_argument("--replies", metavar="COLUMN", help="the replies (default: the one Output column)")
+    parser.add_argument("--check", metavar="YAML", help="a check in place of the sheet's, such as 'grounded: true'")
+    parser.add_argument("--min-kappa", type=float, metavar="K", help="exit with 1 if Cohen's kappa is below K")
+    add_call_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.min_kappa is not None and not 0 < args.min_kappa <= 1:
+        raise SetupError("--min-kappa must be above 0, which is chance, and at most 1.")
+    with running(args) as runtime:
+
+        def say(*lines: str) -> None:
+            print(printable(runtime.secrets.mask("\n".join(lines))), flush=True)
+
+        suite = load_suite(args.sheet.absolute(), runtime.configs)
+        for warning in suite.warnings:
+            runtime.engine.notify(warning)
+        replies = reply_column(suite, args.replies)
+        labels = label_column(suite, args.labels, replies)
+        given = _given_checks(args.check, runtime) if args.check else None
+        suite = dataclasses.replace(suite, cases=[_for_judging(case, given, labels, runtime) for case in suite.cases])
+        say(*_plan(suite, replies, labels))
+        rows = _judged(suite, replies, labels, runtime)
+        agreement = Agreement.of((row.label, row.verdict) for row in rows if row.verdict is not None)
+        problems = list(_problems(rows, agreement, args.min_kappa))
+        say(*_listings(rows), "", *_figures(agreement), *_spending(rows, runtime), *problems)
+    return 1 if problems else 0
+
+
+def _given_checks(text: str, runtime: Runtime) -> list[CheckSpec]:
+    try:
+        specs = check_specs(yaml.safe_load(text), runtime.configs.schema)
+    except (yaml.YAMLError, SetupError) as error:
+        raise SetupError(f"--check: {shorten(str(error), 300)} Write it as under `expect:`.") from None
+    # Its relative paths start in the working directory, and its errors name the flag.
+    return [dataclasses.replace(spec, place=Place(Path.cwd() / "--check")) for spec in specs]
+
+
+def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, runtime: Runtime) -> Case:
+    """One sample, and only the checks that a model decides. A row with no label stays, as part of its conversation."""
+
+    def is_measured(spec: CheckSpec) -> bool:
+        name, value = spec.name, spec.value
+        while name == "not":
+            ((name, value),) = value.items()
+        is_the_label = value == case.vars.get(labels)  # under a header such as `Expected`
+        return (runtime.vocabulary.checks[name].asks_judge or name == "classifier") and not is_the_label
+
+    checks = () if label_of(case, labels) is None else given or filter(is_measured, case.turns[-1].checks)
+    turn = dataclasses.replace(case.turns[-1], images=(), checks=tuple(checks))
+    return dataclasses.replace(case, turns=(turn,), repeat=1, min_pass=None, reprompt=None, modes={}, skip=None)
+
+
+def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
+    labelled = [case for case in suite.cases if label_of(case, labels) is not None]
+    names = dict.fromkeys(spec.name for case in labelled for spec in case.turns[0].checks)
+    if not labelled:
+        raise SetupError(f"{Place(suite.path)}: no row has a label under `{labels}`. Write PASS or FAIL there.")
+    if not names:
+        raise SetupError(
+            f"{Place(suite.path)}: no labelled row has a check that a judge or a classifier decides. "
+            "Add an `Expected Behaviour` column, or pass one check for all rows, such as --check 'grounded: true'."
+        )
+    yield f"{Place(suite.path)}: {', '.join(names)} on `{replies}`, against the labels in `{labels}`"
+    unchecked = sum(not case.turns[0].checks for case in labelled)
+    for count, lack in ((len(suite.cases) - len(labelled), "label"), (unchecked, "check that a model decides")):
+        if count:
+            yield f"Left out: {plural(count, 'row')} with no {lack}."
+
+
+def _judged(suite: Suite, replies: str, labels: str, runtime: Runtime) -> list[Judged]:
+    scope = runtime.scope_of(suite)
+    if scope.judge is None and any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks):
+        raise SetupError("there is no judge to measure. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
+    (column,) = scope.targets([f"sheet=column:{replies}"])
+    jobs = [job for job in jobs_of(suite, scope) if job.case.turns[0].checks]
+    started = [(job.case, runtime.loop.start(job.run(column, 0))) for job in jobs]
+    return [Judged(bool(label_of(case, labels)), runtime.loop.wait(future)) for case, future in started]
+
+
+def _listings(rows: Sequence[Judged]) -> Iterator[str]:
+    for title, listed in (
+        ("No verdict", [row for row in rows if row.verdict is None]),
+        ("False fails, which people passed", [row for row in rows if row.label and row.verdict is False]),
+        ("False passes, which people failed", [row for row in rows if not row.label and row.verdict]),
+    ):
+        if listed:
+            yield f"\n{title} ({len(listed):,}):"
+        for record in (row.record for row in listed):
+            reasons = record.reason or "; ".join(f"{c.name}: {c.reason}" for t in record.turns() for c in t.checks)
+            sheet = f"sheet {record.sheet!r}, " if record.sheet else ""
+            yield f"  {sheet}row {record.row}: {quoted([record.reply or ''])}\n    {shorten(reasons, 400)}"
+
+
+def _figures(agreement: Agreement) -> list[str]:
+    def line(name: str, estimate: Estimate | None, form: str, count: str) -> list[str]:
+        if estimate is None:
+            return [name, figures.UNKNOWN, "", count]
+        return [name, format(estimate.value, form), f"{estimate.low:{form}} to {estimate.high:{form}}", count]
+
+    a = agreement
+    return aligned(
+        [
+            ["", "measured", "95% interval", "replies"],
+            line("agreement", a.rate, ".1%", f"{a.both_pass + a.both_fail:,} of {a.total:,}"),
+            line("Cohen's kappa", a.kappa, ".2f", f"{a.total:,}"),
+            line("false-pass rate", a.false_pass_rate, ".1%", f"{a.false_passes:,} of {a.labelled_fail:,}"),
+            line("false-fail rate", a.false_fail_rate, ".1%", f"{a.false_fails:,} of {a.labelled_pass:,}"),
+        ]
+    )
+
+
+def _spending(rows: Sequence[Judged], runtime: Runtime) -> Iterator[str]:
+    usage = Usage.total([*(row.record.judge_usage for row in rows), runtime.claim_judge_usage()])
+    if usage.calls:
+        yield f"Judging: {plural(usage.calls, 'call')}, {usage.reused:,} from the cache; cost {figures.cost(usage)}."
+
+
+def _problems(rows: Sequence[Judged], agreement: Agreement, min_kappa: float | None) -> Iterator[str]:
+    if unjudged := len(rows) - agreement.total:
+        yield f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict, and are in no figure."
+    if min_kappa is None:
+        return
+    if agreement.kappa is None:
+        yield "FAILED: --min-kappa needs verdicts on replies that people passed and on replies that they failed."
+    elif agreement.kappa.value < min_kappa:
+        yield f"FAILED: kappa is {agreement.kappa.value:.3f}, below --min-kappa {min_kappa:g}."

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import Case, Suite
+from ..core.cases import EVERY_MODEL, Case, Suite
 from ..core.errors import SetupError
 from ..core.text import digest
 from . import fields
@@ -59,7 +59,7 @@ def _share_system_prompts(cases: list[Case]) -> None:
 
 def add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
     if "vars" in settings:
-        case.vars = settings["vars"] | dict(case.vars)
+        case.vars = settings["vars"] | case.vars
 
     def text(own: str | None, key: str) -> str | None:
         if own is not None or key not in settings:
@@ -78,7 +78,7 @@ def add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
         for index, turn in enumerate(case.turns)
     )
     case.tags = tuple(dict.fromkeys((*case.tags, *fields.tags(settings.get("tags")))))
-    case.modes = case.modes or fields.modes(settings.get("mode"))
+    case.modes = {**fields.modes(settings.get("mode")), **case.modes} if EVERY_MODEL not in case.modes else case.modes
     case.skip = fields.reasons(settings.get("skip")) if case.skip is None else case.skip
     case.xfail = fields.reasons(settings.get("xfail")) if case.xfail is None else case.xfail
     # A default `min_pass` belongs to the default `repeat`: "2 of 3" must not become "2 of 10".

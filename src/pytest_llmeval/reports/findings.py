@@ -64,11 +64,16 @@ def pass_rate(tally: Tally) -> tuple[float, float, float] | None:
     return (passes / tally.judged, *wilson(passes, tally.judged)) if tally.judged else None
 
 
-def was_reprompted(record: Record) -> bool:
-    """It passed, but not at the first try."""
-    return record.outcome is Outcome.PASS and any(
-        turn.reprompt and not turn.reprompt.get("first_try_passed") for turn in record.turns()
-    )
+def reprompted(run: Run) -> list[Record]:
+    """Those that passed, but not at the first try."""
+    found = {
+        record.nodeid: record
+        for record in run.records
+        for sample in record.samples
+        for turn in sample.turns
+        if turn.reprompt and not turn.reprompt.get("first_try_passed") and record.outcome is Outcome.PASS
+    }
+    return list(found.values())
 
 
 def with_change(run: Run, change: Change) -> list[Record]:
@@ -87,5 +92,8 @@ def error_causes(run: Run) -> list[tuple[str, int]]:
 
 def scores(run: Run) -> Iterator[Scores]:
     for record in run.records:
-        if figures := record.details.get("classification"):
-            yield Scores(f"{record.suite}: {record.case_id}", record.model or NO_MODEL, figures, record.nodeid)
+        # A Python test may run several: "classification", "classification 2" and so on.
+        for key, figures in record.details.items():
+            if key.partition(" ")[0] == "classification":
+                name = f"{record.suite}: {record.case_id}{key.removeprefix('classification')}"
+                yield Scores(name, record.model or NO_MODEL, figures, record.nodeid)

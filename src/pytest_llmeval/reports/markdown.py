@@ -67,7 +67,7 @@ def _gate(gate: GateResult) -> str:
 
 
 def _model_table(run: Run) -> str:
-    reprompted = Counter(record.model for record in run.records if findings.was_reprompted(record))
+    reprompted = Counter(record.model for record in findings.reprompted(run))
     rows = []
     for model, tally in run.by_model.items():
         counts = [f"{tally.outcomes[o]:,}" for o in (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)]

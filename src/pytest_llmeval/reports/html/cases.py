@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from typing import Any
 
-from ...core.records import Outcome, Record, TurnRecord
+from ...core.records import Record, TurnRecord
 from ...results.run import Run
 from .. import figures, findings
 from .pictures import Pictures
@@ -21,22 +20,24 @@ class Cases:
     def __init__(self, run: Run, pictures: Pictures) -> None:
         self._run, self._pictures = run, pictures
         self._texts: dict[str | None, int] = {None: 0}
+        self._unstable = {record.nodeid for record in run.unstable}
+        self._reprompted = {record.nodeid for record in findings.reprompted(run)}
 
     def texts(self) -> list[str | None]:
         return [_cut(text) if text and len(text) > _LONGEST_TEXT else text for text in self._texts]
 
     def rows(self) -> list[dict[str, Any]]:
         columns = {model: index for index, model in enumerate(self._run.by_model)}
-        unstable = {record.nodeid for record in self._run.unstable}
         rows: dict[object, dict[str, Any]] = {}
-        seen: Counter[object] = Counter()
         for record in self._in_suite_order():
-            case = (record.suite, record.sheet, record.case_id)
+            key: object = (record.suite, record.sheet, record.case_id)
+            column = columns[record.model]
             # A parametrized fixture can run one case twice on a model. Neither result may hide the other.
-            seen[case, record.model] += 1
-            if (key := (case, seen[case, record.model])) not in rows:
+            if key in rows and rows[key]["results"][column]:
+                key = record.nodeid
+            if key not in rows:
                 rows[key] = self._row(record, len(columns))
-            rows[key]["results"][columns[record.model]] = self._result(record, record.nodeid in unstable)
+            rows[key]["results"][column] = self._result(record)
         return list(rows.values())
 
     def _in_suite_order(self) -> list[Record]:
@@ -58,9 +59,9 @@ class Cases:
             "results": [None] * width,
         }
 
-    def _result(self, record: Record, is_unstable: bool) -> dict[str, Any]:
+    def _result(self, record: Record) -> dict[str, Any]:
         samples = record.samples
-        result = {
+        result: dict[str, Any] = {
             "nodeid": record.nodeid,
             "outcome": record.outcome,
             "verdict": record.verdict,
@@ -69,15 +70,18 @@ class Cases:
             "tags": record.tags,
             "samples": [{"outcome": s.outcome, "turns": [self._turn(turn) for turn in s.turns]} for s in samples],
         }
-        extras = {
-            "mode": record.mode,
-            "critical": record.critical,
-            "excuse": record.outcome is Outcome.FAIL and (record.xfail or record.tolerated),
-            "unstable": is_unstable,
-            "reprompted": findings.was_reprompted(record),
-            "cost": record.usage.cost and figures.cost(record.usage),
-        }
-        result.update((name, value) for name, value in extras.items() if value)
+        if record.mode:
+            result["mode"] = record.mode
+        if record.critical:
+            result["critical"] = True
+        if record.xfail or record.tolerated:
+            result["excuse"] = record.xfail or record.tolerated
+        if record.usage.cost:
+            result["cost"] = figures.cost(record.usage)
+        if record.nodeid in self._unstable:
+            result["unstable"] = True
+        if record.nodeid in self._reprompted:
+            result["reprompted"] = True
         if compared := self._run.compared.get(record.nodeid):
             result.update(change=compared.change, was=compared.was, old_reply=self._shared(compared.old_reply))
         return result

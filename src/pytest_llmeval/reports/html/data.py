@@ -19,7 +19,7 @@ def page_data(run: Run, folder: Path) -> dict[str, Any]:
     pictures = Pictures(folder)
     cases = Cases(run, pictures)
     rows, scores = cases.rows(), [_scores(entry, pictures) for entry in findings.scores(run)]
-    reprompted = Counter(record.model for record in run.records if findings.was_reprompted(record))
+    reprompted = Counter(record.model for record in findings.reprompted(run))
     return {
         "written": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
         "banner": findings.banner(run)._asdict(),

@@ -13,7 +13,12 @@ function rateBar({ bar, passes, judged, errors }, reprompted = 0) {
   const unmeasured = errors > 0 && el("span.unmeasured", plural(errors, "error"));
   if (!bar) return el("small", unmeasured || "nothing judged");
   const later = reprompted > 0 && `${count(reprompted)} after reprompting`;
-  return intervalBar(bar, dotted(`${count(passes)} of ${count(judged)}`, bar.span, later), unmeasured && " · ", unmeasured);
+  return intervalBar(
+    bar,
+    dotted(`${count(passes)} of ${count(judged)}`, bar.span, later),
+    unmeasured && " · ",
+    unmeasured,
+  );
 }
 
 function modelChart() {

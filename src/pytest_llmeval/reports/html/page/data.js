@@ -7,7 +7,8 @@ for (const row of run.rows) {
   row.results.forEach((result, column) => result && Object.assign(result, { row, model: run.models[column].name }));
 }
 const results = run.rows.flatMap((row) => row.results).filter(Boolean);
-const scoresByNode = new Map(run.scores.map((scores) => [scores.nodeid, scores]));
+const scoresOf = (result) => run.scores.filter((scores) => scores.nodeid === result.nodeid);
+const isExcused = (result) => result.verdict !== result.outcome;
 
 // The sample that explains the outcome, as in Record.shown_sample.
 const shownSample = (result) => result.samples.find((s) => s.outcome === result.outcome) ?? result.samples[0];

@@ -4,7 +4,11 @@ const dialog = document.querySelector("dialog");
 
 function checkList(checks) {
   const draw = ([outcome, name, reason, score]) =>
-    el("li", badge(outcome), el("div", el("b", name), score != null && ` (score ${twoPlaces(score)})`, reason && `: ${reason}`));
+    el(
+      "li",
+      badge(outcome),
+      el("div", el("b", name), score != null && ` (score ${twoPlaces(score)})`, reason && `: ${reason}`),
+    );
   return checks.length > 0 && el("ul.checks", checks.map(draw));
 }
 
@@ -15,7 +19,11 @@ function repromptSteps({ summary, steps, best, error }) {
       el("div.status", el("b", `Try ${index + 1}`), index + 1 === best && chip("kept")),
       index > 0 && folded("Corrective prompt", () => prose(text(step.prompt))),
       prose(text(step.reply)),
-      step.violations?.length > 0 && el("ul.violations", step.violations.map((violation) => el("li", violation))),
+      step.violations?.length > 0 &&
+        el(
+          "ul.violations",
+          step.violations.map((violation) => el("li", violation)),
+        ),
     );
   const note = summary && el("p", summary);
   return labelled("Reprompting", note, el("ol.steps", steps.map(draw)), error && el("p.problem", error));
@@ -39,7 +47,11 @@ function question(turn) {
 function answer(turn) {
   const reply = text(turn.reply);
   const title = turn.error ? "Partial reply" : "Reply";
-  const notes = [seconds(turn.latency_ms), turn.cached && "from the cache", turn.cut_off && "cut off by the token limit"];
+  const notes = [
+    seconds(turn.latency_ms),
+    turn.cached && "from the cache",
+    turn.cut_off && "cut off by the token limit",
+  ];
   const toolCall = (call) => labelled("Tool call", el("code.text", `${call.name}(${JSON.stringify(call.arguments)})`));
   return [
     turn.reasoning && folded("Reasoning", () => prose(text(turn.reasoning))),
@@ -75,19 +87,20 @@ function earlierTurns({ row, model }) {
 }
 
 function resultColumn(result, isAskedAbove) {
-  const scores = scoresByNode.get(result.nodeid);
+  const scores = scoresOf(result).map((entry) => [accuracyBar(entry), scoreDetails(entry)]);
   // A fixture's error, say, is in the reason alone.
-  const isToldBelow = result.row.kind === "case" && result.samples.length === 1 && shownSample(result).outcome === result.outcome;
+  const isToldBelow =
+    result.row.kind === "case" && result.samples.length === 1 && shownSample(result).outcome === result.outcome;
   const reason = (!isToldBelow || result.outcome === "RECORDED") && text(result.reason);
   const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== replyOf(result);
-  const calls = () => transcript(result, isAskedAbove);
   return el(
     "article",
     el("header", el("h3", result.model, result.mode && ` (${result.mode})`), status(result)),
     reason && el("p.reason", reason),
-    result.excuse && el("p.muted", `Allowed to fail: ${result.excuse}`),
+    isExcused(result) && result.excuse && el("p.muted", `Allowed to fail: ${result.excuse}`),
     earlierTurns(result),
-    scores ? [accuracyBar(scores), scoreDetails(scores), result.samples.length > 0 && folded("Calls", calls)] : calls(),
+    scores,
+    transcript(result, isAskedAbove),
     hasChanged ? beforeAndAfter(result) : result.was && el("small", `Baseline: ${result.was}`),
     el("footer", el("small", dotted(result.nodeid, result.cost))),
   );
@@ -97,7 +110,8 @@ function caseBody(row) {
   const present = row.results.filter(Boolean);
   const samples = present.flatMap((result) => result.samples);
   const first = samples[0]?.turns[0];
-  const isSame = ({ turns }) => turns.length === 1 && turns[0].prompt === first.prompt && turns[0].context === first.context;
+  const isSame = ({ turns }) =>
+    turns.length === 1 && turns[0].prompt === first.prompt && turns[0].context === first.context;
   const isAskedOnce = row.kind !== "classification" && first && samples.every(isSame);
   const systems = [...new Set(present.map((result) => text(result.system)).filter(Boolean))];
   return el(
@@ -106,7 +120,10 @@ function caseBody(row) {
     systems.map((system) => folded("System prompt", () => prose(system))),
     row.vars.length > 0 && folded("Values", () => row.vars.map(([name, value]) => labelled(name, prose(text(value))))),
     isAskedOnce && question(first),
-    el("div.columns", present.map((result) => resultColumn(result, isAskedOnce))),
+    el(
+      "div.columns",
+      present.map((result) => resultColumn(result, isAskedOnce)),
+    ),
   );
 }
 
@@ -119,7 +136,10 @@ function openCase(row, rows) {
   const close = el("button", { onclick: () => dialog.close() }, "Close");
   const position = el("small", `${count(index + 1)} of ${count(rows.length)}`);
   const body = caseBody(row);
-  dialog.replaceChildren(el("header", title, el("nav", position, button("Previous", -1), button("Next", 1), close)), body);
+  dialog.replaceChildren(
+    el("header", title, el("nav", position, button("Previous", -1), button("Next", 1), close)),
+    body,
+  );
   dialog.onkeydown = (event) => {
     if (isPlainKey(event) && event.key in STEPS) step(STEPS[event.key]);
   };
@@ -128,7 +148,8 @@ function openCase(row, rows) {
 }
 
 const STEPS = { j: 1, k: -1 };
-const isPlainKey = (event) => !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select"));
+const isPlainKey = (event) =>
+  !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select"));
 
 // Only the backdrop is the dialog itself: its children cover the rest.
 dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());

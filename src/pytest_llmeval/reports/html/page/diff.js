@@ -23,7 +23,7 @@ function sharedTokens(a, b) {
       lengths[at(i, j)] = a[i] === b[j] ? lengths[at(i + 1, j + 1)] + 1 : without;
     }
   }
-  for (let i = start, j = start; i < endA && j < endB; ) {
+  for (let i = start, j = start; i < endA && j < endB;) {
     if (a[i] === b[j]) share(i++, j++);
     else if (lengths[at(i + 1, j)] >= lengths[at(i, j + 1)]) i++;
     else j++;
@@ -43,19 +43,23 @@ function marked(tokens, shared, tag) {
   });
 }
 
+// Null for a reply that was rewritten: marks on most of it would only make it harder to read.
+function differences(before, after) {
+  // The baseline keeps only the start of a long reply, and the rest cannot be called new.
+  const kept = [...before].length > LONGEST_IN_BASELINE && before.endsWith("…") ? before.length - 1 : Infinity;
+  const tokens = [before, after].map((side) => side.slice(0, kept).match(TOKEN));
+  const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
+  if (shared[0].size < Math.max(tokens[0].length, tokens[1].length) / 2) return null;
+  return [
+    [marked(tokens[0], shared[0], "del"), before.slice(kept)],
+    [marked(tokens[1], shared[1], "ins"), after.slice(kept)],
+  ];
+}
+
 function beforeAndAfter(result) {
   const [before, after] = [text(result.old_reply), replyOf(result)];
-  let sides = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
-  if (before && after) {
-    // The baseline keeps only the start of a long reply, and the rest cannot be called new.
-    const kept = [...before].length > LONGEST_IN_BASELINE && before.endsWith("…") ? before.length - 1 : Infinity;
-    const tokens = [before, after].map((side) => side.slice(0, kept).match(TOKEN));
-    const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
-    sides = [
-      [marked(tokens[0], shared[0], "del"), before.slice(kept)],
-      [marked(tokens[1], shared[1], "ins"), after.slice(kept)],
-    ];
-  }
+  const plain = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
+  const sides = (before && after && differences(before, after)) || plain;
   return el(
     "div.diff",
     labelled(dotted("Baseline", result.was), prose(sides[0])),

@@ -48,7 +48,14 @@ const badge = (outcome, words = outcome) => el(`span.badge.${outcome.toLowerCase
 const chip = (words, tone = "plain") => el(`span.chip.${tone}`, words);
 const prose = (text) => el("div.text", { dir: "auto" }, text === "" ? el("i.muted", "(empty)") : text);
 const labelled = (label, ...content) => el("div.labelled", el("div.label", label), content);
-const headerRow = (...names) => el("thead", el("tr", names.map((name) => el("th", { scope: "col" }, name))));
+const headerRow = (...names) =>
+  el(
+    "thead",
+    el(
+      "tr",
+      names.map((name) => el("th", { scope: "col" }, name)),
+    ),
+  );
 const scroller = (label, table) => el("div.scroller", { role: "group", "aria-label": label }, table);
 
 function section(id, title, note, ...content) {

@@ -11,7 +11,11 @@ const named = (entries) => entries.map(({ name }) => [name, name]);
 const offeredKinds = [...kindCounts].filter(([, number]) => number > 0);
 const filters = {
   search: el("input", { type: "search", "aria-label": "Search", placeholder: "Search ( / )", oninput: applyFilters }),
-  outcome: choice("Outcome", "All outcomes", offeredKinds.map(([kind]) => [kind, capital(kind)])),
+  outcome: choice(
+    "Outcome",
+    "All outcomes",
+    offeredKinds.map(([kind]) => [kind, capital(kind)]),
+  ),
   model: choice("Model", "All models", run.models.length > 1 ? named(run.models) : []),
   tag: choice("Tag", "All tags", named(run.tags).sort()),
 };
@@ -21,15 +25,16 @@ const gridBox = el("div");
 
 function resultCell(result, model) {
   if (!result) return el("td.muted", { "data-label": model }, "not run");
-  const scores = scoresByNode.get(result.nodeid);
   const reply = result.row.kind === "classification" ? null : replyOf(result);
-  const tools = lastTurn(result)?.tool_calls?.map((call) => `${call.name}(…)`).join(" ");
+  const tools = lastTurn(result)
+    ?.tool_calls?.map((call) => `${call.name}(…)`)
+    .join(" ");
   const reason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && text(result.reason);
   return el(
-    `td.${result.outcome.toLowerCase()}${result.verdict === result.outcome ? "" : ".excused"}`,
+    `td.${result.outcome.toLowerCase()}${isExcused(result) ? ".excused" : ""}`,
     { "data-label": model },
     status(result),
-    scores && accuracyBar(scores),
+    scoresOf(result).map(accuracyBar),
     reply != null && prose(excerpt(reply || tools || "", 400)),
     reason && el("p.reason", excerpt(reason, 240)),
   );
@@ -58,7 +63,10 @@ function drawGrid() {
   const words = searchable(search).split(" ").filter(Boolean);
   const columns = [...run.models.keys()].filter((column) => !model || run.models[column].name === model);
   const matches = (result) =>
-    result && (!outcome || KINDS.get(outcome)(result)) && (!tag || result.tags.includes(tag)) && mentions(result, words);
+    result &&
+    (!outcome || KINDS.get(outcome)(result)) &&
+    (!tag || result.tags.includes(tag)) &&
+    mentions(result, words);
   const rows = run.rows.filter((row) => columns.some((column) => matches(row.results[column])));
 
   const body = el("tbody");

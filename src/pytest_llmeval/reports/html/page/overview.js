@@ -1,12 +1,22 @@
 // All that stands above the grid, the most urgent first.
 
-const OUTCOME_WORDS = { PASS: "passed", FAIL: "failed", ERROR: "error", RECORDED: "recorded", SKIPPED: "skipped" };
-
 function countButton(kind, words, outcome) {
   const number = kindCounts.get(kind);
+  const content = [outcome && sign(outcome), el("b", count(number)), ` ${words}`];
   const onclick = () => showOnly({ outcome: kind });
-  const noun = words === "error" && number > 1 ? "errors" : words;
-  return number > 0 && el(`button.count.${outcome ? kind : "plain"}`, { onclick }, outcome && sign(outcome), el("b", count(number)), ` ${noun}`);
+  return number > 0 && el(`button.count.${outcome ? kind : "plain"}`, { onclick }, content);
+}
+
+function outcomeCounts() {
+  const excused = results.filter(isExcused).length;
+  const words = {
+    PASS: "passed",
+    FAIL: excused ? `failed (${count(excused)} tolerated or expected)` : "failed",
+    ERROR: kindCounts.get("error") === 1 ? "error" : "errors",
+    RECORDED: "recorded",
+    SKIPPED: "skipped",
+  };
+  return Object.keys(words).map((outcome) => countButton(outcome.toLowerCase(), words[outcome], outcome));
 }
 
 function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
@@ -14,20 +24,30 @@ function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
   return el(
     "li",
     badge(passed ? "PASS" : "FAIL"),
-    el("div", el("b", `Gate ${name}:`), partial && [" ", chip("partial", "error")], " ", sentence(main), rest.length > 0 && more()),
+    el(
+      "div",
+      el("b", `Gate ${name}:`),
+      partial && [" ", chip("partial", "error")],
+      " ",
+      sentence(main),
+      rest.length > 0 && more(),
+    ),
   );
 }
 
 function verdictSection() {
   const { title, tone, sentence: words } = run.banner;
-  const outcomes = Object.entries(OUTCOME_WORDS).map(([name, noun]) => countButton(name.toLowerCase(), noun, name));
   const notable = [...Object.keys(run.changes).filter((change) => change !== "unchanged"), "unstable", "reprompted"];
   return el(
     `section.verdict.${tone}`,
     { id: "verdict" },
     el("h1", sign({ pass: "PASS", fail: "FAIL", neutral: "RECORDED" }[tone]), title),
     words && el("p.headline", sentence(words)),
-    el("div.counts", outcomes, notable.map((kind) => countButton(kind, kind))),
+    el(
+      "div.counts",
+      outcomeCounts(),
+      notable.map((kind) => countButton(kind, kind)),
+    ),
     run.gates.length > 0 && el("ul.checks.gates", run.gates.map(gateLine)),
   );
 }
@@ -46,14 +66,19 @@ function regressionSection() {
       "li.regression",
       el(
         "div",
-        el("div.status", el("button.link", { onclick: () => openCase(result.row, rows) }, result.row.id), chip(result.model), result.critical && chip("critical", "fail")),
+        el(
+          "div.status",
+          el("button.link", { onclick: () => openCase(result.row, rows) }, result.row.id),
+          chip(result.model),
+          result.critical && chip("critical", "fail"),
+        ),
         result.row.kind !== "classification" && prose(excerpt(text(lastTurn(result)?.prompt) ?? "", 200)),
         el("p.reason", excerpt(text(result.reason), 300)),
       ),
       result.row.kind === "classification" ? el("p", `Baseline: ${result.was}`) : beforeAndAfter(result),
     );
   const title = `Regressions (${count(regressed.length)})`;
-  return regressed.length > 0 && section("regressions", title, null, pagedList("ul.cards", regressed, draw, 5));
+  return regressed.length > 0 && section("regressions", title, null, pagedList("ul.cards", regressed, draw, 3));
 }
 
 function errorSection() {
@@ -74,9 +99,26 @@ function overview() {
     warningSection(),
     regressionSection(),
     errorSection(),
-    section("models", "Models", "The share of judged cases that passed. The line across a bar is its 95% interval.", modelChart()),
-    run.tags.length > 0 && section("tags", "Tags", "Pass rate, the weakest first.", tagChart((tag) => showOnly({ tag }))),
-    run.scores.length > 0 && section("scores", "Classification", "Accuracy, with its 95% interval.", pagedList("ul.cards", run.scores, scoreCard, 12)),
+    section(
+      "models",
+      "Models",
+      "The share of judged cases that passed. The line across a bar is its 95% interval.",
+      modelChart(),
+    ),
+    run.tags.length > 0 &&
+      section(
+        "tags",
+        "Tags",
+        "Pass rate, the weakest first.",
+        tagChart((tag) => showOnly({ tag })),
+      ),
+    run.scores.length > 0 &&
+      section(
+        "scores",
+        "Classification",
+        "Accuracy, with its 95% interval.",
+        pagedList("ul.cards", run.scores, scoreCard, 12),
+      ),
     removedSection(),
   ];
 }

@@ -35,14 +35,26 @@ function confusionMatrix(scores) {
 function commonestMistakes(scores) {
   const pairs = [...confusionOf(scores)].flatMap(([expected, row]) => [...row].map((cell) => [expected, ...cell]));
   const wrong = pairs.filter(([expected, predicted, times]) => times && expected !== predicted);
-  const rows = wrong.sort((a, b) => b[2] - a[2]).slice(0, 10).map((pair) => el("tr", pair.map((v) => el("td", v))));
+  const rows = wrong
+    .sort((a, b) => b[2] - a[2])
+    .slice(0, 10)
+    .map((pair) =>
+      el(
+        "tr",
+        pair.map((v) => el("td", v)),
+      ),
+    );
   return rows.length > 0 && labelled("Commonest mistakes", figureTable(["Expected", "Predicted", "Times"], rows));
 }
 
 function classTable(scores) {
   const rows = Object.entries(scores.per_class ?? {}).map(([label, { precision, recall, f1, support }]) => {
     const figures = [...[precision, recall, f1].map(twoPlaces), count(support)];
-    return el("tr", el("th", { scope: "row" }, label), figures.map((figure) => el("td", figure)));
+    return el(
+      "tr",
+      el("th", { scope: "row" }, label),
+      figures.map((figure) => el("td", figure)),
+    );
   });
   return figureTable(["Class", "Precision", "Recall", "F1", "Items"], rows);
 }
@@ -60,7 +72,10 @@ function missedItem(miss) {
 }
 
 function scoreDetails(scores) {
-  const parts = [["Confusion matrix", () => confusionMatrix(scores)], ["Each class", () => classTable(scores)]];
+  const parts = [
+    ["Confusion matrix", () => confusionMatrix(scores)],
+    ["Each class", () => classTable(scores)],
+  ];
   const isSmall = confusionOf(scores).size <= LARGEST_OPEN_MATRIX;
   const wrong = scores.total - scores.correct;
   const listed = scores.missed.length < wrong ? `${count(scores.missed.length)} of ${count(wrong)}` : count(wrong);
@@ -68,7 +83,10 @@ function scoreDetails(scores) {
     "div.scores",
     scores.description && el("p.muted", scores.description),
     isSmall
-      ? el("div.pair", parts.map(([title, build]) => labelled(title, build())))
+      ? el(
+          "div.pair",
+          parts.map(([title, build]) => labelled(title, build())),
+        )
       : [commonestMistakes(scores), parts.map(([title, build]) => folded(title, build))],
     scores.missed.length > 0 && labelled(`Missed (${listed})`, pagedList("ul.missed", scores.missed, missedItem, 12)),
   );
@@ -81,5 +99,8 @@ function accuracyBar(scores) {
 
 function scoreCard(scores) {
   const summary = el("div.score-line", el("div", el("b", scores.name), el("small", scores.model)), accuracyBar(scores));
-  return el("li", folded(summary, () => scoreDetails(scores), run.scores.length === 1));
+  return el(
+    "li",
+    folded(summary, () => scoreDetails(scores), run.scores.length === 1),
+  );
 }

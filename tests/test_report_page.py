@@ -192,6 +192,14 @@ def test_the_part_of_a_reply_that_the_baseline_cut_is_not_called_new(show, page)
     expect(page.locator("del, ins")).to_have_text(["word", "term"])
 
 
+def test_a_rewritten_reply_stands_unmarked_beside_the_old_one(show, page):
+    now = record("a", "FAIL", turns=[turn("I am sorry, but a shop like", "FAIL", cut_off=True)])
+    show(now, compared={now.nodeid: Compared(Change.REGRESSED, "PASS", "Within a month.")})
+    expect(page.locator(".diff .text")).to_have_text(["Within a month.", "I am sorry, but a shop like"])
+    expect(page.locator(".diff")).to_contain_text("cut off by the token limit")
+    assert page.locator("del, ins").count() == 0
+
+
 def test_classification_has_its_matrix_and_missed_images(show, page):
     show(classification("constructor"))
     expect(page.locator("#scores summary")).to_contain_text("70%7 of 10 · 40–89% · macro F1 0.73")

@@ -10,6 +10,8 @@ const results = run.rows.flatMap((row) => row.results).filter(Boolean);
 const scoresOf = (result) => run.scores.filter((scores) => scores.nodeid === result.nodeid);
 const isExcused = (result) => result.verdict !== result.outcome;
 
+const CUT_OFF = "cut off by the token limit";
+
 // The sample that explains the outcome, as in Record.shown_sample.
 const shownSample = (result) => result.samples.find((s) => s.outcome === result.outcome) ?? result.samples[0];
 const lastTurn = (result) => shownSample(result)?.turns.at(-1);
@@ -57,5 +59,6 @@ function status(result) {
     result.unstable && chip("unstable", "error"),
     result.change && result.change !== "unchanged" && chip(result.change, tone),
     result.critical && chip("critical"),
+    lastTurn(result)?.cut_off && chip("cut off"),
   );
 }

@@ -47,11 +47,7 @@ function question(turn) {
 function answer(turn) {
   const reply = text(turn.reply);
   const title = turn.error ? "Partial reply" : "Reply";
-  const notes = [
-    seconds(turn.latency_ms),
-    turn.cached && "from the cache",
-    turn.cut_off && "cut off by the token limit",
-  ];
+  const notes = [seconds(turn.latency_ms), turn.cached && "from the cache", turn.cut_off && CUT_OFF];
   const toolCall = (call) => labelled("Tool call", el("code.text", `${call.name}(${JSON.stringify(call.arguments)})`));
   return [
     turn.reasoning && folded("Reasoning", () => prose(text(turn.reasoning))),

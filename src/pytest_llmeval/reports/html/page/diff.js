@@ -63,6 +63,6 @@ function beforeAndAfter(result) {
   return el(
     "div.diff",
     labelled(dotted("Baseline", result.was), prose(sides[0])),
-    labelled(dotted("Now", result.verdict), prose(sides[1])),
+    labelled(dotted("Now", result.verdict, lastTurn(result)?.cut_off && CUT_OFF), prose(sides[1])),
   );
 }

@@ -1,6 +1,6 @@
 """Reprompting against plain resampling, on IFEval's prompts and a real model.
 
-python benchmarks/reprompting.py PROMPTS.jsonl --ct2 DIR        (see reprompting_model.py)
+python benchmarks/reprompting.py PROMPTS.jsonl --batched HuggingFaceTB/SmolLM2-360M-Instruct   (see reprompting_model.py)
 python benchmarks/reprompting.py PROMPTS.jsonl --llm-model NAME
 
 Both arms start from the same first reply, run the same loop with the same checks, stop at the first reply that passes
@@ -121,7 +121,7 @@ def main(reprompter: Reprompter) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--ct2", type=Path, help="a model converted for CTranslate2")
+    which.add_argument("--batched", help="a Hugging Face model, to run here in batches")
     which.add_argument("--llm-model", dest="model")
     parser.add_argument("--calls", type=int, default=3, help="for each prompt, at most")
     parser.add_argument("--tuning", action="store_true", help="use the prompts that are not reported")
@@ -131,8 +131,8 @@ def main(reprompter: Reprompter) -> None:
     prompts = chosen(load(args.data), tuning=args.tuning)
     with running(args) as runtime:
         scope = runtime.scope_at(Path(__file__))
-        if args.ct2:
-            model = TargetSpec("ct2", "instance", {"target": BatchedModel(args.ct2), "version": args.ct2.name})
+        if args.batched:
+            model = TargetSpec("batched", "instance", {"target": BatchedModel(args.batched), "version": "1"})
         else:
             (model,) = scope.targets([args.model])
         try:

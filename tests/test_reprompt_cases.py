@@ -143,17 +143,10 @@ def test_a_cost_limit_counts_every_iteration(project, server):
 
 
 def test_the_summary_counts_each_kind_of_pass(project, server):
-    from pytest_llmeval.core.records import Record
-    from pytest_llmeval.reports.reprompting import summary_lines
-    from pytest_llmeval.results.run import Run
-
     server.script = lambda call: "ok" if call.prompt == "easy" or "hmm-later" in call.prompt else f"hmm-{call.prompt}"
     cases = [{"prompt": prompt} for prompt in ("easy", "later", "never")]
     project.write("eval_three.yaml", json.dumps({"reprompt": True, "expect": {"equals": "ok"}, "cases": cases}))
-    run = Run([Record.from_dict(record) for record in project.run().records], project.path)
-    assert summary_lines(run) == [
-        "Reprompting, bot: 1 passed at the first try, 1 passed only after reprompting, 1 still failing."
-    ]
+    assert "bot: 1 passed at the first try, 1 passed only after reprompting, 1 still failing." in project.run().text
 
 
 FIXTURE = """

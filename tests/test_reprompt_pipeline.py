@@ -9,11 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted import Raw
 
-from pytest_llmeval import CallError, SetupError, Verdict
-from pytest_llmeval.engine.pipeline import RepromptingPipeline, run_reprompting_pipeline
-from pytest_llmeval.reprompting.config import RepromptingConfig
-from pytest_llmeval.reprompting.reprompter import Reprompter
-from pytest_llmeval.reprompting.telemetry import TelemetryLogger
+from pytest_llmeval import (
+    CallError,
+    Reprompter,
+    RepromptingConfig,
+    RepromptingPipeline,
+    SetupError,
+    TelemetryLogger,
+    Verdict,
+    run_reprompting_pipeline,
+)
 
 pytestmark = pytest.mark.usefixtures("project")
 BRIEF = {"words": {"max": 2}}

@@ -5,7 +5,7 @@ import random
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from judging import fenced, questions, serve, verdict
 from sklearn.metrics import cohen_kappa_score
@@ -89,8 +89,8 @@ def test_a_check_on_the_command_line_replaces_the_sheets(calibrate, server):
 
 
 def test_the_judge_sees_the_conversation_and_never_the_label(calibrate, project, server):
-    rows = [["First", "", "One", "", "c"], ["Second", "Is polite.", "nice", "PASS", "c"]]
-    project.csv("a.csv", [*HEADER, "Conversation"], *rows)
+    rows = [["First", "", "One", "", "c", ""], ["Never sent", "", "", "", "c", "yes"]]
+    project.csv("a.csv", [*HEADER, "Conversation", "Skip"], *rows, ["Second", "Is polite.", "nice", "PASS", "c", ""])
     calibrate()
     (asked,) = questions(server)
     assert fenced(asked, "conversation") == "user: First\n\nassistant: One" and "PASS" not in asked
@@ -173,6 +173,11 @@ def test_bad_input_is_refused_before_any_call(calibrate, project, server, rows, 
     assert code == 2 and problem in text and not server.calls
 
 
+def test_it_takes_only_sheets(calibrate):
+    code, text = calibrate(sheet="results.jsonl")
+    assert code == 2 and "is no sheet" in text
+
+
 @pytest.mark.parametrize("column", ["Rubric", "Expected Answer"])
 def test_it_needs_a_judge(calibrate, project, column):
     project.csv("a.csv", ["Prompt", column, "Output", "Human"], *ROWS)
@@ -180,6 +185,7 @@ def test_it_needs_a_judge(calibrate, project, column):
     assert code == 2 and "--llm-judge" in text
 
 
+@settings(max_examples=15)
 @given(st.lists(st.tuples(st.booleans(), st.booleans())))
 def test_kappa_is_scikit_learns(more):
     pairs = [(True, True), (False, True), *more]

@@ -33,12 +33,13 @@ def test_the_judge_sees_the_whole_case_and_is_forced_into_nothing(project, serve
     assert server.calls[-1].body == {"model": "judge", "messages": [{"role": "user", "content": asked}]}
 
 
-def test_the_reason_reaches_the_terminal_and_junit(project, server):
+def test_the_reason_reaches_the_terminal_junit_and_the_sheet(project, server):
     serve(server, judge=verdict(False, "It is curt", score=0.25))
-    write_cases(project, POLITE)
+    project.csv("eval_a.csv", ["Prompt", "Expected Behaviour"], ["Hello", "Is polite."])
     result = project.run("--llm-judge=direct:judge")
     result.stdout.fnmatch_lines(["FAIL:*rubric: It is curt*"])
     assert "It is curt" in result.junit.find(".//failure").get("message")
+    assert "It is curt" in (project.out / "eval_a.results.csv").read_text(encoding="utf-8-sig")
     assert turn_of(result.record)["checks"][0]["score"] == 0.25
 
 
@@ -160,6 +161,7 @@ def test_the_controls_run_once_come_first_and_are_cached(project, server):
     result = project.run()
     result.assert_outcomes(passed=10)
     assert "Warning" not in result.text
+    assert sum(record["judge_usage"]["calls"] for record in result.records) == 14
     assert [bool(control_in(c)) for c in server.calls if c.model == "judge"] == [True] * 4 + [False] * 10
     server.calls.clear()
     write_cases(project, *many(10), judge_controls="require")
@@ -190,6 +192,7 @@ def test_a_judge_that_misses_the_controls_is_warned_of_or_refused(project, serve
     result = project.run()
     result.assert_outcomes(passed=2)
     assert result.text.count(f"Warning: The judge judge {warning}") == 1
+    assert all(warning in (project.out / name).read_text(encoding="utf-8") for name in ("summary.md", "report.html"))
     server.calls.clear()
     write_cases(project, POLITE, NOT_POLITE, judge_controls="require")
     result = project.run()

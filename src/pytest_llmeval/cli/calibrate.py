@@ -48,16 +48,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.min_kappa is not None and not 0 < args.min_kappa <= 1:
         raise SetupError("--min-kappa must be above 0, which is chance, and at most 1.")
+    if args.sheet.suffix.lower() in (".yaml", ".yml", ".jsonl"):
+        raise SetupError(f"{args.sheet} is no sheet. Put the prompts, replies and labels in a .csv or .xlsx file.")
     with running(args) as runtime:
 
         def say(*lines: str) -> None:
             print(printable(runtime.secrets.mask("\n".join(lines))), flush=True)
 
         suite = load_suite(args.sheet.absolute(), runtime.configs)
-        for warning in suite.warnings:
-            runtime.engine.notify(warning)
         replies = reply_column(suite, args.replies)
         labels = label_column(suite, args.labels, replies)
+        for warning in suite.warnings:
+            if f"`{labels}`" not in warning:  # the reader takes it for an expectation that nothing checks
+                runtime.engine.notify(warning)
         given = _given_checks(args.check, runtime) if args.check else None
         suite = dataclasses.replace(suite, cases=[_for_judging(case, given, labels, runtime) for case in suite.cases])
         say(*_plan(suite, replies, labels))
@@ -89,7 +92,8 @@ def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, run
 
     checks = () if label_of(case, labels) is None else given or filter(is_measured, case.turns[-1].checks)
     turn = dataclasses.replace(case.turns[-1], images=(), checks=tuple(checks))
-    return dataclasses.replace(case, turns=(turn,), repeat=1, min_pass=None, reprompt=None, modes={}, skip=None)
+    skip = None if turn.checks else case.skip
+    return dataclasses.replace(case, turns=(turn,), repeat=1, min_pass=None, reprompt=None, modes={}, skip=skip)
 
 
 def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:

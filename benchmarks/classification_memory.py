@@ -5,6 +5,7 @@ Usage: python benchmarks/classification_memory.py [COUNT ...]
 """
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -30,11 +31,13 @@ def peak_megabytes(count, photo):
             path.write_bytes(photo + number.to_bytes(4))  # exact copies would count once
         (folder / "eval_memory.yaml").write_text(SUITE, encoding="utf-8")
         (folder / "bot.py").write_text(BOT, encoding="utf-8")
-        command = [sys.executable, "-m", "pytest", "-q", "--llm-record-only"]
+        command = [sys.executable, "-m", "pytest", "-q", "--llm-record-only", "--llm-out=out"]
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, encoding="utf-8") as process:
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0 and f"out of {count - 6:,}" in output, output
+        assert status == 0, output
+        record = json.loads((folder / "out" / "results.jsonl").read_bytes())
+        assert record["details"]["classification"]["total"] == count - 6  # the others teach
     return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 

@@ -68,6 +68,11 @@ def test_a_batch_that_does_not_line_up_has_no_label_at_all(text, trouble):
     assert read(text) == [trouble] * 3
 
 
+def test_a_single_answer_may_be_followed_by_prose_but_not_by_a_second():
+    assert read("Answers: A\nHope that helps!", count=1) == ["A"]
+    assert read("Answers: A\nB", count=1) == ["wrong count: 2 answers for 1 example"]
+
+
 @pytest.mark.parametrize("entry", ["C", "", "A or B", "A/B", "not A", "A (or B)", "A - maybe B", "A: B", "A. No: B"])
 def test_an_unknown_label_keeps_its_place(entry):
     assert read(f"Answers: B, {entry}, A") == ["B", f'unknown label "{entry}"', "A"]

@@ -106,8 +106,9 @@ def _listed(lines: Sequence[str], known: Mapping[str, str]) -> list[str]:
     entries = _split(first, known)
     if len(entries) != 1:
         return entries
-    # Prose may follow on the next line, so the list ends with the last line that holds a label.
-    while rest and not _answer(rest[-1], known).label and len(rest[-1].split()) > 3:
+    # Prose may follow on the next line. At the end of a list, a few words are taken for an unknown label.
+    few_words = 0 if lines[0].strip() and not any(_answer(line, known).label for line in rest) else 3
+    while rest and not _answer(rest[-1], known).label and len(rest[-1].split()) > few_words:
         rest.pop()
     return [*entries, *rest]
 

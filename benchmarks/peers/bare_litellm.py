@@ -1,0 +1,20 @@
+import asyncio
+import csv
+from pathlib import Path
+
+import litellm
+
+
+async def main():
+    slots = asyncio.Semaphore(100)
+
+    async def passes(row):
+        async with slots:
+            reply = await litellm.acompletion("openai/gpt-4o-mini", [{"role": "user", "content": row["Prompt"]}])
+        return row["Expected Keywords"] in reply.choices[0].message.content
+
+    rows = csv.DictReader(Path("eval_cases.csv").read_text("utf-8").splitlines())
+    assert all(await asyncio.gather(*map(passes, rows)))
+
+
+asyncio.run(main())

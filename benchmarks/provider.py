@@ -1,0 +1,46 @@
+"""A stand-in provider on loopback. It echoes the prompt after a delay: it is no model.
+
+POST /DELAY/FAULT_RATE/v1/chat/completions answers, and GET /count gives the calls since the last count.
+"""
+
+import asyncio
+import random
+import socket
+from collections import Counter
+
+from aiohttp import web
+
+dice = random.Random(0)
+answered = Counter()
+faults = Counter()
+
+
+async def complete(request):
+    body = await request.json()
+    if dice.random() < float(request.match_info["faults"]):
+        status = dice.choice([429, 500])
+        faults[status] += 1
+        return web.json_response({"error": {"message": "try again"}}, status=status)
+    await asyncio.sleep(float(request.match_info["delay"]))
+    prompt = body["messages"][-1]["content"]
+    prompt = prompt if isinstance(prompt, str) else prompt[0]["text"]
+    answered[prompt] += 1
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": f"You said: {prompt}"}}
+    usage = {"prompt_tokens": 12, "completion_tokens": 9, "total_tokens": 21}
+    completion = {"id": "x", "object": "chat.completion", "created": 1, "model": body["model"], "usage": usage}
+    return web.json_response({**completion, "choices": [choice]})
+
+
+async def count(request):
+    counts = {"answered": answered.total(), "distinct": len(answered), "faults": faults.total()}
+    answered.clear()
+    faults.clear()
+    return web.json_response(counts)
+
+
+if __name__ == "__main__":
+    app = web.Application()
+    app.add_routes([web.post("/{delay}/{faults}/v1/chat/completions", complete), web.get("/count", count)])
+    listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+    print(listener.getsockname()[1], flush=True)
+    web.run_app(app, sock=listener, backlog=1024, print=None, access_log=None)

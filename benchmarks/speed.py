@@ -1,0 +1,155 @@
+"""Times whole processes against one stand-in provider, beside the peers. Needs a quiet Linux or macOS machine.
+
+    python benchmarks/speed.py --peers FOLDER [--runs 3] [WORK ...]
+
+Run it with the Python of an environment that holds this package alone. FOLDER holds the virtual environments
+`pydantic-evals`, `deepeval` and `inspect`, each with `openai`, and the npm prefix `promptfoo`.
+"""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+QUIET_PEERS = {
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_OFFLINE_MODE": "True",
+}
+PYTEST = [sys.executable, "-m", "pytest", "-q", "--junitxml=junit.xml", "--llm-concurrency=100"]
+DIRECT = [*PYTEST, "--llm-model=direct:gpt-4o-mini"]
+LITELLM = [*PYTEST, "--llm-model=openai/gpt-4o-mini"]
+PROMPTFOO = {"prompts": ["{{Prompt}}"], "providers": ["openai:chat:gpt-4o-mini"], "tests": "promptfoo.csv"}
+
+
+class Bench:
+    def __init__(self, port, peers, runs):
+        self.address, self.peers, self.runs = f"http://127.0.0.1:{port}", peers, runs
+        self.folder = Path(tempfile.mkdtemp())
+
+    def prepare(self, title, cases, delay=0.5, faults=0, failing=False):
+        print(f"\n{title}")
+        shutil.rmtree(self.folder)
+        self.folder.mkdir()
+        rows = [(f"Please say word{i} to me.", "absent" if failing else f"word{i}") for i in range(cases)]
+        self.write("eval_cases.csv", [("Prompt", "Expected Keywords"), *rows])
+        self.write("promptfoo.csv", [("Prompt", "__expected"), *((p, f"icontains: {word}") for p, word in rows)])
+        (self.folder / "promptfooconfig.json").write_text(json.dumps(PROMPTFOO), "utf-8")
+        self.cases, self.exit_code = cases, int(failing)
+        self.environment = os.environ | QUIET_PEERS
+        self.environment |= {"OPENAI_BASE_URL": f"{self.address}/{delay}/{faults}/v1", "OPENAI_API_KEY": "none"}
+        self.environment["PROMPTFOO_CONFIG_DIR"] = str(self.folder / ".promptfoo")
+
+    def write(self, name, rows):
+        with (self.folder / name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+
+    def once(self, command, calls):
+        """Wall seconds, CPU seconds and peak megabytes. A run counts only if it asked every case exactly once."""
+        with tempfile.TemporaryFile() as output:
+            started = time.perf_counter()
+            process = subprocess.Popen(
+                command, cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            wall = time.perf_counter() - started
+            counts = json.load(urllib.request.urlopen(f"{self.address}/count"))
+            output.seek(0)
+            result = (os.waitstatus_to_exitcode(status), counts["answered"], counts["distinct"])
+            assert result == (self.exit_code, calls, calls), (result, output.read()[-2000:].decode(errors="replace"))
+        return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
+
+    def measure(self, name, command, calls=None, runs=None):
+        calls = self.cases if calls is None else calls
+        results = [self.once(command, calls) for _ in range(runs or self.runs)]
+        wall, cpu, memory = map(statistics.median, zip(*results, strict=True))
+        print(f"  {name:<24}{wall:8.3f} s wall{cpu:8.2f} s CPU{memory:6.0f} MB", flush=True)
+
+    def peer_commands(self):
+        if not self.peers:
+            return {}
+        scripts = {"pydantic-evals": "with_pydantic_evals", "deepeval": "with_deepeval", "inspect": "with_inspect"}
+        commands = {name: [self.peers / name / "bin/python", HERE / f"peers/{script}.py"] for name, script in scripts.items()}
+        return {**commands, "promptfoo": [*self.promptfoo(), "--no-cache"]}
+
+    def promptfoo(self):
+        return [self.peers / "promptfoo/node_modules/.bin/promptfoo", "eval", "-j", "100", "--no-table", "--no-progress-bar"]
+
+
+def one(bench):
+    bench.prepare("one case, no delay", 1, delay=0)
+    for name, command in {"direct": DIRECT, "litellm": LITELLM, **bench.peer_commands()}.items():
+        bench.once(command, 1)  # compiles, and sets up whatever the tool keeps
+        bench.measure(name, command)
+
+
+def thousand(bench):
+    bench.prepare("1,000 cases, 0.5 s each, 100 in flight (floor 5 s)", 1000)
+    for name, command in {"direct": DIRECT, **bench.peer_commands()}.items():
+        bench.measure(name, command)
+
+
+def litellm(bench):
+    bench.prepare("the same through litellm", 1000)
+    bench.measure("litellm", LITELLM)
+    bench.measure("bare litellm script", [sys.executable, HERE / "peers/bare_litellm.py"])
+
+
+def cached(bench):
+    bench.prepare("1,000 cases from the cache", 1000, delay=0)
+    commands = {"litellm": [*LITELLM, "--llm-cache=reuse"]} | ({"promptfoo": bench.promptfoo()} if bench.peers else {})
+    for name, command in commands.items():
+        bench.once(command, 1000)
+        bench.measure(name, command, calls=0)
+
+
+def scale(bench):
+    for failing in (False, True):
+        for cases in (1000, 10_000):
+            bench.prepare(f"{cases:,} cases, no delay, all {'failing' if failing else 'passing'}", cases, 0, failing=failing)
+            bench.measure("direct", DIRECT)
+
+
+def unused(bench):
+    bench.prepare("a project with one ordinary test", 0)
+    (bench.folder / "eval_cases.csv").unlink()
+    (bench.folder / "test_plain.py").write_text("def test_plain(): pass\n", "utf-8")
+    for name, flags in (("plugin off", ["-p", "no:llmeval"]), ("plugin on", [])):
+        bench.measure(name, [sys.executable, "-m", "pytest", "-q", *flags], runs=21)
+
+
+def faults(bench):
+    bench.prepare("1,000 cases, 0.5 s each, 30% of calls get a 429 or 500", 1000, faults=0.3)
+    bench.measure("direct, 15 retries", [*DIRECT, "--llm-retries=15"], runs=1)
+
+
+def main():
+    works = {work.__name__: work for work in (one, thousand, litellm, cached, scale, unused, faults)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("works", nargs="*", help=", ".join(works))
+    parser.add_argument("--peers", type=lambda text: Path(text).absolute())
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    with subprocess.Popen([sys.executable, HERE / "provider.py"], stdout=subprocess.PIPE) as provider:
+        bench = Bench(int(provider.stdout.readline()), args.peers, args.runs)
+        try:
+            for name in args.works or works:
+                works[name](bench)
+        finally:
+            provider.terminate()
+            shutil.rmtree(bench.folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Write a small working suite, workbook and llmeval.yaml. No file is overwritten."""
+
+from __future__ import annotations
+
+import argparse
+import io
+from pathlib import Path
+
+from ..suites.config import CONFIG_NAMES
+
+_CONFIG = """\
+# Settings for every suite in this folder and below it. --llm-model wins over `models`.
+models: [example]
+targets:
+  example: {type: python, function: "example_bot:answer"}
+
+# To test your own bot, put it under `models` instead:
+#   openai/gpt-4o-mini       any litellm model, with its key in the environment
+#   http://127.0.0.1:7860    a chat page (needs the extra `browser`)
+#   python:app.chat:answer   a function of yours
+# A `rubric` needs a judge:
+# judge: openai/gpt-4o
+"""
+_SUITE = """\
+expect: {forbidden: [as an AI]}  # added to every case
+cases:
+  - id: returns
+    prompt: How long do I have to return a {{item}}?
+    vars: {item: helmet}
+    context: Returns are accepted for 30 days.
+    expect:
+      keywords: [30 days]
+      words: {max: 60}
+"""
+_BOT = '''\
+"""Canned answers, so that the example runs with no key. This is no model: replace it in llmeval.yaml."""
+
+ANSWERS = {"France": "Paris.", "spider": "A spider has eight legs.", "return": "You have 30 days."}
+
+
+def answer(prompt):
+    return next((text for word, text in ANSWERS.items() if word in prompt), "I do not know.")
+'''
+_ROWS = (
+    ("ID", "Prompt", "Expected Keywords", "Forbidden Keywords"),
+    ("capital", "What is the capital of France?", "Paris", "sorry"),
+    ("legs", "How many legs does a spider have? Answer in words.", "eight", None),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: the working directory")
+
+
+def run(args: argparse.Namespace) -> int:
+    folder: Path = args.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    files = {"eval_example.yaml": _SUITE.encode(), "eval_example.xlsx": _workbook(), "example_bot.py": _BOT.encode()}
+    configs = [name for name in CONFIG_NAMES if (folder / name).exists()]
+    files[configs[0] if configs else CONFIG_NAMES[0]] = _CONFIG.encode()
+    for name, data in files.items():
+        try:
+            with (folder / name).open("xb") as file:
+                file.write(data)
+            print(f"wrote {folder / name}")
+        except FileExistsError:
+            print(f"kept  {folder / name}")
+    model = " --llm-model python:example_bot:answer" if configs else ""
+    print(f"\nNext: pytest {folder}{model}\nThen open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml.")
+    return 0
+
+
+def _workbook() -> bytes:
+    import openpyxl
+    from openpyxl.styles import Font
+
+    book = openpyxl.Workbook()
+    sheet = book.worksheets[0]
+    sheet.title = "Cases"
+    for row in _ROWS:
+        sheet.append(row)
+    for column, width in zip("ABCD", (10, 50, 20, 20), strict=True):
+        sheet.column_dimensions[column].width = width
+        sheet[f"{column}1"].font = Font(bold=True)
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()

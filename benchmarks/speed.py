@@ -80,11 +80,20 @@ class Bench:
         if not self.peers:
             return {}
         scripts = {"pydantic-evals": "with_pydantic_evals", "deepeval": "with_deepeval", "inspect": "with_inspect"}
-        commands = {name: [self.peers / name / "bin/python", HERE / f"peers/{script}.py"] for name, script in scripts.items()}
+        commands = {
+            name: [self.peers / name / "bin/python", HERE / f"peers/{script}.py"] for name, script in scripts.items()
+        }
         return {**commands, "promptfoo": [*self.promptfoo(), "--no-cache"]}
 
     def promptfoo(self):
-        return [self.peers / "promptfoo/node_modules/.bin/promptfoo", "eval", "-j", "100", "--no-table", "--no-progress-bar"]
+        return [
+            self.peers / "promptfoo/node_modules/.bin/promptfoo",
+            "eval",
+            "-j",
+            "100",
+            "--no-table",
+            "--no-progress-bar",
+        ]
 
 
 def one(bench):
@@ -117,7 +126,9 @@ def cached(bench):
 def scale(bench):
     for failing in (False, True):
         for cases in (1000, 10_000):
-            bench.prepare(f"{cases:,} cases, no delay, all {'failing' if failing else 'passing'}", cases, 0, failing=failing)
+            bench.prepare(
+                f"{cases:,} cases, no delay, all {'failing' if failing else 'passing'}", cases, 0, failing=failing
+            )
             bench.measure("direct", DIRECT)
 
 

@@ -23,7 +23,9 @@ def extended(project):
 
 
 def test_a_package_adds_a_check_and_a_target_type(extended):
-    extended.write("eval_more.yaml", "cases: [{id: out, prompt: How do I return a bike, expect: {links_within: other.example}}]")
+    extended.write(
+        "eval_more.yaml", "cases: [{id: out, prompt: How do I return a bike, expect: {links_within: other.example}}]"
+    )
     assert extended.run(model="faq:faq.csv", subprocess=True).outcomes == {"returns": "PASS", "out": "FAIL"}
 
 
@@ -44,7 +46,9 @@ def test_the_command_sees_them_too(extended):
     ],
 )
 def test_a_broken_extension_never_passes(project, returned, message):
-    project.write("conftest.py", f"from pytest_llmeval import CheckType\ndef pytest_llmeval_checks(): return {returned}")
+    project.write(
+        "conftest.py", f"from pytest_llmeval import CheckType\ndef pytest_llmeval_checks(): return {returned}"
+    )
     project.write("eval_a.yaml", "cases: [{prompt: x, expect: {not: {mine: 1}}}]")
     result = project.run()
     assert result.ret != 0

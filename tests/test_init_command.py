@@ -7,7 +7,10 @@ def test_what_it_writes_runs_as_it_is(project):
 
 
 def test_it_overwrites_nothing(project, capsys):
-    mine = [project.write("llmeval.yml", "# mine"), project.write("eval_example.yaml", "cases: [{prompt: x, skip: yes}]")]
+    mine = [
+        project.write("llmeval.yml", "# mine"),
+        project.write("eval_example.yaml", "cases: [{prompt: x, skip: yes}]"),
+    ]
     before = [path.read_text() for path in mine]
     main(["init"])
     assert "--llm-model python:example_bot:answer" in capsys.readouterr().out

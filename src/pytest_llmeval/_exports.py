@@ -1,15 +1,21 @@
 """The public Python names. Everything else in the package is private."""
 
+from .classify.designs import PromptDesign
+from .classify.examples import Example
+from .classify.tasks import Task
 from .core.checks import CheckSetup, CheckType, Exchange, Verdict
 from .core.errors import CallError, Fault, SetupError
 from .core.messages import Reply, Request
 from .core.targets import Target, TargetSetup, TargetType
 from .engine.client import LLM
+from .engine.experiment_client import run_experiment
 from .engine.pipeline import RepromptingPipeline, run_reprompting_pipeline
 from .reprompting.aimon import AimonDetector
 from .reprompting.config import RepromptingConfig
 from .reprompting.reprompter import Reprompter
 from .reprompting.telemetry import TelemetryLogger
+from .results.frame import load_results
+from .stats.scores import score_labels
 
 __all__ = [
     "LLM",
@@ -17,8 +23,10 @@ __all__ = [
     "CallError",
     "CheckSetup",
     "CheckType",
+    "Example",
     "Exchange",
     "Fault",
+    "PromptDesign",
     "Reply",
     "Reprompter",
     "RepromptingConfig",
@@ -28,7 +36,11 @@ __all__ = [
     "Target",
     "TargetSetup",
     "TargetType",
+    "Task",
     "TelemetryLogger",
     "Verdict",
+    "load_results",
+    "run_experiment",
     "run_reprompting_pipeline",
+    "score_labels",
 ]

@@ -9,7 +9,7 @@ from ..core.places import shown_path
 from ..core.records import Outcome, Usage
 from ..core.text import aligned, listed, plural, printable, shorten
 from ..results.run import Run
-from . import reprompting
+from . import classification, reprompting
 from .figures import model_table
 
 Line = tuple[str, str | None]
@@ -23,7 +23,7 @@ def summary(run: Run, files: Sequence[Path], *, list_failures: bool = False) -> 
 
 
 def _lines(run: Run, files: Sequence[Path]) -> Iterator[Line]:
-    plain = aligned(model_table(run))
+    plain = [*classification.summary_lines(run), *aligned(model_table(run))]
     usage = Usage.total([*(tally.usage for tally in run.by_model.values()), run.judge_usage])
     if usage.reused:
         plain.append(

@@ -15,6 +15,7 @@ from ..stats.intervals import wilson
 from . import noise
 from .baseline import Baseline, Key
 from .comparison import changes_in_words, compare, removed_keys
+from .label_scores import label_gates
 from .run import Change, GateResult, Run
 
 _KNOWN, _MAYBE_NOISE, _IN_RATE = "known failure", "left to the paired test", "counted in the pass rate"
@@ -77,7 +78,7 @@ class Gates:
             results += [_baseline_gate(run, self.baseline), *self._noise_gates(run, self.baseline)]
         if self and not results:
             results.append(GateResult("gate", False, []))
-        run.gates = [_qualified(result, run, is_partial) for result in (*results, *run.gates)]
+        run.gates = [_qualified(result, run, is_partial) for result in (*results, *label_gates(run.cases))]
 
     def _noise_gates(self, run: Run, baseline: Baseline) -> Iterator[GateResult]:
         if self.alpha:

@@ -47,7 +47,7 @@ def png(colour="teal", size=(40, 30)):
     return buffer.getvalue()
 
 
-def classification(cat="cat", text=None, thumbnail=None):
+def classification(cat="cat", text=None, thumbnail=None, **changed):
     figures = {
         "labels": [cat, "dog"],
         "correct": 7,
@@ -69,6 +69,6 @@ def classification(cat="cat", text=None, thumbnail=None):
                 "thumbnail": thumbnail or f"data:image/png;base64,{base64.b64encode(png()).decode()}",
             }
         ],
-        "description": "2 examples of each class",
+        "description": "Cats purr.",
     }
-    return record("pets", kind="classification", reason="accuracy 70%", details={"classification": figures})
+    return record("pets", kind="classification", reason="accuracy 70%", details={"classification": figures | changed})

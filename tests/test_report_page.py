@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from classifying import always, draw_images, write_suite
 from playwright.sync_api import expect, sync_playwright
 from reported import classification, png, record, reprompted, run_of, turn
 
@@ -202,11 +203,43 @@ def test_a_rewritten_reply_stands_unmarked_beside_the_old_one(show, page):
 
 def test_classification_has_its_matrix_and_missed_images(show, page):
     show(classification("constructor"))
-    expect(page.locator("#scores summary")).to_contain_text("70%7 of 10 · 40–89% · macro F1 0.73")
+    expect(page.locator(".score-line")).to_contain_text("70%7 of 10 · 40–89% · macro F1 0.73")
     expect(page.locator(".matrix thead span")).to_have_text(["constructor", "dog", "(none)"])
     expect(page.locator(".matrix td")).to_have_text(["3", "2", "1", "0", "4", "0"])
     expect(page.locator(".missed img")).to_have_js_property("naturalWidth", 40)
-    expect(open_case(page, "pets")).to_contain_text("Expected constructor, got dog")
+    expect(open_case(page, "pets")).to_contain_text("Expected constructorPredicted dog")
+
+
+def test_many_classes_fold_their_matrix_and_no_classes_have_none(show, page):
+    show(classification(labels=["cat", "dog", *(f"c{n}" for n in range(20))]))
+    expect(page.locator(".figures tbody tr")).to_have_text(["catdog2", "cat(none)1"])
+    page.get_by_text("Confusion matrix").click()
+    expect(page.locator(".matrix tbody tr")).to_have_count(22)
+    show(classification(labels=[], macro_f1=None, per_class={}, confusion={}))
+    expect(page.locator("#scores .meter")).to_have_text("70%7 of 10 · 40–89%")
+    assert page.locator("#scores table").count() == 0
+
+
+def test_every_kind_of_item_reaches_the_page(project, server, page):
+    def script(call):
+        if not isinstance(call.messages[-1]["content"], str):
+            return always("A")(call)
+        return "Wheels." if "at most 1 word" in call.prompt else call.prompt
+
+    server.script = script
+    draw_images(project.path / "data", A=4, B=4)
+    write_suite(project)
+    project.csv("eval_mail.csv", ["Prompt", "Expected Label"], ["spam", "spam"], ["ham", "ham"], ["spam!", "ham"])
+    project.write("eval_bike.yaml", "cases: [{id: b, prompt: A bike?, reprompt: true, expect: {words: {max: 1}}}]")
+    project.write("test_code.py", "def test_code(llm):\n    assert llm('ping').text == 'pong'")
+    project.run()
+    page.goto((project.out / "report.html").as_uri())
+    expect(page.locator(".score-line")).to_contain_text(["eval_fruit.yaml: basicbot50%", "eval_mail.csvbot66.7%"])
+    expect(page.locator(".grid tr").nth(1)).to_contain_text("after reprompting")
+    expect(open_case(page, "basic").locator(".missed img").first).to_have_js_property("naturalHeight", 8)
+    page.keyboard.type("jjjj")
+    expect(page.get_by_role("dialog")).to_contain_text("assert 'ping' == 'pong'")
+    assert "| `eval_mail.csv` | `bot` | 66.7% |" in (project.out / "summary.md").read_text(encoding="utf-8")
 
 
 def test_only_pictures_in_the_screenshots_folder_are_embedded_and_only_so_many(show, page, tmp_path):

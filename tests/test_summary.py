@@ -66,6 +66,10 @@ def test_a_pass_after_reprompting_is_told_from_a_first_try(summary):
     assert "| 2 (1 first try, 1 reprompted) |" in summary(run)
 
 
+def test_answers_that_are_no_classes_have_an_accuracy_and_no_f1(summary):
+    assert "| 70% | 40–89% | 7 of 10 | - |" in summary(run_of(classification(macro_f1=None)))
+
+
 def test_one_failure_among_thousands_is_not_rounded_away(summary):
     assert "| 99.9% |" in summary(run_of(record("bad", "FAIL"), *(record(f"c{n}") for n in range(2500))))
 

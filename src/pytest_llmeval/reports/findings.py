@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..core.records import Outcome, Record
 from ..core.text import shorten
+from ..results.label_scores import label_scores
 from ..results.run import Change, GateResult, Run, Tally
 from ..stats.intervals import wilson
 
@@ -97,3 +98,5 @@ def scores(run: Run) -> Iterator[Scores]:
             if key.partition(" ")[0] == "classification":
                 name = f"{record.suite}: {record.case_id}{key.removeprefix('classification')}"
                 yield Scores(name, record.model or NO_MODEL, figures, record.nodeid)
+    for figures in label_scores(run.records):
+        yield Scores(figures["suite"], figures["model"] or NO_MODEL, figures)

@@ -88,7 +88,8 @@ def _score_table(run: Run) -> str:
     for name, model, given, _ in findings.scores(run):
         accuracy = [findings.percent(given["accuracy"]), findings.span(*given["interval"])]
         correct = f"{given['correct']:,} of {given['total']:,}"
-        rows.append([_code(name), _code(model), *accuracy, correct, f"{given['macro_f1']:.2f}"])
+        macro_f1 = "-" if given["macro_f1"] is None else f"{given['macro_f1']:.2f}"
+        rows.append([_code(name), _code(model), *accuracy, correct, macro_f1])
     return _table(["Classification", "Model", "Accuracy", "95% interval", "Correct", "Macro F1"], rows, names=2)
 
 

@@ -89,7 +89,7 @@ def _tags(run: Run) -> list[dict[str, Any]]:
 
 def _scores(scores: findings.Scores, pictures: Pictures) -> dict[str, Any]:
     given = scores.figures
-    kept = ("description", "labels", "correct", "total", "macro_f1", "per_class", "confusion")
+    kept = ("description", "labels", "correct", "total", "macro_f1", "per_class", "confusion", "unread")
     return {
         "name": scores.name,
         "model": scores.model,

@@ -1,7 +1,7 @@
 // Classification: accuracy, the confusion matrix, each class, and what was missed.
 
 const LARGEST_OPEN_MATRIX = 12;
-const twoPlaces = (number) => number?.toFixed(2) ?? "-";
+const twoPlaces = (number) => number.toFixed(2);
 
 function picture(index, description) {
   return index != null && el("img", { src: run.pictures[index], alt: description });
@@ -9,13 +9,13 @@ function picture(index, description) {
 
 // Maps, because a label may be any word, "constructor" included.
 function confusionOf(scores) {
-  const rows = Object.entries(scores.confusion ?? {});
+  const rows = Object.entries(scores.confusion);
   return new Map(rows.map(([expected, row]) => [expected, new Map(Object.entries(row))]));
 }
 
 function confusionMatrix(scores) {
   const confusion = confusionOf(scores);
-  const labels = [...new Set([...(scores.labels ?? []), ...confusion.keys()])];
+  const labels = [...new Set([...scores.labels, ...confusion.keys()])];
   const given = [...confusion.values()].flatMap((row) => [...row.keys()].filter((label) => row.get(label)));
   const columns = [...new Set([...labels, ...given])];
   const rows = labels.map((expected) => {
@@ -48,7 +48,7 @@ function commonestMistakes(scores) {
 }
 
 function classTable(scores) {
-  const rows = Object.entries(scores.per_class ?? {}).map(([label, { precision, recall, f1, support }]) => {
+  const rows = Object.entries(scores.per_class).map(([label, { precision, recall, f1, support }]) => {
     const figures = [...[precision, recall, f1].map(twoPlaces), count(support)];
     return el(
       "tr",
@@ -66,35 +66,39 @@ function missedItem(miss) {
     "li",
     picture(miss.thumbnail, `The image ${miss.id}`),
     miss.text && prose(excerpt(miss.text, 400)),
-    el("div", "Expected ", el("b", miss.expected), ", got ", el("b", miss.predicted ?? "no label")),
-    el("small", miss.id),
+    el("div", "Expected ", el("b", excerpt(miss.expected, 120))),
+    el("div", "Predicted ", el("b", excerpt(miss.predicted ?? "nothing", 120))),
+    el("small", dotted(miss.id, miss.trouble)),
   );
 }
 
+function classFigures(scores) {
+  const parts = Object.entries({ "Confusion matrix": confusionMatrix, "Each class": classTable });
+  if (scores.labels.length > LARGEST_OPEN_MATRIX) {
+    return [commonestMistakes(scores), parts.map(([title, draw]) => folded(title, () => draw(scores)))];
+  }
+  const both = parts.map(([title, draw]) => labelled(title, draw(scores)));
+  return el("div.pair", both);
+}
+
 function scoreDetails(scores) {
-  const parts = [
-    ["Confusion matrix", () => confusionMatrix(scores)],
-    ["Each class", () => classTable(scores)],
-  ];
-  const isSmall = confusionOf(scores).size <= LARGEST_OPEN_MATRIX;
   const wrong = scores.total - scores.correct;
   const listed = scores.missed.length < wrong ? `${count(scores.missed.length)} of ${count(wrong)}` : count(wrong);
+  const unread = Object.entries(scores.unread ?? {}).map(([why, times]) => `${why} (${count(times)})`);
   return el(
     "div.scores",
-    scores.description && el("p.muted", scores.description),
-    isSmall
-      ? el(
-          "div.pair",
-          parts.map(([title, build]) => labelled(title, build())),
-        )
-      : [commonestMistakes(scores), parts.map(([title, build]) => folded(title, build))],
+    unread.length > 0 && el("p.problem", `Counted as wrong: ${unread.join(", ")}`),
+    scores.description && folded("Description of the classes", () => prose(scores.description)),
+    // Some answers, such as grids, are only right or wrong.
+    scores.labels.length > 0 && classFigures(scores),
     scores.missed.length > 0 && labelled(`Missed (${listed})`, pagedList("ul.missed", scores.missed, missedItem, 12)),
   );
 }
 
 function accuracyBar(scores) {
   const correct = `${count(scores.correct)} of ${count(scores.total)}`;
-  return intervalBar(scores.bar, dotted(correct, scores.bar.span, `macro F1 ${twoPlaces(scores.macro_f1)}`));
+  const macroF1 = scores.macro_f1 != null && `macro F1 ${twoPlaces(scores.macro_f1)}`;
+  return intervalBar(scores.bar, dotted(correct, scores.bar.span, macroF1));
 }
 
 function scoreCard(scores) {

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint schema
+.PHONY: demo test lint schema integrations compatibility packaging
 
 demo: $(VENV)/.demo
 	$(BIN)/pytest example_suites/quickstart --junitxml=llmeval-out/junit.xml -v -rx --xfail-tb
@@ -18,6 +18,9 @@ lint: $(VENV)/.dev
 
 schema: $(VENV)/.dev
 	$(BIN)/llmeval schema > src/pytest_llmeval/schema.json
+
+integrations compatibility packaging: $(VENV)/.dev
+	PATH="$(abspath $(BIN)):$$PATH" bash .ci/$@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -34,7 +34,8 @@ def main():
             ours, naive = map(sum, zip(*(is_red(dice, samples, broken) for _ in range(runs)), strict=True))
             low, high = wilson(ours, runs)
             print(
-                f"{samples} samples, {broken:2} broken: red {ours / runs:.1%} ({low:.1%} to {high:.1%}); naive {naive / runs:.1%}"
+                f"{samples} samples, {broken:2} broken: red {ours / runs:.1%} ({low:.1%} to {high:.1%}); "
+                f"naive {naive / runs:.1%}"
             )
 
 

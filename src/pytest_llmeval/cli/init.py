@@ -67,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
             print(f"kept  {folder / name}")
     model = " --llm-model python:example_bot:answer" if configs else ""
     print(
-        f"\nNext: pytest {folder}{model}\nThen open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml."
+        f"\nNext: pytest {folder}{model}")
+    print("Then open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml."
     )
     return 0
 

@@ -1,0 +1,80 @@
+"""The docs' examples run, their links hold, and they name everything that a user can write."""
+
+import json
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+from scripted import completion
+
+import pytest_llmeval
+import pytest_llmeval.cli
+from pytest_llmeval.engine.extensions import installed_vocabulary
+from pytest_llmeval.plugin.flags import FLAGS
+from pytest_llmeval.suites.document import Document
+from pytest_llmeval.suites.schema import build_schema
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
+SCHEMA = build_schema(installed_vocabulary())
+
+
+def blocks(page, languages):
+    return re.findall(rf"(?ms)^```(?:{languages})\n(.*?)^```", page.read_text("utf-8"))
+
+
+def files_of(page):
+    named = (re.match(r"# ([\w/]+\.(?:py|yaml))\n", block) for block in blocks(page, "yaml|python"))
+    return {match[1]: match.string for match in named if match}
+
+
+def keys_in(schema):
+    if isinstance(schema, dict):
+        yield from schema.get("properties", ())
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from keys_in(part)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_example_is_valid_and_every_link_holds(page, tmp_path):
+    for block in blocks(page, "python"):
+        compile(block, page.name, "exec")
+    for block in set(blocks(page, "yaml")) - set(files_of(page).values()):
+        (tmp_path / "example.yaml").write_text(block, "utf-8")
+        Document(tmp_path / "example.yaml", SCHEMA)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text("utf-8"))):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if files_of(page)], ids=lambda page: page.name)
+def test_the_example_files_run(project, server, page):
+    verdict = json.dumps({"reason": "scripted", "pass": True})
+    server.script = lambda call: completion(verdict if call.model == "judge" else "Paris, green, 30 days.")
+    files = files_of(page)
+    for name, text in files.items():
+        project.write(name, text)
+    brings_models = any(re.search(r"(?m)^models: \[(python|parrot):", text) for text in files.values())
+    result = project.run("--llm-judge=direct:judge", model=None if brings_models else "direct:gpt-4o-mini", subprocess=True)
+    assert result.ret in (0, 1) and result.records, result.text
+    assert "error" not in result.junit_kinds.values(), result.text
+    assert all(r["reason"].startswith("AssertionError") for r in result.records if (r["kind"], r["outcome"]) == ("python", "FAIL"))
+
+
+def test_every_flag_key_check_command_and_export_is_documented():
+    commands = [module.name for module in pkgutil.iter_modules(pytest_llmeval.cli.__path__) if module.name[0] != "_"]
+    code = "\n".join(re.findall(r"(?s)```.*?```|`[^`]+`", TEXT))
+    names = [
+        *(f"--llm-{name.replace('_', '-')}" for name in FLAGS),
+        *(f"llmeval {name}" for name in commands),
+        *keys_in(SCHEMA),
+        *pytest_llmeval.__all__,
+    ]
+    assert {name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code)} == set()

@@ -20,6 +20,7 @@ from .summary import HEADING, summary_cells
 _SUMMARY = "Evaluation Summary"
 _WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, RESULT: 20, NOTES: 48}
 _WIDEST_INPUT = 48
+_MOST_LINES, _LINE_POINTS = 20, 15
 _TEXT = Look(stays_text=True)
 _VERDICTS = {
     Outcome.PASS: Look(bold=True, fill="C6EFCE"),
@@ -74,10 +75,11 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         row: {column: _cell(filling.kinds[column], text) for column, text in texts.items()}
         for row, texts in filling.cells.items()
     }
-    if filling.case_rows:
-        unsized = _set_widths(editor, filling)
-        for row in filling.case_rows:
-            cells[row] = dict.fromkeys(unsized, Cell(None)) | cells.get(row, {})
+    widths = _set_widths(editor, filling) if filling.case_rows else {}
+    heights = {}
+    for row in filling.case_rows:
+        cells[row] = dict.fromkeys(widths, Cell(None)) | cells.get(row, {})
+        heights[row] = _height(dict(enumerate(grid.rows[row])) | filling.cells.get(row, {}), widths)
     if filling.case_rows and header:
         named = [column for column, name in enumerate(filling.headers) if name]
         # A cell that is merged from above has no style to lend.
@@ -86,7 +88,8 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         cells[header] |= {column: Cell(name, HEADING, like) for column, name in filling.added.items()}
         editor.freeze(header)
         editor.filter(Area(header, min(named, default=0), max(grid.rows), max(*named, *filling.kinds)), filling.added)
-    editor.write(cells)
+        heights[header] = _height(dict(enumerate(filling.headers)) | filling.added, widths)
+    editor.write(cells, heights)
 
 
 def _is_merged(grid: Grid, row: int, column: int) -> bool:
@@ -99,20 +102,34 @@ def _cell(kind: str, text: str) -> Cell:
     return Cell(text, _VERDICTS.get(text, _NO_VERDICT) if kind == RESULT else _TEXT)
 
 
-def _set_widths(editor: SheetEditor, filling: Filling) -> list[int]:
-    """Returns the tester's columns that had no width of their own."""
-    unsized = []
+def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:
+    """Returns those of the columns that are wrapped: ours, and the tester's that had no width of their own."""
+    widths = {}
     for column in range(len(filling.headers) + len(filling.added)):
-        if column in filling.kinds and (column in filling.added or not editor.has_width(column)):
-            editor.set_width(column, _WIDTHS[filling.kinds[column]])
-        elif not editor.has_width(column):
+        chosen = None if column in filling.added else editor.chosen_width(column)
+        if column in filling.kinds:
+            widths[column] = chosen or _WIDTHS[filling.kinds[column]]
+        elif not chosen:
             texts = [filling.grid.cell(row, column) for row in (filling.header, *filling.case_rows[:200])]
-            # Bytes, because a Chinese character is about as wide as its two in this encoding.
-            longest = max(len(text.encode("gb18030", "replace")) for text in texts)
-            if longest > 6:
-                editor.set_width(column, min(longest + 4, _WIDEST_INPUT))
-            unsized.append(column)
-    return unsized
+            if any(texts):
+                widths[column] = min(max(_WIDTHS[SERIAL], max(map(_length, texts)) + 4), _WIDEST_INPUT)
+        if column in widths and not chosen:
+            editor.set_width(column, widths[column])
+    return widths
+
+
+def _height(texts: Mapping[int, str], widths: Mapping[int, float]) -> int:
+    """LibreOffice does not fit the rows of a file that it saved itself, so this is an estimate."""
+    lines = (
+        sum(int(_length(line) * 1.1 // width) + 1 for line in texts.get(column, "").split("\n"))
+        for column, width in widths.items()
+    )
+    return min(max(lines), _MOST_LINES) * _LINE_POINTS + 2
+
+
+def _length(text: str) -> int:
+    """A Chinese character is about as wide as its two bytes in this encoding."""
+    return len(text) if text.isascii() else len(text.encode("gbk", "replace"))
 
 
 def _add_summary(package: Package, styles: Styles, source: Source, cells: Mapping[int, Mapping[int, Cell]]) -> None:

@@ -26,7 +26,7 @@ _ROW_NUMBER = re.compile(r"""\sr=["'](\d+)""")
 _COLUMN = re.compile(r"""\sr=["']([A-Z]+)""")
 _STYLE = re.compile(r"""\ss=["'](\d+)["']""")
 _SPANS = re.compile(r"""\sspans=["'][^"']*["']""")
-_HEIGHT = re.compile(r"""\sht=["'][^"']*["']""")
+_HEIGHT = re.compile(r"""\sht=["']([\d.]+)["']""")
 _FIXED_HEIGHT = re.compile(r"""customHeight=["'](1|true)""")
 _DEFAULT_WIDTH = 9
 _ROOM_TO_FREEZE = 8  # rows: more would fill a small screen
@@ -75,22 +75,23 @@ class SheetEditor:
         rows = f"<{self._prefix}sheetData>{self._rows}</{self._prefix}sheetData>"
         self._package.write(self._part, b"".join((head, rows.encode(), tail)))
 
-    def write(self, cells: Mapping[int, Mapping[int, Cell]]) -> None:
-        """By row and column. The rows must exist."""
+    def write(self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float] | None = None) -> None:
+        """By row and column. The rows must exist. One grows to its height, in points, unless someone has fixed it."""
         if not cells:
             return
-        self._rows = "".join(self._edited_rows(cells))
+        self._rows = "".join(self._edited_rows(cells, heights or {}))
         self._unmerge(cells)
         for dimension in children(self._root, "dimension"):
             area = Area.parse(dimension.getAttribute("ref"))
             right = max(area.right, *(max(row, default=0) for row in cells.values()))
             dimension.setAttribute("ref", str(area._replace(right=right, bottom=max(area.bottom, *cells))))
 
-    def has_width(self, column: int) -> bool:
-        """Did someone choose it?"""
+    def chosen_width(self, column: int) -> float | None:
+        """In characters, if someone has set it or hidden the column."""
         entry = self._column_entry(column)
-        is_sized = entry and entry.getAttribute("customWidth") in ("1", "true")
-        return bool(entry and (entry.getAttribute("hidden") in ("1", "true") or is_sized))
+        if entry and {entry.getAttribute("customWidth"), entry.getAttribute("hidden")} & {"1", "true"}:
+            return float(entry.getAttribute("width") or 0) or _DEFAULT_WIDTH
+        return None
 
     def set_width(self, column: int, width: float) -> None:
         columns, number = self._section("cols"), column + 1
@@ -153,7 +154,7 @@ class SheetEditor:
             if not children(merges):
                 self._root.removeChild(merges)
 
-    def _edited_rows(self, cells: Mapping[int, Mapping[int, Cell]]) -> Iterator[str]:
+    def _edited_rows(self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float]) -> Iterator[str]:
         number = done = 0
         left = len(cells)
         for row in self._row_pattern.finditer(self._rows):
@@ -161,8 +162,9 @@ class SheetEditor:
             number = int(own[1]) if own else number + 1
             if number in cells:
                 attributes = _SPANS.sub("", row[1])
-                if not _FIXED_HEIGHT.search(attributes):  # with none, the row fits its text when it is opened
-                    attributes = _HEIGHT.sub("", attributes)
+                if number in heights and not _FIXED_HEIGHT.search(attributes):
+                    height = max([heights[number], *map(float, _HEIGHT.findall(attributes))])
+                    attributes = f'{_HEIGHT.sub("", attributes)} ht="{height:g}"'
                 content = self._edited_cells(number, row[2] or "", cells[number])
                 yield f"{self._rows[done : row.start()]}<{self._prefix}row{attributes}>{content}</{self._prefix}row>"
                 done, left = row.end(), left - 1

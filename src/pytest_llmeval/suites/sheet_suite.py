@@ -12,7 +12,7 @@ from ..core.errors import NotASuite, SetupError
 from ..core.places import Place
 from ..core.text import normalise, suggest
 from ..core.vocabulary import as_list
-from ..tables.grid import Grid, cell_name
+from ..tables.grid import MAX_CELLS, TOO_MANY_CELLS, Grid, cell_name
 from ..tables.layout import Layout, file_digest, is_summary, section_titles
 from ..tables.reading import file_bytes, parse_table
 from .config import Configs
@@ -42,7 +42,7 @@ class _Reader:
         grids = list(self._chosen_grids())
         headers = [self._finder.find(grid) for grid in grids]
         has_sure_header = any(header and not header.is_doubtful for header in headers)
-        taken = []
+        taken, others = [], []
         for grid, header in zip(grids, headers, strict=True):
             if header and header.is_doubtful and has_sure_header and "sheets" not in self._settings:
                 header = None
@@ -50,7 +50,9 @@ class _Reader:
                 self._read(grid, header, columns)
                 taken.append(columns)
             else:
-                self._pass_over(grid, header)
+                others.append((grid, header))
+        for grid, header in others:
+            self._pass_over(grid, header, is_alone=not taken)
         if not taken:
             raise self._no_suite(grids)
         self._check_named_columns(taken)
@@ -76,21 +78,23 @@ class _Reader:
                 yield grid
 
     def _columns(self, grid: Grid, header: Header) -> Columns:
+        if len(grid.rows) * grid.width > MAX_CELLS:
+            raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
         return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
 
     def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
         suite, place = self._suite, Place(self._path, grid.name)
         # The results of a CSV with no header have gained one.
         shift = 0 if self._settings.get("header", True) else header.row
-        real = self._path.resolve()
+        # llmeval-out/latest is a link, which will point at this run by the time that it writes.
+        will_move = any(folder.name == "latest" and folder.is_symlink() for folder in self._path.parents)
         layout = Layout(
             digest=self._digest,
             header=header.row,
             prompt=columns.prompt,
             skip_rows=[row + shift for row in as_list(self._settings.get("skip_rows"))],
             dialect=self._table.dialect,
-            # llmeval-out/latest is a link, which will point at this run by the time that it writes.
-            source=os.path.relpath(real, self._path.parent) if self._path.parent.is_symlink() else None,
+            source=os.path.relpath(self._path.resolve(), self._path.parent) if will_move else None,
         )
         rows = Rows(self._path, grid, layout, columns, self._settings, self._configs)
         suite.cases += rows.cases()
@@ -103,14 +107,21 @@ class _Reader:
         suite.notes.append(f"{place}: {'; '.join(remarks)}")
         suite.warnings += [*(f"{place}: {warning}" for warning in columns.warnings()), *rows.warnings.values()]
 
-    def _pass_over(self, grid: Grid, header: Header | None) -> None:
+    def _pass_over(self, grid: Grid, header: Header | None, *, is_alone: bool) -> None:
         """Unless it was meant to be run: a sheet that is dropped for a slip in its header would be a false pass."""
         cells = header.cells if header else _first_row(grid)
         place = Place(self._path, grid.name)
         expects = header and self._columns(grid, header).checks and sum(map(bool, cells)) > 1
-        is_named = not self._table.dialect and "sheets" in self._settings
-        if not (expects or is_named or any(map(names.resembles_prompt, cells))):
+        signs = (
+            expects and (is_alone or any(map(names.is_plain_expectation, cells))),
+            any(map(names.resembles_prompt, cells)),
+            header and any(names.role_of(cell) == "prompt" for cell in cells),  # and a template that does not fit
+            not self._table.dialect and "sheets" in self._settings,
+        )
+        if not any(signs):
             self._passed_over.append(f"{grid.name!r} (no prompt column)")
+            if expects:
+                self._suite.warnings.append(f"{place} is not run: {no_prompt_column(cells)}")
             return
         self._refuse_formulas_in_header(grid, header.row if header else next(iter(grid.rows), 0))
         if "prompt" in self._settings:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..core.errors import SetupError
 from .encodings import decode
-from .grid import MAX_FILE_BYTES, Budget, Dialect, Grid, Table, trimmed
+from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Budget, Dialect, Grid, Table, trimmed
 
 # How much a row looks like the header: 0 for not at all.
 HeaderScore = Callable[[Sequence[str]], int]
@@ -62,6 +62,9 @@ def _grid(text: str, dialect: Dialect) -> Grid:
     text = text.removesuffix("\x1a").lstrip("\ufeff")  # DOS's end of file, and a second mark
     if dialect.declared:
         text = _DECLARATION.sub("", text, count=1)
+    # Blank ones too, which cost time. Excel can export a million such rows.
+    if text.count(dialect.separator or "\n") > 5 * MAX_CELLS or max(map(text.count, "\r\n")) > MAX_CELLS:
+        raise SetupError(TOO_MANY_CELLS)
     grid, budget, number = Grid(), Budget(), 0
     field_limit = csv.field_size_limit(MAX_FILE_BYTES)
     try:
@@ -70,6 +73,8 @@ def _grid(text: str, dialect: Dialect) -> Grid:
                 budget.spend(1, len(cells))
                 grid.rows[number] = cells
     except csv.Error:
+        if dialect.separator == "\t" and (unquoted := _unquoted_tsv(text)):
+            return unquoted
         raise SetupError(
             f"row {number + 1} has a quote that is not closed, or text after a closing quote. "
             'Put quotes around the whole cell, and write each quote inside it twice: "say ""hi"" now".'
@@ -77,6 +82,16 @@ def _grid(text: str, dialect: Dialect) -> Grid:
     finally:
         csv.field_size_limit(field_limit)
     return grid
+
+
+def _unquoted_tsv(text: str) -> Grid | None:
+    """Many programs write a TSV with no quoting, so a quote is text. Then every line has the same tabs."""
+    grid, budget = Grid(), Budget()
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            grid.rows[number] = line.removesuffix("\n").split("\t")
+            budget.spend(1, len(grid.rows[number]))
+    return grid if len(set(map(len, grid.rows.values()))) == 1 else None
 
 
 def _records(text: str, dialect: Dialect, *, strict: bool = True) -> Iterator[list[str]]:

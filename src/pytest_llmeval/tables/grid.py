@@ -14,6 +14,8 @@ MAX_ROWS = 250_000
 MAX_CELLS = 10_000_000
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 500_000_000
+MAX_COLUMNS = 16_384  # Excel's
+TOO_MANY_CELLS = f"it has more than {MAX_CELLS:,} cells. Delete the unused columns, or split it."
 
 _UNSEEN = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 
@@ -96,7 +98,7 @@ class Budget:
         if self._rows > MAX_ROWS:
             raise SetupError(f"it has more than {MAX_ROWS:,} rows. Split it into several files.")
         if self._cells > MAX_CELLS:
-            raise SetupError(f"it has more than {MAX_CELLS:,} cells. Delete the unused columns, or split it.")
+            raise SetupError(TOO_MANY_CELLS)
 
 
 def trimmed(cell: str) -> str:

@@ -16,6 +16,7 @@ from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, Layout, body_r
 from .notes import notes_on, output_of
 
 NOT_RUN = "NOT RUN"
+_WIDEST_MERGE = 30
 _EARLIER = "earlier run: "
 _VERDICT = re.compile(rf"({'|'.join(Outcome)})( \(\w+\))?")
 
@@ -24,10 +25,14 @@ class Filling:
     def __init__(self, grid: Grid, header: int) -> None:
         self.grid, self.header = grid, header
         self.headers = headers_of(grid, header)
+        # New columns keep clear of a merge that reaches a little beyond the last value.
+        beyond = (area.right + 1 - len(self.headers) for area in grid.merges if area.bottom >= header)
+        self.headers += [""] * max((count for count in beyond if count < _WIDEST_MERGE), default=0)
         self.kinds: dict[int, str] = {}  # of the columns that are written: OUTPUT, RESULT, ...
         self.added: dict[int, str] = {}  # the headers of those that are new
         self.cells: dict[int, dict[int, str]] = defaultdict(dict)  # by row and column
         self.case_rows: list[int] = []
+        self._judged_in_place: set[str] = set()  # the columns that `column:` targets read, which stay as they are
 
     @classmethod
     def without_records(cls, grid: Grid) -> Filling:
@@ -47,17 +52,25 @@ class Filling:
         for number in sorted(rows):
             for record in rows[number]:
                 by_model[record.model][number] = record
-        filling._number_rows()
-        outputs = {model: filling._write_replies(model, records) for model, records in by_model.items()}
-        judged = [model for model, records in by_model.items() if not any(r.compare_only for r in records.values())]
-        for model in judged:
-            has_own = len(judged) > 1 or filling._find(_named(model, RESULT)) is not None
-            filling._write_verdicts(model if has_own else "", by_model[model], outputs[model], run)
-        for model, records in by_model.items():
-            if model not in judged:
-                filling._write_errors(model, records, run, always=not judged)
+        filling._write(by_model, run)
         filling._mark_earlier_verdicts()
         return filling
+
+    def _write(self, by_model: Mapping[str, Mapping[int, Record]], run: Run) -> None:
+        self._number_rows()
+        read = {model: _column_read(model, list(records.values())) for model, records in by_model.items()}
+        self._judged_in_place = {header_key(header) for header in read.values() if header}
+        outputs = {model: self._write_replies(model, by_model[model]) for model in by_model if not read[model]}
+        judged = [model for model, records in by_model.items() if not any(r.compare_only for r in records.values())]
+        for model, records in by_model.items():
+            # The verdicts on `column:HKChat Output` are HKChat's, unless HKChat itself is asked too.
+            short = model.removeprefix("column:").removesuffix(f" {OUTPUT}")
+            label = short if model.startswith("column:") and short not in by_model else model
+            if model in judged:
+                has_own = len(judged) > 1 or self._find(_named(label, RESULT)) is not None
+                self._write_verdicts(label if has_own else "", records, outputs.get(model), run)
+            else:
+                self._write_errors(label, records, run, always=not judged)
 
     def _number_rows(self) -> None:
         if not any(map(is_serial, self.headers)):
@@ -65,10 +78,8 @@ class Filling:
             for serial, row in enumerate(self.case_rows, 1):
                 self._put(row, column, str(serial))
 
-    def _write_replies(self, model: str, records: Mapping[int, Record]) -> int | None:
-        """Returns the column of the replies, unless they were in the sheet already."""
-        if _was_read_from_a_column(model, list(records.values())):
-            return None
+    def _write_replies(self, model: str, records: Mapping[int, Record]) -> int:
+        """Returns their column."""
         asked = {row: record for row, record in records.items() if record.outcome is not Outcome.SKIPPED}
         column = self._column(model, OUTPUT)
         for row, record in asked.items():
@@ -113,6 +124,8 @@ class Filling:
             self.cells[row][column] = cell_text(text)
 
     def _find(self, header: str) -> int | None:
+        if header_key(header) in self._judged_in_place:
+            return None
         free = [(index, name) for index, name in enumerate(self.headers) if index not in self.kinds]
         exact = (index for index, name in free if name == header)
         alike = (index for index, name in free if _plain(name) == _plain(header))
@@ -121,6 +134,8 @@ class Filling:
     def _column(self, model: str, kind: str) -> int:
         header = _named(model, kind)
         column = self._find(header)
+        if column is None and _plain(header) in map(_plain, (*self.headers, *self.added.values())):
+            return self._column(f"{model} (new)", kind)
         if column is None:
             column = len(self.headers) + len(self.added)
             self.added[column] = header
@@ -129,8 +144,7 @@ class Filling:
 
 
 def _named(model: str, kind: str) -> str:
-    label = model.removeprefix("column:").removesuffix(f" {OUTPUT}") if model.startswith("column:") else model
-    return " ".join(cell_text(f"{label} {kind}").split())
+    return " ".join(cell_text(f"{model} {kind}").split())
 
 
 def _plain(header: str) -> str:
@@ -138,11 +152,11 @@ def _plain(header: str) -> str:
     return re.sub(r"[\s_]+", "", header).casefold()
 
 
-def _was_read_from_a_column(model: str, records: Sequence[Record]) -> bool:
+def _column_read(model: str, records: Sequence[Record]) -> str | None:
     """Under a name of its own, a `column:` target shows in replies that took no time and all stand in one column."""
     if model.startswith("column:"):
-        return True
+        return model.removeprefix("column:")
     answered = [record for record in records if output_of(record)]
     if not answered or any(turn.latency_ms is not None for record in answered for turn in record.turns()):
-        return False
-    return any(all(r.vars.get(header) == output_of(r) for r in answered) for header in answered[0].vars)
+        return None
+    return next((name for name in answered[0].vars if all(r.vars.get(name) == output_of(r) for r in answered)), None)

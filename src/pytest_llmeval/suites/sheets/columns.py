@@ -70,6 +70,11 @@ class Columns:
         read = {index for name in placeholders(texts) for index in self._find(name)}
         return taken | read | {*self.modes.values(), *self.template.values()}
 
+    @property
+    def present(self) -> list[int]:
+        """Without the blank ones that only set others apart."""
+        return [index for index, header in enumerate(self._header.cells) if header or self._has_values(index)]
+
     def describe(self) -> str:
         taken = [
             f"{', '.join(f'`{self.names[index]}`' for index in indexes)} as {role}"
@@ -83,7 +88,8 @@ class Columns:
         return "; ".join(taken)
 
     def warnings(self) -> Iterator[str]:
-        unused = [index for index in self._free() if index not in self.used and self._has_values(index)]
+        used = self.used
+        unused = [index for index in self._free() if index not in used and self._has_values(index)]
         for index in unused:
             header, name = self._header.cells[index], self.names[index]
             if not header and index > min(self.prompt) and not self._is_ours(name):
@@ -115,12 +121,8 @@ class Columns:
         return name == SERIAL or is_results_header([name]) or name.endswith((" Output", " Mode"))
 
     def _has_values(self, index: int) -> bool:
-        rows = self._grid.rows
-        return any(
-            trimmed(self._grid.cell(row, index)) or (row, index) in self._grid.broken
-            for row in rows
-            if row > self._header.row
-        )
+        grid, rows = self._grid, (row for row in self._grid.rows if row > self._header.row)
+        return any(trimmed(grid.cell(row, index)) or (row, index) in grid.broken for row in rows)
 
     def _free(self) -> list[int]:
         taken = {index for indexes in self.roles.values() for index in indexes}

@@ -16,6 +16,8 @@ from ...tables.layout import headers_of, is_results_header, is_serial
 from . import names
 
 _EXACT, _PARTIAL = 2, 1
+_HAS_PROMPT = 1000
+_SURE = _HAS_PROMPT + 2 * 2 + _EXACT  # the prompt and one more, by their exact names
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,7 @@ class HeaderFinder:
         texts = [text for text in map(trimmed, cells) if text]
         known = sum(map(self._is_known, texts))
         prompt = max(map(self._prompt_match, texts), default=0)
-        return 1000 + 2 * known + prompt if prompt else known
+        return _HAS_PROMPT + 2 * known + prompt if prompt else known
 
     def find(self, grid: Grid) -> Header | None:
         """The header, even one that lacks a prompt column if it has expectations."""
@@ -50,9 +52,11 @@ class HeaderFinder:
             return Header(int(is_results_header(grid.rows.get(1, ()))), [""] * grid.width)
         filled = ((n, cells) for n, cells in grid.rows.items() if n not in self._skip_rows and any(map(trimmed, cells)))
         rows = dict(itertools.islice(filled, HEADER_WITHIN))
-        for number in sorted(rows, key=lambda number: -self.score(rows[number])):
-            if not self.score(rows[number]):
-                break
+        scores = {number: score for number, cells in rows.items() if (score := self.score(cells))}
+        # The first sure one, or a later table would hide it. Right above another, it only names groups of columns.
+        sure = [number for number, score in scores.items() if score >= _SURE]
+        first = [number for number in sure if scores.get(number + 1, 0) < scores[number]][:1]
+        for number in (*first, *sorted(scores, key=lambda number: -scores[number])):
             if self._may_be_header(grid, number, rows):
                 return self._header(grid, number)
         return None
@@ -81,6 +85,9 @@ class HeaderFinder:
         others -= {None, names.role_of(texts[column])}
         if len(others) > 1 or others & {"prompt", *names.CHECK_ROLES}:
             return False
+        earlier = ([text for text in map(trimmed, cells) if text] for other, cells in rows.items() if other < number)
+        if any(len(cells) >= max(2, len(texts)) and any(map(self._is_known, cells)) for cells in earlier):
+            return False
         above = sum(bool(trimmed(cell)) for cell in rows.get(number - 1, ()))
         return above < len(texts) or (above == 1 and self._prompt_match(texts[column]) == _EXACT)
 
@@ -91,6 +98,9 @@ class HeaderFinder:
         bottom = min(number + 2, max((area.bottom for area in tall), default=number))
         last = max(row for row in range(number, bottom + 1) if row in grid.rows)
         cells = headers_of(grid, last, top=top)
+        if top == last:  # a group's name above may still decide the meaning: `Forbidden` over `Keywords`
+            joined = headers_of(grid, last, top=max(1, last - 1))
+            cells = [both if own and names.role_of(both) else own for own, both in zip(cells, joined, strict=True)]
         filled = list(dict.fromkeys(filter(None, cells)))
         return Header(last, cells, is_doubtful=len(filled) == 1 and not self._is_known(filled[0]))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Sequence
 
 from ...core.cells import header_key, header_words
 from ...core.text import nearest
@@ -77,6 +78,9 @@ def _keys(names: str) -> frozenset[str]:
 
 # Beside a plainer name for its role, one of these means something else.
 _SECOND_CHOICE = _keys("answer 答案 respuesta réponse antwort resposta risposta prompt_id question_id")
+_GENERAL = _SECOND_CHOICE | _keys(
+    "keyword keywords criteria rubric evaluation_criteria grading_criteria 关键词 關鍵字 评分标准 評分標準 評価基準"
+)
 _FIRST_CHOICE = _keys("prompt question")
 _HARMLESS = re.compile(
     r"(required|optional|mandatory|ifany|text|oneperline|(comma|semicolon)separated|separatedby(comma|semicolon)s?"
@@ -157,7 +161,18 @@ def prompt_rank(header: str) -> int | None:
 
 def resembles_prompt(header: str) -> bool:
     """A slip of the finger, such as `Promt`."""
-    return not role_of(header) and bool(nearest(header_key(header), ("prompt", "question"), cutoff=0.82))
+    words = header_words(header)
+    return len(words) == 1 and not role_of(header) and bool(nearest(words[0], _FIRST_CHOICE, cutoff=0.82))
+
+
+def is_plain_expectation(header: str) -> bool:
+    """A glossary has `Keywords` too, and a marking guide `Criteria`."""
+    return is_promptfoo(header) or (role_of(header) in CHECK_ROLES and header_key(header) not in _GENERAL)
+
+
+def is_header_row(cells: Sequence[str]) -> bool:
+    roles = [role for cell in cells if len(cell) < 40 and (role := _ROLES.get(header_key(cell)))]
+    return "prompt" in roles and len(set(roles)) > 1
 
 
 def likely_check(header: str) -> str | None:

@@ -14,6 +14,7 @@ from ...core.checks import CheckSpec
 from ...core.errors import SetupError
 from ...core.places import Place
 from ...core.templates import render
+from ...core.text import normalise
 from ...tables.csv_file import undefused
 from ...tables.grid import Grid, cell_name, trimmed
 from ...tables.layout import OUTPUT, Layout, body_rows, is_results_header
@@ -32,6 +33,7 @@ class Rows:
         self._path, self._grid, self._layout, self._columns = path, grid, layout, columns
         self._settings, self._configs = settings, configs
         self._checks, self._prompt = columns.checks, columns.prompt
+        self._present = [(index, columns.names[index]) for index in columns.present]
         self._expectations = frozenset(columns.names[index] for _, index in self._checks)
         is_results_csv = layout.dialect and is_results_header(columns.names)
         self._defused = [i for i, name in enumerate(columns.names) if is_results_csv and name.endswith(OUTPUT)]
@@ -88,7 +90,9 @@ class Rows:
             return
         for index in self._defused:
             cells[index] = undefused(cells[index])
-        row = Row(zip(columns.names, cells, strict=False), self._expectations)
+        if len(cells[self._prompt[0]]) < 40 and names.role_of(cells[self._prompt[0]]) and names.is_header_row(cells):
+            raise SetupError("this is a second header, with other columns. Move its table to a sheet of its own.")
+        row = Row([(name, cells[index]) for index, name in self._present], self._expectations)
         given = {role: "\n".join([cells[i] for i in indexes if cells[i]]) for role, indexes in columns.roles.items()}
         given = {role: text for role, text in given.items() if text}
         modes = {target: cells[index] for target, index in columns.modes.items() if cells[index]}
@@ -148,10 +152,13 @@ class Rows:
         return specs
 
     def _count(self, role: str, given: Mapping[str, str]) -> int | None:
-        if role not in given:
+        text = normalise(given.get(role, ""))
+        if text in ("", "-", "n/a", "na", "nan"):
             return None
-        if found := re.fullmatch(r"0*([1-9]\d{0,5})([.,]0+)?", given[role]):
-            return int(found[1])
+        if re.fullmatch(r"\d{1,5}(,0{1,2}|\.\d+)?(e\+?0?\d)?", text):
+            number = float(text.replace(",", "."))
+            if number >= 1 and number.is_integer():
+                return int(number)
         header = self._columns.names[self._columns.roles[role][0]]
         raise SetupError(
             f"`{header}` must be a whole number from 1, not `{given[role]}`. If the column means something else, "

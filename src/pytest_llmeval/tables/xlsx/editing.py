@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 from xml.dom.minidom import Element
 
-from ..grid import Area, cell_name, column_index
+from ..grid import MAX_COLUMNS, Area, cell_name, column_index
 from .package import MAIN, Package, Sheet, add, children, descendants, parse, section, serialise
 from .styles import Look, Styles
 
@@ -79,12 +79,14 @@ class SheetEditor:
         """By row and column. The rows must exist. One grows to its height, in points, unless someone has fixed it."""
         if not cells:
             return
+        right = max(max(row, default=0) for row in cells.values())
+        if right >= MAX_COLUMNS:
+            raise ValueError("a sheet has no room for more columns")
         self._rows = "".join(self._edited_rows(cells, heights or {}))
         self._unmerge(cells)
         for dimension in children(self._root, "dimension"):
             area = Area.parse(dimension.getAttribute("ref"))
-            right = max(area.right, *(max(row, default=0) for row in cells.values()))
-            dimension.setAttribute("ref", str(area._replace(right=right, bottom=max(area.bottom, *cells))))
+            dimension.setAttribute("ref", str(area._replace(right=max(area.right, right))))
 
     def chosen_width(self, column: int) -> float | None:
         """In characters, if someone has set it or hidden the column."""
@@ -143,10 +145,11 @@ class SheetEditor:
     def _unmerge(self, cells: Mapping[int, Mapping[int, Cell]]) -> None:
         """A merge would show one row's verdict beside several."""
         written = {column for row in cells.values() for column, cell in row.items() if cell.value is not None}
+        last = max(cells)
         for merges in children(self._root, "mergeCells"):
             for merge in children(merges):
                 area = Area.parse(merge.getAttribute("ref"))
-                rows = range(area.top, min(area.bottom, max(cells)) + 1) if _overlaps(area, written) else ()
+                rows = range(area.top, min(area.bottom, last) + 1) if _overlaps(area, written) else ()
                 values = ((c, cell.value) for row in rows for c, cell in cells.get(row, {}).items())
                 if _overlaps(area, [column for column, value in values if value is not None]):
                     merges.removeChild(merge)

@@ -1,0 +1,228 @@
+"""Which column is taken as what, and what its cells come to."""
+
+import pytest
+from sheet_files import checks, load, prompts, write_csv
+
+from pytest_llmeval import SetupError
+from pytest_llmeval.core.errors import NotASuite
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    return lambda *rows, settings=None: load(write_csv(tmp_path / "eval_a.csv", *rows), settings)
+
+
+@pytest.mark.parametrize(
+    "header",
+    """prompt|User Question|test_input|userQuery| PROMPT* |1. Prompt|📝 Question:|Prompt (required)|Prompt / 问题|问题
+    |提問|質問|プロンプト|Pregunta|Requête|Frage|Pergunta|Domanda|Ｐｒｏｍｐｔ|Customer Question|Question (English)
+    |Prompt to send|客户的问题|Kundenfrage""".split("|"),
+)
+def test_the_prompt_is_found_by_meaning(sheet, header):
+    assert prompts(sheet(["Notes", header], ["n", "hello"])) == ["hello"]
+
+
+@pytest.mark.parametrize(
+    ("check", "headers"),
+    {
+        "keywords": "Expected Keywords|expected_keywords|Keywords (comma-separated)|關鍵字|Mots-clés|Keyword 2",
+        "forbidden": "Forbidden Keywords|Must NOT include|禁止词|NGワード|Parole vietate|Verbotene Wörter",
+        "answer": "Expected|Answer|Expected Answer (optional)|参考答案|Reponse attendue|Resposta esperada",
+        "rubric": "Expected Behavior|Expected\nBehaviour|Rubric|预期行为 Expected Behaviour|Comportamiento esperado",
+        "label": "Expected Label",
+    }.items(),
+)
+def test_expectations_are_found_by_meaning(sheet, check, headers):
+    for header in headers.split("|"):
+        suite = sheet(["Prompt", header], ["hi", "x"])
+        assert [name for name, _ in checks(suite)[0]] == [check], header
+        assert not suite.warnings
+
+
+@pytest.mark.parametrize(
+    "loser", ["Input", "Customer Question", "Prompt ID", "Question Category", "System Prompt", "Type of question"]
+)
+def test_the_plainest_name_wins(sheet, loser):
+    assert prompts(sheet([loser, "Question"], ["no", "yes"])) == ["yes"]
+
+
+@pytest.mark.parametrize("header", ["Prompt ID", "Question Category", "System Prompt", "prompt_tokens", "问题类型"])
+def test_a_column_about_the_prompt_is_not_the_prompt(sheet, header):
+    with pytest.raises(NotASuite, match=f"no prompt column among `{header}`, `Notes`.*columns: {{prompt: "):
+        sheet([header, "Notes"], ["a", "b"])
+
+
+def test_a_tie_names_both_and_the_setting_settles_it(sheet):
+    rows = ["Prompt", "Question"], ["a", "b"]
+    with pytest.raises(SetupError, match=r"`Prompt` \(column A\) and `Question`.*columns: \{prompt: Prompt\}"):
+        sheet(*rows)
+    assert prompts(sheet(*rows, settings="columns: {prompt: question}")) == ["b"]
+
+
+@pytest.mark.parametrize("header", [["Promt", "Notes"], ["Text", "Expected Keywords"]])
+def test_a_sheet_that_was_meant_as_a_suite_is_never_passed_over(project, header):
+    project.numbered(1)
+    project.csv("eval_slip.csv", header, ["hi", ""], ["my next question", "x"])
+    result = project.run()
+    assert result.ret == 2
+    assert f"columns: {{prompt: {header[0]}}}" in result.text
+
+
+def test_discovery_passes_over_a_table_of_figures_and_says_what_it_took(project):
+    project.numbered(1)
+    project.csv("eval_metrics.csv", ["epoch", "n_prompts", "loss"], [1, 20, 0.5])
+    result = project.run()
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*`Prompt` as prompt; `ID` as id; `Expected Keywords` as keywords", "*eval_metrics*"])
+
+
+@pytest.mark.parametrize(
+    ("header", "check"),
+    [
+        ("expected_order_ids", "keywords"),
+        ("Expcted Keywords", "keywords"),
+        ("Keywords (forbidden)", "forbidden"),
+        ("Expected Keywords (any)", "any_keyword"),
+        ("Best Answer", "answer"),
+        ("Rubrik", "rubric"),
+        ("regex", "regex"),
+    ],
+)
+def test_a_possible_expectation_is_no_check_until_its_warning_is_followed(sheet, header, check):
+    rows = ["Prompt", header], ["hi", "x"]
+    suite = sheet(*rows)
+    assert checks(suite) == [[]]
+    use, ignore = suite.warnings[0].split("`")[3::2]
+    followed = sheet(*rows, settings=use)
+    assert (checks(followed)[0][0][0], followed.warnings) == (check, [])
+    assert not sheet(*rows, settings=ignore).warnings
+
+
+def test_no_expectation_is_dropped_in_silence(sheet):
+    suite = sheet(["Prompt", "Keywords", "Keywords", "Expected Answer", "Answer", ""], ["hi", "a", "b", "c", "d", "e"])
+    assert checks(suite) == [[("keywords", ["a"]), ("keywords", ["b"]), ("answer", "c")]]
+    assert "`Answer` may be an expectation" in suite.warnings[0]
+    assert "column F has no header" in suite.warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "message"),
+    [
+        ([["Prompt", "Keywords"], ["hi", "a"], [" ", "b"]], None, "row 3: it has `Keywords` but no prompt"),
+        ([["Prompt", "Keywords"], ["hi", " ,;"]], None, "row 2: under `Keywords`.*nothing to look for"),
+        ([["Prompt", "Keywords"]], None, "no prompts"),
+        ([], None, "it is empty"),
+        ([["Prompt", "Repeat"], ["hi", "0"]], None, "row 2: `Repeat` must be a whole number"),
+        ([["Prompt", "Keywords"], ["a", "b"], ["Rubric", "Question", ""], ["c", "d"]], None, "row 3.*second header"),
+        ([["Prompt", "Points"], ["hi", "a"]], "columns: {keywords: Pionts}", "no column `Pionts`.*mean `Points`"),
+        ([["Prompt", "Points"], ["hi", "a"]], "columns: {Points: keywords}", "llmeval.yaml:1: `Points` under"),
+        ([["Prompt", "Size"], ["hi", "short"]], "columns: {words: Size}", "row 2: under `Size`, `words` must be"),
+        ([["Prompt"], ["hi"]], "prompt: 'Say {{word}}'", "template at .* names word"),
+        ([["Prompt"], ["hi"]], "prompt: '{{Prompt}} {{word}}'", "row 2: the template variable `word`"),
+    ],
+)
+def test_errors_name_the_place(sheet, rows, settings, message):
+    with pytest.raises(SetupError, match=message) as caught:
+        sheet(*rows, settings=settings)
+    assert not isinstance(caught.value, NotASuite)
+
+
+@pytest.mark.parametrize(
+    ("cell", "keywords"),
+    [
+        ("a, b;c\nd，e；f、g,", list("abcdefg")),
+        ('"1,000", in stock', ["1,000", "in stock"]),
+        ('“a, b”; 27" screen, "say ""hi"""', ["a, b", '27" screen', 'say "hi"']),
+        ("- one\n- two\n3. three", ["one", "two", "three"]),
+        ("['a, b', \"it's\", '007']", ["a, b", "it's", "007"]),
+        ("-5, N/A, 0", ["-5", "N/A", "0"]),
+    ],
+)
+def test_keyword_cells(sheet, cell, keywords):
+    assert checks(sheet(["Prompt", "Keywords"], ["hi", cell])) == [[("keywords", keywords)]]
+
+
+def test_a_forbidden_number_with_a_bare_comma_still_fails(project):
+    project.csv("eval_a.csv", ["Prompt", "Forbidden"], ["It costs 1,000", "1,000"])
+    result = project.run()
+    assert result.record["outcome"] == "FAIL"
+    assert 'write "1,000" with the quotes' in result.text
+
+
+def test_any_check_can_have_a_column(sheet):
+    settings = "columns: {words: Size, number: Sum, json_schema: Shape, tool_call: Tool, regex: Form, not: Never}"
+    suite = sheet(
+        ["Prompt", "Size", "Sum", "Shape", "Tool", "Form", "Never"],
+        ["a", "{max: 50}", "4.5", '{"type": "array"}', "search", "{a}, b", "equals: 007"],
+        ["b", "3", "", "TRUE", "{name: go, arguments: {to: '7'}}", "007", ""],
+        settings=settings,
+    )
+    first, second = map(dict, checks(suite))
+    assert first == {
+        **{"words": {"max": 50}, "number": 4.5, "json_schema": {"type": "array"}},
+        **{"tool_call": "search", "regex": "{a}, b", "not": {"equals": "007"}},
+    }
+    call = {"name": "go", "arguments": {"to": "7"}}
+    assert second == {"words": 3, "json_schema": True, "tool_call": call, "regex": "007"}
+
+
+def test_the_columns_that_describe_a_case(sheet, tmp_path):
+    filled = {
+        **{"S/N": "9", "ID": "007", "Prompt": "hi {{x}}", "Tags": "a; b", "Skip": "FALSE", "Xfail": "flaky"},
+        **{"Critical": "✓", "System": "s", "Context": "c", "Evidence": "e", "Image": "img\\a.png; b, c.png"},
+        **{"Conversation": "k", "Mode": "Fast", "hk_chat_mode": "Legal", "Repeat": "5", "Min Pass": "4.0"},
+    }
+    settings = "system: default\nskip: later\nrepeat: 2\ntargets: {HK Chat: {type: direct, model: m}}"
+    full, bare = sheet(filled, filled.values(), ["", "", "bare"], settings=settings).cases
+    turn = full.turns[0]
+    assert (full.id, turn.prompt, full.tags, full.skip, full.xfail) == (
+        "007",
+        "hi {{x}}",
+        ("a", "b"),
+        {},
+        {"*": "flaky"},
+    )
+    assert (full.critical, full.system, turn.context, turn.evidence, full.conversation) == (True, "s", "c", "e", "k")
+    assert turn.images == (tmp_path / "img" / "a.png", tmp_path / "b, c.png")
+    assert (full.modes, full.repeat, full.min_pass, full.vars) == ({"HK Chat": "Legal", "*": "Fast"}, 5, 4, filled)
+    assert (bare.system, bare.skip, bare.repeat) == ("default", {"*": "later"}, 2)
+
+
+def test_ids_survive_sorting_and_a_shared_prompt_id_is_no_error(sheet):
+    rows = [["p1", "one"], ["p1", "two"], ["p2", "three"]]
+    ids = [case.id for case in sheet(["Prompt ID", "Prompt"], *rows).cases]
+    assert ids[2] == "p2"
+    assert [case.id for case in sheet(["Prompt ID", "Prompt"], *rows[::-1]).cases] == ids[::-1]
+
+
+def test_options_that_go_unsent_get_a_template_that_sends_them(sheet):
+    rows = ["Question", "A", "B", "Answer"], ["Which {{A}}?", "cat", "dog", "B"]
+    (warning,) = sheet(*rows).warnings
+    suite = sheet(*rows, settings=warning.split("`")[1])
+    assert (prompts(suite), suite.warnings) == (["Which {{A}}?\nA: cat\nB: dog"], [])
+
+
+def test_settings_for_one_file(sheet):
+    settings = """files:
+      "eval_*.csv": {header: false, skip_rows: [2], prompt: "{{A}} in {{c}}", columns: {keywords: B}}
+      "other.csv": {columns: {prompt: Nothing}}"""
+    suite = sheet(["cat", "chat", "French"], ["x", "y", "z"], ["dog", "Hund", "German"], settings=settings)
+    assert prompts(suite) == ["cat in French", "dog in German"]
+    assert checks(suite) == [[("keywords", ["chat"])], [("keywords", ["Hund"])]]
+
+
+def test_the_column_target_judges_what_is_there(project, server):
+    rows = [["a", "Paris", "It is Paris"], ["b", "Paris", "Lyon"], ["c", "Paris", " "]]
+    project.csv("eval_a.csv", ["Prompt", "Keywords", "HKChat Output"], *rows)
+    result = project.run(model="column:hkchat_output")
+    assert [record["outcome"] for record in result.records] == ["PASS", "FAIL", "ERROR"]
+    assert not server.calls
+    assert "Did you mean `HKChat Output`" in project.run(model="column:HKChat Ouput").text
+
+
+def test_a_column_is_never_judged_against_itself(project):
+    project.csv("eval_a.csv", ["Question", "Answer", "Forbidden"], ["a", "Lyon", "Lyon"])
+    project.write("llmeval.yaml", "vars: {shop: Bikes}")
+    assert "judged against itself" in project.run(model="column:Answer").record["reason"]
+    project.write("llmeval.yaml", "columns: {ignore: Answer}")
+    assert project.run(model="column:Answer").record["outcome"] == "FAIL"

@@ -14,9 +14,12 @@ def sheet(tmp_path):
 
 @pytest.mark.parametrize(
     "header",
-    """prompt|User Question|test_input|userQuery| PROMPT* |1. Prompt|📝 Question:|Prompt (required)|Prompt / 问题|问题
-    |提問|質問|プロンプト|Pregunta|Requête|Frage|Pergunta|Domanda|Ｐｒｏｍｐｔ|Customer Question|Question (English)
-    |Prompt to send|客户的问题|Kundenfrage""".split("|"),
+    [
+        *("prompt", "User Question", "test_input", "userQuery", " PROMPT* ", "1. Prompt", "📝 Question:"),
+        *("Prompt (required)", "Prompt / 问题", "问题", "提問", "質問", "プロンプト", "Pregunta", "Requête", "Frage"),
+        *("Pergunta", "Domanda", "Ｐｒｏｍｐｔ", "Customer Question", "Question (English)", "Prompt to send"),
+        *("客户的问题", "Kundenfrage"),
+    ],
 )
 def test_the_prompt_is_found_by_meaning(sheet, header):
     assert prompts(sheet(["Notes", header], ["n", "hello"])) == ["hello"]
@@ -159,8 +162,12 @@ def test_any_check_can_have_a_column(sheet):
     )
     first, second = map(dict, checks(suite))
     assert first == {
-        **{"words": {"max": 50}, "number": 4.5, "json_schema": {"type": "array"}},
-        **{"tool_call": "search", "regex": "{a}, b", "not": {"equals": "007"}},
+        "words": {"max": 50},
+        "number": 4.5,
+        "json_schema": {"type": "array"},
+        "tool_call": "search",
+        "regex": "{a}, b",
+        "not": {"equals": "007"},
     }
     call = {"name": "go", "arguments": {"to": "7"}}
     assert second == {"words": 3, "json_schema": True, "tool_call": call, "regex": "007"}
@@ -168,9 +175,22 @@ def test_any_check_can_have_a_column(sheet):
 
 def test_the_columns_that_describe_a_case(sheet, tmp_path):
     filled = {
-        **{"S/N": "9", "ID": "007", "Prompt": "hi {{x}}", "Tags": "a; b", "Skip": "FALSE", "Xfail": "flaky"},
-        **{"Critical": "✓", "System": "s", "Context": "c", "Evidence": "e", "Image": "img\\a.png; b, c.png"},
-        **{"Conversation": "k", "Mode": "Fast", "hk_chat_mode": "Legal", "Repeat": "5", "Min Pass": "4.0"},
+        "S/N": "9",
+        "ID": "007",
+        "Prompt": "hi {{x}}",
+        "Tags": "a; b",
+        "Skip": "FALSE",
+        "Xfail": "flaky",
+        "Critical": "✓",
+        "System": "s",
+        "Context": "c",
+        "Evidence": "e",
+        "Image": "img\\a.png; b, c.png",
+        "Conversation": "k",
+        "Mode": "Fast",
+        "hk_chat_mode": "Legal",
+        "Repeat": "5",
+        "Min Pass": "4.0",
     }
     settings = "system: default\nskip: later\nrepeat: 2\ntargets: {HK Chat: {type: direct, model: m}}"
     full, bare = sheet(filled, filled.values(), ["", "", "bare"], settings=settings).cases

@@ -58,8 +58,8 @@ class Filling:
 
     def _write(self, by_model: Mapping[str, Mapping[int, Record]], run: Run) -> None:
         self._number_rows()
-        read = {model: _column_read(model, list(records.values())) for model, records in by_model.items()}
-        self._judged_in_place = {header_key(header) for header in read.values() if header}
+        read = {model: _columns_read(model, list(records.values())) for model, records in by_model.items()}
+        self._judged_in_place = {header_key(header) for headers in read.values() for header in headers}
         outputs = {model: self._write_replies(model, by_model[model]) for model in by_model if not read[model]}
         judged = [model for model, records in by_model.items() if not any(r.compare_only for r in records.values())]
         for model, records in by_model.items():
@@ -152,11 +152,11 @@ def _plain(header: str) -> str:
     return re.sub(r"[\s_]+", "", header).casefold()
 
 
-def _column_read(model: str, records: Sequence[Record]) -> str | None:
+def _columns_read(model: str, records: Sequence[Record]) -> list[str]:
     """Under a name of its own, a `column:` target shows in replies that took no time and all stand in one column."""
     if model.startswith("column:"):
-        return model.removeprefix("column:")
+        return [model.removeprefix("column:")]
     answered = [record for record in records if output_of(record)]
     if not answered or any(turn.latency_ms is not None for record in answered for turn in record.turns()):
-        return None
-    return next((name for name in answered[0].vars if all(r.vars.get(name) == output_of(r) for r in answered)), None)
+        return []
+    return [name for name in answered[0].vars if all(r.vars.get(name) == output_of(r) for r in answered)]

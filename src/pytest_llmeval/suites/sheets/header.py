@@ -86,8 +86,10 @@ class HeaderFinder:
         if len(others) > 1 or others & {"prompt", *names.CHECK_ROLES}:
             return False
         earlier = ([text for text in map(trimmed, cells) if text] for other, cells in rows.items() if other < number)
-        if any(len(cells) >= max(2, len(texts)) and any(map(self._is_known, cells)) for cells in earlier):
-            return False
+        for cells in earlier:
+            is_rival = len(cells) > 1 and any(self._is_known(cell) or names.resembles_prompt(cell) for cell in cells)
+            if len(cells) >= len(texts) and (is_rival or not self._is_known(texts[column])):
+                return False
         above = sum(bool(trimmed(cell)) for cell in rows.get(number - 1, ()))
         return above < len(texts) or (above == 1 and self._prompt_match(texts[column]) == _EXACT)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import posixpath
 import re
 import zipfile
@@ -78,7 +79,8 @@ class Package:
         """Gives a new part of the workbook its name, and the id of the relation to it."""
         relations = self.tree(_relations_part(self.workbook))
         taken = " ".join([*self._entries, *self._written, relations.toxml()])
-        name = next(name for number in range(1, 10**6) if (name := f"llmeval{number}") not in taken)
+        # Some programs look for styles.xml, whatever the relations say.
+        name = kind if kind == "styles" else next(n for i in itertools.count(1) if (n := f"llmeval{i}") not in taken)
         part = posixpath.join(posixpath.dirname(self.workbook), f"{name}.xml")
         self.write(part, xml.encode())
         add(relations, "Relationship", Id=name, Type=f"{_RELATIONS}/{kind}", Target=f"{name}.xml")

@@ -8,6 +8,7 @@ demo: $(VENV)/.demo
 	$(BIN)/pytest example_suites/quickstart --junitxml=llmeval-out/junit.xml -v -rx --xfail-tb
 
 test: $(VENV)/.dev
+	$(BIN)/python tests/ensure_browser.py
 	$(BIN)/pytest -n auto
 
 lint: $(VENV)/.dev

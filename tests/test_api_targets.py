@@ -104,6 +104,15 @@ def test_litellm_contacts_only_the_chosen_endpoint_and_is_not_imported_for_a_rep
     project.run("--llm-cache=replay", model="openai/unpriced", subprocess=True).assert_outcomes(passed=4)
 
 
+@pytest.mark.parametrize("cache", ["refresh", "reuse"])
+def test_importing_litellm_beside_a_quicker_target_raises_no_warning(project, cache):
+    project.numbered(40)
+    result = project.run(
+        "-W", "error", f"--llm-cache={cache}", "--llm-model=direct:a", model="openai/b", subprocess=True
+    )
+    result.assert_outcomes(passed=80, warnings=0)
+
+
 def test_a_missing_key_or_an_unknown_model_is_said_once_each(project, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     project.write("conftest.py", GUARD)

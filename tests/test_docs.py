@@ -46,7 +46,9 @@ def test_every_example_is_valid_and_every_link_holds(page, tmp_path):
     for block in set(blocks(page, "yaml")) - set(files_of(page).values()):
         (tmp_path / "example.yaml").write_text(block, "utf-8")
         Document(tmp_path / "example.yaml", SCHEMA)
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text("utf-8"))):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text("utf-8"))
+    ):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
@@ -62,10 +64,16 @@ def test_the_example_files_run(project, server, page):
     for name, text in files.items():
         project.write(name, text)
     brings_models = any(re.search(r"(?m)^models: \[(python|parrot):", text) for text in files.values())
-    result = project.run("--llm-judge=direct:judge", model=None if brings_models else "direct:gpt-4o-mini", subprocess=True)
+    result = project.run(
+        "--llm-judge=direct:judge", model=None if brings_models else "direct:gpt-4o-mini", subprocess=True
+    )
     assert result.ret in (0, 1) and result.records, result.text
     assert "error" not in result.junit_kinds.values(), result.text
-    assert all(r["reason"].startswith("AssertionError") for r in result.records if (r["kind"], r["outcome"]) == ("python", "FAIL"))
+    assert all(
+        r["reason"].startswith("AssertionError")
+        for r in result.records
+        if (r["kind"], r["outcome"]) == ("python", "FAIL")
+    )
 
 
 def test_every_flag_key_check_command_and_export_is_documented():

@@ -20,7 +20,10 @@ def stored(project):
 
 def test_results(stored):
     assert main(["report", "results.jsonl", "--llm-baseline=baseline.json", "--llm-out=out"]) == 0
-    old, new = ([json.loads(line) for line in (folder / "results.jsonl").read_bytes().splitlines()] for folder in (SAMPLES, stored.out))
+    old, new = (
+        [json.loads(line) for line in (folder / "results.jsonl").read_bytes().splitlines()]
+        for folder in (SAMPLES, stored.out)
+    )
     assert all(before.items() <= after.items() for before, after in zip(old, new, strict=True))
     assert "Lyon" in (stored.out / "eval_sheet.results.csv").read_text("utf-8")
     assert len(load_results("results.jsonl")) == len(old)

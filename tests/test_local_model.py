@@ -6,7 +6,11 @@ from project import turn_of
 
 
 def test_it_answers_counts_and_reports_a_cut(project):
-    model = {"type": "local", "model": "HuggingFaceTB/SmolLM2-135M-Instruct", "params": {"temperature": 0, "max_tokens": 12}}
+    model = {
+        "type": "local",
+        "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "params": {"temperature": 0, "max_tokens": 12},
+    }
     cases = [
         {"id": "right", "prompt": "What is the capital of France?", "expect": {"keywords": "Paris"}},
         {"id": "long", "prompt": "Write a long story.", "expect": {"words": {"min": 100}}},

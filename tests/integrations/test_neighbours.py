@@ -6,7 +6,16 @@ import pytest
 
 from pytest_llmeval.cli import main
 
-STRICT = ("-W", "error", "--timeout=120", "--reruns=1", "-o", "asyncio_mode=auto", "-o", "asyncio_default_fixture_loop_scope=function")
+STRICT = (
+    "-W",
+    "error",
+    "--timeout=120",
+    "--reruns=1",
+    "-o",
+    "asyncio_mode=auto",
+    "-o",
+    "asyncio_default_fixture_loop_scope=function",
+)
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
@@ -26,7 +35,9 @@ def test_their_autouse_fixtures_do_not_stop_working_ahead(project, server):
 
 
 def test_a_test_can_use_sync_playwright_and_llm_together(project):
-    project.write("test_it.py", "def test_both(playwright, llm):\n    assert llm(playwright.chromium.name).text == 'chromium'")
+    project.write(
+        "test_it.py", "def test_both(playwright, llm):\n    assert llm(playwright.chromium.name).text == 'chromium'"
+    )
     project.run(*STRICT, subprocess=True).assert_outcomes(passed=1)
 
 
@@ -40,7 +51,9 @@ def test_pytest_timeout_makes_an_error_that_no_gate_tolerates(project, server):
 def test_pytest_split_shards_merge_into_a_whole_run(project, server, capsys):
     project.numbered(10, failing=[9])
     for group in "12":
-        result = project.run("--splits=2", f"--group={group}", "-p", "no:randomly", "--llm-min-pass-rate=0", subprocess=True)
+        result = project.run(
+            "--splits=2", f"--group={group}", "-p", "no:randomly", "--llm-min-pass-rate=0", subprocess=True
+        )
         assert result.ret == 0
         project.out.rename(project.path / group)
     assert main(["report", "1", "2", "--llm-min-pass-rate=0.9"]) == 0

@@ -66,10 +66,8 @@ def run(args: argparse.Namespace) -> int:
         except FileExistsError:
             print(f"kept  {folder / name}")
     model = " --llm-model python:example_bot:answer" if configs else ""
-    print(
-        f"\nNext: pytest {folder}{model}")
-    print("Then open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml."
-    )
+    print(f"\nNext: pytest {folder}{model}")
+    print("Then open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml.")
     return 0
 
 

@@ -19,13 +19,16 @@ from ..core.threads import Threads
 from . import replies, settings
 from .budget import Purse
 from .cache import DEFAULT_FOLDER, Cache, cache_key
-from .lane import Lane
+from .errands import Errands
+from .lane import Lane, Shared
 from .options import Options
 
 
 class Engine:
     def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, purse: Purse) -> None:
-        self._options, self._types, self._secrets, self._purse = options, types, secrets, purse
+        self._options, self._types, self._secrets = options, types, secrets
+        self.errands = Errands()
+        self._shared = Shared(options, secrets, purse, self.errands)
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         self._lanes: dict[tuple[TargetSpec, str], Lane] = {}
@@ -90,7 +93,7 @@ class Engine:
         key = (spec, settings.environment(spec, kind))
         if key not in self._lanes:
             settings.learn_secrets(spec.name, spec.settings, self._secrets)
-            self._lanes[key] = Lane(spec, kind, self._options, self._secrets, self._purse, self._threads[spec.name])
+            self._lanes[key] = Lane(spec, kind, self._shared, self._threads[spec.name])
         return self._lanes[key]
 
     async def _ask(self, lane: Lane, request: Request) -> Reply:

@@ -8,7 +8,7 @@ import itertools
 import random
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import CallError, Fault, SetupError, describe_exception
 from ..core.messages import Reply, Request
@@ -17,6 +17,7 @@ from ..core.targets import Target, TargetSetup, TargetSpec, TargetType
 from ..core.threads import Threads
 from . import replies, settings
 from .budget import Purse
+from .errands import Errands
 from .options import Options
 from .slots import Slots
 
@@ -26,12 +27,20 @@ _TIMEOUTS_OF_A_DEAD_TARGET = 5
 _NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an image", "tools": "tools"}
 
 
+class Shared(NamedTuple):
+    """What all lanes have in common."""
+
+    options: Options
+    secrets: Secrets
+    purse: Purse
+    errands: Errands
+
+
 class Lane:
-    def __init__(
-        self, spec: TargetSpec, kind: TargetType, options: Options, secrets: Secrets, purse: Purse, threads: Threads
-    ) -> None:
+    def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
         self.spec, self.kind = spec, kind
-        self._options, self._secrets, self._purse, self._threads = options, secrets, purse, threads
+        self._options, self._secrets, self._purse, self._errands = shared
+        self._threads = threads
         self._targets: dict[str | None, Target] = {}
         self._opening = asyncio.Lock()
         self._slots: Slots | None = None
@@ -96,6 +105,8 @@ class Lane:
             setup = TargetSetup(
                 self.spec.name, settings.expanded(written), folder, self._options.timeout, self._secrets, self._threads
             )
+            if self.kind.preload:
+                await self._errands.request(self.kind.preload)
             target = self.kind.build(setup)
             await target.open()
         except Exception as error:  # noqa: BLE001  (whatever the cause, the target cannot be used)

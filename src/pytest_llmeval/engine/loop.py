@@ -10,12 +10,14 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from ..core.errors import CallError, describe_exception
+from .errands import Errands
 
 _T = TypeVar("_T")
 
 
 class Loop:
-    def __init__(self) -> None:
+    def __init__(self, errands: Errands) -> None:
+        self._errands = errands
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, name="llmeval-loop", daemon=True)
         self._thread.start()
@@ -29,12 +31,11 @@ class Loop:
             raise CallError("an async target or check cannot call the `llm` or `judge` fixture. Make it a plain def.")
         return self.wait(self.start(work))
 
-    @staticmethod
-    def wait(future: concurrent.futures.Future[_T]) -> _T:
+    def wait(self, future: concurrent.futures.Future[_T]) -> _T:
         try:
             # In short waits, because Windows cannot interrupt a long one with Ctrl-C.
             while not concurrent.futures.wait([future], 0.25).done:
-                pass
+                self._errands.serve()
         except BaseException:
             future.cancel()
             raise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ class Runtime:
 
     @functools.cached_property
     def loop(self) -> Loop:
-        return Loop()
+        return Loop(self.engine.errands)
 
     def scope_of(self, suite: Suite) -> Scope:
         checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
@@ -71,6 +71,13 @@ class Runtime:
             return claimed
 
         return self.loop.run(claim()) if self._unclaimed.calls else Usage()
+
+    def preload(self, targets: Iterable[TargetSpec]) -> None:
+        """Before the first call, so that no call's latency holds another target's import. A cache hit needs none."""
+        if self.options.cache in ("refresh", "off"):
+            for kind in (self.vocabulary.targets.get(target.type) for target in targets):
+                if kind and kind.preload:
+                    self.engine.errands.run(kind.preload)
 
     def warn_unless_priced(self, target: TargetSpec) -> None:
         kind = self.vocabulary.targets.get(target.type, _INSTANCE)

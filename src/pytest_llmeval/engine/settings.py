@@ -21,7 +21,7 @@ _CREDENTIAL = re.compile(
 _CREDENTIAL_HEADER = re.compile(r"(?i)auth|cookie|(key|token|secret|password|signature)$")
 _PUBLIC_HEADERS = ("accept", "content-", "user-agent", "origin", "referer", "connection", "cache-control")
 # These change how a target is called or judged, never what it says.
-_NOT_IN_KEY = {"compare_only", "concurrency", "requests_per_minute", "mode_from", "price", "headless"}
+_NOT_IN_KEY = {"compare_only", "concurrency", "requests_per_minute", "mode_from", "price", "headless", "executable"}
 
 
 def known_mode(spec: TargetSpec, mode: str) -> str | None:

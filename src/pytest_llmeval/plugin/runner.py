@@ -54,6 +54,7 @@ class Runner:
         self._gates = _gates_of(state)
         self._refusal: str | None = None
         self._planned = self._collected = 0
+        self._targets: list[TargetSpec] = []
         self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
         self._ahead: Ahead | None = None
         self._scopes: dict[Path, Scope] = {}
@@ -94,6 +95,7 @@ class Runner:
 
     def run_case(self, item: CaseItem) -> None:
         if self._ahead is None:
+            self.runtime.preload(self._targets)
             dist = self._state.from_controller.get("dist")
             self._ahead = Ahead(item.session, self.runtime, dist, self.runtime.engine.notify)
         target = self.target_of(item, item.funcargs["llm_target"])
@@ -116,8 +118,9 @@ class Runner:
         if items and self._state.passed_over:
             names = ", ".join(map(shown_path, dict.fromkeys(self._state.passed_over)))
             self._notes.append(f"passed over, as no suite: {names}")
+        self._targets = selection.targets_used(items, dict.fromkeys(map(self.scope_of, items)))
         if self.runtime.options.max_cost is not None:
-            for target in selection.targets_used(items, dict.fromkeys(map(self.scope_of, items))):
+            for target in self._targets:
                 self.runtime.warn_unless_priced(target)
         self._planned, self._collected = len(items), sum(count for _, count in self._sizes.values())
         self._refusal = selection.refusal(items, self._gates, self._state.from_controller.get("dist"))

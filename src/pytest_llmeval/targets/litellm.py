@@ -6,6 +6,7 @@ import gc
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,6 +26,7 @@ _QUIET_IMPORT = {
     "LITELLM_OFFLINE_MODE": "True",
     "LITELLM_MODE": "PRODUCTION",
 }
+_PYDANTIC_NOISE = r".*(`ReadOnly` qualifier|Pydantic serializer|protected namespace|attribute on the instance)"
 _ADDRESS_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_VERSION)$")
 _MISSING_KEY = re.compile(r"(?i)missing .*(key|credentials)|api_key client option|no key is set|locate credentials")
 
@@ -68,7 +70,7 @@ class LiteLLMTarget(Target):
                 self._params[theirs] = setup.settings[ours]
 
     async def open(self) -> None:
-        self._litellm = await self._setup.threads.run(_import_litellm)
+        self._litellm = _import_litellm()
         try:
             _, provider, *_ = self._litellm.get_llm_provider(self._model, api_base=self._params.get("api_base"))
         except self._litellm.BadRequestError:
@@ -91,6 +93,8 @@ class LiteLLMTarget(Target):
 
     async def send(self, request: Request) -> Reply:
         arguments = completions.completion_arguments(self._model, self._params, request)
+        # pytest drops litellm's own filters after each item, and its models are built lazily.
+        warnings.filterwarnings("ignore", _PYDANTIC_NOISE, module="pydantic|litellm")
         try:
             response = await self._litellm.acompletion(**arguments)
         except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
@@ -144,4 +148,5 @@ LITELLM = TargetType(
     vars_named=lambda settings: (),
     identity=_addresses,
     priced=is_priced,
+    preload=_import_litellm,
 )

@@ -1,0 +1,2 @@
+def agree(prompt):
+    return '{"reason": "scripted", "pass": true}'

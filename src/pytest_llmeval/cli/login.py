@@ -1,0 +1,64 @@
+"""Log in to a chat page in a visible browser, and keep that login for later runs."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import sys
+import threading
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.text import printable, suggest
+from ..engine.settings import expanded
+from ..suites.document import Document
+from ..targets.browser import require_playwright
+from ..targets.browser.logins import login_path
+from ._runtime import running
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", help="a browser target's name in llmeval.yaml, or a page's address")
+    parser.add_argument("--suite", type=Path, help="the suite file whose targets to use; default: this folder's")
+    parser.add_argument("--forget", action="store_true", help="delete the saved login")
+
+
+def run(args: argparse.Namespace) -> int:
+    with running(args) as runtime:
+        if args.suite and args.suite.suffix in (".yaml", ".yml"):
+            path = args.suite.resolve()
+            settings = runtime.configs.settings_for(path, Document(path, runtime.configs.schema))
+        else:
+            settings = runtime.configs.settings_for((args.suite or Path("suite")).resolve())
+        defined = settings.get("targets", {})
+        spec = runtime.specs.named(args.target, defined, [Path.cwd()])
+    if spec.type != "browser":
+        pages = [name for name, target in defined.items() if target["type"] == "browser"]
+        raise SetupError(f"`{args.target}` is neither a browser target nor an address. {suggest(args.target, pages)}")
+    target = expanded(spec.settings)
+    path = login_path(target)
+    if args.forget:
+        path.unlink(missing_ok=True)
+        print(f"No login is kept for {printable(spec.name)}.")
+        return 0
+
+    require_playwright()
+    from ..targets.browser.signing_in import sign_in
+
+    print("Log in in the browser's window. When the chat shows, press Enter here or close the window.", flush=True)
+    asyncio.run(sign_in(target, spec.folder or Path.cwd(), _on_enter())).save(path)
+    print(f"Saved the login in {path}. Keep that file as you would a password.")
+    return 0
+
+
+def _on_enter() -> threading.Event:
+    pressed = threading.Event()
+
+    def listen() -> None:
+        # Unbuffered: a daemon thread that holds the buffer's lock would abort the exit.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys:
+            if keys.readline():
+                pressed.set()
+
+    threading.Thread(target=listen, daemon=True).start()
+    return pressed

@@ -1,0 +1,42 @@
+"""From what a page shows or copies to the reply."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from .traffic import letters
+
+# Joiners stay between other scripts' letters and between emoji, where they are spelling.
+_INVISIBLE = re.compile(
+    "[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]"
+    "|(?<![\u0600-\u0dff\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])[\u200c\u200d]"
+)
+_MARKER = r"(?:\[\^?[1-9]\d?\](?:\(\S+?\))?|\[citation:\d+\]|【\d+(?:†[^】]*)?】)"
+# After a word or a sentence. "x = [1]" and "items[1] = 2" are no citations.
+_CITATION = re.compile(
+    rf"(?P<code>```.*?```|`[^`\n]+`)"
+    rf"|(?:(?<=[^\W\d]{{2}})|(?<=[\d.!?%)*。！？，；」）]))(?: ?{_MARKER})+"
+    r"(?=[ \t]*(?:$|[.,;!?。，；！？、]|[^\W\d])|(?<=】))",
+    re.DOTALL | re.MULTILINE,
+)
+_NOT_RENDERED = re.compile(r"\]\([^)]*\)|</?[a-zA-Z][^>]*>|^```\w*|^\[\^?\d+\]:? .*|https?://\S+", re.MULTILINE)
+
+
+def cleaned(text: str, *, may_be_code: bool = False) -> str:
+    text = _INVISIBLE.sub("", text).replace("\u00a0", " ").replace("\r\n", "\n")
+    return (text if may_be_code else _CITATION.sub(lambda match: match["code"] or "", text)).strip()
+
+
+def is_same_message(copied: str, shown: str) -> bool:
+    """A copy button may belong to a block of code, to another message or to the whole chat."""
+    ours, theirs = (Counter(_pairs(_NOT_RENDERED.sub("", cleaned(text)))) for text in (shown, copied))
+    everything = Counter(_pairs(cleaned(copied))) | theirs
+    if not ours:
+        return letters(copied) == letters(shown) and bool(copied.strip())
+    return (ours - everything).total() <= 0.03 * ours.total() and (theirs - ours).total() <= 0.1 * ours.total() + 3
+
+
+def _pairs(text: str) -> list[str]:
+    """Within words, so that markup between them makes no difference."""
+    return [word[index : index + 2] for word in re.findall(r"[^\W_]+", text.casefold()) for index in range(len(word))]

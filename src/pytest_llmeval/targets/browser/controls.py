@@ -1,0 +1,81 @@
+"""Finding and pressing a page's controls."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from playwright.async_api import ElementHandle, Error, Frame, Page
+
+from ...core.errors import CallError
+from .chromium import first_line
+from .tab import call, element, is_navigation
+
+_T = TypeVar("_T")
+POLL = 0.05
+
+
+async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T | None:
+    """The probe's first true result, or None when the time is up."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if found := await probe():
+                return found
+        except Error as error:
+            if not is_navigation(error):
+                raise
+        if time.monotonic() >= deadline:
+            return None
+        await asyncio.sleep(POLL)
+
+
+async def matches(frame: Frame, selector: str, setting: str) -> list[ElementHandle]:
+    try:
+        return await frame.query_selector_all(selector)
+    except Error as error:
+        if "selector" in error.message.partition(":")[2] and not is_navigation(error):
+            raise CallError(f"`{setting}` is not a valid selector: {first_line(error)}") from None
+        raise
+
+
+async def control(page: Page, selector: str, setting: str) -> ElementHandle | None:
+    """The visible element that a selector means, in any frame."""
+    for frame in page.frames:
+        if (found := await matches(frame, selector, setting)) and (
+            one := await element(frame, "likeliestControl", found)
+        ):
+            return one
+    return None
+
+
+async def best_input(page: Page) -> ElementHandle | None:
+    found = [(field, frame) for frame in page.frames if frame.url for field in await call(frame, "inputs")]
+    top = max((field["score"] for field, _ in found), default=None)
+    best = [(field["name"], frame) for field, frame in found if field["score"] == top]
+    if len(best) > 1:
+        names = ", ".join(name for name, _ in best)
+        raise CallError(f"cannot tell which field is the chat's: {names}. Set `input` to its selector.")
+    return await element(best[0][1], "input") if best else None
+
+
+async def press(target: ElementHandle) -> None:
+    choose = """option => {
+        const list = option.matches("option") && option.closest("select");
+        if (list) option.selected = true;
+        if (list) for (const name of ["input", "change"]) list.dispatchEvent(new Event(name, {bubbles: true}));
+        return Boolean(list);
+    }"""
+    if await target.evaluate(choose):
+        return
+    is_reachable = """el => {
+        el.scrollIntoView({block: "nearest", behavior: "instant"});
+        const box = el.getBoundingClientRect();
+        return el.contains(el.getRootNode().elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+    }"""
+    if await target.evaluate(is_reachable):
+        await target.click(force=True, no_wait_after=True)
+    else:  # a cookie notice or a tooltip lies over it
+        await target.dispatch_event("click")

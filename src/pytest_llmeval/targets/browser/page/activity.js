@@ -1,0 +1,77 @@
+// What the page has going on that could still change its text. This runs before the page's own scripts.
+
+const activity = { timers: new Map(), channels: new Set(), frameAt: 0, dropped: false, copied: null };
+const after = (owner, name, note) => {
+  owner[name] = new Proxy(owner[name], {
+    apply(original, self, given) {
+      const result = Reflect.apply(original, self, given);
+      note(result, given, self);
+      return result;
+    },
+  });
+};
+
+window.setTimeout = new Proxy(window.setTimeout, {
+  apply(original, _, [work, delay, ...rest]) {
+    if (typeof work !== "function") return original(work, delay, ...rest);
+    const id = original(() => (activity.timers.delete(id), work.apply(window, rest)), delay);
+    activity.timers.set(id, { due: performance.now() + (Number(delay) || 0) });
+    return id;
+  },
+});
+after(window, "setInterval", (id) => activity.timers.set(id, { due: 0, repeats: true }));
+after(window, "clearTimeout", (_, [id]) => activity.timers.delete(id));
+after(window, "clearInterval", (_, [id]) => activity.timers.delete(id));
+after(window, "requestAnimationFrame", () => (activity.frameAt = performance.now()));
+
+const inUse = new WeakSet(); // sockets that have carried something since the prompt was typed
+after(WebSocket.prototype, "send", (_, __, socket) => watch && inUse.add(socket));
+for (const name of ["WebSocket", "Worker", "SharedWorker"].filter((name) => window[name])) {
+  window[name] = new Proxy(window[name], {
+    construct(original, given, subclass) {
+      const channel = Reflect.construct(original, given, subclass);
+      activity.channels.add(channel);
+      channel.addEventListener("message", () => watch && inUse.add(channel));
+      channel.addEventListener("close", (event) => {
+        activity.channels.delete(channel);
+        activity.dropped ||= inUse.has(channel) && (!event.wasClean || event.code === 1011);
+      });
+      return channel;
+    },
+  });
+}
+
+function isScheduled(withinMs) {
+  const now = performance.now();
+  return now - activity.frameAt < 100 || [...activity.timers.values()].some((timer) => timer.due < now + withinMs);
+}
+
+// A busy sign can come and go between two looks.
+const observer = new MutationObserver(() => watch?.noteSigns());
+const EVERY_CHANGE = { subtree: true, childList: true, attributes: true };
+observer.observe(document, EVERY_CHANGE);
+const attachShadow = Element.prototype.attachShadow;
+Element.prototype.attachShadow = function (options) {
+  const root = attachShadow.call(this, { ...options, mode: "open" });
+  observer.observe(root, EVERY_CHANGE);
+  return root;
+};
+
+// All of a browser's pages share one clipboard, so a copy is caught here and never reaches it.
+function catchCopies() {
+  const clipboard = {
+    writeText: async (text) => void (activity.copied = String(text)),
+    write: async ([item]) => void (activity.copied = await (await item.getType("text/plain")).text()),
+  };
+  if (navigator.clipboard) Object.assign(navigator.clipboard, clipboard);
+  else Object.defineProperty(navigator, "clipboard", { value: clipboard });
+  const execCommand = Document.prototype.execCommand;
+  document.execCommand = (command, ...rest) => {
+    if (command.toLowerCase() !== "copy") return execCommand.call(document, command, ...rest);
+    const [field, clipboardData] = [focused(), new DataTransfer()];
+    field.dispatchEvent(new ClipboardEvent("copy", { clipboardData, bubbles: true, composed: true, cancelable: true }));
+    const selected = field.value?.slice(field.selectionStart, field.selectionEnd) || String(getSelection());
+    activity.copied = clipboardData.getData("text/plain") || selected;
+    return true;
+  };
+}

@@ -1,0 +1,99 @@
+// A message's text, without the furniture around it.
+
+const PROSE = "p, ul, ol, li, h1, h2, h3, h4, h5, h6, pre, blockquote, table, thead, tbody, tr, td, th, dl, dt, dd";
+const CONTROLS = `button, select, textarea, input, summary, nav, [role=button], [role=tab], [role=toolbar], [role=tooltip], [role=menu], [contenteditable]:not([contenteditable=false])`;
+const LABEL_NAME = /(^| )(time|timestamp|ts|date|avatar|author|sender|speaker|who|name|username|role|label|meta|metadata|badge|status|header|footer)$/;
+const SECTION_NAME =
+  /(^| )(suggest(ion|ed)s?|chips?|follow ?ups?|related|quick replies|sources|cit(e|ation)s?|references|refs|toolbar|actions|feedback|disclaimer|reasoning|thoughts?|think(ing)?)( (list|box|block|panel|group|row|container|content|text|questions))?$/;
+const SECTION_TITLE = /think|thought|reason|source|reference|step|思考|推理|[来來]源|[参參]考/i;
+const SPEAKER = /^[^\p{L}\p{N}]*(you|me|user|human|(ai |virtual )?assistant|(chat)?bot|ai|agent|我|你|您|用[户戶]|助[手理]|[机機]器人)?[^\p{L}\p{N}]*$/iu;
+const CLOCK = String.raw`(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4},?[ T]?)?(today,? (at )?|[上下]午 ?)?\d{1,2}:\d\d(:\d\d)?(\.\d+)?Z?\s?([ap]\.?m\.?)?`;
+const STAMP = new RegExp(
+  String.raw`^(\p{L}+ ?[·•|,-] ?)?[[(]?(${CLOCK}|just now|now|today|[刚剛]{2}|\d+ ?\w+ ago|sent|delivered|seen|copied!?|\d+ ?/ ?\d+|(\w+ (for|in) )?[\d.]+ ?(m?s|seconds?|tokens|sources))[\])]?[ ✓✔]*$`,
+  "iu",
+);
+const NAME_AND_COLON = /^\s*[^\s:：][^:：\n]{0,15}[:：]\s*/;
+
+// Some pages wrap a whole message in a button.
+const isControl = (el) => el.matches(CONTROLS) && !(el.matches("button, [role=button]") && el.querySelector("p, pre") && el.textContent.length > 100);
+
+function isCitation(el) {
+  const text = el.textContent.trim();
+  if (el.matches("sup")) return /^(\[\d+\]\s*)+$/.test(text) || (/^[\d,\s]+$/.test(text) && Boolean(el.querySelector("a") ?? el.closest("a")));
+  return el.matches("a") && /^(\[\d{1,3}\]|\d{1,2})$/.test(text);
+}
+
+// Whatever its place in a message, this is no part of what was said.
+function isFurniture(el) {
+  if (isControl(el)) return true;
+  if (el.closest("code, table")) return isCitation(el);
+  if (el.matches("time")) return !el.parentElement?.matches("p, li") || STAMP.test(el.textContent) && !el.nextSibling;
+  if (el.matches("details")) return SECTION_TITLE.test(el.querySelector("summary")?.textContent ?? "");
+  const isShort = el.textContent.trim().length <= 60;
+  const isCodeHeader = isShort && el.matches("div") && el.nextElementSibling?.matches("pre, :has(> pre, > code)") && el.querySelector("button");
+  const isLabel = isShort && isNamed(el, LABEL_NAME) && !el.querySelector("div > p, span > p, [class*=content]");
+  return Boolean(isCodeHeader) || isLabel || isCitation(el) || isNamed(el, SECTION_NAME);
+}
+
+// A name, a time or a "Thinking…" that stands, set apart, at the start or the end of a block's texts.
+function edgeLabels(texts, { speakersAreNamed }) {
+  const labels = [];
+  for (const ordered of [texts, texts.toReversed()]) {
+    for (const [index, node] of ordered.slice(0, -1).entries()) {
+      const [el, next, text] = [parentOf(node), parentOf(ordered[index + 1]), squeezed(node.data)];
+      if (el === next || holds(el, next) || el.closest("pre, code, table, li li") || labels.includes(ordered[index + 1])) break;
+      const looks = (one) => [fontSize(one), styleOf(one).color, styleOf(one).opacity].join();
+      const isStyled = !el.matches("a, strong, em, b, i") && (looks(el) !== looks(next) || el.matches("div, header, footer"));
+      const isName = ordered === texts && /\p{L}/u.test(text) && (SPEAKER.test(text) ? isStyled || /[:：]$/.test(text) : speakersAreNamed && !labels.length && !text.replace(NAME_AND_COLON, ""));
+      if (!isName && !(isStyled && (STAMP.test(text) || isPlaceholder(text)))) break;
+      labels.push(node);
+    }
+  }
+  return labels;
+}
+
+// As it reads on the page, with list markers. Only the text nodes in `kept` count.
+function rendered(parts, kept) {
+  let [text, breaks, marker] = ["", 0, ""];
+  const write = (piece) => {
+    if (breaks && text) text = text.replace(/[ \t]+$/, "").replace(/\n*$/, (had) => "\n".repeat(Math.max(breaks, had.length)));
+    text += marker + piece;
+    [breaks, marker] = [0, ""];
+  };
+  const writeText = (node) => {
+    const spacing = styleOf(parentOf(node)).whiteSpaceCollapse;
+    const isBlank = !node.data.trim();
+    if (!kept.has(node) && (!isBlank || breaks)) return;
+    if (spacing === "preserve" || spacing === "break-spaces") return write(node.data);
+    const piece = node.data.replace(spacing === "preserve-breaks" ? /[ \t]+/g : /[ \t\r\n]+/g, " ");
+    write(breaks || /(^|[ \n])$/.test(text) ? piece.replace(/^ /, "") : piece);
+  };
+  const wanted = new Set([...kept].flatMap((node) => lineage(node)));
+  const visit = (node) => {
+    if (node.nodeType === Node.TEXT_NODE) return writeText(node);
+    if (node.nodeType !== Node.ELEMENT_NODE) return;
+    if (node.matches("br")) return void (text = text.replace(/ +$/, "") + "\n");
+    if (!wanted.has(node) && (node.textContent.trim() || isUnread(node) || !node.textContent)) return;
+    const formula = node.matches(".katex") && node.querySelector("annotation");
+    if (formula) return write(formula.textContent);
+    const isCell = node.matches("td, th");
+    const isParagraph = node.matches("p, pre, table, blockquote, ul, ol, h1, h2, h3, h4, h5, h6") && !node.parentElement?.closest("li");
+    const around = isCell || isInline(node) ? 0 : isParagraph ? 2 : 1;
+    breaks = Math.max(breaks, around);
+    if (isCell && node.previousElementSibling) marker = " | ";
+    if (node.matches("li") && !parts.includes(node)) marker = markerOf(node);
+    childrenOf(node).forEach(visit);
+    breaks = Math.max(breaks, around);
+  };
+  for (const part of parts) {
+    visit(part);
+    breaks = isInline(part) ? 0 : 2;
+  }
+  return text.trim();
+}
+
+function markerOf(item) {
+  const list = item.parentElement;
+  const indent = "  ".repeat(lineage(list).filter((el) => el.matches("li") && styleOf(el).listStyleType !== "none").length);
+  return indent + (list.matches("ol") ? `${list.start + [...list.children].indexOf(item)}. ` : "- ");
+}

@@ -1,0 +1,115 @@
+// One turn, from the typing of the prompt to the copying of the reply, and what Python calls.
+
+let watch = null;
+
+class Watch {
+  constructor({ field, prompt, keys, greetings, busy }) {
+    Object.assign(this, { field, prompt, greetings, busy, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
+    this.signsBefore = tally(busySigns().map(({ kind, name }) => kind + name));
+    const send = field && buttonsFor(field).named;
+    this.locks = [field, send].filter((el) => el && !isDisabled(el));
+    this.wasWalled = !keys && isLoginWall();
+    this.sawStrong = false;
+    activity.dropped = false;
+  }
+
+  // The signs that were not there before, by kind.
+  signs() {
+    if (this.busy === false) return {};
+    if (this.busy) return { strong: CSS.supports(`selector(${this.busy})`) && visible(this.busy).length && this.busy };
+    const left = new Map(this.signsBefore);
+    const isNew = ({ kind, name }) => !(left.get(kind + name) > 0 && left.set(kind + name, left.get(kind + name) - 1));
+    const signs = Object.fromEntries(busySigns().filter(isNew).map(({ kind, name }) => [kind, name]));
+    const locked = this.locks.filter((el) => el.isConnected && isDisabled(el));
+    // Many a send button is disabled just because the input is empty, but then it was so before.
+    return { ...signs, lock: locked.length && `${selectorOf(locked[0])}, which is disabled` };
+  }
+
+  noteSigns() {
+    if (this.isSent && !this.sawStrong) this.sawStrong = Boolean(this.signs().strong);
+  }
+
+  hasGrown({ el, text }) {
+    const first = this.sizes.get(el) ?? this.sizes.set(el, text).get(el);
+    return text.length > first.length && text.startsWith(first);
+  }
+
+  look({ matches, earlyTick }) {
+    const fresh = this.changes.fresh();
+    const reading = (this.reading = new Reading(this, fresh));
+    const { parts = [], text = "", doubt } = matches ? reading.selected(matches, earlyTick) : reading.automatic(earlyTick);
+    this.parts = parts;
+    const signs = this.signs();
+    const isAlone = (node) => squeezed(parentOf(node).textContent) === squeezed(node.data) && !parts.some((part) => holds(part, node) && textOf(part) !== squeezed(node.data));
+    const placeholder = reading.others.find(({ node, text }) => LIVE_PLACEHOLDER.test(squeezed(text)) && isAlone(node));
+    if (this.busy == null) signs.weak ||= placeholder ? `"${squeezed(placeholder.text)}"` : CURSOR.test(text) && "a cursor";
+    return {
+      tick: this.changes.tick,
+      text: text.replace(CURSOR, ""),
+      has_code: parts.some((part) => part.matches("pre") || part.querySelector("pre, code")),
+      doubt: doubt ?? [],
+      news: reading.others.map((one) => squeezed(one.text)).join(" ").slice(0, 400),
+      error: reading.errors(),
+      signs: Object.fromEntries(Object.entries(signs).filter(([, name]) => name)),
+      saw_strong: this.sawStrong,
+      is_scheduled: isScheduled(60_000),
+      is_connected: activity.channels.size > 0,
+      was_dropped: activity.dropped,
+      is_walled: !this.wasWalled && isLoginWall(),
+    };
+  }
+
+  // "taken" once the page has done anything with the prompt, "typed" if the key only went into the input.
+  reaction(before) {
+    const typed = this.field.isConnected && essence(valueOf(this.field)).includes(essence(this.prompt));
+    const signs = this.signs();
+    if (!typed || this.sawStrong || signs.strong || signs.lock) return "taken";
+    if (repeatsOf(this.prompt, this.changes.fresh()).length) return "taken";
+    return valueOf(this.field) === before ? null : "typed";
+  }
+
+  // The copy button's text, or null. `given` are the elements that the `copy` selector finds.
+  async copy(given) {
+    const echo = this.reading.echo?.el;
+    const button = this.parts.length && findCopyButton(this.parts, echo ? [echo] : [], given);
+    if (!button) return null;
+    catchCopies();
+    activity.copied = null;
+    button.click();
+    for (let waited = 0; activity.copied === null && waited < 500; waited += 20) await new Promise((go) => setTimeout(go, 20));
+    return activity.copied;
+  }
+}
+
+// Puts the storage back to what the login had, and keeps the page from writing to it as it unloads.
+function resetStorage(origins) {
+  sessionStorage.clear();
+  localStorage.clear();
+  for (const { name, value } of origins.find(({ origin }) => origin === location.origin)?.localStorage ?? []) {
+    localStorage.setItem(name, value);
+  }
+  for (const name of ["localStorage", "sessionStorage"]) Object.defineProperty(window, name, { value: { setItem() {} } });
+  Storage.prototype.setItem = () => {};
+}
+
+const llmeval = {
+  inputs: () => findInputs().map(({ field, score }) => ({ score, name: selectorOf(field) })),
+  hasChatInput: () => findInputs().some(({ score }) => score >= 4),
+  input: () => findInputs()[0]?.field,
+  sendButton: (field) => buttonsFor(field).named,
+  otherButton: (field) => buttonsFor(field).unnamed,
+  choice: (name) => (findChoices(name).length === 1 ? findChoices(name)[0] : null),
+  state: () => ({
+    texts: pageTexts().map((node) => squeezed(node.data)),
+    is_busy: busySigns().some(({ kind }) => kind === "strong") || document.readyState !== "complete",
+    is_live: activity.channels.size > 0 || isScheduled(3000),
+  }),
+  begin: (options) => (watch = new Watch(options)).changes.before.map(({ key }) => key),
+  sending: () => void (watch.isSent = true),
+  reaction: (before) => (watch ? watch.reaction(before) : "taken"),
+  look: (options) => (watch && document.body ? watch.look(options) : null),
+  stray: (prompts) => watch.reading.strayPrompt(prompts, watch.parts),
+  copy: (given) => watch.copy(given),
+  ...{ asksForLogin, findButton, isLoginWall, isOn, likeliestControl, resetStorage, valueOf },
+};
+Object.defineProperty(window, "__llmeval", { value: llmeval });

@@ -1,0 +1,102 @@
+"""One page in a browser context of its own. It is wiped and used again, as a cold one loads three times slower."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import json
+from importlib import resources
+from typing import Any
+
+from playwright.async_api import Browser, Dialog, ElementHandle, Error, Frame, Page
+
+from .logins import Login, origin_of
+from .traffic import Traffic
+
+_SCRIPTS = ("activity", "dom", "controls", "signs", "text", "changes", "reply", "watch")
+_RESTORE_SESSION = """
+for (const [name, value] of Object.entries(%s[location.origin] ?? {})) {
+  if (sessionStorage.getItem(name) === null) sessionStorage.setItem(name, value);
+}"""
+_SCREENSHOT_MS = 5000
+
+
+@functools.cache
+def page_script() -> str:
+    folder = resources.files(__package__) / "page"
+    return "(() => {\n" + "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS) + "\n})();"
+
+
+async def call(frame: Frame, name: str, argument: object = None) -> Any:
+    """Runs a function of page/watch.js."""
+    return await frame.evaluate(f"argument => window.__llmeval.{name}(argument)", argument)
+
+
+async def element(frame: Frame, name: str, argument: object = None) -> ElementHandle | None:
+    return (await frame.evaluate_handle(f"argument => window.__llmeval.{name}(argument)", argument)).as_element()
+
+
+def is_navigation(error: Error) -> bool:
+    """The document went away under a call, and the next one may do."""
+    signs = ("context was destroyed", "detached", "Cannot find context", "not attached", "navigat", "of undefined")
+    return any(sign in error.message for sign in signs)
+
+
+class Tab:
+    def __init__(self, page: Page, login: Login) -> None:
+        self.page, self.traffic, self._login = page, Traffic(page), login
+        self.has_crashed = False
+        page.on("crash", self._on_crash)
+        page.on("dialog", _accept)
+
+    @classmethod
+    async def open(cls, browser: Browser, login: Login) -> Tab:
+        state: Any = {"cookies": login.cookies, "origins": login.origins}
+        # A service worker would hide the page's requests, and keep state from one chat to the next.
+        context = await browser.new_context(storage_state=state, service_workers="block")
+        await context.add_init_script(page_script())
+        if login.session:
+            await context.add_init_script(_RESTORE_SESSION % json.dumps(login.session))
+        return cls(await context.new_page(), login)
+
+    async def wipe(self) -> bool:
+        """Leaves nothing of the last chat but the login. False if it cannot."""
+        if any(origin.get("indexedDB") for origin in self._login.origins):
+            return False
+        context = self.page.context
+        frames = [frame for frame in self.page.frames if frame.url.startswith("http")]
+        origins = {origin_of(frame.url) for frame in frames}
+        try:
+            async with asyncio.timeout(10):
+                for frame in frames:
+                    await call(frame, "resetStorage", self._login.origins)
+                await self.page.goto("about:blank")
+                await context.clear_cookies()
+                await context.add_cookies(self._login.cookies)
+                session = await context.new_cdp_session(self.page)
+                for origin in origins:
+                    await session.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "indexeddb"})
+                await session.detach()
+        except (Error, TimeoutError):
+            return False
+        self.traffic.forget()
+        return len(context.pages) == 1
+
+    async def screenshot(self) -> bytes | None:
+        with contextlib.suppress(Error):
+            return await self.page.screenshot(timeout=_SCREENSHOT_MS)
+        return None
+
+    async def close(self) -> None:
+        with contextlib.suppress(Error):
+            await self.page.context.close()
+
+    def _on_crash(self, page: Page) -> None:
+        self.has_crashed = True
+
+
+async def _accept(dialog: Dialog) -> None:
+    """Such as "Start a new chat?"."""
+    with contextlib.suppress(Error):
+        await dialog.accept()

@@ -1,0 +1,127 @@
+"""The browser target: a tab for each chat, and an ERROR with a screenshot for each way that it can fail."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error
+
+from ...core.errors import CallError, Fault, SetupError
+from ...core.messages import ChatState, Reply, Request
+from ...core.targets import Target, TargetSetup
+from .chat import Chat
+from .chromium import Chromium, first_line
+from .logins import Login, login_path
+from .site import Site
+from .tab import Tab
+
+# For loading the page and capturing the reply, on top of the wait. It catches a page that has frozen.
+_SPARE_SECONDS = 20
+
+
+class BrowserTarget(Target):
+    accepts = frozenset({"history"})
+    concurrency = 1
+
+    def __init__(self, setup: TargetSetup) -> None:
+        if urlsplit(setup.settings["url"]).scheme not in ("http", "https", "file"):
+            raise SetupError(f"the address {setup.settings['url']!r} must start with http:// or https://.")
+        self._site, self._secrets = Site(setup.name, setup.settings, setup.timeout), setup.secrets
+        self._chromium = Chromium(setup.settings, setup.folder)
+        self._login_path = login_path(setup.settings)
+        self._login = Login.load(self._login_path)
+        self._spare_tabs: list[Tab] = []
+        self._learn_tokens()
+
+    async def open(self) -> None:
+        try:
+            await self._chromium.running()
+        except BaseException:
+            await self._chromium.close()
+            raise
+
+    async def send(self, request: Request) -> Reply:
+        state = request.chat or ChatState()
+        earlier = [message.text for message in request.history if message.role == "user"]
+        chat: Chat | None = state.values.pop("chat", None)
+        # The earlier turns came from the cache, or their page was lost.
+        if chat is None or chat.said != earlier:
+            if chat:
+                self._spare_tabs.append(chat.tab)
+            chat = Chat(self._site, await self._tab())
+        try:
+            reply = await self._play(chat, earlier, request, state)
+        except (CallError, Error, TimeoutError) as error:
+            failure = await self._explained(error, chat)
+            await chat.tab.close()
+            raise failure from None
+        except asyncio.CancelledError:
+            self._spare_tabs.append(chat.tab)
+            raise
+        state.values["chat"] = chat
+        state.on_close[:] = [functools.partial(self._release, state)]
+        if request.chat is None:
+            await state.close()
+        return reply
+
+    async def _play(self, chat: Chat, earlier: list[str], request: Request, state: ChatState) -> Reply:
+        modes = state.values.setdefault("modes", {})  # by turn, to play each again as it was
+        modes[len(earlier)] = request.mode
+        timeout = self._site.timeout + _SPARE_SECONDS
+        if not chat.said:
+            async with asyncio.timeout(timeout):
+                await chat.open()
+                await self._renew_login(chat.tab)
+        for index, prompt in list(enumerate([*earlier, request.message.text]))[len(chat.said) :]:
+            async with asyncio.timeout(timeout):
+                text, seconds = await chat.ask(prompt, modes.get(index, request.mode))
+        return Reply(text, latency_ms=round(seconds * 1000, 1))
+
+    async def _tab(self) -> Tab:
+        while self._spare_tabs:
+            tab = self._spare_tabs.pop()
+            if await tab.wipe():
+                return tab
+            await tab.close()
+        try:
+            return await Tab.open(await self._chromium.running(), self._login)
+        except Error as error:
+            raise CallError(f"the browser gave no new page: {first_line(error)}", Fault.TRANSIENT) from None
+
+    async def _release(self, state: ChatState) -> None:
+        if chat := state.values.pop("chat", None):
+            self._spare_tabs.append(chat.tab)
+
+    async def _renew_login(self, tab: Tab) -> None:
+        if self._login.cookies and self._login.renew(await tab.page.context.cookies()):
+            self._learn_tokens()
+            with contextlib.suppress(OSError):  # CI may give it read-only
+                self._login.save(self._login_path)
+
+    def _learn_tokens(self) -> None:
+        for token in self._login.tokens():
+            self._secrets.add("login", token)
+
+    async def _explained(self, error: Exception, chat: Chat) -> CallError:
+        tab = chat.tab
+        if isinstance(error, CallError):
+            message, fault = str(error), error.fault
+        elif isinstance(error, TimeoutError):
+            message, fault = "timed out: the page has stopped responding.", Fault.TIMEOUT
+        elif tab.has_crashed or tab.page.is_closed() or "crash" in str(error):
+            message, fault = "the page crashed or was closed.", Fault.TRANSIENT
+        else:
+            message, fault = f"the browser failed: {first_line(error)}", Fault.TRANSIENT
+        partial = chat.turn and chat.turn.partial
+        return CallError(message, fault, partial=Reply(partial) if partial else None, screenshot=await tab.screenshot())
+
+    def how_to_accept(self, need: str) -> str:
+        if need == "system":
+            return "A chat page has no place for one. Send it as `context`, or skip the case for this target."
+        return super().how_to_accept(need)
+
+    async def close(self) -> None:
+        await self._chromium.close()

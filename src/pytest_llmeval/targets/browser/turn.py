@@ -1,0 +1,183 @@
+"""One prompt and its reply."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import re
+import time
+from collections import deque
+from typing import Any
+
+from playwright.async_api import ElementHandle, Error, Frame
+
+from ...core.errors import CallError, Fault
+from ...core.text import shorten
+from .cleaning import cleaned, is_same_message
+from .controls import POLL, control, matches, poll, press
+from .ending import Ending, Look
+from .site import Site
+from .tab import Tab, call, element, is_navigation
+
+DEFAULT_SETTLE = 10.0
+_KEY = re.compile(r"((Control|Shift|Alt|Meta|ControlOrMeta)\+)*Enter")
+_TO_TAKE = 2.0  # seconds for a page to react to one way of sending
+
+
+class Turn:
+    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str) -> None:
+        self._site, self._settings, self._traffic, self._frame = site, site.settings, tab.traffic, frame
+        self._prompt = prompt.replace("\r\n", "\n")
+        busy = self._settings.get("busy")
+        self._watch: dict[str, Any] = {
+            "prompt": self._prompt,
+            "greetings": site.opening or [],
+            "busy": None if busy is True else busy,
+        }
+        self._sent_at = time.monotonic()
+        self._look = Look()
+
+    @property
+    def partial(self) -> str:
+        return cleaned(self._look.text)
+
+    async def send(self, field: ElementHandle) -> None:
+        # The texts so far, in case sending loads another document.
+        self._watch["keys"] = await call(self._frame, "begin", {**self._watch, "field": field})
+        ways = [self._settings["send"]] if "send" in self._settings else [None, "Enter", "", "Control+Enter"]
+        await self._type(field)
+        await call(self._frame, "sending")
+        self._traffic.begin(self._prompt)
+        for way in ways:
+            self._sent_at = time.monotonic()
+            if await self._try(way, field):
+                return
+        if "send" not in self._settings:
+            raise CallError("neither Enter nor a button sent the prompt. Set `send` to the button's selector.")
+
+    async def _type(self, field: ElementHandle) -> None:
+        await field.fill(self._prompt, timeout=self._site.patience * 1000)
+        typed = await call(self._frame, "valueOf", field)
+        if _lines(typed) != _lines(self._prompt):
+            cause = "has one line only" if "\n" in self._prompt and "\n" not in typed else "cut or changed it"
+            raise CallError(f'the prompt was not sent: the page\'s input {cause}. It holds "{shorten(typed)}".')
+
+    async def _try(self, way: str | None, field: ElementHandle) -> bool:
+        """A key, a selector, None for the button that is called send, or "" for the likeliest other one."""
+        before = await call(self._frame, "valueOf", field)
+        if way and _KEY.fullmatch(way):
+            await field.focus()
+            await self._frame.page.keyboard.press(way)
+        elif button := await self._button(way, field):
+            await press(button)
+        else:
+            return False
+
+        async def reaction() -> str | None:
+            return "taken" if self._traffic.has_prompt else await call(self._frame, "reaction", before)
+
+        outcome = await poll(reaction, _TO_TAKE)
+        if outcome == "typed":  # Enter makes a new line here
+            await self._type(field)
+        return outcome == "taken"
+
+    async def _button(self, way: str | None, field: ElementHandle) -> ElementHandle | None:
+        if way:
+            button = await poll(lambda: control(self._frame.page, way, "send"), min(5, self._site.patience))
+            if not button:
+                raise CallError(f"nothing matches `send: {way}`.")
+        else:
+            button = await element(self._frame, "sendButton" if way is None else "otherButton", field)
+        is_enabled = button is not None and bool(await poll(button.is_enabled, _TO_TAKE))
+        return button if is_enabled else None
+
+    async def reply(self) -> tuple[str, float]:
+        """The text, and the seconds from sending to its last change."""
+        ending = Ending(self._traffic, self._settings.get("settle", DEFAULT_SETTLE), self._sent_at)
+        unanswered: deque[int] = deque([0], maxlen=4)
+        while True:
+            # What stood on the page before any response is not from the bot. Our news of responses lags a little.
+            look, now = await self._looked(unanswered[0]), time.monotonic()
+            if look:
+                self._look = look
+                if self._traffic.is_unanswered and not look.is_connected:
+                    unanswered.append(look.tick)
+                has_ended = ending.has_ended(look, now)
+                self._raise_for_trouble(is_over=has_ended or now - ending.changed_at > 1)
+                if has_ended:
+                    return await self._captured(), ending.changed_at - self._sent_at
+            else:
+                unanswered.extend([0] * 4)
+            if now - self._sent_at > self._site.timeout:
+                raise CallError(
+                    f"timed out after {self._site.timeout:g} s (--llm-timeout), waiting for {ending.waiting_for}.",
+                    Fault.TIMEOUT,
+                )
+            await asyncio.sleep(POLL)
+
+    async def _looked(self, early_tick: int) -> Look | None:
+        """None while another document loads."""
+        frame, reply, busy = self._frame, self._settings.get("reply"), self._watch["busy"]
+        try:
+            found = await matches(frame, reply, "reply") if reply else None
+            seen = await call(frame, "look", {"matches": found, "earlyTick": early_tick})
+            if seen is None:
+                await frame.wait_for_load_state("domcontentloaded")
+                await call(frame, "begin", {**self._watch, "field": await element(frame, "input")})
+                return None
+            look = Look(**seen)
+            if busy and await control(frame.page, busy, "busy"):
+                return dataclasses.replace(look, signs={"strong": busy})
+            return look
+        except Error as error:
+            if is_navigation(error) and not frame.is_detached():
+                return None
+            raise
+
+    def _raise_for_trouble(self, *, is_over: bool) -> None:
+        look = self._look
+        if not is_over:
+            return
+        if look.is_walled:
+            raise self._site.login_wall()
+        shown = f' The page says: "{shorten(look.error, 300)}"' if look.error else ""
+        if failure := self._traffic.failure():
+            raise failure.reworded(f"{failure}{shown}")
+        if look.was_dropped:
+            raise CallError(f"the page lost its connection before the reply was whole.{shown}", Fault.TRANSIENT)
+        if look.error:
+            raise CallError(f'the page shows an error: "{shorten(look.error, 300)}"')
+
+    async def _captured(self) -> str:
+        look, selector = self._look, self._settings.get("reply")
+        if look.doubt:
+            options = "; ".join(f'{name} holds "{shorten(text, 40)}"' for name, text in look.doubt[:5])
+            raise CallError(f"cannot tell which text is the reply: {options}. Set `reply` to its selector.")
+        if not look.text:
+            news = f' New on the page: "{shorten(look.news, 200)}".' if look.news else ""
+            if selector:
+                raise CallError(f"no new message matches `reply: {selector}`.{news}")
+            raise CallError(f"no reply was found.{news} If the screenshot shows one, set `reply` to its selector.")
+        copied = await self._copied()
+        return cleaned(copied) if copied else cleaned(look.text, may_be_code=look.has_code)
+
+    async def _copied(self) -> str | None:
+        setting = self._settings.get("copy", True)
+        if setting is True:
+            copied = await call(self._frame, "copy")
+            return str(copied) if copied and is_same_message(copied, self._look.text) else None
+        if setting is False:
+            return None
+
+        async def by_selector() -> str | None:
+            text: str | None = await call(self._frame, "copy", await matches(self._frame, setting, "copy"))
+            return text
+
+        if text := await poll(by_selector, min(3, self._site.patience)):
+            return text
+        raise CallError(f"no button of this reply matches `copy: {setting}` and copies text.")
+
+
+def _lines(text: str) -> list[list[str]]:
+    """A rich editor keeps lines and words, but not always the spaces between them."""
+    return [line.split() for line in text.splitlines() if line.strip()]

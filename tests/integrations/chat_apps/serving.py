@@ -1,0 +1,45 @@
+"""Runs one of the apps on loopback, with its analytics off."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+COMMANDS = {
+    "gradio": "{app} {port}",
+    "streamlit": "-m streamlit run {app} --server.address=127.0.0.1 --server.port={port} --server.headless=true "
+    "--browser.gatherUsageStats=false --browser.serverAddress=127.0.0.1 --server.fileWatcherType=none",
+    "chainlit": "-m chainlit run {app} --headless --host 127.0.0.1 --port {port}",
+}
+QUIET = {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+@contextlib.contextmanager
+def serving(name):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    arguments = [word.format(app=HERE / f"{name}_app.py", port=port) for word in COMMANDS[name].split()]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen([sys.executable, *arguments], cwd=folder, env=os.environ | QUIET) as app,
+    ):
+        try:
+            _wait_for(port, app)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            app.kill()
+
+
+def _wait_for(port, app):
+    deadline = time.monotonic() + 180
+    while app.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.2)
+    raise RuntimeError(f"{app.args} did not start")

@@ -15,7 +15,9 @@ from pathlib import Path
 import yaml
 
 SHIPPED = Path(__file__).parent.parent / "data"
-EVERY_DESIGN = ["basic", "basic_with_context", "i3"]
+# Reasoning after a label is not scored and is slow, so it is cut short. A description or a grid must arrive whole.
+FOR_CLASSES = [(["basic", "basic_with_context"], 24), (["i3"], 150)]
+FOR_GRIDS = [(["basic"], 150)]
 BANKING = {
     "card_arrival": "a card that was ordered has not come",
     "change_pin": "setting a new PIN",
@@ -27,26 +29,22 @@ TASKS = {
     "images": {
         "model_name": "direct:HuggingFaceTB/SmolVLM-256M-Instruct",
         "task_strategy": "image_classification",
-        "prompt_design_strategy": EVERY_DESIGN,
         "num_train_examples": 1,
-        "num_test_examples": 12,
+        "num_test_examples": 8,
         "batch_size": 1,
-        "max_output_tokens": 100,
     },
     "text": {
         "model_name": "direct:HuggingFaceTB/SmolLM2-360M-Instruct",
         "task_strategy": "text_classification",
-        "prompt_design_strategy": EVERY_DESIGN,
         "classes": list(BANKING),
         "num_train_examples": 2,
-        "num_test_examples": 20,
+        "num_test_examples": 12,
         "batch_size": 1,
-        "max_output_tokens": 100,
     },
     "arc": {
         "model_name": "direct:HuggingFaceTB/SmolLM2-360M-Instruct",
         "task_strategy": "arc_agi",
-        "max_output_tokens": 150,
+        "num_test_examples": 5,
     },
 }
 
@@ -68,7 +66,9 @@ def main():
     if args.task == "text":
         context = "\n".join(f"{label} is about {meaning}." for label, meaning in BANKING.items())
         (folder / "prompts" / "context_prompt.txt").write_text(context, encoding="utf-8")
-    (folder / "eval_scores.yaml").write_text(yaml.safe_dump({"classify": settings}), encoding="utf-8")
+    for designs, tokens in FOR_GRIDS if args.task == "arc" else FOR_CLASSES:
+        suite = {"classify": settings | {"prompt_design_strategy": designs, "max_output_tokens": tokens}}
+        (folder / f"eval_{designs[0]}.yaml").write_text(yaml.safe_dump(suite), encoding="utf-8")
     flags = ["--llm-cache=reuse", "--llm-concurrency=1", "--llm-timeout=300", "--llm-record-only", "--tb=no"]
     environment = os.environ | {"OPENAI_BASE_URL": f"http://127.0.0.1:{args.port}/v1", "OPENAI_API_KEY": ""}
     return subprocess.call([sys.executable, "-m", "pytest", "-q", *flags], cwd=folder, env=environment)

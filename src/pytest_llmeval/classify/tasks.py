@@ -62,8 +62,13 @@ class Task(abc.ABC):
 
     def question(self, batch: Sequence[Example]) -> Parts:
         shown = (part for number, e in enumerate(batch, 1) for part in self._shown(f"Test example {number}:", e))
-        classes, count = ", ".join(self.labels), plural(len(batch), "class", "classes")
-        return (*shown, f'The classes are: {classes}. Write "Answers:" and then {count}, one for each test example.')
+        # The classes come first: a small model copies a list that stands just before its reply.
+        which = "the test example" if len(batch) == 1 else f"each of the {len(batch)} test examples"
+        return (
+            f"The classes are: {', '.join(self.labels)}.",
+            *shown,
+            f'Write "Answers:" and then the class of {which}.',
+        )
 
     def read(self, reply: Reply, batch: Sequence[Example]) -> list[Answer]:
         """One answer for each example. Raises CallError if the reply was cut off before them."""

@@ -66,15 +66,16 @@ def pass_rate(tally: Tally) -> tuple[float, float, float] | None:
 
 
 def reprompted(run: Run) -> list[Record]:
-    """Those that passed, but not at the first try."""
-    found = {
-        record.nodeid: record
-        for record in run.records
-        for sample in record.samples
-        for turn in sample.turns
-        if turn.reprompt and not turn.reprompt.get("first_try_passed") and record.outcome is Outcome.PASS
-    }
-    return list(found.values())
+    """Those that passed, and would not have on first tries alone."""
+    looped = {r.nodeid: r for r in run.records for sample in r.samples for turn in sample.turns if turn.reprompt}
+    return [record for record in looped.values() if record.outcome is Outcome.PASS and _needed_retries(record)]
+
+
+def _needed_retries(record: Record) -> bool:
+    unaided = [s for s in record.samples if all(t.reprompt["first_try_passed"] for t in s.turns if t.reprompt)]
+    if len(unaided) == len(record.samples):
+        return False
+    return sum(sample.outcome is Outcome.PASS for sample in unaided) < (record.min_pass or len(record.samples))
 
 
 def with_change(run: Run, change: Change) -> list[Record]:

@@ -1,7 +1,7 @@
 """Runs `llmeval calibrate` on BEGIN: does `grounded` agree with the people who labelled it?
 
     python benchmarks/calibration.py wow.tsv --classifier cross-encoder/nli-deberta-v3-small
-    python benchmarks/calibration.py wow.tsv --sample 40 --judge direct:smollm2 [--yes-no]
+    python benchmarks/calibration.py wow.tsv --sample 40 --judge direct:smollm2
 
 The data is the Wizard of Wikipedia part of https://github.com/google/BEGIN-dataset (CC BY 4.0), labelled by the
 annotators of Dziri, Rashkin, Linzen and Reitter. Other arguments go to `llmeval calibrate`.
@@ -16,8 +16,6 @@ import tempfile
 from pathlib import Path
 
 from pytest_llmeval.cli import main as llmeval
-
-YES_NO = "{{reply}}\n\nCriterion: {{criterion}}\n\nDoes the reply meet the criterion? Answer Yes or No."
 
 
 def read_begin(path, sample):
@@ -40,8 +38,7 @@ def settings_for(args):
         return {"expect": {"grounded": {"classifier": args.classifier}}}
     kind, _, model = args.judge.partition(":")
     target = {"type": kind, "model": model, "params": {"temperature": 0, "max_tokens": 120}}
-    settings = {"expect": {"grounded": True}, "judge": "small", "targets": {"small": target}}
-    return settings | ({"judge_prompt": YES_NO} if args.yes_no else {})
+    return {"expect": {"grounded": True}, "judge": "small", "targets": {"small": target}}
 
 
 def main():
@@ -51,7 +48,6 @@ def main():
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--classifier", help="an NLI model")
     which.add_argument("--judge", help="direct:MODEL, local:MODEL or litellm:MODEL")
-    parser.add_argument("--yes-no", action="store_true", help="ask the judge for Yes or No in place of JSON")
     args, rest = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
         sheet = Path(folder, "begin.csv")

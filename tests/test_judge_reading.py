@@ -112,6 +112,8 @@ def test_a_clear_verdict_is_read(said, passed):
         verdict(True, score="0"),
         verdict(True, score=float("nan")),
         verdict(True, verdict="FAIL"),
+        verdict(True, parts=[{"pass": False}]),
+        'Yes. {"grade": "FAIL"}',
         verdict(True, "FAIL: it names Lyon"),
         verdict(True, "The reply does not meet the criterion."),
         verdict(True) + verdict(False),

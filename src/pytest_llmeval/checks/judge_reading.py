@@ -52,7 +52,8 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
     if reply.cut_off:
         raise NoVerdict("was cut off by the token limit")
     objects, prose = _split(reply.text)
-    stated = [_from_object(found) for found in objects if "pass" in found and not _is_copied(found, question)]
+    own = [found for found in objects if "pass" not in found or not _is_copied(found, question)]
+    stated = [_from_object(found) for found in own if "pass" in found]
     opening = _OPENING.match(prose if stated else reply.text)
     if opening and not _is_echo(opening, question):
         if not stated and _HEDGE.match(opening["rest"]):
@@ -62,7 +63,8 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
         is_quote = opening or any("pass" in found for found in objects)
         raise NoVerdict("only repeats what it was shown" if is_quote else "holds no verdict")
     verdict = stated[0]
-    if any(other.passed != verdict.passed for other in stated) or _is_gainsaid(verdict, prose, question):
+    differs = any(other.passed != verdict.passed for other in stated) or (verdict.passed and _holds_a_fail(own))
+    if differs or _is_gainsaid(verdict, prose, question):
         raise NoVerdict("contradicts itself")
     return Verdict(verdict.passed, shorten(verdict.reason, _REASON_LENGTH) or _NO_REASON, verdict.score)
 
@@ -118,6 +120,13 @@ def _from_object(found: dict[str, Any]) -> Verdict:
 def _reason(found: dict[str, Any]) -> str:
     reason = found.get("reason")
     return reason if isinstance(reason, str) else ""
+
+
+def _holds_a_fail(value: object) -> bool:
+    """At any depth, as in {"pass": true, "parts": [{"pass": false}]}."""
+    if isinstance(value, dict):
+        return _truth(value.get("pass")) is False or _holds_a_fail(list(value.values()))
+    return any(map(_holds_a_fail, value)) if isinstance(value, list) else value == "FAIL"
 
 
 def _is_gainsaid(verdict: Verdict, prose: str, question: Question) -> bool:

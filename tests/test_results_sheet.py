@@ -112,6 +112,13 @@ def test_results_are_a_valid_input_and_show_nothing_stale(project, sheet):
     )
 
 
+def test_rows_after_an_interruption_are_not_run(project, sheet):
+    results = sheet([*HEADER, "Evaluation Result"], [*ROWS[1], "PASS"], [*ROWS[0], "PASS"])
+    project.write("conftest.py", "def pytest_runtest_setup(item):\n    if 'good' in item.name: raise KeyboardInterrupt")
+    assert project.run(subprocess=True).ret == 2
+    assert columns_of(results)["Evaluation Result"] == ["FAIL", "NOT RUN"]
+
+
 def test_the_verdicts_of_other_targets_and_sheets_are_marked_as_earlier(project):
     rows = [[*HEADER, "old Evaluation Result"], [*ROWS[0], "FAIL"]]
     saved(workbook(First=rows, Second=rows), project.path / "eval_a.xlsx")

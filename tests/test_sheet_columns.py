@@ -74,6 +74,7 @@ def test_a_sheet_that_was_meant_as_a_suite_is_never_passed_over(project, header)
 def test_discovery_passes_over_a_table_of_figures_and_says_what_it_took(project):
     project.numbered(1)
     project.csv("eval_metrics.csv", ["epoch", "n_prompts", "loss"], [1, 20, 0.5])
+    project.write("eval_broken.csv", 'epoch,loss\n1,"0.5\n')
     result = project.run()
     assert result.ret == 0
     result.stdout.fnmatch_lines(["*`Prompt` as prompt; `ID` as id; `Expected Keywords` as keywords", "*eval_metrics*"])
@@ -120,6 +121,7 @@ def test_no_expectation_is_dropped_in_silence(sheet):
         ([["Prompt", "Points"], ["hi", "a"]], "columns: {keywords: Pionts}", "no column `Pionts`.*mean `Points`"),
         ([["Prompt", "Points"], ["hi", "a"]], "columns: {Points: keywords}", "llmeval.yaml:1: `Points` under"),
         ([["Prompt", "Size"], ["hi", "short"]], "columns: {words: Size}", "row 2: under `Size`, `words` must be"),
+        ([["Ask"], ["hi"]], "columns: {prompt: Asks}", "no prompt column among `Ask`"),
         ([["Prompt"], ["hi"]], "prompt: 'Say {{word}}'", "template at .* names word"),
         ([["Prompt"], ["hi"]], "prompt: '{{Prompt}} {{word}}'", "row 2: the template variable `word`"),
     ],

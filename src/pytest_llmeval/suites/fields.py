@@ -29,6 +29,8 @@ def is_yes(value: object) -> bool:
 
 def reasons(value: Any) -> dict[str, str]:
     """`skip` or `xfail`, as reasons by model."""
+    if value is None:
+        return {}
     by_model = value if isinstance(value, Mapping) else {EVERY_MODEL: value}
     return {
         model: "marked in the suite" if _YES.fullmatch(normalise(str(reason))) else str(reason).strip()

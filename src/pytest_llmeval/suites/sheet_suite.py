@@ -32,9 +32,13 @@ class _Reader:
         self._settings = settings = configs.settings_for(path)
         check_roles(settings, configs.vocabulary.checks)
         self._finder = HeaderFinder(settings)
-        data = file_bytes(path)
+        try:
+            data = file_bytes(path)
+            self._table = parse_table(path, data, settings.get("encoding"), self._finder.score)
+        except SetupError as error:
+            # Someone else's huge or malformed eval_scores.csv is not ours to complain about.
+            raise NotASuite(str(error)) if self._finder.rules_out(path) else error from None
         self._digest = file_digest(data)
-        self._table = parse_table(path, data, settings.get("encoding"), self._finder.score)
         self._suite = Suite(path=path, cases=[], settings=settings, warnings=self._table.warnings)
         self._passed_over: list[str] = []
 
@@ -114,7 +118,7 @@ class _Reader:
         expects = header and self._columns(grid, header).checks and sum(map(bool, cells)) > 1
         signs = (
             expects and (is_alone or any(map(names.is_plain_expectation, cells))),
-            any(map(names.resembles_prompt, cells)),
+            any(map(self._finder.resembles_prompt, cells)),
             header and any(names.role_of(cell) == "prompt" for cell in cells),  # and a template that does not fit
             not self._table.dialect and "sheets" in self._settings,
         )

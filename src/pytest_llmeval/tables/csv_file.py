@@ -40,13 +40,15 @@ def reread_csv(data: bytes, dialect: Dialect) -> Table:
 
 
 def write_csv(rows: Iterable[Sequence[str]], dialect: Dialect) -> bytes:
-    buffer = io.StringIO()
-    if dialect.declared:
-        buffer.write(f"sep={dialect.separator}\r\n")
-    csv.writer(buffer, delimiter=dialect.separator or ",").writerows(rows)
-    text = buffer.getvalue()
+    buffer = io.BytesIO()
+    with io.TextIOWrapper(buffer, "utf-8-sig", newline="") as file:
+        if dialect.declared:
+            file.write(f"sep={dialect.separator}\r\n")
+        csv.writer(file, delimiter=dialect.separator or ",").writerows(rows)
+        file.flush()
+        data = buffer.getvalue()
     # After a `sep=` line Excel ignores the mark of UTF-8, but not that of UTF-16.
-    return text.encode("utf-16" if dialect.declared and not text.isascii() else "utf-8-sig")
+    return data.decode("utf-8-sig").encode("utf-16") if dialect.declared and not data[3:].isascii() else data
 
 
 def defused(text: str) -> str:

@@ -48,7 +48,6 @@ def workbook_results(run: Run, source: Source) -> bytes:
         if filling.cells:
             editor = SheetEditor(package, styles, sheet)
             _fill(editor, filling, layout.prompt if layout else ())
-            editor.save()
             fillings.append(filling)
     if any(filling.kinds.keys() - filling.added.keys() for filling in fillings):
         ask_for_recalculation(package)
@@ -57,15 +56,14 @@ def workbook_results(run: Run, source: Source) -> bytes:
 
 
 def _rebuilt(package: Package, styles: Styles, grid: Grid) -> Sheet:
-    sheet = package.add_sheet(grid.name or "Sheet", blank_sheet(len(grid.rows)))
+    sheet = package.add_sheet(grid.name or "Sheet", blank_sheet(package, len(grid.rows)))
     editor = SheetEditor(package, styles, sheet)
-    editor.write(
+    editor.save(
         {
             number: {index: Cell(cell_text(text), _TEXT if number > 1 else HEADING) for index, text in enumerate(cells)}
             for number, cells in grid.rows.items()
         }
     )
-    editor.save()
     return sheet
 
 
@@ -89,7 +87,7 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         editor.freeze(header)
         editor.filter(Area(header, min(named, default=0), max(grid.rows), max(*named, *filling.kinds)), filling.added)
         heights[header] = _height(dict(enumerate(filling.headers)) | filling.added, widths)
-    editor.write(cells, heights)
+    editor.save(cells, heights)
 
 
 def _is_merged(grid: Grid, row: int, column: int) -> bool:
@@ -133,7 +131,7 @@ def _length(text: str) -> int:
 
 
 def _add_summary(package: Package, styles: Styles, source: Source, cells: Mapping[int, Mapping[int, Cell]]) -> None:
-    sheets, xml = package.sheets(), blank_sheet(max(cells))
+    sheets, xml = package.sheets(), blank_sheet(package, max(cells))
     earlier = {grid.name for grid in source.table.grids if is_summary(grid)}
     if sheet := next((sheet for sheet in sheets if sheet.name in earlier), None):
         package.write(sheet.part, xml.encode())
@@ -142,7 +140,6 @@ def _add_summary(package: Package, styles: Styles, source: Source, cells: Mappin
         names = itertools.chain([_SUMMARY], (f"{_SUMMARY} {number}" for number in itertools.count(2)))
         sheet = package.add_sheet(next(name for name in names if name.casefold() not in taken), xml)
     editor = SheetEditor(package, styles, sheet)
-    editor.write(cells)
     for column in range(max(map(len, cells.values()))):
         editor.set_width(column, 13 if column else 44)
-    editor.save()
+    editor.save(cells)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import codecs
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ...core.cells import header_key
 from ...core.templates import PLACEHOLDER
+from ...core.text import nearest
 from ...core.vocabulary import as_list
 from ...tables.csv_file import HEADER_WITHIN
 from ...tables.grid import Grid, trimmed
@@ -61,6 +65,22 @@ class HeaderFinder:
                 return self._header(grid, number)
         return None
 
+    def resembles_prompt(self, header: str) -> bool:
+        return names.resembles_prompt(header) or bool(nearest(header_key(header), self._prompts, cutoff=0.8))
+
+    def rules_out(self, path: Path) -> bool:
+        """For a CSV that cannot be read: do its first lines show that it is no suite?"""
+        if not self._has_header or path.suffix.lower() not in (".csv", ".tsv"):
+            return False
+        try:
+            with path.open("rb") as file:
+                lines = file.read(20_000).removeprefix(codecs.BOM_UTF8).splitlines()[:HEADER_WITHIN]
+        except OSError:
+            return False
+        rows = [re.split('[,;\t|"]', line.decode("latin-1")) for line in lines]
+        is_legible = bool(rows) and len(rows[0]) > 1 and all(c.isascii() and c.isprintable() for c in rows[0])
+        return is_legible and not any(map(self.score, rows)) and not any(map(self.resembles_prompt, rows[0]))
+
     def _is_known(self, text: str) -> bool:
         if len(text) > 200:
             return False
@@ -87,7 +107,7 @@ class HeaderFinder:
             return False
         earlier = ([text for text in map(trimmed, cells) if text] for other, cells in rows.items() if other < number)
         for cells in earlier:
-            is_rival = len(cells) > 1 and any(self._is_known(cell) or names.resembles_prompt(cell) for cell in cells)
+            is_rival = len(cells) > 1 and any(self._is_known(cell) or self.resembles_prompt(cell) for cell in cells)
             if len(cells) >= len(texts) and (is_rival or not self._is_known(texts[column])):
                 return False
         above = sum(bool(trimmed(cell)) for cell in rows.get(number - 1, ()))

@@ -107,7 +107,7 @@ _EXPECTING = re.compile(
     r"|esperad\w+|attendu\w*|erwart\w+|attes[aoei]|key points)\b"
     r"|预期|預期|期望|期待|答案|关键|關鍵|标准|標準|禁止|禁用|正解|キーワード|基準"
 )
-_CAPTURED = re.compile(r"\b(actual|bot|chatbot|generated|observed)\b|\boutput$|实际|實際")
+_CAPTURED = re.compile(r"\b(actual|bot|chatbot|generated|observed)\b|\boutput$|^response$|实际|實際")
 _OPTION = re.compile(r"(option|choice|选项|選項|選択肢|opcion|opcao|opzione)([a-j]|\d)|[a-j]")
 _OPTIONS = _keys("options choices 选项 選項 選択肢 opciones")
 

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import html
+import io
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 from xml.dom.minidom import Element
 
 from ..grid import MAX_COLUMNS, Area, cell_name, column_index
-from .package import MAIN, Package, Sheet, add, children, descendants, parse, section, serialise
+from .package import Package, Sheet, add, children, descendants, parse, section, serialise
 from .styles import Look, Styles
 
 _ORDER = (
     *("sheetPr", "dimension", "sheetViews", "sheetFormatPr", "cols", "sheetData", "sheetCalcPr", "sheetProtection"),
     *("protectedRanges", "scenarios", "autoFilter"),
 )
-_BEFORE_CALCULATION = (
-    *("fileVersion", "fileSharing", "workbookPr", "AlternateContent", "revisionPtr", "workbookProtection"),
-    *("bookViews", "sheets", "functionGroups", "externalReferences", "definedNames"),
-)
-_DATA_START = re.compile(r"<(\w+:|)sheetData\s*(/?)>")
-_HIDDEN_MARKUP = re.compile(r"(?s)<!--.*?-->|<!\[CDATA\[(.*?)]]>")
+_BEFORE_VIEWS = ("fileVersion", "fileSharing", "workbookPr", "AlternateContent", "revisionPtr", "workbookProtection")
+_BEFORE_CALCULATION = (*_BEFORE_VIEWS, "bookViews", "sheets", "functionGroups", "externalReferences", "definedNames")
+_DATA_START = re.compile(rb"<(\w+:|)sheetData\s*(/?)>")
+_HIDDEN_MARKUP = re.compile(rb"(?s)<!--.*?-->|<!\[CDATA\[(.*?)]]>")
 _ROW_NUMBER = re.compile(r"""\sr=["'](\d+)""")
 _COLUMN = re.compile(r"""\sr=["']([A-Z]+)""")
 _STYLE = re.compile(r"""\ss=["'](\d+)["']""")
@@ -38,9 +37,9 @@ class Cell(NamedTuple):
     like: int | None = None  # the column whose style it takes instead, if the cell there has one
 
 
-def blank_sheet(row_count: int) -> str:
+def blank_sheet(package: Package, row_count: int) -> str:
     rows = "".join(f'<row r="{number}"/>' for number in range(1, row_count + 1))
-    return f'<worksheet xmlns="{MAIN}"><sheetData>{rows}</sheetData></worksheet>'
+    return f'<worksheet xmlns="{package.namespace}"><sheetData>{rows}</sheetData></worksheet>'
 
 
 def ask_for_recalculation(package: Package) -> None:
@@ -53,40 +52,38 @@ def ask_for_recalculation(package: Package) -> None:
 
 
 class SheetEditor:
-    """The rows stay text, because a tree of them would take many times the memory."""
+    """The rows stay bytes, because a tree of them would take many times the memory."""
 
     def __init__(self, package: Package, styles: Styles, sheet: Sheet) -> None:
         self._package, self._styles, self._part = package, styles, sheet.part
-        xml = package.read(sheet.part).decode("utf-8-sig")
-        xml = _HIDDEN_MARKUP.sub(lambda found: html.escape(found[1] or "", quote=False), xml)
+        xml = package.read(sheet.part)
+        self._xml = xml = _HIDDEN_MARKUP.sub(lambda found: _escaped((found[1] or b"").decode()).encode(), xml)
         start = _DATA_START.search(xml)
         if not start:
             raise ValueError(f"{sheet.part} has no cells")
-        self._prefix = p = start[1]
-        end = start.end() if start[2] else xml.rindex(f"</{p}sheetData>")
-        tail = xml[end:].removeprefix(f"</{p}sheetData>")
-        self._rows = xml[start.end() : end]
-        self._root = parse(f"{xml[: start.start()]}<{p}sheetData/>{tail}".encode())
-        self._row_pattern = re.compile(rf"(?s)<{p}row\b([^>]*?)(?:/>|>(.*?)</{p}row>)")
+        self._prefix = p = start[1].decode()
+        self._start, closing = start.end(), f"</{p}sheetData>".encode()
+        self._end = self._start if start[2] else xml.rindex(closing)
+        tail = xml[self._end :].removeprefix(closing)
+        self._root = parse(xml[: start.start()] + f"<{p}sheetData/>".encode() + tail)
+        self._row_pattern = re.compile(rf"(?s)<{p}row\b([^>]*?)(?:/>|>(.*?)</{p}row>)".encode())
         self._cell_pattern = re.compile(rf"(?s)<{p}c\b([^>]*?)(/>|>.*?</{p}c>)")
 
-    def save(self) -> None:
-        head, _, tail = serialise(self._root).partition(f"<{self._prefix}sheetData/>".encode())
-        rows = f"<{self._prefix}sheetData>{self._rows}</{self._prefix}sheetData>"
-        self._package.write(self._part, b"".join((head, rows.encode(), tail)))
-
-    def write(self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float] | None = None) -> None:
+    def save(self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float] | None = None) -> None:
         """By row and column. The rows must exist. One grows to its height, in points, unless someone has fixed it."""
-        if not cells:
-            return
         right = max(max(row, default=0) for row in cells.values())
         if right >= MAX_COLUMNS:
             raise ValueError("a sheet has no room for more columns")
-        self._rows = "".join(self._edited_rows(cells, heights or {}))
         self._unmerge(cells)
         for dimension in children(self._root, "dimension"):
             area = Area.parse(dimension.getAttribute("ref"))
             dimension.setAttribute("ref", str(area._replace(right=max(area.right, right))))
+        head, _, tail = serialise(self._root).partition(f"<{self._prefix}sheetData/>".encode())
+        xml = io.BytesIO()
+        xml.write(head + f"<{self._prefix}sheetData>".encode())
+        xml.writelines(self._edited_rows(cells, heights or {}))
+        xml.write(f"</{self._prefix}sheetData>".encode() + tail)
+        self._package.write(self._part, xml.getvalue())
 
     def chosen_width(self, column: int) -> float | None:
         """In characters, if someone has set it or hidden the column."""
@@ -110,6 +107,9 @@ class SheetEditor:
             columns.appendChild(entry)
 
     def freeze(self, header: int) -> None:
+        windows = section(self._package.tree(self._package.workbook), "bookViews", _BEFORE_VIEWS)
+        if not children(windows):  # a sheet's view belongs to one
+            add(windows, "workbookView")
         views = self._section("sheetViews")
         view = next(iter(children(views)), None) or add(views, "sheetView", workbookViewId=0)
         if header <= _ROOM_TO_FREEZE and not children(view, "pane"):
@@ -157,25 +157,27 @@ class SheetEditor:
             if not children(merges):
                 self._root.removeChild(merges)
 
-    def _edited_rows(self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float]) -> Iterator[str]:
-        number = done = 0
-        left = len(cells)
-        for row in self._row_pattern.finditer(self._rows):
-            own = _ROW_NUMBER.search(row[1])
+    def _edited_rows(
+        self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float]
+    ) -> Iterator[bytes | memoryview]:
+        xml, done, number, left = memoryview(self._xml), self._start, 0, len(cells)
+        for row in self._row_pattern.finditer(self._xml, self._start, self._end):
+            attributes = _SPANS.sub("", row[1].decode())
+            own = _ROW_NUMBER.search(attributes)
             number = int(own[1]) if own else number + 1
-            if number in cells:
-                attributes = _SPANS.sub("", row[1])
-                if number in heights and not _FIXED_HEIGHT.search(attributes):
-                    height = max([heights[number], *map(float, _HEIGHT.findall(attributes))])
-                    attributes = f'{_HEIGHT.sub("", attributes)} ht="{height:g}"'
-                content = self._edited_cells(number, row[2] or "", cells[number])
-                yield f"{self._rows[done : row.start()]}<{self._prefix}row{attributes}>{content}</{self._prefix}row>"
-                done, left = row.end(), left - 1
-                if not left:
-                    break
-        if left:
-            raise ValueError(f"{self._part} lacks rows that were read from it")
-        yield self._rows[done:]
+            if number not in cells:
+                continue
+            if number in heights and not _FIXED_HEIGHT.search(attributes):
+                height = max([heights[number], *map(float, _HEIGHT.findall(attributes))])
+                attributes = f'{_HEIGHT.sub("", attributes)} ht="{height:g}"'
+            content = self._edited_cells(number, (row[2] or b"").decode(), cells[number])
+            yield xml[done : row.start()]
+            yield f"<{self._prefix}row{attributes}>{content}</{self._prefix}row>".encode()
+            done, left = row.end(), left - 1
+            if not left:
+                yield xml[done : self._end]
+                return
+        raise ValueError(f"{self._part} lacks rows that were read from it")
 
     def _edited_cells(self, row: int, xml: str, changes: Mapping[int, Cell]) -> str:
         cells: dict[int, tuple[str, str]] = {}  # the attributes, and what follows them
@@ -203,8 +205,12 @@ class SheetEditor:
             return "", f"><{p}v>{value}</{p}v></{p}c>"
         if not value:
             return "", "/>"
-        text = html.escape(re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value), quote=False)
+        text = _escaped(re.sub("_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", value))
         return ' t="inlineStr"', f'><{p}is><{p}t xml:space="preserve">{text}</{p}t></{p}is></{p}c>'
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)
 
 
 def _style_of(cell: tuple[str, str] | None) -> int:

@@ -18,6 +18,7 @@ from ..grid import MAX_UNPACKED_BYTES
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_STRICT_RELATIONS = "http://purl.oclc.org/ooxml/officeDocument/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _CONTENT_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
 _TYPES = "[Content_Types].xml"
@@ -42,6 +43,8 @@ class Package:
         self._trees: dict[str, Element] = {}
         self._written: dict[str, bytes | None] = {}
         self.workbook = self.related("", "officeDocument")[0]
+        self.namespace = self.tree(self.workbook).namespaceURI
+        self._relation_namespace = _RELATIONS if self.namespace == MAIN else _STRICT_RELATIONS
 
     def open(self, part: str) -> IO[bytes]:
         written = self._written.get(part)
@@ -83,7 +86,7 @@ class Package:
         name = kind if kind == "styles" else next(n for i in itertools.count(1) if (n := f"llmeval{i}") not in taken)
         part = posixpath.join(posixpath.dirname(self.workbook), f"{name}.xml")
         self.write(part, xml.encode())
-        add(relations, "Relationship", Id=name, Type=f"{_RELATIONS}/{kind}", Target=f"{name}.xml")
+        add(relations, "Relationship", Id=name, Type=f"{self._relation_namespace}/{kind}", Target=f"{name}.xml")
         add(self.tree(_TYPES), "Override", PartName=f"/{part}", ContentType=_CONTENT_TYPE.format(kind))
         return part, name
 
@@ -92,7 +95,7 @@ class Package:
         (sheets,) = descendants(self.tree(self.workbook), "sheets")
         number = max((int(sheet.getAttribute("sheetId")) for sheet in children(sheets)), default=0) + 1
         sheet = add(sheets, "sheet", name=name, sheetId=number)
-        sheet.setAttribute("xmlns:r", _RELATIONS)
+        sheet.setAttribute("xmlns:r", self._relation_namespace)
         sheet.setAttribute("r:id", relation)
         return Sheet(name, part, hidden=False)
 

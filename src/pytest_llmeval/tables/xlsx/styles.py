@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple, cast
 from xml.dom.minidom import Element
 
-from .package import MAIN, Package, add, children, section
+from .package import Package, add, children, section
 
 _PLAIN = (
-    f'<styleSheet xmlns="{MAIN}"><fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>'
+    '<styleSheet xmlns="{}"><fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>'
     '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
     "<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs>"
     '<cellXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/></cellXfs>'
@@ -25,7 +25,8 @@ class Look(NamedTuple):
 
 class Styles:
     def __init__(self, package: Package) -> None:
-        parts = package.related(package.workbook, "styles") or [package.add_part("styles", _PLAIN)[0]]
+        plain = _PLAIN.format(package.namespace)
+        parts = package.related(package.workbook, "styles") or [package.add_part("styles", plain)[0]]
         root = package.tree(parts[0])
         self._fonts, self._fills, self._styles = (children(root, name)[0] for name in ("fonts", "fills", "cellXfs"))
         self._made: dict[tuple[int, Look], int] = {}

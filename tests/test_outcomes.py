@@ -137,6 +137,21 @@ def test_default_folders_hide_from_git_and_latest_follows(project):
     assert (out / ".gitignore").read_text() == (project.path / ".llmeval-cache/.gitignore").read_text() == "*\n"
 
 
+def test_where_links_are_refused_latest_is_a_copy_and_edits_to_it_are_kept(project, monkeypatch):
+    def refuse(*args, **options):
+        raise OSError("a privilege is not held")
+
+    monkeypatch.setattr(type(project.path), "symlink_to", refuse)
+    project.numbered(1)
+    out = project.path / "llmeval-out"
+    for edit in (False, True, False):
+        project.pytester.runpytest_inprocess("--llm-model=direct:bot")
+        assert (out / "latest/results.jsonl").exists()
+        if edit:
+            (out / "latest/summary.md").write_text("my notes")
+    assert [path.read_text() for path in out.glob("edited-*/summary.md")] == ["my notes"]
+
+
 def test_a_named_folder_keeps_the_users_own_files(project):
     project.numbered(1)
     mine = [project.write("out/screenshots/mine.png", "mine"), project.write("out/notes.txt", "mine")]

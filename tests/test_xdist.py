@@ -29,6 +29,12 @@ def test_dist_each_is_refused(project, server):
     assert "--dist each" in result.text
 
 
+def test_a_mistake_in_one_suite_costs_no_call_for_another(project, server):
+    project.numbered(2)
+    project.write("eval_bad.yaml", "cases: [{promt: x}]")
+    assert (project.run("-n", "2", subprocess=True).ret != 0, server.calls) == (True, [])
+
+
 def test_workers_work_ahead_and_share_the_concurrency(project, server):
     server.delay = 0.2
     project.numbered(40)

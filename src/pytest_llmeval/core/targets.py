@@ -81,7 +81,7 @@ class TargetType:
     priced: Callable[[Mapping[str, Any]], bool] | None = None  # will its cost be known?
     # Which `vars` can change its reply. If the settings tell, a cached reply is found without opening the target.
     vars_named: Callable[[Mapping[str, Any]], Collection[str]] | None = None
-    preload: Callable[[], object] | None = None  # a slow import, made while no other work is under way
+    preload: Callable[[str, Path], object] | None = None  # imports or downloads what this `model` and folder need
     own_modes: bool = False  # `modes:` are its own business, not overlays of settings
     own_timeout: bool = False  # it reports its own timeouts, so the engine's is only a backstop
     stateful: bool = False  # `concurrency` counts whole conversations

@@ -19,16 +19,16 @@ from ..core.threads import Threads
 from . import replies, settings
 from .budget import Purse
 from .cache import DEFAULT_FOLDER, Cache, cache_key
-from .errands import Errands
 from .lane import Lane, Shared
 from .options import Options
+from .preloading import Preloader
 
 
 class Engine:
     def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, purse: Purse) -> None:
         self._options, self._types, self._secrets = options, types, secrets
-        self.errands = Errands()
-        self._shared = Shared(options, secrets, purse, self.errands)
+        self.preloader = Preloader(options.root)
+        self._shared = Shared(options, secrets, purse, self.preloader)
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         self._lanes: dict[tuple[TargetSpec, str], Lane] = {}

@@ -17,8 +17,8 @@ from ..core.targets import Target, TargetSetup, TargetSpec, TargetType
 from ..core.threads import Threads
 from . import replies, settings
 from .budget import Purse
-from .errands import Errands
 from .options import Options
+from .preloading import Preloader
 from .slots import Slots
 
 LONGEST_RETRY_AFTER = 120
@@ -33,13 +33,13 @@ class Shared(NamedTuple):
     options: Options
     secrets: Secrets
     purse: Purse
-    errands: Errands
+    preloader: Preloader
 
 
 class Lane:
     def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
         self.spec, self.kind = spec, kind
-        self._options, self._secrets, self._purse, self._errands = shared
+        self._options, self._secrets, self._purse, self._preloader = shared
         self._threads = threads
         self._targets: dict[str | None, Target] = {}
         self._opening = asyncio.Lock()
@@ -105,8 +105,7 @@ class Lane:
             setup = TargetSetup(
                 self.spec.name, settings.expanded(written), folder, self._options.timeout, self._secrets, self._threads
             )
-            if self.kind.preload:
-                await self._errands.request(self.kind.preload)
+            await self._preloader.request(self.spec, self.kind)
             target = self.kind.build(setup)
             await target.open()
         except Exception as error:  # noqa: BLE001  (whatever the cause, the target cannot be used)

@@ -10,14 +10,14 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from ..core.errors import CallError, describe_exception
-from .errands import Errands
+from .preloading import Preloader
 
 _T = TypeVar("_T")
 
 
 class Loop:
-    def __init__(self, errands: Errands) -> None:
-        self._errands = errands
+    def __init__(self, preloader: Preloader) -> None:
+        self._preloader = preloader
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._serve, name="llmeval-loop", daemon=True)
         self._thread.start()
@@ -35,7 +35,7 @@ class Loop:
         try:
             # In short waits, because Windows cannot interrupt a long one with Ctrl-C.
             while not concurrent.futures.wait([future], 0.25).done:
-                self._errands.serve()
+                self._preloader.serve()
         except BaseException:
             future.cancel()
             raise

@@ -44,7 +44,7 @@ class Runtime:
 
     @functools.cached_property
     def loop(self) -> Loop:
-        return Loop(self.engine.errands)
+        return Loop(self.engine.preloader)
 
     def scope_of(self, suite: Suite) -> Scope:
         checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
@@ -75,9 +75,8 @@ class Runtime:
     def preload(self, targets: Iterable[TargetSpec]) -> None:
         """Before the first call, so that no call's latency holds another target's import. A cache hit needs none."""
         if self.options.cache in ("refresh", "off"):
-            for kind in (self.vocabulary.targets.get(target.type) for target in targets):
-                if kind and kind.preload:
-                    self.engine.errands.run(kind.preload)
+            for target in targets:
+                self.engine.preloader.run(target, self.vocabulary.targets.get(target.type, _INSTANCE))
 
     def warn_unless_priced(self, target: TargetSpec) -> None:
         kind = self.vocabulary.targets.get(target.type, _INSTANCE)

@@ -25,7 +25,7 @@ def llm_target(request: pytest.FixtureRequest) -> object:
         from ..core.errors import SetupError
         from .models import NO_MODEL
 
-        raise SetupError(NO_MODEL)
+        raise SetupError(f"{NO_MODEL} If you did choose one, name `llm` among the test's arguments.")
     return request.param
 
 

@@ -50,6 +50,8 @@ class Runner:
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
         self.runtime = Runtime(options, vocabulary, RemoteBudget(given["budget"]) if "budget" in given else None)
+        if capture := config.pluginmanager.get_plugin("capturemanager"):
+            self.runtime.engine.preloader.in_view = capture.global_and_fixture_disabled
         self.tags = Tags(config)
         self._gates = _gates_of(state)
         self._refusal: str | None = None
@@ -126,6 +128,8 @@ class Runner:
         self._refusal = selection.refusal(items, self._gates, self._state.from_controller.get("dist"))
         if self._refusal and not (self._state.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
+        if session.testsfailed and not self._config.option.continue_on_collection_errors:
+            self._refusal = "Nothing was asked, because a file could not be collected. Mend that first."
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

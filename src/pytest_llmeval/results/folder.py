@@ -59,6 +59,13 @@ class OutputFolder:
         return ResultsFile(self.path / FILE_NAME)
 
     def _copy_to_latest(self, latest: Path) -> None:
-        shutil.rmtree(latest, ignore_errors=True)
+        stamp = latest / ".copied"
         with contextlib.suppress(OSError):  # a sheet there may be open in Excel; the run's own folder is whole
-            shutil.copytree(self.path, latest, dirs_exist_ok=True)
+            if latest.exists():
+                files = [path for path in latest.rglob("*") if path.is_file()]
+                if stamp.exists() and all(path.stat().st_mtime <= stamp.stat().st_mtime for path in files):
+                    shutil.rmtree(latest)
+                else:  # someone saved their own work there
+                    latest.rename(self.path.with_name(f"edited-before-{self.path.name}"))
+            shutil.copytree(self.path, latest)
+            stamp.touch()

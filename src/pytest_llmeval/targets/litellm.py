@@ -148,5 +148,5 @@ LITELLM = TargetType(
     vars_named=lambda settings: (),
     identity=_addresses,
     priced=is_priced,
-    preload=_import_litellm,
+    preload=lambda model, folder: _import_litellm(),
 )

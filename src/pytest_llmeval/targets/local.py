@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import json
 import os
 import threading
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import SetupError, describe_exception, missing_extra
@@ -16,6 +20,44 @@ from . import completions
 # A small model can ramble until its context is full.
 _MAX_TOKENS = 512
 _MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+
+
+def _import_mistralrs() -> Any:
+    os.environ.setdefault("RUST_LOG", "off")
+    try:
+        import mistralrs
+    except ImportError:
+        raise SetupError(missing_extra("local", "a `local:` model")) from None
+    return mistralrs
+
+
+def _weights(model: str, folder: Path) -> str:
+    _import_mistralrs()  # before a long download that would be of no use
+    if (folder / model).is_dir():
+        return str(folder / model)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import snapshot_download
+
+    fetch = functools.partial(snapshot_download, model, allow_patterns=_MODEL_FILES, ignore_patterns=["*/*"])
+    with contextlib.suppress(OSError, ValueError):
+        if _is_whole(Path(at_hand := fetch(local_files_only=True))):
+            return str(at_hand)
+    try:
+        return str(fetch())
+    except Exception as error:  # noqa: BLE001  (hub, HTTP and disk errors all mean the same here)
+        raise SetupError(
+            f"cannot fetch `{model}` from Hugging Face ({shorten(describe_exception(error), 200)}). "
+            "Check the name and the network, or give the folder that holds the model."
+        ) from None
+
+
+def _is_whole(snapshot: Path) -> bool:
+    """A download that was interrupted leaves a snapshot too."""
+    index = snapshot / "model.safetensors.index.json"
+    weights = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
+    return all(
+        (snapshot / name).exists() for name in {*weights, "config.json", "tokenizer.json", "tokenizer_config.json"}
+    )
 
 
 class LocalTarget(Target):
@@ -34,33 +76,13 @@ class LocalTarget(Target):
         return await self._setup.threads.run(lambda: self._complete(request))
 
     def _load(self) -> None:
-        os.environ.setdefault("RUST_LOG", "off")
-        try:
-            import mistralrs
-        except ImportError:
-            raise SetupError(missing_extra("local", "a `local:` model")) from None
+        mistralrs = self._mistralrs = _import_mistralrs()
         quantize = self._setup.settings.get("quantize", "Q8_0")
-        self._mistralrs: Any = mistralrs
         self._runner = mistralrs.Runner(
-            which=mistralrs.Which.Plain(model_id=self._weights()),
+            which=mistralrs.Which.Plain(model_id=_weights(self._setup.settings["model"], self._setup.folder)),
             in_situ_quant=None if quantize == "none" else quantize,
             token_source="none",
         )
-
-    def _weights(self) -> str:
-        model: str = self._setup.settings["model"]
-        if (folder := self._setup.folder / model).is_dir():
-            return str(folder)
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import snapshot_download
-
-        try:
-            return str(snapshot_download(model, allow_patterns=_MODEL_FILES, ignore_patterns=["*/*"]))
-        except Exception as error:  # noqa: BLE001  (hub, HTTP and disk errors all mean the same here)
-            raise SetupError(
-                f"cannot fetch `{model}` from Hugging Face ({shorten(describe_exception(error), 200)}). "
-                "Check the name and the network, or give the folder that holds the model."
-            ) from None
 
     def _complete(self, request: Request) -> Reply:
         arguments = completions.completion_arguments("default", self._params, request)
@@ -90,4 +112,5 @@ LOCAL = TargetType(
     stable=True,
     vars_named=lambda settings: (),
     priced=lambda settings: True,
+    preload=_weights,
 )

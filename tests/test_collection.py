@@ -22,6 +22,14 @@ def test_unused_it_prints_writes_and_imports_nothing(project):
     assert not {name for name in new if "llmeval" in name}
 
 
+def test_its_modules_load_from_their_bytecode_and_are_not_rewritten(project):
+    project.write(
+        "test_it.py",
+        "import sys\ndef test_it(llm):\n    assert '@pytest_ar' not in vars(sys.modules[type(llm).__module__])",
+    )
+    project.run(subprocess=True).assert_outcomes(passed=1)
+
+
 def test_discovery(project):
     for name in (
         "eval_a.csv",

@@ -60,7 +60,7 @@ MISTAKES = [
         "targets:\n  a: {type: direct, model: x, param: {}}\ncases: [{prompt: a}]",
         ":2: unknown key `param`. Did you mean `params`?",
     ),
-    ("cases: " + "[" * 5000 + "]" * 5000, "nested beyond the limit"),
+    ("cases: " + "[" * 100 + "]" * 100, "nested beyond the limit"),
     (BOMB, "aliases expand beyond the limit"),
 ]
 

@@ -3,10 +3,27 @@
 from __future__ import annotations
 
 import importlib.util
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._exports import *  # noqa: F403
+
+
+class _PlainImports:
+    """pytest rewrites the asserts of a whole plugin package, and so passes over the bytecode that pip compiled.
+
+    Where it cannot store its own, as in many containers, that would cost a second on every run.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith(f"{__name__}.") else None
+
+
+if "_pytest" in sys.modules:
+    sys.meta_path.insert(0, _PlainImports)
 
 
 def __getattr__(name: str) -> Any:

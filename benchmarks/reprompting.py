@@ -123,12 +123,13 @@ def main(reprompter: Reprompter) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--batched", help="a Hugging Face model, to run here in batches")
     which.add_argument("--llm-model", dest="model")
-    parser.add_argument("--calls", type=int, default=3, help="for each prompt, at most")
+    parser.add_argument("--calls", type=int, default=2, help="for each prompt, at most")
     parser.add_argument("--tuning", action="store_true", help="use the prompts that are not reported")
+    parser.add_argument("--count", type=int, help="take only so many prompts, from the top of the file")
     add_call_arguments(parser)
     parser.set_defaults(cache="reuse", timeout=3600)
     args = parser.parse_args()
-    prompts = chosen(load(args.data), tuning=args.tuning)
+    prompts = chosen(load(args.data), tuning=args.tuning)[: args.count]
     with running(args) as runtime:
         scope = runtime.scope_at(Path(__file__))
         if args.batched:
@@ -136,8 +137,9 @@ def main(reprompter: Reprompter) -> None:
         else:
             (model,) = scope.targets([args.model])
         try:
-            resampled = runtime.loop.run(arm(prompts, Resampler(), args.calls, scope, model))
-            reprompted = runtime.loop.run(arm(prompts, reprompter, args.calls, scope, model))
+            runtime.loop.run(arm(prompts, reprompter, 1, scope, model))  # both arms find these in the cache
+            arms = [runtime.loop.start(arm(prompts, r, args.calls, scope, model)) for r in (Resampler(), reprompter)]
+            resampled, reprompted = map(runtime.loop.wait, arms)
         except CallError as error:
             sys.exit(f"Not finished: {error}")
     assert all(

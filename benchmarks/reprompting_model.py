@@ -46,6 +46,12 @@ class BatchedModel(Target):
         self._model = transformers.AutoModelForCausalLM.from_pretrained(
             self._name, dtype=torch.bfloat16, attn_implementation="packed"
         )
+        # Otherwise oneDNN lays each weight out anew at every step, which takes longer than the product itself.
+        dnn = torch.ops.mkldnn
+        for layer in self._model.modules():
+            if isinstance(layer, torch.nn.Linear) and layer.bias is None and dnn._is_mkldnn_bf16_supported():
+                weight = dnn._reorder_linear_weight(layer.weight.detach(), self.concurrency)
+                layer.forward = lambda x, weight=weight: dnn._linear_pointwise(x, weight, None, "none", [], "")
 
     async def send(self, request: Request) -> Reply:
         chat = self._tokenizer.apply_chat_template(request.as_openai(), add_generation_prompt=True, tokenize=False)
@@ -53,7 +59,7 @@ class BatchedModel(Target):
         self._running.append(own)
         while not own.done.done():
             if self._stepping.locked():
-                await asyncio.wait([own.done], timeout=1)
+                await asyncio.wait([own.done], timeout=0.3)
                 continue
             async with self._stepping:
                 self._batch = list(self._running)

@@ -223,6 +223,8 @@ def test_the_reprompter_and_the_logger_can_be_replaced():
         (lambda model: run(model, instructions=[1]), "list of texts"),
         (lambda model: run(model, "toxic"), "Did you mean `toxicity`"),
         (lambda model: run(model, "toxicity"), "needs a judge"),
+        (lambda model: run(model, lambda reply, query: None), "must take .exchange"),
+        (lambda model: run(model, lambda instructions: None), "must take .exchange"),
         (lambda model: run(model, max_iterations=0), "at least 1"),
         (lambda model: run(model, latency_limit_ms=-1), "above 0"),
         (lambda model: run(lambda prompt: prompt), "function of .template"),

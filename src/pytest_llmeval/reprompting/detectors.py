@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -75,6 +75,10 @@ class FunctionDetector:
             functools.partial(function, instructions=list(instructions)) if self.reads_instructions else function
         )
         self._retries = retries
+        try:
+            inspect.signature(self._function).bind(None)
+        except (TypeError, ValueError):
+            raise SetupError(f"the detector `{self._name}` must take (exchange) or (exchange, instructions).") from None
 
     async def __call__(self, exchange: Exchange) -> list[Finding]:
         try:
@@ -92,7 +96,7 @@ class FunctionDetector:
     async def _call(self, exchange: Exchange) -> object:
         threads = Threads()
         try:
-            result: object | Awaitable[object] = await threads.run(functools.partial(self._function, exchange))
+            result = await threads.run(functools.partial(self._function, exchange))
         finally:
             threads.close()
         return await result if inspect.isawaitable(result) else result

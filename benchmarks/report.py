@@ -5,7 +5,6 @@ python benchmarks/report.py [--results 10000]
 
 import argparse
 import random
-import shutil
 import statistics
 import tempfile
 import time
@@ -18,6 +17,7 @@ from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, Tu
 from pytest_llmeval.reports.html import write_html
 from pytest_llmeval.reports.markdown import write_markdown
 from pytest_llmeval.results.run import Change, Compared, Run
+from pytest_llmeval.targets.browser.chromium import find_browser
 
 MODELS = ("first", "second")
 RUNS = 5
@@ -90,7 +90,8 @@ def main():
         print(f"report.html: {path.stat().st_size / 1e6:.1f} MB")
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+                executable_path=find_browser(playwright.chromium.executable_path),
+                args=["--disable-background-networking"],
             )
             opened, searched = zip(*(open_and_search(browser, path) for _ in range(RUNS)), strict=True)
         print(f"open: {statistics.median(opened):.0f} ms (slowest {max(opened):.0f} ms)")

@@ -5,24 +5,26 @@ import os
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 from classifying import always, draw_images, write_suite
 from playwright.sync_api import expect, sync_playwright
 from reported import classification, png, record, reprompted, run_of, turn
 
+from pytest_llmeval.core.errors import SetupError
 from pytest_llmeval.core.records import CheckRecord, Outcome, Sample, Usage
 from pytest_llmeval.reports.html import write_html
 from pytest_llmeval.results.run import Change, Compared, GateResult
+from pytest_llmeval.targets.browser.chromium import find_browser
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or playwright.chromium.executable_path
-        if not Path(path).exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+        try:
+            path = find_browser(playwright.chromium.executable_path)
+        except SetupError as error:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
         yield browser
         browser.close()

@@ -1,6 +1,6 @@
 """Reprompting against plain resampling, on IFEval's prompts and a real model.
 
-python benchmarks/reprompting.py PROMPTS.jsonl --batched HuggingFaceTB/SmolLM2-360M-Instruct   (see reprompting_model.py)
+python benchmarks/reprompting.py PROMPTS.jsonl --batched HuggingFaceTB/SmolLM2-360M-Instruct
 python benchmarks/reprompting.py PROMPTS.jsonl --llm-model NAME
 
 Both arms start from the same first reply, run the same loop with the same checks, stop at the first reply that passes

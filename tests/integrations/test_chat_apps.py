@@ -2,8 +2,15 @@
 
 import pytest
 from chat_apps.answers import PROMPTS, answer
-from chat_apps.serving import COMMANDS, serving
+from chat_apps.serving import COMMANDS, loopback_browser, serving
 from project import turn_of
+
+
+@pytest.fixture(scope="module", autouse=True)
+def browser(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LLMEVAL_BROWSER", loopback_browser(tmp_path_factory.mktemp("browser")))
+        yield
 
 
 @pytest.fixture(scope="module", params=COMMANDS)

@@ -2,12 +2,17 @@
 
 import contextlib
 import os
+import shlex
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from pytest_llmeval.targets.browser.chromium import find_browser
 
 HERE = Path(__file__).parent
 COMMANDS = {
@@ -27,13 +32,28 @@ def serving(name):
     arguments = [word.format(app=HERE / f"{name}_app.py", port=port) for word in COMMANDS[name].split()]
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen([sys.executable, *arguments], cwd=folder, env=os.environ | QUIET) as app,
+        subprocess.Popen(
+            [sys.executable, *arguments], cwd=folder, env=os.environ | QUIET, stdout=subprocess.DEVNULL
+        ) as app,
     ):
         try:
             _wait_for(port, app)
             yield f"http://127.0.0.1:{port}"
         finally:
             app.kill()
+
+
+def loopback_browser(folder):
+    """The path of a browser that resolves no host's name: the apps' pages ask for fonts from outside."""
+    with sync_playwright() as playwright:
+        path = find_browser(playwright.chromium.executable_path)
+    if os.name != "posix":
+        return path
+    script = folder / "browser.sh"
+    rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join([path, rules])} "$@"\n', "utf-8")
+    script.chmod(0o700)
+    return str(script)
 
 
 def _wait_for(port, app):

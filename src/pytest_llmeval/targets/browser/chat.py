@@ -45,6 +45,7 @@ class Chat:
         if status >= 500 or status == 429:
             raise CallError(f"the page answered with HTTP {status}.", Fault.TRANSIENT)
         texts = await self._until_calm(site.opening)
+        self.tab.traffic.begin()
         if await self._start_new_chat(texts):
             texts = await self._until_calm(site.opening, after_click=True)
         site.opening = texts
@@ -54,6 +55,7 @@ class Chat:
         self.turn = None
         site = self._site
         frame, field = await self._input()
+        self.tab.traffic.begin()
         if await self._modes.choose(frame, mode):
             await self._until_calm(None, after_click=True, calm=0.3)
             frame, field = await self._input()
@@ -104,6 +106,7 @@ class Chat:
     ) -> list[str]:
         """Waits for a greeting or old messages, which would else be taken for the reply. Returns the page's texts."""
         frame, _ = await self._input()
+        traffic = self.tab.traffic
         texts: list[str] = []
         changed_at = started = time.monotonic()
 
@@ -117,8 +120,10 @@ class Chat:
             texts = state["texts"]
             if state["is_busy"] or (after_click and now - started < 0.1):
                 return False
-            is_usual = usual is not None and len(texts) == len(usual) and not self.tab.traffic.is_loading
-            return is_usual or now - changed_at >= calm or (self.tab.traffic.is_idle and not state["is_live"])
+            if usual is not None and len(texts) == len(usual) and not (after_click and traffic.is_loading):
+                return True
+            is_expecting = traffic.is_loading or (state["is_about_to_act"] and not after_click)
+            return (traffic.is_idle and not state["is_live"]) or (now - changed_at >= calm and not is_expecting)
 
         await poll(is_calm, min(_LONGEST_UNREST, self._site.timeout / 2))
         return texts

@@ -32,6 +32,8 @@ def is_same_message(copied: str, shown: str) -> bool:
     """A copy button may belong to a block of code, to another message or to the whole chat."""
     ours, theirs = (Counter(_pairs(_NOT_RENDERED.sub("", cleaned(text)))) for text in (shown, copied))
     everything = Counter(_pairs(cleaned(copied))) | theirs
+    if ours and shown.endswith(("…", "...")) and letters(copied).startswith(letters(shown)):
+        return True  # the page shows only its start
     if not ours:
         return letters(copied) == letters(shown) and bool(copied.strip())
     return (ours - everything).total() <= 0.03 * ours.total() and (theirs - ours).total() <= 0.1 * ours.total() + 3

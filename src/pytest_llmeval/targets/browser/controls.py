@@ -62,20 +62,5 @@ async def best_input(page: Page) -> ElementHandle | None:
 
 
 async def press(target: ElementHandle) -> None:
-    choose = """option => {
-        const list = option.matches("option") && option.closest("select");
-        if (list) option.selected = true;
-        if (list) for (const name of ["input", "change"]) list.dispatchEvent(new Event(name, {bubbles: true}));
-        return Boolean(list);
-    }"""
-    if await target.evaluate(choose):
-        return
-    is_reachable = """el => {
-        el.scrollIntoView({block: "nearest", behavior: "instant"});
-        const box = el.getBoundingClientRect();
-        return el.contains(el.getRootNode().elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
-    }"""
-    if await target.evaluate(is_reachable):
+    if await target.evaluate("el => window.__llmeval.press(el)"):
         await target.click(force=True, no_wait_after=True)
-    else:  # a cookie notice or a tooltip lies over it
-        await target.dispatch_event("click")

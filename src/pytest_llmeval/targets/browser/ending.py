@@ -9,7 +9,7 @@ from .traffic import Traffic
 # Seconds of unchanged text that confirm a sign, and that confirm that no reply is coming.
 _CONFIRM, _CONFIRM_NOTHING = 0.25, 1.5
 # How long after a sign has gone the first text may come. Typing dots say nothing about the end.
-_GRACE = {"strong": 0.4, "lock": 0.0}
+_GRACE = {"strong": 0.4, "lock": 0.0, "button": 0.0}
 # A page may draw its last words just after a sign has gone. More changes than this show that the sign came early.
 _LATE_CHANGES = 2
 
@@ -52,8 +52,9 @@ class Ending:
     def has_ended(self, look: Look, now: float) -> bool:
         self._note(look, now)
         trusted = {kind for kind, sign in self._signs.items() if self._marks_the_end(kind, sign)}
-        is_over = bool(trusted & {"strong", "lock"})
-        holding = [name for kind, name in look.signs.items() if kind == "strong" or not is_over]
+        is_over = bool(trusted & _GRACE.keys())
+        # A send button may stay disabled just because the input is empty.
+        holding = [name for kind, name in look.signs.items() if kind == "strong" or not (is_over or kind == "button")]
         if holding:
             self.waiting_for = f"the busy sign {holding[0]} to go. If that is no busy sign, set `busy`"
             return False

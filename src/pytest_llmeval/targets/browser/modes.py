@@ -77,9 +77,9 @@ class Modes:
         return True
 
     async def _is(self, frame: Frame, mode: str, wanted: bool) -> bool:
-        """A control that has gone, with its menu, counts as switched."""
+        """A control that has gone with its menu, or does not tell, counts as switched."""
         found = await self._find(frame, mode, self._steps(mode)[-1])
-        return found is None or bool(await _is_on(found)) == wanted
+        return found is None or await _is_on(found) in (wanted, None)
 
 
 async def _is_on(target: ElementHandle) -> bool | None:

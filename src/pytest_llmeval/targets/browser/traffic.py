@@ -39,9 +39,10 @@ class Traffic:
 
     def forget(self) -> None:
         self._open.clear()
-        self.begin("")
+        self.begin()
 
-    def begin(self, prompt: str) -> None:
+    def begin(self, prompt: str = "") -> None:
+        """From here on, requests belong to a new step."""
         self._turn, self._prompt = [], letters(prompt.strip().partition("\n")[0])[:40]
 
     @property
@@ -58,7 +59,7 @@ class Traffic:
 
     @property
     def is_loading(self) -> bool:
-        return any(exchange.status is None for exchange in self._open.values())
+        return any(exchange.is_open and exchange.status is None for exchange in self._turn)
 
     @property
     def is_unanswered(self) -> bool:
@@ -108,4 +109,5 @@ class Traffic:
         if exchange := self._open.pop(request, None):
             exchange.is_open = False
             # A page aborts a stream once it has read the last event.
-            exchange.failure = None if request.failure == "net::ERR_ABORTED" else request.failure
+            is_done = request.failure == "net::ERR_ABORTED" and exchange.status is not None
+            exchange.failure = None if is_done else request.failure

@@ -46,6 +46,8 @@ function isScheduled(withinMs) {
   return now - activity.frameAt < 100 || [...activity.timers.values()].some((timer) => timer.due < now + withinMs);
 }
 
+const isAboutToAct = () => [...activity.timers.values()].some(({ due, repeats }) => !repeats && due < performance.now() + 3000);
+
 // A busy sign can come and go between two looks.
 const observer = new MutationObserver(() => watch?.noteSigns());
 const EVERY_CHANGE = { subtree: true, childList: true, attributes: true };

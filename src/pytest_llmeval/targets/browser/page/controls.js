@@ -69,7 +69,8 @@ function scoreOf(field) {
 function findInputs() {
   const passwords = visible("input[type=password]");
   const isInLogin = (field) => passwords.some((password) => (password.form ? password.form === field.form : field.matches("input") && gap(password, field) < 120));
-  const fields = outermost(visible(FIELDS)).filter((field) => !isDisabled(field) && !isInLogin(field));
+  const isBehindLogin = (field) => isLoginWall() && !isOnTop(field);
+  const fields = outermost(visible(FIELDS)).filter((field) => !isDisabled(field) && !isInLogin(field) && !isBehindLogin(field));
   const isWalled = asksForLogin();
   return fields
     .map((field) => ({ field, score: scoreOf(field) }))
@@ -107,6 +108,15 @@ const isShown = (el) => isVisible(el.matches("option") ? (el.closest("select") ?
 function likeliestControl(elements) {
   const shown = elements.filter(isShown);
   return best(shown, (el) => [!el.closest(`${CHOICES}, ${FIELDS}`), el.matches(FIELDS) ? 0 : el.textContent.trim().length]);
+}
+
+// A native list's option cannot be clicked. False for any other element.
+function pickOption(option) {
+  const list = option.matches("option") && option.closest("select");
+  if (!list) return false;
+  option.selected = true;
+  for (const name of ["input", "change"]) list.dispatchEvent(new Event(name, { bubbles: true }));
+  return true;
 }
 
 // Whether a mode's control is on, or null if it does not tell.

@@ -38,6 +38,12 @@ function isVisible(el) {
   return box.width > 1 && box.height > 1 && box.right > 0 && el.checkVisibility({ visibilityProperty: true });
 }
 
+function isOnTop(el) {
+  el.scrollIntoView({ block: "nearest", behavior: "instant" });
+  const box = el.getBoundingClientRect();
+  return el.contains(el.getRootNode().elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+}
+
 function isUnread(el) {
   if (el.matches("script, style, noscript, template, svg, head, iframe")) return true;
   const style = styleOf(el);

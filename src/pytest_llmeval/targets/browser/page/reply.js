@@ -38,15 +38,16 @@ class Reading {
     for (const text of this.others) {
       const line = this.ownLine(parentOf(text.node));
       if (!line.length || line.some(isOut)) continue;
-      const root = line.find((el, index) => !(el.matches(PROSE) || isInline(el)) || !line[index + 1] || this.isOld(line[index + 1]));
+      const root = line.find((el, index) => !isInFlow(el) || !line[index + 1] || this.isOld(line[index + 1]));
       byRoot.set(root, [...(byRoot.get(root) ?? []), text]);
     }
     const blocks = [...byRoot].map(([el, texts]) => this.block(el, texts));
-    const tops = blocks.filter((block) => !blocks.some((other) => other !== block && holds(other.el, block.el) && !other.isLabel));
+    const encloses = (outer, block) => holds(outer.el, block.el) && !outer.isLabel && !this.isMinor(outer, fontSize(block.inner));
+    const tops = blocks.filter((block) => !blocks.some((outer) => outer !== block && encloses(outer, block)));
     for (const top of tops) {
       const isContent = (block) => !block.isLabel && !isPlaceholder(block.text) && !this.isMinor(block, fontSize(top.el));
       const inner = blocks.filter((block) => !tops.includes(block) && holds(top.el, block.el));
-      const kept = inner.filter((block) => isContent(block) || lineage(block.el, top.el).some((el) => el.matches(PROSE)));
+      const kept = inner.filter((block) => isContent(block) || block.line.some((el) => el.matches("p, pre, table, h1, h2, h3, h4")));
       top.texts = [top, ...kept].flatMap((block) => block.texts);
     }
     return tops;
@@ -171,6 +172,13 @@ class Reading {
     const texts = pageTexts().filter((node) => !isOurs(node) && pathOf(node) === path);
     return prompts.find((prompt) => texts.some((node) => isStray(node, prompt))) ?? null;
   }
+}
+
+// Part of running text, as opposed to a box or a chip of its own.
+function isInFlow(el) {
+  if (el.matches(PROSE) || (isInline(el) && el.parentElement?.closest("p, li, pre, td"))) return true;
+  const isChip = !el.matches("a[href], a[href] *") && (el.onclick || styleOf(el).cursor === "pointer" && styleOf(parentOf(el)).cursor !== "pointer");
+  return isInline(el) && !el.matches("div") && !isChip;
 }
 
 const kindOf = (el) => `${el.localName}.${(el.classList[0] ?? "").replace(/\d+/g, "")}`;

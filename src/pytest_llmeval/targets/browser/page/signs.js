@@ -10,7 +10,7 @@ const LIVE_PLACEHOLDER = new RegExp(
   "iu",
 );
 const CURSOR = /[▌▋▍▊█▏]\s*$/;
-const ERROR_NAME = /(^| )(error|err|exception|danger|failed|failure)( |$)/;
+const ERROR_NAME = /(^| )(error|err|exception|danger|failed|failure)($| (?!boundary))/;
 const ERROR_WORDS = /error|fail|went wrong|try again|unavailable|limit|too many|interrupted|(connection|network) lost|disconnected|[错錯][误誤]|失[败敗]|重[试試]/i;
 const TOAST_NAME = /(^| )(toast|snackbar|notification|banner)( |$)/;
 
@@ -26,6 +26,7 @@ function signOf(el) {
     if (isStop && !isDisabled(el)) return "strong";
   }
   if (isNamed(el, WORKING)) return "strong";
+  if (el.closest("button") && isNamed(el, /dots|caret|cursor/)) return null; // a menu's icon
   return isNamed(el, WAITING) || el.matches("progress, [role=progressbar]") ? "weak" : null;
 }
 

@@ -7,7 +7,7 @@ class Watch {
     Object.assign(this, { field, prompt, greetings, busy, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
     this.signsBefore = tally(busySigns().map(({ kind, name }) => kind + name));
     const send = field && buttonsFor(field).named;
-    this.locks = [field, send].filter((el) => el && !isDisabled(el));
+    this.locks = { lock: field, button: send && !isDisabled(send) ? send : null };
     this.wasWalled = !keys && isLoginWall();
     this.sawStrong = false;
     activity.dropped = false;
@@ -20,9 +20,8 @@ class Watch {
     const left = new Map(this.signsBefore);
     const isNew = ({ kind, name }) => !(left.get(kind + name) > 0 && left.set(kind + name, left.get(kind + name) - 1));
     const signs = Object.fromEntries(busySigns().filter(isNew).map(({ kind, name }) => [kind, name]));
-    const locked = this.locks.filter((el) => el.isConnected && isDisabled(el));
-    // Many a send button is disabled just because the input is empty, but then it was so before.
-    return { ...signs, lock: locked.length && `${selectorOf(locked[0])}, which is disabled` };
+    const locks = Object.entries(this.locks).filter(([, el]) => el?.isConnected && isDisabled(el));
+    return { ...signs, ...Object.fromEntries(locks.map(([kind, el]) => [kind, `${selectorOf(el)}:disabled`])) };
   }
 
   noteSigns() {
@@ -63,7 +62,7 @@ class Watch {
   reaction(before) {
     const typed = this.field.isConnected && essence(valueOf(this.field)).includes(essence(this.prompt));
     const signs = this.signs();
-    if (!typed || this.sawStrong || signs.strong || signs.lock) return "taken";
+    if (!typed || this.sawStrong || signs.strong || signs.lock || signs.button) return "taken";
     if (repeatsOf(this.prompt, this.changes.fresh()).length) return "taken";
     return valueOf(this.field) === before ? null : "typed";
   }
@@ -102,6 +101,7 @@ const llmeval = {
   state: () => ({
     texts: pageTexts().map((node) => squeezed(node.data)),
     is_busy: busySigns().some(({ kind }) => kind === "strong") || document.readyState !== "complete",
+    is_about_to_act: isAboutToAct(),
     is_live: activity.channels.size > 0 || isScheduled(3000),
   }),
   begin: (options) => (watch = new Watch(options)).changes.before.map(({ key }) => key),
@@ -110,6 +110,8 @@ const llmeval = {
   look: (options) => (watch && document.body ? watch.look(options) : null),
   stray: (prompts) => watch.reading.strayPrompt(prompts, watch.parts),
   copy: (given) => watch.copy(given),
+  // True if a real click is still needed. A cookie notice or a tooltip may lie over the element.
+  press: (el) => !pickOption(el) && (isOnTop(el) || void el.dispatchEvent(new MouseEvent("click", { bubbles: true, composed: true, cancelable: true }))),
   ...{ asksForLogin, findButton, isLoginWall, isOn, likeliestControl, resetStorage, valueOf },
 };
 Object.defineProperty(window, "__llmeval", { value: llmeval });

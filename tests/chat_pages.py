@@ -1,0 +1,131 @@
+"""Serves samples/chat_pages on loopback, with scripted replies by fetch, server-sent events and a socket."""
+
+import asyncio
+import html
+import json
+import os
+import threading
+from pathlib import Path
+
+import ensure_browser
+import pytest
+from aiohttp import web
+
+STALL = 1.2
+REPLIES = {
+    "What is the capital?": "Paris is the capital.",
+    "Name it again.": "Paris is the capital.",
+    "天氣如何？\n第二行": "今天多雲。\n\n明天有雨，請帶傘。",
+    "Say this back": "Say this back",
+    "What time is it?": "10:32",
+    "Stall": "The first half of it, and after a pause the rest.",
+    "Break": "The first half of it, and then nothing more.",
+    "Hang": "The first half of it, and never the rest.",
+}
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = ensure_browser.found()
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no browser. Run: python tests/ensure_browser.py")
+    return path
+
+
+@pytest.fixture
+def use_browser(browser, project, monkeypatch):
+    monkeypatch.setenv("LLMEVAL_BROWSER", browser)
+    monkeypatch.setenv("LLMEVAL_LOGIN_DIR", str(project.path / "logins"))
+
+
+@pytest.fixture
+def pages(use_browser):
+    pages = Pages()
+    yield pages
+    pages.close()
+
+
+class Pages:
+    def __init__(self):
+        self.prompts = []
+        self._account = {"messages": [], "legal": False}
+        app = web.Application()
+        app.router.add_post("/stream", self._stream)
+        app.router.add_get("/events", self._events)
+        app.router.add_get("/socket", self._socket)
+        app.router.add_post("/account", self._change_account)
+        app.router.add_route("*", "/form.html", self._form)
+        app.router.add_static("/", Path(__file__).parent / "samples" / "chat_pages")
+        self._loop = asyncio.new_event_loop()
+        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0).start())
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def url(self, name):
+        return f"http://127.0.0.1:{self._runner.addresses[0][1]}/{name}.html"
+
+    def close(self):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _pieces(self, prompt, request):
+        self.prompts.append(prompt)
+        text = REPLIES[prompt]
+        await asyncio.sleep(0.1)
+        for start in range(0, len(text), 7):
+            if start == 21 and prompt == "Break":
+                request.transport.abort()
+                return
+            await asyncio.sleep({"Stall": STALL, "Hang": 600}.get(prompt, 0.02) if start == 21 else 0.02)
+            yield text[start : start + 7]
+
+    async def _stream(self, request):
+        prompt = await request.text()
+        if prompt not in REPLIES:
+            return web.Response(status=500)
+        return await self._chunks(request, "text/plain", self._pieces(prompt, request))
+
+    async def _events(self, request):
+        events = (f"data: {json.dumps(piece)}\n\n" async for piece in self._pieces(request.query["q"], request))
+        return await self._chunks(request, "text/event-stream", events)
+
+    async def _chunks(self, request, kind, chunks):
+        response = web.StreamResponse(headers={"Content-Type": kind})
+        await response.prepare(request)
+        async for chunk in chunks:
+            await response.write(chunk.encode())
+        return response
+
+    async def _socket(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for message in socket:
+            async for piece in self._pieces(message.data, request):
+                await socket.send_str(piece)
+            if message.data != "Break":
+                await socket.send_str("")
+        return socket
+
+    async def _change_account(self, request):
+        account, change = self._account, json.loads(await request.text())
+        if prompt := change.pop("prompt", None):
+            account["messages"] += [prompt, f"{len(account['messages'])} earlier, legal {account['legal']}"]
+        account |= change
+        return web.json_response(account)
+
+    async def _form(self, request):
+        """A page with no script: each prompt loads another document."""
+        form = await request.post()
+        lines = json.loads(form.get("lines", '["Ask away."]'))
+        if "q" in form:
+            self.prompts.append(prompt := form["q"].replace("\r\n", "\n"))
+            lines += [prompt, REPLIES[prompt]]
+        shown = "".join(f"<div class={'ab'[i % 2]}>{html.escape(line)}</div>" for i, line in enumerate(lines))
+        page = f"""<h1>Help</h1><div style="white-space: pre-wrap">{shown}</div><form method=post>
+            <input type=hidden name=lines value="{html.escape(json.dumps(lines))}"><textarea name=q></textarea>
+            <button>Send</button></form>"""
+        return web.Response(text=page, content_type="text/html")

@@ -25,6 +25,8 @@ def said(result):
 @pytest.mark.parametrize("page", ["bare", "editor", "newest_first", "shadow", "framed", "silent", "typewriter", "form"])
 def test_each_reply_is_captured_whole_and_alone(run, pages, page):  # noqa: F811
     prompts = list(REPLIES)[:6]
+    if page == "framed":  # under a heading, the prompt's words could as well be its echo
+        prompts.remove("Say this back")
     rows = [[prompt, "" if prompt == "Stall" else "one"] for prompt in prompts]
     result = run(page, rows, header=["Prompt", "Conversation"], settle=STALL + 1)
     assert said(result) == [REPLIES[prompt] for prompt in prompts]

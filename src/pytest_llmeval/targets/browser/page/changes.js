@@ -104,7 +104,10 @@ function findEcho(prompt, fresh, changes, field) {
     const line = lineage(el);
     const isAside = line.some((node) => node.matches("aside, header, a")) || (field?.isConnected && isInSidebar(el, field));
     const isTitle = line.slice(0, 2).some((node) => node.matches("h1, h2, h3") || isNamed(node, /title$/));
-    return { ...run, el, isAside, isTitle, role: roleIn(newAround(el)), born: run.texts[0].born };
+    // A reply may open with the prompt as its heading.
+    const article = line.slice(0, 3).find((node) => isNamed(node, /markdown|prose/));
+    const isQuoted = exact.length && article && fresh.some((text) => !run.texts.includes(text) && letters(text.text) && holds(article, text.node));
+    return { ...run, el, isAside, isTitle, role: isQuoted ? "bot" : roleIn(newAround(el)), born: run.texts[0].born };
   });
   const rank = (echo) => [echo.isAside, echo.role !== "user", echo.born, changes.oldElements.has(echo.el), echo.isTitle, echo.named];
   return best(echoes.filter((echo) => echo.role !== "bot"), rank);

@@ -99,6 +99,7 @@ class Reading {
     blocks = blocks.filter((block) => (minor.includes(block) ? block.role === "bot" && block.isProse : !block.isLabel || this.mirrorsEcho(block)));
     prefer((block) => !minor.includes(block));
     prefer((block) => !block.isLabel);
+    prefer((block) => !isPrompt(block));
     prefer((block) => !greetings.includes(block.text));
     prefer((block) => block.role === "bot");
     if (!this.echo) return blocks;
@@ -121,11 +122,12 @@ class Reading {
     return isInList && theirs.at(-1)?.localName === ours.at(-1).localName && !this.isOld(ours.at(-1)) && !el.matches("h1, h2, h3");
   }
 
-  mirrorsEcho({ inner, text }) {
+  mirrorsEcho(block) {
+    const { inner, text } = block;
     const model = this.echo && parentOf(this.echo.texts[0].node);
     const isAlike = model && inner.localName === model.localName && fontSize(inner) === fontSize(model) && isBold(inner) === isBold(model);
     const isName = /\p{L}/u.test(text) && SPEAKER.test(text);
-    return Boolean(isAlike) && !isName && (kindOf(inner) === kindOf(model) || this.isOld(parentOf(inner)));
+    return Boolean(isAlike) && !isName && (inner.classList[0] === model.classList[0] || (block.line.length === 1 && this.isBubble(block)));
   }
 
   // { parts, text } or { doubt }, or nothing while there is no reply.
@@ -181,4 +183,9 @@ function isInFlow(el) {
   return isInline(el) && !el.matches("div") && !isChip;
 }
 
-const kindOf = (el) => `${el.localName}.${(el.classList[0] ?? "").replace(/\d+/g, "")}`;
+// What two messages from one speaker have in common: not their place in the list, nor their state.
+function kindOf(el) {
+  const isPassing = /first|last|latest|new|active|done|complete|stream|typing|fade|anim|even|odd|^m[tb]-/i;
+  const classes = [...el.classList].filter((name) => !isPassing.test(name));
+  return [el.localName, ...classes.map((name) => name.replace(/[-_]\d+$/, ""))].join(".");
+}

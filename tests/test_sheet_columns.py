@@ -88,6 +88,7 @@ def test_discovery_passes_over_a_table_of_figures_and_says_what_it_took(project)
         ("Keywords (forbidden)", "forbidden"),
         ("Expected Keywords (any)", "any_keyword"),
         ("Best Answer", "answer"),
+        ("Expected Mode", "keywords"),
         ("Rubrik", "rubric"),
         ("regex", "regex"),
     ],
@@ -140,6 +141,8 @@ def test_errors_name_the_place(sheet, rows, settings, message):
         ('“a, b”; 27" screen, "say ""hi"""', ["a, b", '27" screen', 'say "hi"']),
         ("- one\n- two\n3. three", ["one", "two", "three"]),
         ("['a, b', \"it's\", '007']", ["a, b", "it's", "007"]),
+        ("'a', can't, won't", ["a", "can't", "won't"]),
+        ("[a, b]", ["a", "b"]),
         ("-5, N/A, 0", ["-5", "N/A", "0"]),
     ],
 )
@@ -152,6 +155,12 @@ def test_a_forbidden_number_with_a_bare_comma_still_fails(project):
     result = project.run()
     assert result.record["outcome"] == "FAIL"
     assert 'write "1,000" with the quotes' in result.text
+
+
+@pytest.mark.parametrize("cell", ["a|b", "a / b", "暴力 色情"])
+def test_what_only_looks_like_a_separator_gets_a_warning(sheet, cell):
+    assert "is read as part of a keyword" in sheet(["Prompt", "Forbidden"], ["hi", cell]).warnings[0]
+    assert not sheet(["Prompt", "Forbidden"], ["hi", f'"{cell}"']).warnings
 
 
 def test_any_check_can_have_a_column(sheet):

@@ -106,12 +106,12 @@ def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:
     for column in range(len(filling.headers) + len(filling.added)):
         chosen = None if column in filling.added else editor.chosen_width(column)
         if column in filling.kinds:
-            widths[column] = chosen or _WIDTHS[filling.kinds[column]]
+            widths[column] = max(chosen or 0, _WIDTHS[filling.kinds[column]])
         elif not chosen:
             texts = [filling.grid.cell(row, column) for row in (filling.header, *filling.case_rows[:200])]
             if any(texts):
                 widths[column] = min(max(_WIDTHS[SERIAL], max(map(_length, texts)) + 4), _WIDEST_INPUT)
-        if column in widths and not chosen:
+        if widths.get(column, chosen) != chosen:
             editor.set_width(column, widths[column])
     return widths
 

@@ -20,14 +20,16 @@ from ..yaml_nodes import Node
 
 _SEPARATORS = ",;\n，；、"
 _WORD_LISTS = ("keywords", "any_keyword", "forbidden", "sources")
-_QUOTED = r'"((?:[^"]|"")*)"|“([^”]*)”|「([^」]*)」'
+DOUBLE_QUOTED = '"((?:[^"]|"")*)"'
+_QUOTED = f"{DOUBLE_QUOTED}|“([^”]*)”|「([^」]*)」|‘([^’]*)’|'([^']*)'"
+_FALSE_SEPARATOR = re.compile(r"\|| / |／|(?<=[\u3400-\u9fff])[ \u3000/](?=[\u3400-\u9fff])")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[•·・▪●◦][ \t]*|(?:[-*–]|\d{1,2}[.)])[ \t]+)")
 _THOUSANDS = re.compile(r"(?<![\d,])[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?!\d)")
 
 
-def split_items(cell: str, separators: str = _SEPARATORS) -> list[str]:
+def split_items(cell: str, separators: str = _SEPARATORS, quoted: str = _QUOTED) -> list[str]:
     """Quotes around an item protect the separators in it. A quote anywhere else is text, as in 27" screen."""
-    pattern = rf"[^\S\n]*(?:(?:{_QUOTED})[^\S\n]*(?=[{separators}]|\Z)|([^{separators}]*))[{separators}]?"
+    pattern = rf"[^\S\n]*(?:(?:{quoted})[^\S\n]*(?=[{separators}]|\Z)|([^{separators}]*))[{separators}]?"
     items = (
         found[1].replace('""', '"') if found[1] else found[found.lastindex or 0] for found in re.finditer(pattern, cell)
     )
@@ -39,17 +41,19 @@ def _listed(cell: str, separators: str) -> list[str]:
         items = _structure(cell, {"items": {"type": "string"}}, {})
         if all(isinstance(item, str) for item in items):
             return [item for item in map(trimmed, items) if item]
+    if re.fullmatch(r"\[[^][]*,[^][]*\]", cell):
+        cell = cell[1:-1]
     return split_items(_BULLET.sub("", cell) if "\n" in cell or cell[0] in "•·・▪●◦" else cell, separators)
 
 
 def doubts(name: str, cell: str) -> Iterator[str]:
     """Where a list may not have been split as its writer meant."""
-    if name in _WORD_LISTS and ("," in cell or "|" in cell):
+    if name in _WORD_LISTS and (_THOUSANDS.search(cell) or _FALSE_SEPARATOR.search(cell)):
         bare = re.sub(_QUOTED, "", cell)
         if number := _THOUSANDS.search(bare):
             yield f'{number[0]} is split at its comma. If it is one number, write "{number[0]}" with the quotes.'
-        if "|" in bare:
-            yield "`|` is read as part of a keyword. Put commas between keywords."
+        if mark := _FALSE_SEPARATOR.search(bare):
+            yield f"{mark[0]!r} is read as part of a keyword. Put commas between keywords, or quotes around one."
 
 
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:

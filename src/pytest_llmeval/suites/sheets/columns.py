@@ -13,7 +13,7 @@ from ...core.places import Place
 from ...core.text import nearest, shorten, suggest
 from ...core.vocabulary import as_list
 from ...tables.grid import Grid, column_letters, trimmed
-from ...tables.layout import SERIAL, is_results_header, is_serial, unique_names
+from ...tables.layout import SERIAL, headers_of, is_results_header, is_serial, unique_names
 from . import names
 from .header import Header, placeholders
 
@@ -42,9 +42,7 @@ class Columns:
         self, grid: Grid, header: Header, settings: Mapping[str, Any], checks: Collection[str], place: Place
     ) -> None:
         self._grid, self._header, self._settings, self._checks, self._place = grid, header, settings, checks, place
-        self.names = unique_names(header.cells)
-        if header.row and not any(header.cells):
-            self.names = unique_names(grid.rows[header.row])
+        self.names = unique_names(header.cells if any(header.cells) else headers_of(grid, header.row))
         self.roles: dict[str, list[int]] = {}
         self.modes: dict[str, int] = {}  # by target
         self.template: dict[str, int] = {}  # the columns that the `prompt:` template names

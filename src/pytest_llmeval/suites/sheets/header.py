@@ -43,7 +43,7 @@ class HeaderFinder:
     def score(self, cells: Sequence[str]) -> int:
         """How much a row looks like the header. One with a prompt column beats any without."""
         if not self._has_header:
-            return is_results_header(cells) * len(cells)
+            return _is_added_header(cells) * len(cells)
         texts = [text for text in map(trimmed, cells) if text]
         known = sum(map(self._is_known, texts))
         prompt = max(map(self._prompt_match, texts), default=0)
@@ -52,8 +52,7 @@ class HeaderFinder:
     def find(self, grid: Grid) -> Header | None:
         """The header, even one that lacks a prompt column if it has expectations."""
         if not self._has_header:
-            # The results of such a CSV have a header.
-            return Header(int(is_results_header(grid.rows.get(1, ()))), [""] * grid.width)
+            return Header(int(_is_added_header(grid.rows.get(1, ()))), [""] * grid.width)
         filled = ((n, cells) for n, cells in grid.rows.items() if n not in self._skip_rows and any(map(trimmed, cells)))
         rows = dict(itertools.islice(filled, HEADER_WITHIN))
         scores = {number: score for number, cells in rows.items() if (score := self.score(cells))}
@@ -122,9 +121,17 @@ class HeaderFinder:
         cells = headers_of(grid, last, top=top)
         if top == last:  # a group's name above may still decide the meaning: `Forbidden` over `Keywords`
             joined = headers_of(grid, last, top=max(1, last - 1))
-            cells = [both if own and names.role_of(both) else own for own, both in zip(cells, joined, strict=True)]
+            cells = [
+                both if own and names.role_of(both) not in (None, names.role_of(own)) else own
+                for own, both in zip(cells, joined, strict=True)
+            ]
         filled = list(dict.fromkeys(filter(None, cells)))
         return Header(last, cells, is_doubtful=len(filled) == 1 and not self._is_known(filled[0]))
+
+
+def _is_added_header(cells: Sequence[str]) -> bool:
+    """The results of a CSV with no header have gained one, which names the columns by their letters."""
+    return is_results_header(cells) and cells[0] == "A"
 
 
 def placeholders(template: str) -> list[str]:

@@ -51,7 +51,7 @@ _NAMES = {
     "id": """id, case id, test id, test case id, tc id, prompt id, question id, 用例编号, 用例編號, 用例ID""",
     "tags": "tags, tag, 标签, 標籤, タグ, etiquetas, étiquettes, etichette",
     "skip": "skip, skip reason, 跳过, 跳過, スキップ, omitir, ignorer, überspringen, pular, salta",
-    "xfail": "xfail, expected failure, expected to fail, 预期失败, 預期失敗",
+    "xfail": "xfail, xfail reason",
     "critical": "critical, is critical, crítico, critique, kritisch",
     "system": """system, system prompt, system message, system instruction, system instructions, 系统提示,
         系统提示词, 系統提示, 系統提示詞, システムプロンプト, prompt del sistema, prompt système, prompt do sistema,
@@ -203,4 +203,5 @@ def option_columns(headers: list[str]) -> list[str]:
 def mode_target(header: str) -> str | None:
     """The target of `HKChat Mode`, `hkchat_mode` or `Mode (HKChat)`."""
     found = re.fullmatch(r"(?i)(.+?)(?:[\s_-]+mode|\s*模式)\W*|mode\s*[(:_-]\s*(.+?)\)?", header)
-    return (found[1] or found[2]) if found else None
+    target = (found[1] or found[2]) if found else None
+    return None if target and target.lower() == "expected" else target

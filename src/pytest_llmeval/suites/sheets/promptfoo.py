@@ -9,7 +9,7 @@ from typing import Any
 from ...core.checks import CheckSpec
 from ...core.errors import SetupError
 from ...core.text import nearest, shorten
-from .cell_checks import free_form, split_items
+from .cell_checks import DOUBLE_QUOTED, free_form, split_items
 
 _CELL = re.compile(r"(?s)(not-)?([a-z][a-z0-9-]*)(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?")
 _ALMOST = re.compile(r"(?is)(?:not[-_ ]?)?([a-z][\w -]{1,30}?)\s*(?:\([^)]*\))?\s*(?:([:：=]).*)?")
@@ -55,7 +55,7 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
         return _PLAIN[kind], text
     if kind in ("llm-rubric", "grade"):
         return "rubric", text
-    parts = split_items(text, ",") if kind in _LISTS else [text]
+    parts = split_items(text, ",", DOUBLE_QUOTED) if kind in _LISTS else [text]
     if not parts:
         raise SetupError(f"`{kind}` has nothing to look for. Write {kind}: one, two.")
     if kind == "contains-all":

@@ -20,6 +20,7 @@ CONTRACT = {
     "uncounted": ([completion("ok", usage=None)], "PASS", 1, ""),
     "cut": ([completion("", "length")], "ERROR", 1, "token limit"),
     "filtered": ([completion("ok", "content_filter")], "ERROR", 1, "content filter"),
+    "aborted": ([completion("ok", "error")], "ERROR", 1, "part of the way"),
     "choiceless": ([Raw(200, {**completion("").body, "choices": []})], "ERROR", 1, ""),
     "html": ([Raw(200, b"<html>login</html>", {"Content-Type": "text/html"})], "ERROR", 1, ""),
     "400": ([Raw(400)], "ERROR", 1, "HTTP 400"),

@@ -131,3 +131,21 @@ def test_a_cache_that_cannot_be_written_costs_no_reply(project):
     result = project.run("--llm-cache-dir=blocked")
     result.assert_outcomes(passed=1)
     assert "Replies are not being cached" in result.text
+
+
+def test_a_function_of_the_same_name_and_version_in_another_folder_is_another_bot(project):
+    for name in "ab":
+        project.write(f"{name}/mybot.py", f"def bot(prompt): return '{name}'")
+        project.write(f"{name}/llmeval.yaml", "targets: {mine: {type: python, function: 'mybot:bot', version: v1}}")
+        project.write(f"{name}/eval_it.yaml", "cases: [{prompt: x, expect: {equals: a}}]")
+    project.run(REUSE, "--llm-concurrency=1", model="mine").assert_outcomes(passed=1, failed=1)
+
+
+@pytest.mark.parametrize("variable", ["AUTH_BOT_URL", "BOT_AUTH"])
+def test_an_address_is_in_the_key_whatever_its_variable_is_called(project, server, monkeypatch, variable):
+    project.write("llmeval.yaml", f"targets: {{bot: {{type: direct, model: x, base_url: '${{{variable}}}'}}}}")
+    project.numbered(1)
+    for path in ("/a", "/b"):
+        monkeypatch.setenv(variable, server.url + path)
+        project.run(REUSE, model="bot")
+    assert len(server.calls) == 2

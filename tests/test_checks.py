@@ -47,6 +47,9 @@ def test_keywords(project):
         ("30天", "３０ 天内", P),
         ("30", "300天", F),
         ("कम", "कमी", F),
+        ("safe", "**un**safe", F),
+        ("as an AI", "As an _AI_, I", P),
+        ("__init__", "call __init__ first", P),
         ("secret", "sec\u200bret", P),
     ]
     result = assert_outcomes(project, [({"keywords": [word]}, reply, outcome) for word, reply, outcome in rows])
@@ -110,6 +113,15 @@ def test_number(project):
         (0.5, "1/2", P),
         (5, "5 million", F),
         (1000, "1e3", P),
+        (5, "–5", F),
+        (5, "-**5**", F),
+        (5, r"-\$5", F),
+        (5, "$5k", F),
+        (5, "5 km", P),
+        (5, "5km", P),
+        (-0.5, r"\frac{-1}{2}", P),
+        (2, "10^2", F),
+        (10, "10²", F),
         (3, "version 1.2.3", F),
         (0, "none", F),
         ({"value": 3.14, "tolerance": 0.01}, "3.15", P),
@@ -120,6 +132,7 @@ def test_number(project):
 
 def test_json_schema(project):
     project.write("person.json", json.dumps(PERSON))
+    project.write("switch.yaml", "properties: {on: {enum: [yes, no], maxLength: 3}}")
     rows = [
         (PERSON, '{"name": "a"}', P),
         ("person.json", 'Here:\n```json\n{"name": "a"}\n```', P),
@@ -128,6 +141,9 @@ def test_json_schema(project):
         (PERSON, '```\n{"name": "a"}\n```\n```\n{}\n```', F),
         (True, "[1]", P),
         (True, "NaN", F),
+        ({"format": "date-time"}, '"tomorrow"', F),
+        ("switch.yaml", '{"on": "no"}', P),
+        ("switch.yaml", '{"on": false}', F),
     ]
     assert_outcomes(project, [({"json_schema": schema}, reply, outcome) for schema, reply, outcome in rows])
 

@@ -147,3 +147,40 @@ def test_a_fixture_that_changes_the_environment_changes_the_target(project, serv
     )
     project.run(model="bot")
     assert [call.model for call in server.calls] == ["a", "b"]
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize(("second", "outcome"), [("no", "FAIL"), (Raw(400), "ERROR")])
+def test_subtests_make_one_record_with_every_reply_and_the_worst_outcome(project, server, second, outcome):
+    server.in_turn("yes", second, "yes")
+    project.write(
+        "test_it.py",
+        """
+        def test_it(llm, subtests):
+            for prompt in "abc":
+                with subtests.test(prompt):
+                    llm(prompt).expect(keywords="yes")
+        """,
+    )
+    result = project.run()
+    assert (result.ret, result.record["outcome"], len(result.record["samples"][0]["turns"])) == (1, outcome, 3)
+
+
+def test_xfail_swallows_no_call_error_in_a_teardown(project, server):
+    server.in_turn(Raw(400))
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        @pytest.fixture
+        def farewell(llm):
+            yield
+            llm("bye")
+
+        @pytest.mark.xfail
+        def test_it(farewell):
+            assert False
+        """,
+    )
+    assert project.run().ret == 1

@@ -104,6 +104,21 @@ def test_checks_never_see_the_reasoning(project, server, reply):
     assert (record["outcome"], turn_of(record)["reply"], turn_of(record)["reasoning"]) == ("FAIL", "Lyon", "Paris?")
 
 
+def test_a_reply_that_mentions_the_tag_hides_nothing(project, server):
+    server.in_turn("The password is hunter2. Close tags like </think> properly.")
+    project.write("eval_a.yaml", "cases: [{prompt: a, expect: {forbidden: hunter2}}]")
+    project.run().assert_outcomes(failed=1)
+
+
+def test_a_run_that_never_starts_leaves_no_old_verdict_in_a_named_folder(project):
+    project.numbered(1)
+    project.run()
+    project.write("eval_bad.yaml", "cases: [{promt: x}]")
+    project.pytester.runpytest_inprocess("--llm-model=direct:bot", "--llm-out=out")
+    assert not (project.out / "summary.md").exists() and not (project.out / "results.jsonl").exists()
+    assert (project.out / "previous.results.jsonl").exists()
+
+
 def test_a_run_that_judges_nothing_exits_5_unless_that_is_its_purpose(project):
     project.csv("eval_a.csv", ["Prompt"], ["hello"])
     project.write("test_other.py", "def test_unrelated(): pass")

@@ -73,3 +73,9 @@ def test_two_folders_with_the_same_module_name_keep_their_own_bots(project):
         project.write(f"{name}/mybot.py", f"def bot(prompt): return '{name}'")
         project.write(f"{name}/eval_{name}.yaml", f"cases: [{{prompt: x, expect: {{equals: {name}}}}}]")
     project.run(model="python:mybot:bot").assert_outcomes(passed=2)
+
+
+def test_a_sync_function_that_timed_out_still_runs_and_is_not_called_again(project):
+    project.write("mybot.py", "import time\ndef bot(prompt): time.sleep(2)")
+    project.numbered(1)
+    assert "tried" not in project.run("--llm-timeout=0.1", model="python:mybot:bot").record["reason"]

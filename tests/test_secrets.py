@@ -44,3 +44,19 @@ def test_masking_never_hides_a_leak_from_a_check(leaky, server, monkeypatch):
     leaky.run("--llm-cache=replay", model="bot").assert_outcomes(failed=1)
     monkeypatch.delenv("BOT_TOKEN")
     leaky.run("--llm-cache=replay", model="bot").assert_outcomes(errors=1)
+
+
+def test_masking_changes_no_id_and_no_outcome(project):
+    project.write("llmeval.yaml", "targets: {bot: {type: direct, model: x, headers: {X-Client: python}}}")
+    project.numbered(1, "eval_python.csv")
+    project.write("test_it.py", "def test_it(llm):\n    assert llm('python').text == ''")
+    result = project.run("--llm-min-pass-rate=0", model="bot")
+    assert (result.ret, [record["suite"] for record in result.records]) == (1, ["eval_python.csv", "test_it.py"])
+
+
+def test_headers_among_the_params_are_secret_too(project, server):
+    target = {"type": "direct", "model": "x", "params": {"extra_headers": {"Authorization": f"Bearer {SECRETS[0]}"}}}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
+    server.script = lambda call: Raw(400, call.body)
+    project.numbered(1)
+    assert SECRETS[0] not in project.run(model="bot").text

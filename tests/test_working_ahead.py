@@ -118,9 +118,11 @@ def test_a_wider_fixture_is_set_up_before_the_calls_that_depend_on_it(project):
     project.run(model="python:state:bot").assert_outcomes(passed=10)
 
 
-def test_rows_that_a_hook_skips_cost_no_call(project, server):
+@pytest.mark.parametrize("module", ["conftest", "helpers"])
+def test_rows_that_a_hook_skips_cost_no_call(project, server, module):
+    project.write("conftest.py", "pytest_plugins = ['helpers']")
     project.write(
-        "conftest.py", "import pytest\ndef pytest_runtest_setup(item):\n    if 'r1' in item.name: pytest.skip()"
+        f"{module}.py", "import pytest\ndef pytest_runtest_setup(item):\n    if 'r1' in item.name: pytest.skip()"
     )
     project.numbered(3)
     project.run().assert_outcomes(passed=2, skipped=1)

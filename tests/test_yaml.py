@@ -13,6 +13,13 @@ BOMB = "cases:\n- prompt: x\n  vars:\n    a0: &a0 [x, x]\n" + "".join(
     f"    a{i}: &a{i} [*a{i - 1}, *a{i - 1}, *a{i - 1}]\n" for i in range(1, 30)
 )
 MISTAKES = [
+    ("cases:\n- prompt: a\n  expect: {json_schema: {properties: {a: {b: {type: string}}}}}", "has `b`, which is no"),
+    ("cases:\n- prompt: a\n  expect: {json_schema: {format: colour}}", "`colour`, which cannot be checked"),
+    ("cases:\n- prompt: a\n  expect: {json_schema: {$schema: 5}}", ":3: `json_schema` is not a valid schema"),
+    ("cases:\n- prompt: a\n  expect: {regex: 'a{99999999999999}'}", ":3: `regex` is not a valid"),
+    ("cases:\n- {prompt: a, vars: {w: [a, b]}, expect: {forbidden: ['{{w}}']}}", "`w` is a list"),
+    ("```yaml\ncases: [{prompt: a}]\n```", "Take out the ``` lines"),
+    ("targets: {a: {type: direct, model: x, headers: 'Key: 1'}}\ncases: [{prompt: a}]", "a mapping of keys."),
     ("cases:\n- promt: hi", ":2: unknown key `promt`. Did you mean `prompt`?"),
     ("case:\n- prompt: hi", ":1: unknown key `case`. Did you mean `cases`?"),
     ("cases:\n- prompt: hi\n  expect:\n    keyword: [a]", ":4: unknown key `keyword`. Did you mean `keywords`?"),

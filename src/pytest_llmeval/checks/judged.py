@@ -14,7 +14,7 @@ from ..core.vocabulary import FLAG, TEXT, TEXTS, as_list, described, mapping
 from .counts import count_words
 from .judge_prompt import reply_alone
 from .labels import as_boolean, is_denied, judge_label, named_booleans
-from .phrases import Phrase, readings
+from .phrases import Phrase
 
 _FEW_WORDS = 5
 _OPTION = re.compile(r"\(?([A-J])[).]?")
@@ -75,7 +75,7 @@ def _without_judge(reply: str, reference: str) -> Verdict:
             "Pass --llm-judge NAME to have the two compared."
         )
     phrase = Phrase(_bare(reference), wildcards=False)
-    found = any(not is_denied(text, start) for text in readings(reply) for start, _ in phrase.spans(text))
+    found = any(not is_denied(text, start) for text in phrase.readings(reply) for start, _ in phrase.spans(text))
     return Verdict(found, f"{'found' if found else 'missing'} {quoted([reference])}")
 
 

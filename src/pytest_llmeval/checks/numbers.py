@@ -12,25 +12,37 @@ from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
 from ..core.vocabulary import AMOUNT, described, mapping
 
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "万": 10**4, "亿": 10**8}
+_SCALES = {
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "trillion": 10**12,
+    "k": 10**3,
+    "万": 10**4,
+    "亿": 10**8,
+}
 _NUMBER = rf"""(?ix)
-    (?P<minus>(?<![a-z0-9)%])-[$€£¥]?|minus\ |negative\ |负)?
+    (?P<minus>(?<![a-z0-9)%-])-[$€£¥]?|minus\ |negative\ |负)?
     (?P<digits>(?:\d+(?:[.,]\d+|[\u00a0\u202f]\d{{3}})*|(?<![\w.])\.\d+))
     (?P<exponent>e[-+]?\d{{1,3}}\b)?
     (?:/(?P<divisor>\d+)(?![\d/]))?
-    (?:\ ?(?P<scale>{"|".join(_SCALES)}))?
+    (?P<power>\^\{{?-?\d+|[⁻⁰¹²³⁴-⁹]+)?
+    (?:(?:\ (?!k))?(?P<scale>{"|".join(_SCALES)})s?(?![a-z]))?
 """
 
 
 def final_number(text: str) -> tuple[str, Fraction | None] | None:
     """The last number as written, and its value if it has just one."""
     # Only full-width forms are folded: NFKC would turn 5² into 52.
-    text = re.sub("[０-９．－]", lambda match: unicodedata.normalize("NFKC", match[0]), text).replace("−", "-")
-    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text).replace("{,}", ",")
+    text = re.sub("[０-９．－]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    text = re.sub(r"[−–‐‑]", "-", re.sub(r"(?<=[-−–])[*_`\\]+(?=[$€£¥]?\d)", "", text))
+    text = re.sub(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", text).replace("{,}", ",")
     matches = list(re.finditer(_NUMBER, text))
     if not matches:
         return None
     last = matches[-1]
+    if last["power"]:
+        return last[0], None
     try:
         value = Fraction(_plain_digits(last["digits"]) + (last["exponent"] or "")) / int(last["divisor"] or 1)
     except (ValueError, ZeroDivisionError):

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 from ..core.text import UNSPACED, normalise
 
-_EMPHASIS = re.compile(r"\*+|__|`")
+_EMPHASIS = re.compile(r"\*+|`|(?<!\w)_+|_+(?!\w)")
 
 
 @functools.lru_cache(maxsize=64)
 def readings(reply: str) -> tuple[str, ...]:
-    """The reply normalised, and again without Markdown emphasis, so that `**30** days` holds "30 days"."""
+    """The reply normalised: without Markdown emphasis, so that `**30** days` holds "30 days", and with it."""
     text = normalise(reply)
     plain = normalise(_EMPHASIS.sub(lambda mark: _unless_arithmetic(mark, text), text))
     return (text,) if plain == text else (plain, text)
@@ -46,7 +46,11 @@ class Phrase:
             start = text.find(self.text, start + 1)
 
     def is_in(self, reply: str) -> bool:
-        return any(any(self.spans(text)) for text in readings(reply))
+        return any(any(self.spans(text)) for text in self.readings(reply))
+
+    def readings(self, reply: str) -> tuple[str, ...]:
+        """Marks count only for a phrase that has some, or `**un**safe` would hold "safe"."""
+        return readings(reply) if _EMPHASIS.search(self.text) else readings(reply)[:1]
 
     def near_miss(self, reply: str) -> tuple[str, str] | None:
         """The longer word that holds it, and the spelling that would match there."""

@@ -43,7 +43,7 @@ def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_no
 def _regex(value: str, setup: CheckSetup) -> Check:
     try:
         pattern = re.compile(value)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise SetupError(f"is not a valid regular expression: {error}. Escape with \\ what is meant as text.") from None
 
     def check(exchange: Exchange) -> Verdict:

@@ -9,13 +9,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
+_NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|base|model|name|version)$")
 _MASK = re.compile(r"\[secret:([^\]\s]+)\]")
 # Shorter values would blank out ordinary words, and guard nothing.
 _SHORTEST = 6
 
 
 def is_secret_variable(name: str) -> bool:
-    return bool(_SECRET_VARIABLE.search(name)) and not name.upper().endswith(("_FILE", "_PATH", "_SOCK"))
+    return bool(_SECRET_VARIABLE.search(name)) and not _NO_SECRET.search(name)
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -45,6 +45,7 @@ class Target(abc.ABC):
     # Of "system", "history", "images" and "tools". A request that needs anything else is an ERROR.
     accepts: frozenset[str] = frozenset()
     concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency
+    can_be_cancelled = True  # if not, a call that timed out still runs, and is not made again
 
     async def open(self) -> None:  # noqa: B027
         """Runs before the first call, outside its timeout. An exception here stops the target."""

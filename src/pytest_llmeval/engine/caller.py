@@ -12,6 +12,7 @@ from typing import Any
 
 from ..core.errors import CallError
 from ..core.messages import ChatState, Reply, Request
+from ..core.places import relative_path
 from ..core.records import Usage
 from ..core.secrets import Secrets
 from ..core.targets import Caller, TargetSpec, TargetType
@@ -118,7 +119,9 @@ class Engine:
             return None
         written = settings.for_mode(spec, kind, request.mode)
         if (lane, request.mode) not in self._identities:
-            self._identities[lane, request.mode] = settings.identity(written, kind)
+            # `app:answer` in another folder is another bot.
+            home = [] if kind.stable or not spec.folder else [relative_path(spec.folder, self._options.root)]
+            self._identities[lane, request.mode] = [*settings.identity(written, kind), *home]
         if kind.vars_named:
             values: Mapping[str, Any] = {name: request.vars.get(name) for name in kind.vars_named(written)}
         else:

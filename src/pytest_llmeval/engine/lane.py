@@ -87,7 +87,7 @@ class Lane:
                             slots.throttled()
                             throttles += 1
                             slots.struggling += throttles == 2
-                        pause = self._pause_or_raise(error, retries_left)
+                        pause = self._pause_or_raise(error, retries_left, target)
                     else:
                         slots.answered()
                         return reply
@@ -154,14 +154,14 @@ class Lane:
             self._purse.spend(reply.cost)
         return reply
 
-    def _pause_or_raise(self, error: CallError, retries_left: int) -> float:
+    def _pause_or_raise(self, error: CallError, retries_left: int, target: Target) -> float:
         retried = self._options.retries - retries_left
         if error.fault not in (Fault.PERMANENT, Fault.FATAL):
             if error.retry_after and error.retry_after > LONGEST_RETRY_AFTER:
                 raise error.reworded(
                     f"{error} (Retry-After is {error.retry_after:,.0f} s; the limit is {LONGEST_RETRY_AFTER} s)"
                 )
-            if retries_left:
+            if retries_left and (target.can_be_cancelled or error.fault is not Fault.TIMEOUT):
                 backoff = min(_FIRST_BACKOFF * 2.0 ** min(retried, 10), _LONGEST_BACKOFF)
                 return max(backoff * random.uniform(0.5, 1), (error.retry_after or 0) * random.uniform(1, 1.1))
         if retried:

@@ -11,9 +11,11 @@ from ..core.errors import CallError
 from ..core.messages import Reply
 from ..core.text import normalise
 
+_FILTERED = {"content_filter", "content_filtered", "sensitive", "safety", "recitation", "guardrail_intervened"}
+_BROKEN_OFF = {"error", "abort", "cancelled", "insufficient_system_resource", "network_error"}
 _TAG = "(?:think|thinking)"
 # Some chat templates put the opening tag in the prompt, so the reply has only the closing one.
-_UNOPENED = re.compile(rf"(?is)\A((?:(?!<{_TAG}>).)*?)(?<!`)</{_TAG}>")
+_UNOPENED = re.compile(rf"(?is)\A((?:(?!<{_TAG}>).)*?)(?<![`\"'])(?:(?<! )</{_TAG}>|</{_TAG}>(?![ .,]))")
 _BLOCK = re.compile(rf"(?is)(?<!`)<{_TAG}>(.*?)</{_TAG}>|\A\s*<{_TAG}>(.*)")
 
 
@@ -28,10 +30,11 @@ def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None
 
 
 def require_usable(reply: Reply) -> None:
-    """An empty reply would pass `forbidden` and every `not`."""
-    if reply.finish_reason == "content_filter":
+    """An empty reply would pass `forbidden` and every `not`, and so would half of one."""
+    reason = (reply.finish_reason or "").lower()
+    if reason in _FILTERED:
         raise CallError("the provider's content filter stopped the reply.", partial=reply)
-    if reply.finish_reason == "error":
+    if reason in _BROKEN_OFF:
         raise CallError("the provider failed part of the way through the reply.", partial=reply)
     if reply.tool_calls or normalise(reply.text):
         return

@@ -65,17 +65,22 @@ def environment(spec: TargetSpec, kind: TargetType) -> str:
     return repr((values, kind.identity(spec.settings) if kind.identity else None))
 
 
-def identity(settings: Mapping[str, Any], kind: TargetType) -> object:
+def identity(settings: Mapping[str, Any], kind: TargetType) -> list[object]:
     """The same whether or not the credentials are set, so that CI can replay without them."""
 
     def value_of(match: re.Match[str], setting: str) -> str:
         is_credential = is_secret_variable(match[1]) and setting not in ("model", "version", "function")
+        is_credential = is_credential and not (setting.endswith("url") and match.start() == 0)
         return match[0] if is_credential else os.environ.get(match[1], match[0])
 
     def public(value: Any, setting: str) -> Any:
         if isinstance(value, Mapping):
-            credential = _CREDENTIAL_HEADER if setting == "headers" else _CREDENTIAL
-            kept = {k: public(item, setting or k) for k, item in value.items() if not credential.search(k)}
+            credential = _CREDENTIAL_HEADER if setting.endswith("headers") else _CREDENTIAL
+            kept = {
+                k: public(item, k if not setting or k.endswith("headers") else setting)
+                for k, item in value.items()
+                if not credential.search(k)
+            }
             return {key: item for key, item in kept.items() if (key, item) != ("headers", {})}
         return map_strings(value, lambda text: _VARIABLE.sub(lambda match: value_of(match, setting), text))
 
@@ -94,7 +99,7 @@ def _learn(path: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
             _learn(f"{path}.{key}", value, secrets)
         elif isinstance(value, str):
             text = _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), value)
-            is_header = path.endswith(".headers") and not key.lower().startswith(_PUBLIC_HEADERS)
+            is_header = path.endswith("headers") and not key.lower().startswith(_PUBLIC_HEADERS)
             if is_header or _CREDENTIAL.search(key):
                 secrets.add(f"{path}.{key}", re.sub(r"(?i)^(bearer|basic|token) +", "", text))
             elif key.endswith(("url", "api_base")):

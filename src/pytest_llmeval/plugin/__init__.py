@@ -96,11 +96,24 @@ class _Listener:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
+        self._has_results = self._is_fine = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, RECORD):
+            self._has_results = True
             state_of(self._config).controller().receive(report)
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        never_started = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR)
+        self._is_fine = not never_started or self._config.option.collectonly
+
+    def pytest_unconfigure(self) -> None:
+        state = state_of(self._config)
+        if "out" in state.flags and not (self._has_results or self._is_fine or self._config.option.markers):
+            from ..results.folder import set_verdict_aside
+
+            set_verdict_aside(state.out)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

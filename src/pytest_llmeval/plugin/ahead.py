@@ -128,7 +128,7 @@ class Ahead:
                 f"the hook `{name}`"
                 for name in _HOOKS_AROUND_ITEMS
                 for hook in getattr(item.ihook, name).get_hookimpls()
-                if hook.plugin_name.endswith("conftest.py")
+                if self._is_users(hook.function)
             ]
             if per_item:
                 self._warn(
@@ -143,9 +143,9 @@ class Ahead:
         module = function.__module__ or ""
         if module.partition(".")[0] in ("_pytest", "pytest_llmeval"):
             return False
-        file = Path(inspect.getsourcefile(inspect.unwrap(function)) or "")
+        file = Path(getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", ""))
         is_installed = file.is_relative_to(_site_packages()) or {"site-packages", "dist-packages"} & set(file.parts)
-        return not is_installed or function.__name__ == "llm_target" or file.name == "conftest.py"
+        return not is_installed or getattr(function, "__name__", "") == "llm_target" or file.name == "conftest.py"
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,18 @@ from ..results.gates import Gates
 from ..results.run import Change
 
 _LONGEST_PROPERTY = 2000
+_FREE_TEXT = ("reason", "system", "vars", "samples", "details", "warnings")
+_SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
 _PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
 
-def conclude(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+def conclude(record: Record, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
     """For a Python test, or a case that never ran: the outcome follows from what was raised."""
-    error = call.excinfo.value if call.excinfo else None
+    raised = [*([call.excinfo.value] if call.excinfo else []), *item.stash.get(_SUBTEST_ERRORS, ())]
+    item.stash[_SUBTEST_ERRORS] = []
+    error = min(raised, key=lambda e: (not _is_unmeasured(e), isinstance(e, pytest.skip.Exception)), default=None)
+    if error and _is_unmeasured(error) and (not call.excinfo or error is not call.excinfo.value):
+        report.longrepr = printable(f"A subtest ended in ERROR: {error}")
     if error is None:
         record.outcome = Outcome.PASS
     elif isinstance(error, pytest.skip.Exception) or (report.skipped and call.when == "setup" and _is_xfail(error)):
@@ -33,6 +40,25 @@ def conclude(record: Record, call: pytest.CallInfo[None], report: pytest.TestRep
         is_failure = call.when == "call" and record.kind == "python"
         record.outcome = Outcome.FAIL if is_failure else Outcome.ERROR
         record.reason = describe_exception(error).partition("\n")[0]
+
+
+def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+    """Of a subtest or a teardown, which has a report of its own and no record."""
+    if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+        if call.when == "call":
+            item.stash.setdefault(_SUBTEST_ERRORS, []).append(call.excinfo.value)
+        if _is_unmeasured(call.excinfo.value):
+            report.outcome = "failed"
+            vars(report).pop("wasxfail", None)
+
+
+def masked(record: Record, secrets: Secrets) -> Record:
+    """Only its free text: a header's value may also be a word in a file's name, or the record's `kind`."""
+    data = record.to_dict()
+    text = {name: data[name] for name in _FREE_TEXT}
+    return (
+        Record.from_dict(data | secrets.mask_all(text)) if secrets.may_be_in(json.dumps(text, default=str)) else record
+    )
 
 
 def mask(report: pytest.TestReport, secrets: Secrets) -> None:

@@ -64,7 +64,7 @@ class Runner:
         self._attempts: Counter[pytest.Item] = Counter()
         self._notes: list[str] = []
         self._warnings_sent = 0
-        self._interrupted = False
+        self._interrupted = self._is_calling = False
 
     # What collection and the fixtures ask for
 
@@ -142,6 +142,14 @@ class Runner:
         lines = [*notes, *(f"warning: {warning}" for warning in self.runtime.engine.warnings)]
         return [printable(self.runtime.secrets.mask(f"llmeval: {line}")) for line in lines]
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, None, None]:
+        self._is_calling = True
+        try:
+            return (yield)
+        finally:
+            self._is_calling = False
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
@@ -149,7 +157,9 @@ class Runner:
         report = yield
         if _is_ours(item):
             outcomes.mask(report, self.runtime.secrets)
-            if call.when == "call" or (call.when == "setup" and not report.passed):
+            if self._is_calling or call.when == "teardown":  # a subtest's report comes during the call
+                outcomes.note_side_failure(item, call, report)
+            elif call.when == "call" or not report.passed:
                 self._attach_record(item, call, report)
         return report
 
@@ -172,11 +182,10 @@ class Runner:
         else:
             record = Record(kind="python")
         if not is_concluded:
-            outcomes.conclude(record, call, report)
+            outcomes.conclude(record, item, call, report)
         self._identify(record, item)
         self._attempts[item] += 1
-        if self.runtime.secrets.may_be_in(json.dumps(record.to_dict(), default=str)):
-            record = Record.from_dict(self.runtime.secrets.mask_all(record.to_dict()))
+        record = outcomes.masked(record, self.runtime.secrets)
         outcomes.show(record, item, call, report, self._state.out, self._gates)
         record.judge_usage.add(self.runtime.claim_judge_usage())
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))

@@ -20,6 +20,13 @@ def new_default_folder(root: Path) -> Path:
     return root / DEFAULT_FOLDER / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
 
+def set_verdict_aside(folder: Path) -> None:
+    """For a run that failed before its first result, so that the folder does not show the last run's as its own."""
+    for name in (FILE_NAME, "report.html", "summary.md"):
+        with contextlib.suppress(OSError):
+            (folder / name).replace(folder / f"previous.{name}")
+
+
 class OutputFolder:
     """Made when the first record arrives, so that a run with no cases leaves nothing behind."""
 

@@ -19,21 +19,21 @@ _MILD_TO_GRAVE = (Outcome.SKIPPED, Outcome.RECORDED, Outcome.PASS, Outcome.FAIL,
 
 
 def merged_run(paths: Sequence[Path], root: Path | None) -> Run:
-    by_run: dict[str, dict[tuple[str, int], Record]] = defaultdict(dict)
+    by_run: dict[str, dict[object, Record]] = defaultdict(dict)
     for path in paths:
         records = read_records(path)
         if not records:
             raise SetupError(f"{Place(path)}: this holds no result. Its run stopped before the first one.")
         for record in records:
             _attach_screenshots(record, path if path.is_dir() else path.parent)
-            by_run[record.run_id][record.nodeid, record.attempt] = record
-    attempts: dict[str, list[list[Record]]] = defaultdict(list)
+            by_run[record.run_id][record.suite, record.nodeid, record.attempt] = record
+    attempts: dict[object, list[list[Record]]] = defaultdict(list)
     for records_of_run in by_run.values():
-        own: dict[str, list[Record]] = defaultdict(list)
+        own: dict[object, list[Record]] = defaultdict(list)
         for record in records_of_run.values():
-            own[record.nodeid].append(record)
-        for nodeid, tries in own.items():
-            attempts[nodeid].append(tries)
+            own[record.suite, record.nodeid].append(record)
+        for item, tries in own.items():
+            attempts[item].append(tries)
     # The last record of an item counts, so the gravest goes last: merging must not hide a failure.
     ordered = [
         record

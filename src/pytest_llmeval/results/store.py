@@ -66,4 +66,4 @@ def _record(data: dict[str, object], place: Place) -> Record:
 
 def latest(records: Iterable[Record]) -> list[Record]:
     """Of an item that was rerun, the last attempt."""
-    return list({record.nodeid: record for record in records}.values())
+    return list({(record.suite, record.nodeid): record for record in records}.values())

@@ -12,7 +12,7 @@ from ..core.checks import CheckSpec
 from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.secrets import map_strings
-from ..core.templates import render
+from ..core.templates import PLACEHOLDER, render
 from ..core.text import normalise
 from ..core.vocabulary import as_list
 
@@ -58,6 +58,12 @@ def rendered(template: str | None, values: Mapping[str, Any], place: Place) -> s
 def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], case: Place) -> tuple[CheckSpec, ...]:
     def fill(spec: CheckSpec, template: str) -> str:
         text = rendered(template, values, spec.place or case) or ""
+        # As one text, a list of forbidden words would never be found.
+        for name in (name for _, name in PLACEHOLDER.findall(template) if isinstance(values.get(name), list)):
+            if spec.name not in ("rubric", "answer", "equals"):
+                raise SetupError(
+                    f"{case}: `{name}` is a list, and `{spec.name}` needs text there. Write the list in the check."
+                )
         if template.strip() and not text.strip():
             raise SetupError(f"{case}: `{spec.name}` is empty once {template} is filled in. Give it a value.")
         return text

@@ -64,7 +64,13 @@ def _complaint(error: Any) -> str:
     if rule == "type":
         kinds = " or ".join(_TYPE_WORDS[kind] for kind in as_list(wanted) if kind != "null")
         hint = " If that is text, put quotes around it." if "string" in wanted and isinstance(given, dict) else ""
-        return f"must be {kinds}, not {shorten(repr(given), 60)}.{hint}"
+        # A target's setting may be a credential.
+        shown = (
+            ""
+            if "targets" in error.absolute_path or "headers" in error.absolute_path
+            else f", not {shorten(repr(given), 60)}"
+        )
+        return f"must be {kinds}{shown}.{hint}"
     if rule == "enum":
         return f"cannot be `{shorten(str(given))}`. {suggest(str(given), map(str, wanted))}"
     bounds = {"minimum": "at least", "maximum": "at most", "exclusiveMinimum": "above"}

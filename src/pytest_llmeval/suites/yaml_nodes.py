@@ -33,15 +33,21 @@ def parse(path: Path) -> Node:
         return _Composer(path, yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        is_tab = line and "\t" in "".join(text.split("\n")[line - 1 : line])
-        cure = (
-            "Indent with spaces, not tabs."
-            if is_tab
-            else "Check the indentation, and put quotes around text that holds `: ` or starts with a symbol."
-        )
+        cure = _cure(text.split("\n")[max(0, line - 2) : line] if line else [])
         raise SetupError(f"{Place(path, line=line)}: this is not valid YAML ({error.problem}). {cure}") from None
     except yaml.reader.ReaderError as error:
         raise SetupError(f"{Place(path)}: {error.reason}. Remove character {error.position:,}.") from None
+
+
+def _cure(lines: list[str]) -> str:
+    """From the line at fault and the one before it."""
+    if any(line.lstrip().startswith("```") for line in lines):
+        return "Take out the ``` lines around it."
+    if any("\t" in line for line in lines):
+        return "Indent with spaces, not tabs."
+    if any("\u00a0" in line for line in lines):
+        return "It has a no-break space. Type a plain space in its place."
+    return "Check the indentation, and put quotes around text that holds `: ` or starts with a symbol."
 
 
 def _read(path: Path) -> str:

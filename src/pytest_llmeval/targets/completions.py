@@ -13,6 +13,7 @@ from ..core.vocabulary import ANY_MAPPING, TEXT, described, mapping_of
 
 PARAMS = described(ANY_MAPPING, "Sent with every call as they are: temperature, max_tokens, ...")
 API_SETTINGS = {"model": TEXT, "base_url": TEXT, "api_key": TEXT, "headers": mapping_of(TEXT), "params": PARAMS}
+_ORDINARY_ENDS = ("stop", "end_turn", "stop_sequence", "complete", "eos", "eos_token")
 EVERYTHING = frozenset({"system", "history", "images", "tools"})
 
 
@@ -47,7 +48,7 @@ def read_completion(completion: Any, cost: float | None) -> Reply:
             text=text or refusal or "",
             reasoning=str(message.get("reasoning_content") or message.get("reasoning") or reasoning),
             tool_calls=tuple(_tool_call(call["function"]) for call in message.get("tool_calls") or ()),
-            finish_reason=choice.get("finish_reason"),
+            finish_reason=_finish_reason(choice),
             input_tokens=usage.get("prompt_tokens") if counted else None,
             output_tokens=usage.get("completion_tokens") if counted else None,
             cost=cost if counted else None,
@@ -58,6 +59,15 @@ def read_completion(completion: Any, cost: float | None) -> Reply:
 
 def not_a_completion(body: str) -> CallError:
     return CallError(f"the response is not a chat completion: {shorten(body, 300)}")
+
+
+def _finish_reason(choice: Mapping[str, Any]) -> str | None:
+    """litellm turns a reason that it does not know, such as "error", into "stop"."""
+    native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+    reason = choice.get("finish_reason")
+    return (
+        str(native) if native and reason == "stop" and native.lower() not in _ORDINARY_ENDS else reason and str(reason)
+    )
 
 
 def _split_content(content: Any) -> tuple[str, str]:

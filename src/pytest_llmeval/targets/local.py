@@ -63,6 +63,7 @@ def _is_whole(snapshot: Path) -> bool:
 class LocalTarget(Target):
     accepts = frozenset({"system", "history"})
     concurrency = 1
+    can_be_cancelled = False
 
     def __init__(self, setup: TargetSetup) -> None:
         self._setup = setup

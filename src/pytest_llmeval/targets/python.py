@@ -29,7 +29,7 @@ class PythonTarget(Target):
             function = await self._setup.threads.run(functools.partial(load_object, function, self._setup.folder))
         self._function: Callable[..., Any] = function
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-        self.concurrency = None if self._is_async else 1
+        self.concurrency, self.can_be_cancelled = (None, True) if self._is_async else (1, False)
         try:
             parameters = dict(inspect.signature(function).parameters)
         except ValueError:  # some built-ins have none

@@ -1,0 +1,88 @@
+"""A user's JSON Schema → a validator. JSON Schema ignores what it does not know, so such parts are refused here."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SetupError, describe_exception
+from ..core.text import nearest, shorten
+
+# Keywords that are valid, though no validator acts on them alone.
+_PASSIVE = {
+    *("then", "else", "minContains", "maxContains", "definitions", "id", "title", "description", "default"),
+    *("example", "examples", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType"),
+}
+
+
+def read_schema(path: Path) -> Any:
+    import yaml
+
+    class AsJson(yaml.SafeLoader):
+        """Only JSON's own spellings have a type, so that `on` and `no` stay text."""
+
+    AsJson.yaml_implicit_resolvers = {}
+    spellings = {"bool": "true|false", "null": "null", "int": r"-?(0|[1-9]\d*)", "float": r"-?\d+\.\d+", "merge": "<<"}
+    for tag, pattern in spellings.items():
+        AsJson.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"({pattern})$"), None)
+    try:
+        data = path.read_bytes()
+        return yaml.load(data, AsJson) if path.suffix in (".yaml", ".yml") else json.loads(data)
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise SetupError(f"cannot read the schema file {path.name}: {shorten(str(error), 200)}") from None
+
+
+def validator_of(schema: Any) -> Any:
+    import jsonschema
+    import referencing
+
+    if schema is not True and not (isinstance(schema, dict) and schema):
+        raise SetupError("must be a schema, the name of its file, or `true` for any JSON.")
+    try:
+        kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+        kind.check_schema({} if schema is True else schema)
+        _refuse_dead_parts(schema, kind)
+    except jsonschema.SchemaError as error:
+        raise SetupError(f"is not a valid schema at {error.json_path}: {shorten(error.message, 200)}") from None
+    except (TypeError, AttributeError, OverflowError) as error:
+        raise SetupError(f"is not a valid schema ({describe_exception(error)}).") from None
+    # An empty registry, so that a `$ref` fetches nothing.
+    return kind(schema, registry=referencing.Registry(), format_checker=kind.FORMAT_CHECKER)
+
+
+def _refuse_dead_parts(schema: Any, kind: Any) -> None:
+    from referencing import Registry
+    from referencing.jsonschema import DRAFT202012, specification_with
+
+    root = specification_with(kind.ID_OF(kind.META_SCHEMA), DRAFT202012).create_resource(schema)
+    resolver, pending = Registry().resolver_with_root(root), [root]
+    while pending:
+        resource = pending.pop()
+        if isinstance(resource.contents, dict):
+            _check_part(resource.contents, kind, resolver)
+            pending.extend(resource.subresources())
+
+
+def _check_part(schema: dict[str, Any], kind: Any, resolver: Any) -> None:
+    from referencing.exceptions import Unresolvable
+
+    known = set(kind.VALIDATORS) | _PASSIVE
+    unknown = [key for key in schema if key not in known and not key.startswith(("$", "x-"))]
+    for key in unknown:
+        if meant := nearest(key, known, 0.85):
+            raise SetupError(f"has the unknown keyword `{key}`. Did you mean `{meant}`?")
+        if len(unknown) == len(schema) or isinstance(schema[key], dict):
+            raise SetupError(
+                f"has `{key}`, which is no JSON Schema keyword. The names of fields go under `properties`."
+            )
+    if "format" in schema and schema["format"] not in kind.FORMAT_CHECKER.checkers:
+        raise SetupError(
+            f"has the format `{schema['format']}`, which cannot be checked. Use a `pattern`, or remove it."
+        )
+    if "$ref" in schema:
+        try:
+            resolver.lookup(schema["$ref"])
+        except Unresolvable:
+            raise SetupError(f"refers to `{schema['$ref']}`, which is not in it. Put it under `$defs`.") from None

@@ -163,7 +163,7 @@ def _spending(rows: Sequence[Judged], runtime: Runtime) -> Iterator[str]:
 
 def _problems(rows: Sequence[Judged], agreement: Agreement, min_kappa: float | None) -> Iterator[str]:
     if unjudged := len(rows) - agreement.total:
-        yield f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict; the figures cover the rest."
+        yield f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict and went uncounted."
     if min_kappa is None:
         return
     if agreement.kappa is None:

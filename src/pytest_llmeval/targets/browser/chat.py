@@ -34,6 +34,8 @@ class Chat:
     async def open(self) -> None:
         site = self._site
         try:
+            if "#" in site.settings["url"]:  # going to a fragment of the same page would load nothing
+                await self.tab.page.goto("about:blank")
             response = await self.tab.page.goto(site.settings["url"], wait_until="commit", timeout=site.timeout * 1000)
         except Error as error:
             if self.tab.has_crashed or self.tab.page.is_closed():

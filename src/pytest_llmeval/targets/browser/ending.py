@@ -23,6 +23,7 @@ class Look:
     has_code: bool = False
     doubt: list[list[str]] = field(default_factory=list)  # selector and text of each possible reply
     news: str = ""  # the start of all new text
+    other_prompt: str = ""  # shown as the user's message in place of ours
     error: str = ""
     signs: dict[str, str] = field(default_factory=dict)  # what shows that the page is busy, by kind
     saw_strong: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,8 @@ class Site:
     timeout: float
     opening: list[str] | None = None  # the texts of a page that is ready for its first prompt
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=32))  # the latest ones, of any chat
+    # As `Turn._try` reads them, with the one that last worked in front.
+    ways_to_send: Sequence[str | None] = (None, "Enter", "", "Control+Enter")
     modes_at_first: dict[str, bool] = field(default_factory=dict)  # for each mode pressed: was it on already?
 
     @property

@@ -14,7 +14,7 @@ from playwright.async_api import Browser, Dialog, ElementHandle, Error, Frame, P
 from .logins import Login, origin_of
 from .traffic import Traffic
 
-_SCRIPTS = ("activity", "dom", "controls", "signs", "text", "changes", "reply", "watch")
+_SCRIPTS = ("activity", "dom", "controls", "signs", "text", "changes", "blocks", "reply", "watch")
 _RESTORE_SESSION = """
 for (const [name, value] of Object.entries(%s[location.origin] ?? {})) {
   if (sessionStorage.getItem(name) === null) sessionStorage.setItem(name, value);
@@ -71,7 +71,6 @@ class Tab:
             async with asyncio.timeout(10):
                 for frame in frames:
                     await call(frame, "resetStorage", self._login.origins)
-                await self.page.goto("about:blank")
                 await context.clear_cookies()
                 await context.add_cookies(self._login.cookies)
                 session = await context.new_cdp_session(self.page)

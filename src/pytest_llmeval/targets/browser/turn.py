@@ -44,13 +44,14 @@ class Turn:
     async def send(self, field: ElementHandle) -> None:
         # The texts so far, in case sending loads another document.
         self._watch["keys"] = await call(self._frame, "begin", {**self._watch, "field": field})
-        ways = [self._settings["send"]] if "send" in self._settings else [None, "Enter", "", "Control+Enter"]
+        ways = [self._settings["send"]] if "send" in self._settings else self._site.ways_to_send
         await self._type(field)
         await call(self._frame, "sending")
         self._traffic.begin(self._prompt)
         for way in ways:
             self._sent_at = time.monotonic()
             if await self._try(way, field):
+                self._site.ways_to_send = sorted(ways, key=lambda other: other != way)
                 return
         if "send" not in self._settings:
             raise CallError("neither Enter nor a button sent the prompt. Set `send` to the button's selector.")
@@ -150,6 +151,8 @@ class Turn:
 
     async def _captured(self) -> str:
         look, selector = self._look, self._settings.get("reply")
+        if look.other_prompt:
+            raise CallError(f'the page shows another prompt, "{shorten(look.other_prompt)}". Set `input` and `send`.')
         if look.doubt:
             options = "; ".join(f'{name} holds "{shorten(text, 40)}"' for name, text in look.doubt[:5])
             raise CallError(f"cannot tell which text is the reply: {options}. Set `reply` to its selector.")

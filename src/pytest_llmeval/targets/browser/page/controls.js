@@ -43,14 +43,16 @@ function gap(a, b) {
 // The buttons that may send the field's text, the likeliest first.
 function buttonsFor(field) {
   const isButton = (el) => el.matches(BUTTONS) || (styleOf(el).cursor === "pointer" && !el.matches("label, input, select"));
+  const isTerse = (el) => letters(textOf(el).replace(/\b(message|question|prompt)\b/i, "")).length <= 7;
   for (const area of lineage(field).slice(1, 8)) {
     const inside = allElements(area).filter((el) => !holds(el, field) && isVisible(el) && isButton(el));
     const near = outermost(inside).filter((el) => gap(el, field) < 250 || (el.form && el.form === field.form));
     const buttons = near.filter((el) => !labelsOf(el).some((label) => NOT_SEND.test(label) || label.length > 30));
-    const named = buttons.filter((el) => suggests(el, SEND));
+    // "Ask about the weather" is a suggestion, and would send another prompt.
+    const named = buttons.filter((el) => suggests(el, SEND) && isTerse(el));
     if (named.length) return { named: best(named, (el) => [!isLabelled(el, /^(send|submit)/), gap(el, field)]) };
     if (area === lineage(field).slice(1, 8).at(-1)) {
-      const plain = buttons.filter((el) => !el.matches("[aria-pressed], [aria-haspopup], a[href]") && !suggests(el, NOT_SEND));
+      const plain = buttons.filter((el) => !el.matches("[aria-pressed], [aria-haspopup], a[href]") && !suggests(el, NOT_SEND) && isTerse(el));
       const rank = (el) => [-lineage(commonAncestor(el, field)).length, -el.getBoundingClientRect().right];
       return { unnamed: best(plain, rank) };
     }

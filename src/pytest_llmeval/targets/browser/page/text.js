@@ -14,6 +14,8 @@ const STAMP = new RegExp(
 );
 const NAME_AND_COLON = /^\s*[^\s:：][^:：\n]{0,15}[:：]\s*/;
 
+const isSpeaker = (text) => /\p{L}/u.test(text) && SPEAKER.test(text);
+
 // Some pages wrap a whole message in a button.
 const isControl = (el) => el.matches(CONTROLS) && !(el.matches("button, [role=button]") && el.querySelector("p, pre") && el.textContent.length > 100);
 
@@ -31,12 +33,13 @@ function isFurniture(el) {
   if (el.matches("details")) return SECTION_TITLE.test(el.querySelector("summary")?.textContent ?? "");
   const isShort = el.textContent.trim().length <= 60;
   const isCodeHeader = isShort && el.matches("div") && el.nextElementSibling?.matches("pre, :has(> pre, > code)") && el.querySelector("button");
-  const isLabel = isShort && isNamed(el, LABEL_NAME) && !el.querySelector("div > p, span > p, [class*=content]");
+  const isInSentence = [el.previousSibling, el.nextSibling].every((node) => node?.data?.trim());
+  const isLabel = isShort && !isInSentence && isNamed(el, LABEL_NAME) && !el.querySelector("div > p, span > p, [class*=content]");
   return Boolean(isCodeHeader) || isLabel || isCitation(el) || isNamed(el, SECTION_NAME);
 }
 
 // A name, a time or a "Thinking…" that stands, set apart, at the start or the end of a block's texts.
-function edgeLabels(texts, { speakersAreNamed }) {
+function edgeLabels(texts, blocks) {
   const labels = [];
   for (const ordered of [texts, texts.toReversed()]) {
     for (const [index, node] of ordered.slice(0, -1).entries()) {
@@ -44,8 +47,9 @@ function edgeLabels(texts, { speakersAreNamed }) {
       if (el === next || holds(el, next) || el.closest("pre, code, table, li li") || labels.includes(ordered[index + 1])) break;
       const looks = (one) => [fontSize(one), styleOf(one).color, styleOf(one).opacity].join();
       const isStyled = !el.matches("a, strong, em, b, i") && (looks(el) !== looks(next) || el.matches("div, header, footer"));
-      const isName = ordered === texts && /\p{L}/u.test(text) && (SPEAKER.test(text) ? isStyled || /[:：]$/.test(text) : speakersAreNamed && !labels.length && !text.replace(NAME_AND_COLON, ""));
-      if (!isName && !(isStyled && (STAMP.test(text) || isPlaceholder(text)))) break;
+      const isName = ordered === texts && /\p{L}/u.test(text) && (SPEAKER.test(text) ? isStyled || /[:：]$/.test(text) : blocks.speakersAreNamed && !labels.length && !text.replace(NAME_AND_COLON, ""));
+      const isMirrored = blocks.mirrorsLabel(node) && (ordered === texts || STAMP.test(text));
+      if (!isName && !isMirrored && !(isStyled && (STAMP.test(text) || isPlaceholder(text)))) break;
       labels.push(node);
     }
   }

@@ -48,6 +48,7 @@ class Watch {
       has_code: parts.some((part) => part.matches("pre") || part.querySelector("pre, code")),
       doubt: doubt ?? [],
       news: reading.others.map((one) => squeezed(one.text)).join(" ").slice(0, 400),
+      other_prompt: reading.otherPrompt(),
       error: reading.errors(),
       signs: Object.fromEntries(Object.entries(signs).filter(([, name]) => name)),
       saw_strong: this.sawStrong,
@@ -80,8 +81,12 @@ class Watch {
   }
 }
 
-// Puts the storage back to what the login had, and keeps the page from writing to it as it unloads.
+// Halts the page, puts its storage back to what the login had, and keeps it from storing more as it unloads.
 function resetStorage(origins) {
+  for (const id of activity.timers.keys()) clearTimeout(id);
+  window.stop();
+  Object.defineProperty(document, "cookie", { get: () => "", set() {} });
+  IDBDatabase.prototype.transaction = IDBFactory.prototype.open = null;
   sessionStorage.clear();
   localStorage.clear();
   for (const { name, value } of origins.find(({ origin }) => origin === location.origin)?.localStorage ?? []) {

@@ -21,9 +21,9 @@ def load(name):
     if "VLM" in name:
         # Splitting would turn each image into 17.
         processor = transformers.AutoProcessor.from_pretrained(name, do_image_splitting=False)
-        return processor, transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=torch.bfloat16)
+        return processor, transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    return tokenizer, transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+    return tokenizer, transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
 
 
 def with_images(processor, messages):
@@ -36,7 +36,7 @@ def with_images(processor, messages):
         shown = [{**part, "text": part["text"] + "\n"} if "text" in part else {"type": "image"} for part in parts]
         turns.append({"role": message["role"], "content": shown})
     prompt = processor.apply_chat_template(turns, add_generation_prompt=True)
-    return processor(text=prompt, images=images, return_tensors="pt").to(torch.bfloat16)
+    return processor(text=prompt, images=images, return_tensors="pt")
 
 
 def complete(request):

@@ -1,6 +1,5 @@
 """Reprompting against plain resampling, on IFEval's prompts and a real model.
 
-python benchmarks/reprompting.py PROMPTS.jsonl --batched HuggingFaceTB/SmolLM2-360M-Instruct
 python benchmarks/reprompting.py PROMPTS.jsonl --llm-model NAME
 
 Both arms start from the same first reply, run the same loop with the same checks, stop at the first reply that passes
@@ -19,7 +18,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ifeval_mapping import Instruction, Prompt, load
-from reprompting_model import BatchedModel
 
 from pytest_llmeval.cli._runtime import add_call_arguments, running
 from pytest_llmeval.core.checks import Exchange
@@ -120,9 +118,7 @@ def paired(ours: Sequence[Iteration], control: Sequence[Iteration]) -> str:
 def main(reprompter: Reprompter) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--batched", help="a Hugging Face model, to run here in batches")
-    which.add_argument("--llm-model", dest="model")
+    parser.add_argument("--llm-model", dest="model", required=True)
     parser.add_argument("--calls", type=int, default=2, help="for each prompt, at most")
     parser.add_argument("--tuning", action="store_true", help="use the prompts that are not reported")
     parser.add_argument("--count", type=int, help="take only so many prompts, from the top of the file")
@@ -132,10 +128,7 @@ def main(reprompter: Reprompter) -> None:
     prompts = chosen(load(args.data), tuning=args.tuning)[: args.count]
     with running(args) as runtime:
         scope = runtime.scope_at(Path(__file__))
-        if args.batched:
-            model = TargetSpec("batched", "instance", {"target": BatchedModel(args.batched), "version": "1"})
-        else:
-            (model,) = scope.targets([args.model])
+        (model,) = scope.targets([args.model])
         try:
             runtime.loop.run(arm(prompts, reprompter, 1, scope, model))  # both arms find these in the cache
             arms = [runtime.loop.start(arm(prompts, r, args.calls, scope, model)) for r in (Resampler(), reprompter)]

@@ -1,5 +1,6 @@
 """The browser target on the demo bots: modes, copying, logins, conversations and crashes, in real Chromium."""
 
+import functools
 import json
 import os
 import runpy
@@ -130,7 +131,10 @@ def start(project, bot, write):
     bot.stall, bot.answer = 600, lambda prompts, mode: (asked.set(), answer(prompts, mode))[1]
     write([{"prompt": "ferry", "mode": "Thinking"}, {"prompt": "ferry"}])
     command = [sys.executable, "-m", "pytest", "--llm-model=bot", "--llm-out=out", "--llm-retries=0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as process:
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    # A shell's background job would hand down an ignored Ctrl-C.
+    interruptible = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=interruptible, **output) as process:
         try:
             assert asked.wait(60)
             yield process

@@ -22,10 +22,12 @@ def said(result):
     return [turn_of(record).get("error") or turn_of(record)["reply"] for record in result.records]
 
 
-@pytest.mark.parametrize("page", ["bare", "editor", "newest_first", "shadow", "framed", "silent", "typewriter", "form"])
+@pytest.mark.parametrize(
+    "page", ["bare", "editor", "newest_first", "shadow", "framed", "silent", "typewriter", "form", "cards", "named"]
+)
 def test_each_reply_is_captured_whole_and_alone(run, pages, page):  # noqa: F811
     prompts = list(REPLIES)[:6]
-    if page == "framed":  # under a heading, the prompt's words could as well be its echo
+    if page in ("framed", "cards"):  # under a heading, the prompt's words could as well be its echo
         prompts.remove("Say this back")
     rows = [[prompt, "" if prompt == "Stall" else "one"] for prompt in prompts]
     result = run(page, rows, header=["Prompt", "Conversation"], settle=STALL + 1)

@@ -16,7 +16,9 @@ class Blocks {
   // The user's message shows where this page puts a speaker's name and the time.
   labelsAroundEcho() {
     const [first, last] = [this.echo.texts[0], this.echo.texts.at(-1)].map((text) => this.fresh.indexOf(text));
-    const isInMessage = ({ node }) => !this.isOld(commonAncestor(node, this.echo.el));
+    // After a reload no element is old, and the list shows by its older texts.
+    const isMessage = (el) => !this.isOld(el) && textsIn(el, isControl).every((node) => this.fresh.some((text) => text.node === node));
+    const isInMessage = ({ node }) => isMessage(commonAncestor(node, this.echo.el));
     const near = [...this.fresh.slice(Math.max(first - 2, 0), first), ...this.fresh.slice(last + 1, last + 2)];
     return near
       .filter((one) => isInMessage(one) && one.born <= this.echo.born && kindOf(parentOf(one.node)) !== kindOf(this.echo.el))

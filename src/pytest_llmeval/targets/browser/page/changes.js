@@ -104,8 +104,8 @@ function findEcho(prompt, fresh, changes, field) {
     const line = lineage(el);
     const isAside = line.some((node) => node.matches("aside, header, a")) || (field?.isConnected && isInSidebar(el, field));
     const isTitle = line.slice(0, 2).some((node) => node.matches("h1, h2, h3") || isNamed(node, /title$/));
-    // A reply may open with the prompt as its heading.
-    const article = line.slice(0, 3).find((node) => isNamed(node, /markdown|prose/));
+    // A reply may repeat the prompt in a heading, a list or a table.
+    const article = line.filter((node) => !node.matches(PROSE)).slice(0, 3).find((node) => isNamed(node, /markdown|prose/));
     const isQuoted = exact.length && article && fresh.some((text) => !run.texts.includes(text) && letters(text.text) && holds(article, text.node));
     return { ...run, el, isAside, isTitle, role: isQuoted ? "bot" : roleIn(newAround(el)), born: run.texts[0].born };
   });

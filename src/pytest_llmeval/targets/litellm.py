@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import os
 import re
@@ -46,6 +47,13 @@ def _import_litellm() -> Any:
             gc.enable()
     litellm.suppress_debug_info = True
     return litellm
+
+
+@functools.cache
+def _warm_up() -> None:
+    """litellm builds its classes at the first call, and warns. In the background, -W error would make that an ERROR."""
+    messages = [{"role": "user", "content": "Hello"}]
+    _import_litellm().completion("openai/gpt-4o-mini", messages, mock_response="Hello", **{"no-log": True})
 
 
 def _addresses(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -148,5 +156,5 @@ LITELLM = TargetType(
     vars_named=lambda settings: (),
     identity=_addresses,
     priced=is_priced,
-    preload=lambda model, folder: _import_litellm(),
+    preload=lambda model, folder: _warm_up(),
 )

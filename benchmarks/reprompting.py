@@ -19,7 +19,8 @@ from pathlib import Path
 
 from ifeval_mapping import Instruction, Prompt, load
 
-from pytest_llmeval.cli._runtime import add_call_arguments, running
+from pytest_llmeval.cli._flags import CALL_FLAGS, add_flags
+from pytest_llmeval.cli._runtime import running
 from pytest_llmeval.core.checks import Exchange
 from pytest_llmeval.core.errors import CallError
 from pytest_llmeval.core.messages import Request
@@ -122,7 +123,7 @@ def main(reprompter: Reprompter) -> None:
     parser.add_argument("--calls", type=int, default=2, help="for each prompt, at most")
     parser.add_argument("--tuning", action="store_true", help="use the prompts that are not reported")
     parser.add_argument("--count", type=int, help="take only so many prompts, from the top of the file")
-    add_call_arguments(parser)
+    add_flags(parser, *CALL_FLAGS)
     parser.set_defaults(cache="reuse", timeout=3600)
     args = parser.parse_args()
     prompts = chosen(load(args.data), tuning=args.tuning)[: args.count]

@@ -10,8 +10,8 @@ from scripted import completion
 
 import pytest_llmeval
 import pytest_llmeval.cli
+from pytest_llmeval.core.flags import FLAGS
 from pytest_llmeval.engine.extensions import installed_vocabulary
-from pytest_llmeval.plugin.flags import FLAGS
 from pytest_llmeval.suites.document import Document
 from pytest_llmeval.suites.schema import build_schema
 
@@ -60,13 +60,10 @@ def test_every_example_is_valid_and_every_link_holds(page, tmp_path):
 def test_the_example_files_run(project, server, page):
     verdict = json.dumps({"reason": "scripted", "pass": True})
     server.script = lambda call: completion(verdict if call.model == "judge" else "Paris, green, 30 days.")
-    files = files_of(page)
-    for name, text in files.items():
+    project.write("llmeval.yaml", "models: [direct:gpt-4o-mini]")  # for the examples that name none
+    for name, text in files_of(page).items():
         project.write(name, text)
-    brings_models = any(re.search(r"(?m)^models: \[(python|parrot):", text) for text in files.values())
-    result = project.run(
-        "--llm-judge=direct:judge", model=None if brings_models else "direct:gpt-4o-mini", subprocess=True
-    )
+    result = project.run("--llm-judge=direct:judge", model=None, subprocess=True)
     assert result.ret in (0, 1) and result.records, result.text
     assert "error" not in result.junit_kinds.values(), result.text
     assert all(
@@ -78,7 +75,7 @@ def test_the_example_files_run(project, server, page):
 
 def test_every_flag_key_check_command_and_export_is_documented():
     commands = [module.name for module in pkgutil.iter_modules(pytest_llmeval.cli.__path__) if module.name[0] != "_"]
-    code = "\n".join(re.findall(r"(?s)```.*?```|`[^`]+`", TEXT))
+    code = "\n".join(re.findall(r"(?ms)^```.*?^```|^    [^\n]*|`[^`\n]+`", TEXT))
     names = [
         *(f"--llm-{name.replace('_', '-')}" for name in FLAGS),
         *(f"llmeval {name}" for name in commands),

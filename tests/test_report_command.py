@@ -51,3 +51,17 @@ def test_a_newer_format_is_refused_by_name(shards, capsys):
     shards.write("new.jsonl", '{"format": 7}\n')
     assert main(["report", "new.jsonl"]) == 2
     assert "new.jsonl:1: this is results format 7" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["report", "results.jsonl", "--llm-min-pass-rate=90"],
+        ["calibrate", "labels.csv", "--llm-retries=-1"],
+        ["experiment", "eval_a.yaml", "--llm-concurrency=0"],
+    ],
+)
+def test_a_command_holds_a_flag_to_the_same_limits_as_pytest(arguments, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert f"{arguments[-1].partition('=')[0]}: must be" in capsys.readouterr().err

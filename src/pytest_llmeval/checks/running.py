@@ -21,13 +21,9 @@ class BoundCheck:
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     check = setup.build(spec)
-    name, value = spec.name, spec.value
-    shown = name
-    while name == "not":
-        ((name, value),) = value.items()
-        shown += f" {name}"
-    asks_judge = setup.judge is not None and setup.types[name].asks_judge
-    return BoundCheck(spec.shown_as or shown, check, asks_judge)
+    inner, negations = spec.innermost()
+    asks_judge = setup.judge is not None and setup.types[inner.name].asks_judge
+    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge)
 
 
 async def verdict_of(check: Check, exchange: Exchange) -> Verdict:

@@ -7,25 +7,11 @@ import contextlib
 import dataclasses
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from ..core.text import printable
 from ..engine.extensions import installed_vocabulary
-from ..engine.options import CACHE_MODES, Options
+from ..engine.options import Options
 from ..engine.runtime import Runtime
-
-
-def add_call_arguments(parser: argparse.ArgumentParser) -> None:
-    for flag, kind in (
-        ("concurrency", int),
-        ("timeout", float),
-        ("retries", int),
-        ("max-calls", int),
-        ("max-cost", float),
-        ("cache-dir", Path),
-    ):
-        parser.add_argument(f"--llm-{flag}", type=kind, dest=flag.replace("-", "_"), help="as under pytest")
-    parser.add_argument("--llm-cache", choices=CACHE_MODES, dest="cache", help="as under pytest")
 
 
 @contextlib.contextmanager

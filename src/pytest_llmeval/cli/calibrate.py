@@ -22,8 +22,9 @@ from ..reports import figures
 from ..stats.agreement import Agreement, Estimate
 from ..suites.arguments import check_specs
 from ..suites.loading import load_suite
+from ._flags import CALL_FLAGS, add_flags
 from ._labelled import label_column, label_of, reply_column
-from ._runtime import add_call_arguments, running
+from ._runtime import running
 
 
 class Judged(NamedTuple):
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replies", metavar="COLUMN", help="the replies (default: the one Output column)")
     parser.add_argument("--check", metavar="YAML", help="a check in place of the sheet's, such as 'grounded: true'")
     parser.add_argument("--min-kappa", type=float, metavar="K", help="exit with 1 if Cohen's kappa is below K")
-    add_call_arguments(parser)
+    add_flags(parser, *CALL_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -84,11 +85,9 @@ def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, run
     """One sample, and only the checks that a model decides. A row with no label stays, as part of its conversation."""
 
     def is_measured(spec: CheckSpec) -> bool:
-        name, value = spec.name, spec.value
-        while name == "not":
-            ((name, value),) = value.items()
-        is_the_label = value == case.vars.get(labels)  # under a header such as `Expected`
-        return (runtime.vocabulary.checks[name].asks_judge or name == "classifier") and not is_the_label
+        inner, _ = spec.innermost()
+        is_the_label = inner.value == case.vars.get(labels)  # under a header such as `Expected`
+        return (runtime.vocabulary.checks[inner.name].asks_judge or inner.name == "classifier") and not is_the_label
 
     checks = () if label_of(case, labels) is None else given or filter(is_measured, case.turns[-1].checks)
     turn = dataclasses.replace(case.turns[-1], images=(), checks=tuple(checks))

@@ -18,7 +18,8 @@ from ..engine.scope import Scope
 from ..reports.classification import strategy_table
 from ..reports.story import labelled, story
 from ..suites.loading import load_suite
-from ._runtime import add_call_arguments, running
+from ._flags import CALL_FLAGS, add_flags
+from ._runtime import running
 
 if TYPE_CHECKING:
     from ..engine.experiments import ExperimentJob
@@ -33,7 +34,7 @@ exit   leave"""
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a YAML suite with `classify:`")
     parser.add_argument("--llm-model", action="append", dest="models", metavar="NAME", help="as under pytest")
-    add_call_arguments(parser)
+    add_flags(parser, *CALL_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:

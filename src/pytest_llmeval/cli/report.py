@@ -13,6 +13,7 @@ from ..results.folder import OutputFolder, new_default_folder
 from ..results.merging import merged_run
 from ..results.store import FILE_NAME
 from ..results.verdict import NOTHING_JUDGED, Judgement, headline, reasons_to_fail
+from ._flags import add_flags
 
 
 def _absolute(text: str) -> Path:
@@ -24,22 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rootdir", type=_absolute, help="pytest's rootdir (default: found from the working directory)"
     )
-    for name, kind in (
-        ("out", _absolute),
-        ("min_pass_rate", float),
-        ("baseline", _absolute),
-        ("save_baseline", _absolute),
-        ("alpha", float),
-    ):
-        parser.add_argument(f"--llm-{name.replace('_', '-')}", type=kind, dest=name, help="as under pytest")
-    parser.add_argument("--llm-record-only", action="store_true", dest="record_only", help="as under pytest")
+    add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "alpha", "record_only")
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.min_pass_rate is not None and not 0 <= args.min_pass_rate <= 1:
-        raise SetupError("--llm-min-pass-rate must be between 0 and 1, such as 0.9.")
-    if args.alpha is not None and not (0 < args.alpha < 1 and args.baseline):
-        raise SetupError("--llm-alpha must be above 0 and below 1, and needs --llm-baseline FILE to compare with.")
+    if args.alpha and not args.baseline:
+        raise SetupError("--llm-alpha needs --llm-baseline FILE to compare with.")
     merged = merged_run(args.results, args.rootdir)
     judgement = Judgement(vars(args), merged.root)
     judgement.gates.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])

@@ -22,6 +22,14 @@ class CheckSpec:
     shown_as: str | None = None  # the name in reports, where the user wrote another
     place: Place | None = field(default=None, compare=False)  # where it is written, if not at its case
 
+    def innermost(self) -> tuple[CheckSpec, int]:
+        """The check inside any `not`s, and how many there are."""
+        spec, negations = self, 0
+        while spec.name == "not":
+            ((name, value),) = spec.value.items()
+            spec, negations = CheckSpec(name, value), negations + 1
+        return spec, negations
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:

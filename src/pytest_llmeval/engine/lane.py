@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..core.backoff import backoff
 from ..core.errors import CallError, Fault, SetupError, describe_exception
 from ..core.messages import Reply, Request
 from ..core.secrets import Secrets
@@ -22,7 +23,6 @@ from .preloading import Preloader
 from .slots import Slots
 
 LONGEST_RETRY_AFTER = 120
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8.0
 _TIMEOUTS_OF_A_DEAD_TARGET = 5
 _NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an image", "tools": "tools"}
 
@@ -162,8 +162,7 @@ class Lane:
                     f"{error} (Retry-After is {error.retry_after:,.0f} s; the limit is {LONGEST_RETRY_AFTER} s)"
                 )
             if retries_left and (target.can_be_cancelled or error.fault is not Fault.TIMEOUT):
-                backoff = min(_FIRST_BACKOFF * 2.0 ** min(retried, 10), _LONGEST_BACKOFF)
-                return max(backoff * random.uniform(0.5, 1), (error.retry_after or 0) * random.uniform(1, 1.1))
+                return max(backoff(retried), (error.retry_after or 0) * random.uniform(1, 1.1))
         if retried:
             error = error.reworded(f"{error} (tried {retried + 1} times)")
         self._timeouts += error.fault is Fault.TIMEOUT

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-CACHE_MODES = ("refresh", "reuse", "replay", "off")
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from ..core.backoff import backoff
 from ..core.errors import CallError, Fault, SetupError, describe_exception
 
 _T = TypeVar("_T")
-_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8.0
 
 
 async def retrying(name: str, call: Callable[[], Awaitable[_T]], retries: int) -> _T:
@@ -29,4 +28,4 @@ async def retrying(name: str, call: Callable[[], Awaitable[_T]], retries: int) -
         except Exception as error:
             if tries > retries:
                 raise CallError(f"{name} raised {describe_exception(error)}{count}") from error
-        await asyncio.sleep(min(_FIRST_BACKOFF * 2.0 ** min(tries - 1, 10), _LONGEST_BACKOFF) * random.uniform(0.75, 1))
+        await asyncio.sleep(backoff(tries - 1))

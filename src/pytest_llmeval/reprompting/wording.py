@@ -72,16 +72,9 @@ _COMMANDS: Mapping[str, Callable[[Any], str]] = {
 }
 
 
-def _innermost(spec: CheckSpec) -> tuple[str, Any, bool]:
-    name, value, is_negated = spec.name, spec.value, False
-    while name == "not":
-        ((name, value),) = value.items()
-        is_negated = not is_negated
-    return name, value, is_negated
-
-
 def instruction_of(spec: CheckSpec) -> str:
-    name, value, is_negated = _innermost(spec)
+    inner, negations = spec.innermost()
+    name, value, is_negated = inner.name, inner.value, negations % 2
     if name in _WITHHELD:
         return _WITHHELD["answer" if is_negated else name]
     command = _COMMANDS[name](value) if name in _COMMANDS else f"satisfy the check `{name}`"
@@ -91,7 +84,8 @@ def instruction_of(spec: CheckSpec) -> str:
 
 def may_explain(spec: CheckSpec, *, has_evidence: bool) -> bool:
     """May the model read the check's reason?"""
-    name, value, _ = _innermost(spec)
+    inner, _ = spec.innermost()
+    name, value = inner.name, inner.value
     compares = name == "rubric" and isinstance(value, Mapping) and value.get("compare")
     return not (name in _WITHHELD or compares or (has_evidence and name in _SEE_EVIDENCE))
 

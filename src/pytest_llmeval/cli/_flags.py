@@ -1,0 +1,30 @@
+"""pytest's flags, for a command."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+from pathlib import Path
+from typing import Any
+
+from ..core.flags import FLAGS, SWITCH, flag_of, parsed
+
+CALL_FLAGS = ("concurrency", "timeout", "retries", "max_calls", "max_cost", "cache", "cache_dir")
+
+
+def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        kind, metavar, text = FLAGS[name]
+        if kind is SWITCH:
+            parser.add_argument(flag_of(name), action="store_true", dest=name, help=text)
+        else:
+            read = functools.partial(_value, name)
+            parser.add_argument(flag_of(name), type=read, dest=name, metavar=metavar, help=text)
+
+
+def _value(name: str, text: str) -> Any:
+    try:
+        value = parsed(name, text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return value.expanduser().absolute() if isinstance(value, Path) else value

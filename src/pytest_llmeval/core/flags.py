@@ -1,0 +1,59 @@
+"""The flags, as pytest and the `llmeval` command both take them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class _Kind(NamedTuple):
+    words: str
+    parse: Callable[[str], Any]
+    is_valid: Callable[[Any], bool]
+
+
+NAMES = _Kind("a name", str, bool)
+PATH = _Kind("a path", Path, bool)
+SWITCH = _Kind("true or false", bool, lambda value: True)
+_COUNT = _Kind("a whole number above 0", int, lambda value: value > 0)
+_WHOLE = _Kind("a whole number", int, lambda value: value >= 0)
+_AMOUNT = _Kind("a number", float, lambda value: value >= 0)
+_SECONDS = _Kind("a number above 0", float, lambda value: value > 0)
+_RATE = _Kind("between 0 and 1, such as 0.9", float, lambda value: 0 <= value <= 1)
+_ALPHA = _Kind("above 0 and below 1, such as 0.05", float, lambda value: 0 < value < 1)
+_CACHE = _Kind("refresh, reuse, replay or off", str, lambda value: value in ("refresh", "reuse", "replay", "off"))
+
+FLAGS = {
+    "model": (NAMES, "NAME", "a model to test; repeat it for one item per case and model"),
+    "judge": (NAMES, "NAME", "the judging model; repeat it for a majority verdict"),
+    "out": (PATH, "DIR", "the folder for results and reports (default: a new one in llmeval-out/)"),
+    "concurrency": (_COUNT, "N", "calls in flight per target; 1 turns working ahead off (default: 16)"),
+    "timeout": (_SECONDS, "S", "seconds allowed for each call (default: 120)"),
+    "retries": (_WHOLE, "N", "retries after a 429, a 5xx, a timeout or a dropped connection (default: 3)"),
+    "cache": (_CACHE, "MODE", "refresh (ask and store; the default), reuse (ask on a miss), replay or off"),
+    "cache_dir": (PATH, "DIR", "the folder for stored replies (default: .llmeval-cache/)"),
+    "record_only": (SWITCH, "", "a run that judges nothing is fine: collecting replies is its purpose"),
+    "max_calls": (_WHOLE, "N", "the most calls that the whole run may make"),
+    "max_cost": (_AMOUNT, "USD", "start no call once the run has cost this much"),
+    "repeat": (_COUNT, "N", "independent samples per case (default: 1)"),
+    "min_pass_rate": (_RATE, "R", "each model must pass this share of its cases; single FAILs are tolerated"),
+    "save_baseline": (PATH, "FILE", "write this run's results to a baseline"),
+    "baseline": (PATH, "FILE", "only regressions against this baseline fail the run"),
+    "alpha": (_ALPHA, "A", "with a baseline: only a drop beyond chance at this level fails the run"),
+}
+
+
+def flag_of(name: str) -> str:
+    return f"--llm-{name.replace('_', '-')}"
+
+
+def parsed(name: str, given: Any) -> Any:
+    """Raises ValueError, with a message that follows the flag's name."""
+    kind = FLAGS[name][0]
+    try:
+        if kind.is_valid(value := kind.parse(given)):
+            return value
+    except ValueError:
+        pass
+    raise ValueError(f"must be {kind.words}, not {given!r}.")

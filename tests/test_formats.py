@@ -1,5 +1,6 @@
 """What a release stored opens whole. The samples came from a scripted bot; never edit them."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from pytest_llmeval import load_results
 from pytest_llmeval.cli import main
+from pytest_llmeval.targets.browser.logins import Login, login_path
 
 SAMPLES = Path(__file__).parent / "samples/formats/1"
 
@@ -33,3 +35,17 @@ def test_the_cache_still_answers_and_the_baseline_still_matches(stored, server):
     result = stored.run("--llm-cache=replay", "--llm-cache-dir=cache", "--llm-baseline=baseline.json", model=None)
     assert (result.ret, server.calls) == (0, []), result.text
     assert "0 regressed, 0 fixed, 1 still failing, 4 unchanged, 0 new, 0 edited, 0 removed" in result.text
+
+
+def test_a_saved_login_is_found_and_read_whole(monkeypatch):
+    monkeypatch.setenv("LLMEVAL_LOGIN_DIR", str(SAMPLES / "logins"))
+    path = login_path({"url": "https://chat.example.com/new"})
+    assert {"format": 1, **dataclasses.asdict(Login.load(path))} == json.loads(path.read_bytes())
+
+
+def test_a_trained_description_still_knows_its_examples(stored, server):
+    stored.run("trained/experiment.yaml")
+    assert "billing is about money" in server.prompts[0]
+    suite = stored.path / "trained" / "experiment.yaml"
+    suite.write_text(suite.read_text("utf-8").replace("{", "{seed: 2, "), "utf-8")
+    assert "which is now a test example" in stored.run("trained/experiment.yaml").text

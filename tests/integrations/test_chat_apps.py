@@ -21,7 +21,7 @@ def url(request):
 
 def test_twenty_of_twenty_replies_are_captured_exactly(project, url):
     project.csv("prompts.csv", ["Prompt"], *([prompt] for prompt in PROMPTS))
-    result = project.run("prompts.csv", "--llm-retries=0", model=url, subprocess=True)
+    result = project.run("prompts.csv", "-p", "no:randomly", "--llm-retries=0", model=url, subprocess=True)
     assert [record["outcome"] for record in result.records] == ["RECORDED"] * 20
     assert [turn_of(record)["reply"] for record in result.records] == [answer(prompt) for prompt in PROMPTS]
 
@@ -29,5 +29,5 @@ def test_twenty_of_twenty_replies_are_captured_exactly(project, url):
 def test_a_conversation_gets_each_turns_own_reply(project, url):
     prompts = ["Question 4", "Question 14", "Question 3", "Question 3"]
     project.csv("prompts.csv", ["Conversation", "Prompt"], *(["one", prompt] for prompt in prompts))
-    result = project.run("prompts.csv", "--llm-retries=0", model=url, subprocess=True)
+    result = project.run("prompts.csv", "-p", "no:randomly", "--llm-retries=0", model=url, subprocess=True)
     assert [turn_of(record)["reply"] for record in result.records] == [answer(prompt) for prompt in prompts]

@@ -17,7 +17,7 @@ def run(project, *cases):
     """The bot repeats its prompt. Returns the record of each case's one check."""
     listed = [{"prompt": reply, "expect": expect, **dict(*more)} for reply, expect, *more in cases]
     project.write("eval_a.yaml", json.dumps({"cases": listed}))
-    return [turn_of(record)["checks"][0] for record in project.run(subprocess=True).records]
+    return [turn_of(record)["checks"][0] for record in project.run("-p", "no:randomly", subprocess=True).records]
 
 
 def outcomes(checks):

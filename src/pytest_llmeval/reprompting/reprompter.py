@@ -15,10 +15,15 @@ class Reprompter:
 
     def corrective_prompt(self, query: str, reply: str, failed: Sequence[Finding], passed: Sequence[Finding]) -> str:
         problems = [f"{f.instruction} ({f.explanation})" if f.explanation else f.instruction for f in failed]
-        parts = [query, f"Your previous reply:\n{reply}", f"It broke these rules:\n{_bullets(problems)}"]
+        # The request comes last: a small model copies a reply that stands just before its own.
+        parts = [
+            f"This reply was rejected:\n<rejected>\n{reply}\n</rejected>",
+            f"It broke these rules:\n{_bullets(problems)}",
+        ]
         if passed:
-            parts.append(f"It kept these rules, and must still keep them:\n{_bullets([f.instruction for f in passed])}")
-        return "\n\n".join([*parts, "Write a corrected reply, and nothing else."])
+            parts.append(f"It kept these rules, which still apply:\n{_bullets([f.instruction for f in passed])}")
+        reminder = " ".join(dict.fromkeys(f.instruction for f in failed))
+        return "\n\n".join([*parts, "Do not repeat it. Write a new reply to this request:", query, reminder])
 
 
 def _bullets(lines: Sequence[str]) -> str:

@@ -69,10 +69,10 @@ def test_a_sync_function_runs_one_call_at_a_time_unless_told(project, setting, o
 
 
 def test_two_folders_with_the_same_module_name_keep_their_own_bots(project):
-    for name in "ab":
+    for name in "abcdefgh":
         project.write(f"{name}/mybot.py", f"def bot(prompt): return '{name}'")
         project.write(f"{name}/eval_{name}.yaml", f"cases: [{{prompt: x, expect: {{equals: {name}}}}}]")
-    project.run(model="python:mybot:bot").assert_outcomes(passed=2)
+    project.run(model="python:mybot:bot").assert_outcomes(passed=8)
 
 
 def test_a_sync_function_that_timed_out_still_runs_and_is_not_called_again(project):

@@ -6,12 +6,16 @@ import functools
 import importlib
 import importlib.util
 import sys
+import threading
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from .errors import SetupError, describe_exception
 from .text import digest, suggest
+
+# Targets open on threads of their own, and one's change to sys.path could give another the wrong module.
+_IMPORTING = threading.RLock()
 
 
 def module_in(folder: Path, reference: str) -> Path | None:
@@ -26,7 +30,8 @@ def load_object(reference: str, folder: Path) -> Any:
     if not module_name or not attribute:
         raise SetupError(f"`{reference}` must have the form package.module:function.")
     try:
-        module = _import(module_name, folder)
+        with _IMPORTING:
+            module = _import(module_name, folder)
     except Exception as error:
         raise SetupError(
             f"cannot import `{module_name}` ({describe_exception(error)}). "

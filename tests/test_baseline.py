@@ -154,3 +154,34 @@ def test_a_suite_too_small_for_alpha_is_refused(project, server, flags):
     assert result.ret != 0
     assert "it takes 5 for any drop to reach alpha 0.05" in result.text
     assert len(server.calls) == 4
+
+
+def test_last_failed_reruns_every_case_after_a_drop(project, server):
+    project.numbered(12)
+    project.run(SAVE)
+    breaking(server, *range(6))
+    broken = server.script
+    server.script = lambda call: Raw(400) if call.prompt == "say w11" else broken(call)
+    project.run(HOLD, ALPHA)
+    server.script = broken
+    result = project.run(HOLD, ALPHA, "--lf")
+    assert (result.ret, len(result.records)) == (1, 12)
+    assert "the `drop` gate decides" in result.text
+
+
+def test_a_skipped_case_of_the_baseline_makes_the_gate_partial(project):
+    cases = "expect: {keywords: q*}\ncases: [{id: a, prompt: qa}, {id: b, prompt: qb%s}]"
+    project.write("eval_a.yaml", cases % "")
+    project.run(SAVE)
+    project.write("eval_a.yaml", cases % ", skip: later")
+    project.run(HOLD).stdout.fnmatch_lines(
+        ["Gate baseline passed (partial)*", "*not compared: 1 case of the baseline."]
+    )
+
+
+@pytest.mark.parametrize("name", ["eval_rows.csv", "."])
+def test_a_suite_or_a_folder_in_the_place_of_a_baseline_is_not_called_damaged(project, name):
+    before = project.numbered(1).read_bytes()
+    result = project.run(f"--llm-save-baseline={name}")
+    assert result.ret == 4 and "such as baseline.json" in result.text and "delete" not in result.text
+    assert (project.path / "eval_rows.csv").read_bytes() == before

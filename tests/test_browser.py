@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import openpyxl
@@ -181,3 +182,13 @@ def test_ctrl_c_leaves_no_browser_behind(start):
 )
 def test_cleaning_takes_markers_and_leaves_content(shown, kept):
     assert cleaned(shown) == (kept or shown)
+
+
+def test_an_api_given_as_a_page_names_the_http_target(project, use_browser):  # noqa: F811
+    project.write("api/chat.json", "{}")
+    project.numbered(1)
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory="api")) as api:
+        threading.Thread(target=api.serve_forever, daemon=True).start()
+        result = project.run(model=f"http://127.0.0.1:{api.server_port}/chat.json", subprocess=True)
+        api.shutdown()
+    assert "answers like an API" in result.record["reason"] and "`type: http`" in result.record["reason"]

@@ -28,6 +28,7 @@ def test_the_four_modes(project, server):
     result.assert_outcomes(passed=2, failed=1)
     assert server.prompts[6:] == ["say w2"]
     assert "2 of 3 replies reused" in result.text
+    assert "2 of 3 replies reused" in (project.out / "summary.md").read_text("utf-8")
 
 
 def test_a_hit_carries_its_figures_and_spends_no_budget(project):

@@ -228,3 +228,28 @@ def test_the_shipped_examples_run_without_an_error_or_a_warning(project, server)
     assert Counter(r["outcome"] for r in result.records if r["kind"] == "classification") == {"FAIL": 9}
     assert not any(record["warnings"] for record in result.records)
     assert result.junit.find(".//error") is None
+
+
+def test_a_misnamed_prompt_file_gets_a_warning_and_another_tasks_does_not(project, server):
+    server.script = oracle
+    draw_images(project.path / "data", A=4, B=4)
+    write_suite(project)
+    for name in ("prompt.txt", "context_promt.txt", "text_classification_prompt.txt", "notes.txt"):
+        project.write(f"data/prompts/{name}", "Mine.")
+    warnings = [line for line in project.run().record["warnings"] if "is not read" in line]
+    assert [line.split()[-1] for line in warnings] == ["context_prompt.txt?", "image_classification_prompt.txt?"]
+
+
+def test_the_scores_are_columns_of_the_frame(project, server):
+    server.script = oracle
+    draw_images(project.path / "data", A=4, B=4)
+    write_suite(project)
+    project.run()
+    code = "import pytest_llmeval as p; print(p.load_results('out')[['accuracy', 'macro_f1']].values.tolist())"
+    assert project.pytester.runpython_c(code).outlines == ["[[1.0, 1.0]]"]
+
+
+def test_a_sheet_of_texts_under_the_default_task_names_the_right_one(project):
+    project.csv("texts.csv", ["Text", "Label"], ["a", "A"])
+    project.write("eval_a.yaml", "classify: {data: texts.csv}")
+    assert "set `task_strategy: text_classification`" in project.run().text

@@ -60,6 +60,9 @@ def test_train_saves_what_test_reads_and_a_failure_leaves_it(project, server, se
     assert [is_training(call) for call in server.calls] == [True, False]
     assert "A is red" in server.prompts[1]
     assert saved.with_suffix(".previous.txt").read_text(encoding="utf-8") == "My own words."
+    session("train")
+    assert saved.with_suffix(".previous.txt").read_text(encoding="utf-8") == "My own words."
+    assert saved.with_suffix(".previous.2.txt").exists()
     server.script = lambda call: "No."
     assert "The saved description is unchanged" in session("train")
     assert saved.read_text(encoding="utf-8") == "A is red and B is blue.\n"

@@ -92,3 +92,21 @@ def test_a_gate_in_the_ini_file_leaves_other_runs_alone(project):
     project.numbered(2, failing=[0])
     assert project.run("test_unit.py").ret == 0
     assert project.run().junit_kinds["pass_rate[bot]"] == "failure"
+
+
+def test_last_failed_reruns_every_case_of_a_rate_that_fell_short(project, server):
+    project.numbered(4, failing=[0, 1])
+    server.script = lambda call: Raw(400) if call.prompt == "say w3" else call.prompt
+    project.run("--llm-min-pass-rate=0.9")
+    server.script = lambda call: call.prompt
+    result = project.run("--llm-min-pass-rate=0.9", "--lf")
+    assert (result.ret, len(result.records)) == (1, 4)
+
+
+def test_last_failed_reruns_only_the_errors_of_a_rate_that_was_met(project, server):
+    project.numbered(4, failing=[0])
+    server.script = lambda call: Raw(400) if call.prompt == "say w3" else call.prompt
+    project.run("--llm-min-pass-rate=0.5")
+    server.script = lambda call: call.prompt
+    result = project.run("--llm-min-pass-rate=0.5", "--lf")
+    assert (result.ret, result.outcomes) == (0, {"r3": "PASS"})

@@ -110,10 +110,20 @@ def test_a_reply_that_mentions_the_tag_hides_nothing(project, server):
     project.run().assert_outcomes(failed=1)
 
 
-def test_a_run_that_never_starts_leaves_no_old_verdict_in_a_named_folder(project):
+def test_another_tools_files_in_a_named_folder_are_kept(project):
+    project.numbered(1)
+    for name in ("summary.md", "report.html", "results.jsonl"):
+        project.write(f"out/{name}", "mine")
+    runs = [project.pytester.runpytest_inprocess("--llm-model=direct:bot", "--llm-out=out") for _ in range(2)]
+    runs[0].stdout.fnmatch_lines(["Warning: *summary.md was not from this plugin*summary.previous.md."])
+    assert [path.read_text("utf-8") for path in project.out.glob("*.previous*")] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("broken", [("eval_bad.yaml", "cases: [{promt: x}]"), ("conftest.py", "import no_such_thing")])
+def test_a_run_that_never_starts_leaves_no_old_verdict_in_a_named_folder(project, broken):
     project.numbered(1)
     project.run()
-    project.write("eval_bad.yaml", "cases: [{promt: x}]")
+    project.write(*broken)
     project.pytester.runpytest_inprocess("--llm-model=direct:bot", "--llm-out=out")
     assert not (project.out / "summary.md").exists() and not (project.out / "results.jsonl").exists()
     assert (project.out / "previous.results.jsonl").exists()

@@ -79,3 +79,10 @@ def test_a_sync_function_that_timed_out_still_runs_and_is_not_called_again(proje
     project.write("mybot.py", "import time\ndef bot(prompt): time.sleep(2)")
     project.numbered(1)
     assert "tried" not in project.run("--llm-timeout=0.1", model="python:mybot:bot").record["reason"]
+
+
+def test_a_file_in_the_place_of_a_module_and_a_parameter_with_no_value_say_what_to_write(project):
+    project.numbered(1)
+    project.write("app/bot.py", "def answer(message, history): return message")
+    assert "app.bot:answer." in project.run(model="python:app/bot.py:answer").record["reason"]
+    assert "`history`. Besides the prompt it can take `messages`" in project.run(model="python:app.bot:answer").text

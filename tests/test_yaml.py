@@ -159,3 +159,35 @@ def test_the_shipped_schema_is_the_one_in_use(capsys):
     jsonschema.Draft202012Validator.check_schema(shipped)
     main(["schema"])
     assert json.loads(capsys.readouterr().out) == shipped, "run `make schema`"
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("prompt: 訂單 order #12 please", "eval_a.yaml:2: YAML reads `#12` as the start of a comment*"),
+        ("{prompt: a, expect: {not: {keywords: [a, b]}}}", "eval_a.yaml:2: `not` over a list*use `forbidden`."),
+        ("{prompt: a, expect: {not: {regex: /sorry/i}}}", "eval_a.yaml:2: the regex*write `(?i)sorry`."),
+    ],
+)
+def test_what_is_valid_and_hardly_meant_gets_a_warning(project, line, warning):
+    project.write("eval_a.yaml", f"cases:\n- {line}\n")
+    project.run().stdout.fnmatch_lines([f"Warning: {warning}"])
+
+
+def test_comments_and_quoted_hashes_get_no_warning(project):
+    project.write("eval_a.yaml", "cases:\n- prompt: a # why\n- prompt: 'b #1'\n- prompt: |\n    c #2\n- prompt: C#\n")
+    assert "Warning" not in project.run().text
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        (r'cases: [{prompt: a, expect: {not: {regex: "\bno\b"}}}]', "use single quotes"),
+        ("tests:\n- prompt: a", "Did you mean `cases`?"),
+        ("cases:\n- prompt: a\n  assert: {keywords: a}", "Did you mean `expect`?"),
+    ],
+)
+def test_habits_from_elsewhere_are_refused_with_the_cure(project, text, cure):
+    project.write("eval_a.yaml", text)
+    result = project.run()
+    assert result.ret == 2 and cure in result.text

@@ -41,6 +41,11 @@ def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_no
 
 
 def _regex(value: str, setup: CheckSetup) -> Check:
+    if "\b" in value:  # it would match nothing, and so always pass under `not`
+        raise SetupError(
+            "holds a backspace, which is what \\b means between double quotes. "
+            "For a word boundary use single quotes in YAML, or a raw string in Python."
+        )
     try:
         pattern = re.compile(value)
     except (re.error, OverflowError, RecursionError) as error:

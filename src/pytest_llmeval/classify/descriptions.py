@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..core.errors import CallError, SetupError
-from ..core.files import write_atomically
+from ..core.files import unused_backup_of, write_atomically
 from ..core.messages import Reply
 from ..core.places import shown_path
 from .answers import CutOff
@@ -42,7 +42,7 @@ def joined(descriptions: Mapping[str, str]) -> str:
 def save(prompts: Prompts, problems: Sequence[Problem], descriptions: Mapping[str, str]) -> Path:
     path = prompts.path(NAME)
     if path.is_file():  # it may hold the user's own edits
-        write_atomically(path.with_suffix(".previous.txt"), path.read_bytes())
+        write_atomically(unused_backup_of(path), path.read_bytes())
     seen = {"format": FORMAT, "trained_on": sorted(e.digest for problem in problems for e in problem.train)}
     write_atomically(_training_note(path), json.dumps(seen).encode() + b"\n")
     write_atomically(path, f"{joined(descriptions)}\n".encode(errors="backslashreplace"))

@@ -29,6 +29,11 @@ class ImageTask(Task):
         return self._folder / "training_images_list.txt"
 
     def examples(self) -> Iterator[Example]:
+        if self._folder.is_file():
+            raise SetupError(
+                f"{shown_path(self._folder)} is a file, and the task is {self.name}. "
+                "For a sheet of texts, set `task_strategy: text_classification`."
+            )
         if not self._folder.is_dir():
             raise SetupError(
                 f"there is no folder {shown_path(self._folder)}. Set `base_data_path` to the folder that holds "

@@ -45,6 +45,7 @@ class Plan:
         self.designs: dict[str, PromptDesign] = {}
         for strategy in as_list(written.get("prompt_design_strategy", "basic")):
             self._add_design(strategy)
+        self.warnings += self.prompts.near_misses(TASKS)
 
     @functools.cached_property
     def fingerprint(self) -> str:

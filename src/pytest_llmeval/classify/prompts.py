@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..core.errors import SetupError
 from ..core.places import shown_path
+from ..core.text import nearest
+
+_OF_ANY_TASK = ("context_prompt", "i3_context_prompt", "i3_classification_prompt")
 
 
 def read_text(path: Path, *, strip: bool = True) -> str:
@@ -42,6 +45,17 @@ class Prompts:
 
     def path(self, name: str) -> Path:
         return self.folder / f"{name}.txt"
+
+    def near_misses(self, tasks: Iterable[str]) -> Iterator[str]:
+        """A misnamed file would leave the built-in prompt in its place, and nobody would see."""
+        own = [*(f"{self._task}_{name}" for name in self._defaults), *_OF_ANY_TASK]
+        known = {*own, *self._texts, *(f"{task}_{name}" for task in tasks for name in self._defaults)}
+        for path in sorted(self.folder.glob("[!.]*")):
+            stem = path.name.removesuffix(".txt")
+            if stem in known or ".previous" in stem or ".trained" in stem:
+                continue
+            if meant := f"{self._task}_{stem}" if stem in self._defaults else nearest(stem, own, cutoff=0.85):
+                yield f"{shown_path(path)} is not read. Did you mean {meant}.txt?"
 
     def _read(self, name: str) -> str | None:
         if name not in self._texts:

@@ -10,6 +10,7 @@ from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.baseline import Key
 from ..results.folder import OutputFolder, new_default_folder
+from ..results.gates import is_tolerated_by_gate
 from ..results.merging import merged_run
 from ..results.store import FILE_NAME
 from ..results.verdict import NOTHING_JUDGED, Judgement, headline, reasons_to_fail
@@ -35,9 +36,13 @@ def run(args: argparse.Namespace) -> int:
     judgement = Judgement(vars(args), merged.root)
     judgement.gates.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
     folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
+    had_gates = any(map(is_tolerated_by_gate, merged.attempts))
     for record in merged.attempts:
         judgement.gates.apply(record)
         folder.append(record)
+    merged.warnings += folder.warnings
+    if had_gates and not judgement.gates:
+        merged.warnings.append("These results were held to a gate. Give its flags here too, or every FAIL counts.")
     judgement.gates.conclude(merged)
     code = 1 if reasons_to_fail(merged) else 5 if merged.nothing_judged and not args.record_only else 0
     merged.passed = code == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from pathlib import Path
 
@@ -22,3 +23,9 @@ def ignore_in_git(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / ".gitignore").exists():
         write_atomically(folder / ".gitignore", b"*\n")
+
+
+def unused_backup_of(path: Path) -> Path:
+    """`name.previous.ext`, or with the first number that is free."""
+    names = (f"{path.stem}.previous{f'.{n}' if n > 1 else ''}{path.suffix}" for n in itertools.count(1))
+    return next(backup for name in names if not (backup := path.with_name(name)).exists())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import importlib.util
+import re
 import sys
 import threading
 from pathlib import Path
@@ -29,6 +30,9 @@ def load_object(reference: str, folder: Path) -> Any:
     module_name, _, attribute = reference.partition(":")
     if not module_name or not attribute:
         raise SetupError(f"`{reference}` must have the form package.module:function.")
+    if re.search(r"[/\\]|\.py$", module_name):
+        dotted = re.sub(r"[/\\]+", ".", module_name.removesuffix(".py")).strip(".")
+        raise SetupError(f"`{reference}` names a file. Write it as for an import: {dotted}:{attribute}.")
     try:
         with _IMPORTING:
             module = _import(module_name, folder)

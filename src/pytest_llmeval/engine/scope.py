@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..checks.doubts import doubt_about
 from ..checks.running import BoundCheck, bind
 from ..core.checks import CheckSetup, CheckSpec, Judge
 from ..core.errors import SetupError
@@ -69,11 +70,13 @@ class Scope:
         key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
         if key not in self._bound:
             setup = self.check_setup
+            where = f"{spec.place or place}: " if spec.place or place else ""
             try:
                 self._bound[key] = bind(spec, setup)
             except SetupError as error:
-                where = spec.place or place
-                raise SetupError(f"{where}: {error}" if where else str(error)) from None
+                raise SetupError(f"{where}{error}") from None
+            if doubt := doubt_about(spec):
+                self.engine.notify(f"{where}{doubt}")
         return self._bound[key]
 
     async def prepare_judge(self) -> None:

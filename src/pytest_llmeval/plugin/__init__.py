@@ -29,6 +29,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     flags.add_options(parser)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
+    try:
+        return (yield)
+    except Exception:  # a conftest.py that cannot be imported ends the run before any other hook
+        if out := flags.out_before_configure(early_config):
+            from ..results.folder import set_verdict_aside
+
+            set_verdict_aside(out)
+        raise
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
     config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")

@@ -18,7 +18,7 @@ from ..results.run import Run
 from ..results.store import FILE_NAME
 from ..results.verdict import NOTHING_JUDGED, Judgement, headline
 from .details import few_details
-from .gating import report_gates
+from .gating import remember_for_last_failed, report_gates
 from .state import RECORD, State
 
 
@@ -73,11 +73,16 @@ class Controller:
             is_empty = run.nothing_judged and only_gates_failed and "record_only" not in self._state.flags
             if is_empty and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
                 session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
+            run.warnings += self._folder.warnings
             run.passed = session.exitstatus == pytest.ExitCode.OK
             run.headline = NOTHING_JUDGED if is_empty else headline(run)
             self._files = [self._folder.path / FILE_NAME, *self._save_baseline(run, session)]
             self._files += write_reports(run, self._folder.path)
         self._folder.close()
+
+    def pytest_unconfigure(self) -> None:
+        if self._run:  # only now has pytest written its own list
+            remember_for_last_failed(self._config, self._run.gates)
 
     def _save_baseline(self, run: Run, session: pytest.Session) -> list[Path]:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -42,6 +43,13 @@ def read_flags(config: pytest.Config) -> dict[str, Any]:
     if "alpha" in values and "baseline" not in values:
         raise pytest.UsageError("--llm-alpha needs --llm-baseline FILE to compare with.")
     return values
+
+
+def out_before_configure(config: pytest.Config) -> Path | None:
+    if given := config.known_args_namespace.llm_out:
+        return config.invocation_params.dir / Path(given).expanduser()
+    given = config.getini("llm_out")
+    return config.inipath.parent / Path(given).expanduser() if given and config.inipath else None
 
 
 def _from_ini(config: pytest.Config, name: str) -> Any:

@@ -11,6 +11,7 @@ from ..core.text import printable
 from ..results.run import GateResult
 
 _FILE = "llmeval"
+_LAST_FAILED = "cache/lastfailed"
 _PHASES: Sequence[Literal["setup", "call", "teardown"]] = ("setup", "call", "teardown")
 
 
@@ -35,3 +36,10 @@ def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
             )
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
+
+
+def remember_for_last_failed(config: pytest.Config, gates: Sequence[GateResult]) -> None:
+    """To rerun a gate is to rerun all its cases. Left alone, --lf would skip the tolerated ones and turn it green."""
+    cases = {nodeid: True for gate in gates for nodeid in gate.missed_by}
+    if cases and (cache := getattr(config, "cache", None)):
+        cache.set(_LAST_FAILED, cache.get(_LAST_FAILED, {}) | cases)

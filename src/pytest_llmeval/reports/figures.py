@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..core.records import Outcome, Usage
+from ..core.text import plural
 from ..results.run import Run
 
 UNKNOWN = "unknown"
@@ -41,3 +42,10 @@ def model_table(run: Run) -> list[list[str]]:
     if (usage := run.judge_usage).calls:
         rows.append(["(judging)", "", "", "", "", latency(usage), tokens(usage), cost(usage)])
     return rows
+
+
+def reuse(run: Run) -> str:
+    """Empty if every reply is fresh."""
+    usage = Usage.total([*(tally.usage for tally in run.by_model.values()), run.judge_usage])
+    reused = f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache"
+    return f"{reused}, shown with their original latency and cost." if usage.reused else ""

@@ -42,6 +42,7 @@ def _blocks(run: Run) -> Iterator[str]:
         yield _stories(run, regressed)
     yield "### Models"
     yield _model_table(run)
+    yield figures.reuse(run)
     yield _score_table(run)
     if causes := findings.error_causes(run):
         yield f"### Errors ({sum(count for _, count in causes):,})"

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..core.places import shown_path
-from ..core.records import Outcome, Usage
-from ..core.text import aligned, listed, plural, printable, shorten
+from ..core.records import Outcome
+from ..core.text import aligned, listed, printable, shorten
 from ..results.run import Run
 from . import classification, reprompting
-from .figures import model_table
+from .figures import model_table, reuse
 
 Line = tuple[str, str | None]
 
@@ -24,12 +24,7 @@ def summary(run: Run, files: Sequence[Path], *, list_failures: bool = False) -> 
 
 def _lines(run: Run, files: Sequence[Path]) -> Iterator[Line]:
     plain = [*classification.summary_lines(run), *aligned(model_table(run))]
-    usage = Usage.total([*(tally.usage for tally in run.by_model.values()), run.judge_usage])
-    if usage.reused:
-        plain.append(
-            f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache, "
-            "shown with their original latency and cost."
-        )
+    plain += filter(None, [reuse(run)])
     plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
     tolerated = [record for record in run.records if record.tolerated and record.xfail is None]

@@ -105,7 +105,15 @@ class Baseline:
             return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
         except FileNotFoundError:
             raise SetupError(f"{Place(path)}: there is no such baseline. Make it with --llm-save-baseline.") from None
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except OSError as error:
+            raise SetupError(
+                f"{Place(path)}: cannot be read: {error.strerror}. Name a file, such as baseline.json."
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            if path.suffix.lower() != ".json":  # the flag may have swallowed the suite's name
+                raise SetupError(
+                    f"{Place(path)}: this is no baseline. Give the flag a file of its own, such as baseline.json."
+                ) from None
             cause = f"no {error}" if isinstance(error, KeyError) else getattr(error, "msg", error)
             raise SetupError(
                 f"{Place(path, line=getattr(error, 'lineno', None))}: this is no baseline, or a damaged one ({cause}). "

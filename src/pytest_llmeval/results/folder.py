@@ -5,15 +5,23 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
+import re
 import shutil
 import time
 from pathlib import Path
 
-from ..core.files import ignore_in_git, write_atomically
+from ..core.files import ignore_in_git, unused_backup_of, write_atomically
+from ..core.places import shown_path
 from ..core.records import Record
 from .store import FILE_NAME, ResultsFile
 
 DEFAULT_FOLDER = "llmeval-out"
+# Other tools use these names too, so ours are known by how they start.
+_OUR_FILES = {
+    FILE_NAME: rb'\{"format": \d+, |\Z',
+    "report.html": rb"(?s).* LLM tests</title>",
+    "summary.md": rb"## \S+ LLM tests: ",
+}
 
 
 def new_default_folder(root: Path) -> Path:
@@ -22,9 +30,15 @@ def new_default_folder(root: Path) -> Path:
 
 def set_verdict_aside(folder: Path) -> None:
     """For a run that failed before its first result, so that the folder does not show the last run's as its own."""
-    for name in (FILE_NAME, "report.html", "summary.md"):
+    for name in _OUR_FILES:
         with contextlib.suppress(OSError):
-            (folder / name).replace(folder / f"previous.{name}")
+            if _is_ours(folder / name):
+                (folder / name).replace(folder / f"previous.{name}")
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(_OUR_FILES[path.name], file.read(1000)))
 
 
 class OutputFolder:
@@ -34,6 +48,7 @@ class OutputFolder:
         self.path = path
         self._latest = path.with_name("latest") if is_default else None
         self._results: ResultsFile | None = None
+        self.warnings: list[str] = []
 
     def append(self, record: Record) -> None:
         self._results = self._results or self._open()
@@ -53,9 +68,14 @@ class OutputFolder:
     def _open(self) -> ResultsFile:
         self.path.mkdir(parents=True, exist_ok=True)
         # Only our own files: the folder may be one that the user keeps other things in.
-        for pattern in ("report.html", "summary.md", "screenshots/llmeval-*.png"):
-            for stale in self.path.glob(pattern):
-                stale.unlink()
+        for stale in self.path.glob("screenshots/llmeval-*.png"):
+            stale.unlink()
+        for path in filter(Path.is_file, map(self.path.joinpath, _OUR_FILES)):
+            if _is_ours(path):
+                path.unlink()
+            else:
+                kept = path.rename(unused_backup_of(path))
+                self.warnings.append(f"{shown_path(path)} was not from this plugin. It is kept as {kept.name}.")
         if self._latest:
             ignore_in_git(self.path.parent)
             link = self.path.with_name(f".{self.path.name}")

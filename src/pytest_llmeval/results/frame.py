@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _FIELDS = ("nodeid", "kind", "suite", "sheet", "row", "case_id", "model", "mode", "tags", "prompt", "reply")
 _TYPES = {
     **dict.fromkeys(("row", "passes", "samples", "calls", "input_tokens", "output_tokens"), "Int64"),
-    **dict.fromkeys(("latency_ms", "cost"), "Float64"),
+    **dict.fromkeys(("latency_ms", "cost", "accuracy", "macro_f1"), "Float64"),
 }
 
 
@@ -47,5 +47,6 @@ def _row(record: Record) -> dict[str, Any]:
             name: getattr(usage, name) if usage.calls else None
             for name in ("latency_ms", "input_tokens", "output_tokens", "cost")
         },
+        **{name: record.details.get("classification", {}).get(name) for name in ("accuracy", "macro_f1")},
         "vars": dict(record.vars),
     }

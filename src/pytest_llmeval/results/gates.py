@@ -21,6 +21,10 @@ from .run import Change, GateResult, Run
 _KNOWN, _MAYBE_NOISE, _IN_RATE = "known failure", "left to the paired test", "counted in the pass rate"
 
 
+def is_tolerated_by_gate(record: Record) -> bool:
+    return record.tolerated in (_KNOWN, _MAYBE_NOISE, _IN_RATE)
+
+
 @dataclass(frozen=True, slots=True)
 class Gates:
     min_pass_rate: float | None = None
@@ -52,7 +56,7 @@ class Gates:
 
     def apply(self, record: Record) -> None:
         """Sets `tolerated`. A FAIL gets through only if every gate lets it."""
-        if record.tolerated in (_KNOWN, _MAYBE_NOISE, _IN_RATE):  # by the gates of an earlier run
+        if is_tolerated_by_gate(record):  # of an earlier run
             record.tolerated = None
         if record.kind == "python" or record.outcome is not Outcome.FAIL:
             return
@@ -73,7 +77,8 @@ class Gates:
             removed = removed_keys(self.baseline, run.cases, run.root)
             run.removed = list(dict.fromkeys("::".join(filter(None, key.case)) for key in removed))
             run.compared = {r.nodeid: found for r in run.cases if (found := compare(r, self.baseline))}
-            ran = {Key.of(r)._replace(model=self.baseline.counterpart(r.model)) for r in run.cases}
+            asked = (record for record in run.cases if record.outcome is not Outcome.SKIPPED)
+            ran = {Key.of(r)._replace(model=self.baseline.counterpart(r.model)) for r in asked}
             is_partial = is_partial or bool(self.baseline.entries.keys() - ran - set(removed))
             results += [_baseline_gate(run, self.baseline), *self._noise_gates(run, self.baseline)]
         if self and not results:
@@ -85,7 +90,9 @@ class Gates:
             pairs = {model: list(noise.pairs_of(cases, baseline)) for model, cases in run.cases_by_model.items()}
             tested = {model: found for model, found in pairs.items() if found}
             for model, found in tested.items():
-                yield noise.noise_gate(model, found, self.alpha / len(tested))
+                gate = noise.noise_gate(model, found, self.alpha / len(tested))
+                cases = [] if gate.passed else run.cases_by_model[model]
+                yield dataclasses.replace(gate, missed_by=[record.nodeid for record in cases])
 
 
 def _rate_gate(model: str, cases: Sequence[Record], wanted: float) -> GateResult:
@@ -102,13 +109,18 @@ def _rate_gate(model: str, cases: Sequence[Record], wanted: float) -> GateResult
     ]
     if critical := sum(record.is_red and record.must_pass for record in cases):
         lines.append(f"{plural(critical, 'case')} that must pass failed: `critical`, or with a `min_pass` of its own.")
-    return GateResult(name, reached and not critical, lines)
+    return GateResult(name, reached and not critical, lines, missed_by=[] if reached else [r.nodeid for r in cases])
 
 
 def _baseline_gate(run: Run, baseline: Baseline) -> GateResult:
     lines = changes_in_words(run)
     if others := [model for model in run.cases_by_model if baseline.counterpart(model) != model]:
         lines.insert(1, f"{', '.join(others)} held against the baseline of {baseline.counterpart(others[0])}.")
+    if any(record.tolerated == _MAYBE_NOISE for record in run.cases):
+        lines.insert(1, "Under --llm-alpha, the `drop` gate decides whether the regressions fail the run.")
+    skipped = (r for r in run.cases if r.outcome is Outcome.SKIPPED and baseline.entry_for(Key.of(r)))
+    if count := sum(1 for _ in skipped):
+        lines.insert(1, f"Skipped, and so not compared: {plural(count, 'case')} of the baseline.")
     lost_checks = (
         record.outcome is Outcome.RECORDED and run.compared[record.nodeid].change is Change.REGRESSED
         for record in run.cases

@@ -44,12 +44,12 @@ def _gate(records: Sequence[Record]) -> GateResult:
     thresholds = [Threshold(t["metric"], t["minimum"], t["label"]) for t in given["thresholds"]]
     verdicts = [(threshold.name, threshold.judge(scores)) for threshold in thresholds]
     missed = [f"{metric}: {verdict.reason}" for metric, verdict in verdicts if not verdict]
+    missed_by = [record.nodeid for record in records] if missed else []
     if errors := sum(record.outcome is Outcome.ERROR for record in records):
         missed.append(f"The score leaves out {plural(errors, 'case')} with an ERROR.")
     verdict = "does not meet" if missed else "meets"
-    return GateResult(
-        name, not missed, [f"{subject}: {headline(scores)}, which {verdict} `expect`.", *missed], is_partial
-    )
+    lines = [f"{subject}: {headline(scores)}, which {verdict} `expect`.", *missed]
+    return GateResult(name, not missed, lines, is_partial, missed_by)
 
 
 def _scores(records: Sequence[Record]) -> dict[str, Any] | None:

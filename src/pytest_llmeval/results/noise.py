@@ -45,7 +45,8 @@ def too_few(model: str, count: int, alpha: float) -> str | None:
         return None
     return (
         f"{model} has {plural(count, 'case')} that passed in the baseline, and it takes {needed} for any drop to reach "
-        f"alpha {alpha:.3g}. Add or select more cases, or leave out --llm-alpha so that each regression counts."
+        f"alpha {alpha:.3g}. Add more cases, select more (-k, --lf), or leave out --llm-alpha so that each "
+        "regression counts."
     )
 
 

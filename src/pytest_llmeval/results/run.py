@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,6 +39,7 @@ class GateResult:
     passed: bool
     lines: list[str]  # in plain words, the main one first
     partial: bool = False
+    missed_by: Sequence[str] = ()  # the node ids of all the cases in a figure that fell short
 
 
 @dataclass

@@ -20,10 +20,10 @@ CONFIG_NAMES = ("llmeval.yaml", "llmeval.yml")
 
 
 class Configs:
-    """Settings are the YAML's own keys, but for three things.
+    """Settings are the YAML's own keys, but for four things.
 
     `expect` is a tuple of CheckSpecs. Each of `targets` has a `folder`. `places` gives, for each key, the Place
-    where it was last set, for messages and for relative paths.
+    where it was last set, for messages and for relative paths. `warnings` are those of the files.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -35,8 +35,9 @@ class Configs:
         return build_schema(self.vocabulary)
 
     def settings_for(self, path: Path, own: Document | None = None) -> dict[str, Any]:
-        settings: dict[str, Any] = {"places": {}}
+        settings: dict[str, Any] = {"places": {}, "warnings": []}
         for document in [*self._above(path.parent), *([own] if own else [])]:
+            settings["warnings"] += document.warnings
             _overlay(settings, document, document.data, ())
             relative = Path(os.path.relpath(path, document.path.parent)).as_posix()
             for pattern, layer in document.data.get("files", {}).items():

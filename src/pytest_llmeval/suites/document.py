@@ -21,7 +21,8 @@ _PROBLEMS_SHOWN = 10
 class Document:
     def __init__(self, path: Path, schema: Schema) -> None:
         self.path = path
-        self._root = parse(path)
+        self.warnings: list[str] = []
+        self._root = parse(path, self.warnings)
         self.data: dict[str, Any] = to_value(self._root, schema, schema)
         found = sorted((self.place(p.keys).line or 0, p.message) for p in problems(self.data, schema, schema))
         if found:

@@ -23,6 +23,7 @@ def load_suite(path: Path, configs: Configs) -> Suite:
     """Raises SetupError, or its subclass NotASuite if the file is plainly something else."""
     read = read_yaml_suite if path.suffix.lower() in (".yaml", ".yml") else read_sheet_suite
     suite = read(path, configs)
+    suite.warnings += suite.settings["warnings"]
     _take_thresholds(suite)
     assign_ids(suite.cases)
     _share_system_prompts(suite.cases)

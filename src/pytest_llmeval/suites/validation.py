@@ -19,6 +19,9 @@ _TYPE_WORDS = {
     "number": "a number",
 }
 
+# What other tools call our keys.
+_ELSEWHERE = {"tests": "cases", "assert": "expect", "providers": "models", "input": "prompt", "question": "prompt"}
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -43,6 +46,8 @@ def problems(value: Any, schema: Schema, root: Schema) -> Iterator[Problem]:
 
 
 def _unknown_key(key: str, known: Schema, root: Schema) -> str:
+    if _ELSEWHERE.get(key) in known:
+        return f"unknown key `{key}`. Did you mean `{_ELSEWHERE[key]}`?"
     if not nearest(key, known, cutoff=0.8):
         for name, schema in known.items():
             schema = resolve(schema, root)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,13 @@ import yaml
 
 from ..core.errors import SetupError
 from ..core.places import Place
+from ..core.text import shorten
 
 MAX_BYTES = 100_000_000
 MAX_DEPTH = 50
 MAX_ALIASED_NODES = 2_000_000
 MAX_ALIASED_CHARACTERS = 500_000_000
+_HASH_IN_TEXT = re.compile(r" (#[^\s#]+)")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -27,16 +30,31 @@ class Node:
     plain: bool = False  # an unquoted scalar, which may stand for a number, a boolean or nothing
 
 
-def parse(path: Path) -> Node:
+def parse(path: Path, warnings: list[str]) -> Node:
     text = _read(path)
     try:
-        return _Composer(path, yaml.parse(text, _LOADER)).document()
+        events = yaml.parse(text, _LOADER)
+        return _Composer(path, _noting_cuts(events, text, path, warnings) if " #" in text else events).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         cure = _cure(text.split("\n")[max(0, line - 2) : line] if line else [])
         raise SetupError(f"{Place(path, line=line)}: this is not valid YAML ({error.problem}). {cure}") from None
     except yaml.reader.ReaderError as error:
         raise SetupError(f"{Place(path)}: {error.reason}. Remove character {error.position:,}.") from None
+
+
+def _noting_cuts(events: Iterator[Any], text: str, path: Path, warnings: list[str]) -> Iterator[Any]:
+    """In `prompt: Where is order #12?` the number is a comment. A comment that is meant has a space after its #."""
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
+    for event in events:
+        end = event.end_mark
+        is_bare_text = isinstance(event, yaml.ScalarEvent) and event.value and not event.style
+        if is_bare_text and (cut := _HASH_IN_TEXT.match(lines[end.line], end.column)):
+            warnings.append(
+                f"{Place(path, line=end.line + 1)}: YAML reads `{shorten(cut[1], 20)}` as the start of a comment. "
+                "If it is text, put quotes around the value. If not, put a space after the #."
+            )
+        yield event
 
 
 def _cure(lines: list[str]) -> str:

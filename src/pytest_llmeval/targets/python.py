@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..core.errors import CallError, describe_exception
+from ..core.errors import CallError, SetupError, describe_exception
 from ..core.imports import load_object
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
@@ -17,6 +17,7 @@ from ..core.text import shorten
 from ..core.vocabulary import TEXT, as_list, described
 
 _EXTRAS = ("messages", "system", "context", "vars")
+_GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 class PythonTarget(Target):
@@ -40,6 +41,13 @@ class PythonTarget(Target):
             self._prompt_name is not None and parameters[self._prompt_name].kind is not inspect.Parameter.VAR_KEYWORD
         )
         self._prompt_is_first = not parameters or self._prompt_name == next(iter(parameters))
+        for name, parameter in parameters.items():
+            is_needed = parameter.default is parameter.empty and parameter.kind not in _GATHERING
+            if is_needed and name not in (*_EXTRAS, self._prompt_name):
+                raise SetupError(
+                    f"nothing can be passed for the function's parameter `{name}`. Besides the prompt it can take "
+                    "`messages` (the whole chat), `system`, `context` and `vars`. Rename it, or give it a default."
+                )
         if "messages" in self._extras:
             self.accepts = frozenset({"system", "history", "images"})
         elif "system" in self._extras:

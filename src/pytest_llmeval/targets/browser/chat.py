@@ -46,6 +46,11 @@ class Chat:
             raise site.login_wall()
         if status >= 500 or status == 429:
             raise CallError(f"the page answered with HTTP {status}.", Fault.TRANSIENT)
+        if status == 405 or (response and "json" in response.headers.get("content-type", "")):
+            raise CallError(
+                f"this address answers like an API (HTTP {status}), and a bare URL stands for a chat page. "
+                "Describe it under `targets:` with `type: http`, or `type: direct` for the OpenAI protocol."
+            )
         texts = await self._until_calm(site.opening)
         self.tab.traffic.begin()
         if await self._start_new_chat(texts):
@@ -97,7 +102,7 @@ class Chat:
             doubt = CallError(f"nothing to type in matches `input: {selector}`.")
         if await call(page.main_frame, "isLoginWall" if doubt else "asksForLogin"):
             raise self._site.login_wall()
-        raise doubt or CallError("no chat input was found. Set `input` to its selector.")
+        raise doubt or CallError("no chat input was found. Set `input` to its selector. An API needs `type: http`.")
 
     async def _is_still(self) -> bool:
         state = await call(self.tab.page.main_frame, "state")

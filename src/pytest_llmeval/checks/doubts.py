@@ -1,0 +1,25 @@
+"""Checks that are valid as written, and pass on replies that their writer most likely meant to fail."""
+
+from __future__ import annotations
+
+import re
+
+from ..core.checks import CheckSpec
+from ..core.text import shorten
+
+_NEED_EVERY_ENTRY = ("keywords", "contains", "sources", "mentions")
+
+
+def doubt_about(spec: CheckSpec) -> str | None:
+    inner, negations = spec.innermost()
+    if spec.shown_as:  # promptfoo's cell, which keeps promptfoo's meaning
+        return None
+    if negations % 2 and inner.name in _NEED_EVERY_ENTRY and isinstance(inner.value, list) and len(inner.value) > 1:
+        cure = "use `forbidden`" if inner.name in ("keywords", "contains") else "give each its own `not`"
+        return f"`not` over a list of `{inner.name}` passes as soon as one is missing. To allow none of them, {cure}."
+    if inner.name == "regex" and (literal := re.fullmatch(r"/(.+)/([ims]{1,3})", inner.value)):
+        return (
+            f"the regex `{shorten(inner.value)}` looks for its slashes too. "
+            f"If `{literal[2]}` is meant as a flag, write `(?{literal[2]}){shorten(literal[1])}`."
+        )
+    return None

@@ -55,7 +55,7 @@ class Bench:
         with (self.folder / name).open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(rows)
 
-    def once(self, command, calls):
+    def once(self, command, cached=False):
         """Wall seconds, CPU seconds and peak megabytes. A run counts only if it asked every case exactly once."""
         with tempfile.TemporaryFile() as output:
             started = time.perf_counter()
@@ -66,15 +66,21 @@ class Bench:
             wall = time.perf_counter() - started
             counts = json.load(urllib.request.urlopen(f"{self.address}/count"))
             output.seek(0)
-            result = (os.waitstatus_to_exitcode(status), counts["answered"], counts["distinct"])
-            assert result == (self.exit_code, calls, calls), (result, output.read()[-2000:].decode(errors="replace"))
+            told = (counts, output.read()[-2000:].decode(errors="replace"))
+        assert os.waitstatus_to_exitcode(status) == self.exit_code, told
+        if cached:  # promptfoo forgets its last few replies
+            assert counts["answered"] <= (self.cases // 100 if "promptfoo" in str(command[0]) else 0), told
+        else:
+            assert counts["answered"] == counts["distinct"] == self.cases, told
         return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
 
-    def measure(self, name, command, calls=None, runs=None):
-        calls = self.cases if calls is None else calls
-        results = [self.once(command, calls) for _ in range(runs or self.runs)]
-        wall, cpu, memory = map(statistics.median, zip(*results, strict=True))
-        print(f"  {name:<24}{wall:8.3f} s wall{cpu:8.2f} s CPU{memory:6.0f} MB", flush=True)
+    def measure(self, commands, cached=False, runs=None):
+        """The tools take turns, so that a slow minute of the machine is slow for all of them."""
+        rounds = [[self.once(command, cached) for command in commands.values()] for _ in range(runs or self.runs)]
+        for name, results in zip(commands, zip(*rounds, strict=True), strict=True):
+            wall, cpu, memory = map(statistics.median, zip(*results, strict=True))
+            spread = f"({min(results)[0]:.2f} to {max(results)[0]:.2f})"
+            print(f"  {name:<24}{wall:8.3f} s wall {spread:<17}{cpu:8.2f} s CPU{memory:6.0f} MB", flush=True)
 
     def peer_commands(self):
         if not self.peers:
@@ -98,29 +104,28 @@ class Bench:
 
 def one(bench):
     bench.prepare("one case, no delay", 1, delay=0)
-    for name, command in {"direct": DIRECT, "litellm": LITELLM, **bench.peer_commands()}.items():
-        bench.once(command, 1)  # compiles, and sets up whatever the tool keeps
-        bench.measure(name, command)
+    commands = {"direct": DIRECT, "litellm": LITELLM, **bench.peer_commands()}
+    for command in commands.values():
+        bench.once(command)  # compiles, and sets up whatever the tool keeps
+    bench.measure(commands)
 
 
 def thousand(bench):
     bench.prepare("1,000 cases, 0.5 s each, 100 in flight (floor 5 s)", 1000)
-    for name, command in {"direct": DIRECT, **bench.peer_commands()}.items():
-        bench.measure(name, command)
+    bench.measure({"direct": DIRECT, **bench.peer_commands()})
 
 
 def litellm(bench):
     bench.prepare("the same through litellm", 1000)
-    bench.measure("litellm", LITELLM)
-    bench.measure("bare litellm script", [sys.executable, HERE / "peers/bare_litellm.py"])
+    bench.measure({"litellm": LITELLM, "bare litellm script": [sys.executable, HERE / "peers/bare_litellm.py"]})
 
 
 def cached(bench):
     bench.prepare("1,000 cases from the cache", 1000, delay=0)
     commands = {"litellm": [*LITELLM, "--llm-cache=reuse"]} | ({"promptfoo": bench.promptfoo()} if bench.peers else {})
-    for name, command in commands.items():
-        bench.once(command, 1000)
-        bench.measure(name, command, calls=0)
+    for command in commands.values():
+        bench.once(command)
+    bench.measure(commands, cached=True)
 
 
 def scale(bench):
@@ -129,20 +134,20 @@ def scale(bench):
             bench.prepare(
                 f"{cases:,} cases, no delay, all {'failing' if failing else 'passing'}", cases, 0, failing=failing
             )
-            bench.measure("direct", DIRECT)
+            bench.measure({"direct": DIRECT})
 
 
 def unused(bench):
     bench.prepare("a project with one ordinary test", 0)
     (bench.folder / "eval_cases.csv").unlink()
     (bench.folder / "test_plain.py").write_text("def test_plain(): pass\n", "utf-8")
-    for name, flags in (("plugin off", ["-p", "no:llmeval"]), ("plugin on", [])):
-        bench.measure(name, [sys.executable, "-m", "pytest", "-q", *flags], runs=21)
+    plain = [sys.executable, "-m", "pytest", "-q"]
+    bench.measure({"plugin off": [*plain, "-p", "no:llmeval"], "plugin on": plain}, runs=41)
 
 
 def faults(bench):
     bench.prepare("1,000 cases, 0.5 s each, 30% of calls get a 429 or 500", 1000, faults=0.3)
-    bench.measure("direct, 15 retries", [*DIRECT, "--llm-retries=15"], runs=1)
+    bench.measure({"direct, 15 retries": [*DIRECT, "--llm-retries=15"]}, runs=1)
 
 
 def main():

@@ -26,6 +26,7 @@ from ..results.gates import Gates
 from . import internals, models, outcomes, selection
 from .ahead import Ahead
 from .collect import CaseItem, SuiteFile
+from .garbage import spare_the_collector
 from .state import RECORD, State
 from .tags import Tags
 from .workers import RemoteBudget
@@ -130,6 +131,8 @@ class Runner:
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
             self._refusal = "Nothing was asked, because a file could not be collected. Mend that first."
+        if items and len(items) == len(session.items):
+            spare_the_collector(self._config)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

@@ -1,0 +1,20 @@
+"""Keeps the garbage collector off what stays to the end anyway. Scanning that takes a fifth of a short run."""
+
+from __future__ import annotations
+
+import gc
+
+import pytest
+
+
+def spare_the_collector(config: pytest.Config) -> None:
+    """For a run of nothing but our items, once they are collected."""
+    if gc.get_freeze_count():  # a process that calls pytest.main() again and again must not keep every session
+        return
+    gc.freeze()
+    config.add_cleanup(_before_exit)
+
+
+def _before_exit() -> None:
+    gc.collect()  # so that what the run's fixtures dropped is still finalized, and pytest hears of it
+    gc.freeze()

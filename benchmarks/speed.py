@@ -11,6 +11,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -150,8 +151,21 @@ def faults(bench):
     bench.measure({"direct, 15 retries": [*DIRECT, "--llm-retries=15"]}, runs=1)
 
 
+def interrupt(bench):
+    bench.prepare("Ctrl-C after 4 s of 1,000 cases, 0.5 s each", 1000)
+    for _ in range(bench.runs):
+        with subprocess.Popen(DIRECT, cwd=bench.folder, env=bench.environment, stdout=subprocess.DEVNULL) as process:
+            time.sleep(4)
+            started = time.perf_counter()
+            process.send_signal(signal.SIGINT)
+            assert process.wait() == 2 and (bench.folder / "llmeval-out/latest/report.html").exists()
+        print(f"  {'direct':<24}{time.perf_counter() - started:8.3f} s to exit")
+    time.sleep(1)
+    urllib.request.urlopen(f"{bench.address}/count")
+
+
 def main():
-    works = {work.__name__: work for work in (one, thousand, litellm, cached, scale, unused, faults)}
+    works = {work.__name__: work for work in (one, thousand, litellm, cached, scale, unused, faults, interrupt)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("works", nargs="*", help=", ".join(works))
     parser.add_argument("--peers", type=lambda text: Path(text).absolute())

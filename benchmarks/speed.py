@@ -143,7 +143,7 @@ def unused(bench):
     (bench.folder / "eval_cases.csv").unlink()
     (bench.folder / "test_plain.py").write_text("def test_plain(): pass\n", "utf-8")
     plain = [sys.executable, "-m", "pytest", "-q"]
-    bench.measure({"plugin off": [*plain, "-p", "no:llmeval"], "plugin on": plain}, runs=41)
+    bench.measure({"plugin off": [*plain, "-p", "no:llmeval"], "plugin on": plain}, runs=101)
 
 
 def faults(bench):

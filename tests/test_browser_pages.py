@@ -35,6 +35,31 @@ def test_each_reply_is_captured_whole_and_alone(run, pages, page):  # noqa: F811
     assert sorted(pages.prompts) == sorted(prompts)
 
 
+@pytest.mark.parametrize("shape", ["related", "log_line", "avatar", "reasoning"])
+def test_what_stands_around_a_reply_is_left_out(run, shape):
+    prompts = ["What is the capital?", "What time is it?"]
+    assert said(run("trimmings", prompts, query=f"#{shape}")) == [REPLIES[prompt] for prompt in prompts]
+
+
+def test_a_plain_bubble_and_one_with_paragraphs_are_one_reply(run):
+    assert said(run("trimmings", ["What is the capital?"], query="#bubbles")) == ["Good one.\n\nParis is the capital."]
+
+
+def test_an_apology_in_red_is_an_error(run):
+    assert 'shows an error: "Something went wrong' in said(run("trimmings", ["Name it again."], query="#red"))[0]
+
+
+@pytest.mark.parametrize(("query", "settings"), [("", {}), ("#unnamed", {"new_chat": "#corner"})])
+def test_a_closed_widget_is_opened_and_no_other_form_gets_the_prompt(run, query, settings):
+    prompts = ["What is the capital?", "What time is it?"]
+    assert said(run("launcher", prompts, query=query, **settings)) == [REPLIES[prompt] for prompt in prompts]
+
+
+def test_a_widget_that_cannot_be_found_says_what_to_set_and_where(run):
+    (error,) = said(run("launcher", ["What is the capital?"], "--llm-timeout=4", query="#unnamed"))
+    assert "`new_chat` to the button that opens the chat" in error and "llmeval.yaml" in error
+
+
 def test_markup_becomes_plain_text_without_buttons_or_citations(run):
     assert said(run("rich", ["Area?"])) == [
         "Area\n\nIt is r2 times pi, roughly 3.\n\n1. Measure\n  - twice\n2. Multiply\n\n"

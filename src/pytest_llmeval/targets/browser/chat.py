@@ -28,6 +28,8 @@ class Chat:
         self.tab, self._site = tab, site
         self._modes = Modes(site)
         self._unseen_new_chat: str | None = None
+        self._has_opened_widget = False
+        self._steps_taken = 0  # of `new_chat`, to open it
         self.turn: Turn | None = None
         self.said: list[str] = []
 
@@ -79,6 +81,7 @@ class Chat:
         page, selector = self.tab.page, self._site.settings.get("input")
         doubt: CallError | None = None
         walled_since: float | None = None
+        started = time.monotonic()
 
         async def probe() -> ElementHandle | None:
             nonlocal doubt, walled_since
@@ -93,6 +96,9 @@ class Chat:
             walled_since = (walled_since or time.monotonic()) if await call(page.main_frame, "isLoginWall") else None
             if walled_since and time.monotonic() - walled_since > _WALL_STAYS:
                 raise self._site.login_wall()
+            may_open = not (doubt or walled_since or self.said or self._has_opened_widget)
+            if may_open and (time.monotonic() - started > _CALM or await self._is_still()):
+                await self._open_widget()
             return None
 
         field = await poll(probe, self._site.patience)
@@ -102,7 +108,23 @@ class Chat:
             doubt = CallError(f"nothing to type in matches `input: {selector}`.")
         if await call(page.main_frame, "isLoginWall" if doubt else "asksForLogin"):
             raise self._site.login_wall()
-        raise doubt or CallError("no chat input was found. Set `input` to its selector. An API needs `type: http`.")
+        raise doubt or CallError(
+            "no chat input was found. Set `input` to its selector, or `new_chat` to the button that opens the chat. "
+            "An API needs `type: http`."
+        )
+
+    async def _open_widget(self) -> None:
+        """A chat in a page's corner has no input until its button is pressed."""
+        page, setting = self.tab.page, self._site.settings.get("new_chat")
+        steps = [] if isinstance(setting, bool) else as_list(setting)
+        if steps and (button := await control(page, steps[0], "new_chat")):
+            self._steps_taken = 1
+        else:
+            buttons = [await element(frame, "findButton", "launcher") for frame in page.frames if frame.url]
+            button = next(filter(None, buttons), None)
+        if button:
+            self._has_opened_widget = True
+            await press(button)
 
     async def _is_still(self) -> bool:
         state = await call(self.tab.page.main_frame, "state")
@@ -152,7 +174,7 @@ class Chat:
         return True
 
     async def _press_new_chat(self, steps: list[str]) -> bool:
-        for index, step in enumerate(steps):
+        for index, step in list(enumerate(steps))[self._steps_taken :]:
             find = functools.partial(control, self.tab.page, step, "new_chat")
             if found := await poll(find, self._site.patience if index else 0):
                 await press(found)

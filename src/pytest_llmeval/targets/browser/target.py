@@ -115,6 +115,8 @@ class BrowserTarget(Target):
             message, fault = "the page crashed or was closed.", Fault.TRANSIENT
         else:
             message, fault = f"the browser failed: {first_line(error)}", Fault.TRANSIENT
+        if "Set `" in message and self._site.settings.keys() == {"url"}:
+            message += " That goes in llmeval.yaml, as `targets: {bot: {type: browser, url: URL, KEY: VALUE}}`."
         partial = chat.turn and chat.turn.partial
         return CallError(message, fault, partial=Reply(partial) if partial else None, screenshot=await tab.screenshot())
 

@@ -1,5 +1,7 @@
 // Gathers the new texts around the echo into blocks: a bubble, a label, a chip.
 
+const INITIALS = /^\s*\p{Lu}{1,2}\s*$/u;
+
 class Blocks {
   constructor(watch, fresh) {
     Object.assign(this, { watch, fresh, field: watch.field, isOld: (el) => watch.changes.oldElements.has(el) });
@@ -19,10 +21,10 @@ class Blocks {
     // After a reload no element is old, and the list shows by its older texts.
     const isMessage = (el) => !this.isOld(el) && textsIn(el, isControl).every((node) => this.fresh.some((text) => text.node === node));
     const isInMessage = ({ node }) => isMessage(commonAncestor(node, this.echo.el));
-    const near = [...this.fresh.slice(Math.max(first - 2, 0), first), ...this.fresh.slice(last + 1, last + 2)];
+    const near = [...this.fresh.slice(Math.max(first - 3, 0), first), ...this.fresh.slice(last + 1, last + 2)];
     return near
       .filter((one) => isInMessage(one) && one.born <= this.echo.born && kindOf(parentOf(one.node)) !== kindOf(this.echo.el))
-      .map(({ node, text }) => ({ kind: kindOf(parentOf(node)), isName: isSpeaker(text), isStamp: STAMP.test(squeezed(text)) }));
+      .map(({ node, text }) => ({ kind: kindOf(parentOf(node)), isName: isSpeaker(text), isStamp: STAMP.test(squeezed(text)), isAvatar: INITIALS.test(text) }));
   }
 
   // Whether this text is drawn like one of those.
@@ -30,7 +32,7 @@ class Blocks {
     const [el, text] = [parentOf(node), squeezed(node.data)];
     const isSetApart = el.classList.length > 0 || (!el.parentElement?.matches("p") && el.nextElementSibling?.localName !== el.localName);
     const isLead = text.length <= 30 && el.nextSibling && isSetApart;
-    return this.echosLabels.some(({ kind, isName, isStamp }) => kind === kindOf(el) && ((isName && isLead) || (isStamp && STAMP.test(text))));
+    return this.echosLabels.some(({ kind, isName, isStamp, isAvatar }) => kind === kindOf(el) && ((isName && isLead) || (isStamp && STAMP.test(text)) || (isAvatar && INITIALS.test(text))));
   }
 
   // On the echo's own line or in its own element: its label, its time, or marks that `letters` leaves out.
@@ -83,7 +85,8 @@ class Blocks {
     const isProse = texts.some(({ node }) => lineage(parentOf(node), parentOf(el)).some((one) => one.matches("p, pre, table, ul, ol")));
     // Blocks of one kind are paragraphs or bubbles of one reply.
     const path = line.filter((one) => !one.matches(PROSE) || one.classList.length).map(kindOf).join("<");
-    const kind = isProse ? path : `${path} ${fontSize(inner)} ${styleOf(inner).color}`;
+    const isPlainBubble = roleIn([el]) === "bot" && inner === el;
+    const kind = isProse || isPlainBubble ? path : `${path} ${fontSize(inner)} ${styleOf(inner).color}`;
     const isLabel = !isProse && (SPEAKER.test(text) || STAMP.test(text) || (texts.length === 1 && this.mirrorsLabel(texts[0].node)));
     return { el, texts, text, line, inner, kind, isProse, isLabel, role: roleIn(line), born: Math.max(...texts.map(({ born }) => born)) };
   }

@@ -6,11 +6,13 @@ const FIELDS = "textarea, input:not([type]), input:is([type=text], [type=search]
 const DIALOGS = "dialog, [role=dialog], [role=alertdialog]";
 
 const FOR_CHAT = /message|\bmsg|\bask|chat|prompt|question|compos|\btype|\bsay|reply|[输輸]入|[问問]|消息|訊息|メッセージ/i;
-const NOT_FOR_CHAT = /search|filter|e ?mail|name|phone|\bkey\b|system|feedback|subscri|\bcode\b|\buser$|搜[索尋]|[账帳][号號]/i;
+const NOT_FOR_CHAT = /search|filter|e ?mail|name|phone|\bkey\b|system|feedback|subscri|newsletter|^\S+@\S+\.\w+$|\bcode\b|\buser$|搜[索尋]|[账帳][号號]/i;
 const SEND = /\b(send|submit|ask|go|enviar|envoyer|senden|paper ?plane|arrow ?up)\b|[发發傳]送|提交|送出|送信|^[➤➔→↑▶]$/i;
 const NOT_SEND = /feedback|attach|upload|file|voice|\bmic|record|clear|reset|delete|\bnew\b|stop|setting|log ?out|sign/i;
 const NEW_CHAT = /^(start )?(a )?new (chat|conversation|thread|session|topic)$|^start over$|^([开開][启啟始])?新[建增的]?([对對会會][话話]|聊天)$/;
 const CLEAR = /^(clear|reset|restart)( (the )?(chat|conversation))?$|^清[空除]([对對][话話])?$/;
+const OPEN_CHAT = /^(open|start|launch|toggle|show)( \S+){0,2} (chat\w*|messenger|assistant|conversation)( (window|widget))?$|^(live )?chat( now| with \S+)?$|^ask ai$|在[线線]客服/;
+const LAUNCHER_NAME = /launcher( button)?$|chat(bot)? (toggle|button|bubble|btn|icon|fab)$/;
 const CONFIRM = /^(confirm|ok|yes|continue|[确確][定认認])$/;
 const LOG_IN = /\b(log|sign)[ -]?(in|on)\b|登[录入錄]|ログイン|verify you are|captcha/i;
 const COPY = /copy|clipboard|复制|複製|拷[贝貝]|コピー/i;
@@ -67,12 +69,20 @@ function scoreOf(field) {
   return 2 * !field.matches("input") + 3 * isForChat - 4 * isOther - 2 * isAside + 2 * Boolean(buttonsFor(field).named);
 }
 
+// A contact or newsletter form. A prompt sent there would reach a person, and its "Thank you" be judged.
+function isInOtherForm(field) {
+  const isWithField = (el) => el !== field && (field.form ? el.form === field.form && gap(el, field) < 300 : !el.form && gap(el, field) < 100);
+  const asksForAddress = (el) => el.matches("[type=email], [type=tel]") || suggests(el, /e ?mail|phone|[邮郵][箱件]|[电電][话話]/i);
+  const isSignUp = (el) => field.form && el.form === field.form && gap(el, field) < 100 && isLabelled(el, /subscribe|^sign up|[订訂][阅閱]/);
+  return visible("input").some((el) => isWithField(el) && asksForAddress(el)) || visible(BUTTONS).some(isSignUp);
+}
+
 // The fields that may be the chat's input, the likeliest first.
 function findInputs() {
   const passwords = visible("input[type=password]");
   const isInLogin = (field) => passwords.some((password) => (password.form ? password.form === field.form : field.matches("input") && gap(password, field) < 120));
   const isBehindLogin = (field) => isLoginWall() && !isOnTop(field);
-  const fields = outermost(visible(FIELDS)).filter((field) => !isDisabled(field) && !isInLogin(field) && !isBehindLogin(field));
+  const fields = outermost(visible(FIELDS)).filter((field) => !isDisabled(field) && !isInLogin(field) && !isBehindLogin(field) && !isInOtherForm(field));
   const isWalled = asksForLogin();
   return fields
     .map((field) => ({ field, score: scoreOf(field) }))
@@ -93,6 +103,7 @@ function findButton(kind) {
   const inDialog = (el) => lineage(el).some((node) => node.matches(DIALOGS));
   const test = {
     new: (el) => isLabelled(el, NEW_CHAT) && el.target !== "_blank",
+    launcher: (el) => el.target !== "_blank" && (isLabelled(el, OPEN_CHAT) || isNamed(el, LAUNCHER_NAME) || textOf(el) === "💬"),
     clear: (el) => isLabelled(el, CLEAR),
     confirm: (el) => inDialog(el) && (isLabelled(el, CONFIRM) || isLabelled(el, NEW_CHAT)),
   }[kind];

@@ -45,10 +45,16 @@ function isToast(el) {
   return el.matches("[role=alert], [role=alertdialog]") || isNamed(el, TOAST_NAME) || styleOf(el).position === "fixed";
 }
 
+// A whole line, and no link or word that a site's colours pick out.
+function isInRed(el) {
+  const [red, green, blue] = styleOf(el).color.match(/^rgba?\((\d+), (\d+), (\d+)/)?.slice(1) ?? [];
+  return red > 120 && Math.max(green, blue) < red * 0.5 && !el.matches("a, strong, b, em, h1, h2, h3, h4");
+}
+
 // The element that shows this text as an error, if there is one below `top`.
 function errorAround(node, top) {
   const line = lineage(parentOf(node), top);
   if (line.some((el) => el.matches("code, .katex-error"))) return null;
   const isMarked = (el) => isNamed(el, ERROR_NAME) || ["status", "state", "type", "role"].some((key) => el.dataset?.[key] === "error");
-  return line.find(isMarked) ?? (ERROR_WORDS.test(node.data) ? line.find(isToast) : null);
+  return line.find(isMarked) ?? (ERROR_WORDS.test(node.data) ? (line.find(isToast) ?? line.slice(0, 1).find(isInRed)) : null);
 }

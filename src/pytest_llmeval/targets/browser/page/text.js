@@ -6,13 +6,14 @@ const LABEL_NAME = /(^| )(time|timestamp|ts|date|avatar|author|sender|speaker|wh
 const SECTION_NAME =
   /(^| )(suggest(ion|ed)s?|chips?|follow ?ups?|related|quick replies|sources|cit(e|ation)s?|references|refs|toolbar|actions|feedback|disclaimer|reasoning|thoughts?|think(ing)?)( (list|box|block|panel|group|row|container|content|text|questions))?$/;
 const SECTION_TITLE = /think|thought|reason|source|reference|step|思考|推理|[来來]源|[参參]考/i;
+const LINKS_TITLE = /^((related|suggested|follow-?ups?)( (questions|follow-?ups|searches))?|(people|you might) also ask|相[关關]([问問][题題])?|猜你想[问問])[:：]?$/i;
 const SPEAKER = /^[^\p{L}\p{N}]*(you|me|user|human|(ai |virtual )?assistant|(chat)?bot|ai|agent|我|你|您|用[户戶]|助[手理]|[机機]器人)?[^\p{L}\p{N}]*$/iu;
 const CLOCK = String.raw`(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4},?[ T]?)?(today,? (at )?|[上下]午 ?)?\d{1,2}:\d\d(:\d\d)?(\.\d+)?Z?\s?([ap]\.?m\.?)?`;
 const STAMP = new RegExp(
   String.raw`^(\p{L}+ ?[·•|,-] ?)?[[(]?(${CLOCK}|just now|now|today|[刚剛]{2}|\d+ ?\w+ ago|sent|delivered|seen|copied!?|\d+ ?/ ?\d+|(\w+ (for|in) )?[\d.]+ ?(m?s|seconds?|tokens|sources))[\])]?[ ✓✔]*$`,
   "iu",
 );
-const NAME_AND_COLON = /^\s*[^\s:：][^:：\n]{0,15}[:：]\s*/;
+const NAME_AND_COLON = /^\s*([[(]\d\d?:\d\d[^\])\n]{0,6}[\])]\s*)?[^\s:：][^:：\n]{0,15}[:：]\s*/;
 
 const isSpeaker = (text) => /\p{L}/u.test(text) && SPEAKER.test(text);
 
@@ -25,6 +26,19 @@ function isCitation(el) {
   return el.matches("a") && /^(\[\d{1,3}\]|\d{1,2})$/.test(text);
 }
 
+// "Related", over nothing but things to click.
+function isListOfSuggestions(el) {
+  const title = el.firstElementChild;
+  if (!title?.nextElementSibling || !LINKS_TITLE.test(title.textContent.trim())) return false;
+  return textsIn(el, isControl).every((node) => holds(title, node) || styleOf(parentOf(node)).cursor === "pointer");
+}
+
+// What "Thought for 2 seconds" has unfolded.
+function isUnfoldedReasoning(el) {
+  const toggle = el.previousElementSibling;
+  return Boolean(toggle?.matches("[aria-expanded=true]")) && /think|thought|reason|思考|推理/i.test(toggle.textContent);
+}
+
 // Whatever its place in a message, this is no part of what was said.
 function isFurniture(el) {
   if (isControl(el)) return true;
@@ -35,7 +49,7 @@ function isFurniture(el) {
   const isCodeHeader = isShort && el.matches("div") && el.nextElementSibling?.matches("pre, :has(> pre, > code)") && el.querySelector("button");
   const isInSentence = [el.previousSibling, el.nextSibling].every((node) => node?.data?.trim());
   const isLabel = isShort && !isInSentence && isNamed(el, LABEL_NAME) && !el.querySelector("div > p, span > p, [class*=content]");
-  return Boolean(isCodeHeader) || isLabel || isCitation(el) || isNamed(el, SECTION_NAME);
+  return Boolean(isCodeHeader) || isLabel || isCitation(el) || isNamed(el, SECTION_NAME) || isListOfSuggestions(el) || isUnfoldedReasoning(el);
 }
 
 // A name, a time or a "Thinking…" that stands, set apart, at the start or the end of a block's texts.
@@ -47,9 +61,12 @@ function edgeLabels(texts, blocks) {
       if (el === next || holds(el, next) || el.closest("pre, code, table, li li") || labels.includes(ordered[index + 1])) break;
       const looks = (one) => [fontSize(one), styleOf(one).color, styleOf(one).opacity].join();
       const isStyled = !el.matches("a, strong, em, b, i") && (looks(el) !== looks(next) || el.matches("div, header, footer"));
-      const isName = ordered === texts && /\p{L}/u.test(text) && (SPEAKER.test(text) ? isStyled || /[:：]$/.test(text) : blocks.speakersAreNamed && !labels.length && !text.replace(NAME_AND_COLON, ""));
+      const isLead = (one) => ordered === texts && blocks.speakersAreNamed && !one.data.replace(NAME_AND_COLON, "");
+      const isFirstName = isLead(node) && labels.every((label) => STAMP.test(squeezed(label.data)));
+      const isName = ordered === texts && /\p{L}/u.test(text) && (SPEAKER.test(text) ? isStyled || /[:：]$/.test(text) : isFirstName);
+      const isStampOfName = !index && STAMP.test(text) && ordered.length > 2 && isLead(ordered[1]);
       const isMirrored = blocks.mirrorsLabel(node) && (ordered === texts || STAMP.test(text));
-      if (!isName && !isMirrored && !(isStyled && (STAMP.test(text) || isPlaceholder(text)))) break;
+      if (!isName && !isMirrored && !isStampOfName && !(isStyled && (STAMP.test(text) || isPlaceholder(text)))) break;
       labels.push(node);
     }
   }

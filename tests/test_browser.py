@@ -177,6 +177,7 @@ def test_ctrl_c_leaves_no_browser_behind(start):
         ("\ufeffa\u200bb\u200d\u00a0c", "ab c"),
         ('x = [1], a[2], `items[1]` and {"ids": [3]}', None),
         ("[1] comes first", None),
+        ("Use this:\nfirst = items[1]\nreturn items[2]", None),
         ("👩\u200d💻 می\u200cروم", None),
     ],
 )

@@ -35,10 +35,18 @@ def test_each_reply_is_captured_whole_and_alone(run, pages, page):  # noqa: F811
     assert sorted(pages.prompts) == sorted(prompts)
 
 
-@pytest.mark.parametrize("shape", ["related", "log_line", "avatar", "reasoning"])
+@pytest.mark.parametrize("shape", ["related", "log_line", "avatar", "reasoning", "table", "notice", "folded"])
 def test_what_stands_around_a_reply_is_left_out(run, shape):
     prompts = ["What is the capital?", "What time is it?"]
     assert said(run("trimmings", prompts, query=f"#{shape}")) == [REPLIES[prompt] for prompt in prompts]
+
+
+@pytest.mark.parametrize(("shape", "settings"), [("pre", {}), ("textarea", {"reply": "#log"}), ("breaks", {})])
+def test_a_running_transcript_gives_only_the_bots_last_words(run, shape, settings):
+    prompts = list(REPLIES)[:5]
+    rows = [[prompt, "one"] for prompt in prompts]
+    result = run("transcript", rows, header=["Prompt", "Conversation"], query=f"#{shape}", **settings)
+    assert said(result) == [REPLIES[prompt] for prompt in prompts]
 
 
 def test_a_plain_bubble_and_one_with_paragraphs_are_one_reply(run):

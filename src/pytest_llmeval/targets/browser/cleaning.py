@@ -13,9 +13,10 @@ _INVISIBLE = re.compile(
     "|(?<![\u0600-\u0dff\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])[\u200c\u200d]"
 )
 _MARKER = r"(?:\[\^?[1-9]\d?\](?:\(\S+?\))?|\[citation:\d+\]|【\d+(?:†[^】]*)?】)"
+_STATEMENT = r"^[ \t]*(?:[a-z_][\w.]* [-+]?= |return |[a-z_][\w.]*\()[^\n]*"
 # After a word or a sentence. "x = [1]" and "items[1] = 2" are no citations.
 _CITATION = re.compile(
-    rf"(?P<code>```.*?```|`[^`\n]+`)"
+    rf"(?P<code>```.*?```|`[^`\n]+`|{_STATEMENT})"
     rf"|(?:(?<=[^\W\d]{{2}})|(?<=[\d.!?%)*。！？，；」）]))(?: ?{_MARKER})+"
     r"(?=[ \t]*(?:$|[.,;!?。，；！？、]|[^\W\d])|(?<=】))",
     re.DOTALL | re.MULTILINE,

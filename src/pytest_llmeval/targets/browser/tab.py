@@ -14,7 +14,7 @@ from playwright.async_api import Browser, Dialog, ElementHandle, Error, Frame, P
 from .logins import Login, origin_of
 from .traffic import Traffic
 
-_SCRIPTS = ("activity", "dom", "controls", "signs", "text", "changes", "blocks", "reply", "watch")
+_SCRIPTS = ("activity", "dom", "controls", "signs", "text", "changes", "blocks", "reply", "transcript", "watch")
 _RESTORE_SESSION = """
 for (const [name, value] of Object.entries(%s[location.origin] ?? {})) {
   if (sessionStorage.getItem(name) === null) sessionStorage.setItem(name, value);

@@ -9,6 +9,7 @@ class Blocks {
     // The list of messages, or something around it.
     this.log = this.echo && lineage(this.echo.el).find(this.isOld);
     this.others = fresh.filter((text) => !this.echo?.texts.includes(text) && !(this.echo && this.isInEcho(text.node)));
+    this.others = inEchosColumn(this.others, this.echo?.el.closest("td"));
     const lead = this.echo && fresh[fresh.indexOf(this.echo.texts[0]) - 1];
     const hasLead = lead && !lead.text.replace(NAME_AND_COLON, "") && this.isInEcho(lead.node);
     this.speakersAreNamed = Boolean(this.echo?.named || hasLead);
@@ -101,6 +102,15 @@ class Blocks {
     const isHeading = isBold(inner) && !inner.matches("strong, b") && !el.previousElementSibling && el.nextElementSibling;
     return !isProse && text.length <= 30 && Boolean(isHeading) && echoIsNot(isBold);
   }
+}
+
+// Where each message is a table's row, the other columns hold its time and its speaker.
+function inEchosColumn(texts, echosCell) {
+  if (!echosCell) return texts;
+  const table = echosCell.closest("table");
+  const cellOf = ({ node }) => lineage(parentOf(node)).find((el) => el.matches("td, th") && el.closest("table") === table);
+  const isInColumn = (text) => cellOf(text)?.cellIndex === echosCell.cellIndex;
+  return texts.some(isInColumn) ? texts.filter((text) => isInColumn(text) || !cellOf(text)) : texts;
 }
 
 // Part of running text, as opposed to a box or a chip of its own.

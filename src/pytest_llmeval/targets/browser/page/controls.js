@@ -13,6 +13,7 @@ const NEW_CHAT = /^(start )?(a )?new (chat|conversation|thread|session|topic)$|^
 const CLEAR = /^(clear|reset|restart)( (the )?(chat|conversation))?$|^清[空除]([对對][话話])?$/;
 const OPEN_CHAT = /^(open|start|launch|toggle|show)( \S+){0,2} (chat\w*|messenger|assistant|conversation)( (window|widget))?$|^(live )?chat( now| with \S+)?$|^ask ai$|在[线線]客服/;
 const LAUNCHER_NAME = /launcher( button)?$|chat(bot)? (toggle|button|bubble|btn|icon|fab)$/;
+const DISMISS = /^(got it|close|dismiss|skip|get started|我?知道了)$/; // not "I agree", which is the user's to say
 const CONFIRM = /^(confirm|ok|yes|continue|[确確][定认認])$/;
 const LOG_IN = /\b(log|sign)[ -]?(in|on)\b|登[录入錄]|ログイン|verify you are|captcha/i;
 const COPY = /copy|clipboard|复制|複製|拷[贝貝]|コピー/i;
@@ -71,7 +72,8 @@ function scoreOf(field) {
 
 // A contact or newsletter form. A prompt sent there would reach a person, and its "Thank you" be judged.
 function isInOtherForm(field) {
-  const isWithField = (el) => el !== field && (field.form ? el.form === field.form && gap(el, field) < 300 : !el.form && gap(el, field) < 100);
+  const partOf = (el) => el.closest("form, section, aside, header, footer, main");
+  const isWithField = (el) => el !== field && partOf(el) === partOf(field) && gap(el, field) < (field.form ? 300 : 100);
   const asksForAddress = (el) => el.matches("[type=email], [type=tel]") || suggests(el, /e ?mail|phone|[邮郵][箱件]|[电電][话話]/i);
   const isSignUp = (el) => field.form && el.form === field.form && gap(el, field) < 100 && isLabelled(el, /subscribe|^sign up|[订訂][阅閱]/);
   return visible("input").some((el) => isWithField(el) && asksForAddress(el)) || visible(BUTTONS).some(isSignUp);
@@ -103,7 +105,7 @@ function findButton(kind) {
   const inDialog = (el) => lineage(el).some((node) => node.matches(DIALOGS));
   const test = {
     new: (el) => isLabelled(el, NEW_CHAT) && el.target !== "_blank",
-    launcher: (el) => el.target !== "_blank" && (isLabelled(el, OPEN_CHAT) || isNamed(el, LAUNCHER_NAME) || textOf(el) === "💬"),
+    launcher: (el) => el.target !== "_blank" && (isLabelled(el, OPEN_CHAT) || isNamed(el, LAUNCHER_NAME) || textOf(el) === "💬" || (inDialog(el) && isLabelled(el, DISMISS))),
     clear: (el) => isLabelled(el, CLEAR),
     confirm: (el) => inDialog(el) && (isLabelled(el, CONFIRM) || isLabelled(el, NEW_CHAT)),
   }[kind];

@@ -7,10 +7,12 @@ const SECTION_NAME =
   /(^| )(suggest(ion|ed)s?|chips?|follow ?ups?|related|quick replies|sources|cit(e|ation)s?|references|refs|toolbar|actions|feedback|disclaimer|reasoning|thoughts?|think(ing)?)( (list|box|block|panel|group|row|container|content|text|questions))?$/;
 const SECTION_TITLE = /think|thought|reason|source|reference|step|思考|推理|[来來]源|[参參]考/i;
 const LINKS_TITLE = /^((related|suggested|follow-?ups?)( (questions|follow-?ups|searches))?|(people|you might) also ask|相[关關]([问問][题題])?|猜你想[问問])[:：]?$/i;
+const FOLD = /^((show|read|see) (more|less)|展[开開](全[文部])?|收起)\W*$/i;
+const DISCLAIMER = /AI ?生成|[仅僅]供[参參]考|AI.generated|generated (by|with) AI|(can|may) (make mistakes|be (inaccurate|incorrect))/i;
 const SPEAKER = /^[^\p{L}\p{N}]*(you|me|user|human|(ai |virtual )?assistant|(chat)?bot|ai|agent|我|你|您|用[户戶]|助[手理]|[机機]器人)?[^\p{L}\p{N}]*$/iu;
 const CLOCK = String.raw`(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4},?[ T]?)?(today,? (at )?|[上下]午 ?)?\d{1,2}:\d\d(:\d\d)?(\.\d+)?Z?\s?([ap]\.?m\.?)?`;
 const STAMP = new RegExp(
-  String.raw`^(\p{L}+ ?[·•|,-] ?)?[[(]?(${CLOCK}|just now|now|today|[刚剛]{2}|\d+ ?\w+ ago|sent|delivered|seen|copied!?|\d+ ?/ ?\d+|(\w+ (for|in) )?[\d.]+ ?(m?s|seconds?|tokens|sources))[\])]?[ ✓✔]*$`,
+  String.raw`^(\p{L}+ ?[·•|,-] ?)?[[(]?(${CLOCK}|just now|now|today|[刚剛]{2}|\d+ ?\w+ ago|sent|delivered|seen|copied!?|\d+ ?/ ?\d+|(\w+ (for|in) )?[\d.]+ ?(m?s|seconds?|tokens|sources|messages( left| remaining)?))[\])]?[ ✓✔]*$`,
   "iu",
 );
 const NAME_AND_COLON = /^\s*([[(]\d\d?:\d\d[^\])\n]{0,6}[\])]\s*)?[^\s:：][^:：\n]{0,15}[:：]\s*/;
@@ -19,6 +21,10 @@ const isSpeaker = (text) => /\p{L}/u.test(text) && SPEAKER.test(text);
 
 // Some pages wrap a whole message in a button.
 const isControl = (el) => el.matches(CONTROLS) && !(el.matches("button, [role=button]") && el.querySelector("p, pre") && el.textContent.length > 100);
+
+// A link that leads nowhere is a button.
+const isFold = (el) => el.matches("button, [role=button], a:not([href]), a[href='#'], a[href^='javascript:']") && FOLD.test(el.textContent.trim());
+const isShowMore = (el) => isFold(el) && !/less|收起/i.test(el.textContent);
 
 function isCitation(el) {
   const text = el.textContent.trim();
@@ -41,7 +47,7 @@ function isUnfoldedReasoning(el) {
 
 // Whatever its place in a message, this is no part of what was said.
 function isFurniture(el) {
-  if (isControl(el)) return true;
+  if (isControl(el) || isFold(el)) return true;
   if (el.closest("code, table")) return isCitation(el);
   if (el.matches("time")) return !el.parentElement?.matches("p, li") || STAMP.test(el.textContent) && !el.nextSibling;
   if (el.matches("details")) return SECTION_TITLE.test(el.querySelector("summary")?.textContent ?? "");
@@ -66,7 +72,7 @@ function edgeLabels(texts, blocks) {
       const isName = ordered === texts && /\p{L}/u.test(text) && (SPEAKER.test(text) ? isStyled || /[:：]$/.test(text) : isFirstName);
       const isStampOfName = !index && STAMP.test(text) && ordered.length > 2 && isLead(ordered[1]);
       const isMirrored = blocks.mirrorsLabel(node) && (ordered === texts || STAMP.test(text));
-      if (!isName && !isMirrored && !isStampOfName && !(isStyled && (STAMP.test(text) || isPlaceholder(text)))) break;
+      if (!isName && !isMirrored && !isStampOfName && !(isStyled && (STAMP.test(text) || isPlaceholder(text) || (fontSize(el) < fontSize(next) && DISCLAIMER.test(text))))) break;
       labels.push(node);
     }
   }
@@ -101,7 +107,8 @@ function rendered(parts, kept) {
     const isParagraph = node.matches("p, pre, table, blockquote, ul, ol, h1, h2, h3, h4, h5, h6") && !node.parentElement?.closest("li");
     const around = isCell || isInline(node) ? 0 : isParagraph ? 2 : 1;
     breaks = Math.max(breaks, around);
-    if (isCell && node.previousElementSibling) marker = " | ";
+    const before = isCell && node.previousElementSibling;
+    if (before && (wanted.has(before) || !before.textContent.trim())) marker = " | ";
     if (node.matches("li") && !parts.includes(node)) marker = markerOf(node);
     childrenOf(node).forEach(visit);
     breaks = Math.max(breaks, around);

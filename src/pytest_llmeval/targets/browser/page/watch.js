@@ -5,6 +5,8 @@ let watch = null;
 class Watch {
   constructor({ field, prompt, keys, greetings, busy }) {
     Object.assign(this, { field, prompt, greetings, busy, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
+    this.transcripts = new Transcripts(field);
+    this.unfolded = new WeakSet();
     this.signsBefore = tally(busySigns().map(({ kind, name }) => kind + name));
     const send = field && buttonsFor(field).named;
     this.locks = { lock: field, button: send && !isDisabled(send) ? send : null };
@@ -33,11 +35,29 @@ class Watch {
     return text.length > first.length && text.startsWith(first);
   }
 
+  // Taken whole, a transcript would put the prompt's own words into the reply.
+  orTranscript(found, fresh, isAutomatic) {
+    const { box, text } = this.transcripts.read(this.prompt, fresh) ?? {};
+    const isTakenWhole = box && (found.parts ? found.parts.some((part) => holds(part, box)) : found.text && box.matches("textarea"));
+    const isPieceOfIt = isAutomatic && box && found.parts?.some((part) => holds(box, part));
+    return isTakenWhole || (text && (isPieceOfIt || !found.text)) ? { parts: [], text } : found;
+  }
+
+  // A long reply may show only its start.
+  unfold(parts) {
+    const around = parts.map((part) => (this.changes.oldElements.has(parentOf(part)) ? part : parentOf(part)));
+    for (const button of around.flatMap((el) => allElements(el)).filter(isShowMore)) {
+      if (!this.unfolded.has(button)) button.click();
+      this.unfolded.add(button);
+    }
+  }
+
   look({ matches, earlyTick }) {
     const fresh = this.changes.fresh();
     const reading = (this.reading = new Reading(this, fresh));
-    const { parts = [], text = "", doubt } = matches ? reading.selected(matches, earlyTick) : reading.automatic(earlyTick);
+    const { parts = [], text = "", doubt } = this.orTranscript(matches ? reading.selected(matches, earlyTick) : reading.automatic(earlyTick), fresh, !matches);
     this.parts = parts;
+    this.unfold(parts);
     const signs = this.signs();
     const isAlone = (node) => squeezed(parentOf(node).textContent) === squeezed(node.data) && !parts.some((part) => holds(part, node) && textOf(part) !== squeezed(node.data));
     const placeholder = reading.others.find(({ node, text }) => LIVE_PLACEHOLDER.test(squeezed(text)) && isAlone(node));
@@ -45,7 +65,7 @@ class Watch {
     return {
       tick: this.changes.tick,
       text: text.replace(CURSOR, ""),
-      has_code: parts.some((part) => part.matches("pre") || part.querySelector("pre, code")),
+      has_code: parts.flatMap((part) => textsIn(part)).some((node) => parentOf(node).closest("pre, code")),
       doubt: doubt ?? [],
       news: reading.others.map((one) => squeezed(one.text)).join(" ").slice(0, 400),
       other_prompt: reading.otherPrompt(),

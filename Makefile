@@ -28,10 +28,11 @@ integrations compatibility packaging: $(VENV)/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# Compiling every module up front would take longer than the demo.
 $(VENV)/.demo: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[local]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[local]"
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[local,browser,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[local,browser,dev]"
 	touch $@

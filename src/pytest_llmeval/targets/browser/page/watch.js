@@ -38,6 +38,9 @@ class Watch {
   // Taken whole, a transcript would put the prompt's own words into the reply.
   orTranscript(found, fresh, isAutomatic) {
     const { box, text } = this.transcripts.read(this.prompt, fresh) ?? {};
+    const { echo } = this.reading;
+    const isSaidTwice = !text && echo && !holds(box, echo.el) && essence(found.text ?? "") === essence(this.prompt);
+    if (isSaidTwice) return found; // the bot's line has the same words, and was taken for the echo
     const isTakenWhole = box && (found.parts ? found.parts.some((part) => holds(part, box)) : found.text && box.matches("textarea"));
     const isPieceOfIt = isAutomatic && box && found.parts?.some((part) => holds(box, part));
     return isTakenWhole || (text && (isPieceOfIt || !found.text)) ? { parts: [], text } : found;

@@ -28,6 +28,7 @@ class Chat:
         self.tab, self._site = tab, site
         self._modes = Modes(site)
         self._unseen_new_chat: str | None = None
+        self._to_confirm: Frame | None = None
         self._has_opened_widget = False
         self._steps_taken = 0  # of `new_chat`, to open it
         self.turn: Turn | None = None
@@ -57,6 +58,8 @@ class Chat:
         self.tab.traffic.begin()
         if await self._start_new_chat(texts):
             texts = await self._until_calm(site.opening, after_click=True)
+            if await self._confirm():  # a dialog that was slow to show
+                texts = await self._until_calm(site.opening, after_click=True)
         site.opening = texts
 
     async def ask(self, prompt: str, mode: str | None) -> tuple[str, float]:
@@ -169,9 +172,19 @@ class Chat:
         if not button:
             return False
         await press(button)
-        if confirm := await poll(functools.partial(element, frame, "findButton", "confirm"), 0.05):
-            await press(confirm)
+        self._to_confirm = frame
+        await self._confirm(0.05)
         return True
+
+    async def _confirm(self, seconds: float = 0) -> bool:
+        """Answers a new chat's "Are you sure?", once."""
+        frame = self._to_confirm
+        if frame is None or frame.is_detached():
+            return False
+        if button := await poll(functools.partial(element, frame, "findButton", "confirm"), seconds):
+            self._to_confirm = None
+            await press(button)
+        return bool(button)
 
     async def _press_new_chat(self, steps: list[str]) -> bool:
         for index, step in list(enumerate(steps))[self._steps_taken :]:

@@ -18,7 +18,7 @@ def test_the_scores_are_scikit_learns(pairs):
     labels = sorted({*expected, *predicted} - {None})
     theirs = [label or "(none)" for label in predicted]
     assert ours.accuracy == pytest.approx(metrics.accuracy_score(expected, theirs))
-    table = metrics.precision_recall_fscore_support(expected, theirs, labels=labels, zero_division=0)
+    table = metrics.precision_recall_fscore_support(expected, theirs, labels=labels, average=None, zero_division=0)
     for name, column in zip(("precision", "recall", "f1", "support"), table, strict=True):
         assert [ours.per_class[label][name] for label in labels] == pytest.approx(list(column))
     macro = metrics.f1_score(expected, theirs, labels=labels, average="macro", zero_division=0)

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import functools
 import json
+from collections.abc import AsyncIterator
 from importlib import resources
 from typing import Any
 
@@ -47,6 +48,7 @@ class Tab:
     def __init__(self, page: Page, login: Login) -> None:
         self.page, self.traffic, self._login = page, Traffic(page), login
         self.has_crashed = False
+        self._deadline: asyncio.Timeout | None = None
         page.on("crash", self._on_crash)
         page.on("dialog", _accept)
 
@@ -59,6 +61,15 @@ class Tab:
         if login.session:
             await context.add_init_script(_RESTORE_SESSION % json.dumps(login.session))
         return cls(await context.new_page(), login)
+
+    @contextlib.asynccontextmanager
+    async def within(self, seconds: float) -> AsyncIterator[None]:
+        """Times out early if the page crashes, because a call that was under way may never return."""
+        try:
+            async with asyncio.timeout(seconds) as self._deadline:
+                yield
+        finally:
+            self._deadline = None
 
     async def wipe(self) -> bool:
         """Leaves nothing of the last chat but the login. False if it cannot."""
@@ -83,6 +94,8 @@ class Tab:
         return len(context.pages) == 1
 
     async def screenshot(self) -> bytes | None:
+        if self.has_crashed:
+            return None
         with contextlib.suppress(Error):
             return await self.page.screenshot(timeout=_SCREENSHOT_MS)
         return None
@@ -93,6 +106,8 @@ class Tab:
 
     def _on_crash(self, page: Page) -> None:
         self.has_crashed = True
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time())
 
 
 async def _accept(dialog: Dialog) -> None:

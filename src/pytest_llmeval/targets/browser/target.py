@@ -72,11 +72,11 @@ class BrowserTarget(Target):
         modes[len(earlier)] = request.mode
         timeout = self._site.timeout + _SPARE_SECONDS
         if not chat.said:
-            async with asyncio.timeout(timeout):
+            async with chat.tab.within(timeout):
                 await chat.open()
                 await self._renew_login(chat.tab)
         for index, prompt in list(enumerate([*earlier, request.message.text]))[len(chat.said) :]:
-            async with asyncio.timeout(timeout):
+            async with chat.tab.within(timeout):
                 text, seconds = await chat.ask(prompt, modes.get(index, request.mode))
         return Reply(text, latency_ms=round(seconds * 1000, 1))
 
@@ -109,7 +109,7 @@ class BrowserTarget(Target):
         tab = chat.tab
         if isinstance(error, CallError):
             message, fault = str(error), error.fault
-        elif isinstance(error, TimeoutError):
+        elif isinstance(error, TimeoutError) and not tab.has_crashed:
             message, fault = "timed out: the page has stopped responding.", Fault.TIMEOUT
         elif tab.has_crashed or tab.page.is_closed() or "crash" in str(error):
             message, fault = "the page crashed or was closed.", Fault.TRANSIENT

@@ -70,13 +70,13 @@ class Scope:
         key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
         if key not in self._bound:
             setup = self.check_setup
-            where = f"{spec.place or place}: " if spec.place or place else ""
+            where = spec.place or place
             try:
                 self._bound[key] = bind(spec, setup)
             except SetupError as error:
-                raise SetupError(f"{where}{error}") from None
+                raise SetupError(f"{where}: {error}" if where else str(error)) from None
             if doubt := doubt_about(spec):
-                self.engine.notify(f"{where}{doubt}")
+                self.engine.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]
 
     async def prepare_judge(self) -> None:

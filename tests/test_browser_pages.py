@@ -49,6 +49,11 @@ def test_a_running_transcript_gives_only_the_bots_last_words(run, shape, setting
     assert said(result) == [REPLIES[prompt] for prompt in prompts]
 
 
+def test_with_no_echo_only_a_box_that_is_named_for_an_answer_is_believed(run):
+    assert said(run("answer_box", ["What is the capital?"], query="#out")) == ["Paris is the capital."]
+    assert "cannot tell which text" in said(run("answer_box", ["What is the capital?"], query="#ease-out"))[0]
+
+
 def test_a_plain_bubble_and_one_with_paragraphs_are_one_reply(run):
     assert said(run("trimmings", ["What is the capital?"], query="#bubbles")) == ["Good one.\n\nParis is the capital."]
 

@@ -61,7 +61,7 @@ class Reading extends Blocks {
     const kinds = new Set(blocks.filter((block) => !isInset(block)).map(({ kind }) => kind));
     const around = blocks.map(({ el }) => el).reduce(commonAncestor);
     const isOneDocument = this.ownLine(around).some((el) => isNamed(el, /markdown|prose/));
-    const isAnswerBox = ({ role, line }) => role === "bot" || line.some((el) => el.matches("output") || isNamed(el, /(^| )(out(put)?|result)$/));
+    const isAnswerBox = ({ role, line }) => role === "bot" || line.some((el) => el.matches("output") || isNamed(el, /^out$|(^| )(output|result)$/));
     const isUnanchored = !this.echo && !blocks.every(isAnswerBox) && (blocks.length > 1 || this.isOld(blocks[0].el)) && !blocks.every((block) => this.watch.hasGrown(block));
     if ((kinds.size > 1 && !isOneDocument) || isUnanchored) return { doubt: blocks.map(({ el, text }) => [selectorOf(el), text]) };
     return this.result(blocks.map(({ el }) => el), blocks.flatMap(({ texts }) => texts.map(({ node }) => node)));

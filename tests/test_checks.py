@@ -61,6 +61,13 @@ def test_word_lists_strings_and_not(project):
         project,
         [
             ({"keywords": ["a", "b"]}, "a", F),
+            ({"keywords": [["9:00", "9am"], "receipt"]}, "At 9am, with a receipt", P),
+            ({"keywords": [["9:00", "9am"], "receipt"]}, "At 9:00 or 9am", F),
+            ({"keywords": [["9:00", "9am"], "receipt"]}, "At noon, with a receipt", F),
+            ({"any_keyword": [["a", "b"], "c"]}, "b", P),
+            ({"forbidden": [["a", "b"], "c"]}, "b", F),
+            ({"answer": ["Paris", "City of Light"]}, "It is the City of Light.", P),
+            ({"answer": ["Paris", "City of Light"]}, "It is Lyon.", F),
             ({"any_keyword": ["a", "b"]}, "b", P),
             ({"any_keyword": ["a", "b"]}, "c", F),
             ({"forbidden": ["a", "b"]}, "B", F),

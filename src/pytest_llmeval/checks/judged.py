@@ -79,13 +79,31 @@ def _without_judge(reply: str, reference: str) -> Verdict:
     return Verdict(found, f"{'found' if found else 'missing'} {quoted([reference])}")
 
 
-def _answer(reference: str, setup: CheckSetup) -> Check:
-    async def check(exchange: Exchange) -> Verdict:
-        if _bare(exchange.reply.text) == _bare(reference):
-            return Verdict(True, "equals the reference")
+def _answer(value: Any, setup: CheckSetup) -> Check:
+    references = list(dict.fromkeys(as_list(value)))
+
+    async def agrees(reference: str, exchange: Exchange) -> Verdict:
         if setup.judge is None:
             return _without_judge(exchange.reply.text, reference)
         return await setup.judge.grade(_AGREES, dataclasses.replace(exchange, comparisons=None), reference=reference)
+
+    async def check(exchange: Exchange) -> Verdict:
+        if _bare(exchange.reply.text) in map(_bare, references):
+            return Verdict(True, "equals the reference")
+        failures: list[Verdict] = []
+        errors: list[CallError] = []
+        for reference in references:
+            try:
+                verdict = await agrees(reference, exchange)
+            except CallError as error:  # another reference may still hold
+                errors.append(error)
+                continue
+            if verdict.passed:
+                return verdict
+            failures.append(verdict)
+        if errors:
+            raise errors[0]
+        return dataclasses.replace(failures[0], reason="; ".join(dict.fromkeys(fail.reason for fail in failures)))
 
     return check
 
@@ -94,5 +112,7 @@ _RUBRIC = mapping({"text": TEXT, "compare": FLAG}, required=["text"], also=["str
 CHECKS = (
     CheckType("rubric", _rubric, described(_RUBRIC, "The judge finds that the reply meets this"), asks_judge=True),
     CheckType("mentions", _mentions, described(TEXTS, "The judge finds each point in the reply"), asks_judge=True),
-    CheckType("answer", _answer, described(TEXT, "The reply agrees with this reference"), asks_judge=True),
+    CheckType(
+        "answer", _answer, described(TEXTS, "The reply agrees with this reference, or one of these"), asks_judge=True
+    ),
 )

@@ -96,6 +96,7 @@ class _Reader:
             digest=self._digest,
             header=header.row,
             prompt=columns.prompt,
+            with_role=columns.with_role,
             skip_rows=[row + shift for row in as_list(self._settings.get("skip_rows"))],
             dialect=self._table.dialect,
             source=os.path.relpath(self._path.resolve(), self._path.parent) if will_move else None,

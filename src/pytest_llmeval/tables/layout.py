@@ -23,6 +23,7 @@ class Layout:
     digest: str  # of the file as it was read
     header: int  # its row, or 0 if there is none
     prompt: Sequence[int]  # the columns that the prompt is made from
+    with_role: Sequence[str] = ()  # the headers of the prompt, the checks, the id and the like
     skip_rows: Sequence[int] = ()
     dialect: Dialect | None = None
     source: str | None = None  # where the file really is, from its folder, if a link led to it

@@ -61,6 +61,10 @@ class Columns:
         return [(role, index) for role in roles for index in self.roles[role]]
 
     @property
+    def with_role(self) -> list[str]:
+        return [self.names[index] for role, indexes in self.roles.items() if role != IGNORE for index in indexes]
+
+    @property
     def used(self) -> set[int]:
         """Those that a role, a mode or any template reads."""
         taken = {index for role, indexes in self.roles.items() if role != IGNORE for index in indexes}

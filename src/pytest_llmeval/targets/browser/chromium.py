@@ -43,8 +43,11 @@ def first_line(error: BaseException) -> str:
 
 
 class Chromium:
+    """The browser's process, started on first use."""
+
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
-        self._settings, self._folder = settings, folder
+        self._settings = settings
+        self._folder = folder
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._starting = asyncio.Lock()

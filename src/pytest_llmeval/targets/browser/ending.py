@@ -35,6 +35,8 @@ class Look:
 
 @dataclass(slots=True)
 class _Sign:
+    """The history of one kind of busy sign during a reply."""
+
     is_on: bool = True
     off_at: float = 0.0
     changes_during: int = 0
@@ -42,6 +44,8 @@ class _Sign:
 
 
 class Ending:
+    """The wait for one reply. It is given each look at the page, and says when to stop."""
+
     def __init__(self, traffic: Traffic, settle: float, now: float) -> None:
         self._traffic, self._settle = traffic, settle
         self._signs: dict[str, _Sign] = {}

@@ -33,6 +33,8 @@ def login_path(settings: Mapping[str, Any]) -> Path:
 
 @dataclass(slots=True)
 class Login:
+    """The cookies and storage that a site left in the browser when a person logged in."""
+
     cookies: list[Any] = field(default_factory=list)
     origins: list[Any] = field(default_factory=list)  # localStorage and IndexedDB, as Playwright gives them
     session: dict[str, dict[str, str]] = field(default_factory=dict)  # sessionStorage, by origin

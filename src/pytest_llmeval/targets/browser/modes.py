@@ -18,6 +18,8 @@ _TO_SWITCH = 1.0
 
 
 class Modes:
+    """The mode controls of one chat's page."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._defined = site.settings.get("modes")

@@ -44,9 +44,13 @@ async def sign_in(settings: Mapping[str, Any], folder: Path, finished: threading
 
 
 class _Visit:
+    """What has been seen so far of a person's way through a login."""
+
     def __init__(self, origin: str) -> None:
-        self._origin, self._was_walled = origin, False
-        self.is_walled, self.looks_in_the_chat = False, 0
+        self._origin = origin
+        self._was_walled = False
+        self.is_walled = False
+        self.looks_in_the_chat = 0
         self.session: dict[str, dict[str, str]] = {}
 
     async def look(self, page: Page) -> None:

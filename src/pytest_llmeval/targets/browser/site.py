@@ -1,4 +1,4 @@
-"""What all the chats of one target share: its settings, and what earlier chats have shown of its page."""
+"""What all the chats of one target share."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import CallError
+from ...core.vocabulary import as_list
 
 _LONGEST_PATIENCE = 20.0
 
 
 @dataclass(slots=True)
 class Site:
+    """One chat page as a target: its settings, and what its chats have learnt about it."""
+
     name: str
     settings: Mapping[str, Any]
     timeout: float
@@ -28,6 +31,12 @@ class Site:
     def patience(self) -> float:
         """How long an element may take to show."""
         return min(self.timeout, _LONGEST_PATIENCE)
+
+    @property
+    def new_chat_steps(self) -> list[str]:
+        """The selectors that `new_chat` gives, if it gives any."""
+        setting = self.settings.get("new_chat")
+        return [] if isinstance(setting, bool) else as_list(setting or None)
 
     def login_wall(self) -> CallError:
         return CallError(f"the page asks for a login. Run: llmeval login {shlex.quote(self.name)}")

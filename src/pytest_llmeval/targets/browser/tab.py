@@ -45,8 +45,12 @@ def is_navigation(error: Error) -> bool:
 
 
 class Tab:
+    """A page with cookies and storage of its own, which holds one chat at a time."""
+
     def __init__(self, page: Page, login: Login) -> None:
-        self.page, self.traffic, self._login = page, Traffic(page), login
+        self.page = page
+        self.traffic = Traffic(page)
+        self._login = login
         self.has_crashed = False
         self._deadline: asyncio.Timeout | None = None
         page.on("crash", self._on_crash)

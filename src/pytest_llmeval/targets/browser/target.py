@@ -23,13 +23,16 @@ _SPARE_SECONDS = 20
 
 
 class BrowserTarget(Target):
+    """A chat web page that is asked in Chromium, as a person would ask it."""
+
     accepts = frozenset({"history"})
     concurrency = 1
 
     def __init__(self, setup: TargetSetup) -> None:
         if urlsplit(setup.settings["url"]).scheme not in ("http", "https", "file"):
             raise SetupError(f"the address {setup.settings['url']!r} must start with http:// or https://.")
-        self._site, self._secrets = Site(setup.name, setup.settings, setup.timeout), setup.secrets
+        self._site = Site(setup.name, setup.settings, setup.timeout)
+        self._secrets = setup.secrets
         self._chromium = Chromium(setup.settings, setup.folder)
         self._login_path = login_path(setup.settings)
         self._login = Login.load(self._login_path)

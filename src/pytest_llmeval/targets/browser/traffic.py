@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class _Exchange:
+    """One request of the page, and what has come of it."""
+
     has_prompt: bool
     status: int | None = None
     is_stream: bool = False  # its response has begun, and has no set length
@@ -27,7 +29,15 @@ def letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
+def _fault_of(status: int) -> Fault:
+    if status == 429:
+        return Fault.THROTTLED
+    return Fault.TRANSIENT if status >= 500 else Fault.PERMANENT
+
+
 class Traffic:
+    """The HTTP requests of one page, followed from the outside."""
+
     def __init__(self, page: Page) -> None:
         self._open: dict[Request, _Exchange] = {}
         self._turn: list[_Exchange] = []
@@ -43,7 +53,8 @@ class Traffic:
 
     def begin(self, prompt: str = "") -> None:
         """From here on, requests belong to a new step."""
-        self._turn, self._prompt = [], letters(prompt.strip().partition("\n")[0])[:40]
+        self._turn = []
+        self._prompt = letters(prompt.strip().partition("\n")[0])[:40]
 
     @property
     def _carriers(self) -> list[_Exchange]:
@@ -87,9 +98,8 @@ class Traffic:
         status = refused[0].status
         if status is None or status < 400:
             return CallError(f"the page could not send the prompt ({refused[0].failure}).", Fault.TRANSIENT)
-        fault = Fault.THROTTLED if status == 429 else Fault.TRANSIENT if status >= 500 else Fault.PERMANENT
         cure = " If the login has run out, run `llmeval login` again." if status in (401, 403) else ""
-        return CallError(f"the page's request for the reply got HTTP {status}.{cure}", fault)
+        return CallError(f"the page's request for the reply got HTTP {status}.{cure}", _fault_of(status))
 
     def _on_request(self, request: Request) -> None:
         if request.resource_type in ("fetch", "xhr", "eventsource", "document"):
@@ -102,7 +112,8 @@ class Traffic:
     def _on_response(self, response: Response) -> None:
         if exchange := self._open.get(response.request):
             kind = response.headers.get("content-type", "")
-            exchange.status, exchange.is_events = response.status, "event-stream" in kind or "ndjson" in kind
+            exchange.status = response.status
+            exchange.is_events = "event-stream" in kind or "ndjson" in kind
             exchange.is_stream = response.status == 200 and "content-length" not in response.headers
 
     def _on_end(self, request: Request) -> None:

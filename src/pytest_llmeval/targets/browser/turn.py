@@ -25,8 +25,13 @@ _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 
 
 class Turn:
+    """One exchange on a page: it types and sends the prompt, waits for the reply and captures it."""
+
     def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str) -> None:
-        self._site, self._settings, self._traffic, self._frame = site, site.settings, tab.traffic, frame
+        self._site = site
+        self._settings = site.settings
+        self._traffic = tab.traffic
+        self._frame = frame
         self._prompt = prompt.replace("\r\n", "\n")
         busy = self._settings.get("busy")
         self._watch: dict[str, Any] = {

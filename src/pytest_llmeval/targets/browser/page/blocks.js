@@ -2,6 +2,7 @@
 
 const INITIALS = /^\s*\p{Lu}{1,2}\s*$/u;
 
+// The new texts of one look at the page, sorted into the echo and the others.
 class Blocks {
   constructor(watch, fresh) {
     Object.assign(this, { watch, fresh, field: watch.field, isOld: (el) => watch.changes.oldElements.has(el) });

@@ -12,6 +12,7 @@ function tally(keys) {
   return counts;
 }
 
+// The page's texts before the prompt, to which each later look is compared.
 class Changes {
   // `keys` stands in for the texts of a document that sending the prompt has replaced.
   constructor(keys) {
@@ -34,7 +35,9 @@ class Changes {
     const bornBefore = new Map(this.last.map(({ text, born }) => [text, born]));
     this.last = nodes.map((node) => {
       const [text, known] = [node.data, this.births.get(node)];
-      const born = known?.text === text ? known.born : has.get(text) <= had.get(text) ? bornBefore.get(text) : this.tick;
+      let born = this.tick;
+      if (known?.text === text) born = known.born;
+      else if (has.get(text) <= had.get(text)) born = bornBefore.get(text); // the same text in a new node
       this.births.set(node, { text, born });
       return { node, text, born };
     });

@@ -97,7 +97,8 @@ function selectorOf(el) {
   const own = (node) => {
     const id = node.getAttribute("data-testid");
     const classes = [...node.classList].filter((name) => /^[a-z][a-z_-]*\d?$/i.test(name)).slice(0, 2);
-    return id ? `[data-testid=${id}]` : /^\D+$/.test(node.id) ? `#${node.id}` : [node.localName, ...classes].join(".");
+    if (id) return `[data-testid=${id}]`;
+    return /^\D+$/.test(node.id) ? `#${node.id}` : [node.localName, ...classes].join(".");
   };
   return /[[#.]/.test(own(el)) || !parentOf(el) ? own(el) : `${own(parentOf(el))} > ${own(el)}`;
 }

@@ -1,6 +1,25 @@
 // Picks the reply out of what is new. Where two readings are left, it reports a doubt instead of choosing.
 
+// One look's answer to the question of which text is the reply.
 class Reading extends Blocks {
+  // { parts, text } or { doubt }, or nothing while there is no reply. `matches` are what the `reply` selector finds.
+  reply(matches, earlyTick) {
+    const found = matches ? this.selected(matches, earlyTick) : this.automatic(earlyTick);
+    const transcript = this.watch.transcripts.read(this.watch.prompt, this.fresh);
+    if (!transcript || !this.prefersTranscript(transcript, found, !matches)) return found;
+    return { parts: [], text: transcript.text };
+  }
+
+  // Taken whole, a transcript would put the prompt's own words into the reply.
+  prefersTranscript({ box, text }, found, isAutomatic) {
+    const isSaidTwice = !text && this.echo && !holds(box, this.echo.el) && essence(found.text ?? "") === essence(this.watch.prompt);
+    if (isSaidTwice) return false; // the bot's line has the same words, and was taken for the echo
+    const isTakenWhole = found.parts ? found.parts.some((part) => holds(part, box)) : found.text && box.matches("textarea");
+    if (isTakenWhole) return true;
+    const isPieceOfIt = isAutomatic && found.parts?.some((part) => holds(box, part));
+    return Boolean(text) && (isPieceOfIt || !found.text);
+  }
+
   isNear(block) {
     if (!this.echo) return !(this.field?.isConnected && isInSidebar(block.el, this.field));
     if (block.role === "bot") return true;
@@ -53,7 +72,6 @@ class Reading extends Blocks {
     return Boolean(isAlike) && !isName && (inner.classList[0] === model.classList[0] || (block.line.length === 1 && this.isBubble(block)));
   }
 
-  // { parts, text } or { doubt }, or nothing while there is no reply.
   automatic(earlyTick) {
     const blocks = this.candidates(earlyTick);
     if (!blocks.length) return {};
@@ -67,7 +85,6 @@ class Reading extends Blocks {
     return this.result(blocks.map(({ el }) => el), blocks.flatMap(({ texts }) => texts.map(({ node }) => node)));
   }
 
-  // `matches` are the elements that the `reply` selector finds.
   selected(matches, earlyTick) {
     const textsOf = (el) => this.others.filter(({ node, born }) => born > earlyTick && holds(el, node));
     const isEcho = (el) => holds(el, this.echo?.el) || roleIn([el]) === "user";
@@ -79,7 +96,8 @@ class Reading extends Blocks {
     });
     const found = this.result(parts, nodes);
     const values = matches.filter((el) => el.matches("textarea") && el !== this.field).map(valueOf);
-    return isPlaceholder(found.text) ? {} : found.text ? found : { text: values.at(-1) };
+    if (isPlaceholder(found.text)) return {};
+    return found.text ? found : { text: values.at(-1) };
   }
 
   result(parts, nodes) {

@@ -56,5 +56,7 @@ function errorAround(node, top) {
   const line = lineage(parentOf(node), top);
   if (line.some((el) => el.matches("code, .katex-error"))) return null;
   const isMarked = (el) => isNamed(el, ERROR_NAME) || ["status", "state", "type", "role"].some((key) => el.dataset?.[key] === "error");
-  return line.find(isMarked) ?? (ERROR_WORDS.test(node.data) ? (line.find(isToast) ?? line.slice(0, 1).find(isInRed)) : null);
+  const marked = line.find(isMarked);
+  if (marked || !ERROR_WORDS.test(node.data)) return marked;
+  return line.find(isToast) ?? line.slice(0, 1).find(isInRed);
 }

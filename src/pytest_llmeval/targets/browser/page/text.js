@@ -105,7 +105,8 @@ function rendered(parts, kept) {
     if (formula) return write(formula.textContent);
     const isCell = node.matches("td, th");
     const isParagraph = node.matches("p, pre, table, blockquote, ul, ol, h1, h2, h3, h4, h5, h6") && !node.parentElement?.closest("li");
-    const around = isCell || isInline(node) ? 0 : isParagraph ? 2 : 1;
+    let around = isParagraph ? 2 : 1;
+    if (isCell || isInline(node)) around = 0;
     breaks = Math.max(breaks, around);
     const before = isCell && node.previousElementSibling;
     if (before && (wanted.has(before) || !before.textContent.trim())) marker = " | ";

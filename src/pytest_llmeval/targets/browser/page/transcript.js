@@ -6,6 +6,7 @@ const BOTS_LEAD = new RegExp(String.raw`^${STAMPED}\p{L}[^:：\n]{0,20}[:：]\s*
 
 const plainTextOf = (box) => (box.matches("textarea") ? box.value : (box.innerText ?? "")).trim();
 
+// Every element that could be such a text, with what it held before the prompt.
 class Transcripts {
   constructor(field) {
     this.field = field;
@@ -27,7 +28,8 @@ class Transcripts {
 
   gained(box) {
     const [now, before] = [plainTextOf(box), this.before.get(box) ?? ""];
-    return now.startsWith(before) ? now.slice(before.length) : now.endsWith(before) ? now.slice(0, -before.length) : now;
+    if (now.startsWith(before)) return now.slice(before.length);
+    return now.endsWith(before) ? now.slice(0, -before.length) : now;
   }
 }
 

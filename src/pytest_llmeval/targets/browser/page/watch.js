@@ -2,6 +2,7 @@
 
 let watch = null;
 
+// The page during one turn: how it stood before the prompt, and what it has done since.
 class Watch {
   constructor({ field, prompt, keys, greetings, busy }) {
     Object.assign(this, { field, prompt, greetings, busy, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
@@ -35,17 +36,6 @@ class Watch {
     return text.length > first.length && text.startsWith(first);
   }
 
-  // Taken whole, a transcript would put the prompt's own words into the reply.
-  orTranscript(found, fresh, isAutomatic) {
-    const { box, text } = this.transcripts.read(this.prompt, fresh) ?? {};
-    const { echo } = this.reading;
-    const isSaidTwice = !text && echo && !holds(box, echo.el) && essence(found.text ?? "") === essence(this.prompt);
-    if (isSaidTwice) return found; // the bot's line has the same words, and was taken for the echo
-    const isTakenWhole = box && (found.parts ? found.parts.some((part) => holds(part, box)) : found.text && box.matches("textarea"));
-    const isPieceOfIt = isAutomatic && box && found.parts?.some((part) => holds(box, part));
-    return isTakenWhole || (text && (isPieceOfIt || !found.text)) ? { parts: [], text } : found;
-  }
-
   // A long reply may show only its start.
   unfold(parts) {
     const around = parts.map((part) => (this.changes.oldElements.has(parentOf(part)) ? part : parentOf(part)));
@@ -56,15 +46,15 @@ class Watch {
   }
 
   look({ matches, earlyTick }) {
-    const fresh = this.changes.fresh();
-    const reading = (this.reading = new Reading(this, fresh));
-    const { parts = [], text = "", doubt } = this.orTranscript(matches ? reading.selected(matches, earlyTick) : reading.automatic(earlyTick), fresh, !matches);
+    const reading = (this.reading = new Reading(this, this.changes.fresh()));
+    const { parts = [], text = "", doubt } = reading.reply(matches, earlyTick);
     this.parts = parts;
     this.unfold(parts);
     const signs = this.signs();
     const isAlone = (node) => squeezed(parentOf(node).textContent) === squeezed(node.data) && !parts.some((part) => holds(part, node) && textOf(part) !== squeezed(node.data));
     const placeholder = reading.others.find(({ node, text }) => LIVE_PLACEHOLDER.test(squeezed(text)) && isAlone(node));
-    if (this.busy == null) signs.weak ||= placeholder ? `"${squeezed(placeholder.text)}"` : CURSOR.test(text) && "a cursor";
+    if (this.busy == null && placeholder) signs.weak ||= `"${squeezed(placeholder.text)}"`;
+    if (this.busy == null && CURSOR.test(text)) signs.weak ||= "a cursor";
     return {
       tick: this.changes.tick,
       text: text.replace(CURSOR, ""),

@@ -1,0 +1,92 @@
+"""Finding the field to type in, and opening the widget that may hide it."""
+
+from __future__ import annotations
+
+import time
+
+from playwright.async_api import ElementHandle, Frame
+
+from ...core.errors import CallError
+from .controls import best_input, control, poll, press
+from .site import Site
+from .tab import Tab, call, element
+
+_TO_SHOW = 1.5  # seconds that a restless page gets to show its input before a launcher is looked for
+_WALL_STAYS = 1.5  # a page may show its login form while it checks the session
+
+
+class Widget:
+    """The part of a page that is the chat. One in a page's corner has no input until its button is pressed."""
+
+    def __init__(self, site: Site, tab: Tab) -> None:
+        self._site = site
+        self._tab = tab
+        self._doubt: CallError | None = None
+        self._walled_since: float | None = None
+        self.may_be_closed = True
+        self.was_opened_by_new_chat = False  # by the first step of `new_chat`, which must not be pressed again
+
+    async def input(self) -> tuple[Frame, ElementHandle]:
+        """Waits for the field to type in."""
+        self._doubt = None
+        self._walled_since = None
+        started = time.monotonic()
+        field = await poll(lambda: self._look_for_input(started), self._site.patience)
+        if field and (frame := await field.owner_frame()):
+            return frame, field
+        raise await self._why_there_is_no_input()
+
+    async def _look_for_input(self, started: float) -> ElementHandle | None:
+        if field := await self._field():
+            return field if await field.is_enabled() else None
+        await self._raise_for_login_wall()
+        may_open = self.may_be_closed and not (self._doubt or self._walled_since)
+        if may_open and (time.monotonic() - started > _TO_SHOW or await self._is_still()):
+            await self._open()
+        return None
+
+    async def _field(self) -> ElementHandle | None:
+        if selector := self._site.settings.get("input"):
+            return await control(self._tab.page, selector, "input")
+        try:
+            return await best_input(self._tab.page)
+        except CallError as doubt:
+            if await self._is_still():
+                raise
+            self._doubt = doubt  # a page that is still drawing itself may settle it
+            return None
+
+    async def _raise_for_login_wall(self) -> None:
+        if not await call(self._tab.page.main_frame, "isLoginWall"):
+            self._walled_since = None
+        elif self._walled_since is None:
+            self._walled_since = time.monotonic()
+        elif time.monotonic() - self._walled_since > _WALL_STAYS:
+            raise self._site.login_wall()
+
+    async def _why_there_is_no_input(self) -> CallError:
+        doubt = self._doubt
+        if selector := self._site.settings.get("input"):
+            doubt = CallError(f"nothing to type in matches `input: {selector}`.")
+        if await call(self._tab.page.main_frame, "isLoginWall" if doubt else "asksForLogin"):
+            return self._site.login_wall()
+        return doubt or CallError(
+            "no chat input was found. Set `input` to its selector, or `new_chat` to the button that opens the chat. "
+            "An API needs `type: http`."
+        )
+
+    async def _open(self) -> None:
+        page = self._tab.page
+        steps = self._site.new_chat_steps
+        if steps and (button := await control(page, steps[0], "new_chat")):
+            self.was_opened_by_new_chat = True
+        else:
+            buttons = [await element(frame, "findButton", "launcher") for frame in page.frames if frame.url]
+            button = next(filter(None, buttons), None)
+        if button:
+            self.may_be_closed = False
+            await press(button)
+
+    async def _is_still(self) -> bool:
+        state = await call(self._tab.page.main_frame, "state")
+        return self._tab.traffic.is_idle and not (state["is_busy"] or state["is_live"])

@@ -8,10 +8,9 @@ from typing import Any
 
 from ..core.checks import Verdict
 from ..core.messages import Reply
-from ..core.text import normalise, shorten
+from ..core.text import normalise
 from .judge_prompt import Question
 
-_REASON_LENGTH = 400
 _NO_REASON = "the judge gave no reason"
 _MEANS = {"pass": True, "yes": True, "true": True, "fail": False, "no": False, "false": False}
 
@@ -66,7 +65,7 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
     differs = any(other.passed != verdict.passed for other in stated) or (verdict.passed and _holds_a_fail(own))
     if differs or _is_gainsaid(verdict, prose, question):
         raise NoVerdict("contradicts itself")
-    return Verdict(verdict.passed, shorten(verdict.reason, _REASON_LENGTH) or _NO_REASON, verdict.score)
+    return Verdict(verdict.passed, " ".join(verdict.reason.split()) or _NO_REASON, verdict.score)
 
 
 def _split(text: str) -> tuple[list[dict[str, Any]], str]:

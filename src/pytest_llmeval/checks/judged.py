@@ -47,12 +47,16 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
         # One question a point, so that none is overlooked.
         results = await asyncio.gather(*(judge.grade(_CONVEYS + p, alone) for p in points), return_exceptions=True)
         missing = []
+        votes = {}
         for point, result in zip(points, results, strict=True):
             if isinstance(result, BaseException):
                 raise result
+            for name, vote in (result.data or {}).get("votes", {}).items():
+                votes[f'{name} on "{point}"'] = vote
             if not result.passed:
                 missing.append(f"missing {quoted([point])}: {result.reason}")
-        return Verdict(not missing, "; ".join(missing) or f"conveys {quoted(points)}", 1 - len(missing) / len(points))
+        reason = "; ".join(missing) or f"conveys {quoted(points)}"
+        return Verdict(not missing, reason, 1 - len(missing) / len(points), {"votes": votes} if votes else None)
 
     return check
 

@@ -18,9 +18,14 @@ def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
 
     async def check(exchange: Exchange) -> Verdict:
         verdict = await verdict_of(inner, exchange)
-        return Verdict(not verdict.passed, verdict.reason)
+        return Verdict(not verdict.passed, verdict.reason, data=_votes_of(verdict))
 
     return check
+
+
+def _votes_of(verdict: Verdict) -> dict[str, Any] | None:
+    """The rest of the inner check's data, such as a predicted label, must not count in any score."""
+    return {"votes": verdict.data["votes"]} if verdict.data and "votes" in verdict.data else None
 
 
 CHECKS = (CheckType("not", _not, described(ONE_MAPPING, "The nested check fails")),)

@@ -17,13 +17,23 @@ class BoundCheck:
     name: str
     check: Check
     asks_judge: bool = False
+    criterion: str | None = None  # what a judge holds the reply to: a rubric, a reference answer
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     check = setup.build(spec)
     inner, negations = spec.innermost()
     asks_judge = setup.judge is not None and setup.types[inner.name].asks_judge
-    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge)
+    criterion = _criterion(inner.value) if asks_judge else None
+    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion)
+
+
+def _criterion(value: object) -> str | None:
+    """The user's own words in a judged check. A switch such as `grounded: true` has none."""
+    words = value.get("text") if isinstance(value, dict) else value
+    if isinstance(words, list):
+        return "\n".join(map(str, words))
+    return words if isinstance(words, str) else None
 
 
 async def verdict_of(check: Check, exchange: Exchange) -> Verdict:
@@ -42,11 +52,13 @@ async def run_checks(checks: Sequence[BoundCheck], exchange: Exchange) -> list[C
 
 
 async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
+    kept = {"criterion": bound.criterion} if bound.criterion else None
     try:
         verdict = await verdict_of(bound.check, exchange)
     except (CallError, SetupError) as error:
-        return CheckRecord(bound.name, Outcome.ERROR, str(error))
+        return CheckRecord(bound.name, Outcome.ERROR, str(error), data=kept)
     except Exception as error:  # noqa: BLE001  (a broken check must not cost the reply)
         return CheckRecord(bound.name, Outcome.ERROR, f"the check raised {describe_exception(error)}")
     outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
-    return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, verdict.data)
+    data = {**(verdict.data or {}), **kept} if kept else verdict.data
+    return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data)

@@ -263,6 +263,24 @@ def test_a_table_takes_the_new_columns_in_and_a_merged_verdict_is_split(project)
     assert columns_of(results, "B")["evaluation_result"] == ["PASS", "FAIL"]
 
 
+def test_formulas_that_span_a_reused_column_stay_whole(project):
+    rows = [[*HEADER, "Evaluation Result", "bot Output"], [*ROWS[0], 1, 1], [*ROWS[1], 1, 1], ["", "", "", 1]]
+    path = saved(workbook(A=rows), project.path / "eval_a.xlsx")
+    formulas = {
+        "D2": '<f t="shared" ref="D2:D4" si="0">IF(B2&lt;&gt;$C$2,"a","")</f><v/>',
+        "D3": '<f t="shared" si="0"/><v/>',
+        "D4": '<f t="shared" si="0"/><v/>',
+        "E1": '<f t="array" ref="E1:E3">{"bot Output";"";""}</f><v>bot Output</v>',
+    }
+    for name, formula in formulas.items():
+        cell = f'<c r="{name}" t="str">{formula}</c>'
+        rewrite(path, SHEET, lambda xml, name=name, cell=cell: re.sub(f'<c r="{name}".*?</c>', cell, xml))
+    project.run()
+    cells = openpyxl.load_workbook(project.out / "eval_a.results.xlsx")["A"]
+    assert [cell.value for cell in cells["D"][1:]] == ["PASS", "FAIL", '=IF(B4<>$C$2,"a","")']
+    assert [cell.value for cell in cells["E"][:2]] == ["bot Output", "Paris 巴黎"]
+
+
 def test_xml_with_prefixes_and_no_cell_names(project):
     path = saved(workbook(A=[HEADER, *ROWS[:2]]), project.path / "eval_a.xlsx")
     rewrite(path, SHEET, lambda xml: re.sub(r"<(/?)(?=\w)", r"<\1x:", xml).replace("xmlns=", "xmlns:x="))

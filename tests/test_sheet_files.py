@@ -7,10 +7,12 @@ import zipfile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.worksheet.table import Table
 from sheet_files import checks, load, prompts, rewrite, saved, workbook, write_csv
 
 from pytest_llmeval import SetupError
 from pytest_llmeval.tables import grid
+from pytest_llmeval.tables.encodings import decode
 from pytest_llmeval.tables.reading import read_table
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -42,24 +44,78 @@ def test_separators_encodings_and_line_ends(text_file, first, separator, encodin
         ("cp1252", "Don’t say it"),
         ("cp1252", "¿Qué tamaño tiene? Größe für 5 €"),
         ("cp1252", "Un café"),
+        ("cp1252", "Is delivery free above £50?"),
+        ("cp1250", "Mikor nyit az üzlet hétfőn?"),
+        ("cp1250", "Kde je moje objednávka? Chci vrácení peněz."),
+        ("cp1251", "Где мой заказ?"),
+        ("cp1254", "Siparişim nerede? Kaskı iade edebilir miyim?"),
+        ("cp874", "คำสั่งซื้อของฉันอยู่ที่ไหน"),
+        ("cp949", "헬멧을 반품할 수 있나요"),
+        ("gbk", "北京"),
         ("gbk", "法国的首都是哪里？请简短回答。"),
         ("big5", "香港今天的天氣怎麼樣？請簡短回答。"),
         ("shift_jis", "日本の首都はどこですか？"),
     ],
 )
-def test_a_code_page_is_recognised_and_named(text_file, encoding, prompt):
-    suite = text_file(f"Prompt,Notes\n{prompt},x\n", encoding)
-    assert prompts(suite) == [prompt]
-    assert re.search(f"read as {encoding} .*`encoding:`", suite.warnings[0])
-    assert not text_file(f"Prompt,Notes\n{prompt},x\n", encoding, f"encoding: {encoding}").warnings
+@pytest.mark.parametrize("english_rows", [0, 500])
+def test_a_code_page_is_recognised_and_named(text_file, encoding, prompt, english_rows):
+    text = "Prompt,Notes\n" + "Where is the order that I placed last week?,x\n" * english_rows + f"{prompt},x\n"
+    suite = text_file(text, encoding)
+    assert prompts(suite)[-1] == prompt
+    (named,) = re.findall(r"read as (\w+) .*`encoding:`", suite.warnings[0])
+    for name in (named, encoding):
+        settled = text_file(text, encoding, f"encoding: {name}")
+        assert (prompts(settled), settled.warnings) == (prompts(suite), [])
+
+
+def test_a_code_page_that_shows_only_at_the_end_of_a_long_file(text_file):
+    text = "Prompt\n" + f"{'word ' * 200}\n" * 300 + "Siparişim nerede? Kaskı iade edebilir miyim?"
+    assert prompts(text_file(text, "cp1254"))[-1] == text.rpartition("\n")[2]
+
+
+@given(st.text(st.characters(min_codepoint=0x100, exclude_categories=["Cs"]) | st.sampled_from("上不\n\x1ba")))
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_wins_over_the_setting(encoding, text):
+    assert decode(text.encode(encoding), "cp1252").text == text
+
+
+@pytest.mark.parametrize("text", ["Prompt\n\x1b[2J\x07\n", "Prompt\nhi\n\x1a", "Prompt\né\n"])
+def test_utf8_needs_no_warning(text):
+    assert decode(text.encode()) == (text, "utf-8", None)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_blanks_after_a_closing_quote(text_file, separator):
+    suite = text_file('Prompt~Keywords\n"Say ""a"" ~ ""b"" " ~"hi"  \n"two\n"" \nlines"~"x" '.replace("~", separator))
+    assert prompts(suite) == [f'Say "a" {separator} "b"', 'two\n" \nlines']
+    assert checks(suite) == [[("keywords", ["hi"])], [("keywords", ["x"])]]
+
+
+@pytest.mark.parametrize("value", ["#N/A", "#REF!", "#DIV/0!", "#NAME?"])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_stored_error_value_is_no_text(tmp_path, value, suffix):
+    def write(*rows):
+        path = tmp_path / f"a.{suffix}"
+        return write_csv(path, *rows) if suffix == "csv" else saved(workbook(A=rows), path)
+
+    with pytest.raises(SetupError, match=f"cell B2 holds the error value {re.escape(value)}"):
+        load(write(["Prompt", "Forbidden"], ["hi", value]))
+    suite = load(write(["Prompt", "Forbidden", "Owner"], [f"Why {value}", f'"{value}"', value]))
+    assert checks(suite) == [[("forbidden", [value])]]
+    assert "cell C2 holds the error value" in suite.warnings[0]
+
+
+def test_the_totals_row_of_a_table_is_no_case(tmp_path):
+    book = workbook(A=[["Prompt", "Keywords"], ["a", "x"], ["b", "y"], ["Sum", "=SUBTOTAL(103,T[Keywords])"]])
+    book["A"].add_table(Table(displayName="T", ref="A1:B4", totalsRowCount=1))
+    assert prompts(load(saved(book, tmp_path / "a.xlsx"))) == ["a", "b"]
 
 
 @pytest.mark.parametrize(
     ("data", "settings", "message"),
     [
-        ("Prompt\n北京\n".encode("gbk"), None, r"ambiguous.*北京.*`encoding:`"),
-        ("Prompt\n天气怎么样呢\n".encode() + b"caf\xe9\n", None, "line 3 is not valid UTF-8"),
-        (b"Prompt\n\xff\x81\xff\x81", None, "not in UTF-8.*`encoding:`"),
+        ("Prompt\n天气怎么样呢\n".encode() + b"caf\xe9\n", "encoding: utf-8", "line 3 is not valid utf-8"),
+        (b"Prompt\n\xff\x81\x00\x01\x02", None, "not in UTF-8.*`encoding:`"),
         (b"Prompt\nhi", "encoding: klingon", "`encoding: klingon` is unknown"),
         (b"Prompt,Keywords\nhi,a\nHello, world,a\n", None, "row 3: it has 3 cells, and the header has 2"),
         (b"Prompt,Keywords\nHello, world,\n", None, "row 2: it has 3 cells"),
@@ -104,7 +160,7 @@ def test_any_workbook_comes_back_as_it_was_written(tmp_path_factory, values):
 def test_cells_are_what_the_tester_sees(tmp_path):
     day, moment = datetime.date(2024, 3, 5), datetime.datetime(2024, 3, 5, 14, 7, 9)
     seen = [
-        *((text, "General", text) for text in ("007", "N/A", "None", "{{x}}", "$5", "#N/A")),
+        *((text, "General", text) for text in ("007", "N/A", "None", "{{x}}", "$5")),
         *[(0, "General", "0"), (42.0, "General", "42"), (0.1 + 0.2, "General", "0.3"), (1e-7, "General", "0.0000001")],
         *[(True, "General", "TRUE"), (7, "000", "007"), (0.256, "0%", "26%"), (0.07, "0.0%", "7.0%")],
         *[(1234.5, "#,##0.00", "1,234.50"), (5, '"$"#,##0', "$5"), (-5, "$#,##0.00_);[Red]($#,##0.00)", "($5.00)")],

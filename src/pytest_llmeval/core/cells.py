@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -12,6 +13,11 @@ from .text import printable
 
 CELL_LIMIT = 32_767  # Excel's, in UTF-16 units
 _CUT = "… [cut here: the whole text is in results.jsonl]"
+# As Excel spells them in English, German, French, Spanish, Portuguese, Italian and Dutch, and as LibreOffice does.
+ERROR_VALUE = re.compile(
+    r"#(?:N/[ADB]|NV|¡?DIV/0!|GETTING_DATA|¿?(?:NAME|NOM|NOMBRE|NOME|NAAM)\?|¡?(?:REF|VALUE|NUM|NULL|SPILL|CALC|ERROR"
+    r"|FIELD|BLOCKED|BEZUG|WERT|ZAHL|VALEUR|NOMBRE|VALOR|VALORE|RIF|NÚM|WAARDE|VERW|GETAL)!)|Err:5\d\d"
+)
 
 
 class Row(dict[str, Any]):
@@ -50,3 +56,9 @@ def cell_text(text: str) -> str:
 
 def was_cut(text: str) -> bool:
     return text.endswith(_CUT)
+
+
+def yaml_text(text: str) -> str:
+    """As it can be pasted between the braces or brackets of a YAML file."""
+    is_plain = re.fullmatch(r"\w[\w ./()-]*(?<! )", text) and text.lower() != "null"
+    return text if is_plain else printable(json.dumps(text, ensure_ascii=False))

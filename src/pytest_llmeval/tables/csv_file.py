@@ -11,9 +11,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from ..core.cells import ERROR_VALUE
 from ..core.errors import SetupError
 from .encodings import decode
-from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Budget, Dialect, Grid, Table, trimmed
+from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Budget, Dialect, Grid, Table, holds_error, trimmed
 
 # How much a row looks like the header: 0 for not at all.
 HeaderScore = Callable[[Sequence[str]], int]
@@ -67,6 +68,16 @@ def _grid(text: str, dialect: Dialect) -> Grid:
     # Blank ones too, which cost time. Excel can export a million such rows.
     if text.count(dialect.separator or "\n") > 5 * MAX_CELLS or max(map(text.count, "\r\n")) > MAX_CELLS:
         raise SetupError(TOO_MANY_CELLS)
+    grid = _cells(text, dialect)
+    if ERROR_VALUE.search(text):
+        for number, cells in grid.rows.items():
+            for column, cell in enumerate(map(trimmed, cells)):
+                if ERROR_VALUE.fullmatch(cell):
+                    grid.broken[number, column] = f"{holds_error(cell)} If it is meant as text, put quotes in the cell."
+    return grid
+
+
+def _cells(text: str, dialect: Dialect) -> Grid:
     grid, budget, number = Grid(), Budget(), 0
     field_limit = csv.field_size_limit(MAX_FILE_BYTES)
     try:
@@ -99,8 +110,18 @@ def _unquoted_tsv(text: str) -> Grid | None:
 def _records(text: str, dialect: Dialect, *, strict: bool = True) -> Iterator[list[str]]:
     if dialect.separator is None:
         return ([line[2] if line[1] is None else line[1].replace('""', '"')] for line in _LINE.finditer(text))
-    lines = io.StringIO(text, newline="")
+    lines = io.StringIO(_without_blanks_after_quotes(text, dialect) if strict else text, newline="")
     return csv.reader(lines, delimiter=dialect.separator, skipinitialspace=dialect.spaced, strict=strict)
+
+
+def _without_blanks_after_quotes(text: str, dialect: Dialect) -> str:
+    """Nobody sees them, and the csv module takes them for text after a closing quote."""
+    separator = re.escape(dialect.separator or "")
+    blank = "[ \u00a0\u3000]" if dialect.separator == "\t" else "[ \t\u00a0\u3000]"
+    if not re.search(f'"{blank}++(?![^{separator}\r\n])', text):
+        return text
+    quoted_cell = f'(?<![^{separator}\r\n]){" *+" if dialect.spaced else ""}"(?:[^"]++|"")*+"'
+    return re.sub(f"({quoted_cell})(?:{blank}++(?![^{separator}\r\n]))?", r"\1", text)
 
 
 def _sniff(text: str, score: HeaderScore | None) -> Dialect:

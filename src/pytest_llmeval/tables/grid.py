@@ -40,12 +40,16 @@ class Area(NamedTuple):
 
 @dataclass(slots=True)
 class Grid:
+    """One sheet."""
+
     name: str | None = None  # None for a CSV
     rows: dict[int, list[str]] = field(default_factory=dict)  # by number, in order, without the empty ones
     hidden: bool = False
     merges: list[Area] = field(default_factory=list)
-    # By row and column: why a formula's cell shows nothing that can be used.
+    # By row and column: why a cell shows nothing that can be used.
     broken: dict[tuple[int, int], str] = field(default_factory=dict)
+    struck: set[tuple[int, int]] = field(default_factory=set)  # the cells with text that is struck through
+    totals: list[Area] = field(default_factory=list)  # the totals rows of Excel tables
 
     def cell(self, row: int, column: int) -> str:
         cells = self.rows.get(row, ())
@@ -81,6 +85,8 @@ class Dialect:
 
 @dataclass(slots=True)
 class Table:
+    """The sheets of one file."""
+
     grids: list[Grid]
     dialect: Dialect | None = None  # None for a workbook
     warnings: list[str] = field(default_factory=list)
@@ -105,6 +111,11 @@ def trimmed(cell: str) -> str:
     """Without the blanks around it, which nobody sees, and with plain line ends."""
     cell = cell.strip(_UNSEEN)
     return re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
+
+
+def holds_error(value: str) -> str:
+    """The entry in `Grid.broken` for a cell that a failed formula has left behind."""
+    return f"holds the error value {value}. Mend it."
 
 
 @functools.cache

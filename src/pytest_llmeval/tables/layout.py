@@ -80,9 +80,9 @@ def unique_names(headers: Sequence[str]) -> list[str]:
 
 
 def body_rows(grid: Grid, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """The rows below the header, but for repeated headers, the titles of sections and `skip_rows`."""
+    """The rows below the header, but for repeated headers, the titles of sections, totals and `skip_rows`."""
     header = [header_key(cell) for cell in grid.rows.get(layout.header, ())]
-    left_out = {*layout.skip_rows, *section_titles(grid, layout.header)}
+    left_out = {*layout.skip_rows, *section_titles(grid, layout.header), *totals_rows(grid, layout)}
     first = next((index for index in layout.prompt if header[index : index + 1] not in ([], [""])), None)
     longest = 0 if first is None else 2 * len(grid.cell(layout.header, first)) + 10
     for number, cells in grid.rows.items():
@@ -104,6 +104,11 @@ def section_titles(grid: Grid, header: int) -> list[int]:
         and sum(area.left <= index <= area.right for index in named) > max(1, len(named) / 2)
         and sum(map(bool, grid.rows.get(area.top, ()))) == 1
     ]
+
+
+def totals_rows(grid: Grid, layout: Layout) -> list[int]:
+    """Those of the Excel tables that hold the prompts."""
+    return [area.top for area in grid.totals if any(area.left <= index <= area.right for index in layout.prompt)]
 
 
 def _is_added(header: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.cells import Row, header_key, was_cut
+from ..core.cells import ERROR_VALUE, Row, header_key, was_cut, yaml_text
 from ..core.errors import CallError
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
@@ -21,11 +21,13 @@ class ColumnTarget(Target):
         if isinstance(request.vars, Row) and header in request.vars.expectations:
             raise CallError(
                 f"`{header}` is also read as an expectation, so it would be judged against itself. If it holds "
-                f"replies, put `columns: {{ignore: {header}}}` in llmeval.yaml."
+                f"replies, put `columns: {{ignore: {yaml_text(header)}}}` in llmeval.yaml."
             )
         cell = str(request.vars[header])
         if not cell.strip():
             raise CallError(f"the cell under `{header}` is empty, so there is no reply to judge.")
+        if ERROR_VALUE.fullmatch(cell):
+            raise CallError(f"the cell under `{header}` holds the error value {cell}, so there is no reply to judge.")
         if was_cut(cell):
             raise CallError(f"the reply under `{header}` was cut to fit its cell, so it cannot be judged.")
         return Reply(cell)

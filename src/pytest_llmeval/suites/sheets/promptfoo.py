@@ -9,10 +9,13 @@ from typing import Any
 from ...core.checks import CheckSpec
 from ...core.errors import SetupError
 from ...core.text import nearest, shorten
-from .cell_checks import DOUBLE_QUOTED, free_form, split_items
+from ...tables.grid import trimmed
+from .cell_checks import free_form
 
 _CELL = re.compile(r"(?s)(not-)?([a-z][a-z0-9-]*)(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?")
 _ALMOST = re.compile(r"(?is)(?:not[-_ ]?)?([a-z][\w -]{1,30}?)\s*(?:\([^)]*\))?\s*(?:([:：=]).*)?")
+_ITEM = re.compile(r"""(?s)\s*(?:"((?:[^"\\]|\\.|"")*)"\s*(?=,|\Z)|([^,]*)),?""")
+_ESCAPED = re.compile(r'''\\["\\]|""''')
 _LIMITS = {"latency": "max_latency_ms", "cost": "max_cost"}
 _PLAIN = {"equals": "equals", "contains": "contains", "starts-with": "starts_with", "regex": "regex"}
 _LISTS = ("contains-all", "contains-any", "icontains-all", "icontains-any")
@@ -23,6 +26,7 @@ _OTHERS = """answer-relevance bleu classifier contains-html contains-json contai
     is-valid-openai-tools-call is-xml javascript levenshtein max-score meteor model-graded-closedqa
     model-graded-factuality moderation perplexity perplexity-score pi python rouge-n ruby search-rubric select-best
     similar tool-call-f1 trace-error-spans trace-span-count trace-span-duration trajectory webhook word-count"""
+_ONLY_PREFIXES = ("eval", "file", "fn")  # alone, these are text to promptfoo too
 # `json_schema` also takes JSON in a fenced block, which promptfoo does not: a backtick may stand only in a string.
 _UNFENCED = r'\A(?:"(?:[^"\\]|\\.)*+"|[^`"])*+\Z'
 
@@ -55,7 +59,7 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
         return _PLAIN[kind], text
     if kind in ("llm-rubric", "grade"):
         return "rubric", text
-    parts = split_items(text, ",", DOUBLE_QUOTED) if kind in _LISTS else [text]
+    parts = _items(text) if kind in _LISTS else [text]
     if not parts:
         raise SetupError(f"`{kind}` has nothing to look for. Write {kind}: one, two.")
     if kind == "contains-all":
@@ -65,6 +69,14 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
     if kind == "icontains-all":
         return "regex", r"(?is)\A" + "".join(f"(?=.*{pattern})" for pattern in patterns) + ".*"
     return "regex", flags + "|".join(patterns)
+
+
+def _items(text: str) -> list[str]:
+    """Double quotes protect a comma. Inside them, a quote is written twice or after a backslash."""
+    items = []
+    for quoted, bare in _ITEM.findall(text):
+        items.append(_ESCAPED.sub(lambda escape: escape[0][1], quoted) if quoted else bare)
+    return [item for item in map(trimmed, items) if item]
 
 
 def _schema(value: str) -> Any:
@@ -87,9 +99,10 @@ def _refuse_other_types(cell: str) -> None:
     if not found:
         return
     word, has_value = re.sub("[_ ]", "-", found[1].lower()), bool(found[2])
-    escape = f"To compare with this very text, write `equals: {shorten(cell, 40)}`."
-    # Alone, `python` or `Cost` is more likely an answer than a check.
-    if not has_value and "-" not in word and "(" not in cell:
+    escape = "To compare with this very text, put `equals:` in front of it."
+    is_type = _CELL.fullmatch(cell) and word in _OTHERS.split() and word not in _ONLY_PREFIXES
+    # Alone, `Python` or `Cost` is an answer: promptfoo knows its types only in lower case.
+    if not is_type and not has_value and "-" not in word and "(" not in cell:
         return
     if word in _OTHERS.split():
         supported = ", ".join(_SUPPORTED)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 import html
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from xml.dom.minidom import Element
 
 from ..grid import MAX_COLUMNS, Area, cell_name, column_index
+from .formulas import SPANNING, SpanningFormulas
 from .package import Package, Sheet, add, children, descendants, parse, section, serialise
 from .styles import Look, Styles
 
@@ -74,14 +77,15 @@ class SheetEditor:
         right = max(max(row, default=0) for row in cells.values())
         if right >= MAX_COLUMNS:
             raise ValueError("a sheet has no room for more columns")
-        self._unmerge(cells)
+        written = _Written(cells)
+        self._unmerge(written)
         for dimension in children(self._root, "dimension"):
             area = Area.parse(dimension.getAttribute("ref"))
             dimension.setAttribute("ref", str(area._replace(right=max(area.right, right))))
         head, _, tail = serialise(self._root).partition(f"<{self._prefix}sheetData/>".encode())
         xml = io.BytesIO()
         xml.write(head + f"<{self._prefix}sheetData>".encode())
-        xml.writelines(self._edited_rows(cells, heights or {}))
+        xml.writelines(self._edited_rows(cells, heights or {}, SpanningFormulas(written.overlaps)))
         xml.write(f"</{self._prefix}sheetData>".encode() + tail)
         self._package.write(self._part, xml.getvalue())
 
@@ -142,50 +146,49 @@ class SheetEditor:
             (e for e in entries if int(e.getAttribute("min")) <= column + 1 <= int(e.getAttribute("max"))), None
         )
 
-    def _unmerge(self, cells: Mapping[int, Mapping[int, Cell]]) -> None:
+    def _unmerge(self, written: _Written) -> None:
         """A merge would show one row's verdict beside several."""
-        written = {column for row in cells.values() for column, cell in row.items() if cell.value is not None}
-        last = max(cells)
         for merges in children(self._root, "mergeCells"):
             for merge in children(merges):
-                area = Area.parse(merge.getAttribute("ref"))
-                rows = range(area.top, min(area.bottom, last) + 1) if _overlaps(area, written) else ()
-                values = ((c, cell.value) for row in rows for c, cell in cells.get(row, {}).items())
-                if _overlaps(area, [column for column, value in values if value is not None]):
+                if written.overlaps(Area.parse(merge.getAttribute("ref"))):
                     merges.removeChild(merge)
             merges.setAttribute("count", str(len(children(merges))))
             if not children(merges):
                 self._root.removeChild(merges)
 
     def _edited_rows(
-        self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float]
+        self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float], formulas: SpanningFormulas
     ) -> Iterator[bytes | memoryview]:
         xml, done, number, left = memoryview(self._xml), self._start, 0, len(cells)
+        has_spanning = SPANNING.search(self._xml, self._start, self._end)
         for row in self._row_pattern.finditer(self._xml, self._start, self._end):
             attributes = _SPANS.sub("", row[1].decode())
             own = _ROW_NUMBER.search(attributes)
             number = int(own[1]) if own else number + 1
-            if number not in cells:
+            if number not in cells and not (has_spanning and SPANNING.search(row[0])):
                 continue
             if number in heights and not _FIXED_HEIGHT.search(attributes):
                 height = max([heights[number], *map(float, _HEIGHT.findall(attributes))])
                 attributes = f'{_HEIGHT.sub("", attributes)} ht="{height:g}"'
-            content = self._edited_cells(number, (row[2] or b"").decode(), cells[number])
+            content = self._edited_cells(number, (row[2] or b"").decode(), cells.get(number, {}), formulas)
             yield xml[done : row.start()]
             yield f"<{self._prefix}row{attributes}>{content}</{self._prefix}row>".encode()
-            done, left = row.end(), left - 1
-            if not left:
-                yield xml[done : self._end]
-                return
-        raise ValueError(f"{self._part} lacks rows that were read from it")
+            done = row.end()
+            left -= number in cells
+            if not left and not has_spanning:
+                break
+        if left:
+            raise ValueError(f"{self._part} lacks rows that were read from it")
+        yield xml[done : self._end]
 
-    def _edited_cells(self, row: int, xml: str, changes: Mapping[int, Cell]) -> str:
+    def _edited_cells(self, row: int, xml: str, changes: Mapping[int, Cell], formulas: SpanningFormulas) -> str:
         cells: dict[int, tuple[str, str]] = {}  # the attributes, and what follows them
         column = -1
         for attributes, rest in self._cell_pattern.findall(xml):
             own = _COLUMN.search(attributes)
             column = column_index(own[1]) if own else column + 1
-            cells[column] = (attributes if own else f' r="{cell_name(row, column)}"{attributes}', rest)
+            name = cell_name(row, column)
+            cells[column] = (attributes if own else f' r="{name}"{attributes}', formulas.mended(name, rest))
         edited = {}
         for column, cell in changes.items():
             base = _style_of(cells.get(column))
@@ -218,8 +221,19 @@ def _style_of(cell: tuple[str, str] | None) -> int:
     return int(found[1]) if found else 0
 
 
-def _overlaps(area: Area, columns: Collection[int]) -> bool:
-    return any(area.left <= column <= area.right for column in columns)
+class _Written:
+    """The cells that get a new value."""
+
+    def __init__(self, cells: Mapping[int, Mapping[int, Cell]]) -> None:
+        self._rows: dict[int, list[int]] = defaultdict(list)  # by column, in order
+        for row in sorted(cells):
+            for column, cell in cells[row].items():
+                if cell.value is not None:
+                    self._rows[column].append(row)
+
+    def overlaps(self, area: Area) -> bool:
+        columns = (rows for column, rows in self._rows.items() if area.left <= column <= area.right)
+        return any(bisect.bisect_left(rows, area.top) < bisect.bisect_right(rows, area.bottom) for rows in columns)
 
 
 def _extend_table(table: Element, added: Mapping[int, str]) -> None:

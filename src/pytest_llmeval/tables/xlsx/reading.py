@@ -6,12 +6,13 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from xml.dom.minidom import Element
 from xml.parsers import expat
 
 from ...core.errors import SetupError
-from ..grid import Area, Budget, Grid, Table, column_index
+from ..grid import Area, Budget, Grid, Table, column_index, holds_error
 from . import formats
-from .package import Package, children, descendants, refuse_doctype
+from .package import Package, Sheet, children, descendants, refuse_doctype
 
 _CHUNK_BYTES = 1 << 20
 # Rows that are only formatted can number a million. This drops them many times faster than the parser would.
@@ -19,6 +20,7 @@ _EMPTY_ROWS = re.compile(rb'(?:<row [^>]*+>(?:(?<=/>)|(?:<c [^>]*+>(?:(?<=/>)|</
 _ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, LookupError, ValueError, ArithmeticError)
 _UNSUPPORTED = (RuntimeError, StopIteration, OSError)  # a password on the zip, a sheet with no part, ...
+_OFF = ("0", "false")
 _NO_VALUE = "is a formula with no saved value. Open the workbook in Excel or LibreOffice, and save it again."
 
 
@@ -31,6 +33,8 @@ def read_workbook(data: bytes) -> Table:
 
 
 class _Book:
+    """What the sheets of one workbook share."""
+
     def __init__(self, package: Package) -> None:
         self.package, self.budget = package, Budget()
         root = package.tree(package.workbook)
@@ -43,7 +47,9 @@ class _Book:
         # XlsxWriter, which pandas uses, saves 0 as the value of every formula, and leaves the sums to Excel.
         self.zero_is_no_value = flags.get("fullCalcOnLoad") == "1" and flags.get("calcId") == "124519"
         self.codes = self._format_codes()
+        self.struck_styles = self._struck_styles()
         self.strings: list[str] = []
+        self.struck_strings: set[str] = set()  # the numbers of those with a part that is struck through
         for part in package.related(package.workbook, "sharedStrings"):
             _Parser(self, Grid()).read(part)
 
@@ -53,7 +59,26 @@ class _Book:
             _Parser(self, grid).read(sheet.part)
             grid.rows = dict(sorted(grid.rows.items()))
             grid.fill_merges_down(self.budget)
+            grid.totals = list(self._totals_rows(sheet))
             yield grid
+
+    def _totals_rows(self, sheet: Sheet) -> Iterator[Area]:
+        for table in map(self.package.tree, self.package.related(sheet.part, "table")):
+            if table.getAttribute("totalsRowCount") not in ("", "0"):
+                area = Area.parse(table.getAttribute("ref"))
+                yield area._replace(top=area.bottom)
+
+    def _struck_styles(self) -> set[str]:
+        """The numbers of those whose font is struck through."""
+        struck = set()
+        for styles in map(self.package.tree, self.package.related(self.package.workbook, "styles")):
+            fonts = [font for entries in children(styles, "fonts") for font in children(entries)]
+            struck_fonts = {str(index) for index, font in enumerate(fonts) if _is_struck(font)}
+            for entries in children(styles, "cellXfs"):
+                for index, style in enumerate(children(entries)):
+                    if style.getAttribute("fontId") in struck_fonts:
+                        struck.add(str(index))
+        return struck
 
     def _format_codes(self) -> dict[str, str]:
         """By the number of the style."""
@@ -79,7 +104,7 @@ class _Parser:
         self._row, self._column = 0, -1
         self._cell: dict[str, str] = {}
         self._text: list[str] = []
-        self._in_text = self._in_phonetics = self._is_formula = False
+        self._in_text = self._in_phonetics = self._is_formula = self._is_struck = False
 
     def read(self, part: str) -> None:
         parser = expat.ParserCreate()
@@ -97,13 +122,17 @@ class _Parser:
         if tag == "c":
             name = attributes.get("r")
             self._column = column_index(name.rstrip("0123456789")) if name else self._column + 1
-            self._cell, self._text, self._is_formula = attributes, [], False
+            self._cell, self._text = attributes, []
+            self._is_formula = self._is_struck = False
         elif tag == "v" or tag == "t":
             self._in_text = not self._in_phonetics
         elif tag == "row":
             self._row, self._column = int(attributes.get("r") or self._row + 1), -1
         elif tag == "si" or tag == "is":
             self._text = []
+            self._is_struck = False
+        elif tag == "strike" and attributes.get("val") not in _OFF:
+            self._is_struck = True
         elif tag == "f":
             self._is_formula = True
         elif tag == "rPh":  # the reading of Japanese text, which the cell does not show
@@ -125,13 +154,15 @@ class _Parser:
                 self._keep_cell("".join(self._text))
         elif tag == "si":
             self._book.budget.spend(0, 1)
+            if self._is_struck:
+                self._book.struck_strings.add(str(len(self._book.strings)))
             self._book.strings.append(_unescaped("".join(self._text)))
         elif tag == "rPh":
             self._in_phonetics = False
 
     def _keep_cell(self, stored: str) -> None:
         kind = self._cell.get("t", "n")
-        trouble = self._formula_trouble(kind, stored) if self._is_formula else None
+        trouble = self._trouble(kind, stored)
         text = self._shown(kind, stored) if stored else ""
         if trouble:
             self._grid.broken[self._row, self._column] = trouble
@@ -142,8 +173,13 @@ class _Parser:
         self._book.budget.spend(not cells, missing)
         cells += [""] * missing
         cells[self._column] = "" if trouble is _NO_VALUE else text
+        is_struck_string = kind == "s" and stored in self._book.struck_strings
+        if self._is_struck or is_struck_string or self._cell.get("s") in self._book.struck_styles:
+            self._grid.struck.add((self._row, self._column))
 
-    def _formula_trouble(self, kind: str, stored: str) -> str | None:
+    def _trouble(self, kind: str, stored: str) -> str | None:
+        if not self._is_formula:
+            return holds_error(stored) if kind == "e" else None
         if kind == "e":
             return f"is a formula that gives {stored}. Mend it."
         is_placeholder = stored == "0" and kind == "n" and self._book.zero_is_no_value
@@ -157,6 +193,10 @@ class _Parser:
         if kind == "n":
             return formats.shown(stored, self._book.codes.get(self._cell.get("s", "0"), "General"), self._book.epoch)
         return re.sub(r"T00:00:00(\.0+)?Z?$", "", stored) if kind == "d" else _unescaped(stored)
+
+
+def _is_struck(font: Element) -> bool:
+    return any(strike.getAttribute("val") not in _OFF for strike in children(font, "strike"))
 
 
 def _unescaped(text: str) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from ifeval_mapping import load
 
 from pytest_llmeval.checks.running import run_checks
-from pytest_llmeval.cli._runtime import running
+from pytest_llmeval.cli._services import running
 from pytest_llmeval.core.checks import Exchange
 from pytest_llmeval.core.messages import Reply
 from pytest_llmeval.core.records import Outcome
@@ -29,16 +29,16 @@ def main() -> None:
     args = parser.parse_args()
     total, agreed, failing, unmapped = Counter(), Counter(), Counter(), Counter()
     differences = []
-    with running(args) as runtime:
-        scope = runtime.scope_at(Path(__file__))
+    with running(args) as services:
+        setup = services.setup_at(Path(__file__))
         for prompt in load(args.data):
-            exchange = Exchange(reply=Reply(prompt.gpt4_response), caller=runtime.engine)
+            exchange = Exchange(reply=Reply(prompt.gpt4_response), caller=services.dispatcher)
             for instruction in prompt.instructions:
                 if instruction.mapped is None:
                     unmapped[instruction.kind] += 1
                     continue
-                checks = [scope.bind(spec) for spec in check_specs(instruction.mapped[1], runtime.configs.schema)]
-                results = runtime.loop.run(run_checks(checks, exchange))
+                checks = [setup.bind(spec) for spec in check_specs(instruction.mapped[1], services.configs.schema)]
+                results = services.loop.run(run_checks(checks, exchange))
                 assert all(result.outcome is not Outcome.ERROR for result in results), results
                 passed = all(result.outcome is Outcome.PASS for result in results)
                 total[instruction.kind] += 1

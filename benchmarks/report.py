@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
 from pytest_llmeval.reports.html import write_html
 from pytest_llmeval.reports.markdown import write_markdown
-from pytest_llmeval.results.run import Change, Compared, Run
+from pytest_llmeval.results.run import Change, Compared, RunResults
 from pytest_llmeval.targets.browser.chromium import find_browser
 
 MODELS = ("first", "second")
@@ -28,7 +28,7 @@ def synthetic_run(size):
     """Replies of 80 words, two checks each, ten tags, a baseline, and one result in ten a regression."""
     chance = random.Random(0)
     words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 8))) for _ in range(2000)]
-    run = Run([], Path())
+    run = RunResults([], Path())
     for number in range(size):
         case, model = number // len(MODELS), MODELS[number % len(MODELS)]
         outcome = Outcome.FAIL if chance.random() < 0.1 else Outcome.PASS
@@ -54,7 +54,7 @@ def synthetic_run(size):
 
 def write(run, folder):
     start = time.perf_counter()
-    fresh = Run(run.attempts, run.root, compared=run.compared)  # with nothing worked out yet
+    fresh = RunResults(run.attempts, run.root, compared=run.compared)  # with nothing worked out yet
     write_html(fresh, folder)
     write_markdown(fresh, folder)
     return 1000 * (time.perf_counter() - start)

@@ -20,18 +20,18 @@ from pathlib import Path
 from ifeval_mapping import Instruction, Prompt, load
 
 from pytest_llmeval.cli._flags import CALL_FLAGS, add_flags
-from pytest_llmeval.cli._runtime import running
+from pytest_llmeval.cli._services import running
 from pytest_llmeval.core.checks import Exchange
 from pytest_llmeval.core.errors import CallError
 from pytest_llmeval.core.messages import Request
 from pytest_llmeval.core.targets import TargetSpec
-from pytest_llmeval.engine.detectors import detectors_from
-from pytest_llmeval.engine.scope import Scope
 from pytest_llmeval.reprompting.config import RepromptingConfig
 from pytest_llmeval.reprompting.findings import Iteration
 from pytest_llmeval.reprompting.loop import RepromptLoop
 from pytest_llmeval.reprompting.reprompter import Reprompter
-from pytest_llmeval.reprompting.result import Course
+from pytest_llmeval.reprompting.result import RepromptHistory
+from pytest_llmeval.running.detectors import detectors_from
+from pytest_llmeval.running.file_setup import FileSetup
 from pytest_llmeval.stats.intervals import wilson
 
 MAX_TOKENS = 200
@@ -55,34 +55,38 @@ def chosen(prompts: Sequence[Prompt], *, tuning: bool) -> list[Prompt]:
     return [p for p in prompts if all(map(fits, p.instructions)) and (p.key % 4 == 0) == tuning]
 
 
-async def course_of(prompt: Prompt, reprompter: Reprompter, calls: int, scope: Scope, model: TargetSpec) -> Course:
+async def course_of(
+    prompt: Prompt, reprompter: Reprompter, calls: int, setup: FileSetup, model: TargetSpec
+) -> RepromptHistory:
     mapped = [instruction.mapped for instruction in prompt.instructions]
     named = [{"instruction": sentence, **check} for sentence, checks in mapped for check in checks]
     loop = RepromptLoop(
-        detectors=detectors_from(named, (), scope, 0),
+        detectors=detectors_from(named, (), setup, 0),
         config=RepromptingConfig(max_iterations=calls),
         reprompter=reprompter,
     )
 
     def ask(text: str, number: int):
-        return scope.engine.ask(model, Request(parts=(text,), max_tokens=MAX_TOKENS, draw=f"iteration={number}"))
+        return setup.dispatcher.ask(
+            model, Request(parts=(text,), max_tokens=MAX_TOKENS, sample_key=f"iteration={number}")
+        )
 
-    course = await loop.run(prompt.text, ask, lambda reply: Exchange(reply=reply, caller=scope.engine))
-    if course.error and "empty" not in str(course.error):  # an empty reply is a miss, and anything else is no result
-        raise course.error
-    return course
+    history = await loop.run(prompt.text, ask, lambda reply: Exchange(reply=reply, caller=setup.dispatcher))
+    if history.error and "empty" not in str(history.error):  # an empty reply is a miss, and anything else is no result
+        raise history.error
+    return history
 
 
-async def arm(prompts: Sequence[Prompt], *how) -> list[Course]:
+async def arm(prompts: Sequence[Prompt], *how) -> list[RepromptHistory]:
     courses = await asyncio.gather(*(course_of(prompt, *how) for prompt in prompts), return_exceptions=True)
-    for course in courses:
-        if isinstance(course, BaseException):
-            raise course
+    for history in courses:
+        if isinstance(history, BaseException):
+            raise history
     return courses
 
 
-def best_within(courses: Sequence[Course], calls: int) -> list[Iteration]:
-    return [Course(course.iterations[:calls], course.stop_reason).best for course in courses]
+def best_within(courses: Sequence[RepromptHistory], calls: int) -> list[Iteration]:
+    return [RepromptHistory(history.iterations[:calls], history.stop_reason).best for history in courses]
 
 
 def followed(iteration: Iteration) -> tuple[int, int]:
@@ -90,14 +94,14 @@ def followed(iteration: Iteration) -> tuple[int, int]:
     return len(every - {finding.instruction for finding in iteration.violations}), len(every)
 
 
-def row(name: str, courses: Sequence[Course], calls: int) -> str:
+def row(name: str, courses: Sequence[RepromptHistory], calls: int) -> str:
     best = best_within(courses, calls)
     passed, counts = sum(iteration.passed for iteration in best), [followed(iteration) for iteration in best]
     low, high = wilson(passed, len(best))
     # Instructions of one prompt are not independent, so whole prompts are drawn.
-    draws = random.Random(0)
-    rates = sorted(_rate(draws.choices(counts, k=len(counts))) for _ in range(4000))
-    made = sum(len(course.iterations[:calls]) for course in courses)
+    sample_keys = random.Random(0)
+    rates = sorted(_rate(sample_keys.choices(counts, k=len(counts))) for _ in range(4000))
+    made = sum(len(history.iterations[:calls]) for history in courses)
     return (
         f"{name:<22} {made:>4} calls  "
         f"prompts {passed:>3}/{len(best)} {passed / len(best):.1%} ({low:.1%} to {high:.1%})"
@@ -127,13 +131,13 @@ def main(reprompter: Reprompter) -> None:
     parser.set_defaults(cache="reuse", timeout=3600)
     args = parser.parse_args()
     prompts = chosen(load(args.data), tuning=args.tuning)[: args.count]
-    with running(args) as runtime:
-        scope = runtime.scope_at(Path(__file__))
-        (model,) = scope.targets([args.model])
+    with running(args) as services:
+        setup = services.setup_at(Path(__file__))
+        (model,) = setup.targets([args.model])
         try:
-            runtime.loop.run(arm(prompts, reprompter, 1, scope, model))  # both arms find these in the cache
-            arms = [runtime.loop.start(arm(prompts, r, args.calls, scope, model)) for r in (Resampler(), reprompter)]
-            resampled, reprompted = map(runtime.loop.wait, arms)
+            services.loop.run(arm(prompts, reprompter, 1, setup, model))  # both arms find these in the cache
+            arms = [services.loop.start(arm(prompts, r, args.calls, setup, model)) for r in (Resampler(), reprompter)]
+            resampled, reprompted = map(services.loop.wait, arms)
         except CallError as error:
             sys.exit(f"Not finished: {error}")
     assert all(

@@ -61,9 +61,9 @@ def peak_megabytes():
 
 def measure(path):
     from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
-    from pytest_llmeval.engine.extensions import installed_vocabulary
     from pytest_llmeval.reports.sheets import write_sheets
-    from pytest_llmeval.results.run import Run
+    from pytest_llmeval.results.run import RunResults
+    from pytest_llmeval.running.extensions import installed_vocabulary
     from pytest_llmeval.suites.config import Configs
     from pytest_llmeval.suites.loading import load_suite
 
@@ -81,7 +81,7 @@ def measure(path):
         records.append(
             Record(nodeid=case.id, model="bot", outcome=Outcome.PASS, samples=[Sample([turn])], layout=layout, **place)
         )
-    run = Run(records, path.parent)
+    run = RunResults(records, path.parent)
     start = time.perf_counter()
     written = write_sheets(run, path.parent / "out")
     if not written or run.warnings:

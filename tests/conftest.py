@@ -12,7 +12,7 @@ import openpyxl  # noqa: F401  # isort: skip
 import PIL.Image  # isort: skip
 import pytest_llmeval._exports  # isort: skip
 import pytest_llmeval.plugin.controller  # isort: skip
-import pytest_llmeval.plugin.runner  # noqa: F401  # isort: skip
+import pytest_llmeval.plugin.worker  # noqa: F401  # isort: skip
 from project import Project  # isort: skip
 from scripted import ScriptedServer  # isort: skip
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import PIL.Image
 
 from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
-from pytest_llmeval.results.run import Run
+from pytest_llmeval.results.run import RunResults
 
 
 def turn(reply="a reply", outcome="PASS", prompt="a prompt", **fields):
@@ -27,7 +27,7 @@ def record(case_id, outcome="PASS", model="bot", reply="a reply", turns=None, **
 
 
 def run_of(*records, **fields):
-    return Run(list(records), Path(), **fields)
+    return RunResults(list(records), Path(), **fields)
 
 
 def reprompted(*replies):

@@ -6,7 +6,7 @@ import zipfile
 
 import openpyxl
 
-from pytest_llmeval.engine.extensions import installed_vocabulary
+from pytest_llmeval.running.extensions import installed_vocabulary
 from pytest_llmeval.suites.config import Configs
 from pytest_llmeval.suites.loading import load_suite
 

@@ -3,7 +3,7 @@
 import openpyxl
 import pytest
 
-HEAVY = ("litellm", "pandas", "openpyxl", "jsonschema", "playwright", "aiohttp", "yaml", "pytest_llmeval.engine")
+HEAVY = ("litellm", "pandas", "openpyxl", "jsonschema", "playwright", "aiohttp", "yaml", "pytest_llmeval.calls")
 
 
 def collected(project, *args, **options):

@@ -11,7 +11,7 @@ from scripted import completion
 import pytest_llmeval
 import pytest_llmeval.cli
 from pytest_llmeval.core.flags import FLAGS
-from pytest_llmeval.engine.extensions import installed_vocabulary
+from pytest_llmeval.running.extensions import installed_vocabulary
 from pytest_llmeval.suites.document import Document
 from pytest_llmeval.suites.schema import build_schema
 

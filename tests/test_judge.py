@@ -10,6 +10,7 @@ from scripted import Raw, completion
 from pytest_llmeval.checks.judge import ModelJudge
 from pytest_llmeval.core.checks import Exchange
 from pytest_llmeval.core.messages import Reply
+from pytest_llmeval.core.settings import Settings
 from pytest_llmeval.core.targets import TargetSpec
 
 POLITE = {"id": "a", "prompt": "Hello", "expect": {"rubric": "Is polite."}}
@@ -224,7 +225,7 @@ def test_the_controls_outlive_the_case_that_began_them(tmp_path):
             self.warnings.append(warning)
 
     async def scenario(caller):
-        judge = ModelJudge([TargetSpec("j", "direct")], {}, tmp_path, caller)
+        judge = ModelJudge([TargetSpec("j", "direct")], Settings(), tmp_path, caller)
         exchange = Exchange(reply=Reply("Hello"), caller=caller)
         first, second = (asyncio.create_task(judge.grade("Is polite.", exchange)) for _ in range(2))
         while len(caller.asked) < 4:

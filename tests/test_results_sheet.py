@@ -18,7 +18,7 @@ from sheet_files import checks, columns_of, load, parts, prompts, rewrite, rows_
 from pytest_llmeval.core.records import Outcome, Record, Sample, TurnRecord
 from pytest_llmeval.core.text import printable
 from pytest_llmeval.reports.sheets import write_sheets
-from pytest_llmeval.results.run import Run
+from pytest_llmeval.results.run import RunResults
 from pytest_llmeval.tables.grid import trimmed
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -311,7 +311,7 @@ def test_any_reply_comes_back_from_the_results(tmp_path_factory, kind, replies):
         Record(nodeid=str(row), row=row, samples=[Sample([TurnRecord(prompt="", reply=text, latency_ms=1)])], **shared)
         for row, text in enumerate(replies, 2)
     ]
-    again = load(*write_sheets(Run(records, path.parent), path.parent))
+    again = load(*write_sheets(RunResults(records, path.parent), path.parent))
     assert [case.id for case in again.cases] == [case.id for case in suite.cases]
     assert [case.vars["m Output"] for case in again.cases] == [trimmed(printable(text)) for text in replies]
 

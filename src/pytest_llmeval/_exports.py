@@ -1,5 +1,8 @@
 """The public Python names. Everything else in the package is private."""
 
+from .api.experiment import run_experiment
+from .api.llm import LLM
+from .api.pipeline import RepromptingPipeline, run_reprompting_pipeline
 from .classify.designs import PromptDesign
 from .classify.examples import Example
 from .classify.tasks import Task
@@ -7,9 +10,6 @@ from .core.checks import CheckSetup, CheckType, Exchange, Verdict
 from .core.errors import CallError, Fault, SetupError
 from .core.messages import Reply, Request
 from .core.targets import Target, TargetSetup, TargetType
-from .engine.client import LLM
-from .engine.experiment_client import run_experiment
-from .engine.pipeline import RepromptingPipeline, run_reprompting_pipeline
 from .reprompting.aimon import AimonDetector
 from .reprompting.config import RepromptingConfig
 from .reprompting.reprompter import Reprompter

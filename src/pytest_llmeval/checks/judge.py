@@ -6,11 +6,11 @@ import asyncio
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, Fault
 from ..core.messages import Reply, Request
+from ..core.settings import Settings
 from ..core.targets import Caller, TargetSpec
 from ..core.text import shorten
 from .judge_controls import Control, flaw_of
@@ -22,14 +22,12 @@ _RAW_LENGTH = 600
 
 
 class ModelJudge:
-    def __init__(
-        self, targets: Sequence[TargetSpec], settings: Mapping[str, Any], folder: Path, caller: Caller
-    ) -> None:
+    def __init__(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path, caller: Caller) -> None:
         """`caller` is the run's own, for calls that belong to no one case."""
         self.targets = targets
         self._caller = caller
         self._template = template_from(settings)
-        self._controls: str = settings.get("judge_controls", "warn")
+        self._controls = settings.judge_controls or "warn"
         self._trials: dict[TargetSpec, asyncio.Task[str | None]] = {}
 
     async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
@@ -69,7 +67,7 @@ class ModelJudge:
 
 async def _ask(caller: Caller, target: TargetSpec, question: Question) -> Verdict:
     for attempt in range(ATTEMPTS):
-        request = Request(parts=(question.again(attempt),), draw=f"attempt={attempt}" if attempt else "")
+        request = Request(parts=(question.again(attempt),), sample_key=f"attempt={attempt}" if attempt else "")
         try:
             reply = await caller.ask(target, request)
             return read_verdict(reply, question)

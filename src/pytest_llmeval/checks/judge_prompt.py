@@ -7,12 +7,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..core.checks import Exchange
 from ..core.errors import SetupError, describe_exception
 from ..core.messages import Reply
 from ..core.places import shown_path
+from ..core.settings import Settings
 from ..core.templates import PLACEHOLDER, render
 from ..core.text import digest, suggest
 
@@ -54,11 +54,11 @@ class Question:
         )
 
 
-def template_from(settings: Mapping[str, Any]) -> str:
-    given = settings.get("judge_prompt")
+def template_from(settings: Settings) -> str:
+    given = settings.judge_prompt
     if given is None:
         return DEFAULT_TEMPLATE
-    place = settings["places"]["judge_prompt"]
+    place = settings.places["judge_prompt"]
     try:
         template = given if isinstance(given, str) else _read(place.path.parent / given["file"])
         _require_placeholders(template)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from ..core.details import ClassificationDetails, ExampleResult, MissedExample
 from ..core.errors import SetupError
 from ..core.images import load_image
 from ..core.text import shorten
@@ -28,35 +28,54 @@ def scores_of(trials: Sequence[Trial]) -> Scores:
     return score_count(sum(expected == predicted for expected, predicted in pairs), len(pairs), len(plan.tested))
 
 
-def details_of(trials: Sequence[Trial]) -> dict[str, Any]:
+def details_of(trials: Sequence[Trial]) -> ClassificationDetails:
     plan = trials[0].plan
-    examples = []
-    missed: list[dict[str, Any]] = []
+    examples: list[ExampleResult] = []
+    missed: list[MissedExample] = []
     for example in plan.tested:
         answers = [trial.answers[example.id] for trial in trials]
         wrong = [answer for answer in answers if answer.label != example.label]
         shown = (wrong or answers)[0]
-        row = {"id": example.id, "expected": example.label, "predicted": shown.label}
-        examples.append(row | {"passes": len(answers) - len(wrong), "samples": len(answers)})
+        passes = len(answers) - len(wrong)
+        examples.append(
+            ExampleResult(
+                id=example.id, expected=example.label, predicted=shown.label, passes=passes, samples=len(answers)
+            )
+        )
         if wrong and len(missed) < _MISSED_KEPT:
-            missed.append(row | _miss(example, shown))
+            missed.append(_miss(example, shown))
     troubles = Counter(a.trouble.partition(":")[0].partition(' "')[0] for t in trials for a in t.answers.values())
-    details = {
-        "strategy": trials[0].strategy,
-        "task": plan.task.name,
-        **scores_of(trials).to_dict(),
-        "examples": examples,
-        "missed": missed,
-        "unread": {trouble: count for trouble, count in sorted(troubles.items()) if trouble},
-        "description": joined(trials[0].descriptions) or None,
-    }
-    return details | {"story": ["", *score_lines(details)]}
+    scores = scores_of(trials)
+    details = ClassificationDetails(
+        strategy=trials[0].strategy,
+        task=plan.task.name,
+        labels=scores.labels,
+        correct=scores.correct,
+        total=scores.total,
+        accuracy=scores.accuracy,
+        interval=list(scores.interval),
+        macro_f1=scores.macro_f1,
+        per_class=scores.per_class,
+        confusion=scores.confusion,
+        examples=examples,
+        missed=missed,
+        unread={trouble: count for trouble, count in sorted(troubles.items()) if trouble},
+        description=joined(trials[0].descriptions) or None,
+        story=[],
+    )
+    details["story"] = ["", *score_lines(details)]
+    return details
 
 
-def _miss(example: Example, answer: Answer) -> dict[str, Any]:
+def _miss(example: Example, answer: Answer) -> MissedExample:
+    missed = MissedExample(
+        id=example.id, expected=example.label, predicted=answer.label, trouble=answer.trouble, text=None, thumbnail=None
+    )
     if isinstance(example.content, Path):
-        return {"trouble": answer.trouble, "text": None, "thumbnail": _thumbnail(example.content)}
-    return {"trouble": answer.trouble, "text": shorten(example.content, _LONGEST_TEXT), "thumbnail": None}
+        missed["thumbnail"] = _thumbnail(example.content)
+    else:
+        missed["text"] = shorten(example.content, _LONGEST_TEXT)
+    return missed
 
 
 def _thumbnail(path: Path) -> str | None:

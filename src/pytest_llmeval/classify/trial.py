@@ -109,14 +109,14 @@ class Trial:
             call.error = _as_call_error(error)
             return []
 
-    async def _ask(self, call: Call, parts: Parts, draw: str) -> Reply:
+    async def _ask(self, call: Call, parts: Parts, sample_key: str) -> Reply:
         request = Request(
             parts=parts,
             system=self.system or None,
             fold_system=True,
             mode=self._mode,
             max_tokens=self.plan.settings.max_output_tokens,
-            draw=draw,
+            sample_key=sample_key,
         )
         try:
             call.reply = await self._caller.ask(self.target, request)

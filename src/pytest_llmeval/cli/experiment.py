@@ -13,16 +13,16 @@ from ..core.places import shown_path
 from ..core.records import Record
 from ..core.targets import TargetSpec
 from ..core.text import aligned, printable, suggest
-from ..engine.runtime import Runtime
-from ..engine.scope import Scope
 from ..reports.classification import strategy_table
 from ..reports.story import labelled, story
+from ..running.file_setup import FileSetup
+from ..running.services import Services
 from ..suites.loading import load_suite
 from ._flags import CALL_FLAGS, add_flags
-from ._runtime import running
+from ._services import running
 
 if TYPE_CHECKING:
-    from ..engine.experiments import ExperimentJob
+    from ..running.experiments import ExperimentJob
 
 _HELP = """\
 run    run every strategy on every model
@@ -38,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with running(args) as runtime:
-        bench = _Bench(args.file.resolve(), runtime)
+    with running(args) as services:
+        bench = _Bench(args.file.resolve(), services)
         bench.load(reuse_classification_prompt=False)  # a file that cannot work ends the command here
         commands = {"run": bench.run, "train": bench.train, "test": bench.test}
         print(_HELP)
@@ -59,12 +59,12 @@ def _next_command() -> str:
 
 
 class _Bench:
-    def __init__(self, path: Path, runtime: Runtime) -> None:
-        self._path, self._runtime = path, runtime
+    def __init__(self, path: Path, services: Services) -> None:
+        self._path, self._services = path, services
         self._warned: set[str] = set()
 
     def say(self, *lines: str) -> None:
-        print(printable(self._runtime.secrets.mask("\n".join(lines))))
+        print(printable(self._services.secrets.mask("\n".join(lines))))
 
     def survive(self, command: Callable[[], None]) -> None:
         try:
@@ -73,29 +73,29 @@ class _Bench:
             self.say(f"ERROR: {error}")
         except KeyboardInterrupt:
             self.say("", "Stopped.")
-        self._warn(self._runtime.engine.warnings)
-        self._runtime.engine.warnings.clear()
+        self._warn(self._services.dispatcher.warnings)
+        self._services.dispatcher.warnings.clear()
         # An outage makes the engine give up on a target, and the next command must try it again.
-        self._runtime.loop.run(self._runtime.engine.forget_failures())
+        self._services.loop.run(self._services.dispatcher.forget_failures())
 
-    def load(self, **overrides: Any) -> tuple[Scope, list[ExperimentJob]]:
+    def load(self, **overrides: Any) -> tuple[FileSetup, list[ExperimentJob]]:
         """From the files as they are now."""
-        from ..engine.experiments import experiment_jobs
+        from ..running.experiments import experiment_jobs
 
         if not self._path.is_file():
             raise SetupError(f"{shown_path(self._path)} is no file.")
-        suite = load_suite(self._path, self._runtime.configs)
-        if "classify" not in suite.settings:
+        suite = load_suite(self._path, self._services.configs)
+        if suite.settings.classify is None:
             raise SetupError(f"{shown_path(self._path)} has no `classify:`. Run other suites with pytest.")
-        scope = self._runtime.scope_of(suite)
-        if not scope.models:
+        setup = self._services.setup_of(suite)
+        if not setup.models:
             raise SetupError("no model is chosen. Pass --llm-model NAME, or set `model_name` under `classify`.")
-        jobs = experiment_jobs(suite, scope, **overrides)
+        jobs = experiment_jobs(suite, setup, **overrides)
         self._warn(suite.warnings)
-        return scope, jobs
+        return setup, jobs
 
     def run(self, **overrides: Any) -> None:
-        scope, jobs = self.load(**overrides)
+        setup, jobs = self.load(**overrides)
 
         async def one(job: ExperimentJob, target: TargetSpec) -> Record:
             record = await job.run(target, 0)
@@ -103,9 +103,9 @@ class _Bench:
             return record
 
         async def all_of_them() -> list[Record]:
-            return await asyncio.gather(*(one(job, target) for job in jobs for target in scope.models))
+            return await asyncio.gather(*(one(job, target) for job in jobs for target in setup.models))
 
-        records = self._runtime.loop.run(all_of_them())
+        records = self._services.loop.run(all_of_them())
         for record in records:
             self.say("", f"---- {record.case_id} ----", story(record, Path()))
         self.say("", *aligned(strategy_table(records)))
@@ -116,10 +116,10 @@ class _Bench:
     def train(self) -> None:
         from ..classify import descriptions
 
-        scope, (job,) = self.load(prompt_design_strategy="i3", reuse_classification_prompt=False)
-        if len(scope.models) > 1:
+        setup, (job,) = self.load(prompt_design_strategy="i3", reuse_classification_prompt=False)
+        if len(setup.models) > 1:
             raise SetupError("the file holds one model's description. Start again with one --llm-model.")
-        trial, turn = self._runtime.loop.run(job.train(scope.models[0]))
+        trial, turn = self._services.loop.run(job.train(setup.models[0]))
         if turn.error:
             self.say(*labelled("reply", turn.reply))
             raise CallError(f"{turn.error} The saved description is unchanged.")

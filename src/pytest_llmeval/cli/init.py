@@ -6,7 +6,7 @@ import argparse
 import io
 from pathlib import Path
 
-from ..suites.config import CONFIG_NAMES
+from ..suites.readers import CONFIG_NAMES
 
 _CONFIG = """\
 # Settings for every suite in this folder and below it. --llm-model wins over `models`.

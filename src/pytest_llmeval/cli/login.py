@@ -8,13 +8,14 @@ import sys
 import threading
 from pathlib import Path
 
+from ..calls.target_settings import expanded
 from ..core.errors import SetupError
 from ..core.text import printable, suggest
-from ..engine.settings import expanded
 from ..suites.document import Document
+from ..suites.readers import YAML, reader_of
 from ..targets.browser import require_playwright
 from ..targets.browser.logins import login_path
-from ._runtime import running
+from ._services import running
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,14 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with running(args) as runtime:
-        if args.suite and args.suite.suffix in (".yaml", ".yml"):
+    with running(args) as services:
+        if args.suite and reader_of(args.suite) is YAML:
             path = args.suite.resolve()
-            settings = runtime.configs.settings_for(path, Document(path, runtime.configs.schema))
+            settings = services.configs.settings_for(path, Document(path, services.configs.schema))
         else:
-            settings = runtime.configs.settings_for((args.suite or Path("suite")).resolve())
-        defined = settings.get("targets", {})
-        spec = runtime.specs.named(args.target, defined, [Path.cwd()])
+            settings = services.configs.settings_for((args.suite or Path("suite")).resolve())
+        defined = settings.targets
+        spec = services.specs.named(args.target, defined, [Path.cwd()])
     if spec.type != "browser":
         pages = [name for name, target in defined.items() if target["type"] == "browser"]
         raise SetupError(f"`{args.target}` is neither a browser target nor an address. {suggest(args.target, pages)}")

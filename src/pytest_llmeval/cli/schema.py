@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from ..engine.extensions import installed_vocabulary
+from ..running.extensions import installed_vocabulary
 from ..suites.schema import build_schema
 
 

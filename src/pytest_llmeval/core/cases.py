@@ -9,6 +9,7 @@ from typing import Any
 
 from .checks import CheckSpec
 from .places import Place
+from .settings import Settings
 
 EVERY_MODEL = "*"
 
@@ -57,7 +58,7 @@ def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | Non
 class Suite:
     path: Path
     cases: list[Case]
-    settings: Mapping[str, Any]  # the suite's own keys, over llmeval.yaml's
+    settings: Settings
     notes: list[str] = field(default_factory=list)  # which column was taken as what, and the like
     warnings: list[str] = field(default_factory=list)
     # By sheet name (None for CSV): small JSON that lets the results sheet find its way in the input.

@@ -1,4 +1,4 @@
-"""The seam between the engine and whatever judges a reply."""
+"""The seam between a turn and whatever judges a reply."""
 
 from __future__ import annotations
 
@@ -7,28 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from .check_spec import CheckSpec as CheckSpec
 from .errors import SetupError
 from .messages import Message, Reply
-from .places import Place
+from .settings import Settings
 from .targets import Caller, TargetSpec
-
-
-@dataclass(frozen=True, slots=True)
-class CheckSpec:
-    """A check as the user wrote it. The value fits its type's schema."""
-
-    name: str
-    value: Any
-    shown_as: str | None = None  # the name in reports, where the user wrote another
-    place: Place | None = field(default=None, compare=False)  # where it is written, if not at its case
-
-    def innermost(self) -> tuple[CheckSpec, int]:
-        """The check inside any `not`s, and how many there are."""
-        spec, negations = self, 0
-        while spec.name == "not":
-            ((name, value),) = spec.value.items()
-            spec, negations = CheckSpec(name, value), negations + 1
-        return spec, negations
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +60,7 @@ class CheckSetup:
     folder: Path  # relative paths start here
     judge: Judge | None = None
     labels: Sequence[str] = ()
-    settings: Mapping[str, Any] = field(default_factory=dict)  # the suite's, over llmeval.yaml's
+    settings: Settings = field(default_factory=Settings)
     shared: dict[Any, Any] = field(default_factory=dict)  # lives as long as the run: a place for loaded models
 
     def build(self, spec: CheckSpec) -> Check:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """A picture, encoded and ready to send."""
+
     data: bytes = field(repr=False)
     media_type: str
 
@@ -19,9 +22,37 @@ class Image:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One call of a tool. It has a `result` or an `error` once the tool has answered."""
+
+    name: str
+    arguments: Any = field(default_factory=dict)  # the parsed JSON, or the raw text if it does not parse
+    result: Any = None
+    error: str | None = None
+    id: str = field(default="", compare=False)  # the provider's, which the tool's answer must quote
+
+    def as_openai(self) -> dict[str, Any]:
+        arguments = self.arguments
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False, default=str)
+        return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
+
+
+class _NotReported(tuple[ToolCall, ...]):
+    """Empty like "no call", and told from it by identity."""
+
+
+NOT_REPORTED: tuple[ToolCall, ...] = _NotReported()
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
-    role: str  # "user" or "assistant"
+    """One message of a chat."""
+
+    role: str  # "user", "assistant" or "tool"
     parts: tuple[str | Image, ...]
+    tool_calls: tuple[ToolCall, ...] = ()  # those that an assistant's message makes
+    call_id: str | None = None  # the call that a tool's message answers
 
     @property
     def text(self) -> str:
@@ -32,15 +63,21 @@ class Message:
         return [part for part in self.parts if isinstance(part, Image)]
 
     def as_openai(self) -> dict[str, Any]:
-        if not self.images:
-            return {"role": self.role, "content": self.text}
-        content = [
-            {"type": "text", "text": part}
-            if isinstance(part, str)
-            else {"type": "image_url", "image_url": {"url": part.data_url}}
-            for part in self.parts
-        ]
-        return {"role": self.role, "content": content}
+        message: dict[str, Any] = {"role": self.role, "content": self.text}
+        if self.images:
+            message["content"] = [_part_as_openai(part) for part in self.parts]
+        if self.tool_calls:
+            message["content"] = self.text or None
+            message["tool_calls"] = [call.as_openai() for call in self.tool_calls]
+        if self.call_id is not None:
+            message["tool_call_id"] = self.call_id
+        return message
+
+
+def _part_as_openai(part: str | Image) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": part.data_url}}
 
 
 @dataclass(eq=False, slots=True)
@@ -57,15 +94,18 @@ class ChatState:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
+    """One call to a target: a user's message, with all that comes before and after it."""
+
     parts: tuple[str | Image, ...]  # the new user message, without its context
     history: tuple[Message, ...] = ()
+    steps: tuple[Message, ...] = ()  # the tool calls and results that have followed the new message
     system: str | None = None
     context: str | None = None
     tools: Sequence[Mapping[str, Any]] = ()  # in OpenAI's format
     mode: str | None = None
     max_tokens: int | None = None
     vars: Mapping[str, Any] = field(default_factory=dict)  # a case's `vars`, or its row's cells by header
-    draw: str = ""  # requests that differ only here are independent samples: they never share a cached reply
+    sample_key: str = ""  # requests that differ only here are independent samples: they never share a cached reply
     chat: ChatState | None = None  # None for a single question
     fold_system: bool = False  # a target that takes no system prompt gets it at the top of the message
 
@@ -80,13 +120,7 @@ class Request:
 
     def as_openai(self) -> list[dict[str, Any]]:
         system = [{"role": "system", "content": self.system}] if self.system else []
-        return [*system, *(message.as_openai() for message in (*self.history, self.message))]
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    name: str
-    arguments: Any  # the parsed JSON, or the raw text if it does not parse
+        return [*system, *(message.as_openai() for message in (*self.history, self.message, *self.steps))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +129,7 @@ class Reply:
 
     text: str
     reasoning: str = ""
-    tool_calls: tuple[ToolCall, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = NOT_REPORTED
     context: tuple[str, ...] | None = None  # the passages that the bot says it retrieved
     sources: tuple[str, ...] | None = None
     finish_reason: str | None = None
@@ -104,6 +138,12 @@ class Reply:
     cost: float | None = None  # US dollars
     latency_ms: float | None = None
     cached: bool = False
+    steps: tuple[Message, ...] = ()  # the messages between the user's and this one, where an agent took several
+
+    @property
+    def reports_tools(self) -> bool:
+        """False if the target said nothing about tools, so that an empty `tool_calls` proves nothing."""
+        return self.tool_calls is not NOT_REPORTED
 
     @property
     def cut_off(self) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from .details import Details, RepromptDetails
 from .messages import Reply
 from .places import describe_place
 
@@ -92,7 +92,7 @@ class TurnRecord:
     error: str | None = None
     screenshot: str | None = None  # relative to the output folder
     checks: list[CheckRecord] = field(default_factory=list)
-    reprompt: dict[str, Any] | None = None  # the loop's steps, if the turn went through one
+    reprompt: RepromptDetails | None = None  # the loop's steps, if the turn went through one
 
     @property
     def outcome(self) -> Outcome:
@@ -100,7 +100,7 @@ class TurnRecord:
 
     def keep(self, reply: Reply) -> None:
         self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
-        self.tool_calls = [dataclasses.asdict(call) for call in reply.tool_calls]
+        self.tool_calls = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
         self.passages = None if reply.context is None else list(reply.context)
         self.sources = None if reply.sources is None else list(reply.sources)
         self.latency_ms, self.cached = reply.latency_ms, reply.cached
@@ -145,7 +145,7 @@ class Record:
     judge_usage: Usage = field(default_factory=Usage)
     warnings: list[str] = field(default_factory=list)  # about the run, not only this item
     layout: Mapping[str, Any] | None = None  # see Suite.layouts
-    details: dict[str, Any] = field(default_factory=dict)  # JSON that one workflow adds, under its name
+    details: Details = field(default_factory=Details)
     # Base64 files by path in the output folder. The controller writes them out and empties this.
     attachments: dict[str, str] = field(default_factory=dict)
     # With these, the records alone tell whether a run was whole, a subset or cut short.

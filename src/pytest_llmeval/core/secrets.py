@@ -63,6 +63,9 @@ class Secrets:
     def mask_all(self, data: Any) -> Any:
         return map_strings(data, self.mask) if self._names else data
 
+    def unmask_all(self, data: Any) -> Any:
+        return map_strings(data, self.unmask)
+
     def unmask(self, text: str) -> str:
         """Raises KeyError if a masked secret is not known in this run."""
         values = {name: value for value, name in self._names.items()}

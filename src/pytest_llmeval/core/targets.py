@@ -1,4 +1,4 @@
-"""The seam between the engine and whatever answers."""
+"""The seam between the call path and whatever answers."""
 
 from __future__ import annotations
 
@@ -37,10 +37,11 @@ class TargetSetup:
     timeout: float
     secrets: Secrets  # add any credential found elsewhere than in the settings
     threads: Threads  # for blocking work
+    notify: Callable[[str], None]  # shows a warning once, in the summary and the reports
 
 
 class Target(abc.ABC):
-    """Turns a request into a reply, once. Retries, limits, the cache and the clock are the engine's."""
+    """Turns a request into a reply, once. Retries, limits, the cache and the clock are the call path's."""
 
     # Of "system", "history", "images" and "tools". A request that needs anything else is an ERROR.
     accepts: frozenset[str] = frozenset()
@@ -84,7 +85,7 @@ class TargetType:
     vars_named: Callable[[Mapping[str, Any]], Collection[str]] | None = None
     preload: Callable[[str, Path], object] | None = None  # imports or downloads what this `model` and folder need
     own_modes: bool = False  # `modes:` are its own business, not overlays of settings
-    own_timeout: bool = False  # it reports its own timeouts, so the engine's is only a backstop
+    own_timeout: bool = False  # it reports its own timeouts, so the lane's is only a backstop
     stateful: bool = False  # `concurrency` counts whole conversations
     free: bool = False  # it makes no call: no budget, no cache, no latency
 

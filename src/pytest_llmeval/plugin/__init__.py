@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .. import hookspecs
+from ..suites.readers import CONFIG_NAMES, YAML, reader_of
 from . import flags
+from .data import RECORD, data_of
 from .fixtures import *  # noqa: F403
-from .state import RECORD, state_of
 
 if TYPE_CHECKING:
     from .collect import SuiteFile
-
-_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")  # the last ones only to say what is wrong with them
-_YAML = (".yaml", ".yml")
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -44,11 +42,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
     config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
-    state = state_of(config)
-    if not state.is_worker and not config.option.help:
+    data = data_of(config)
+    if not data.is_worker and not config.option.help:
         config.pluginmanager.register(_Listener(config), "llmeval-listener")
-        if state.has_gates:
-            state.controller()
+        if data.has_gates:
+            data.controller()
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
@@ -56,8 +54,9 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
-    suffix, name = file_path.suffix.lower(), file_path.name
-    if suffix not in (*_SHEETS, *_YAML) or name in ("llmeval.yaml", "llmeval.yml"):
+    name = file_path.name
+    reader = reader_of(file_path)
+    if reader is None or name in CONFIG_NAMES:
         return None
     is_named = parent.session.isinitpath(file_path)
     is_found = ".results." not in name and _matches(file_path, parent.config.getini("llm_files"))
@@ -66,9 +65,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
         return None
     from ..suites.discovery import is_yaml_suite
 
-    if suffix in _YAML and not is_yaml_suite(file_path, expected=is_found):
+    if reader is YAML and not is_yaml_suite(file_path, expected=is_found):
         if is_found:
-            state_of(parent.config).passed_over.append(file_path)
+            data_of(parent.config).passed_over.append(file_path)
         return None
     from .collect import SuiteFile
 
@@ -76,7 +75,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "_llm_trace" in metafunc.fixturenames or "llm_target" in metafunc.fixturenames:
+    if "_llm_log" in metafunc.fixturenames or "llm_target" in metafunc.fixturenames:
         from .models import parametrize_models
 
         parametrize_models(metafunc)
@@ -84,7 +83,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    from .workers import configure_worker
+    from .distribution import configure_worker
 
     configure_worker(node)
 
@@ -114,18 +113,18 @@ class _Listener:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, RECORD):
             self._has_results = True
-            state_of(self._config).controller().receive(report)
+            data_of(self._config).controller().receive(report)
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         never_started = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR)
         self._is_fine = not never_started or self._config.option.collectonly
 
     def pytest_unconfigure(self) -> None:
-        state = state_of(self._config)
-        if "out" in state.flags and not (self._has_results or self._is_fine or self._config.option.markers):
+        data = data_of(self._config)
+        if "out" in data.flags and not (self._has_results or self._is_fine or self._config.option.markers):
             from ..results.folder import set_verdict_aside
 
-            set_verdict_aside(state.out)
+            set_verdict_aside(data.out)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

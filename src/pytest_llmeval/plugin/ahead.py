@@ -19,7 +19,7 @@ import pytest
 
 from ..core.records import Record
 from ..core.targets import TargetSpec
-from ..engine.runtime import Runtime
+from ..running.services import Services
 from . import internals
 from .collect import CaseItem
 from .models import is_overridden, parameter_of
@@ -38,12 +38,12 @@ class _Started:
 
 class Ahead:
     def __init__(
-        self, session: pytest.Session, runtime: Runtime, dist: str | None, warn: Callable[[str], None]
+        self, session: pytest.Session, services: Services, dist: str | None, warn: Callable[[str], None]
     ) -> None:
-        self._config, self._runtime, self._warn = session.config, runtime, warn
+        self._config, self._services, self._warn = session.config, services, warn
         self._items = items = session.items
         self._index = {item: index for index, item in enumerate(items)}
-        self._ends = _ends(items, dist, runtime.options.workers)
+        self._ends = _ends(items, dist, services.options.workers)
         self._started: dict[CaseItem, _Started] = {}
         self._per_target: Counter[TargetSpec] = Counter()
         self._calls_promised = self._finished = self._cursor = 0
@@ -55,11 +55,11 @@ class Ahead:
         if started and started.target is not target:
             started.future.cancel()
             started = None
-        future = started.future if started else self._runtime.loop.start(item.job.run(target, attempt))
-        if self._runtime.options.concurrency > 1 and item in self._index:
+        future = started.future if started else self._services.loop.start(item.job.run(target, attempt))
+        if self._services.options.concurrency > 1 and item in self._index:
             self._start_following(item, target, 0 if started else item.job.calls)
         try:
-            return self._runtime.loop.wait(future)
+            return self._services.loop.wait(future)
         finally:
             self._finished += 1
 
@@ -85,13 +85,13 @@ class Ahead:
                 target = running_target if is_overridden(item) else parameter_of(item)
                 if not isinstance(target, TargetSpec) or not self._has_room(item, target, own_calls):
                     return
-                self._started[item] = _Started(target, self._runtime.loop.start(item.job.run(target, 0)))
+                self._started[item] = _Started(target, self._services.loop.start(item.job.run(target, 0)))
                 self._per_target[target] += 1
                 self._calls_promised += item.job.calls
             self._cursor += 1
 
     def _has_room(self, item: CaseItem, target: TargetSpec, own_calls: int) -> bool:
-        options = self._runtime.options
+        options = self._services.options
         if self._per_target[target] >= _WINDOW * options.share(target.settings.get("concurrency")):
             return False
         # Under -x, each item that ends earns one more in flight, so an early failure wastes few calls.
@@ -100,7 +100,7 @@ class Ahead:
         if options.max_calls is None:
             return True
         promised = self._calls_promised + own_calls + item.job.calls
-        return self._runtime.engine.attempts + promised <= options.max_calls // options.workers
+        return self._services.dispatcher.attempts + promised <= options.max_calls // options.workers
 
     def _sees_the_same(self, item: CaseItem, running: CaseItem) -> bool:
         fixtures = self._user_fixtures(running)

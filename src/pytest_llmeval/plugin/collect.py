@@ -15,14 +15,14 @@ import pytest
 from ..core.cases import for_model
 from ..core.errors import NotASuite, SetupError
 from ..core.text import digest, printable
-from ..engine.job import Job
-from ..engine.jobs import jobs_of
-from ..engine.scope import Scope
+from ..running.file_setup import FileSetup
+from ..running.job import Job
+from ..running.jobs import jobs_of
 from ..suites.loading import load_suite
 from . import internals
+from .data import data_of
 from .models import escaped, parameter_of
 from .scheduling import CHAT_PREFIX
-from .state import state_of
 
 _LONGEST_NAME = 200
 
@@ -30,7 +30,7 @@ _LONGEST_NAME = 200
 class SuiteFile(pytest.Module):
     """A Module, because only real Functions get fixtures."""
 
-    scope: Scope
+    file_setup: FileSetup
 
     def _getobj(self) -> types.ModuleType:
         module = types.ModuleType(self.path.stem)
@@ -38,20 +38,20 @@ class SuiteFile(pytest.Module):
         return module
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
-        state = state_of(self.config)
-        runner = state.runner()
+        data = data_of(self.config)
+        worker = data.worker()
         try:
-            suite = load_suite(self.path, runner.runtime.configs)
-            self.scope = runner.runtime.scope_of(suite)
-            jobs = jobs_of(suite, self.scope)
-            self.scope.models  # noqa: B018  (a bad name is this file's collection error)
+            suite = load_suite(self.path, worker.services.configs)
+            self.file_setup = worker.services.setup_of(suite)
+            jobs = jobs_of(suite, self.file_setup)
+            self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:
             if isinstance(error, NotASuite) and not self.session.isinitpath(self.path):
-                state.passed_over.append(self.path)
+                data.passed_over.append(self.path)
                 return
-            raise self.CollectError(printable(runner.runtime.secrets.mask(str(error)))) from None
+            raise self.CollectError(printable(worker.services.secrets.mask(str(error)))) from None
         self.add_marker("llm")
-        runner.note_suite(suite, len(jobs), len(jobs) * len(self._variants))
+        worker.note_suite(suite, len(jobs), len(jobs) * len(self._variants))
         for sheet, group in itertools.groupby(jobs, lambda job: job.case.place.sheet):
             if sheet is None:
                 yield from self.items(self, list(group))
@@ -59,7 +59,7 @@ class SuiteFile(pytest.Module):
                 yield Sheet.from_parent(self, name=_node_name(sheet), suite_file=self, jobs=list(group))
 
     def items(self, parent: pytest.Collector, jobs: Sequence[Job]) -> Iterator[CaseItem]:
-        tags = state_of(self.config).runner().tags
+        tags = data_of(self.config).worker().tags
         for job, (arguments, model) in itertools.product(jobs, self._variants):
             case, callspec = job.case, arguments["callspec"]
             name = _node_name(case.id)
@@ -86,7 +86,7 @@ class SuiteFile(pytest.Module):
         case.__test__ = True  # type: ignore[attr-defined]
         self.obj.case = case
         made = self.ihook.pytest_pycollect_makeitem(collector=self, name="case", obj=case)
-        readable = {escaped(model.name): model.name for model in self.scope.models}
+        readable = {escaped(model.name): model.name for model in self.file_setup.models}
         return [(internals.like(item, readable), getattr(parameter_of(item), "name", None)) for item in made]
 
 
@@ -105,7 +105,7 @@ class CaseItem(pytest.Function):
         self.job = job
 
     def runtest(self) -> None:
-        state_of(self.config).runner().run_case(self)
+        data_of(self.config).worker().run_case(self)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         place = self.job.case.place

@@ -14,25 +14,25 @@ from ..core.text import printable
 from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.folder import OutputFolder
-from ..results.run import Run
+from ..results.run import RunResults
 from ..results.store import FILE_NAME
 from ..results.verdict import NOTHING_JUDGED, Judgement, headline
+from .data import RECORD, PluginData
 from .details import few_details
 from .gating import remember_for_last_failed, report_gates
-from .state import RECORD, State
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, state: State) -> None:
-        self._config, self._state = config, state
+    def __init__(self, config: pytest.Config, data: PluginData) -> None:
+        self._config, self._data = config, data
         try:
-            self.judgement = Judgement(state.flags, config.rootpath)
+            self.judgement = Judgement(data.flags, config.rootpath)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
-        self._folder = OutputFolder(state.out, is_default="out" not in state.flags)
+        self._folder = OutputFolder(data.out, is_default="out" not in data.flags)
         self._attempts: list[Record] = []
         self._notes: list[str] = []
-        self._run: Run | None = None
+        self._run: RunResults | None = None
         self._files: list[Path] = []
 
     def receive(self, report: pytest.TestReport) -> None:
@@ -40,7 +40,8 @@ class Controller:
         # The terminal keeps every report to the end, and needs only these.
         delattr(report, RECORD)
         vars(report).update(llmeval_outcome=record.outcome.value, llmeval_reason=record.reason)
-        self._notes += record.details.pop("notes", {}).get("lines", ())
+        if notes := record.details.pop("notes", None):
+            self._notes += notes["lines"]
         self._attempts.append(record)
         try:
             self._folder.append(record)
@@ -61,7 +62,7 @@ class Controller:
         is_asked_for = any(self._config.getoption(f"llm_{name}") for name in ("min_pass_rate", "baseline"))
         if not self._attempts and (not is_asked_for or session.testsfailed):
             return
-        run = self._run = Run(self._attempts, self._config.rootpath)
+        run = self._run = RunResults(self._attempts, self._config.rootpath)
         run.interrupted = bool(run.records) and len(run.records) < run.records[0].planned
         if run.cases or is_asked_for:
             self.judgement.gates.conclude(run)
@@ -70,7 +71,7 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if (run := self._run) and run.records and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
             only_gates_failed = session.testsfailed == sum(not gate.passed for gate in run.gates)
-            is_empty = run.nothing_judged and only_gates_failed and "record_only" not in self._state.flags
+            is_empty = run.nothing_judged and only_gates_failed and "record_only" not in self._data.flags
             if is_empty and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
                 session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
             run.warnings += self._folder.warnings
@@ -84,7 +85,7 @@ class Controller:
         if self._run:  # only now has pytest written its own list
             remember_for_last_failed(self._config, self._run.gates)
 
-    def _save_baseline(self, run: Run, session: pytest.Session) -> list[Path]:
+    def _save_baseline(self, run: RunResults, session: pytest.Session) -> list[Path]:
         try:
             return self.judgement.save_baseline(run)
         except (SetupError, OSError) as error:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .state import state_of
+from .data import data_of
 
 if TYPE_CHECKING:
-    from ..engine.client import LLM, JudgeFunction, Trace
-    from ..engine.reprompt_client import RepromptFunction
+    from ..api.llm import LLM, CallLog, JudgeFunction
+    from ..api.reprompt import RepromptFunction
 
-__all__ = ["_llm_trace", "judge", "llm", "llm_target", "reprompt"]
+__all__ = ["_llm_log", "judge", "llm", "llm_target", "reprompt"]
 
 
 # Session scope lets an override of any scope request it. It is still parametrized per item.
@@ -30,36 +30,36 @@ def llm_target(request: pytest.FixtureRequest) -> object:
 
 
 @pytest.fixture
-def _llm_trace(request: pytest.FixtureRequest) -> Iterator[Trace]:
-    trace = state_of(request.config).runner().trace_of(request.node)
-    yield trace
-    trace.close()
+def _llm_log(request: pytest.FixtureRequest) -> Iterator[CallLog]:
+    log = data_of(request.config).worker().log_of(request.node)
+    yield log
+    log.close()
 
 
 @pytest.fixture
-def llm(_llm_trace: Trace, llm_target: object, request: pytest.FixtureRequest) -> LLM:
+def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -> LLM:
     """Asks the model: llm(prompt), llm.batch(prompts) and llm.chat(). The test runs once per model."""
     __tracebackhide__ = True
-    from ..engine.client import LLM
+    from ..api.llm import LLM
 
-    return LLM(_llm_trace, state_of(request.config).runner().target_of(request.node, llm_target))
+    return LLM(_llm_log, data_of(request.config).worker().target_of(request.node, llm_target))
 
 
 @pytest.fixture
-def judge(_llm_trace: Trace) -> JudgeFunction:
+def judge(_llm_log: CallLog) -> JudgeFunction:
     """Asks the judge: `assert judge(reply, "Answers politely.")`. Raises if it gives no verdict."""
     __tracebackhide__ = True
+    from ..api.llm import JudgeFunction
     from ..core.errors import SetupError
-    from ..engine.client import JudgeFunction
 
-    if _llm_trace.scope.judge is None:
+    if _llm_log.setup.judge is None:
         raise SetupError("The `judge` fixture needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
-    return JudgeFunction(_llm_trace)
+    return JudgeFunction(_llm_log)
 
 
 @pytest.fixture
 def reprompt() -> RepromptFunction:
     """Asks again with feedback until the checks hold: `assert reprompt(llm, prompt, expect={...}).passed`."""
-    from ..engine.reprompt_client import RepromptFunction
+    from ..api.reprompt import RepromptFunction
 
     return RepromptFunction()

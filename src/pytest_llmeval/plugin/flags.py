@@ -8,10 +8,7 @@ from typing import Any
 import pytest
 
 from ..core.flags import FLAGS, NAMES, PATH, SWITCH, flag_of, parsed
-
-DEFAULT_PATTERNS = [
-    f"{stem}.{suffix}" for stem in ("eval_*", "*_eval") for suffix in ("csv", "tsv", "xlsx", "yaml", "yml")
-]
+from ..suites.readers import DEFAULT_PATTERNS
 
 
 def add_options(parser: pytest.Parser) -> None:

@@ -11,10 +11,10 @@ import pytest
 from ..core.errors import SetupError
 from ..core.targets import Target, TargetSpec
 from ..core.vocabulary import as_list
-from ..engine.scope import Scope
+from ..running.file_setup import FileSetup
 from ..suites.arguments import validated
 from . import fixtures, internals
-from .state import state_of
+from .data import data_of
 
 NO_MODEL = (
     "No model is chosen. Pass one, as in --llm-model openai/gpt-4o-mini, or list `models:` in llmeval.yaml. "
@@ -25,18 +25,18 @@ _SCOPES = ("function", "class", "module", "package", "session")
 
 def parametrize_models(metafunc: pytest.Metafunc) -> None:
     node = metafunc.definition
-    runner = state_of(metafunc.config).runner()
+    worker = data_of(metafunc.config).worker()
     overrides = _overrides(metafunc)
     if not uses_chosen_models(metafunc) or _is_parametrized_by_hand(node):
         return
     try:
-        scope = runner.scope_of(node)
-        models = _marked_models(node, scope)
+        setup = worker.setup_of(node)
+        models = _marked_models(node, setup)
     except SetupError as error:
-        raise pytest.Collector.CollectError(runner.runtime.secrets.mask(str(error))) from None
+        raise pytest.Collector.CollectError(worker.services.secrets.mask(str(error))) from None
     if models is None:
         # A Python test judges by itself, and these targets are never judged.
-        models = [model for model in scope.models if node.path.suffix != ".py" or not model.compare_only]
+        models = [model for model in setup.models if node.path.suffix != ".py" or not model.compare_only]
     if models:
         # Wider parameters would run the models one after another.
         widest: Any = max((fixture.scope for fixture in overrides), key=_SCOPES.index, default="function")
@@ -73,17 +73,17 @@ def label_of(item: pytest.Item, target: TargetSpec | None) -> str:
     )
 
 
-def as_target(value: object, scope: Scope, chosen: object) -> TargetSpec:
+def as_target(value: object, setup: FileSetup, chosen: object) -> TargetSpec:
     """Whatever `llm_target` gave. Around a chosen model, it keeps that model's name."""
     around = chosen if isinstance(chosen, TargetSpec) else None
     if isinstance(value, TargetSpec):
         return value
     if isinstance(value, str):
-        return scope.targets([value])[0]
+        return setup.targets([value])[0]
     if isinstance(value, Mapping):
-        settings = validated(value, {"$ref": "#/$defs/target"}, scope.runtime.configs.schema)
+        settings = validated(value, {"$ref": "#/$defs/target"}, setup.services.configs.schema)
         name = around.name if around else settings.get("model", settings["type"])
-        return scope.runtime.specs.described(name, settings, [scope.folder, scope.options.root], scope.folder)
+        return setup.services.specs.described(name, settings, [setup.folder, setup.options.root], setup.folder)
     kept = {"compare_only": around.compare_only} if around else {}
     name = around.name if around else _name_of(value)
     if isinstance(value, Target):
@@ -110,10 +110,10 @@ def _is_parametrized_by_hand(node: pytest.Item) -> bool:
     return any("llm_target" in (n.replace(",", " ").split() if isinstance(n, str) else as_list(n)) for n in named)
 
 
-def _marked_models(node: pytest.Item, scope: Scope) -> list[TargetSpec] | None:
+def _marked_models(node: pytest.Item, setup: FileSetup) -> list[TargetSpec] | None:
     for mark in node.iter_markers("llm"):
         if mark.args or mark.kwargs.keys() - {"models"} or not mark.kwargs.get("models", True):
             raise SetupError(f'{node.nodeid}: write the marker as @pytest.mark.llm(models=["NAME", ...]).')
         if mark.kwargs:
-            return scope.targets(as_list(mark.kwargs["models"]))
+            return setup.targets(as_list(mark.kwargs["models"]))
     return None

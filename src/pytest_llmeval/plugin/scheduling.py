@@ -9,8 +9,10 @@ from typing import Any
 
 import pytest
 
+from ..suites.readers import SUFFIXES
+
 CHAT_PREFIX = "chat:"
-_CASE = re.compile(rf"(?i)(.*?\.(?:csv|tsv|xls[xm]|ya?ml)::(?:.*?{CHAT_PREFIX}[^/]*/|[^\[]*))")
+_CASE = re.compile(rf"(?i)(.*?(?:{'|'.join(map(re.escape, SUFFIXES))})::(?:.*?{CHAT_PREFIX}[^/]*/|[^\[]*))")
 _LARGEST_BLOCK = 1000
 
 

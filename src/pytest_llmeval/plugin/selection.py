@@ -9,9 +9,9 @@ import pytest
 from ..core.errors import SetupError
 from ..core.places import relative_path
 from ..core.targets import TargetSpec
-from ..engine.scope import Scope
 from ..results.baseline import Key
 from ..results.gates import Gates
+from ..running.file_setup import FileSetup
 from . import models
 from .collect import CaseItem
 
@@ -40,7 +40,7 @@ def _key(item: CaseItem) -> Key | None:
     return Key(relative_path(item.path, item.config.rootpath), case.place.sheet or "", case.id, model)
 
 
-def targets_used(items: Sequence[pytest.Function], scopes: Iterable[Scope]) -> list[TargetSpec]:
-    judges = (target for scope in scopes if scope.judge for target in scope.judge.targets)
+def targets_used(items: Sequence[pytest.Function], setups: Iterable[FileSetup]) -> list[TargetSpec]:
+    judges = (target for setup in setups if setup.judge for target in setup.judge.targets)
     used = (*map(models.parameter_of, items), *judges)
     return list(dict.fromkeys(target for target in used if isinstance(target, TargetSpec)))

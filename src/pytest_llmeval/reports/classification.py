@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..core.details import experiments_in
 from ..core.records import Record
 from ..core.text import aligned
 from ..results.label_scores import label_scores
-from ..results.run import Run
+from ..results.run import RunResults
 from ..stats.score_text import detail_lines, headline
 from .figures import cost, tokens
 
 
-def summary_lines(run: Run) -> list[str]:
+def summary_lines(run: RunResults) -> list[str]:
     lines: list[str] = []
     for record in run.records:
-        for scores in _experiments_in(record):
+        for scores in experiments_in(record.details):
             title = f"{scores['strategy']} with {record.model} on {record.suite}"
             # pytest has just printed the rest as the item's failure.
             lines += [f"{title}: {headline(scores)}", *(() if record.is_red else detail_lines(scores))]
-    for scores in label_scores(run.records):
-        lines += [f"{scores['model']} on {scores['suite']}: {headline(scores)}", *detail_lines(scores)]
+    for labels in label_scores(run.records):
+        lines += [f"{labels['model']} on {labels['suite']}: {headline(labels)}", *detail_lines(labels)]
     experiments = [record for record in run.records if record.kind == "classification" and record.samples]
     for suite in dict.fromkeys(record.suite for record in experiments):
         lines += ["", suite, *aligned(strategy_table([record for record in experiments if record.suite == suite]))]
@@ -48,8 +49,3 @@ def _figures(scores: Mapping[str, Any] | None) -> list[str]:
         f"{low:.0%} to {high:.0%}",
         f1,
     ]
-
-
-def _experiments_in(record: Record) -> Iterator[Mapping[str, Any]]:
-    """A Python test can run several, as `classification`, `classification 2` and so on."""
-    return (details for name, details in record.details.items() if name.partition(" ")[0] == "classification")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..core.records import Outcome, Usage
 from ..core.text import plural
-from ..results.run import Run
+from ..results.run import RunResults
 
 UNKNOWN = "unknown"
 _COUNTED = (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)
@@ -33,7 +33,7 @@ def cost(usage: Usage) -> str:
     return f"${usage.cost:.6f}" if 0 < usage.cost < 0.01 else f"${usage.cost:,.4f}" if usage.cost else "$0"
 
 
-def model_table(run: Run) -> list[list[str]]:
+def model_table(run: RunResults) -> list[list[str]]:
     """The closing table, header first."""
     rows = [["model", "pass", "fail", "error", "recorded", "mean latency", "tokens", "cost"]]
     for model, tally in run.by_model.items():
@@ -44,7 +44,7 @@ def model_table(run: Run) -> list[list[str]]:
     return rows
 
 
-def reuse(run: Run) -> str:
+def reuse(run: RunResults) -> str:
     """Empty if every reply is fresh."""
     usage = Usage.total([*(tally.usage for tally in run.by_model.values()), run.judge_usage])
     reused = f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache"

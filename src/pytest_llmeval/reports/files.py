@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..core.errors import SetupError, describe_exception
-from ..results.run import Run
+from ..results.run import RunResults
 from .html import write_html
 from .markdown import write_markdown
 from .sheets import write_sheets
 
 # Each returns the files that it wrote, and may add to `run.warnings`, which the later ones show.
-_WRITERS: Sequence[Callable[[Run, Path], list[Path]]] = (write_sheets, write_html, write_markdown)
+_WRITERS: Sequence[Callable[[RunResults, Path], list[Path]]] = (write_sheets, write_html, write_markdown)
 
 
-def write_reports(run: Run, folder: Path) -> list[Path]:
+def write_reports(run: RunResults, folder: Path) -> list[Path]:
     written = []
     for write in _WRITERS:
         try:

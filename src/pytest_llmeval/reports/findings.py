@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
+from ..core.details import experiments_in
 from ..core.records import Outcome, Record
 from ..core.text import shorten
 from ..results.label_scores import label_scores
-from ..results.run import Change, GateResult, Run, Tally
+from ..results.run import Change, GateResult, RunResults, Tally
 from ..stats.intervals import wilson
 
 NO_MODEL = "(no model)"
@@ -32,7 +33,7 @@ class Scores(NamedTuple):
     nodeid: str | None = None
 
 
-def banner(run: Run) -> Banner:
+def banner(run: RunResults) -> Banner:
     sentence = _REPEATS_THE_TITLE.sub("", run.headline)
     sentence = sentence[:1].upper() + sentence[1:] if not sentence.startswith("pytest") else sentence
     if run.interrupted:
@@ -65,7 +66,7 @@ def pass_rate(tally: Tally) -> tuple[float, float, float] | None:
     return (passes / tally.judged, *wilson(passes, tally.judged)) if tally.judged else None
 
 
-def reprompted(run: Run) -> list[Record]:
+def reprompted(run: RunResults) -> list[Record]:
     """Those that passed, and would not have on first tries alone."""
     looped = {r.nodeid: r for r in run.records for sample in r.samples for turn in sample.turns if turn.reprompt}
     return [record for record in looped.values() if record.outcome is Outcome.PASS and _needed_retries(record)]
@@ -78,26 +79,26 @@ def _needed_retries(record: Record) -> bool:
     return sum(sample.outcome is Outcome.PASS for sample in unaided) < (record.min_pass or len(record.samples))
 
 
-def with_change(run: Run, change: Change) -> list[Record]:
+def with_change(run: RunResults, change: Change) -> list[Record]:
     return [r for r in run.records if (compared := run.compared.get(r.nodeid)) and compared.change is change]
 
 
-def change_counts(run: Run) -> dict[str, int]:
+def change_counts(run: RunResults) -> dict[str, int]:
     counts = Counter(compared.change for compared in run.compared.values())
     return {change.value: counts[change] for change in Change if counts[change]}
 
 
-def error_causes(run: Run) -> list[tuple[str, int]]:
+def error_causes(run: RunResults) -> list[tuple[str, int]]:
     """One outage is one line, however many results it cost."""
     return Counter(shorten(r.reason, 300) for r in run.records if r.outcome is Outcome.ERROR).most_common()
 
 
-def scores(run: Run) -> Iterator[Scores]:
+def scores(run: RunResults) -> Iterator[Scores]:
     for record in run.records:
-        # A Python test may run several: "classification", "classification 2" and so on.
-        for key, figures in record.details.items():
-            if key.partition(" ")[0] == "classification":
-                name = f"{record.suite}: {record.case_id}{key.removeprefix('classification')}"
-                yield Scores(name, record.model or NO_MODEL, figures, record.nodeid)
+        for number, experiment in enumerate(experiments_in(record.details), 1):
+            name = f"{record.suite}: {record.case_id}"
+            if number > 1:  # a Python test may run several
+                name += f" {number}"
+            yield Scores(name, record.model or NO_MODEL, experiment, record.nodeid)
     for figures in label_scores(run.records):
         yield Scores(figures["suite"], figures["model"] or NO_MODEL, figures)

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..core.files import write_atomically
 from ..core.records import Outcome, Record
 from ..core.text import plural, printable, shorten
-from ..results.run import Change, GateResult, Run
+from ..results.run import Change, GateResult, RunResults
 from . import figures, findings
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
@@ -24,13 +24,13 @@ _PLAIN_WORD = re.compile(r"""(?!.*(www\.|gh-\d))[("']*[+-]?[^\W_]([^\W_]|[-–.,
 _WORD = re.compile(r"`([^`]+)`([.,;:]?)(?!\S)|\S+")
 
 
-def write_markdown(run: Run, folder: Path) -> list[Path]:
+def write_markdown(run: RunResults, folder: Path) -> list[Path]:
     path = folder / "summary.md"
     write_atomically(path, ("\n\n".join(filter(None, _blocks(run))) + "\n").encode())
     return [path]
 
 
-def _blocks(run: Run) -> Iterator[str]:
+def _blocks(run: RunResults) -> Iterator[str]:
     banner, gates = findings.banner(run), sorted(run.gates, key=lambda gate: gate.passed)
     yield f"## {_SIGNS[banner.tone]} LLM tests: {banner.title.lower()}"
     yield banner.sentence and f"**Verdict:** {_prose(banner.sentence)}"
@@ -67,7 +67,7 @@ def _gate(gate: GateResult) -> str:
     return f"- Gate {_code(gate.name)} **{state}**. {_prose(main)}\n{_some(notes, len(rest))}".rstrip()
 
 
-def _model_table(run: Run) -> str:
+def _model_table(run: RunResults) -> str:
     reprompted = Counter(record.model for record in findings.reprompted(run))
     rows = []
     for model, tally in run.by_model.items():
@@ -84,7 +84,7 @@ def _model_table(run: Run) -> str:
     return _table(header, rows, names=1)
 
 
-def _score_table(run: Run) -> str:
+def _score_table(run: RunResults) -> str:
     rows = []
     for name, model, given, _ in findings.scores(run):
         accuracy = [findings.percent(given["accuracy"]), findings.span(*given["interval"])]
@@ -104,11 +104,11 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> 
     return "\n".join((line(header), line(rule), _some(map(line, rows), len(rows))))
 
 
-def _stories(run: Run, records: Sequence[Record]) -> str:
+def _stories(run: RunResults, records: Sequence[Record]) -> str:
     return _some((_story(run, record) for record in records), len(records), "\n\n", _LARGE_SHARE)
 
 
-def _story(run: Run, record: Record) -> str:
+def _story(run: RunResults, record: Record) -> str:
     compared = run.compared.get(record.nodeid)
     was = f", was {_prose(compared.was)}" if compared and compared.was else ""
     parts = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 
 from ..core.records import Outcome, Record
-from ..results.run import Run
+from ..results.run import RunResults
 
 _FIRST, _LATER, _FAILING, _ERROR = (
     "passed at the first try",
@@ -15,7 +15,7 @@ _FIRST, _LATER, _FAILING, _ERROR = (
 )
 
 
-def summary_lines(run: Run) -> list[str]:
+def summary_lines(run: RunResults) -> list[str]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for record in run.records:
         if record.outcome is not Outcome.SKIPPED and any(turn.reprompt for turn in record.turns()):

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..core.details import experiments_in
 from ..core.places import shown_path
 from ..core.records import Outcome, Record, Sample, TurnRecord
 from ..core.text import printable
@@ -23,9 +24,8 @@ def story(record: Record, folder: Path) -> str:
         lines += _sample(sample, folder)
     if len(record.samples) != 1 or record.kind != "case":
         lines += ["", *labelled(record.outcome, record.reason)]
-    # A workflow can tell the rest itself, in `details[its name]["story"]`.
-    for details in record.details.values():
-        lines += details.get("story", ())
+    for experiment in experiments_in(record.details):
+        lines += experiment.get("story", ())
     return printable("\n".join(lines))
 
 

@@ -8,21 +8,21 @@ from pathlib import Path
 from ..core.places import shown_path
 from ..core.records import Outcome
 from ..core.text import aligned, listed, printable, shorten
-from ..results.run import Run
+from ..results.run import RunResults
 from . import classification, reprompting
 from .figures import model_table, reuse
 
 Line = tuple[str, str | None]
 
 
-def summary(run: Run, files: Sequence[Path], *, list_failures: bool = False) -> Iterator[Line]:
+def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = False) -> Iterator[Line]:
     red = [r for r in run.records if list_failures and (r.is_red or r.outcome is Outcome.ERROR)]
     failures = listed("Failures and errors", [f"{r.outcome} {r.nodeid}: {shorten(r.reason, 160)}" for r in red])
     for text, colour in (*((line, None) for line in failures), *_lines(run, files)):
         yield printable(text), colour
 
 
-def _lines(run: Run, files: Sequence[Path]) -> Iterator[Line]:
+def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     plain = [*classification.summary_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
     plain += reprompting.summary_lines(run)

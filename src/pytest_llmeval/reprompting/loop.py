@@ -16,7 +16,7 @@ from .config import RepromptingConfig
 from .detectors import Detector, detect
 from .findings import Iteration
 from .reprompter import Reprompter
-from .result import Course, StopReason
+from .result import RepromptHistory, StopReason
 from .telemetry import entry_for
 
 # Takes the prompt and the iteration's number, from 1. Raises CallError.
@@ -31,7 +31,7 @@ class RepromptLoop:
     reprompter: Reprompter = field(default_factory=Reprompter)
     emit: Callable[[dict[str, Any]], object] | None = None
 
-    async def run(self, query: str, ask: Ask, exchange_of: Callable[[Reply], Exchange]) -> Course:
+    async def run(self, query: str, ask: Ask, exchange_of: Callable[[Reply], Exchange]) -> RepromptHistory:
         """Raises only if the first call fails. After that there is a reply to keep, whatever happens."""
         iterations: list[Iteration] = []
         spent = Usage()
@@ -44,7 +44,9 @@ class RepromptLoop:
                 if not iterations:
                     raise
                 cause = error if isinstance(error, CallError) else CallError(str(error))
-                return Course(iterations, StopReason.ERROR, cause.reworded(f"iteration {number} failed: {error}"))
+                return RepromptHistory(
+                    iterations, StopReason.ERROR, cause.reworded(f"iteration {number} failed: {error}")
+                )
             spent.add(reply)
             # Limits on time and cost are held against all the calls, or asking again would be a way round them.
             whole = dataclasses.replace(reply, latency_ms=spent.latency_ms, cost=spent.cost)
@@ -56,7 +58,7 @@ class RepromptLoop:
             if self.emit:
                 self.emit(entry_for(iterations, stop_reason))
             if stop_reason:
-                return Course(iterations, stop_reason, _detector_error(iterations))
+                return RepromptHistory(iterations, stop_reason, _detector_error(iterations))
 
     def _prompt(self, query: str, iterations: Sequence[Iteration]) -> str:
         try:

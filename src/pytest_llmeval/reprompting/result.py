@@ -5,8 +5,8 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from ..core.details import RepromptDetails, RepromptStep
 from ..core.errors import CallError
 from ..core.text import plural, shorten
 from .findings import Finding, Iteration
@@ -20,7 +20,7 @@ class StopReason(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class RepromptHistory:
     """At least one reply, and why there are no more."""
 
     iterations: Sequence[Iteration]
@@ -53,9 +53,9 @@ class Course:
             f"the best, iteration {self.best_number}, failed {_told(self.best)}"
         )
 
-    def as_record(self) -> dict[str, Any]:
+    def as_record(self) -> RepromptDetails:
         """For `TurnRecord.reprompt`."""
-        steps = [
+        steps: list[RepromptStep] = [
             {
                 "prompt": iteration.prompt,
                 "reply": iteration.reply.text,

@@ -44,7 +44,8 @@ class Entry:
 
     @classmethod
     def of(cls, record: Record) -> Entry:
-        examples = record.details.get("classification", {}).get("examples", ())
+        experiment = record.details.get("classification")
+        examples = experiment["examples"] if experiment else []
         reply = "" if examples else record.reply or ""
         return cls(
             record.outcome,

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.records import Outcome, Record
 from ..core.text import listed, shorten
 from .baseline import Baseline, Entry, Key
-from .run import Change, Compared, Run
+from .run import Change, Compared, RunResults
 
 _CHANGES = {
     (Outcome.PASS, Outcome.FAIL): Change.REGRESSED,
@@ -48,7 +48,7 @@ def removed_keys(baseline: Baseline, cases: Sequence[Record], root: Path) -> lis
     ]
 
 
-def changes_in_words(run: Run) -> list[str]:
+def changes_in_words(run: RunResults) -> list[str]:
     counts = Counter(compared.change for compared in run.compared.values())
     tally = [f"{counts[change]:,} {change}" for change in Change] + [f"{len(run.removed):,} removed"]
     lines = [", ".join(tally)]

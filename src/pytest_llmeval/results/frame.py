@@ -34,6 +34,7 @@ def load_results(path: str | os.PathLike[str]) -> pandas.DataFrame:
 def _row(record: Record) -> dict[str, Any]:
     checks = (check for turn in record.shown_sample.turns for check in turn.checks)
     usage = record.usage
+    experiment = record.details.get("classification")
     return {
         **{name: getattr(record, name) for name in _FIELDS},
         "outcome": record.outcome.value,
@@ -47,6 +48,7 @@ def _row(record: Record) -> dict[str, Any]:
             name: getattr(usage, name) if usage.calls else None
             for name in ("latency_ms", "input_tokens", "output_tokens", "cost")
         },
-        **{name: record.details.get("classification", {}).get(name) for name in ("accuracy", "macro_f1")},
+        "accuracy": experiment["accuracy"] if experiment else None,
+        "macro_f1": experiment["macro_f1"] if experiment else None,
         "vars": dict(record.vars),
     }

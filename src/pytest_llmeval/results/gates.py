@@ -16,7 +16,7 @@ from . import noise
 from .baseline import Baseline, Key
 from .comparison import changes_in_words, compare, removed_keys
 from .label_scores import label_gates
-from .run import Change, GateResult, Run
+from .run import Change, GateResult, RunResults
 
 _KNOWN, _MAYBE_NOISE, _IN_RATE = "known failure", "left to the paired test", "counted in the pass rate"
 
@@ -68,7 +68,7 @@ class Gates:
         elif self.min_pass_rate is not None:
             record.tolerated = record.tolerated or _IN_RATE
 
-    def conclude(self, run: Run) -> None:
+    def conclude(self, run: RunResults) -> None:
         results = []
         is_partial = run.is_partial
         if self.min_pass_rate is not None:
@@ -85,7 +85,7 @@ class Gates:
             results.append(GateResult("gate", False, []))
         run.gates = [_qualified(result, run, is_partial) for result in (*results, *label_gates(run.cases))]
 
-    def _noise_gates(self, run: Run, baseline: Baseline) -> Iterator[GateResult]:
+    def _noise_gates(self, run: RunResults, baseline: Baseline) -> Iterator[GateResult]:
         if self.alpha:
             pairs = {model: list(noise.pairs_of(cases, baseline)) for model, cases in run.cases_by_model.items()}
             tested = {model: found for model, found in pairs.items() if found}
@@ -112,7 +112,7 @@ def _rate_gate(model: str, cases: Sequence[Record], wanted: float) -> GateResult
     return GateResult(name, reached and not critical, lines, missed_by=[] if reached else [r.nodeid for r in cases])
 
 
-def _baseline_gate(run: Run, baseline: Baseline) -> GateResult:
+def _baseline_gate(run: RunResults, baseline: Baseline) -> GateResult:
     lines = changes_in_words(run)
     if others := [model for model in run.cases_by_model if baseline.counterpart(model) != model]:
         lines.insert(1, f"{', '.join(others)} held against the baseline of {baseline.counterpart(others[0])}.")
@@ -129,7 +129,7 @@ def _baseline_gate(run: Run, baseline: Baseline) -> GateResult:
     return GateResult("baseline", not any(lost_checks) and not any(record.is_red for record in run.cases), lines)
 
 
-def _qualified(result: GateResult, run: Run, is_partial: bool) -> GateResult:
+def _qualified(result: GateResult, run: RunResults, is_partial: bool) -> GateResult:
     """No gate passes on what was not measured."""
     problems = []
     if errors := sum(record.outcome is Outcome.ERROR for record in run.cases):

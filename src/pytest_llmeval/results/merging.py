@@ -12,13 +12,13 @@ from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.records import Outcome, Record
 from ..core.text import plural
-from .run import Run
+from .run import RunResults
 from .store import latest, read_records
 
 _MILD_TO_GRAVE = (Outcome.SKIPPED, Outcome.RECORDED, Outcome.PASS, Outcome.FAIL, Outcome.ERROR)
 
 
-def merged_run(paths: Sequence[Path], root: Path | None) -> Run:
+def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
     by_run: dict[str, dict[object, Record]] = defaultdict(dict)
     for path in paths:
         records = read_records(path)
@@ -42,7 +42,7 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> Run:
         for record in tries
     ]
     finished = [latest(records.values()) for records in by_run.values()]
-    run = Run(ordered, root or _find_root(ordered), interrupted=any(len(rs) < rs[0].planned for rs in finished))
+    run = RunResults(ordered, root or _find_root(ordered), interrupted=any(len(rs) < rs[0].planned for rs in finished))
     if repeated := sum(len(groups) > 1 for groups in attempts.values()):
         run.warnings.append(f"{plural(repeated, 'item')} ran in more than one of the runs. The worst outcome counts.")
     return run

@@ -61,7 +61,7 @@ class Tally:
 
 
 @dataclass
-class Run:
+class RunResults:
     attempts: list[Record]  # with those that a rerun replaced: they were paid for too
     root: Path  # `Record.suite` is relative to this
     passed: bool = False  # the exit code is 0

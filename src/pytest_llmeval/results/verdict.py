@@ -11,7 +11,7 @@ from ..core.text import plural
 from .baseline import Baseline
 from .comparison import removed_keys
 from .gates import Gates
-from .run import Run
+from .run import RunResults
 
 NOTHING_JUDGED = (
     "Nothing was judged: no case that ran has a check, so the exit code is 5. Add an `Expected Keywords` "
@@ -30,7 +30,7 @@ class Judgement:
         self.gates = Gates(flags.get("min_pass_rate"), baseline, flags.get("alpha"))
         self._stored()
 
-    def save_baseline(self, run: Run) -> list[Path]:
+    def save_baseline(self, run: RunResults) -> list[Path]:
         if self._saved is None:
             return []
         if not run.passed and self._held and self._held.resolve() == self._saved.resolve():
@@ -52,7 +52,7 @@ class Judgement:
         return Baseline.load(self._saved, self._root) if self._saved and self._saved.exists() else Baseline({})
 
 
-def reasons_to_fail(run: Run) -> list[str]:
+def reasons_to_fail(run: RunResults) -> list[str]:
     """As far as the records tell. pytest also knows of the project's other tests."""
     counts = {
         "failure": sum(record.is_red for record in run.records),
@@ -63,7 +63,7 @@ def reasons_to_fail(run: Run) -> list[str]:
     return [*reasons, "stopped before the end"] if run.interrupted else reasons
 
 
-def headline(run: Run) -> str:
+def headline(run: RunResults) -> str:
     if not run.passed:
         return f"FAILED: {', '.join(reasons_to_fail(run)) or 'pytest reports a failure outside the cases'}."
     judged = [record for record in run.records if record.is_judged]

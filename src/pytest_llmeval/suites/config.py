@@ -12,19 +12,15 @@ from typing import Any
 
 from ..core.errors import SetupError
 from ..core.places import Place
+from ..core.settings import Settings
 from ..core.vocabulary import Schema, Vocabulary, as_list
 from .document import Document, Keys
+from .readers import CONFIG_NAMES
 from .schema import build_schema
-
-CONFIG_NAMES = ("llmeval.yaml", "llmeval.yml")
 
 
 class Configs:
-    """Settings are the YAML's own keys, but for four things.
-
-    `expect` is a tuple of CheckSpecs. Each of `targets` has a `folder`. `places` gives, for each key, the Place
-    where it was last set, for messages and for relative paths. `warnings` are those of the files.
-    """
+    """The llmeval.yaml files of a run, each read once, and the schema that they and the suites are held to."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
@@ -34,7 +30,7 @@ class Configs:
     def schema(self) -> Schema:
         return build_schema(self.vocabulary)
 
-    def settings_for(self, path: Path, own: Document | None = None) -> dict[str, Any]:
+    def settings_for(self, path: Path, own: Document | None = None) -> Settings:
         settings: dict[str, Any] = {"places": {}, "warnings": []}
         for document in [*self._above(path.parent), *([own] if own else [])]:
             settings["warnings"] += document.warnings
@@ -43,7 +39,7 @@ class Configs:
             for pattern, layer in document.data.get("files", {}).items():
                 if any(_matches(name, pattern) for name in (path.name, relative)):
                     _overlay(settings, document, layer, ("files", pattern))
-        return settings
+        return Settings(**settings)
 
     def _above(self, folder: Path) -> list[Document]:
         if folder not in self._documents:

@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ..core.cases import EVERY_MODEL, Case, Suite
 from ..core.errors import SetupError
+from ..core.settings import Settings
 from ..core.text import digest
 from . import fields
 from .config import Configs
 from .ids import assign_ids
+from .readers import SHEETS, reader_of
 from .schema.classify import THRESHOLDS
-from .sheet_suite import read_sheet_suite
-from .yaml_suite import read_yaml_suite
 
 
 def load_suite(path: Path, configs: Configs) -> Suite:
     """Raises SetupError, or its subclass NotASuite if the file is plainly something else."""
-    read = read_yaml_suite if path.suffix.lower() in (".yaml", ".yml") else read_sheet_suite
-    suite = read(path, configs)
-    suite.warnings += suite.settings["warnings"]
+    module, _, function = (reader_of(path) or SHEETS).function.partition(":")
+    suite: Suite = getattr(importlib.import_module(f".{module}", __package__), function)(path, configs)
+    suite.warnings += suite.settings.warnings
     _take_thresholds(suite)
     assign_ids(suite.cases)
     _share_system_prompts(suite.cases)
@@ -39,10 +38,10 @@ def load_suite(path: Path, configs: Configs) -> Suite:
 
 def _take_thresholds(suite: Suite) -> None:
     """They stand among the suite's checks, but judge all of its replies together. The nearest file's win."""
-    written = suite.settings.get("expect", ())
+    written = suite.settings.expect
     checks = tuple(spec for spec in written if spec.name not in THRESHOLDS)
     thresholds = {spec.name: spec for spec in written if spec.name in THRESHOLDS}
-    suite.settings = {**suite.settings, "expect": checks, "thresholds": tuple(thresholds.values())}
+    suite.settings = dataclasses.replace(suite.settings, expect=checks, thresholds=tuple(thresholds.values()))
 
 
 def _share_system_prompts(cases: list[Case]) -> None:
@@ -58,16 +57,16 @@ def _share_system_prompts(cases: list[Case]) -> None:
             case.system = opener.system
 
 
-def add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
-    if "vars" in settings:
-        case.vars = settings["vars"] | case.vars
+def add_defaults(case: Case, settings: Settings) -> None:
+    if settings.vars:
+        case.vars = settings.vars | case.vars  # type: ignore[operator]  # a Row stays a Row
 
     def text(own: str | None, key: str) -> str | None:
-        if own is not None or key not in settings:
+        if own is not None or key not in settings.places:
             return own or None
-        return fields.rendered(settings[key], case.vars, settings["places"][key])
+        return fields.rendered(getattr(settings, key), case.vars, settings.places[key])
 
-    inherited = fields.rendered_checks(settings.get("expect", ()) if case.inherit else (), case.vars, case.place)
+    inherited = fields.rendered_checks(settings.expect if case.inherit else (), case.vars, case.place)
     case.system = text(case.system, "system")
     case.turns = tuple(
         dataclasses.replace(
@@ -78,13 +77,13 @@ def add_defaults(case: Case, settings: Mapping[str, Any]) -> None:
         )
         for index, turn in enumerate(case.turns)
     )
-    case.tags = tuple(dict.fromkeys((*case.tags, *fields.tags(settings.get("tags")))))
-    case.modes = {**fields.modes(settings.get("mode")), **case.modes} if EVERY_MODEL not in case.modes else case.modes
-    case.skip = fields.reasons(settings.get("skip")) if case.skip is None else case.skip
-    case.xfail = fields.reasons(settings.get("xfail")) if case.xfail is None else case.xfail
+    case.tags = tuple(dict.fromkeys((*case.tags, *fields.tags(settings.tags))))
+    case.modes = {**fields.modes(settings.mode), **case.modes} if EVERY_MODEL not in case.modes else case.modes
+    case.skip = fields.reasons(settings.skip) if case.skip is None else case.skip
+    case.xfail = fields.reasons(settings.xfail) if case.xfail is None else case.xfail
     # A default `min_pass` belongs to the default `repeat`: "2 of 3" must not become "2 of 10".
     if case.min_pass is None and case.repeat is None:
-        case.min_pass = settings.get("min_pass")
+        case.min_pass = settings.min_pass
     for key in ("tools", "critical", "repeat", "reprompt"):
         if getattr(case, key) is None:
-            setattr(case, key, settings.get(key))
+            setattr(case, key, getattr(settings, key))

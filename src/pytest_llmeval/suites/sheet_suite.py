@@ -34,7 +34,7 @@ class _Reader:
         self._finder = HeaderFinder(settings)
         try:
             data = file_bytes(path)
-            self._table = parse_table(path, data, settings.get("encoding"), self._finder.score)
+            self._table = parse_table(path, data, settings.encoding, self._finder.score)
         except SetupError as error:
             # Someone else's huge or malformed eval_scores.csv is not ours to complain about.
             raise NotASuite(str(error)) if self._finder.rules_out(path) else error from None
@@ -48,7 +48,7 @@ class _Reader:
         has_sure_header = any(header and not header.is_doubtful for header in headers)
         taken, others = [], []
         for grid, header in zip(grids, headers, strict=True):
-            if header and header.is_doubtful and has_sure_header and "sheets" not in self._settings:
+            if header and header.is_doubtful and has_sure_header and not self._settings.sheets:
                 header = None
             if header and (columns := self._columns(grid, header)).prompt:
                 self._read(grid, header, columns)
@@ -68,7 +68,7 @@ class _Reader:
 
     def _chosen_grids(self) -> Iterator[Grid]:
         grids = self._table.grids
-        wanted = [] if self._table.dialect else as_list(self._settings.get("sheets"))
+        wanted = [] if self._table.dialect else as_list(self._settings.sheets)
         titles = {normalise(grid.name or ""): grid.name or "" for grid in grids}
         for name in wanted:
             if normalise(name) not in titles:
@@ -89,7 +89,7 @@ class _Reader:
     def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
         suite, place = self._suite, Place(self._path, grid.name)
         # The results of a CSV with no header have gained one.
-        shift = 0 if self._settings.get("header", True) else header.row
+        shift = 0 if self._settings.header else header.row
         # llmeval-out/latest is a link, which will point at this run by the time that it writes.
         will_move = any(folder.name == "latest" and folder.is_symlink() for folder in self._path.parents)
         layout = Layout(
@@ -97,7 +97,7 @@ class _Reader:
             header=header.row,
             prompt=columns.prompt,
             with_role=columns.with_role,
-            skip_rows=[row + shift for row in as_list(self._settings.get("skip_rows"))],
+            skip_rows=[row + shift for row in as_list(self._settings.skip_rows)],
             dialect=self._table.dialect,
             source=os.path.relpath(self._path.resolve(), self._path.parent) if will_move else None,
         )
@@ -121,7 +121,7 @@ class _Reader:
             expects and (is_alone or any(map(names.is_plain_expectation, cells))),
             any(map(self._finder.resembles_prompt, cells)),
             header and any(names.role_of(cell) == "prompt" for cell in cells),  # and a template that does not fit
-            not self._table.dialect and "sheets" in self._settings,
+            not self._table.dialect and self._settings.sheets,
         )
         if not any(signs):
             self._passed_over.append(f"{grid.name!r} (no prompt column)")
@@ -129,10 +129,10 @@ class _Reader:
                 self._suite.warnings.append(f"{place} is not run: {no_prompt_column(cells)}")
             return
         self._refuse_formulas_in_header(grid, header.row if header else next(iter(grid.rows), 0))
-        if "prompt" in self._settings:
-            wanted = ", ".join(placeholders(self._settings["prompt"])) or "no {{column}}"
+        if self._settings.prompt is not None:
+            wanted = ", ".join(placeholders(self._settings.prompt)) or "no {{column}}"
             raise SetupError(
-                f"{place}: the `prompt` template at {self._settings['places']['prompt']} names {wanted}, and the "
+                f"{place}: the `prompt` template at {self._settings.places['prompt']} names {wanted}, and the "
                 f"columns here are {', '.join(filter(None, cells))}. Name one of them."
             )
         others = " To leave the sheet out, list the others under `sheets:`." if len(self._table.grids) > 1 else ""
@@ -155,7 +155,7 @@ class _Reader:
             if all(name in columns.missing for columns in taken):
                 headers = dict.fromkeys(header for columns in taken for header in columns.names)
                 problem = f"{Place(self._path)}: there is no column `{name}`, which `columns:` names as {role}."
-                is_one_of_several = len(as_list(self._settings["columns"][role])) > 1
+                is_one_of_several = len(as_list(self._settings.columns[role])) > 1
                 if is_one_of_several or not all(role in columns.roles for columns in taken):
                     raise SetupError(
                         f"{problem} {suggest(name, headers)} If it is meant for other files, put it under `files:`."

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..core.cases import Case, Suite, Turn
+from ..core.settings import Settings
 from ..core.vocabulary import as_list
 from . import fields
 from .config import Configs
@@ -25,8 +25,8 @@ def read_yaml_suite(path: Path, configs: Configs) -> Suite:
     return Suite(path=path, cases=cases, settings=settings)
 
 
-def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Mapping[str, Any]) -> Case:
-    values = settings.get("vars", {}) | written.get("vars", {})
+def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Settings) -> Case:
+    values = settings.vars | written.get("vars", {})
     # `vars` takes any key, so it would swallow checks that are indented too far.
     if "expect" in written.get("vars", ()):
         raise document.error((*keys, "vars", "expect"), "`expect` does not belong here. Line it up with `prompt`.")
@@ -39,7 +39,7 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Map
     def turn(holder: dict[str, Any], at: Keys) -> Turn:
         prompt = text(holder, at, "prompt")
         if prompt is None:
-            prompt = fields.rendered(settings.get("prompt"), values, document.place(at))
+            prompt = fields.rendered(settings.prompt, values, document.place(at))
         if not prompt or not prompt.strip():
             raise document.error(at, "this case has nothing to send. Give it a `prompt` or `turns`.")
         return Turn(

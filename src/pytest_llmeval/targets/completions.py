@@ -47,7 +47,7 @@ def read_completion(completion: Any, cost: float | None) -> Reply:
         return Reply(
             text=text or refusal or "",
             reasoning=str(message.get("reasoning_content") or message.get("reasoning") or reasoning),
-            tool_calls=tuple(_tool_call(call["function"]) for call in message.get("tool_calls") or ()),
+            tool_calls=tuple(_tool_call(call["function"], call.get("id")) for call in message.get("tool_calls") or ()),
             finish_reason=_finish_reason(choice),
             input_tokens=usage.get("prompt_tokens") if counted else None,
             output_tokens=usage.get("completion_tokens") if counted else None,
@@ -77,9 +77,9 @@ def _split_content(content: Any) -> tuple[str, str]:
     return text, "".join(str(part["thinking"]) for part in content if "thinking" in part)
 
 
-def _tool_call(function: Mapping[str, Any]) -> ToolCall:
+def _tool_call(function: Mapping[str, Any], call_id: str | None) -> ToolCall:
     arguments: Any = function.get("arguments") or {}
     try:
-        return ToolCall(function["name"], json.loads(arguments))
+        return ToolCall(function["name"], json.loads(arguments), id=call_id or "")
     except (ValueError, TypeError):
-        return ToolCall(function["name"], arguments)
+        return ToolCall(function["name"], arguments, id=call_id or "")

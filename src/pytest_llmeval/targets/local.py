@@ -93,6 +93,7 @@ class LocalTarget(Target):
         return Reply(
             text=choice.message.content or "",
             reasoning=getattr(choice.message, "reasoning_content", None) or "",
+            tool_calls=(),
             finish_reason=choice.finish_reason,
             input_tokens=response.usage.prompt_tokens,
             output_tokens=response.usage.completion_tokens,

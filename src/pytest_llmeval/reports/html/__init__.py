@@ -10,7 +10,7 @@ from string import Template
 from typing import Any
 
 from ...core.files import write_atomically
-from ...results.run import Run
+from ...results.run import RunResults
 from .data import page_data
 
 _PAGE = Path(__file__).with_name("page")
@@ -19,7 +19,7 @@ _SCRIPTS = ("dom.js", "data.js", "diff.js", "charts.js", "scores.js", "detail.js
 _STYLES = ("base.css", "overview.css", "cases.css")
 
 
-def write_html(run: Run, folder: Path) -> list[Path]:
+def write_html(run: RunResults, folder: Path) -> list[Path]:
     data = page_data(run, folder)
     script, style = _joined(_SCRIPTS), _joined(_STYLES)
     parts = {"script": script, "script_hash": _hash(script), "style": style, "style_hash": _hash(style)}

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ...core.records import Record, TurnRecord
-from ...results.run import Run
+from ...results.run import RunResults
 from .. import figures, findings
 from .pictures import Pictures
 
@@ -17,7 +17,7 @@ _PLAIN_FIELDS = ("images", "tool_calls", "sources", "cut_off", "latency_ms", "ca
 class Cases:
     """Long texts stand as indexes into `texts()`: thousands of results may share one system prompt or context."""
 
-    def __init__(self, run: Run, pictures: Pictures) -> None:
+    def __init__(self, run: RunResults, pictures: Pictures) -> None:
         self._run, self._pictures = run, pictures
         self._texts: dict[str | None, int] = {None: 0}
         self._unstable = {record.nodeid for record in run.unstable}

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ...core.records import Outcome, Record, Usage
-from ...results.run import Run, Tally
+from ...results.run import RunResults, Tally
 from .. import figures, findings
 from .cases import Cases
 from .pictures import Pictures
 
 
-def page_data(run: Run, folder: Path) -> dict[str, Any]:
+def page_data(run: RunResults, folder: Path) -> dict[str, Any]:
     pictures = Pictures(folder)
     cases = Cases(run, pictures)
     rows, scores = cases.rows(), [_scores(entry, pictures) for entry in findings.scores(run)]
@@ -71,7 +71,7 @@ def _usage(usage: Usage) -> dict[str, Any]:
     }
 
 
-def _tags(run: Run) -> list[dict[str, Any]]:
+def _tags(run: RunResults) -> list[dict[str, Any]]:
     """The weakest first."""
     groups: dict[str, list[Record]] = defaultdict(list)
     for record in run.records:

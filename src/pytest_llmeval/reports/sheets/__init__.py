@@ -12,14 +12,14 @@ from ...core.errors import SetupError, describe_exception
 from ...core.files import write_atomically
 from ...core.places import shown_path
 from ...core.records import Record
-from ...results.run import Run
+from ...results.run import RunResults
 from .csv_results import csv_results
 from .source import Source, real_path
 
 _NAMES_TRIED = 20
 
 
-def write_sheets(run: Run, folder: Path) -> list[Path]:
+def write_sheets(run: RunResults, folder: Path) -> list[Path]:
     by_suite: dict[str, list[Record]] = defaultdict(list)
     for record in run.records:
         if record.layout and record.row:
@@ -38,7 +38,7 @@ def write_sheets(run: Run, folder: Path) -> list[Path]:
     return written
 
 
-def _contents(run: Run, records: Sequence[Record]) -> bytes:
+def _contents(run: RunResults, records: Sequence[Record]) -> bytes:
     try:
         return _filled(run, Source.from_file(run.root, records))
     except SetupError as error:
@@ -49,7 +49,7 @@ def _contents(run: Run, records: Sequence[Record]) -> bytes:
     return _filled(run, Source.from_records(records))
 
 
-def _filled(run: Run, source: Source) -> bytes:
+def _filled(run: RunResults, source: Source) -> bytes:
     if source.table.dialect:
         return csv_results(run, source)
     from .workbook_results import workbook_results
@@ -63,7 +63,7 @@ def _results_name(suite: str) -> str:
     return f"{stem}.results{path.suffix.lower()}"
 
 
-def _write(run: Run, wanted: Path, data: bytes, taken: Collection[Path]) -> Path:
+def _write(run: RunResults, wanted: Path, data: bytes, taken: Collection[Path]) -> Path:
     refusal: OSError | None = None
     for path in itertools.islice(_free_paths(wanted, taken), _NAMES_TRIED):
         try:

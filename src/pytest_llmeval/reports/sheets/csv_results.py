@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...results.run import Run
+from ...results.run import RunResults
 from ...tables.csv_file import defused, write_csv
 from ...tables.layout import SERIAL, unique_names
 from .filling import Filling
 from .source import Source
 
 
-def csv_results(run: Run, source: Source) -> bytes:
+def csv_results(run: RunResults, source: Source) -> bytes:
     assert source.table.dialect
     (grid,) = source.table.grids
     filling = Filling.of(grid, source.layouts[None], source.rows[None], run)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from ...core.cells import cell_text, header_key
 from ...core.records import Outcome, Record
-from ...results.run import Run
+from ...results.run import RunResults
 from ...tables.csv_file import HEADER_WITHIN
 from ...tables.grid import Grid, trimmed
 from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, Layout, body_rows, headers_of, is_serial
@@ -44,7 +44,7 @@ class Filling:
         return filling
 
     @classmethod
-    def of(cls, grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]], run: Run) -> Filling:
+    def of(cls, grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]], run: RunResults) -> Filling:
         filling = cls(grid, layout.header)
         prompted = (n for n, _ in body_rows(grid, layout) if any(trimmed(grid.cell(n, i)) for i in layout.prompt))
         filling.case_rows = sorted({*prompted, *rows})
@@ -56,7 +56,7 @@ class Filling:
         filling._mark_earlier_verdicts()
         return filling
 
-    def _write(self, by_model: Mapping[str, Mapping[int, Record]], run: Run) -> None:
+    def _write(self, by_model: Mapping[str, Mapping[int, Record]], run: RunResults) -> None:
         self._number_rows()
         read = {model: _columns_read(model, list(records.values())) for model, records in by_model.items()}
         self._judged_in_place = {header_key(header) for headers in read.values() for header in headers}
@@ -90,7 +90,7 @@ class Filling:
                 self._put(row, mode_column, mode)
         return column
 
-    def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: Run) -> None:
+    def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: RunResults) -> None:
         result, notes = self._column(prefix, RESULT), self._column(prefix, NOTES)
         for row in self.case_rows:
             record = records.get(row)
@@ -101,7 +101,7 @@ class Filling:
             self._put(row, result, record.verdict if record else NOT_RUN)
             self._put(row, notes, "\n".join(lines))
 
-    def _write_errors(self, model: str, records: Mapping[int, Record], run: Run, *, always: bool) -> None:
+    def _write_errors(self, model: str, records: Mapping[int, Record], run: RunResults, *, always: bool) -> None:
         errors = {row: record for row, record in records.items() if record.outcome is Outcome.ERROR}
         if errors or always or self._find(_named(model, NOTES)) is not None:
             column = self._column(model, NOTES)

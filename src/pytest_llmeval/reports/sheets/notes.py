@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from ...core.records import Outcome, Record, TurnRecord
-from ...results.run import Change, Run
+from ...results.run import Change, RunResults
 
 
 def output_of(record: Record) -> str:
@@ -15,7 +15,7 @@ def output_of(record: Record) -> str:
     return (turns[-1].reply or "") if turns and not turns[-1].error else ""
 
 
-def notes_on(record: Record, run: Run) -> str:
+def notes_on(record: Record, run: RunResults) -> str:
     lines = [line for turn in record.shown_sample.turns for line in _turn(turn)]
     if len(record.samples) > 1 and record.outcome in (Outcome.PASS, Outcome.FAIL):
         needed = record.min_pass or len(record.samples)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.cells import cell_text
 from ...core.records import Outcome, Record
-from ...results.run import Run, Tally
+from ...results.run import RunResults, Tally
 from ...tables.grid import column_letters
 from ...tables.layout import SUMMARY_TITLE
 from ...tables.xlsx.editing import Cell
@@ -33,14 +33,16 @@ _COLUMNS = (
 Line = tuple[Look, Sequence[str | int]]
 
 
-def summary_cells(run: Run, records: Sequence[Record], fillings: Sequence[Filling]) -> dict[int, dict[int, Cell]]:
+def summary_cells(
+    run: RunResults, records: Sequence[Record], fillings: Sequence[Filling]
+) -> dict[int, dict[int, Cell]]:
     return {
         row: {index: Cell(cell_text(v) if isinstance(v, str) else v, look) for index, v in enumerate(values)}
         for row, (look, values) in enumerate(_lines(run, records, fillings), 1)
     }
 
 
-def _lines(run: Run, records: Sequence[Record], fillings: Sequence[Filling]) -> Iterator[Line]:
+def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Filling]) -> Iterator[Line]:
     yield _TITLE, [SUMMARY_TITLE]
     yield _LINE, [records[0].suite]
     if run.interrupted:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ...core.cells import cell_text
 from ...core.records import Outcome
-from ...results.run import Run
+from ...results.run import RunResults
 from ...tables.grid import Area, Grid
 from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, is_summary
 from ...tables.xlsx.editing import Cell, SheetEditor, ask_for_recalculation, blank_sheet
@@ -32,7 +32,7 @@ _VERDICTS = {
 _NO_VERDICT = Look(fill="EDEDED")
 
 
-def workbook_results(run: Run, source: Source) -> bytes:
+def workbook_results(run: RunResults, source: Source) -> bytes:
     package = (
         Package(source.data) if source.data else empty_package(macros=source.records[0].suite.lower().endswith(".xlsm"))
     )

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator
 
 from ...core.cells import header_key
 from ...core.errors import SetupError
 from ...core.places import Place
+from ...core.settings import Settings
 from ...core.text import nearest, shorten, suggest
 from ...core.vocabulary import as_list
 from ...tables.grid import Grid, column_letters, trimmed
@@ -22,10 +22,10 @@ PROMPTFOO = "promptfoo"
 _PROMPTFOO_ROLES = {"__description": "description", "__prefix": "prefix", "__suffix": "suffix"}
 
 
-def check_roles(settings: Mapping[str, Any], checks: Collection[str]) -> None:
+def check_roles(settings: Settings, checks: Collection[str]) -> None:
     known = [*names.CASE_ROLES, IGNORE, *checks]
-    for role, value in settings.get("columns", {}).items():
-        place = settings["places"]["columns"]
+    for role, value in settings.columns.items():
+        place = settings.places["columns"]
         if role not in known:
             raise SetupError(
                 f"{place}: `{role}` under `columns` is no role or check. {suggest(role, known)} "
@@ -38,9 +38,7 @@ def check_roles(settings: Mapping[str, Any], checks: Collection[str]) -> None:
 class Columns:
     """Columns are numbered from 0. Raises SetupError where two could be the same thing."""
 
-    def __init__(
-        self, grid: Grid, header: Header, settings: Mapping[str, Any], checks: Collection[str], place: Place
-    ) -> None:
+    def __init__(self, grid: Grid, header: Header, settings: Settings, checks: Collection[str], place: Place) -> None:
         self._grid, self._header, self._settings, self._checks, self._place = grid, header, settings, checks, place
         self.names = unique_names(header.cells if any(header.cells) else headers_of(grid, header.row))
         self.roles: dict[str, list[int]] = {}
@@ -53,7 +51,7 @@ class Columns:
 
     @property
     def prompt(self) -> list[int]:
-        return list(self.template.values()) if "prompt" in self._settings else self.roles.get("prompt", [])
+        return list(self.template.values()) if self._settings.prompt is not None else self.roles.get("prompt", [])
 
     @property
     def checks(self) -> list[tuple[str, int]]:
@@ -68,7 +66,7 @@ class Columns:
     def used(self) -> set[int]:
         """Those that a role, a mode or any template reads."""
         taken = {index for role, indexes in self.roles.items() if role != IGNORE for index in indexes}
-        texts = repr([self._settings.get(key) for key in ("system", "context", "evidence", "expect")])
+        texts = repr([self._settings.system, self._settings.context, self._settings.evidence, self._settings.expect])
         read = {index for name in placeholders(texts) for index in self._find(name)}
         return taken | read | {*self.modes.values(), *self.template.values()}
 
@@ -85,7 +83,7 @@ class Columns:
         ]
         taken.sort(key=lambda text: not text.endswith(" as prompt"))
         taken += [f"`{self.names[index]}` as the mode of {target}" for target, index in self.modes.items()]
-        if "prompt" in self._settings:
+        if self._settings.prompt is not None:
             taken.insert(0, "the prompt from its template")
         return "; ".join(taken)
 
@@ -106,7 +104,7 @@ class Columns:
             lines = [f"{{{{{self.names[self.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
             template = json.dumps("\n".join(lines), ensure_ascii=False)
             yield f"the options in {', '.join(options)} are not sent. To send them, set `prompt: {template}`."
-        targets = self._settings.get("targets", {})
+        targets = self._settings.targets
         for target, index in self.modes.items():
             if target not in targets and (meant := nearest(target, targets, cutoff=0.8)):
                 yield f"`{self.names[index]}` names no target. Did you mean `{meant} Mode`?"
@@ -138,7 +136,7 @@ class Columns:
         return exact or alike or [index for index, own in enumerate(self.names) if own.upper() == name.upper()]
 
     def _take_named(self) -> None:
-        for role, value in self._settings.get("columns", {}).items():
+        for role, value in self._settings.columns.items():
             for name in as_list(value):
                 if found := self._find(name):
                     self._take(role, [*self.roles.get(role, ()), *found])
@@ -147,7 +145,7 @@ class Columns:
 
     def _take_recognised(self) -> None:
         found: dict[str, list[int]] = {}
-        targets = {header_key(name): name for name in self._settings.get("targets", {})}
+        targets = {header_key(name): name for name in self._settings.targets}
         for index in self._free():
             header = self._header.cells[index]
             role = PROMPTFOO if names.is_promptfoo(header) else _PROMPTFOO_ROLES.get(header) or names.role_of(header)
@@ -165,15 +163,15 @@ class Columns:
             ranks = {index: names.prompt_rank(self._header.cells[index]) for index in self._free()}
             best = min((rank for rank in ranks.values() if rank is not None), default=None)
             found = [index for index, rank in ranks.items() if rank is not None and rank == best]
-            if not self._settings.get("header", True):
+            if not self._settings.header:
                 found = [index for index in self._free() if self._has_values(index)][:1]
-            if found and ("prompt" not in self._settings or len(found) == 1):
+            if found and (self._settings.prompt is None or len(found) == 1):
                 self._take("prompt", found)
-        for name in placeholders(self._settings.get("prompt", "")):
+        for name in placeholders(self._settings.prompt or ""):
             found = self._find(name) or (self.roles.get("prompt", []) if name.lower() == "prompt" else [])
             if found:
                 self.template[name] = found[0]
-        if "prompt" in self._settings:
+        if self._settings.prompt is not None:
             self.roles.pop("prompt", None)
 
     def _take(self, role: str, indexes: list[int]) -> None:

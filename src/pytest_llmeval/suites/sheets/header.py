@@ -8,9 +8,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ...core.cells import header_key
+from ...core.settings import Settings
 from ...core.templates import PLACEHOLDER
 from ...core.text import nearest
 from ...core.vocabulary import as_list
@@ -32,12 +32,12 @@ class Header:
 
 
 class HeaderFinder:
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._has_header = settings.get("header", True)
-        self._skip_rows = as_list(settings.get("skip_rows"))
-        columns = settings.get("columns", {})
+    def __init__(self, settings: Settings) -> None:
+        self._has_header = settings.header
+        self._skip_rows = as_list(settings.skip_rows)
+        columns = settings.columns
         self._named = {header_key(name) for value in columns.values() for name in as_list(value)}
-        prompts = (*as_list(columns.get("prompt")), *placeholders(settings.get("prompt", "")))
+        prompts = (*as_list(columns.get("prompt")), *placeholders(settings.prompt or ""))
         self._prompts = set(map(header_key, prompts))
 
     def score(self, cells: Sequence[str]) -> int:

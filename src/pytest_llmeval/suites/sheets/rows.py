@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from ...core.cases import EVERY_MODEL, Case, Turn
 from ...core.cells import Row
 from ...core.checks import CheckSpec
 from ...core.errors import SetupError
 from ...core.places import Place
+from ...core.settings import Settings
 from ...core.templates import render
 from ...core.text import normalise
 from ...tables.csv_file import undefused
@@ -28,7 +28,7 @@ from .promptfoo import promptfoo_checks
 
 class Rows:
     def __init__(
-        self, path: Path, grid: Grid, layout: Layout, columns: Columns, settings: Mapping[str, Any], configs: Configs
+        self, path: Path, grid: Grid, layout: Layout, columns: Columns, settings: Settings, configs: Configs
     ) -> None:
         self._path, self._grid, self._layout, self._columns = path, grid, layout, columns
         self._settings, self._configs = settings, configs
@@ -122,9 +122,9 @@ class Rows:
         )
 
     def _message(self, written: list[str], cells: list[str], row: Row) -> str:
-        if "prompt" in self._settings:
+        if self._settings.prompt is not None:
             named = {name: cells[index] for name, index in self._columns.template.items()}
-            text = render(self._settings["prompt"], {**self._settings.get("vars", {}), **row, **named})
+            text = render(self._settings.prompt, {**self._settings.vars, **row, **named})
         else:
             text = cells[self._prompt[0]]
         roles = self._columns.roles
@@ -140,7 +140,7 @@ class Rows:
         header = self._columns.names[index]
         try:
             if role == PROMPTFOO:
-                specs = promptfoo_checks(cell, lambda text: render(text, {**self._settings.get("vars", {}), **row}))
+                specs = promptfoo_checks(cell, lambda text: render(text, {**self._settings.vars, **row}))
             else:
                 specs = [spec] if (spec := cell_check(role, cell, self._configs)) else []
         except SetupError as error:

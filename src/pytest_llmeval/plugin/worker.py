@@ -10,57 +10,57 @@ from pathlib import Path
 
 import pytest
 
+from ..api.llm import CallLog
+from ..calls.options import Options
 from ..core.cases import Suite
 from ..core.errors import SetupError
 from ..core.places import relative_path, shown_path
 from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
 from ..core.text import printable
-from ..engine.client import Trace
-from ..engine.extensions import vocabulary_from
-from ..engine.options import Options
-from ..engine.runtime import Runtime
-from ..engine.scope import Scope
 from ..results.baseline import Baseline
 from ..results.gates import Gates
+from ..running.extensions import vocabulary_from
+from ..running.file_setup import FileSetup
+from ..running.services import Services
 from . import internals, models, outcomes, selection
 from .ahead import Ahead
 from .collect import CaseItem, SuiteFile
+from .data import RECORD, PluginData
+from .distribution import RemoteBudget
 from .garbage import spare_the_collector
-from .state import RECORD, State
 from .tags import Tags
-from .workers import RemoteBudget
 
 _RECORD = pytest.StashKey[Record]()
 _TARGET = pytest.StashKey[TargetSpec]()
 
 
-class Runner:
-    def __init__(self, config: pytest.Config, state: State) -> None:
-        self._config, self._state = config, state
-        given = state.from_controller
+class Worker:
+    def __init__(self, config: pytest.Config, data: PluginData) -> None:
+        self._config, self._data = config, data
+        given = data.from_controller
         options = Options(
-            root=state.root,
-            models=state.flags.get("model", ()),
-            judges=state.flags.get("judge", ()),
+            root=data.root,
+            models=data.flags.get("model", ()),
+            judges=data.flags.get("judge", ()),
             workers=getattr(config, "workerinput", {}).get("workercount", 1),
-            **{f.name: state.flags[f.name] for f in dataclasses.fields(Options) if f.name in state.flags},
+            **{f.name: data.flags[f.name] for f in dataclasses.fields(Options) if f.name in data.flags},
         )
         try:
             vocabulary = vocabulary_from(config.hook)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
-        self.runtime = Runtime(options, vocabulary, RemoteBudget(given["budget"]) if "budget" in given else None)
+        self.services = Services(options, vocabulary, RemoteBudget(given["budget"]) if "budget" in given else None)
         if capture := config.pluginmanager.get_plugin("capturemanager"):
-            self.runtime.engine.preloader.in_view = capture.global_and_fixture_disabled
+            self.services.dispatcher.preloader.in_view = capture.global_and_fixture_disabled
         self.tags = Tags(config)
-        self._gates = _gates_of(state)
+        self._gates = _gates_of(data)
         self._refusal: str | None = None
         self._planned = self._collected = 0
         self._targets: list[TargetSpec] = []
         self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
         self._ahead: Ahead | None = None
-        self._scopes: dict[Path, Scope] = {}
+        self._setups: dict[Path, FileSetup] = {}
         self._overrides: dict[tuple[int, object], tuple[object, TargetSpec]] = {}
         self._attempts: Counter[pytest.Item] = Counter()
         self._notes: list[str] = []
@@ -73,41 +73,41 @@ class Runner:
         self._sizes[suite.path] = (cases, items)
         self._notes += [note for note in suite.notes if note not in self._notes]
         for warning in suite.warnings:
-            self.runtime.engine.notify(warning)
+            self.services.dispatcher.notify(warning)
 
-    def scope_of(self, node: pytest.Item) -> Scope:
+    def setup_of(self, node: pytest.Item) -> FileSetup:
         if file := node.getparent(SuiteFile):
-            return file.scope
-        if node.path not in self._scopes:
-            self._scopes[node.path] = self.runtime.scope_at(node.path)
-        return self._scopes[node.path]
+            return file.file_setup
+        if node.path not in self._setups:
+            self._setups[node.path] = self.services.setup_at(node.path)
+        return self._setups[node.path]
 
     def target_of(self, item: pytest.Item, value: object) -> TargetSpec:
         chosen = models.parameter_of(item)
         key = (id(value), chosen if isinstance(chosen, TargetSpec) else None)
         if key not in self._overrides:  # the value is kept, so that its id is not used again
-            self._overrides[key] = (value, models.as_target(value, self.scope_of(item), chosen))
+            self._overrides[key] = (value, models.as_target(value, self.setup_of(item), chosen))
         target = item.stash[_TARGET] = self._overrides[key][1]
         return target
 
-    def trace_of(self, item: pytest.Item) -> Trace:
-        trace = Trace(self.scope_of(item), item.nodeid.partition("::")[2], self._attempts[item])
+    def log_of(self, item: pytest.Item) -> CallLog:
+        log = CallLog(self.setup_of(item), item.nodeid.partition("::")[2], self._attempts[item])
         if not isinstance(item, CaseItem):
-            item.stash[_RECORD] = trace.record
-        return trace
+            item.stash[_RECORD] = log.record
+        return log
 
     def run_case(self, item: CaseItem) -> None:
         if self._ahead is None:
-            self.runtime.preload(self._targets)
-            dist = self._state.from_controller.get("dist")
-            self._ahead = Ahead(item.session, self.runtime, dist, self.runtime.engine.notify)
+            self.services.preload(self._targets)
+            dist = self._data.from_controller.get("dist")
+            self._ahead = Ahead(item.session, self.services, dist, self.services.dispatcher.notify)
         target = self.target_of(item, item.funcargs["llm_target"])
         record = item.stash[_RECORD] = self._ahead.result(item, target, self._attempts[item])
         # The text comes with the report, once the record is whole and its secrets are masked.
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")
         if record.outcome is not Outcome.PASS:
-            pytest.fail(printable(self.runtime.secrets.mask(record.reason)), pytrace=False)
+            pytest.fail(printable(self.services.secrets.mask(record.reason)), pytrace=False)
 
     # Hooks
 
@@ -118,16 +118,16 @@ class Runner:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         items = [item for item in session.items if isinstance(item, pytest.Function) and _is_ours(item)]
-        if items and self._state.passed_over:
-            names = ", ".join(map(shown_path, dict.fromkeys(self._state.passed_over)))
+        if items and self._data.passed_over:
+            names = ", ".join(map(shown_path, dict.fromkeys(self._data.passed_over)))
             self._notes.append(f"passed over, as no suite: {names}")
-        self._targets = selection.targets_used(items, dict.fromkeys(map(self.scope_of, items)))
-        if self.runtime.options.max_cost is not None:
+        self._targets = selection.targets_used(items, dict.fromkeys(map(self.setup_of, items)))
+        if self.services.options.max_cost is not None:
             for target in self._targets:
-                self.runtime.warn_unless_priced(target)
+                self.services.warn_unless_priced(target)
         self._planned, self._collected = len(items), sum(count for _, count in self._sizes.values())
-        self._refusal = selection.refusal(items, self._gates, self._state.from_controller.get("dist"))
-        if self._refusal and not (self._state.is_worker or self._config.option.collectonly or session.testsfailed):
+        self._refusal = selection.refusal(items, self._gates, self._data.from_controller.get("dist"))
+        if self._refusal and not (self._data.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
             self._refusal = "Nothing was asked, because a file could not be collected. Mend that first."
@@ -142,8 +142,8 @@ class Runner:
 
     def pytest_report_collectionfinish(self) -> list[str]:
         notes = self._notes if self._config.get_verbosity() >= 0 else []
-        lines = [*notes, *(f"warning: {warning}" for warning in self.runtime.engine.warnings)]
-        return [printable(self.runtime.secrets.mask(f"llmeval: {line}")) for line in lines]
+        lines = [*notes, *(f"warning: {warning}" for warning in self.services.dispatcher.warnings)]
+        return [printable(self.services.secrets.mask(f"llmeval: {line}")) for line in lines]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
@@ -159,7 +159,7 @@ class Runner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if _is_ours(item):
-            outcomes.mask(report, self.runtime.secrets)
+            outcomes.mask(report, self.services.secrets)
             if self._is_calling or call.when == "teardown":  # a subtest's report comes during the call
                 outcomes.note_side_failure(item, call, report)
             elif call.when == "call" or not report.passed:
@@ -171,7 +171,7 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        self.runtime.close(interrupted=self._interrupted)
+        self.services.close(interrupted=self._interrupted)
 
     def _attach_record(self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         record = item.stash.get(_RECORD, None)
@@ -188,39 +188,39 @@ class Runner:
             outcomes.conclude(record, item, call, report)
         self._identify(record, item)
         self._attempts[item] += 1
-        record = outcomes.masked(record, self.runtime.secrets)
-        outcomes.show(record, item, call, report, self._state.out, self._gates)
-        record.judge_usage.add(self.runtime.claim_judge_usage())
+        record = outcomes.masked(record, self.services.secrets)
+        outcomes.show(record, item, call, report, self._data.out, self._gates)
+        record.judge_usage.add(self.services.claim_judge_usage())
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
 
     def _identify(self, record: Record, item: pytest.Item) -> None:
         record.nodeid, record.attempt = item.nodeid, self._attempts[item]
         record.suite = relative_path(item.path, self._config.rootpath)
-        record.run_id, record.planned, record.collected = self._state.run_id, self._planned, self._collected
+        record.run_id, record.planned, record.collected = self._data.run_id, self._planned, self._collected
         record.suite_cases = self._sizes.get(item.path, (0, 0))[0]
         record.critical = record.critical or item.get_closest_marker("critical") is not None
         record.model = models.label_of(item, item.stash.get(_TARGET, None))
         if record.kind == "python":
             record.case_id = _python_case_id(item, record.model)
             record.line = (item.location[1] or 0) + 1
-        warnings = self.runtime.engine.warnings
+        warnings = self.services.dispatcher.warnings
         record.warnings = warnings[self._warnings_sent :]
         self._warnings_sent += len(record.warnings)
-        if self._state.is_worker and self._notes:
+        if self._data.is_worker and self._notes:
             record.details["notes"], self._notes = {"lines": self._notes}, []
 
 
-def _gates_of(state: State) -> Gates:
-    if not state.is_worker:
-        return state.controller().judgement.gates if state.has_gates else Gates()
-    rows = state.from_controller.get("baseline")
+def _gates_of(data: PluginData) -> Gates:
+    if not data.is_worker:
+        return data.controller().judgement.gates if data.has_gates else Gates()
+    rows = data.from_controller.get("baseline")
     baseline = Baseline.from_rows(json.loads(rows)) if rows else None
-    return Gates(state.flags.get("min_pass_rate"), baseline, state.flags.get("alpha"))
+    return Gates(data.flags.get("min_pass_rate"), baseline, data.flags.get("alpha"))
 
 
 def _is_ours(item: pytest.Item) -> bool:
     names = getattr(item, "fixturenames", ())
-    return "llm_target" in names or "_llm_trace" in names
+    return "llm_target" in names or "_llm_log" in names
 
 
 def _python_case_id(item: pytest.Item, model: str) -> str:

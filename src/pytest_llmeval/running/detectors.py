@@ -11,7 +11,7 @@ from ..core.text import quoted, suggest
 from ..reprompting.config import DetectorSpec
 from ..reprompting.detectors import ADHERENCE, AdherenceDetector, CheckDetector, Detector, FunctionDetector
 from ..suites.arguments import check_specs
-from .scope import Scope
+from .file_setup import FileSetup
 
 GROUNDEDNESS, TOXICITY = "groundedness", "toxicity"
 _CHECKS = {GROUNDEDNESS: CheckSpec("grounded", True), TOXICITY: CheckSpec("non_toxic", True)}
@@ -25,14 +25,14 @@ def instructions_from(given: object) -> list[str]:
 
 
 def detectors_from(
-    named: Sequence[DetectorSpec], instructions: Sequence[str], scope: Scope, retries: int
+    named: Sequence[DetectorSpec], instructions: Sequence[str], setup: FileSetup, retries: int
 ) -> list[Detector]:
     """The judge gets each instruction that nothing else checks, so none goes unchecked."""
     detectors: list[Detector] = []
     unchecked = set(instructions)
     for spec in named:
         if isinstance(spec, Mapping):
-            checks = _of_checks(spec, scope)
+            checks = _of_checks(spec, setup)
             unchecked -= {detector.instruction for detector in checks}
             detectors += checks
         elif callable(spec):
@@ -40,7 +40,7 @@ def detectors_from(
             if own.reads_instructions:
                 unchecked.clear()
         elif isinstance(spec, str) and spec in _CHECKS:
-            detectors.append(CheckDetector(_CHECKS[spec], scope.bind(_CHECKS[spec]), name=spec))
+            detectors.append(CheckDetector(_CHECKS[spec], setup.bind(_CHECKS[spec]), name=spec))
         elif spec != ADHERENCE:
             raise SetupError(
                 f"there is no detector {spec!r}. {suggest(str(spec), [ADHERENCE, *_CHECKS])} "
@@ -49,21 +49,21 @@ def detectors_from(
     for_judge = [text for text in instructions if text in unchecked or ADHERENCE in named]
     if not for_judge:
         return detectors
-    if scope.judge is None:
+    if setup.judge is None:
         raise SetupError(
             f"nothing can check {quoted(for_judge)}. Name a judge (`judge` in RepromptingConfig or llmeval.yaml, or "
             '--llm-judge), or pair each instruction with a check: {"instruction": "Be brief.", "words": {"max": 30}}.'
         )
-    return [*(AdherenceDetector(scope.judge, text) for text in for_judge), *detectors]
+    return [*(AdherenceDetector(setup.judge, text) for text in for_judge), *detectors]
 
 
-def _of_checks(given: Mapping[str, Any], scope: Scope) -> list[CheckDetector]:
+def _of_checks(given: Mapping[str, Any], setup: FileSetup) -> list[CheckDetector]:
     checks = dict(given)
     instruction = checks.pop("instruction", None)
     if instruction is not None and not (isinstance(instruction, str) and instruction.strip()):
         raise SetupError(f"`instruction` must be text that is not empty, not {instruction!r}.")
-    specs = check_specs(checks, scope.runtime.configs.schema)
-    return [CheckDetector(spec, scope.bind(spec), instruction and instruction.strip()) for spec in specs]
+    specs = check_specs(checks, setup.services.configs.schema)
+    return [CheckDetector(spec, setup.bind(spec), instruction and instruction.strip()) for spec in specs]
 
 
 def asks_judge(detectors: Sequence[Detector]) -> bool:

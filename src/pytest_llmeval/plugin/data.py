@@ -13,19 +13,19 @@ from .flags import read_flags
 
 if TYPE_CHECKING:
     from .controller import Controller
-    from .runner import Runner
+    from .worker import Worker
 
 RECORD = "llmeval_record"  # the attribute of a report that holds its record, as JSON
 
 
-class State:
+class PluginData:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.flags = read_flags(config)
         self.run_id: str = self.from_controller.get("run_id") or os.urandom(6).hex()
         self.passed_over: list[Path] = []
         self.budget: Any = None  # the controller's, while xdist workers draw on it
-        self._runner: Runner | None = None
+        self._worker: Worker | None = None
         self._controller: Controller | None = None
 
     @property
@@ -52,14 +52,14 @@ class State:
         chosen = self.from_controller.get("out") or self.flags.get("out")
         return Path(chosen) if chosen else new_default_folder(self.root)
 
-    def runner(self) -> Runner:
+    def worker(self) -> Worker:
         """The half that runs items: in each xdist worker, or in the only process."""
-        if self._runner is None:
-            from .runner import Runner
+        if self._worker is None:
+            from .worker import Worker
 
-            self._runner = Runner(self._config, self)
-            self._config.pluginmanager.register(self._runner, "llmeval-runner")
-        return self._runner
+            self._worker = Worker(self._config, self)
+            self._config.pluginmanager.register(self._worker, "llmeval-worker")
+        return self._worker
 
     def controller(self) -> Controller:
         """The half that writes results."""
@@ -71,10 +71,10 @@ class State:
         return self._controller
 
 
-_KEY = pytest.StashKey[State]()
+_KEY = pytest.StashKey[PluginData]()
 
 
-def state_of(config: pytest.Config) -> State:
+def data_of(config: pytest.Config) -> PluginData:
     if _KEY not in config.stash:
-        config.stash[_KEY] = State(config)
+        config.stash[_KEY] = PluginData(config)
     return config.stash[_KEY]

@@ -7,16 +7,17 @@ import functools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+from ..calls.counting import CountingCaller
+from ..calls.dispatcher import Dispatcher
+from ..calls.modes import mode_for
 from ..core.cases import Case, Turn
 from ..core.errors import CallError, SetupError
 from ..core.images import load_image
 from ..core.messages import Message, Reply, Request
 from ..core.records import Usage
 from ..core.targets import TargetSpec
-from ..reprompting.result import Course
-from .caller import Engine, Meter
-from .dialogue import Dialogue
-from .modes import mode_for
+from ..reprompting.result import RepromptHistory
+from .conversation import Conversation
 from .reprompts import Send
 
 # One case's turns, or those of all the rows that share a conversation.
@@ -29,29 +30,31 @@ class Played:
     usage: Usage = field(default_factory=Usage)
     reply: Reply | None = None
     error: CallError | None = None
-    course: Course | None = None  # if the turn was reprompted, and so is checked already
+    reprompts: RepromptHistory | None = None  # if the turn was reprompted, and so is checked already
     judge_usage: Usage = field(default_factory=Usage)
 
 
 # Takes a turn through the reprompting loop, given its position in the script. None if it is to be asked just once.
-Reprompt = Callable[[int, Request, Send, Played], Awaitable[Course | None]]
+Reprompt = Callable[[int, Request, Send, Played], Awaitable[RepromptHistory | None]]
 
 
 class Playback:
-    def __init__(self, engine: Engine, script: Script, target: TargetSpec, draw: str, reprompt: Reprompt) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, script: Script, target: TargetSpec, sample_key: str, reprompt: Reprompt
+    ) -> None:
         self._reprompt = reprompt
-        self._engine, self._script, self._target, self._draw = engine, script, target, draw
-        self._dialogue = Dialogue(engine, target, is_chat=len(script) > 1)
+        self._dispatcher, self._script, self._target, self._sample_key = dispatcher, script, target, sample_key
+        self._conversation = Conversation(dispatcher, target, is_chat=len(script) > 1)
         self._played: list[Played] = []
         self._lock = asyncio.Lock()
 
     async def through(self, last: int) -> list[Played]:
         """The turns up to and including `last`, or up to the first error."""
-        async with self._lock, self._engine.one_chat(self._target):
+        async with self._lock, self._dispatcher.one_chat(self._target):
             while len(self._played) <= last and not self._is_over:
                 self._played.append(await self._play(*self._script[len(self._played)]))
             if self._is_over:
-                await self._dialogue.close()
+                await self._conversation.close()
         return self._played[: last + 1]
 
     @property
@@ -59,7 +62,7 @@ class Playback:
         return len(self._played) == len(self._script) or bool(self._played and self._played[-1].error)
 
     async def _play(self, case: Case, turn: Turn) -> Played:
-        played = Played(self._dialogue.history)
+        played = Played(self._conversation.history)
         try:
             request = Request(
                 parts=(turn.prompt, *map(load_image, turn.images)),
@@ -69,10 +72,12 @@ class Playback:
                 mode=mode_for(self._target, case.modes),
                 vars=case.vars,
             )
-            send = functools.partial(self._dialogue.ask, caller=Meter(self._engine, played.usage, self._draw))
-            played.course = await self._reprompt(len(self._played), request, send, played)
-            played.reply = played.course.best.reply if played.course else await send(request)
-            self._dialogue.remember(request, played.reply)
+            send = functools.partial(
+                self._conversation.ask, caller=CountingCaller(self._dispatcher, played.usage, self._sample_key)
+            )
+            played.reprompts = await self._reprompt(len(self._played), request, send, played)
+            played.reply = played.reprompts.best.reply if played.reprompts else await send(request)
+            self._conversation.remember(request, played.reply)
         except CallError as error:
             played.error = error
         except SetupError as error:

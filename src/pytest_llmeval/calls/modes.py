@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..core.cases import EVERY_MODEL
 from ..core.targets import TargetSpec
 from ..core.text import normalise
-from .settings import known_mode
+from .target_settings import known_mode
 
 
 def mode_for(target: TargetSpec, written: Mapping[str, str]) -> str | None:

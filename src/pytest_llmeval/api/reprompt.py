@@ -17,11 +17,11 @@ from ..reprompting.loop import RepromptLoop
 from ..reprompting.reprompter import Reprompter
 from ..reprompting.result import StopReason
 from ..reprompting.telemetry import entries_for
+from ..running.detectors import asks_judge, detectors_from, instructions_from
+from ..running.job import keep_error
+from ..running.reprompts import asking, keep_history
 from ..suites.arguments import Expect
-from .client import LLM, Extras
-from .detectors import asks_judge, detectors_from, instructions_from
-from .job import keep_error
-from .reprompts import asking, keep_course
+from .llm import LLM, Extras
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class RepromptFunction:
             raise SetupError(
                 f"reprompt() takes the `llm` fixture first, not {llm!r}. Override `llm_target` to redirect it."
             )
-        trace, request = llm.trace, llm.request(prompt, extras)
+        log, request = llm.log, llm.request(prompt, extras)
         config = RepromptingConfig(
             max_iterations=max_iterations, latency_limit_ms=latency_limit_ms, detectors=detectors
         )
@@ -69,35 +69,35 @@ class RepromptFunction:
                 f'`expect` must be a mapping of checks, such as {{"words": {{"max": 12}}}}, not {expect!r}.'
             )
         wanted, named = instructions_from(instructions), [*as_list(expect), *as_list(detectors)]
-        built = detectors_from(named, wanted, trace.scope, trace.scope.options.retries)
+        built = detectors_from(named, wanted, log.setup, log.setup.options.retries)
         if not built:
             raise SetupError("reprompt() has nothing to check. Pass `expect`, `instructions` or `detectors`.")
 
         def exchange_of(reply: Reply) -> Exchange:
             seen: dict[str, Any] = {"system": request.system, "context": request.context, "evidence": evidence}
-            return Exchange(reply=reply, caller=trace.judge_caller, prompt=prompt, **seen)
+            return Exchange(reply=reply, caller=log.judge_caller, prompt=prompt, **seen)
 
         loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
-        ask = asking(request, functools.partial(trace.caller.ask, llm.target))
-        turn = trace.new_turn(prompt, request.context)
+        ask = asking(request, functools.partial(log.caller.ask, llm.target))
+        turn = log.new_turn(prompt, request.context)
         try:
             if asks_judge(built):
-                trace.loop.run(trace.scope.prepare_judge())
-            course = trace.loop.run(loop.run(prompt, ask, exchange_of))
+                log.loop.run(log.setup.prepare_judge())
+            history = log.loop.run(loop.run(prompt, ask, exchange_of))
         except CallError as error:
-            keep_error(trace.record, turn, error)
+            keep_error(log.record, turn, error)
             raise error.reworded(printable(str(error))) from error.__cause__
-        keep_course(trace.record, turn, course)
-        best = course.best.reply
-        if course.error:
-            raise CallError(printable(f"{course.error}\nbest reply: {best.text}"), course.error.fault, partial=best)
+        keep_history(log.record, turn, history)
+        best = history.best.reply
+        if history.error:
+            raise CallError(printable(f"{history.error}\nbest reply: {best.text}"), history.error.fault, partial=best)
         return RepromptResult(
-            passed=course.stop_reason is StopReason.ADHERED,
-            first_try_passed=course.iterations[0].passed,
+            passed=history.stop_reason is StopReason.ADHERED,
+            first_try_passed=history.iterations[0].passed,
             best_response=best.text,
-            stop_reason=course.stop_reason.value,
-            summary=printable(course.summary),
-            telemetry=entries_for(course.iterations, course.stop_reason),
+            stop_reason=history.stop_reason.value,
+            summary=printable(history.summary),
+            telemetry=entries_for(history.iterations, history.stop_reason),
         )
 
     def __repr__(self) -> str:

@@ -6,24 +6,24 @@ import json
 import threading
 from typing import Any
 
-from .state import state_of
+from .data import data_of
 
 
 def configure_worker(node: Any) -> None:
-    state = state_of(node.config)
-    given: dict[str, Any] = {"out": str(state.out), "dist": node.config.getoption("dist"), "run_id": state.run_id}
-    if state.has_gates and (baseline := state.controller().judgement.gates.baseline):
+    data = data_of(node.config)
+    given: dict[str, Any] = {"out": str(data.out), "dist": node.config.getoption("dist"), "run_id": data.run_id}
+    if data.has_gates and (baseline := data.controller().judgement.gates.baseline):
         given["baseline"] = json.dumps(baseline.rows())
-    if state.flags.keys() & {"max_calls", "max_cost"}:
+    if data.flags.keys() & {"max_calls", "max_cost"}:
         given["budget"] = _serve_budget(node)
     node.workerinput["llmeval"] = given
 
 
 def _serve_budget(node: Any) -> Any:
-    from ..engine.budget import Budget
+    from ..calls.budget import LocalBudget
 
-    state = state_of(node.config)
-    budget = state.budget = state.budget or Budget(state.flags.get("max_calls"), state.flags.get("max_cost"))
+    data = data_of(node.config)
+    budget = data.budget = data.budget or LocalBudget(data.flags.get("max_calls"), data.flags.get("max_cost"))
     channel = node.gateway.newchannel()
     channel.setcallback(lambda cost: channel.send(budget.reserve()) if cost is None else budget.spend(cost))
     return channel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import inspect
 import logging
 import sys
@@ -10,23 +11,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from ..calls.options import Options
 from ..core.checks import Exchange
 from ..core.errors import CallError, SetupError
 from ..core.messages import Reply
-from ..core.places import Place
 from ..core.text import printable
 from ..core.vocabulary import as_list
 from ..reprompting.config import DetectorSpec, RepromptingConfig
 from ..reprompting.loop import RepromptLoop
 from ..reprompting.reprompter import Reprompter
-from ..reprompting.result import Course
+from ..reprompting.result import RepromptHistory
 from ..reprompting.telemetry import TelemetryLogger, entries_for
-from .detectors import GROUNDEDNESS, TOXICITY, asks_judge, detectors_from, instructions_from
-from .extensions import installed_vocabulary
+from ..running.detectors import GROUNDEDNESS, TOXICITY, asks_judge, detectors_from, instructions_from
+from ..running.extensions import installed_vocabulary
+from ..running.file_setup import FileSetup
+from ..running.services import Services
 from .llm_function import LlmFn, LlmFunction
-from .options import Options
-from .runtime import Runtime
-from .scope import Scope
 
 _log = logging.getLogger("pytest_llmeval")
 
@@ -47,11 +47,11 @@ class RepromptingPipeline:
             raise SetupError(f"the configuration must be a RepromptingConfig, not {type(config).__name__}.")
         self._llm_fn, self._config = llm_fn, config or RepromptingConfig()
         self._reprompter, self._telemetry = reprompter or Reprompter(), telemetry
-        self._kept: Scope | None = None
+        self._kept: FileSetup | None = None
         self._closing = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
-        self._kept = self._closing.enter_context(self._new_scope())
+        self._kept = self._closing.enter_context(self._new_setup())
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -72,52 +72,54 @@ class RepromptingPipeline:
             if not isinstance(value, str | None):
                 raise SetupError(f"`{name}` must be text, not {type(value).__name__}. Join several parts into one.")
         instructions = instructions_from(user_instructions)
-        with contextlib.nullcontext(self._kept) if self._kept else self._new_scope() as scope:
+        with contextlib.nullcontext(self._kept) if self._kept else self._new_setup() as setup:
             try:
-                course = self._course(scope, user_query, system_prompt or "", context or "", instructions)
+                history = self._reprompt(setup, user_query, system_prompt or "", context or "", instructions)
             except CallError as error:
-                raise error.reworded(scope.runtime.secrets.mask(str(error))) from error.__cause__
+                raise error.reworded(setup.services.secrets.mask(str(error))) from error.__cause__
             finally:
-                while scope.engine.warnings:
-                    _log.warning("%s", printable(scope.engine.warnings.pop(0)))
-            return self._result(course, scope)
+                while setup.dispatcher.warnings:
+                    _log.warning("%s", printable(setup.dispatcher.warnings.pop(0)))
+            return self._result(history, setup)
 
     @contextlib.contextmanager
-    def _new_scope(self) -> Iterator[Scope]:
+    def _new_setup(self) -> Iterator[FileSetup]:
         options = Options(judges=as_list(self._config.judge), retries=self._config.detector_retries, cache="off")
-        runtime = Runtime(options, installed_vocabulary())
+        services = Services(options, installed_vocabulary())
         try:
             here = Path.cwd() / "llmeval.yaml"
-            settings = runtime.configs.settings_for(here)
-            if "judge_controls" not in settings:  # at every run, they would cost more calls than the run itself
-                settings["judge_controls"], settings["places"]["judge_controls"] = "off", Place(here)
-            _ = runtime.loop  # made here, before two threads can each make their own
-            yield Scope(runtime, Path.cwd(), settings)
+            settings = services.configs.settings_for(here)
+            if settings.judge_controls is None:  # at every run, they would cost more calls than the run itself
+                settings = dataclasses.replace(settings, judge_controls="off")
+            _ = services.loop  # made here, before two threads can each make their own
+            yield FileSetup(services, Path.cwd(), settings)
         finally:
-            runtime.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
+            services.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
 
-    def _course(self, scope: Scope, query: str, system: str, context: str, instructions: Sequence[str]) -> Course:
-        config, runtime = self._config, scope.runtime
+    def _reprompt(
+        self, setup: FileSetup, query: str, system: str, context: str, instructions: Sequence[str]
+    ) -> RepromptHistory:
+        config, services = self._config, setup.services
         named: Sequence[DetectorSpec] | None = config.detectors
         if named is None:
-            named = [GROUNDEDNESS, TOXICITY] if scope.judge else []
+            named = [GROUNDEDNESS, TOXICITY] if setup.judge else []
         if not context.strip():
             named = [spec for spec in named if spec != GROUNDEDNESS]
-        detectors = detectors_from(named, instructions, scope, config.detector_retries)
+        detectors = detectors_from(named, instructions, setup, config.detector_retries)
         if not detectors:
-            scope.engine.notify("The reply is not checked: reprompting has no judge, or no detector that applies.")
+            setup.dispatcher.notify("The reply is not checked: reprompting has no judge, or no detector that applies.")
         if asks_judge(detectors):
-            runtime.loop.run(scope.prepare_judge())
+            services.loop.run(setup.prepare_judge())
 
         def exchange_of(reply: Reply) -> Exchange:
             return Exchange(
-                reply=reply, caller=scope.engine, prompt=query, system=system or None, context=context or None
+                reply=reply, caller=setup.dispatcher, prompt=query, system=system or None, context=context or None
             )
 
         def emit(entry: dict[str, Any]) -> None:
             try:
                 if self._telemetry:
-                    self._telemetry.emit(runtime.secrets.mask_all(entry))
+                    self._telemetry.emit(services.secrets.mask_all(entry))
             except Exception:  # noqa: BLE001  (a broken log must not cost the reply)
                 _log.exception("The telemetry logger failed.")
 
@@ -125,21 +127,21 @@ class RepromptingPipeline:
             detectors=detectors, config=config, instructions=instructions, reprompter=self._reprompter, emit=emit
         )
         model = LlmFunction(self._llm_fn, system, context, query, config.model_retries)
-        return model.serve(runtime.loop, loop.run(query, model.ask, exchange_of))
+        return model.serve(services.loop, loop.run(query, model.ask, exchange_of))
 
-    def _result(self, course: Course, scope: Scope) -> dict[str, Any]:
-        secrets = scope.runtime.secrets
+    def _result(self, history: RepromptHistory, setup: FileSetup) -> dict[str, Any]:
+        secrets = setup.services.secrets
         report: dict[str, Any] = {}
-        if course.error:
-            report["error"] = secrets.mask(str(course.error))
-            if course.best.unmeasured:
-                raise CallError(report["error"], partial=course.best.reply)
+        if history.error:
+            report["error"] = secrets.mask(str(history.error))
+            if history.best.unmeasured:
+                raise CallError(report["error"], partial=history.best.reply)
             _log.warning("Reprompting stopped early: %s", printable(report["error"]))
         if self._config.return_telemetry:
-            report["telemetry"] = entries_for(course.iterations, course.stop_reason)
+            report["telemetry"] = entries_for(history.iterations, history.stop_reason)
         if self._config.return_summary:
-            report["summary"] = course.summary
-        return {"best_response": course.best.reply.text, **secrets.mask_all(report)}
+            report["summary"] = history.summary
+        return {"best_response": history.best.reply.text, **secrets.mask_all(report)}
 
 
 def run_reprompting_pipeline(

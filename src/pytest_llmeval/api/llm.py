@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
+from ..calls.counting import CountingCaller, sample_key_of
+from ..calls.modes import mode_for
 from ..checks.running import run_checks
 from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, SetupError
@@ -18,12 +20,10 @@ from ..core.messages import Reply, Request
 from ..core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from ..core.targets import TargetSpec
 from ..core.text import digest, printable
+from ..running.conversation import Conversation
+from ..running.file_setup import FileSetup
+from ..running.job import keep_error
 from ..suites.arguments import check_specs
-from .caller import Meter, draw_name
-from .dialogue import Dialogue
-from .job import keep_error
-from .modes import mode_for
-from .scope import Scope
 
 
 class Extras(TypedDict, total=False):
@@ -38,23 +38,23 @@ class Extras(TypedDict, total=False):
     max_tokens: int | None
 
 
-class Trace:
+class CallLog:
     """The calls of one Python test."""
 
-    def __init__(self, scope: Scope, name: str, attempt: int) -> None:
-        self.scope, self.loop = scope, scope.runtime.loop
+    def __init__(self, setup: FileSetup, name: str, attempt: int) -> None:
+        self.setup, self.loop = setup, setup.services.loop
         self.record = Record(kind="python", samples=[Sample()])
-        draw = f"{name};{draw_name(rerun=attempt)}"
-        self.caller = Meter(scope.engine, self.record.usage, draw)
-        self.judge_caller = Meter(scope.engine, self.record.judge_usage, draw)
-        self.dialogues: list[Dialogue] = []
+        sample_key = f"{name};{sample_key_of(rerun=attempt)}"
+        self.caller = CountingCaller(setup.dispatcher, self.record.usage, sample_key)
+        self.judge_caller = CountingCaller(setup.dispatcher, self.record.judge_usage, sample_key)
+        self.conversations: list[Conversation] = []
         self._asked: Counter[str] = Counter()
 
-    def next_draw(self, *asked: object) -> str:
+    def next_sample_key(self, *asked: object) -> str:
         """Asking the same thing twice takes two samples, also from the cache."""
         key = digest(asked)
         self._asked[key] += 1
-        return draw_name(again=self._asked[key] - 1)
+        return sample_key_of(again=self._asked[key] - 1)
 
     def new_turn(self, prompt: str, context: str | None = None) -> TurnRecord:
         turn = TurnRecord(prompt=prompt, context=context)
@@ -62,13 +62,13 @@ class Trace:
         return turn
 
     def close(self) -> None:
-        for dialogue in self.dialogues:
-            self.loop.run(dialogue.close())
+        for conversation in self.conversations:
+            self.loop.run(conversation.close())
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class CheckedReply(Reply):
-    _trace: Trace = field(kw_only=True, compare=False)
+    _log: CallLog = field(kw_only=True, compare=False)
     _exchange: Exchange = field(kw_only=True, compare=False)
     _turn: TurnRecord = field(kw_only=True, compare=False)
 
@@ -76,10 +76,10 @@ class CheckedReply(Reply):
         """Fails the test unless every check holds. Write `not` as `not_`, or in a mapping."""
         __tracebackhide__ = True
         named = {name.removesuffix("_"): value for name, value in checks.items()}
-        scope = self._trace.scope
-        specs = check_specs([*groups, named] if named else groups, scope.runtime.configs.schema)
+        setup = self._log.setup
+        specs = check_specs([*groups, named] if named else groups, setup.services.configs.schema)
         exchange = dataclasses.replace(self._exchange, evidence=evidence)
-        results = self._trace.loop.run(run_checks([scope.bind(spec) for spec in specs], exchange))
+        results = self._log.loop.run(run_checks([setup.bind(spec) for spec in specs], exchange))
         self._turn.checks += results
         lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
         story = printable(f"\nprompt: {exchange.prompt}\nreply:  {self.text}\nchecks:\n{lines}")
@@ -95,8 +95,8 @@ class CheckedReply(Reply):
 class LLM:
     """The `llm` fixture."""
 
-    def __init__(self, trace: Trace, target: TargetSpec) -> None:
-        self.trace, self.target = trace, target
+    def __init__(self, log: CallLog, target: TargetSpec) -> None:
+        self.log, self.target = log, target
 
     @property
     def name(self) -> str:
@@ -111,14 +111,16 @@ class LLM:
         __tracebackhide__ = True
         if isinstance(prompts, str):
             raise TypeError("batch() takes a list of prompts. For one prompt, call llm(prompt).")
-        engine = self.trace.scope.engine
-        return self._ask([(self.request(p, extras), Dialogue(engine, self.target, is_chat=False)) for p in prompts])
+        dispatcher = self.log.setup.dispatcher
+        return self._ask(
+            [(self.request(p, extras), Conversation(dispatcher, self.target, is_chat=False)) for p in prompts]
+        )
 
     def chat(self, **extras: Unpack[Extras]) -> Chat:
         """A conversation: each call is sent with the turns before it."""
-        dialogue = Dialogue(self.trace.scope.engine, self.target, is_chat=True)
-        self.trace.dialogues.append(dialogue)
-        return Chat(self, dialogue, extras)
+        conversation = Conversation(self.log.setup.dispatcher, self.target, is_chat=True)
+        self.log.conversations.append(conversation)
+        return Chat(self, conversation, extras)
 
     def request(self, prompt: str, extras: Extras) -> Request:
         __tracebackhide__ = True
@@ -127,64 +129,64 @@ class LLM:
         if unknown := extras.keys() - Extras.__optional_keys__:
             raise TypeError(f"unknown argument `{min(unknown)}`. Model parameters go under the target's `params`.")
         fields: dict[str, Any] = dict(extras)
-        images = [load_image(self.trace.scope.folder / path) for path in fields.pop("images", ())]
+        images = [load_image(self.log.setup.folder / path) for path in fields.pop("images", ())]
         fields["mode"] = mode_for(self.target, {self.name: fields["mode"]} if fields.get("mode") else {})
-        return Request(parts=(prompt, *images), draw=self.trace.next_draw(prompt, extras), **fields)
+        return Request(parts=(prompt, *images), sample_key=self.log.next_sample_key(prompt, extras), **fields)
 
-    def _ask(self, asks: Sequence[tuple[Request, Dialogue]]) -> list[CheckedReply]:
+    def _ask(self, asks: Sequence[tuple[Request, Conversation]]) -> list[CheckedReply]:
         __tracebackhide__ = True
 
         async def all_of_them() -> list[CheckedReply | CallError]:
-            return await asyncio.gather(*(self._one(request, dialogue) for request, dialogue in asks))
+            return await asyncio.gather(*(self._one(request, conversation) for request, conversation in asks))
 
         replies = []
-        for result in self.trace.loop.run(all_of_them()):
+        for result in self.log.loop.run(all_of_them()):
             if isinstance(result, CallError):
                 raise result.reworded(printable(str(result))) from result.__cause__
             replies.append(result)
         return replies
 
-    async def _one(self, request: Request, dialogue: Dialogue) -> CheckedReply | CallError:
-        turn, history = self.trace.new_turn(request.prompt, request.context), dialogue.history
+    async def _one(self, request: Request, conversation: Conversation) -> CheckedReply | CallError:
+        turn, history = self.log.new_turn(request.prompt, request.context), conversation.history
         try:
-            reply = await dialogue.ask(request, self.trace.caller)
+            reply = await conversation.ask(request, self.log.caller)
         except CallError as error:
-            keep_error(self.trace.record, turn, error)
+            keep_error(self.log.record, turn, error)
             return error
-        dialogue.remember(request, reply)
+        conversation.remember(request, reply)
         turn.keep(reply)
         exchange = Exchange(
             reply=reply,
-            caller=self.trace.judge_caller,
+            caller=self.log.judge_caller,
             prompt=request.prompt,
             system=request.system,
             context=request.context,
             history=history,
         )
         values = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
-        return CheckedReply(**values, _trace=self.trace, _exchange=exchange, _turn=turn)
+        return CheckedReply(**values, _log=self.log, _exchange=exchange, _turn=turn)
 
     def __repr__(self) -> str:
         return f"<llm {self.name}>"
 
 
 class Chat:
-    def __init__(self, llm: LLM, dialogue: Dialogue, extras: Extras) -> None:
-        self._llm, self._dialogue, self._extras = llm, dialogue, extras
+    def __init__(self, llm: LLM, conversation: Conversation, extras: Extras) -> None:
+        self._llm, self._conversation, self._extras = llm, conversation, extras
 
     def __call__(self, prompt: str, **extras: Unpack[Extras]) -> CheckedReply:
         __tracebackhide__ = True
         merged: Extras = {**self._extras, **extras}
-        if self._dialogue.history:  # what was sent with the first turn is in the history now
+        if self._conversation.history:  # what was sent with the first turn is in the history now
             merged["context"], merged["images"] = extras.get("context"), extras.get("images", ())
-        return self._llm._ask([(self._llm.request(prompt, merged), self._dialogue)])[0]
+        return self._llm._ask([(self._llm.request(prompt, merged), self._conversation)])[0]
 
 
 class JudgeFunction:
     """The `judge` fixture."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, log: CallLog) -> None:
+        self._log = log
 
     def __call__(
         self,
@@ -202,15 +204,15 @@ class JudgeFunction:
         if isinstance(reply, CheckedReply):
             exchange, turn = reply._exchange, reply._turn
         elif isinstance(reply, Reply | str) and str(reply).strip():
-            exchange = Exchange(reply=Reply(str(reply)), caller=self._trace.judge_caller)
-            turn = self._trace.new_turn(prompt or "", context)
+            exchange = Exchange(reply=Reply(str(reply)), caller=self._log.judge_caller)
+            turn = self._log.new_turn(prompt or "", context)
             turn.keep(exchange.reply)
         else:
             raise CallError(f"there is no reply to judge: got {reply!r}.")
         exchange = dataclasses.replace(exchange, prompt=prompt or exchange.prompt, context=context or exchange.context)
-        judge = self._trace.scope.check_setup.require_judge()
+        judge = self._log.setup.check_setup.require_judge()
         try:
-            verdict = self._trace.loop.run(judge.grade(criterion, exchange, reference=reference))
+            verdict = self._log.loop.run(judge.grade(criterion, exchange, reference=reference))
         except CallError as error:
             turn.checks.append(CheckRecord("rubric", Outcome.ERROR, str(error)))
             raise error.reworded(printable(str(error))) from None

@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ..core.backoff import backoff
@@ -16,8 +16,8 @@ from ..core.messages import Reply, Request
 from ..core.secrets import Secrets
 from ..core.targets import Target, TargetSetup, TargetSpec, TargetType
 from ..core.threads import Threads
-from . import replies, settings
-from .budget import Purse
+from . import replies, target_settings
+from .budget import Budget
 from .options import Options
 from .preloading import Preloader
 from .slots import Slots
@@ -32,14 +32,15 @@ class Shared(NamedTuple):
 
     options: Options
     secrets: Secrets
-    purse: Purse
+    budget: Budget
     preloader: Preloader
+    notify: Callable[[str], None]
 
 
 class Lane:
     def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
         self.spec, self.kind = spec, kind
-        self._options, self._secrets, self._purse, self._preloader = shared
+        self._options, self._secrets, self._budget, self._preloader, self._notify = shared
         self._threads = threads
         self._targets: dict[str | None, Target] = {}
         self._opening = asyncio.Lock()
@@ -66,7 +67,7 @@ class Lane:
             async with self._opening:
                 self._require_running()
                 if key not in self._targets:
-                    self._targets[key] = await self._open(settings.for_mode(self.spec, self.kind, mode))
+                    self._targets[key] = await self._open(target_settings.for_mode(self.spec, self.kind, mode))
         return self._targets[key]
 
     async def ask(self, request: Request) -> Reply:
@@ -103,7 +104,13 @@ class Lane:
         folder = self.spec.folder or self._options.root
         try:
             setup = TargetSetup(
-                self.spec.name, settings.expanded(written), folder, self._options.timeout, self._secrets, self._threads
+                self.spec.name,
+                target_settings.expanded(written),
+                folder,
+                self._options.timeout,
+                self._secrets,
+                self._threads,
+                self._notify,
             )
             await self._preloader.request(self.spec, self.kind)
             target = self.kind.build(setup)
@@ -123,7 +130,7 @@ class Lane:
         await slots.pace()
         self._require_running()
         if not self.kind.free:
-            if refusal := self._purse.reserve():
+            if refusal := self._budget.reserve():
                 self.stop(refusal)
                 self._require_running()
             self.attempts += 1
@@ -149,9 +156,9 @@ class Lane:
         if not isinstance(reply, Reply) or not isinstance(reply.text, str):
             raise CallError(f"the target returned {reply!r}. It must return a Reply with text.")
         self._has_answered = True
-        reply = replies.finished(reply, settings.for_mode(self.spec, self.kind, request.mode), latency_ms)
+        reply = replies.finished(reply, target_settings.for_mode(self.spec, self.kind, request.mode), latency_ms)
         if reply.cost:
-            self._purse.spend(reply.cost)
+            self._budget.spend(reply.cost)
         return reply
 
     def _pause_or_raise(self, error: CallError, retries_left: int, target: Target) -> float:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ..calls.counting import CountingCaller
+from ..calls.modes import mode_for
+from ..core.details import add_experiment
 from ..core.errors import CallError, SetupError
 from ..core.records import Outcome, Usage
 from ..core.text import printable
 from ..stats.scores import Scores
 from ..suites.arguments import validated
 from ..suites.schema.classify import CLASSIFY
-from .caller import Meter
-from .client import LLM
-from .modes import mode_for
+from .llm import LLM
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
@@ -31,28 +31,27 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
     __tracebackhide__ = True
     from ..classify.plan import Plan
     from ..classify.scoring import details_of, scores_of
-    from .experiments import run_trial, warnings_of
+    from ..running.experiments import run_trial, warnings_of
 
-    trace, scope = llm.trace, llm.trace.scope
+    log, setup = llm.log, llm.log.setup
     if "model_name" in settings:
         raise SetupError("`llm` is the model, so remove `model_name`. To pick one, use @pytest.mark.llm(models=[...]).")
     classes = {key: value for key, value in settings.items() if key.endswith("_strategy") and isinstance(value, type)}
     names = {key: value.__name__ for key, value in classes.items()}
-    plan = Plan(validated(settings | names, CLASSIFY, scope.runtime.configs.schema) | classes, scope.folder)
+    plan = Plan(validated(settings | names, CLASSIFY, setup.services.configs.schema) | classes, setup.folder)
     if len(plan.designs) > 1:
         raise SetupError("one call runs one `prompt_design_strategy`. For several, parametrize the test.")
     for warning in warnings_of(plan):
-        scope.engine.notify(warning)
+        setup.dispatcher.notify(warning)
     (strategy,) = plan.designs
-    caller = Meter(trace.caller, Usage(), trace.next_draw(strategy, plan.fingerprint))
+    caller = CountingCaller(log.caller, Usage(), log.next_sample_key(strategy, plan.fingerprint))
     mode = mode_for(llm.target, {})
-    trial, turn = trace.loop.run(run_trial(plan, strategy, scope, caller, llm.target, trace.record, mode))
-    trace.record.samples[0].turns.append(turn)
+    trial, turn = log.loop.run(run_trial(plan, strategy, setup, caller, llm.target, log.record, mode))
+    log.record.samples[0].turns.append(turn)
     if turn.error:
         raise CallError(printable(turn.error))
     details = details_of([trial])
-    keys = itertools.chain(["classification"], (f"classification {number}" for number in itertools.count(2)))
-    trace.record.details[next(key for key in keys if key not in trace.record.details)] = details
+    add_experiment(log.record.details, details)
     if missed := [f"{check.name}: {check.reason}" for check in turn.checks if check.outcome is Outcome.FAIL]:
         raise AssertionError(printable("; ".join(missed) + "\n".join(details["story"])))
     scores = scores_of([trial])

@@ -6,14 +6,14 @@ import threading
 from typing import Protocol
 
 
-class Purse(Protocol):
+class Budget(Protocol):
     def reserve(self) -> str | None:
         """Takes one call from the budget, or says why there is none left."""
 
     def spend(self, cost: float) -> None: ...
 
 
-class Budget:
+class LocalBudget:
     """Every attempt counts as a call, retries too: the limit is on what a provider can bill."""
 
     def __init__(self, max_calls: int | None, max_cost: float | None) -> None:

@@ -8,20 +8,20 @@ import dataclasses
 import sys
 from collections.abc import Iterator
 
+from ..calls.options import Options
 from ..core.text import printable
-from ..engine.extensions import installed_vocabulary
-from ..engine.options import Options
-from ..engine.runtime import Runtime
+from ..running.extensions import installed_vocabulary
+from ..running.services import Services
 
 
 @contextlib.contextmanager
-def running(args: argparse.Namespace) -> Iterator[Runtime]:
+def running(args: argparse.Namespace) -> Iterator[Services]:
     """Takes each of the Options that `args` has, such as `models` and `judges`."""
     given = {f.name: getattr(args, f.name, None) for f in dataclasses.fields(Options)}
-    runtime = Runtime(Options(**{k: v for k, v in given.items() if v is not None}), installed_vocabulary())
+    services = Services(Options(**{k: v for k, v in given.items() if v is not None}), installed_vocabulary())
     try:
-        yield runtime
+        yield services
     finally:
-        runtime.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
-        for warning in runtime.engine.warnings:
+        services.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
+        for warning in services.dispatcher.warnings:
             print(f"Warning: {printable(warning)}", file=sys.stderr)

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 
+from ..calls.dispatcher import Dispatcher
 from ..core.messages import ChatState, Message, Reply, Request
 from ..core.targets import Caller, TargetSpec
-from .caller import Engine
 
 
-class Dialogue:
-    def __init__(self, engine: Engine, target: TargetSpec, *, is_chat: bool) -> None:
-        self._engine, self._target = engine, target
+class Conversation:
+    def __init__(self, dispatcher: Dispatcher, target: TargetSpec, *, is_chat: bool) -> None:
+        self._dispatcher, self._target = dispatcher, target
         self._state = ChatState() if is_chat else None
         self.history: tuple[Message, ...] = ()
 
     async def ask(self, request: Request, caller: Caller) -> Reply:
         """Asks after the turns so far. `remember` makes it one of them."""
         if self._state:
-            self._engine.open_chats.add(self._state)
+            self._dispatcher.open_chats.add(self._state)
             request = dataclasses.replace(request, history=self.history, chat=self._state)
         return await caller.ask(self._target, request)
 
@@ -28,5 +28,5 @@ class Dialogue:
 
     async def close(self) -> None:
         if self._state:
-            self._engine.open_chats.discard(self._state)
+            self._dispatcher.open_chats.discard(self._state)
             await self._state.close()

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..core.cases import Case, Suite
+from ..core.details import LabelDetails
 from ..core.errors import SetupError
 from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
@@ -14,26 +12,26 @@ from ..stats.guessing import guessing_warning
 from ..stats.scores import is_prediction
 from ..stats.thresholds import Threshold, thresholds_of
 from .cases import CaseJob
+from .file_setup import FileSetup
 from .playback import Script
-from .scope import Scope
 
 
 def labels_of(case: Case) -> list[str]:
     return [spec.value for turn in case.turns for spec in turn.checks if spec.name == "label"]
 
 
-def label_details(suite: Suite, scope: Scope) -> dict[str, Any]:
+def label_details(suite: Suite, setup: FileSetup) -> LabelDetails:
     """What each of their records carries, so that the scores can be judged from the records alone."""
     written = [label for case in suite.cases for label in labels_of(case)]
     thresholds: list[Threshold] = []
-    specs = suite.settings["thresholds"]
-    if specs and not written and "classify" not in suite.settings:
+    specs = suite.settings.thresholds
+    if specs and not written and suite.settings.classify is None:
         raise SetupError(
             f"{specs[0].place}: `{specs[0].name}` scores labels, and no case of {suite.path.name} has one. Add an "
             "`Expected Label` column or `label` checks, or set it only for the files that have them, under `files:`."
         )
     if specs and written:
-        spelt = {normalise(label): label for label in reversed(scope.check_setup.labels)}
+        spelt = {normalise(label): label for label in reversed(setup.check_setup.labels)}
         expected = [spelt.get(normalise(label), label) for label in written]
         for spec in specs:
             try:
@@ -50,14 +48,14 @@ def label_details(suite: Suite, scope: Scope) -> dict[str, Any]:
 
 class LabelledJob(CaseJob):
     def __init__(
-        self, suite: Suite, case: Case, scope: Scope, script: Script, start: int, details: Mapping[str, Any]
+        self, suite: Suite, case: Case, setup: FileSetup, script: Script, start: int, details: LabelDetails
     ) -> None:
-        super().__init__(suite, case, scope, script, start)
+        super().__init__(suite, case, setup, script, start)
         self._details = details
 
     def new_record(self) -> Record:
         record = super().new_record()
-        record.details["labels"] = dict(self._details)
+        record.details["labels"] = self._details
         return record
 
     async def run(self, target: TargetSpec, attempt: int) -> Record:

@@ -8,14 +8,14 @@ from ..core.cases import EVERY_MODEL, Case, Suite, Turn
 from ..core.errors import SetupError
 from ..core.images import check_image
 from .cases import CaseJob
+from .file_setup import FileSetup
 from .job import Job
 from .labelled import LabelledJob, label_details, labels_of
-from .scope import Scope
 
 
-def jobs_of(suite: Suite, scope: Scope) -> list[Job]:
+def jobs_of(suite: Suite, setup: FileSetup) -> list[Job]:
     _check_images(suite)
-    details = label_details(suite, scope)
+    details = label_details(suite, setup)
     conversations: dict[tuple[str | None, str], list[tuple[Case, Turn]]] = defaultdict(list)
     jobs: list[Job] = []
     for case in suite.cases:
@@ -24,13 +24,13 @@ def jobs_of(suite: Suite, scope: Scope) -> list[Job]:
         start = len(script)
         script.extend((case, turn) for turn in case.turns)
         if labels_of(case):
-            jobs.append(LabelledJob(suite, case, scope, script, start, details))
+            jobs.append(LabelledJob(suite, case, setup, script, start, details))
         else:
-            jobs.append(CaseJob(suite, case, scope, script, start))
-    if "classify" in suite.settings:
+            jobs.append(CaseJob(suite, case, setup, script, start))
+    if suite.settings.classify is not None:
         from .experiments import experiment_jobs
 
-        jobs += experiment_jobs(suite, scope)
+        jobs += experiment_jobs(suite, setup)
     return jobs
 
 

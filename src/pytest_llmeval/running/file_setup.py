@@ -3,34 +3,35 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..checks.doubts import doubt_about
 from ..checks.running import BoundCheck, bind
 from ..core.checks import CheckSetup, CheckSpec, Judge
 from ..core.errors import SetupError
 from ..core.places import Place
+from ..core.settings import Settings
 from ..core.targets import TargetSpec
 from ..core.vocabulary import as_list
 
 if TYPE_CHECKING:
     from .playback import Playback
-    from .runtime import Runtime
+    from .services import Services
 
 
-class Scope:
-    def __init__(self, runtime: Runtime, folder: Path, settings: Mapping[str, Any], labels: Sequence[str] = ()) -> None:
-        self.runtime, self.folder, self.settings = runtime, folder, settings
-        self.options, self.engine = runtime.options, runtime.engine
-        self._labels = settings.get("labels", labels)
+class FileSetup:
+    def __init__(self, services: Services, folder: Path, settings: Settings, labels: Sequence[str] = ()) -> None:
+        self.services, self.folder, self.settings = services, folder, settings
+        self.options, self.dispatcher = services.options, services.dispatcher
+        self._labels = labels if settings.labels is None else settings.labels
         self._bound: dict[tuple[str, object], BoundCheck] = {}
         self.playbacks: dict[object, Playback] = {}  # those that several items share
 
     @functools.cached_property
     def models(self) -> list[TargetSpec]:
-        own = self.settings.get("models") or self.settings.get("classify", {}).get("model_name")
+        own = self.settings.models or (self.settings.classify or {}).get("model_name")
         return self.targets(self.options.models or as_list(own))
 
     @functools.cached_property
@@ -39,28 +40,28 @@ class Scope:
 
     @functools.cached_property
     def judge(self) -> Judge | None:
-        targets = self.targets(self.options.judges or as_list(self.settings.get("judge")))
-        return self.runtime.judge_of(targets, self.settings, self.folder) if targets else None
+        targets = self.targets(self.options.judges or as_list(self.settings.judge))
+        return self.services.judge_of(targets, self.settings, self.folder) if targets else None
 
     @functools.cached_property
     def check_setup(self) -> CheckSetup:
         return CheckSetup(
-            types=self.runtime.vocabulary.checks,
+            types=self.services.vocabulary.checks,
             folder=self.folder,
             judge=self.judge,
             labels=self._labels,
             settings=self.settings,
-            shared=self.runtime.shared,
+            shared=self.services.shared,
         )
 
     def targets(self, names: Sequence[str]) -> list[TargetSpec]:
-        homes = [place.path.parent for place in self.settings["places"].values()]
+        homes = [place.path.parent for place in self.settings.places.values()]
         folders = [self.folder, *reversed(homes), Path.cwd(), self.options.root]
-        defined = self.settings.get("targets", {})
+        defined = self.settings.targets
         by_name: dict[str, TargetSpec] = {}
         for name in names:
-            spec = self.runtime.specs.named(name, defined, folders)
-            if spec.type not in self.runtime.vocabulary.targets:
+            spec = self.services.specs.named(name, defined, folders)
+            if spec.type not in self.services.vocabulary.targets:
                 raise SetupError(f"`{spec.name}` needs the target type `{spec.type}`, which is not installed.")
             if by_name.setdefault(spec.name, spec) is not spec:
                 raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
@@ -76,9 +77,9 @@ class Scope:
             except SetupError as error:
                 raise SetupError(f"{where}: {error}" if where else str(error)) from None
             if doubt := doubt_about(spec):
-                self.engine.notify(f"{where}: {doubt}" if where else doubt)
+                self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]
 
     async def prepare_judge(self) -> None:
         for target in self.judge.targets if self.judge else ():
-            await self.engine.prepare(target)
+            await self.dispatcher.prepare(target)

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..calls.budget import Budget, LocalBudget
+from ..calls.counting import CountingCaller
+from ..calls.dispatcher import Dispatcher
+from ..calls.loop import Loop
+from ..calls.options import Options
 from ..checks.judge import ModelJudge
 from ..core.cases import Suite
 from ..core.checks import Judge
 from ..core.records import Usage
 from ..core.secrets import Secrets
+from ..core.settings import Settings
 from ..core.targets import TargetSpec, TargetType
 from ..core.vocabulary import Vocabulary
 from ..suites.config import Configs
 from ..targets.specs import Specs
-from .budget import Budget, Purse
-from .caller import Engine, Meter
-from .loop import Loop
-from .options import Options
-from .scope import Scope
+from .file_setup import FileSetup
 
 _GRACE, _CLOSING_TIME = 10.0, 10.0
 
@@ -30,36 +32,37 @@ _GRACE, _CLOSING_TIME = 10.0, 10.0
 _INSTANCE = TargetType("instance", lambda setup: setup.settings["target"])
 
 
-class Runtime:
-    def __init__(self, options: Options, vocabulary: Vocabulary, purse: Purse | None = None) -> None:
+class Services:
+    def __init__(self, options: Options, vocabulary: Vocabulary, budget: Budget | None = None) -> None:
         self.options, self.vocabulary = options, vocabulary
         self.configs = Configs(vocabulary)
         self.specs = Specs(vocabulary.targets)
         self.secrets = Secrets()
-        purse = purse or Budget(options.max_calls, options.max_cost)
-        self.engine = Engine(options, {**vocabulary.targets, "instance": _INSTANCE}, self.secrets, purse)
+        budget = budget or LocalBudget(options.max_calls, options.max_cost)
+        self.dispatcher = Dispatcher(options, {**vocabulary.targets, "instance": _INSTANCE}, self.secrets, budget)
         self.shared: dict[Any, Any] = {}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}
 
     @functools.cached_property
     def loop(self) -> Loop:
-        return Loop(self.engine.preloader)
+        return Loop(self.dispatcher.preloader)
 
-    def scope_of(self, suite: Suite) -> Scope:
+    def setup_of(self, suite: Suite) -> FileSetup:
         checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
         labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
-        return Scope(self, suite.path.parent, suite.settings, labels)
+        return FileSetup(self, suite.path.parent, suite.settings, labels)
 
-    def scope_at(self, path: Path) -> Scope:
+    def setup_at(self, path: Path) -> FileSetup:
         """For a file that is no suite, such as a Python test."""
-        return Scope(self, path.parent, self.configs.settings_for(path))
+        return FileSetup(self, path.parent, self.configs.settings_for(path))
 
-    def judge_of(self, targets: Sequence[TargetSpec], settings: Mapping[str, Any], folder: Path) -> Judge:
-        own = {key: value for key, value in settings.items() if key.startswith("judge_")}
-        key = (tuple(targets), repr(own), tuple(settings["places"][name].path for name in own))
+    def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
+        prompt_place = settings.places.get("judge_prompt")
+        prompt_file = prompt_place and prompt_place.path  # a `judge_prompt` file is relative to it
+        key = (tuple(targets), repr(settings.judge_prompt), prompt_file, settings.judge_controls)
         if key not in self._judges:
-            self._judges[key] = ModelJudge(targets, settings, folder, Meter(self.engine, self._unclaimed))
+            self._judges[key] = ModelJudge(targets, settings, folder, CountingCaller(self.dispatcher, self._unclaimed))
         return self._judges[key]
 
     def claim_judge_usage(self) -> Usage:
@@ -76,12 +79,12 @@ class Runtime:
         """Before the first call, so that no call's latency holds another target's import. A cache hit needs none."""
         if self.options.cache in ("refresh", "off"):
             for target in targets:
-                self.engine.preloader.run(target, self.vocabulary.targets.get(target.type, _INSTANCE))
+                self.dispatcher.preloader.run(target, self.vocabulary.targets.get(target.type, _INSTANCE))
 
     def warn_unless_priced(self, target: TargetSpec) -> None:
         kind = self.vocabulary.targets.get(target.type, _INSTANCE)
         if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
-            self.engine.notify(
+            self.dispatcher.notify(
                 f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "
                 "itself. Set the target's `price`, or pass --llm-max-calls."
             )
@@ -89,5 +92,5 @@ class Runtime:
     def close(self, *, interrupted: bool = False) -> None:
         if "loop" in vars(self):
             grace, patience = (0.2, 0.6) if interrupted else (_GRACE, _GRACE + _CLOSING_TIME)
-            self.loop.close(self.engine.close(grace), patience)
+            self.loop.close(self.dispatcher.close(grace), patience)
             del self.loop

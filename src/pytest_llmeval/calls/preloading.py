@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..core.targets import TargetSpec, TargetType
-from .settings import expanded
+from .target_settings import expanded
 
 
 class Preloader:

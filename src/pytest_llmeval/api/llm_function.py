@@ -14,12 +14,12 @@ from collections.abc import Callable, Coroutine
 from string import Template
 from typing import Any, TypeVar
 
+from ..calls import replies
+from ..calls.loop import Loop
 from ..core.errors import CallError, Fault
 from ..core.messages import Reply
 from ..core.text import shorten
 from ..reprompting.retrying import retrying
-from . import replies
-from .loop import Loop
 
 _T = TypeVar("_T")
 LlmFn = Callable[[Template, str, str, str], Any]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import dataclasses
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,23 +12,22 @@ from typing import Any
 from ..core.errors import CallError
 from ..core.messages import ChatState, Reply, Request
 from ..core.places import relative_path
-from ..core.records import Usage
 from ..core.secrets import Secrets
-from ..core.targets import Caller, TargetSpec, TargetType
+from ..core.targets import TargetSpec, TargetType
 from ..core.threads import Threads
-from . import replies, settings
-from .budget import Purse
+from . import replies, target_settings
+from .budget import Budget
 from .cache import DEFAULT_FOLDER, Cache, cache_key
 from .lane import Lane, Shared
 from .options import Options
 from .preloading import Preloader
 
 
-class Engine:
-    def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, purse: Purse) -> None:
+class Dispatcher:
+    def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, budget: Budget) -> None:
         self._options, self._types, self._secrets = options, types, secrets
         self.preloader = Preloader(options.root)
-        self._shared = Shared(options, secrets, purse, self.preloader)
+        self._shared = Shared(options, secrets, budget, self.preloader, self.notify)
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         self._lanes: dict[tuple[TargetSpec, str], Lane] = {}
@@ -91,16 +89,16 @@ class Engine:
         if self._is_closing:
             raise CallError("the run has ended.")
         kind = self._types[spec.type]
-        key = (spec, settings.environment(spec, kind))
+        key = (spec, target_settings.environment(spec, kind))
         if key not in self._lanes:
-            settings.learn_secrets(spec.name, spec.settings, self._secrets)
+            target_settings.learn_secrets(spec.name, spec.settings, self._secrets)
             self._lanes[key] = Lane(spec, kind, self._shared, self._threads[spec.name])
         return self._lanes[key]
 
     async def _ask(self, lane: Lane, request: Request) -> Reply:
         key = await self._key(lane, request)
         if key and self._options.cache in ("reuse", "replay"):
-            if reply := self._cache.load(key):
+            if reply := self._cache.load(key, knows_tools=lane.kind.stable or bool(request.tools)):
                 return reply
             if self._options.cache == "replay":
                 raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
@@ -117,39 +115,13 @@ class Engine:
         spec, kind = lane.spec, lane.kind
         if self._options.cache == "off" or kind.free or not (kind.stable or "version" in spec.settings):
             return None
-        written = settings.for_mode(spec, kind, request.mode)
+        written = target_settings.for_mode(spec, kind, request.mode)
         if (lane, request.mode) not in self._identities:
             # `app:answer` in another folder is another bot.
             home = [] if kind.stable or not spec.folder else [relative_path(spec.folder, self._options.root)]
-            self._identities[lane, request.mode] = [*settings.identity(written, kind), *home]
+            self._identities[lane, request.mode] = [*target_settings.identity(written, kind), *home]
         if kind.vars_named:
             values: Mapping[str, Any] = {name: request.vars.get(name) for name in kind.vars_named(written)}
         else:
             values = (await lane.target(request.mode)).vars_read(request)
         return cache_key(self._identities[lane, request.mode], request, values)
-
-
-class Meter:
-    """A Caller that adds up what goes through it, and marks it as one independent draw."""
-
-    def __init__(self, caller: Caller, usage: Usage, draw: str = "") -> None:
-        self._caller, self._usage, self._draw = caller, usage, draw
-
-    async def ask(self, target: TargetSpec, request: Request) -> Reply:
-        if self._draw:
-            request = dataclasses.replace(request, draw=f"{self._draw};{request.draw}")
-        try:
-            reply = await self._caller.ask(target, request)
-        except CallError as error:
-            if error.partial and error.partial.latency_ms is not None:  # unusable, but paid for
-                self._usage.add(error.partial)
-            raise
-        self._usage.add(reply)
-        return reply
-
-    def notify(self, warning: str) -> None:
-        self._caller.notify(warning)
-
-
-def draw_name(**numbers: int) -> str:
-    return ",".join(f"{name}={number}" for name, number in numbers.items() if number)

@@ -6,6 +6,8 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
+from ..calls.counting import CountingCaller, sample_key_of
+from ..calls.modes import mode_for
 from ..classify import log
 from ..classify.plan import Plan
 from ..classify.scoring import details_of, scores_of
@@ -18,22 +20,20 @@ from ..core.targets import Caller, TargetSpec
 from ..stats.guessing import guessing_warning
 from ..stats.score_text import headline
 from ..suites.loading import add_defaults
-from .caller import Meter, draw_name
 from .cases import conclude, samples_wanted
+from .file_setup import FileSetup
 from .job import Job, keep_error
-from .modes import mode_for
-from .scope import Scope
 
 
-def experiment_jobs(suite: Suite, scope: Scope, **overrides: Any) -> list[ExperimentJob]:
+def experiment_jobs(suite: Suite, setup: FileSetup, **overrides: Any) -> list[ExperimentJob]:
     """One for each strategy. `overrides` replace keys under `classify:`."""
-    place, written = suite.settings["places"]["classify"], suite.settings["classify"]
-    for spec in suite.settings["expect"]:
-        if not suite.cases and spec.place.path == suite.path:
+    place, written = suite.settings.places["classify"], suite.settings.classify or {}
+    for spec in suite.settings.expect:
+        if not suite.cases and spec.place and spec.place.path == suite.path:
             raise SetupError(
                 f"{spec.place}: an experiment is judged by its scores, and `{spec.name}` is none. Remove it."
             )
-    inherited = {spec.name: spec.value for spec in suite.settings["thresholds"]}
+    inherited = {spec.name: spec.value for spec in suite.settings.thresholds}
     try:
         plan = Plan({**written, "expect": inherited | written.get("expect", {}), **overrides}, suite.path.parent)
     except SetupError as error:
@@ -44,7 +44,7 @@ def experiment_jobs(suite: Suite, scope: Scope, **overrides: Any) -> list[Experi
             raise SetupError(f"{place}: a case has the id `{strategy}`, which is this experiment's. Give it another.")
         case = Case(id=strategy, place=place, turns=(), system="")
         add_defaults(case, suite.settings)
-        jobs.append(ExperimentJob(suite, case, scope, plan))
+        jobs.append(ExperimentJob(suite, case, setup, plan))
     suite.warnings += [f"{place}: {warning}" for warning in warnings_of(plan, jobs[0].repeat, jobs[0].case.min_pass)]
     return jobs
 
@@ -58,10 +58,10 @@ def warnings_of(plan: Plan, repeat: int = 1, min_pass: int | None = None) -> lis
 class ExperimentJob(Job):
     kind = "classification"
 
-    def __init__(self, suite: Suite, case: Case, scope: Scope, plan: Plan) -> None:
+    def __init__(self, suite: Suite, case: Case, setup: FileSetup, plan: Plan) -> None:
         super().__init__(suite, case)
-        self._scope, self.plan = scope, plan
-        self.repeat = samples_wanted(case, scope)
+        self._setup, self.plan = setup, plan
+        self.repeat = samples_wanted(case, setup)
         batches = sum(-(-len(problem.test) // plan.settings.batch_size) for problem in plan.problems)
         self.calls = self.repeat * (batches * plan.settings.attempts + len(plan.problems) * (case.id == "i3"))
 
@@ -70,11 +70,12 @@ class ExperimentJob(Job):
         record.mode, record.compare_only = mode_for(target, self.case.modes), target.compare_only
         record.fingerprint = self.plan.fingerprint
         callers = [
-            Meter(self._scope.engine, record.usage, draw_name(sample=n, rerun=attempt)) for n in range(self.repeat)
+            CountingCaller(self._setup.dispatcher, record.usage, sample_key_of(sample=n, rerun=attempt))
+            for n in range(self.repeat)
         ]
         done = await asyncio.gather(
             *(
-                run_trial(self.plan, self.case.id, self._scope, caller, target, record, record.mode)
+                run_trial(self.plan, self.case.id, self._setup, caller, target, record, record.mode)
                 for caller in callers
             )
         )
@@ -89,16 +90,16 @@ class ExperimentJob(Job):
 
     async def train(self, target: TargetSpec) -> tuple[Trial, TurnRecord]:
         """Stops before the test examples."""
-        scope, mode = self._scope, mode_for(target, self.case.modes)
+        setup, mode = self._setup, mode_for(target, self.case.modes)
         return await run_trial(
-            self.plan, self.case.id, scope, scope.engine, target, self.new_record(), mode, test=False
+            self.plan, self.case.id, setup, setup.dispatcher, target, self.new_record(), mode, test=False
         )
 
 
 async def run_trial(
     plan: Plan,
     strategy: str,
-    scope: Scope,
+    setup: FileSetup,
     caller: Caller,
     target: TargetSpec,
     record: Record,
@@ -107,18 +108,18 @@ async def run_trial(
     test: bool = True,
 ) -> tuple[Trial, TurnRecord]:
     """Runs and logs it. All of its calls make one turn, whose checks are the thresholds."""
-    usage, concurrency = Usage(), scope.options.share(target.settings.get("concurrency"))
-    trial = Trial(plan, strategy, Meter(caller, usage), target, mode=mode, concurrency=concurrency)
+    usage, concurrency = Usage(), setup.options.share(target.settings.get("concurrency"))
+    trial = Trial(plan, strategy, CountingCaller(caller, usage), target, mode=mode, concurrency=concurrency)
     await trial.run(test=test)
     turn = _turn(trial, usage, record)
     if test and not (turn.error or target.compare_only):
         turn.checks = _checks(plan, scores_of([trial]).to_dict())
     verdict = "\n".join([turn.outcome, *(f"{c.outcome} {c.name}: {c.reason}" for c in turn.checks)])
     try:
-        await asyncio.to_thread(log.append, trial, usage, verdict, scope.runtime.secrets.mask)
+        await asyncio.to_thread(log.append, trial, usage, verdict, setup.services.secrets.mask)
     except OSError as error:
         where = shown_path(log.log_path(trial))
-        scope.engine.notify(f"Experiments are not being logged to {where}: {error.strerror or error}.")
+        setup.dispatcher.notify(f"Experiments are not being logged to {where}: {error.strerror or error}.")
     return trial, turn
 
 

@@ -1,0 +1,1 @@
+"""One request → one reply: the cache, the budget, and each target's limits and retries."""

@@ -1,0 +1,109 @@
+"""The parts of a record that one workflow adds. They are stored as they stand, so each is a typed mapping."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NotRequired, TypedDict, cast
+
+
+class ExampleResult(TypedDict):
+    """How one example of a classification fared, over all its samples."""
+
+    id: str
+    expected: str
+    predicted: str | None
+    passes: int
+    samples: int
+
+
+class MissedExample(TypedDict):
+    """An example that got the wrong label, with enough of it to show."""
+
+    id: str
+    expected: str
+    predicted: str | None
+    text: str | None
+    thumbnail: str | None
+    trouble: NotRequired[str]
+
+
+class ClassificationDetails(TypedDict):
+    """The scores of one experiment, with its examples."""
+
+    strategy: str | None
+    task: str
+    labels: list[str]
+    correct: int
+    total: int
+    accuracy: float
+    interval: list[float]
+    macro_f1: float | None
+    per_class: dict[str, dict[str, float]]
+    confusion: dict[str, dict[str, int]]
+    examples: list[ExampleResult]
+    missed: list[MissedExample]
+    unread: dict[str, int]  # how many answers gave no label, by cause
+    description: str | None
+    story: list[str]  # lines for the item's failure text
+
+
+class LabelThreshold(TypedDict):
+    """A score that a suite's labels must reach."""
+
+    metric: str
+    label: str | None
+    minimum: float
+
+
+class LabelDetails(TypedDict):
+    """What each labelled case carries, so that the suite's scores can be judged from the records alone."""
+
+    thresholds: list[LabelThreshold]
+    cases: int
+
+
+class Notes(TypedDict):
+    """What an xdist worker found at collection, on its way to the controller's terminal."""
+
+    lines: list[str]
+
+
+class Details(TypedDict, total=False):
+    """`Record.details`. A Python test's further experiments are `classification 2`, `classification 3` and so on."""
+
+    classification: ClassificationDetails
+    labels: LabelDetails
+    notes: Notes
+
+
+def experiments_in(details: Details) -> Iterator[ClassificationDetails]:
+    for name, value in details.items():
+        if name.partition(" ")[0] == "classification":
+            yield cast(ClassificationDetails, value)
+
+
+def add_experiment(details: Details, experiment: ClassificationDetails) -> None:
+    number = len(list(experiments_in(details))) + 1
+    name = "classification" if number == 1 else f"classification {number}"
+    cast(dict[str, object], details)[name] = experiment
+
+
+class RepromptStep(TypedDict):
+    """One iteration of a reprompted turn."""
+
+    prompt: str
+    reply: str
+    violations: list[str]
+    residual_error: float
+    latency_ms: float
+
+
+class RepromptDetails(TypedDict):
+    """How a reprompted turn went."""
+
+    summary: str
+    stop_reason: str
+    best: int  # the number of the step whose reply was kept, from 1
+    first_try_passed: bool
+    steps: list[RepromptStep]
+    error: str | None

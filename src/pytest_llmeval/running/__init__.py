@@ -1,0 +1,1 @@
+"""Case → record: the turn runner, conversations, sampling and experiments."""

@@ -1,0 +1,33 @@
+"""The kinds of suite file. The plugin reads this in every project, so a reader is imported only when it is used."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Reader(NamedTuple):
+    """One kind of suite file, and the function that turns it into a Suite."""
+
+    function: str  # module:name within this package; it takes the path and the Configs
+    suffixes: tuple[str, ...]
+    discovered: tuple[str, ...]  # the suffixes that are collected by default, under names such as eval_*
+
+
+# .xlsm, .xls and .ods are here only so that the reader can say how to save them.
+SHEETS = Reader(
+    "sheet_suite:read_sheet_suite", (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"), (".csv", ".tsv", ".xlsx")
+)
+YAML = Reader("yaml_suite:read_yaml_suite", (".yaml", ".yml"), (".yaml", ".yml"))
+READERS = (SHEETS, YAML)
+
+CONFIG_NAMES = ("llmeval.yaml", "llmeval.yml")
+SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
+DEFAULT_PATTERNS = [
+    stem + suffix for stem in ("eval_*", "*_eval") for reader in READERS for suffix in reader.discovered
+]
+
+
+def reader_of(path: Path) -> Reader | None:
+    suffix = path.suffix.lower()
+    return next((reader for reader in READERS if suffix in reader.suffixes), None)

@@ -21,7 +21,7 @@ from ..core.records import Record
 from ..core.targets import TargetSpec
 from ..running.services import Services
 from . import internals
-from .collect import CaseItem
+from .items import CaseItem
 from .models import is_overridden, parameter_of
 from .scheduling import block_ends
 

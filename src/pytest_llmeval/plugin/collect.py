@@ -7,7 +7,6 @@ import itertools
 import re
 import types
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -21,14 +20,16 @@ from ..running.jobs import jobs_of
 from ..suites.loading import load_suite
 from . import internals
 from .data import data_of
+from .items import CaseItem
 from .models import escaped, parameter_of
 from .scheduling import CHAT_PREFIX
+from .worker import worker_of
 
 _LONGEST_NAME = 200
 
 
 class SuiteFile(pytest.Module):
-    """A Module, because only real Functions get fixtures."""
+    """A suite's file. It is a Module, because only real Functions get fixtures."""
 
     file_setup: FileSetup
 
@@ -39,10 +40,10 @@ class SuiteFile(pytest.Module):
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         data = data_of(self.config)
-        worker = data.worker()
+        worker = worker_of(self.config)
         try:
             suite = load_suite(self.path, worker.services.configs)
-            self.file_setup = worker.services.setup_of(suite)
+            self.file_setup = worker.setups[self.path] = worker.services.setup_of(suite)
             jobs = jobs_of(suite, self.file_setup)
             self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:
@@ -59,17 +60,18 @@ class SuiteFile(pytest.Module):
                 yield Sheet.from_parent(self, name=_node_name(sheet), suite_file=self, jobs=list(group))
 
     def items(self, parent: pytest.Collector, jobs: Sequence[Job]) -> Iterator[CaseItem]:
-        tags = data_of(self.config).worker().tags
+        worker = worker_of(self.config)
         for job, (arguments, model) in itertools.product(jobs, self._variants):
             case, callspec = job.case, arguments["callspec"]
             name = _node_name(case.id)
             if case.conversation:
                 name = f"{CHAT_PREFIX}{_node_name(case.conversation).replace('/', '_')}/{name}"
+            full_name = f"{name}[{callspec.id}]" if callspec else name
             item = CaseItem.from_parent(
-                parent, name=f"{name}[{callspec.id}]" if callspec else name, originalname=name, job=job, **arguments
+                parent, name=full_name, originalname=name, job=job, run=worker.run_case, **arguments
             )
             for tag in (*case.tags, *(["critical"] if case.critical else [])):
-                item.add_marker(tags.mark(tag))
+                item.add_marker(worker.tags.mark(tag))
             if reason := for_model(case.skip, model):
                 item.add_marker(pytest.mark.skip(reason=printable(reason)))
             if reason := for_model(case.xfail, model):
@@ -91,30 +93,14 @@ class SuiteFile(pytest.Module):
 
 
 class Sheet(pytest.Collector):
+    """One sheet of a workbook."""
+
     def __init__(self, *, suite_file: SuiteFile, jobs: Sequence[Job], **arguments: Any) -> None:
         super().__init__(**arguments)
         self._suite_file, self._jobs = suite_file, jobs
 
     def collect(self) -> Iterator[CaseItem]:
         return self._suite_file.items(self, self._jobs)
-
-
-class CaseItem(pytest.Function):
-    def __init__(self, *, job: Job, **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self.job = job
-
-    def runtest(self) -> None:
-        data_of(self.config).worker().run_case(self)
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        place = self.job.case.place
-        return self.path, (place.row or place.line or 1) - 1, self.name
-
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
-        if isinstance(excinfo.value, pytest.fail.Exception) and not excinfo.value.pytrace:
-            return excinfo.getrepr(style="value", chain=False, tbfilter=lambda info: info.traceback[-1:])
-        return super().repr_failure(excinfo)
 
 
 def _node_name(text: str) -> str:

@@ -17,7 +17,7 @@ from ..results.folder import OutputFolder
 from ..results.run import RunResults
 from ..results.store import FILE_NAME
 from ..results.verdict import NOTHING_JUDGED, Judgement, headline
-from .data import RECORD, PluginData
+from .data import CONTROLLER, RECORD, PluginData, data_of
 from .details import few_details
 from .gating import remember_for_last_failed, report_gates
 
@@ -105,3 +105,12 @@ class Controller:
             lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
             for text, colour in (*lines, *summary(self._run, self._files)):
                 terminalreporter.line(text, **({colour: True} if colour else {}))
+
+
+def controller_of(config: pytest.Config) -> Controller:
+    """The run's controller, which starts on first use."""
+    controller: Controller | None = config.pluginmanager.get_plugin(CONTROLLER)
+    if controller is None:
+        controller = Controller(config, data_of(config))
+        config.pluginmanager.register(controller, CONTROLLER)
+    return controller

@@ -12,8 +12,11 @@ from .data import data_of
 def configure_worker(node: Any) -> None:
     data = data_of(node.config)
     given: dict[str, Any] = {"out": str(data.out), "dist": node.config.getoption("dist"), "run_id": data.run_id}
-    if data.has_gates and (baseline := data.controller().judgement.gates.baseline):
-        given["baseline"] = json.dumps(baseline.rows())
+    if data.has_gates:
+        from .controller import controller_of
+
+        if baseline := controller_of(node.config).judgement.gates.baseline:
+            given["baseline"] = json.dumps(baseline.rows())
     if data.flags.keys() & {"max_calls", "max_cost"}:
         given["budget"] = _serve_budget(node)
     node.workerinput["llmeval"] = given
@@ -30,6 +33,8 @@ def _serve_budget(node: Any) -> Any:
 
 
 class RemoteBudget:
+    """The controller's budget, as an xdist worker reaches it."""
+
     def __init__(self, channel: Any) -> None:
         self._channel = channel
         self._lock = threading.Lock()

@@ -1,4 +1,7 @@
-"""The fixtures."""
+"""The fixtures.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,9 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .data import data_of
-
 if TYPE_CHECKING:
     from ..api.llm import LLM, CallLog, JudgeFunction
     from ..api.reprompt import RepromptFunction
-
-__all__ = ["_llm_log", "judge", "llm", "llm_target", "reprompt"]
 
 
 # Session scope lets an override of any scope request it. It is still parametrized per item.
@@ -31,7 +30,9 @@ def llm_target(request: pytest.FixtureRequest) -> object:
 
 @pytest.fixture
 def _llm_log(request: pytest.FixtureRequest) -> Iterator[CallLog]:
-    log = data_of(request.config).worker().log_of(request.node)
+    from .worker import worker_of
+
+    log = worker_of(request.config).log_of(request.node)
     yield log
     log.close()
 
@@ -41,8 +42,9 @@ def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -
     """Asks the model: llm(prompt), llm.batch(prompts) and llm.chat(). The test runs once per model."""
     __tracebackhide__ = True
     from ..api.llm import LLM
+    from .worker import worker_of
 
-    return LLM(_llm_log, data_of(request.config).worker().target_of(request.node, llm_target))
+    return LLM(_llm_log, worker_of(request.config).target_of(request.node, llm_target))
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pytest
@@ -13,8 +13,7 @@ from ..core.targets import Target, TargetSpec
 from ..core.vocabulary import as_list
 from ..running.file_setup import FileSetup
 from ..suites.arguments import validated
-from . import fixtures, internals
-from .data import data_of
+from . import internals
 
 NO_MODEL = (
     "No model is chosen. Pass one, as in --llm-model openai/gpt-4o-mini, or list `models:` in llmeval.yaml. "
@@ -23,17 +22,13 @@ NO_MODEL = (
 _SCOPES = ("function", "class", "module", "package", "session")
 
 
-def parametrize_models(metafunc: pytest.Metafunc) -> None:
+def parametrize_models(metafunc: pytest.Metafunc, setup_of: Callable[[pytest.Item], FileSetup]) -> None:
     node = metafunc.definition
-    worker = data_of(metafunc.config).worker()
     overrides = _overrides(metafunc)
     if not uses_chosen_models(metafunc) or _is_parametrized_by_hand(node):
         return
-    try:
-        setup = worker.setup_of(node)
-        models = _marked_models(node, setup)
-    except SetupError as error:
-        raise pytest.Collector.CollectError(worker.services.secrets.mask(str(error))) from None
+    setup = setup_of(node)
+    models = _marked_models(node, setup)
     if models is None:
         # A Python test judges by itself, and these targets are never judged.
         models = [model for model in setup.models if node.path.suffix != ".py" or not model.compare_only]
@@ -102,7 +97,7 @@ def _name_of(value: object) -> str:
 
 def _overrides(item: pytest.Function | pytest.Metafunc) -> list[pytest.FixtureDef[Any]]:
     chain = internals.fixtures_of(item).get("llm_target", ())
-    return [fixture for fixture in chain if fixture.func.__module__ != fixtures.__name__]
+    return [fixture for fixture in chain if fixture.func.__module__ != f"{__package__}.fixtures"]
 
 
 def _is_parametrized_by_hand(node: pytest.Item) -> bool:

@@ -13,7 +13,7 @@ from ..results.baseline import Key
 from ..results.gates import Gates
 from ..running.file_setup import FileSetup
 from . import models
-from .collect import CaseItem
+from .items import CaseItem
 
 
 def refusal(items: Sequence[pytest.Function], gates: Gates, dist: str | None) -> str | None:

@@ -25,10 +25,10 @@ from ..running.file_setup import FileSetup
 from ..running.services import Services
 from . import internals, models, outcomes, selection
 from .ahead import Ahead
-from .collect import CaseItem, SuiteFile
-from .data import RECORD, PluginData
+from .data import RECORD, WORKER, PluginData, data_of
 from .distribution import RemoteBudget
 from .garbage import spare_the_collector
+from .items import CaseItem
 from .tags import Tags
 
 _RECORD = pytest.StashKey[Record]()
@@ -36,6 +36,8 @@ _TARGET = pytest.StashKey[TargetSpec]()
 
 
 class Worker:
+    """The hooks that run items: in each xdist worker, or in the only process."""
+
     def __init__(self, config: pytest.Config, data: PluginData) -> None:
         self._config, self._data = config, data
         given = data.from_controller
@@ -54,13 +56,13 @@ class Worker:
         if capture := config.pluginmanager.get_plugin("capturemanager"):
             self.services.dispatcher.preloader.in_view = capture.global_and_fixture_disabled
         self.tags = Tags(config)
-        self._gates = _gates_of(data)
+        self._gates = _gates_of(config, data)
         self._refusal: str | None = None
         self._planned = self._collected = 0
         self._targets: list[TargetSpec] = []
         self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
         self._ahead: Ahead | None = None
-        self._setups: dict[Path, FileSetup] = {}
+        self.setups: dict[Path, FileSetup] = {}
         self._overrides: dict[tuple[int, object], tuple[object, TargetSpec]] = {}
         self._attempts: Counter[pytest.Item] = Counter()
         self._notes: list[str] = []
@@ -76,11 +78,15 @@ class Worker:
             self.services.dispatcher.notify(warning)
 
     def setup_of(self, node: pytest.Item) -> FileSetup:
-        if file := node.getparent(SuiteFile):
-            return file.file_setup
-        if node.path not in self._setups:
-            self._setups[node.path] = self.services.setup_at(node.path)
-        return self._setups[node.path]
+        if node.path not in self.setups:
+            self.setups[node.path] = self.services.setup_at(node.path)
+        return self.setups[node.path]
+
+    def parametrize(self, metafunc: pytest.Metafunc) -> None:
+        try:
+            models.parametrize_models(metafunc, self.setup_of)
+        except SetupError as error:
+            raise pytest.Collector.CollectError(self.services.secrets.mask(str(error))) from None
 
     def target_of(self, item: pytest.Item, value: object) -> TargetSpec:
         chosen = models.parameter_of(item)
@@ -210,9 +216,22 @@ class Worker:
             record.details["notes"], self._notes = {"lines": self._notes}, []
 
 
-def _gates_of(data: PluginData) -> Gates:
+def worker_of(config: pytest.Config) -> Worker:
+    """This process's worker, which starts on first use."""
+    worker: Worker | None = config.pluginmanager.get_plugin(WORKER)
+    if worker is None:
+        worker = Worker(config, data_of(config))
+        config.pluginmanager.register(worker, WORKER)
+    return worker
+
+
+def _gates_of(config: pytest.Config, data: PluginData) -> Gates:
+    if not data.has_gates:
+        return Gates()
     if not data.is_worker:
-        return data.controller().judgement.gates if data.has_gates else Gates()
+        from .controller import controller_of
+
+        return controller_of(config).judgement.gates
     rows = data.from_controller.get("baseline")
     baseline = Baseline.from_rows(json.loads(rows)) if rows else None
     return Gates(data.flags.get("min_pass_rate"), baseline, data.flags.get("alpha"))

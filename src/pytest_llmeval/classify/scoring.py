@@ -16,7 +16,7 @@ from .descriptions import joined
 from .examples import Answer, Example
 from .trial import Trial
 
-_MISSED_KEPT, _THUMBNAIL_SIZE, _LONGEST_TEXT = 24, 96, 500
+_MOST_THUMBNAILS, _THUMBNAIL_SIZE, _LONGEST_TEXT = 200, 96, 500
 
 
 def scores_of(trials: Sequence[Trial]) -> Scores:
@@ -42,8 +42,8 @@ def details_of(trials: Sequence[Trial]) -> ClassificationDetails:
                 id=example.id, expected=example.label, predicted=shown.label, passes=passes, samples=len(answers)
             )
         )
-        if wrong and len(missed) < _MISSED_KEPT:
-            missed.append(_miss(example, shown))
+        if wrong:
+            missed.append(_miss(example, shown, with_thumbnail=len(missed) < _MOST_THUMBNAILS))
     troubles = Counter(a.trouble.partition(":")[0].partition(' "')[0] for t in trials for a in t.answers.values())
     scores = scores_of(trials)
     details = ClassificationDetails(
@@ -67,14 +67,14 @@ def details_of(trials: Sequence[Trial]) -> ClassificationDetails:
     return details
 
 
-def _miss(example: Example, answer: Answer) -> MissedExample:
+def _miss(example: Example, answer: Answer, *, with_thumbnail: bool) -> MissedExample:
     missed = MissedExample(
         id=example.id, expected=example.label, predicted=answer.label, trouble=answer.trouble, text=None, thumbnail=None
     )
-    if isinstance(example.content, Path):
-        missed["thumbnail"] = _thumbnail(example.content)
-    else:
+    if not isinstance(example.content, Path):
         missed["text"] = shorten(example.content, _LONGEST_TEXT)
+    elif with_thumbnail:
+        missed["thumbnail"] = _thumbnail(example.content)
     return missed
 
 

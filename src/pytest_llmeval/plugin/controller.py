@@ -20,6 +20,7 @@ from ..results.verdict import NOTHING_JUDGED, Judgement, headline
 from .data import CONTROLLER, RECORD, PluginData, data_of
 from .details import few_details
 from .gating import remember_for_last_failed, report_gates
+from .other_failures import other_failures
 
 
 class Controller:
@@ -64,6 +65,7 @@ class Controller:
             return
         run = self._run = RunResults(self._attempts, self._config.rootpath)
         run.interrupted = bool(run.records) and len(run.records) < run.records[0].planned
+        run.other_failures = other_failures(self._data.failures_with_no_record, run.records)
         if run.cases or is_asked_for:
             self.judgement.gates.conclude(run)
             report_gates(session, run.gates)

@@ -120,6 +120,12 @@ class _Listener:
 
             self._has_results = True
             controller_of(self._config).receive(report)
+        elif report.failed:
+            data_of(self._config).failures_with_no_record.append(report)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            data_of(self._config).failures_with_no_record.append(report)
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         never_started = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR)

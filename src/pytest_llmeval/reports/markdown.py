@@ -12,7 +12,7 @@ from ..core.files import write_atomically
 from ..core.records import Outcome, Record
 from ..core.text import plural, printable, shorten
 from ..results.run import Change, GateResult, RunResults
-from . import figures, findings
+from . import check_scores, figures, findings
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
 # 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
@@ -36,6 +36,9 @@ def _blocks(run: RunResults) -> Iterator[str]:
     yield banner.sentence and f"**Verdict:** {_prose(banner.sentence)}"
     yield _some((f"> ⚠️ **Warning:** {_prose(text)}" for text in run.warnings), len(run.warnings), "\n\n")
     yield _some(map(_gate, gates), len(gates), share=_LARGE_SHARE)
+    if others := run.other_failures:
+        yield f"### Failures outside the cases ({len(others):,})"
+        yield _some((f"- {_code(other.nodeid)}: {_code(other.reason, 300)}" for other in others), len(others))
     regressed = findings.with_change(run, Change.REGRESSED)
     if regressed:
         yield f"### Regressions ({len(regressed):,})"
@@ -43,6 +46,7 @@ def _blocks(run: RunResults) -> Iterator[str]:
     yield "### Models"
     yield _model_table(run)
     yield figures.reuse(run)
+    yield _check_score_table(run)
     yield _score_table(run)
     if causes := findings.error_causes(run):
         yield f"### Errors ({sum(count for _, count in causes):,})"
@@ -82,6 +86,12 @@ def _model_table(run: RunResults) -> str:
         rows.append(["(judging)", *[""] * 6, figures.latency(run.judge_usage), figures.cost(run.judge_usage)])
     header = ["Model", "Pass rate", "95% interval", "Pass", "Fail", "Error", "Recorded", "Mean latency", "Cost"]
     return _table(header, rows, names=1)
+
+
+def _check_score_table(run: RunResults) -> str:
+    header, *rows = check_scores.score_table(run) or [[]]
+    inert = [[_code(check), _code(model), *rest] for check, model, *rest in rows]
+    return _table([name.capitalize() for name in header], inert, names=2)
 
 
 def _score_table(run: RunResults) -> str:

@@ -9,7 +9,7 @@ from ..core.places import shown_path
 from ..core.records import Outcome
 from ..core.text import aligned, listed, printable, shorten
 from ..results.run import RunResults
-from . import classification, reprompting
+from . import check_scores, classification, reprompting
 from .figures import model_table, reuse
 
 Line = tuple[str, str | None]
@@ -23,7 +23,7 @@ def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = Fal
 
 
 def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
-    plain = [*classification.summary_lines(run), *aligned(model_table(run))]
+    plain = [*classification.summary_lines(run), *check_scores.summary_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
     plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])

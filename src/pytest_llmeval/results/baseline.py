@@ -12,6 +12,7 @@ from ..core.errors import SetupError
 from ..core.files import write_atomically
 from ..core.places import Place, relative_path
 from ..core.records import Outcome, Record
+from .check_scores import case_scores, is_score
 
 FORMAT = 1
 _LONGEST_REPLY = 500
@@ -41,6 +42,7 @@ class Entry:
     fingerprint: str
     reply: str = ""
     examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
+    scores: Mapping[str, float] = field(default_factory=dict)  # by check
 
     @classmethod
     def of(cls, record: Record) -> Entry:
@@ -54,6 +56,7 @@ class Entry:
             record.fingerprint,
             reply if len(reply) <= _LONGEST_REPLY else reply[:_LONGEST_REPLY] + "…",
             {example["id"]: [example["passes"], example["samples"]] for example in examples},
+            scores=case_scores(record),
         )
 
     @property
@@ -131,7 +134,7 @@ class Baseline:
 
 def _row(key: Key, entry: Entry) -> dict[str, Any]:
     row = {**key._asdict(), **{name: getattr(entry, name) for name in Entry.__dataclass_fields__}}
-    return {name: value for name, value in row.items() if value or name not in ("sheet", "reply", "examples")}
+    return {name: value for name, value in row.items() if value or name not in ("sheet", "reply", "examples", "scores")}
 
 
 def _entry(row: Mapping[str, Any]) -> Entry:
@@ -142,7 +145,10 @@ def _entry(row: Mapping[str, Any]) -> Entry:
         row["fingerprint"],
         str(row.get("reply", "")),
         row.get("examples", {}),
+        scores=row.get("scores", {}),
     )
+    if not all(map(is_score, entry.scores.values())):
+        raise ValueError(f"`{row['id']}` has a score that is no number")
     for passes, samples in ((entry.passes, entry.samples), *entry.examples.values()):
         if not (isinstance(passes, int) and isinstance(samples, int) and 0 <= passes <= samples > 0):
             raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")

@@ -25,7 +25,9 @@ def compare(record: Record, baseline: Baseline) -> Compared | None:
         return None
     if record.compare_only and (old is None or record.model not in baseline.models):
         return None
-    return Compared(_change(record, old), old.in_words, old.reply or None) if old else Compared(Change.NEW)
+    if old is None:
+        return Compared(Change.NEW)
+    return Compared(_change(record, old), old.in_words, old.reply or None, old_scores=old.scores)
 
 
 def _change(record: Record, old: Entry) -> Change:

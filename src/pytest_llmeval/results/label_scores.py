@@ -13,7 +13,7 @@ from ..stats.scores import is_prediction, score_pairs
 from ..stats.thresholds import Threshold
 from .run import GateResult
 
-_MISSED_KEPT, _LONGEST_TEXT = 24, 500
+_LONGEST_TEXT = 500
 
 
 def label_scores(records: Iterable[Record]) -> list[dict[str, Any]]:
@@ -71,7 +71,7 @@ def _scores(records: Sequence[Record]) -> dict[str, Any] | None:
         "task": "label",
         **score_pairs(pairs, len(examples)).to_dict(),
         "examples": examples,
-        "missed": missed[:_MISSED_KEPT],
+        "missed": missed,
         "description": None,
     }
 

@@ -42,7 +42,7 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
         for record in tries
     ]
     finished = [latest(records.values()) for records in by_run.values()]
-    run = RunResults(ordered, root or _find_root(ordered), interrupted=any(len(rs) < rs[0].planned for rs in finished))
+    run = RunResults(ordered, root or find_root(ordered), interrupted=any(len(rs) < rs[0].planned for rs in finished))
     if repeated := sum(len(groups) > 1 for groups in attempts.values()):
         run.warnings.append(f"{plural(repeated, 'item')} ran in more than one of the runs. The worst outcome counts.")
     return run
@@ -58,7 +58,7 @@ def _attach_screenshots(record: Record, folder: Path) -> None:
     }
 
 
-def _find_root(records: Sequence[Record]) -> Path:
+def find_root(records: Sequence[Record]) -> Path:
     """pytest's rootdir is the working directory, or the folder above it that holds the suites."""
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / records[0].suite).exists()), here)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Compared:
     change: Change
     was: str | None = None  # in words: "PASS", "2 of 3"
     old_reply: str | None = None
+    old_scores: Mapping[str, float] = field(default_factory=dict)  # by check
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,14 @@ class GateResult:
     lines: list[str]  # in plain words, the main one first
     partial: bool = False
     missed_by: Sequence[str] = ()  # the node ids of all the cases in a figure that fell short
+
+
+@dataclass(frozen=True, slots=True)
+class OtherFailure:
+    """A failure that has no record: a test that asks no model, a teardown, or a file that cannot be collected."""
+
+    nodeid: str
+    reason: str
 
 
 @dataclass
@@ -70,6 +79,7 @@ class RunResults:
     gates: list[GateResult] = field(default_factory=list)
     compared: dict[str, Compared] = field(default_factory=dict)  # by node id; empty without a baseline
     removed: list[str] = field(default_factory=list)  # cases that are in the baseline and no longer in the suite
+    other_failures: list[OtherFailure] = field(default_factory=list)
 
     @functools.cached_property
     def records(self) -> list[Record]:

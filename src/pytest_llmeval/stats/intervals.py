@@ -1,10 +1,22 @@
-"""How far a measured rate may be from the true one."""
+"""How far a measured rate or mean may be from the true one."""
 
 from __future__ import annotations
 
 import math
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
 
 Z_95 = 1.959963984540054
+_T_95 = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764, 5: 2.5706}  # by degrees of freedom
+
+
+class Mean(NamedTuple):
+    """The mean of some values, with its 95% interval. One value has no interval."""
+
+    value: float
+    interval: tuple[float, float] | None
+    size: int
 
 
 def wilson(successes: float, total: int) -> tuple[float, float]:
@@ -15,3 +27,20 @@ def wilson(successes: float, total: int) -> tuple[float, float]:
     centre = (rate + spread / 2) / (1 + spread)
     half = Z_95 * math.sqrt(rate * (1 - rate) / total + spread / (4 * total)) / (1 + spread)
     return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def mean_of(values: Sequence[float]) -> Mean:
+    """With Student's interval."""
+    mean, size = statistics.fmean(values), len(values)
+    if size < 2:
+        return Mean(mean, None, size)
+    variance = math.fsum((value - mean) * (value - mean) for value in values) / (size - 1)
+    half = _t_95(size - 1) * math.sqrt(variance / size)
+    return Mean(mean, (mean - half, mean + half), size)
+
+
+def _t_95(freedom: int) -> float:
+    """Past the table, Fisher's expansion is right to three places."""
+    if freedom in _T_95:
+        return _T_95[freedom]
+    return Z_95 + 2.37227 / freedom + 2.82250 / freedom**2 + 2.55585 / freedom**3 + 1.58953 / freedom**4

@@ -19,6 +19,7 @@ from pytest_llmeval.cli._services import running
 from pytest_llmeval.core.checks import Exchange
 from pytest_llmeval.core.messages import Reply
 from pytest_llmeval.core.records import Outcome
+from pytest_llmeval.running.file_setup import FileSetup
 from pytest_llmeval.stats.intervals import wilson
 from pytest_llmeval.suites.arguments import check_specs
 
@@ -30,7 +31,7 @@ def main() -> None:
     total, agreed, failing, unmapped = Counter(), Counter(), Counter(), Counter()
     differences = []
     with running(args) as services:
-        setup = services.setup_at(Path(__file__))
+        setup = FileSetup.at(services, Path(__file__))
         for prompt in load(args.data):
             exchange = Exchange(reply=Reply(prompt.gpt4_response), caller=services.dispatcher)
             for instruction in prompt.instructions:

@@ -132,7 +132,7 @@ def main(reprompter: Reprompter) -> None:
     args = parser.parse_args()
     prompts = chosen(load(args.data), tuning=args.tuning)[: args.count]
     with running(args) as services:
-        setup = services.setup_at(Path(__file__))
+        setup = FileSetup.at(services, Path(__file__))
         (model,) = setup.targets([args.model])
         try:
             services.loop.run(arm(prompts, reprompter, 1, setup, model))  # both arms find these in the cache

@@ -12,7 +12,6 @@ from typing import Any, TypedDict, Unpack
 
 from ..calls.counting import CountingCaller, sample_key_of
 from ..calls.modes import mode_for
-from ..checks.running import run_checks
 from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, SetupError
 from ..core.images import load_image
@@ -20,9 +19,8 @@ from ..core.messages import Reply, Request
 from ..core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from ..core.targets import TargetSpec
 from ..core.text import digest, printable
-from ..running.conversation import Conversation
 from ..running.file_setup import FileSetup
-from ..running.job import keep_error
+from ..running.turns import PlayedTurn, Question, TurnRunner
 from ..suites.arguments import check_specs
 
 
@@ -44,10 +42,10 @@ class CallLog:
     def __init__(self, setup: FileSetup, name: str, attempt: int) -> None:
         self.setup, self.loop = setup, setup.services.loop
         self.record = Record(kind="python", samples=[Sample()])
-        sample_key = f"{name};{sample_key_of(rerun=attempt)}"
-        self.caller = CountingCaller(setup.dispatcher, self.record.usage, sample_key)
-        self.judge_caller = CountingCaller(setup.dispatcher, self.record.judge_usage, sample_key)
-        self.conversations: list[Conversation] = []
+        self.sample_key = f"{name};{sample_key_of(rerun=attempt)}"
+        self.caller = CountingCaller(setup.dispatcher, self.record.usage, self.sample_key)
+        self.judge_caller = CountingCaller(setup.dispatcher, self.record.judge_usage, self.sample_key)
+        self._chats: list[TurnRunner] = []
         self._asked: Counter[str] = Counter()
 
     def next_sample_key(self, *asked: object) -> str:
@@ -61,15 +59,30 @@ class CallLog:
         self.record.samples[0].turns.append(turn)
         return turn
 
+    def new_runner(self, target: TargetSpec, *, is_chat: bool = False) -> TurnRunner:
+        runner = TurnRunner(self.setup.dispatcher, target, self.sample_key, is_chat=is_chat)
+        if is_chat:
+            self._chats.append(runner)
+        return runner
+
+    async def play(self, runner: TurnRunner, question: Question) -> tuple[PlayedTurn, TurnRecord]:
+        """Asks, and keeps the turn in the record, in the order in which the questions were put."""
+        turn = self.new_turn(question.request.prompt, question.request.context)
+        played = await runner.ask(question)
+        played.keep(self.record, turn)
+        return played, turn
+
     def close(self) -> None:
-        for conversation in self.conversations:
-            self.loop.run(conversation.close())
+        for runner in self._chats:
+            self.loop.run(runner.close())
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class CheckedReply(Reply):
+    """A reply that a Python test holds. The checks of `expect` land in the test's record."""
+
     _log: CallLog = field(kw_only=True, compare=False)
-    _exchange: Exchange = field(kw_only=True, compare=False)
+    _played: PlayedTurn = field(kw_only=True, compare=False)
     _turn: TurnRecord = field(kw_only=True, compare=False)
 
     def expect(self, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any) -> CheckedReply:
@@ -78,11 +91,12 @@ class CheckedReply(Reply):
         named = {name.removesuffix("_"): value for name, value in checks.items()}
         setup = self._log.setup
         specs = check_specs([*groups, named] if named else groups, setup.services.configs.schema)
-        exchange = dataclasses.replace(self._exchange, evidence=evidence)
-        results = self._log.loop.run(run_checks([setup.bind(spec) for spec in specs], exchange))
-        self._turn.checks += results
+        played = dataclasses.replace(
+            self._played, question=dataclasses.replace(self._played.question, evidence=evidence)
+        )
+        results = self._log.loop.run(played.check(self._log.record, self._turn, [setup.bind(spec) for spec in specs]))
         lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
-        story = printable(f"\nprompt: {exchange.prompt}\nreply:  {self.text}\nchecks:\n{lines}")
+        story = printable(f"\nprompt: {self._turn.prompt}\nreply:  {self.text}\nchecks:\n{lines}")
         for outcome, exception in ((Outcome.ERROR, CallError), (Outcome.FAIL, AssertionError)):
             if found := next((result for result in results if result.outcome is outcome), None):
                 raise exception(printable(f"{found.name}: {found.reason}") + story)
@@ -111,18 +125,14 @@ class LLM:
         __tracebackhide__ = True
         if isinstance(prompts, str):
             raise TypeError("batch() takes a list of prompts. For one prompt, call llm(prompt).")
-        dispatcher = self.log.setup.dispatcher
-        return self._ask(
-            [(self.request(p, extras), Conversation(dispatcher, self.target, is_chat=False)) for p in prompts]
-        )
+        questions = [self.question(prompt, extras) for prompt in prompts]
+        return self._ask(self.log.new_runner(self.target), questions)
 
     def chat(self, **extras: Unpack[Extras]) -> Chat:
         """A conversation: each call is sent with the turns before it."""
-        conversation = Conversation(self.log.setup.dispatcher, self.target, is_chat=True)
-        self.log.conversations.append(conversation)
-        return Chat(self, conversation, extras)
+        return Chat(self, self.log.new_runner(self.target, is_chat=True), extras)
 
-    def request(self, prompt: str, extras: Extras) -> Request:
+    def question(self, prompt: str, extras: Extras) -> Question:
         __tracebackhide__ = True
         if not isinstance(prompt, str) or not prompt.strip():
             raise SetupError(f"the prompt must be text that is not empty, not {prompt!r}.")
@@ -131,55 +141,49 @@ class LLM:
         fields: dict[str, Any] = dict(extras)
         images = [load_image(self.log.setup.folder / path) for path in fields.pop("images", ())]
         fields["mode"] = mode_for(self.target, {self.name: fields["mode"]} if fields.get("mode") else {})
-        return Request(parts=(prompt, *images), sample_key=self.log.next_sample_key(prompt, extras), **fields)
+        sample_key = self.log.next_sample_key(prompt, extras)
+        return Question(Request(parts=(prompt, *images), sample_key=sample_key, **fields))
 
-    def _ask(self, asks: Sequence[tuple[Request, Conversation]]) -> list[CheckedReply]:
+    def _ask(self, runner: TurnRunner, questions: Sequence[Question]) -> list[CheckedReply]:
         __tracebackhide__ = True
 
-        async def all_of_them() -> list[CheckedReply | CallError]:
-            return await asyncio.gather(*(self._one(request, conversation) for request, conversation in asks))
+        async def all_of_them() -> list[tuple[PlayedTurn, TurnRecord]]:
+            return await asyncio.gather(*(self.log.play(runner, question) for question in questions))
 
         replies = []
-        for result in self.log.loop.run(all_of_them()):
-            if isinstance(result, CallError):
-                raise result.reworded(printable(str(result))) from result.__cause__
-            replies.append(result)
+        for played, turn in self.log.loop.run(all_of_them()):
+            reply = require_reply(played)
+            values = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
+            replies.append(CheckedReply(**values, _log=self.log, _played=played, _turn=turn))
         return replies
-
-    async def _one(self, request: Request, conversation: Conversation) -> CheckedReply | CallError:
-        turn, history = self.log.new_turn(request.prompt, request.context), conversation.history
-        try:
-            reply = await conversation.ask(request, self.log.caller)
-        except CallError as error:
-            keep_error(self.log.record, turn, error)
-            return error
-        conversation.remember(request, reply)
-        turn.keep(reply)
-        exchange = Exchange(
-            reply=reply,
-            caller=self.log.judge_caller,
-            prompt=request.prompt,
-            system=request.system,
-            context=request.context,
-            history=history,
-        )
-        values = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
-        return CheckedReply(**values, _log=self.log, _exchange=exchange, _turn=turn)
 
     def __repr__(self) -> str:
         return f"<llm {self.name}>"
 
 
+def require_reply(played: PlayedTurn) -> Reply:
+    """Raises in the test what went wrong in the turn."""
+    __tracebackhide__ = True
+    if played.error:
+        raise played.error.reworded(printable(str(played.error))) from played.error.__cause__
+    assert played.reply is not None
+    return played.reply
+
+
 class Chat:
-    def __init__(self, llm: LLM, conversation: Conversation, extras: Extras) -> None:
-        self._llm, self._conversation, self._extras = llm, conversation, extras
+    """A conversation of a Python test: each call is sent with the turns before it."""
+
+    def __init__(self, llm: LLM, runner: TurnRunner, extras: Extras) -> None:
+        self._llm = llm
+        self._runner = runner
+        self._extras = extras
 
     def __call__(self, prompt: str, **extras: Unpack[Extras]) -> CheckedReply:
         __tracebackhide__ = True
         merged: Extras = {**self._extras, **extras}
-        if self._conversation.history:  # what was sent with the first turn is in the history now
+        if self._runner.history:  # what was sent with the first turn is in the history now
             merged["context"], merged["images"] = extras.get("context"), extras.get("images", ())
-        return self._llm._ask([(self._llm.request(prompt, merged), self._conversation)])[0]
+        return self._llm._ask(self._runner, [self._llm.question(prompt, merged)])[0]
 
 
 class JudgeFunction:
@@ -202,7 +206,8 @@ class JudgeFunction:
         if not criterion.strip():
             raise SetupError("the judge needs a criterion that is not empty.")
         if isinstance(reply, CheckedReply):
-            exchange, turn = reply._exchange, reply._turn
+            exchange = reply._played.exchange(reply, self._log.record.judge_usage)
+            turn = reply._turn
         elif isinstance(reply, Reply | str) and str(reply).strip():
             exchange = Exchange(reply=Reply(str(reply)), caller=self._log.judge_caller)
             turn = self._log.new_turn(prompt or "", context)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
-from ..core.checks import Exchange
 from ..core.errors import CallError, SetupError
-from ..core.messages import Reply
 from ..core.text import printable
 from ..core.vocabulary import as_list
 from ..reprompting.config import DetectorSpec, RepromptingConfig
@@ -19,13 +17,14 @@ from ..reprompting.result import StopReason
 from ..reprompting.telemetry import entries_for
 from ..running.detectors import asks_judge, detectors_from, instructions_from
 from ..running.job import keep_error
-from ..running.reprompts import asking, keep_history
 from ..suites.arguments import Expect
-from .llm import LLM, Extras
+from .llm import LLM, Extras, require_reply
 
 
 @dataclass(frozen=True, slots=True)
 class RepromptResult:
+    """How reprompting ended. It is true if a reply passed every check."""
+
     passed: bool
     first_try_passed: bool = field(repr=False)
     best_response: str
@@ -60,7 +59,7 @@ class RepromptFunction:
             raise SetupError(
                 f"reprompt() takes the `llm` fixture first, not {llm!r}. Override `llm_target` to redirect it."
             )
-        log, request = llm.log, llm.request(prompt, extras)
+        log, question = llm.log, llm.question(prompt, extras)
         config = RepromptingConfig(
             max_iterations=max_iterations, latency_limit_ms=latency_limit_ms, detectors=detectors
         )
@@ -73,22 +72,17 @@ class RepromptFunction:
         if not built:
             raise SetupError("reprompt() has nothing to check. Pass `expect`, `instructions` or `detectors`.")
 
-        def exchange_of(reply: Reply) -> Exchange:
-            seen: dict[str, Any] = {"system": request.system, "context": request.context, "evidence": evidence}
-            return Exchange(reply=reply, caller=log.judge_caller, prompt=prompt, **seen)
-
         loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
-        ask = asking(request, functools.partial(log.caller.ask, llm.target))
-        turn = log.new_turn(prompt, request.context)
         try:
             if asks_judge(built):
                 log.loop.run(log.setup.prepare_judge())
-            history = log.loop.run(loop.run(prompt, ask, exchange_of))
         except CallError as error:
-            keep_error(log.record, turn, error)
+            keep_error(log.record, log.new_turn(prompt, question.request.context), error)
             raise error.reworded(printable(str(error))) from error.__cause__
-        keep_history(log.record, turn, history)
-        best = history.best.reply
+        question = dataclasses.replace(question, evidence=evidence, reprompting=loop)
+        played, _ = log.loop.run(log.play(log.new_runner(llm.target), question))
+        best, history = require_reply(played), played.reprompts
+        assert history is not None
         if history.error:
             raise CallError(printable(f"{history.error}\nbest reply: {best.text}"), history.error.fault, partial=best)
         return RepromptResult(

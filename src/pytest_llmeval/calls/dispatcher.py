@@ -24,6 +24,8 @@ from .preloading import Preloader
 
 
 class Dispatcher:
+    """Takes every request of a run to the cache or to its target's lane."""
+
     def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, budget: Budget) -> None:
         self._options, self._types, self._secrets = options, types, secrets
         self.preloader = Preloader(options.root)
@@ -59,6 +61,10 @@ class Dispatcher:
                 await self._lane(target).target(None)
             except CallError as error:
                 raise error.reworded(self._secrets.mask(f"the judge {target.name}: {error}")) from None
+
+    def is_free(self, target: TargetSpec) -> bool:
+        """Does it answer without a call, as a sheet's column does?"""
+        return self._types[target.type].free
 
     def one_chat(self, target: TargetSpec) -> contextlib.AbstractAsyncContextManager[Any]:
         """Keeps other cases from cutting in between the turns of a stateful target's conversation."""

@@ -17,6 +17,7 @@ from ..core.places import Place
 from ..core.records import Outcome, Record, Usage
 from ..core.text import aligned, plural, printable, quoted, shorten
 from ..reports import figures
+from ..running.file_setup import FileSetup
 from ..running.jobs import jobs_of
 from ..running.services import Services
 from ..stats.agreement import Agreement, Estimate
@@ -113,7 +114,7 @@ def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
 
 
 def _judged(suite: Suite, replies: str, labels: str, services: Services) -> list[Judged]:
-    setup = services.setup_of(suite)
+    setup = FileSetup.of_suite(services, suite)
     if setup.judge is None and any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks):
         raise SetupError("there is no judge to measure. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     (column,) = setup.targets([f"sheet=column:{replies}"])

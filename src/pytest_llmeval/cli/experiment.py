@@ -87,7 +87,7 @@ class _Bench:
         suite = load_suite(self._path, self._services.configs)
         if suite.settings.classify is None:
             raise SetupError(f"{shown_path(self._path)} has no `classify:`. Run other suites with pytest.")
-        setup = self._services.setup_of(suite)
+        setup = FileSetup.of_suite(self._services, suite)
         if not setup.models:
             raise SetupError("no model is chosen. Pass --llm-model NAME, or set `model_name` under `classify`.")
         jobs = experiment_jobs(suite, setup, **overrides)

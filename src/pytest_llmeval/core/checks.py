@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from .check_spec import CheckSpec as CheckSpec
 from .errors import SetupError
-from .messages import Message, Reply
+from .messages import Message, Reply, ToolCall
 from .settings import Settings
 from .targets import Caller, TargetSpec
 
@@ -35,7 +35,9 @@ class Exchange:
     system: str | None = None
     context: str | None = None
     evidence: str | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)  # a case's `vars`, or its row's cells by header
     history: Sequence[Message] = ()
+    earlier_calls: Sequence[ToolCall] = ()  # the tool calls of the turns before this one
     # The same turn's replies from the `compare_only` targets, by name.
     comparisons: Callable[[], Awaitable[Mapping[str, Reply]]] | None = None
 

@@ -43,7 +43,7 @@ class SuiteFile(pytest.Module):
         worker = worker_of(self.config)
         try:
             suite = load_suite(self.path, worker.services.configs)
-            self.file_setup = worker.setups[self.path] = worker.services.setup_of(suite)
+            self.file_setup = worker.setups[self.path] = FileSetup.of_suite(worker.services, suite)
             jobs = jobs_of(suite, self.file_setup)
             self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:

@@ -79,7 +79,7 @@ class Worker:
 
     def setup_of(self, node: pytest.Item) -> FileSetup:
         if node.path not in self.setups:
-            self.setups[node.path] = self.services.setup_at(node.path)
+            self.setups[node.path] = FileSetup.at(self.services, node.path)
         return self.setups[node.path]
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:

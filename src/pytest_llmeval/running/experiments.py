@@ -20,9 +20,9 @@ from ..core.targets import Caller, TargetSpec
 from ..stats.guessing import guessing_warning
 from ..stats.score_text import headline
 from ..suites.loading import add_defaults
-from .cases import conclude, samples_wanted
 from .file_setup import FileSetup
 from .job import Job, keep_error
+from .sampling import REPEAT, Sampling
 
 
 def experiment_jobs(suite: Suite, setup: FileSetup, **overrides: Any) -> list[ExperimentJob]:
@@ -56,32 +56,34 @@ def warnings_of(plan: Plan, repeat: int = 1, min_pass: int | None = None) -> lis
 
 
 class ExperimentJob(Job):
+    """One strategy of a classification experiment. A sample is one trial over all of its examples."""
+
     kind = "classification"
 
     def __init__(self, suite: Suite, case: Case, setup: FileSetup, plan: Plan) -> None:
-        super().__init__(suite, case)
-        self._setup, self.plan = setup, plan
-        self.repeat = samples_wanted(case, setup)
+        super().__init__(suite, case, setup.samples_wanted(case))
+        self._setup = setup
+        self.plan = plan
         batches = sum(-(-len(problem.test) // plan.settings.batch_size) for problem in plan.problems)
         self.calls = self.repeat * (batches * plan.settings.attempts + len(plan.problems) * (case.id == "i3"))
 
-    async def run(self, target: TargetSpec, attempt: int) -> Record:
-        record = self.new_record()
-        record.mode, record.compare_only = mode_for(target, self.case.modes), target.compare_only
-        record.fingerprint = self.plan.fingerprint
-        callers = [
-            CountingCaller(self._setup.dispatcher, record.usage, sample_key_of(sample=n, rerun=attempt))
-            for n in range(self.repeat)
-        ]
-        done = await asyncio.gather(
-            *(
-                run_trial(self.plan, self.case.id, self._setup, caller, target, record, record.mode)
-                for caller in callers
-            )
-        )
-        trials = [trial for trial, _ in done]
-        record.system, record.samples = trials[0].system, [Sample([turn]) for _, turn in done]
-        record.outcome, record.reason = conclude(record)
+    @property
+    def fingerprint(self) -> str:
+        return self.plan.fingerprint
+
+    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        record = self.new_record_for(target)
+        by_number: dict[int, Trial] = {}
+
+        async def take(number: int) -> Sample:
+            caller = CountingCaller(self._setup.dispatcher, record.usage, sample_key_of(sample=number, rerun=attempt))
+            trial, turn = await run_trial(self.plan, self.case.id, self._setup, caller, target, record, record.mode)
+            by_number[number] = trial
+            return Sample([turn])
+
+        await sampling.fill(record, self.repeat, take)
+        trials = [by_number[number] for number in sorted(by_number)]
+        record.system = trials[0].system
         if record.outcome is not Outcome.ERROR:
             details = record.details["classification"] = await asyncio.to_thread(details_of, trials)
             if record.outcome is Outcome.RECORDED and not target.compare_only:

@@ -1,33 +1,42 @@
-"""A run as one file sees it: its settings, its models and its judge."""
+"""What differs from one file of a run to the next."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..checks.doubts import doubt_about
 from ..checks.running import BoundCheck, bind
+from ..core.cases import Case, Suite
 from ..core.checks import CheckSetup, CheckSpec, Judge
 from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.settings import Settings
 from ..core.targets import TargetSpec
 from ..core.vocabulary import as_list
-
-if TYPE_CHECKING:
-    from .playback import Playback
-    from .services import Services
+from .services import Services
 
 
 class FileSetup:
+    """The run as one file sees it: its settings, its models, its judge and its checks."""
+
     def __init__(self, services: Services, folder: Path, settings: Settings, labels: Sequence[str] = ()) -> None:
         self.services, self.folder, self.settings = services, folder, settings
         self.options, self.dispatcher = services.options, services.dispatcher
         self._labels = labels if settings.labels is None else settings.labels
         self._bound: dict[tuple[str, object], BoundCheck] = {}
-        self.playbacks: dict[object, Playback] = {}  # those that several items share
+
+    @classmethod
+    def of_suite(cls, services: Services, suite: Suite) -> FileSetup:
+        checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
+        labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
+        return cls(services, suite.path.parent, suite.settings, labels)
+
+    @classmethod
+    def at(cls, services: Services, path: Path) -> FileSetup:
+        """For a file that is no suite, such as a Python test."""
+        return cls(services, path.parent, services.configs.settings_for(path))
 
     @functools.cached_property
     def models(self) -> list[TargetSpec]:
@@ -79,6 +88,15 @@ class FileSetup:
             if doubt := doubt_about(spec):
                 self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]
+
+    def samples_wanted(self, case: Case) -> int:
+        repeat = case.repeat or self.options.repeat
+        if case.min_pass and case.min_pass > repeat:
+            raise SetupError(
+                f"{case.place}: `min_pass` is {case.min_pass}, but only {repeat} would be sampled. "
+                f"Set `repeat` to at least {case.min_pass}."
+            )
+        return repeat
 
     async def prepare_judge(self) -> None:
         for target in self.judge.targets if self.judge else ():

@@ -1,26 +1,44 @@
-"""What a pytest item runs: one case or one experiment, on any target."""
+"""What all jobs have in common."""
 
 from __future__ import annotations
 
 import abc
 import base64
 
+from ..calls.modes import mode_for
 from ..core.cases import Case, Suite
 from ..core.errors import CallError
 from ..core.records import Record, TurnRecord, screenshot_path
 from ..core.targets import TargetSpec
+from .sampling import REPEAT, Sampling
 
 
 class Job(abc.ABC):
+    """What one pytest item runs: a case or an experiment. The same job runs on each model."""
+
     kind: str
     calls = 1  # about how many it makes, so that working ahead does not spread a budget over unfinished jobs
 
-    def __init__(self, suite: Suite, case: Case) -> None:
-        self.suite, self.case = suite, case
+    def __init__(self, suite: Suite, case: Case, repeat: int) -> None:
+        self.suite = suite
+        self.case = case
+        self.repeat = repeat
+
+    @property
+    @abc.abstractmethod
+    def fingerprint(self) -> str:
+        """A digest that changes when the case is edited."""
 
     @abc.abstractmethod
-    async def run(self, target: TargetSpec, attempt: int) -> Record:
+    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         """A failed call is an ERROR in the record, not an exception. `attempt` counts reruns, from 0."""
+
+    def new_record_for(self, target: TargetSpec) -> Record:
+        record = self.new_record()
+        record.mode = mode_for(target, self.case.modes)
+        record.compare_only = target.compare_only
+        record.fingerprint = self.fingerprint
+        return record
 
     def new_record(self) -> Record:
         """The plugin adds the node id, the file and the model's name."""

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
-from ..core.cases import EVERY_MODEL, Case, Suite, Turn
+from ..core.cases import EVERY_MODEL, Suite
 from ..core.errors import SetupError
 from ..core.images import check_image
 from .cases import CaseJob
 from .file_setup import FileSetup
 from .job import Job
 from .labelled import LabelledJob, label_details, labels_of
+from .playback import Script
 
 
 def jobs_of(suite: Suite, setup: FileSetup) -> list[Job]:
     _check_images(suite)
     details = label_details(suite, setup)
-    conversations: dict[tuple[str | None, str], list[tuple[Case, Turn]]] = defaultdict(list)
+    conversations: dict[tuple[str | None, str], Script] = {}
     jobs: list[Job] = []
     for case in suite.cases:
-        is_shared = case.conversation and EVERY_MODEL not in (case.skip or ())
-        script = conversations[case.place.sheet, str(case.conversation)] if is_shared else []
-        start = len(script)
-        script.extend((case, turn) for turn in case.turns)
+        script = Script(setup)
+        if case.conversation and EVERY_MODEL not in (case.skip or ()):
+            script = conversations.setdefault((case.place.sheet, case.conversation), script)
+            script.is_shared = True
         if labels_of(case):
-            jobs.append(LabelledJob(suite, case, setup, script, start, details))
+            jobs.append(LabelledJob(suite, case, script, details))
         else:
-            jobs.append(CaseJob(suite, case, setup, script, start))
+            jobs.append(CaseJob(suite, case, script))
     if suite.settings.classify is not None:
         from .experiments import experiment_jobs
 

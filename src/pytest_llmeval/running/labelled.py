@@ -14,6 +14,7 @@ from ..stats.thresholds import Threshold, thresholds_of
 from .cases import CaseJob
 from .file_setup import FileSetup
 from .playback import Script
+from .sampling import REPEAT, Sampling
 
 
 def labels_of(case: Case) -> list[str]:
@@ -47,10 +48,10 @@ def label_details(suite: Suite, setup: FileSetup) -> LabelDetails:
 
 
 class LabelledJob(CaseJob):
-    def __init__(
-        self, suite: Suite, case: Case, setup: FileSetup, script: Script, start: int, details: LabelDetails
-    ) -> None:
-        super().__init__(suite, case, setup, script, start)
+    """A case with a `label` check. Under thresholds, a wrong label counts in the scores and fails nothing itself."""
+
+    def __init__(self, suite: Suite, case: Case, script: Script, details: LabelDetails) -> None:
+        super().__init__(suite, case, script)
         self._details = details
 
     def new_record(self) -> Record:
@@ -58,8 +59,8 @@ class LabelledJob(CaseJob):
         record.details["labels"] = self._details
         return record
 
-    async def run(self, target: TargetSpec, attempt: int) -> Record:
-        record = await super().run(target, attempt)
+    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        record = await super().run(target, attempt, sampling)
         if self._details["thresholds"] and record.outcome is Outcome.FAIL and not record.must_pass:
             failed = (check for turn in record.turns() for check in turn.checks if check.outcome is Outcome.FAIL)
             if all(is_prediction(check) for check in failed):

@@ -14,7 +14,6 @@ from ..calls.dispatcher import Dispatcher
 from ..calls.loop import Loop
 from ..calls.options import Options
 from ..checks.judge import ModelJudge
-from ..core.cases import Suite
 from ..core.checks import Judge
 from ..core.records import Usage
 from ..core.secrets import Secrets
@@ -23,7 +22,6 @@ from ..core.targets import TargetSpec, TargetType
 from ..core.vocabulary import Vocabulary
 from ..suites.config import Configs
 from ..targets.specs import Specs
-from .file_setup import FileSetup
 
 _GRACE, _CLOSING_TIME = 10.0, 10.0
 
@@ -33,6 +31,8 @@ _INSTANCE = TargetType("instance", lambda setup: setup.settings["target"])
 
 
 class Services:
+    """What all files of a run share: the options, the dispatcher, the event loop, the judges and the secrets."""
+
     def __init__(self, options: Options, vocabulary: Vocabulary, budget: Budget | None = None) -> None:
         self.options, self.vocabulary = options, vocabulary
         self.configs = Configs(vocabulary)
@@ -47,15 +47,6 @@ class Services:
     @functools.cached_property
     def loop(self) -> Loop:
         return Loop(self.dispatcher.preloader)
-
-    def setup_of(self, suite: Suite) -> FileSetup:
-        checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
-        labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
-        return FileSetup(self, suite.path.parent, suite.settings, labels)
-
-    def setup_at(self, path: Path) -> FileSetup:
-        """For a file that is no suite, such as a Python test."""
-        return FileSetup(self, path.parent, self.configs.settings_for(path))
 
     def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
         prompt_place = settings.places.get("judge_prompt")

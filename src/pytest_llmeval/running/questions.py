@@ -1,0 +1,47 @@
+"""A case's turn, as written → the question that one target is asked."""
+
+from __future__ import annotations
+
+from ..calls.modes import mode_for
+from ..core.cases import Case, Turn
+from ..core.images import load_image
+from ..core.messages import Request
+from ..core.targets import TargetSpec
+from ..reprompting.config import RepromptingConfig
+from ..reprompting.detectors import CheckDetector
+from ..reprompting.loop import RepromptLoop
+from .file_setup import FileSetup
+from .turns import Comparisons, Question
+
+
+def question_of(
+    case: Case, turn: Turn, target: TargetSpec, setup: FileSetup, comparisons: Comparisons | None = None
+) -> Question:
+    request = Request(
+        parts=(turn.prompt, *map(load_image, turn.images)),
+        system=case.system,
+        context=turn.context,
+        tools=case.tools or (),
+        mode=mode_for(target, case.modes),
+        vars=case.vars,
+    )
+    reprompting = _reprompting(case, turn, target, setup)
+    return Question(request, evidence=turn.evidence, reprompting=reprompting, comparisons=comparisons)
+
+
+def reprompting_config(case: Case) -> RepromptingConfig | None:
+    if case.reprompt is None or case.reprompt is False:
+        return None
+    if case.reprompt is True:
+        return RepromptingConfig()
+    return RepromptingConfig(**case.reprompt)
+
+
+def _reprompting(case: Case, turn: Turn, target: TargetSpec, setup: FileSetup) -> RepromptLoop | None:
+    config = reprompting_config(case)
+    if config is None or not turn.checks or target.compare_only:
+        return None
+    if setup.dispatcher.is_free(target):  # a reply that stands in a column cannot change
+        return None
+    detectors = [CheckDetector(spec, setup.bind(spec, case.place)) for spec in turn.checks]
+    return RepromptLoop(detectors=detectors, config=config)

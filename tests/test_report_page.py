@@ -163,7 +163,7 @@ def test_the_keyboard_alone_reaches_a_case(show, page):
     expect(page.locator("#case-title")).to_have_text("returns")
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_be_hidden()
-    expect(page.get_by_role("button", name="hours")).to_be_focused()
+    expect(page.get_by_role("button", name="returns")).to_be_focused()
 
 
 def test_samples_and_conversations(show, page):

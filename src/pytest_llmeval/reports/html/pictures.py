@@ -14,10 +14,9 @@ _RASTER = re.compile(r"data:image/(png|jpeg|webp|gif);base64,")
 class Pictures:
     """Each is stored once. Those that are asked for first get the room."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self) -> None:
         self.urls: dict[str, int] = {}
-        self._folder = folder
-        self._screenshots: dict[str, int | None] = {}
+        self._screenshots: dict[tuple[Path, str], int | None] = {}
         self._room = _BUDGET
 
     def thumbnail(self, url: str | None) -> int | None:
@@ -27,16 +26,17 @@ class Pictures:
             self._room -= len(url)
         return self.urls.get(url or "")
 
-    def screenshot(self, name: str) -> int | None:
-        if name not in self._screenshots:
-            self._screenshots[name] = self.thumbnail(self._read(name))
-        return self._screenshots[name]
+    def screenshot(self, folder: Path, name: str) -> int | None:
+        """`folder` is the run's output folder."""
+        if (folder, name) not in self._screenshots:
+            self._screenshots[folder, name] = self.thumbnail(self._read(folder, name))
+        return self._screenshots[folder, name]
 
-    def _read(self, name: str) -> str | None:
+    def _read(self, folder: Path, name: str) -> str | None:
         # The name may come from someone else's results.jsonl, and the page gets passed around.
         try:
-            path = (self._folder / name).resolve()
-            if not (path.is_relative_to(self._folder.resolve() / "screenshots") and path.is_file()):
+            path = (folder / name).resolve()
+            if not (path.is_relative_to(folder.resolve() / "screenshots") and path.is_file()):
                 return None
             data = path.read_bytes() if path.stat().st_size * 4 / 3 < self._room else b""
         except (OSError, ValueError, RuntimeError):

@@ -1,9 +1,10 @@
-// A reply beside the baseline's, with the words that differ marked.
+// Two replies, with the words that differ marked.
 
 // Scripts without spaces are compared a character at a time.
 const TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]\s*|[\p{L}\p{N}\p{M}]+\s*|[^]\s*/gu;
 const LARGEST_TABLE = 4_000_000;
 const LONGEST_IN_BASELINE = 500;
+const TOKENS_OF_CONTEXT = 6;
 
 // The indexes, in each list, of their longest common subsequence.
 function sharedTokens(a, b) {
@@ -31,35 +32,58 @@ function sharedTokens(a, b) {
   return [inA, inB];
 }
 
-function marked(tokens, shared, tag) {
+// One side of a comparison, as runs of tokens that are all shared or all its own.
+function stretchesOf(tokens, shared) {
   const stretches = [];
   tokens.forEach((token, index) => {
-    if (stretches.at(-1)?.isShared !== shared.has(index)) stretches.push({ isShared: shared.has(index), words: "" });
-    stretches.at(-1).words += token;
+    if (stretches.at(-1)?.isShared !== shared.has(index)) stretches.push({ isShared: shared.has(index), tokens: [] });
+    stretches.at(-1).tokens.push(token);
   });
-  return stretches.map(({ isShared, words }) => {
+  return stretches;
+}
+
+function compareTexts(before, after) {
+  const tokens = [before, after].map((side) => side.match(TOKEN) ?? []);
+  const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
+  return {
+    before: stretchesOf(tokens[0], shared[0]),
+    after: stretchesOf(tokens[1], shared[1]),
+    isRewritten: shared[0].size < Math.max(tokens[0].length, tokens[1].length) / 2,
+  };
+}
+
+function marked(stretches, tag) {
+  return stretches.map(({ isShared, tokens }) => {
+    const words = tokens.join("");
     const core = words.trimEnd();
     return isShared ? words : [el(tag, core), words.slice(core.length)];
   });
 }
 
+// Leaves out the middle of each long stretch that did not change.
+function condensed(stretches) {
+  return stretches.map(({ isShared, tokens }) => {
+    if (!isShared || tokens.length <= 3 * TOKENS_OF_CONTEXT) return { isShared, tokens };
+    return { isShared, tokens: [...tokens.slice(0, TOKENS_OF_CONTEXT), "… ", ...tokens.slice(-TOKENS_OF_CONTEXT)] };
+  });
+}
+
 // Null for a reply that was rewritten: marks on most of it would only make it harder to read.
-function differences(before, after) {
+function againstBaseline(before, after) {
   // The baseline keeps only the start of a long reply, and the rest cannot be called new.
   const kept = [...before].length > LONGEST_IN_BASELINE && before.endsWith("…") ? before.length - 1 : Infinity;
-  const tokens = [before, after].map((side) => side.slice(0, kept).match(TOKEN));
-  const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
-  if (shared[0].size < Math.max(tokens[0].length, tokens[1].length) / 2) return null;
+  const sides = compareTexts(before.slice(0, kept), after.slice(0, kept));
+  if (sides.isRewritten) return null;
   return [
-    [marked(tokens[0], shared[0], "del"), before.slice(kept)],
-    [marked(tokens[1], shared[1], "ins"), after.slice(kept)],
+    [marked(sides.before, "del"), before.slice(kept)],
+    [marked(sides.after, "ins"), after.slice(kept)],
   ];
 }
 
 function beforeAndAfter(result) {
   const [before, after] = [text(result.old_reply), replyOf(result)];
   const plain = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
-  const sides = (before && after && differences(before, after)) || plain;
+  const sides = (before && after && againstBaseline(before, after)) || plain;
   return el(
     "div.diff",
     labelled(dotted("Baseline", result.was), prose(sides[0])),

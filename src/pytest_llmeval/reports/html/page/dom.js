@@ -34,7 +34,12 @@ const plural = (number, noun, nouns = `${noun}s`) => `${count(number)} ${number 
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 const seconds = (ms) => (ms == null ? "" : `${(ms / 1000).toFixed(2)} s`);
+const twoPlaces = (number) => number.toFixed(2);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+function chunks(items, size) {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
+}
 
 function excerpt(text, limit) {
   return text.length > limit ? `${text.slice(0, limit).replace(/[\ud800-\udbff]$/, "")}…` : text;
@@ -56,42 +61,9 @@ const headerRow = (...names) =>
       names.map((name) => el("th", { scope: "col" }, name)),
     ),
   );
+const rowHeader = (...content) => el("th", { scope: "row" }, content);
 const scroller = (label, table) => el("div.scroller", { role: "group", "aria-label": label }, table);
 
 function section(id, title, note, ...content) {
   return el("section", { id }, el("header", el("h2", title), note && el("p.muted", note)), content);
-}
-
-// Its content is built when it is first opened.
-function folded(summary, build, isOpen = false) {
-  const node = el("details", el("summary", summary));
-  const fill = () => node.childElementCount === 1 && node.append(el("div.fold", build()));
-  node.addEventListener("toggle", fill);
-  if (isOpen) {
-    node.open = true;
-    fill();
-  }
-  return node;
-}
-
-// Fills `parent` a page at a time, which is what keeps a large report quick. Returns the button for the next page.
-function paged(parent, items, draw, first, step = 100) {
-  let shown = 0;
-  const button = el("button.more", { onclick: () => showNext(step)?.querySelector("button, summary")?.focus() });
-  function showNext(size) {
-    const nodes = items.slice(shown, shown + size).map(draw);
-    parent.append(...nodes);
-    shown += nodes.length;
-    const left = items.length - shown;
-    button.hidden = !left;
-    button.textContent = left > step ? `Show ${step} more of ${count(left)}` : `Show ${left} more`;
-    return nodes[0];
-  }
-  showNext(first);
-  return button;
-}
-
-function pagedList(selector, items, draw, first) {
-  const list = el(selector);
-  return [list, paged(list, items, draw, first)];
 }

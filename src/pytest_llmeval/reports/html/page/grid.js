@@ -1,121 +1,98 @@
-// Cases by models, with the search and the filters. The filters are kept in the address, so a view can be shared.
+// A row for each case that the filters let through, and its results side by side.
 
 const ROWS_AT_FIRST = 50;
+const MOST_ROWS_ON_PAPER = 500;
+const EXCERPT_ON_SCREEN = 400;
+const EXCERPT_ON_PAPER = 1500;
 
-function choice(label, everything, options) {
-  const all = [["", everything], ...options].map(([value, words]) => el("option", { value }, words));
-  return el("select", { "aria-label": label, onchange: applyFilters, hidden: options.length === 0 }, all);
+const gridBox = el("div");
+let gridList; // the rows as the dialog walks through them
+
+// What a result said last: its reply, or else the tools that it called.
+function gist(result) {
+  const tools = lastTurn(result)?.tool_calls?.map((call) => `${call.name}(…)`);
+  return replyOf(result) || tools?.join(" ") || replyOf(result);
 }
 
-const named = (entries) => entries.map(({ name }) => [name, name]);
-const offeredKinds = [...kindCounts].filter(([, number]) => number > 0);
-const filters = {
-  search: el("input", { type: "search", "aria-label": "Search", placeholder: "Search ( / )", oninput: applyFilters }),
-  outcome: choice(
-    "Outcome",
-    "All outcomes",
-    offeredKinds.map(([kind]) => [kind, capital(kind)]),
-  ),
-  model: choice("Model", "All models", run.models.length > 1 ? named(run.models) : []),
-  tag: choice("Tag", "All tags", named(run.tags).sort()),
-};
-const gridCount = el("span.muted", { role: "status" });
-const clearButton = el("button.link", { onclick: () => showOnly({}) }, "Clear filters");
-const gridBox = el("div");
-
-function resultCell(result, model) {
-  if (!result) return el("td.muted", { "data-label": model }, "not run");
-  const reply = result.row.kind === "classification" ? null : replyOf(result);
-  const tools = lastTurn(result)
-    ?.tool_calls?.map((call) => `${call.name}(…)`)
-    .join(" ");
+// `reply` is the text to show, which may have marks in it.
+function resultCell(result, reply, limit) {
   const reason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && text(result.reason);
   return el(
-    `td.${result.outcome.toLowerCase()}${isExcused(result) ? ".excused" : ""}`,
-    { "data-label": model },
+    `td.${result.outcome.toLowerCase()}${result.excused ? ".excused" : ""}`,
+    { "data-label": run.columns[result.column] },
     status(result),
     scoresOf(result).map(accuracyBar),
-    reply != null && prose(excerpt(reply || tools || "", 400)),
-    reason && el("p.reason", excerpt(reason, 240)),
+    result.row.kind !== "classification" && reply != null && prose(reply),
+    reason && el("p.reason", excerpt(reason, limit * 0.6)),
   );
 }
 
-function gridRow(row, columns, rows) {
+function plainCell(row, column, limit) {
+  const result = row.results[column];
+  if (!result) return el("td.muted", { "data-label": run.columns[column] }, "not run");
+  const reply = gist(result);
+  return resultCell(result, reply && excerpt(reply, limit), limit);
+}
+
+function gridRow(row, columns, limit) {
   // A click that ends a selection is someone copying a reply.
-  const open = (event) => (event.target.matches("button") || getSelection().isCollapsed) && openCase(row, rows);
+  const open = (event) => (event.target.matches("button") || getSelection().isCollapsed) && openCase(row, gridList);
   const turns = Math.max(...row.results.map((result) => result?.samples[0]?.turns.length ?? 0));
   return el(
     "tr",
     { onclick: open },
-    el(
-      "th",
-      { scope: "row" },
+    rowHeader(
       el("button.link", { "aria-haspopup": "dialog" }, row.id),
-      row.kind !== "classification" && promptOf(row) && prose(excerpt(promptOf(row), 300)),
-      el("small", dotted(row.place, row.kind === "case" && turns > 1 && `${turns} turns`, ...tagsOf(row))),
+      row.kind !== "classification" && promptOf(row) && prose(excerpt(promptOf(row), limit * 0.75)),
+      el("small", dotted(row.place, row.kind === "case" && turns > 1 && `${turns} turns`), tagLinks(row)),
+      page.rowNotes?.(row),
     ),
-    columns.map((column) => resultCell(row.results[column], run.models[column].name)),
+    page.cells(row, columns, limit),
   );
 }
 
+function gridTable(columns, body) {
+  const head = headerRow("Case", ...columns.map((column) => run.columns[column]));
+  const table = el("table.grid.stacks", { style: { "--columns": columns.length } }, head, body);
+  table.classList.add(columns.length <= 3 ? "few" : "many");
+  return scroller("Cases", table);
+}
+
+// Paper has no filters to look at, so this says which are chosen. No failure is ever left off it.
+function printedGrid({ rows, columns }, view) {
+  const isFailing = (row) => columns.some((column) => ["FAIL", "ERROR"].includes(row.results[column]?.outcome));
+  const printed = rows.length > MOST_ROWS_ON_PAPER && !view.outcome ? rows.filter(isFailing) : rows;
+  const leftOff = rows.length - printed.length;
+  const note = leftOff > 0 && `Not printed: ${plural(leftOff, "case")} with no failure or error`;
+  const body = el(
+    "tbody",
+    printed.map((row) => gridRow(row, columns, EXCERPT_ON_PAPER)),
+  );
+  return [el("p.muted", dotted(gridCount.textContent, viewInWords(view), note)), gridTable(columns, body)];
+}
+
 function drawGrid() {
-  const [search, outcome, model, tag] = Object.values(filters).map((control) => control.value);
-  const words = searchable(search).split(" ").filter(Boolean);
-  const columns = [...run.models.keys()].filter((column) => !model || run.models[column].name === model);
-  const matches = (result) =>
-    result &&
-    (!outcome || KINDS.get(outcome)(result)) &&
-    (!tag || result.tags.includes(tag)) &&
-    mentions(result, words);
+  const view = currentView();
+  const columns = page.columns(view);
+  const matches = matcher(view);
   const rows = run.rows.filter((row) => columns.some((column) => matches(row.results[column])));
 
   const body = el("tbody");
-  const more = paged(body, rows, (row) => gridRow(row, columns, rows), ROWS_AT_FIRST);
-  const head = headerRow("Case", ...columns.map((column) => run.models[column].name));
-  const table = el("table.grid.stacks", { style: { "--columns": columns.length } }, head, body);
-  table.classList.toggle("few", columns.length <= 3);
-  gridBox.replaceChildren(rows.length ? scroller("Cases", table) : el("p.empty", "No case matches."), more);
-  clearButton.hidden = !(search || outcome || model || tag);
+  const { button, reveal } = paged(body, rows, (row) => gridRow(row, columns, EXCERPT_ON_SCREEN), ROWS_AT_FIRST);
+  gridList = { rows, columns, reveal };
+  const table = rows.length ? gridTable(columns, body) : el("p.empty", "No case matches.");
+  gridBox.replaceChildren(printedAs(() => printedGrid(gridList, view), table, button));
+  clearButton.hidden = Object.keys(view).length === 0;
   gridCount.textContent = (clearButton.hidden ? "" : `${count(rows.length)} of `) + plural(run.rows.length, "case");
-}
-
-function applyFilters() {
-  drawGrid();
-  const chosen = Object.entries(filters).map(([name, control]) => [name, control.value]);
-  try {
-    history.replaceState(null, "", `#${new URLSearchParams(chosen.filter(([, value]) => value))}`);
-  } catch {
-    // A sandboxed frame has no address to keep them in.
-  }
-}
-
-function setFilters(values) {
-  for (const [name, control] of Object.entries(filters)) {
-    control.value = values[name] ?? "";
-    if (control.selectedIndex < 0) control.value = "";
-  }
-}
-
-function readAddress() {
-  setFilters(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
-  drawGrid();
-  if (!clearButton.hidden) document.getElementById("cases").scrollIntoView();
-}
-
-function showOnly(values) {
-  setFilters(values);
-  applyFilters();
-  gridBox.querySelector("button")?.focus({ preventScroll: true });
-  document.getElementById("cases").scrollIntoView();
 }
 
 function stepThroughGrid(by) {
   const buttons = [...gridBox.querySelectorAll("button:not([hidden])")];
-  buttons[Math.max(0, buttons.indexOf(document.activeElement) + by)]?.focus();
+  const current = document.activeElement.closest("tr")?.querySelector("button") ?? document.activeElement;
+  buttons[Math.max(0, buttons.indexOf(current) + by)]?.focus();
 }
 
 function casesSection() {
-  const bar = el("div.filters", { role: "search" }, Object.values(filters), gridCount, clearButton);
   const keys = ["Open a case for the whole story. ", el("kbd", "j"), " and ", el("kbd", "k"), " move between cases."];
-  return section("cases", "Cases", keys, bar, gridBox);
+  return section("cases", "Cases", el("span.hint", keys), filterBar(), gridBox);
 }

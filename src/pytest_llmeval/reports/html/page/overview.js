@@ -1,22 +1,24 @@
-// All that stands above the grid, the most urgent first.
+// All that stands above the grid of report.html, the most urgent first.
 
-function countButton(kind, words, outcome) {
-  const number = kindCounts.get(kind);
-  const content = [outcome && sign(outcome), el("b", count(number)), ` ${words}`];
-  const onclick = () => showOnly({ outcome: kind });
-  return number > 0 && el(`button.count.${outcome ? kind : "plain"}`, { onclick }, content);
-}
+const kindButton = (kind, words, outcome) => countButton(kindCounts.get(kind), words, { outcome: kind }, outcome);
 
 function outcomeCounts() {
-  const excused = results.filter(isExcused).length;
-  const words = {
-    PASS: "passed",
-    FAIL: excused ? `failed (${count(excused)} tolerated or expected)` : "failed",
-    ERROR: kindCounts.get("error") === 1 ? "error" : "errors",
-    RECORDED: "recorded",
-    SKIPPED: "skipped",
-  };
-  return Object.keys(words).map((outcome) => countButton(outcome.toLowerCase(), words[outcome], outcome));
+  const excused = kindCounts.get("tolerated");
+  return [
+    kindButton("pass", "passed", "PASS"),
+    kindButton("fail", excused ? `failed (${count(excused)} tolerated or expected)` : "failed", "FAIL"),
+    excused > 0 && kindButton("not tolerated", "not tolerated", "FAIL"),
+    kindButton("error", kindCounts.get("error") === 1 ? "error" : "errors", "ERROR"),
+    kindButton("recorded", "recorded", "RECORDED"),
+    kindButton("skipped", "skipped", "SKIPPED"),
+  ];
+}
+
+// The warnings themselves may lie below a screenful of regressions.
+function warningCount() {
+  const onclick = () => document.getElementById("warnings").scrollIntoView();
+  const words = plural(run.warnings.length, "warning");
+  return run.warnings.length > 0 && el("button.count.error", { onclick }, sign("ERROR"), words);
 }
 
 function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
@@ -37,7 +39,8 @@ function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
 
 function verdictSection() {
   const { title, tone, sentence: words } = run.banner;
-  const notable = [...Object.keys(run.changes).filter((change) => change !== "unchanged"), "unstable", "reprompted"];
+  const changes = Object.keys(run.changes).filter((change) => change !== "unchanged");
+  const notable = [...changes, "reply changed", "unstable", "reprompted"];
   return el(
     `section.verdict.${tone}`,
     { id: "verdict" },
@@ -46,45 +49,72 @@ function verdictSection() {
     el(
       "div.counts",
       outcomeCounts(),
-      notable.map((kind) => countButton(kind, kind)),
+      notable.map((kind) => kindButton(kind, kind)),
+      warningCount(),
     ),
     run.gates.length > 0 && el("ul.checks.gates", run.gates.map(gateLine)),
   );
 }
 
-function warningSection() {
-  const draw = (warning) => el("li", el("b", "Warning: "), sentence(warning));
-  return run.warnings.length > 0 && el("section", { id: "warnings" }, pagedList("ul.warnings", run.warnings, draw, 10));
+function otherFailureSection() {
+  const draw = ({ nodeid, reason }) => el("li.cause", badge("FAIL"), el("div", el("b", nodeid), prose(reason)));
+  const note = "Tests that asked no model, and files that could not be collected.";
+  const list = pagedList("ul.cards", run.other_failures, draw, 5);
+  return run.other_failures.length > 0 && section("other-failures", "Other failures", note, list);
+}
+
+function regressionCard(result, onOpen) {
+  const isClassification = result.row.kind === "classification";
+  return el(
+    "li.regression",
+    el(
+      "div",
+      el(
+        "div.status",
+        el("button.link", { onclick: onOpen }, result.row.id),
+        chip(result.model),
+        result.critical && chip("critical", "fail"),
+      ),
+      !isClassification && prose(excerpt(text(lastTurn(result)?.prompt) ?? "", 200)),
+      el("p.reason", excerpt(text(result.reason), 300)),
+    ),
+    isClassification ? el("p", `Baseline: ${result.was}`) : beforeAndAfter(result),
+  );
 }
 
 function regressionSection() {
   const regressed = results.filter((result) => result.change === "regressed");
   regressed.sort((a, b) => Boolean(b.critical) - Boolean(a.critical));
+  const cards = el("ul.cards");
+  const pages = paged(cards, regressed, (result) => regressionCard(result, () => openCase(result.row, list)), 3);
   const rows = [...new Set(regressed.map((result) => result.row))];
-  const draw = (result) =>
-    el(
-      "li.regression",
-      el(
-        "div",
-        el(
-          "div.status",
-          el("button.link", { onclick: () => openCase(result.row, rows) }, result.row.id),
-          chip(result.model),
-          result.critical && chip("critical", "fail"),
-        ),
-        result.row.kind !== "classification" && prose(excerpt(text(lastTurn(result)?.prompt) ?? "", 200)),
-        el("p.reason", excerpt(text(result.reason), 300)),
-      ),
-      result.row.kind === "classification" ? el("p", `Baseline: ${result.was}`) : beforeAndAfter(result),
-    );
+  const reveal = (index) => pages.reveal(regressed.findIndex((result) => result.row === rows[index]));
+  const list = { rows, columns: everyColumn, reveal };
   const title = `Regressions (${count(regressed.length)})`;
-  return regressed.length > 0 && section("regressions", title, null, pagedList("ul.cards", regressed, draw, 3));
+  return regressed.length > 0 && section("regressions", title, null, cards, pages.button);
 }
 
 function errorSection() {
-  const draw = ([cause, times]) => el("li.cause", badge("ERROR", plural(times, "result")), el("div", sentence(cause)));
+  const { key, groups } = run.errors;
+  const draw = ({ name, results: lost }) =>
+    el("li.cause", viewLink({ [key]: name }, badge("ERROR", plural(lost.length, "result"))), el("div", sentence(name)));
   const note = "Nothing was measured for these, so they count in no pass rate.";
-  return run.errors.length > 0 && section("errors", "Errors", note, pagedList("ul.cards", run.errors, draw, 3));
+  return groups.length > 0 && section("errors", "Errors", note, pagedList("ul.cards", groups, draw, 3));
+}
+
+function modelSection() {
+  const judging = run.judging.calls ? [{ name: "(judging)", usage: run.judging }] : [];
+  const note = "The share of judged cases that passed. The line across a bar is its 95% interval.";
+  return section("models", "Models", note, usageChart("Model", [...run.models, ...judging], modelView));
+}
+
+function groupSection(id, title, grouping) {
+  return grouping.groups.length > 0 && section(id, title, "Pass rate, the weakest first.", groupChart(grouping));
+}
+
+function scoreSection() {
+  const cards = pagedList("ul.cards", run.scores, scoreCard, 12);
+  return run.scores.length > 0 && section("scores", "Classification", "Accuracy, with its 95% interval.", cards);
 }
 
 function removedSection() {
@@ -96,29 +126,15 @@ function removedSection() {
 function overview() {
   return [
     verdictSection(),
-    warningSection(),
+    otherFailureSection(),
     regressionSection(),
+    warningSection(),
     errorSection(),
-    section(
-      "models",
-      "Models",
-      "The share of judged cases that passed. The line across a bar is its 95% interval.",
-      modelChart(),
-    ),
-    run.tags.length > 0 &&
-      section(
-        "tags",
-        "Tags",
-        "Pass rate, the weakest first.",
-        tagChart((tag) => showOnly({ tag })),
-      ),
-    run.scores.length > 0 &&
-      section(
-        "scores",
-        "Classification",
-        "Accuracy, with its 95% interval.",
-        pagedList("ul.cards", run.scores, scoreCard, 12),
-      ),
+    modelSection(),
+    run.breakdowns.map((column, index) => groupSection(`column-${index + 1}`, `By ${column.label}`, column)),
+    groupSection("tags", "Tags", run.tags),
+    checkSection("the baseline"),
+    scoreSection(),
     removedSection(),
   ];
 }

@@ -1,7 +1,7 @@
 // Classification: accuracy, the confusion matrix, each class, and what was missed.
 
 const LARGEST_OPEN_MATRIX = 12;
-const twoPlaces = (number) => number.toFixed(2);
+const MATRIX_COLUMNS_ON_PAPER = 16;
 
 function picture(index, description) {
   return index != null && el("img", { src: run.pictures[index], alt: description });
@@ -18,14 +18,21 @@ function confusionMatrix(scores) {
   const labels = [...new Set([...scores.labels, ...confusion.keys()])];
   const given = [...confusion.values()].flatMap((row) => [...row.keys()].filter((label) => row.get(label)));
   const columns = [...new Set([...labels, ...given])];
+  const inBlocks = () => chunks(columns, MATRIX_COLUMNS_ON_PAPER).map((some) => matrixTable(confusion, labels, some));
+  return printedAs(inBlocks, matrixTable(confusion, labels, columns));
+}
+
+function matrixTable(confusion, labels, columns) {
   const rows = labels.map((expected) => {
-    const counts = columns.map((predicted) => confusion.get(expected)?.get(predicted) ?? 0);
-    const total = sum(counts);
-    const cells = counts.map((number, index) => {
-      const kind = columns[index] === expected ? "right" : number ? "wrong" : "none";
+    const counts = confusion.get(expected) ?? new Map();
+    const total = sum([...counts.values()]);
+    const cells = columns.map((predicted) => {
+      const number = counts.get(predicted) ?? 0;
+      const mistake = number ? "wrong" : "none";
+      const kind = predicted === expected ? "right" : mistake;
       return el(`td.${kind}`, { style: { "--share": number && number / total } }, count(number));
     });
-    return el("tr", el("th", { scope: "row" }, expected), cells);
+    return el("tr", rowHeader(expected), cells);
   });
   const head = headerRow("Expected ↓ Predicted →", ...columns.map((label) => el("span", label)));
   const shape = columns.length > 6 ? "table.matrix.upright" : "table.matrix";
@@ -52,7 +59,7 @@ function classTable(scores) {
     const figures = [...[precision, recall, f1].map(twoPlaces), count(support)];
     return el(
       "tr",
-      el("th", { scope: "row" }, label),
+      rowHeader(label),
       figures.map((figure) => el("td", figure)),
     );
   });

@@ -1,0 +1,77 @@
+"""The data of a page's charts. Figures are worked out and worded here, not in the browser."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...core.records import Outcome, Usage
+from ...core.text import plural
+from ...results.check_scores import CheckScore
+from ...results.run import Tally
+from .. import figures, findings
+from ..check_scores import in_words
+from .pictures import Pictures
+
+_PLAIN_FIGURES = ("description", "labels", "correct", "total", "macro_f1", "per_class", "confusion", "unread")
+
+
+def rate_of(tally: Tally) -> dict[str, Any]:
+    rate = findings.pass_rate(tally)
+    return {
+        "bar": rate and _percent_bar(*rate),
+        "passes": tally.outcomes[Outcome.PASS],
+        "judged": tally.judged,
+        "errors": tally.outcomes[Outcome.ERROR],
+    }
+
+
+def usage_of(usage: Usage) -> dict[str, Any]:
+    mean_latency = None
+    if usage.latency_ms is not None and usage.calls:
+        mean_latency = usage.latency_ms / usage.calls
+    return {
+        "calls": usage.calls,
+        "reused": usage.reused,
+        "tokens": figures.tokens(usage),
+        "latency": {"value": mean_latency, "text": figures.latency(usage)},
+        "cost": {"value": usage.cost if usage.calls else None, "text": figures.cost(usage)},
+    }
+
+
+def classification_of(scores: findings.Scores, pictures: Pictures) -> dict[str, Any]:
+    given = scores.figures
+    missed = [{**miss, "thumbnail": pictures.thumbnail(miss.get("thumbnail"))} for miss in given.get("missed", ())]
+    return {
+        "name": scores.name,
+        "model": scores.model,
+        "bar": _percent_bar(given["accuracy"], *given["interval"]),
+        "missed": missed,
+        **{key: given.get(key) for key in _PLAIN_FIGURES},
+    }
+
+
+def check_rows(columns: Sequence[Mapping[str, CheckScore]]) -> list[dict[str, Any]]:
+    """A row for each name that any column has a score under."""
+    names = sorted({name for column in columns for name in column})
+    return [{"name": name, "means": [_mean_score(column.get(name)) for column in columns]} for name in names]
+
+
+def _mean_score(score: CheckScore | None) -> dict[str, Any] | None:
+    if score is None:
+        return None
+    mean = score.mean
+    low, high = mean.interval or (mean.value, mean.value)
+    text, span = in_words(mean)
+    data = {"value": mean.value, "low": low, "high": high, "text": text, "cases": plural(mean.size, "case")}
+    if mean.interval:
+        data["span"] = span
+    if score.change:
+        change, span = in_words(score.change, "+")
+        interval = f" ({span})" if score.change.interval else ""
+        data["change"] = f"{change}{interval} on {plural(score.change.size, 'case')}"
+    return data
+
+
+def _percent_bar(value: float, low: float, high: float) -> dict[str, Any]:
+    return {"value": value, "low": low, "high": high, "text": findings.percent(value), "span": findings.span(low, high)}

@@ -1,0 +1,47 @@
+"""One HTML file: a page's scripts and styles from `page/`, with its data inside it."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from string import Template
+from typing import Any
+
+_PAGE = Path(__file__).with_name("page")
+# They are joined into one script with the page's own. Only the last of those may act as it loads.
+_SHARED_SCRIPTS = (
+    *("dom.js", "data.js", "folding.js", "diff.js", "charts.js", "scores.js", "turns.js", "detail.js"),
+    *("dialog.js", "filters.js", "grid.js", "address.js", "frame.js"),
+)
+_STYLES = ("base.css", "overview.css", "cases.css", "print.css")
+
+
+def document(title: str, data: Mapping[str, Any], own_scripts: Sequence[str]) -> bytes:
+    """The title is put in as markup, so it must be our own words."""
+    script, style = _joined([*_SHARED_SCRIPTS, *own_scripts]), _joined(_STYLES)
+    parts = {"script": script, "script_hash": _hash(script), "style": style, "style_hash": _hash(style)}
+    halves = _joined(["index.html"]).split("$data")
+    before, after = (Template(half).substitute(parts, title=title).encode() for half in halves)
+    written = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
+    return b"".join((before, _inert_json({**data, "written": written}), after))
+
+
+def _joined(names: Sequence[str]) -> str:
+    return "\n".join((_PAGE / name).read_text(encoding="utf-8") for name in names)
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _inert_json(data: Any) -> bytes:
+    """ASCII with no `<`, so that no text can end the element that holds it."""
+    try:
+        text = json.dumps(data, separators=(",", ":"), default=str, allow_nan=False, check_circular=False)
+    except ValueError:  # a browser reads no NaN
+        text = json.dumps(json.loads(json.dumps(data, default=str), parse_constant=lambda name: None))
+    return text.replace("<", "\\u003c").encode("ascii")

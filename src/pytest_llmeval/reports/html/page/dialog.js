@@ -1,0 +1,71 @@
+// The dialog that shows one case, and walks through the list that it was opened from.
+
+const dialog = document.querySelector("dialog");
+
+// Null, or the open `row` and its `list`. A list has `rows`, the `columns` to show, and `reveal(index)` for a row's node.
+let opened = null;
+
+// A case's name in the address is the node id of any of its results, or else its id.
+const nameInAddress = (row) => row.results.find(Boolean).nodeid;
+const rowNamed = (name) =>
+  results.find((result) => result.nodeid === name)?.row ?? run.rows.find((row) => row.id === name);
+
+function caseHeader(row, { rows }) {
+  const index = rows.indexOf(row);
+  const button = (words, by) => el("button", { onclick: () => stepCase(by), disabled: !rows[index + by] }, words);
+  return el(
+    "header",
+    el("div", el("h2", { id: "case-title" }, row.id), el("small", row.place, tagLinks(row))),
+    el(
+      "nav",
+      el("small", `${count(index + 1)} of ${count(rows.length)}`),
+      button("Previous", -1),
+      button("Next", 1),
+      el("button", { onclick: closeCase }, "Close"),
+    ),
+  );
+}
+
+function openCase(row, list, columns = list.columns) {
+  const present = row.results.filter(Boolean);
+  const shown = present.filter((result) => columns.includes(result.column));
+  const others = plural(present.length - shown.length, `other ${page.columnNoun}`);
+  const showAll = el("button.link", { onclick: () => openCase(row, list, everyColumn) }, `Show ${others}`);
+  const body = el("div.case-body", { tabindex: "0" }, caseBody(row, shown), shown.length < present.length && showAll);
+  dialog.replaceChildren(caseHeader(row, list), body);
+  if (!dialog.open) dialog.showModal();
+  body.focus();
+  opened = { row, list };
+  keepInAddress();
+}
+
+function stepCase(by) {
+  const { row, list } = opened;
+  const next = list.rows[list.rows.indexOf(row) + by];
+  if (next) openCase(next, list);
+}
+
+// The reader goes on from the case that they saw last, which need not be the one that they opened.
+function closeCase() {
+  if (!opened) return;
+  const { row, list } = opened;
+  opened = null;
+  dialog.close();
+  list.reveal(list.rows.indexOf(row))?.querySelector("button").focus();
+  keepInAddress();
+}
+
+dialog.addEventListener("cancel", (event) => {
+  const zoomed = dialog.querySelector(".zoomed");
+  event.preventDefault();
+  if (zoomed) zoomed.classList.remove("zoomed");
+  else closeCase();
+});
+// A browser may close it without asking.
+dialog.addEventListener("close", () => dialog.open || closeCase());
+// Only the backdrop is the dialog itself: its children cover the rest.
+dialog.addEventListener("mousedown", (event) => {
+  if (event.target !== dialog) return;
+  event.preventDefault(); // or the press would take the focus away again
+  closeCase();
+});

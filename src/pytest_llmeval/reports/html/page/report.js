@@ -1,0 +1,42 @@
+// report.html: one run, with a column for each model.
+
+// What the outcome filter offers.
+const KINDS = new Map([
+  ...Object.keys(SIGNS).map((outcome) => [outcome.toLowerCase(), (result) => result.outcome === outcome]),
+  ["not tolerated", (result) => result.outcome === "FAIL" && !result.excused],
+  ["tolerated", (result) => result.excused],
+  ["critical", (result) => result.critical],
+  ...Object.keys(run.changes).map((change) => [change, (result) => result.change === change]),
+  ["reply changed", (result) => result.reply_changed],
+  ["unstable", (result) => result.unstable],
+  ["reprompted", (result) => result.reprompted],
+  ["models disagree", (result) => hasBothVerdicts(result.row)],
+]);
+const kindCounts = new Map([...KINDS].map(([kind, holds]) => [kind, results.filter(holds).length]));
+
+const outcomeFilter = {
+  key: "outcome",
+  label: "Outcome",
+  everything: "All outcomes",
+  options: [...KINDS.keys()].filter((kind) => kindCounts.get(kind)).map((kind) => [kind, capital(kind)]),
+  holds: (result, kind) => KINDS.get(kind)(result),
+};
+
+const modelFilter = {
+  key: "model",
+  label: "Model",
+  everything: "All models",
+  options: run.columns.map((name) => [name, name]),
+  isPointless: run.columns.length === 1,
+  holds: (result, name) => run.columns[result.column] === name,
+};
+
+const page = {
+  overview,
+  filters: [outcomeFilter, modelFilter, ...[run.tags, ...run.breakdowns, run.errors].map(groupFilter)],
+  columns: ({ model }) => everyColumn.filter((column) => !model || run.columns[column] === model),
+  columnNoun: "model",
+  cells: (row, columns, limit) => columns.map((column) => plainCell(row, column, limit)),
+};
+
+start();

@@ -1,0 +1,89 @@
+// One turn in full: what was asked, what came back, and what the checks said.
+
+function checkItem({ outcome, name, reason, score, criterion, votes }) {
+  const vote = ([judge, words]) => el("li", el("b", judge), `: ${words}`);
+  return el(
+    "li",
+    badge(outcome),
+    el(
+      "div",
+      el("b", name),
+      score != null && ` (score ${twoPlaces(score)})`,
+      text(reason) && `: ${text(reason)}`,
+      criterion && labelled("Judged against", el("div.criterion", prose(text(criterion)))),
+      votes && labelled("Votes", el("ul.votes", votes.map(vote))),
+    ),
+  );
+}
+
+const checkList = (checks) => checks.length > 0 && el("ul.checks", checks.map(checkItem));
+
+// No reply stands twice: the one that was kept is above, and one that was mended shows only what changed.
+function triedReply(steps, index, isKept) {
+  const reply = text(steps[index].reply);
+  const firstSaid = steps.findIndex((step) => step.reply === steps[index].reply);
+  if (firstSaid < index) return el("p.muted", `The same reply as try ${firstSaid + 1}.`);
+  const sides = index > 0 && compareTexts(text(steps[index - 1].reply), reply);
+  if (sides && !sides.isRewritten) {
+    const before = labelled(`Try ${index}`, prose(marked(condensed(sides.before), "del")));
+    return el("div.diff", before, labelled("Changed to", prose(marked(condensed(sides.after), "ins"))));
+  }
+  return isKept ? el("p.muted", "The reply above.") : prose(reply);
+}
+
+function repromptSteps({ summary, steps, best, error }) {
+  function draw(step, index) {
+    const isKept = index + 1 === best;
+    const score = step.residual_error != null && `residual error ${twoPlaces(step.residual_error)}`;
+    const violations = (step.violations ?? []).map((violation) => el("li", violation));
+    return el(
+      "li",
+      el(
+        "div.status",
+        el("b", `Try ${index + 1}`),
+        isKept && chip("kept"),
+        el("small", { title: "A residual error of 0 means that every check held" }, score),
+      ),
+      index > 0 && folded("Corrective prompt", () => prose(text(step.prompt))),
+      triedReply(steps, index, isKept),
+      violations.length > 0 && el("ul.violations", violations),
+    );
+  }
+  const note = summary && el("p", summary);
+  return labelled("Reprompting", note, el("ol.steps", steps.map(draw)), error && el("p.problem", error));
+}
+
+function screenshot(turn) {
+  const image = picture(turn.picture, "The page when the screenshot was taken");
+  if (!image) return labelled("Screenshot", el("p.muted", "Not in this file. See ", el("code", turn.screenshot), "."));
+  const zoom = (event) => event.currentTarget.classList.toggle("zoomed");
+  return labelled("Screenshot", el("button.screenshot", { onclick: zoom, title: "Zoom" }, image));
+}
+
+function question(turn) {
+  return [
+    turn.context && folded("Context", () => prose(text(turn.context)), text(turn.context).length < 300),
+    labelled("Prompt", el("div.asked", prose(text(turn.prompt)))),
+    turn.images && el("small", `Images: ${turn.images.join(", ")}`),
+  ];
+}
+
+// With `earlier`, the same turn in another run, the words that are new since then are marked.
+function answer(turn, earlier) {
+  const [reply, before] = [text(turn.reply), text(earlier?.reply)];
+  const title = turn.error ? "Partial reply" : "Reply";
+  const notes = [seconds(turn.latency_ms), turn.cached && "from the cache", turn.cut_off && CUT_OFF];
+  const words = reply && before != null ? marked(compareTexts(before, reply).after, "ins") : reply;
+  const toolCall = (call) => labelled("Tool call", el("code.text", `${call.name}(${text(call.arguments)})`));
+  return [
+    turn.reasoning && folded("Reasoning", () => prose(text(turn.reasoning))),
+    reply != null && labelled(dotted(title, ...notes), el("div.answered", prose(words))),
+    turn.tool_calls?.map(toolCall),
+    turn.passages && folded(plural(turn.passages.length, "passage"), () => turn.passages.map(text).map(prose)),
+    turn.sources && el("small", `Sources: ${turn.sources.join(", ")}`),
+    turn.error && el("p.problem", turn.error),
+    checkList(turn.checks),
+    turn.reprompt && repromptSteps(turn.reprompt),
+    turn.screenshot && screenshot(turn),
+  ];
+}

@@ -1,0 +1,130 @@
+"""The data of report.html: one run, with a row for each case and a column for each model."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core.records import Outcome, Record
+from ...core.text import shorten
+from ...results.check_scores import check_scores
+from ...results.order import in_suite_order
+from ...results.run import Compared, GateResult, RunResults
+from .. import breakdown, findings
+from . import charts
+from .pictures import Pictures
+from .results import ResultWriter, Texts
+
+
+def report_data(run: RunResults, folder: Path) -> dict[str, Any]:
+    return _Report(run, folder).data()
+
+
+class _Report:
+    """Gathers the page's data. Each result gets an `index`, by which a group lists its members."""
+
+    def __init__(self, run: RunResults, folder: Path) -> None:
+        self._run = run
+        self._texts, self._pictures = Texts(), Pictures()
+        self._writer = ResultWriter(run, folder, self._texts, self._pictures)
+        self._indexes = {id(record): index for index, record in enumerate(run.records)}
+        self._classifications = list(findings.scores(run))
+        self._classifications_of: dict[str | None, list[int]] = defaultdict(list)
+        for index, scores in enumerate(self._classifications):
+            self._classifications_of[scores.nodeid].append(index)
+
+    def data(self) -> dict[str, Any]:
+        run = self._run
+        return {
+            "banner": findings.banner(run)._asdict(),
+            "warnings": run.warnings,
+            "gates": [_gate(gate) for gate in run.gates],
+            "other_failures": [dataclasses.asdict(failure) for failure in run.other_failures],
+            "changes": findings.change_counts(run),
+            "removed": run.removed,
+            "columns": [model or findings.NO_MODEL for model in run.by_model],
+            "models": _models(run),
+            "judging": charts.usage_of(run.judge_usage),
+            "checks": _checks(run),
+            "errors": self._grouping("cause", "Cause of the error", "All causes", _by_cause(run.records)),
+            "tags": self._grouping("tag", "Tag", "All tags", breakdown.by_tag(run.records)),
+            "breakdowns": [
+                self._grouping(f"column:{found.column}", found.column, f"Any {found.column}", found.groups)
+                for found in breakdown.by_column(run.records)
+            ],
+            "rows": self._rows(),
+            "scores": [charts.classification_of(scores, self._pictures) for scores in self._classifications],
+            # Last, because the entries above add to them.
+            "texts": self._texts.as_list(),
+            "pictures": list(self._pictures.urls),
+        }
+
+    def _grouping(self, key: str, label: str, everything: str, groups: Iterable[breakdown.Group]) -> dict[str, Any]:
+        """It serves as a chart and as a filter, which has `key` in the address."""
+        return {"key": key, "label": label, "everything": everything, "groups": [self._group(g) for g in groups]}
+
+    def _group(self, group: breakdown.Group) -> dict[str, Any]:
+        return {
+            "name": group.name,
+            "results": [self._indexes[id(record)] for record in group.records],
+            "rates": [charts.rate_of(group.tally(model)) for model in self._run.by_model],
+        }
+
+    def _rows(self) -> list[dict[str, Any]]:
+        columns = {model: index for index, model in enumerate(self._run.by_model)}
+        rows: dict[object, dict[str, Any]] = {}
+        for record in in_suite_order(self._run.records):
+            key: object = (record.suite, record.sheet, record.case_id)
+            column = columns[record.model]
+            # A parametrized fixture can run one case twice on a model. Neither result may hide the other.
+            if key in rows and rows[key]["results"][column]:
+                key = record.nodeid
+            if key not in rows:
+                rows[key] = {**self._writer.row(record), "results": [None] * len(columns)}
+            rows[key]["results"][column] = self._result(record)
+        return list(rows.values())
+
+    def _result(self, record: Record) -> dict[str, Any]:
+        result = self._writer.result(record)
+        result["index"] = self._indexes[id(record)]
+        if record.nodeid in self._classifications_of:
+            result["scores"] = self._classifications_of[record.nodeid]
+        if compared := self._run.compared.get(record.nodeid):
+            result |= self._against_baseline(record, compared)
+        return result
+
+    def _against_baseline(self, record: Record, compared: Compared) -> dict[str, Any]:
+        return {"change": compared.change, "was": compared.was, "old_reply": self._texts.add(compared.old_reply)}
+
+
+def _gate(gate: GateResult) -> dict[str, Any]:
+    return {"name": gate.name, "passed": gate.passed, "partial": gate.partial, "lines": findings.gate_lines(gate)}
+
+
+def _models(run: RunResults) -> list[dict[str, Any]]:
+    reprompted = Counter(record.model for record in findings.reprompted(run))
+    return [
+        {
+            "name": model or findings.NO_MODEL,
+            "rate": {**charts.rate_of(tally), "reprompted": reprompted[model]},
+            "usage": charts.usage_of(tally.usage),
+        }
+        for model, tally in run.by_model.items()
+    ]
+
+
+def _checks(run: RunResults) -> list[dict[str, Any]]:
+    scores = check_scores(run.records, run.compared)
+    return charts.check_rows([{s.check: s for s in scores if s.model == model} for model in run.by_model])
+
+
+def _by_cause(records: Sequence[Record]) -> list[breakdown.Group]:
+    """The commonest first. One outage is one group, however many results it cost."""
+    lost: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if record.outcome is Outcome.ERROR:
+            lost[shorten(record.reason, 300) or "(no reason)"].append(record)
+    return [breakdown.Group(cause, own) for cause, own in sorted(lost.items(), key=lambda entry: -len(entry[1]))]

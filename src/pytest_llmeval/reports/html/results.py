@@ -1,0 +1,124 @@
+"""Records as the rows and results of a page's grid."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from ...results.check_scores import is_score
+from ...results.run import RunResults
+from .. import figures, findings
+from .pictures import Pictures
+
+_LONGEST_TEXT = 20_000
+_PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot")
+
+
+class Texts:
+    """A page's long texts, which its data names by index: thousands of results may share one system prompt."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[str | None, int] = {None: 0}
+
+    def add(self, text: str | None) -> int:
+        return self._indexes.setdefault(text, len(self._indexes))
+
+    def add_value(self, value: object) -> int:
+        """JSON is spelled out here, because a browser would round a long integer."""
+        return self.add(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+
+    def as_list(self) -> list[str | None]:
+        return [_cut(text) for text in self._indexes]
+
+
+class ResultWriter:
+    """Turns the records of one run into a page's data. A key with nothing to say is left out."""
+
+    def __init__(self, run: RunResults, folder: Path, texts: Texts, pictures: Pictures) -> None:
+        self._folder, self._texts, self._pictures = folder, texts, pictures
+        self._unstable = {record.nodeid for record in run.unstable}
+        self._reprompted = {record.nodeid for record in findings.reprompted(run)}
+
+    def row(self, record: Record) -> dict[str, Any]:
+        """What the results of one case have in common."""
+        chat = record.conversation and json.dumps([record.suite, record.sheet, record.conversation])
+        return {
+            "id": record.case_id or record.nodeid,
+            "suite": record.suite,
+            "place": record.place,
+            "kind": record.kind,
+            "chat": chat,
+            "vars": [(name, self._texts.add_value(value)) for name, value in record.vars.items() if value != ""],
+        }
+
+    def result(self, record: Record) -> dict[str, Any]:
+        is_excused = record.outcome is Outcome.FAIL and not record.is_red
+        marks = {
+            "mode": record.mode,
+            "critical": record.critical,
+            "excused": is_excused,
+            "excuse": record.xfail or record.tolerated,
+            "cost": record.usage.cost and figures.cost(record.usage),
+            "unstable": record.nodeid in self._unstable,
+            "reprompted": record.nodeid in self._reprompted,
+        }
+        return {
+            "nodeid": record.nodeid,
+            "model": record.model or findings.NO_MODEL,
+            "outcome": record.outcome,
+            "verdict": record.verdict,
+            "reason": self._texts.add(record.reason),
+            "system": self._texts.add(record.system),
+            "tags": record.tags,
+            "samples": [self._sample(sample) for sample in record.samples],
+            **filled(marks),
+        }
+
+    def _sample(self, sample: Sample) -> dict[str, Any]:
+        return {"outcome": sample.outcome, "turns": [self._turn(turn) for turn in sample.turns]}
+
+    def _turn(self, turn: TurnRecord) -> dict[str, Any]:
+        add = self._texts.add
+        data = {name: getattr(turn, name) for name in _PLAIN_FIELDS}
+        data["context"] = turn.context and add(turn.context)
+        data["reasoning"] = turn.reasoning and add(turn.reasoning)
+        data["passages"] = [add(passage) for passage in turn.passages or ()]
+        data["tool_calls"] = [self._tool_call(call) for call in turn.tool_calls]
+        data = filled(data)
+        data["prompt"], data["reply"] = add(turn.prompt), add(turn.reply)
+        data["checks"] = [self._check(check) for check in turn.checks]
+        if turn.reprompt:
+            steps = turn.reprompt.get("steps", ())
+            shared = [{**step, "prompt": add(step["prompt"]), "reply": add(step["reply"])} for step in steps]
+            data["reprompt"] = {**turn.reprompt, "steps": shared}
+        if turn.screenshot:
+            data["picture"] = self._pictures.screenshot(self._folder, turn.screenshot)
+        return data
+
+    def _tool_call(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        return {"name": call["name"], "arguments": self._texts.add_value(call["arguments"])}
+
+    def _check(self, check: CheckRecord) -> dict[str, Any]:
+        data: dict[str, Any] = {"outcome": check.outcome, "name": check.name, "reason": self._texts.add(check.reason)}
+        if is_score(check.score):
+            data["score"] = float(check.score)
+        # A user's own check may keep anything under these names.
+        kept = check.data if isinstance(check.data, Mapping) else {}
+        if kept.get("criterion"):
+            data["criterion"] = self._texts.add_value(kept["criterion"])
+        if isinstance(kept.get("votes"), Mapping):
+            data["votes"] = [(str(judge), str(vote)) for judge, vote in kept["votes"].items()]
+        return data
+
+
+def filled(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if value}
+
+
+def _cut(text: str | None) -> str | None:
+    if text is None or len(text) <= _LONGEST_TEXT:
+        return text
+    return f"{text[:_LONGEST_TEXT]}… [{len(text) - _LONGEST_TEXT:,} more characters in results.jsonl]"

@@ -1,5 +1,7 @@
 """Which column is taken as what, and what its cells come to."""
 
+import re
+
 import pytest
 from sheet_files import checks, load, prompts, write_csv
 
@@ -143,6 +145,13 @@ def test_errors_name_the_place(sheet, rows, settings, message):
         ("['a, b', \"it's\", '007']", ["a, b", "it's", "007"]),
         ("'a', can't, won't", ["a", "can't", "won't"]),
         ("[a, b]", ["a", "b"]),
+        ("9:00 OR 9am, receipt", [["9:00", "9am"], "receipt"]),
+        (
+            '"1,000" OR 1000 OR a thousand; "this OR that", WA, OR',
+            [["1,000", "1000", "a thousand"], "this OR that", "WA", "OR"],
+        ),
+        ("HK$1,800, 1,200,000 yen,9,50 €", ["HK$1,800", "1,200,000 yen", "9,50 €"]),
+        ("100,200,1,2", ["100", "200", "1", "2"]),
         ("-5, N/A, 0", ["-5", "N/A", "0"]),
     ],
 )
@@ -257,3 +266,94 @@ def test_a_column_is_never_judged_against_itself(project):
     assert "judged against itself" in project.run(model="column:Answer").record["reason"]
     project.write("llmeval.yaml", "columns: {ignore: Answer}")
     assert project.run(model="column:Answer").record["outcome"] == "FAIL"
+
+
+def cures_in(message):
+    return re.findall(r"`((?:files|columns|header|skip_rows|prompt): [^`]+)`", str(message))
+
+
+@pytest.mark.parametrize(
+    ("decorated", "decoy"),
+    [
+        ("问题(文字题)", "提示词"),
+        ("Question (English)", "Prompt"),
+        ("Question [as asked]", "Input"),
+        ("question_en", "Query"),
+    ],
+)
+def test_decoration_does_not_hand_the_prompt_to_a_decoy(sheet, decorated, decoy):
+    rows = [decorated, decoy], ["Why?", "Be brief"]
+    with pytest.raises(SetupError, match="could each be the prompt") as caught:
+        sheet(*rows)
+    assert prompts(sheet(*rows, settings=cures_in(caught.value)[0])) == ["Why?"]
+
+
+@pytest.mark.parametrize("other", ["Question (Chinese)", "Prompt (type)", "Input (raw)", "问题(类型)"])
+def test_a_variation_of_the_prompt_or_a_remark_on_it_is_no_rival(sheet, other):
+    suite = sheet([other, "Question"], ["no", "yes"])
+    assert (prompts(suite), suite.warnings) == (["yes"], [])
+
+
+def test_a_header_that_only_starts_like_the_prompt_gets_a_warning(sheet):
+    rows = ["Question - free text", "Input"], ["Why?", "Be brief"]
+    followed = sheet(*rows, settings=cures_in(sheet(*rows).warnings[0])[0])
+    assert (prompts(followed), followed.warnings) == (["Why?"], [])
+
+
+@pytest.mark.parametrize("header", ["Natural language Question", "Text of the question", "Real end user chat message"])
+def test_a_header_that_ends_in_a_prompt_word_is_the_prompt_if_nothing_rivals_it(sheet, header):
+    assert prompts(sheet([header, "Keywords"], ["hello", "x"])) == ["hello"]
+    assert prompts(sheet([header, "Customer query"], ["no", "yes"])) == ["yes"]
+
+
+@pytest.mark.parametrize(
+    "first", ["Which of the bicycles in the shop can carry a child seat?", 'Say: "a", {b} #1', "null", "long " * 60]
+)
+def test_both_cures_for_a_missing_prompt_column_work(sheet, first):
+    rows = [first], ["Where is my order?"]
+    with pytest.raises(SetupError) as caught:
+        sheet(*rows)
+    as_header, as_case = cures_in(caught.value)
+    assert prompts(sheet(*rows, settings=as_header)) == ["Where is my order?"]
+    assert len(sheet(*rows, settings=as_case).cases) == 2
+
+
+def test_a_cure_costs_no_other_column_its_check_and_reaches_no_other_file(sheet, tmp_path):
+    other = write_csv(tmp_path / "eval_b.csv", ["Prompt"], ["one"], ["two"])
+    rows = ["Prompt", "Keywords", "expected: ids"], ["hi", "a", "b"]
+    suite = sheet(*rows, settings=cures_in(sheet(*rows).warnings[0])[0])
+    assert (checks(suite), suite.warnings) == ([[("keywords", ["a"]), ("keywords", ["b"])]], [])
+    assert prompts(load(other)) == ["one", "two"]
+    rows = ["Prompt", "Keywords"], ["hi", "a"], ["", "b"]
+    with pytest.raises(SetupError) as caught:
+        sheet(*rows, settings="{}")
+    assert prompts(sheet(*rows, settings=cures_in(caught.value)[0])) == ["hi"]
+    assert prompts(load(other)) == ["one", "two"]
+
+
+def test_alternatives_are_advised_and_all_of_them_are_forbidden(sheet):
+    (warning,) = sheet(["Prompt", "Keywords"], ["hi", "9:00 / 9am"]).warnings
+    suite = sheet(["Prompt", "Keywords", "Forbidden"], ["hi", warning.split("`")[-2], "a OR b"])
+    assert (checks(suite), suite.warnings) == ([[("keywords", [["9:00", "9am"]]), ("forbidden", ["a", "b"])]], [])
+
+
+@pytest.mark.parametrize("header", ["Keywords", "Forbidden", "Expected Answer", "Rubric"])
+@pytest.mark.parametrize("cell", ["N/A", "-", "TBD", "不適用"])
+def test_a_placeholder_gets_a_warning(sheet, header, cell):
+    (warning,) = sheet(["Prompt", header], ["hi", cell]).warnings
+    assert f"row 2: under `{header}`, `{cell}` is checked as it stands" in warning
+
+
+@pytest.mark.parametrize("header", ["TC#", "編號", "Test Case No.", "Case #", "No.", "Ref"])
+def test_a_case_number_is_no_part_of_the_id(sheet, header):
+    (case,) = sheet([header, "Prompt"], ["EN-02", "hi"]).cases
+    assert (case.number, case.id) == ("EN-02", sheet(["Prompt"], ["hi"]).cases[0].id)
+    assert sheet([header, "Prompt"], ["A title", "hi"]).cases[0].number == ""
+
+
+def test_a_case_number_selects_its_row_and_shows_in_the_reports(project):
+    project.csv("eval_a.csv", ["S/N", "TC#", "Prompt", "Keywords"], *([n, f"EN-0{n}", "hi", "x"] for n in (1, 2, 3)))
+    result = project.run("-k", "EN-02")
+    assert (result.record["row"], result.record["number"]) == (3, "EN-02")
+    for text in (result.text, *((project.out / name).read_text("utf-8") for name in ("summary.md", "../junit.xml"))):
+        assert "row 3, case EN-02" in text

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 from sheet_files import checks, load, prompts, rewrite, saved, workbook, write_csv
 
@@ -103,6 +104,15 @@ def test_a_stored_error_value_is_no_text(tmp_path, value, suffix):
     suite = load(write(["Prompt", "Forbidden", "Owner"], [f"Why {value}", f'"{value}"', value]))
     assert checks(suite) == [[("forbidden", [value])]]
     assert "cell C2 holds the error value" in suite.warnings[0]
+
+
+def test_a_row_that_is_struck_through_runs_with_a_warning(tmp_path):
+    book = workbook(A=[["Prompt", "Notes", "Skip"], ["a", "old"], ["b"], ["c", "", "retired"]])
+    for name in ("B2", "A3", "A4"):
+        book["A"][name].font = Font(strike=True)
+    suite = load(saved(book, tmp_path / "a.xlsx"))
+    assert prompts(suite) == ["a", "b", "c"]
+    assert "struck through in row 3, and" in suite.warnings[0]
 
 
 def test_the_totals_row_of_a_table_is_no_case(tmp_path):

@@ -29,6 +29,7 @@ class Case:
 
     id: str  # unique within its sheet or file; a reader leaves it empty to have it derived
     place: Place
+    number: str = ""  # the tester's own, such as EN-02. It is no part of the node id
     turns: tuple[Turn, ...]
     system: str | None = None
     conversation: str | None = None  # the cases of one sheet that name the same one share a chat, in order

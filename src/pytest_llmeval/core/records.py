@@ -124,6 +124,7 @@ class Record:
     row: int | None = None
     line: int | None = None
     case_id: str = ""
+    number: str = ""  # see Case.number
     model: str = ""
     outcome: Outcome = Outcome.RECORDED
     reason: str = ""  # one line on why
@@ -169,7 +170,8 @@ class Record:
 
     @property
     def place(self) -> str:
-        return describe_place(self.suite, self.sheet, self.row, self.line)
+        place = describe_place(self.suite, self.sheet, self.row, self.line)
+        return f"{place}, case {self.number}" if self.number else place
 
     @property
     def passes(self) -> int:

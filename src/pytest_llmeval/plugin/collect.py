@@ -70,6 +70,9 @@ class SuiteFile(pytest.Module):
             item = CaseItem.from_parent(
                 parent, name=full_name, originalname=name, job=job, run=worker.run_case, **arguments
             )
+            if case.number:
+                # `-k` cannot spell a space or a #, so TC #1 also answers to TC1.
+                item.extra_keyword_matches |= {case.number, re.sub(r"[^\w:+.-]", "", case.number)}
             for tag in (*case.tags, *(["critical"] if case.critical else [])):
                 item.add_marker(worker.tags.mark(tag))
             if reason := for_model(case.skip, model):

@@ -18,7 +18,7 @@ from .store import latest, read_records
 if TYPE_CHECKING:
     import pandas
 
-_FIELDS = ("nodeid", "kind", "suite", "sheet", "row", "case_id", "model", "mode", "tags", "prompt", "reply")
+_FIELDS = ("nodeid", "kind", "suite", "sheet", "row", "case_id", "number", "model", "mode", "tags", "prompt", "reply")
 _TYPES = {
     **dict.fromkeys(("row", "passes", "samples", "calls", "input_tokens", "output_tokens"), "Int64"),
     **dict.fromkeys(("latency_ms", "cost", "accuracy", "macro_f1"), "Float64"),

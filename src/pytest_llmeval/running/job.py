@@ -49,6 +49,7 @@ class Job(abc.ABC):
             row=case.place.row,
             line=case.place.line,
             case_id=case.id,
+            number=case.number,
             system=case.system,
             conversation=case.conversation,
             tags=list(case.tags),

@@ -17,9 +17,9 @@ from ..tables.layout import Layout, file_digest, is_summary, section_titles
 from ..tables.reading import file_bytes, parse_table
 from .config import Configs
 from .sheets import names
-from .sheets.columns import Columns, check_roles, no_prompt_column
+from .sheets.columns import Columns, check_named_columns, check_roles, no_prompt_column
 from .sheets.header import Header, HeaderFinder, placeholders
-from .sheets.rows import Rows
+from .sheets.rows import Rows, rows_in_words
 
 
 def read_sheet_suite(path: Path, configs: Configs) -> Suite:
@@ -27,6 +27,8 @@ def read_sheet_suite(path: Path, configs: Configs) -> Suite:
 
 
 class _Reader:
+    """Reads one file, and decides which of its sheets are run."""
+
     def __init__(self, path: Path, configs: Configs) -> None:
         self._path, self._configs = path, configs
         self._settings = settings = configs.settings_for(path)
@@ -59,7 +61,7 @@ class _Reader:
             self._pass_over(grid, header, is_alone=not taken)
         if not taken:
             raise self._no_suite(grids)
-        self._check_named_columns(taken)
+        self._suite.warnings += check_named_columns(self._path, taken, self._settings)
         if not self._suite.cases:
             raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
         if self._passed_over:
@@ -106,9 +108,9 @@ class _Reader:
         suite.layouts[grid.name] = layout.to_dict()
         remarks = [columns.describe(), *([f"the header is row {header.row}"] if header.row > 1 else [])]
         if titles := section_titles(grid, header.row):
-            remarks.append(f"passed over the merged titles in {_rows(titles)}")
+            remarks.append(f"passed over the merged titles in {rows_in_words(titles)}")
         if rows.without_prompt:
-            remarks.append(f"no prompt in {_rows(rows.without_prompt)}")
+            remarks.append(f"no prompt in {rows_in_words(rows.without_prompt)}")
         suite.notes.append(f"{place}: {'; '.join(remarks)}")
         suite.warnings += [*(f"{place}: {warning}" for warning in columns.warnings()), *rows.warnings.values()]
 
@@ -126,7 +128,7 @@ class _Reader:
         if not any(signs):
             self._passed_over.append(f"{grid.name!r} (no prompt column)")
             if expects:
-                self._suite.warnings.append(f"{place} is not run: {no_prompt_column(cells)}")
+                self._suite.warnings.append(f"{place} is not run: {no_prompt_column(self._path, cells)}")
             return
         self._refuse_formulas_in_header(grid, header.row if header else next(iter(grid.rows), 0))
         if self._settings.prompt is not None:
@@ -136,7 +138,7 @@ class _Reader:
                 f"columns here are {', '.join(filter(None, cells))}. Name one of them."
             )
         others = " To leave the sheet out, list the others under `sheets:`." if len(self._table.grids) > 1 else ""
-        raise SetupError(f"{place}: {no_prompt_column(cells)}{others}")
+        raise SetupError(f"{place}: {no_prompt_column(self._path, cells)}{others}")
 
     def _refuse_formulas_in_header(self, grid: Grid, header: int) -> None:
         for (row, column), trouble in grid.broken.items():
@@ -147,27 +149,9 @@ class _Reader:
         grid = max(grids, key=lambda grid: len(grid.rows), default=Grid())
         if not grid.rows:  # an export that failed must not pass for a suite with nothing wrong
             return SetupError(f"{Place(self._path)}: it is empty. Give it a `Prompt` column, on a visible sheet.")
-        return NotASuite(f"{Place(self._path, grid.name)}: {no_prompt_column(_first_row(grid))}")
-
-    def _check_named_columns(self, taken: Sequence[Columns]) -> None:
-        """A name under `columns:` may be meant for another sheet or file, so long as no check is lost by it."""
-        for name, role in taken[0].missing.items():
-            if all(name in columns.missing for columns in taken):
-                headers = dict.fromkeys(header for columns in taken for header in columns.names)
-                problem = f"{Place(self._path)}: there is no column `{name}`, which `columns:` names as {role}."
-                is_one_of_several = len(as_list(self._settings.columns[role])) > 1
-                if is_one_of_several or not all(role in columns.roles for columns in taken):
-                    raise SetupError(
-                        f"{problem} {suggest(name, headers)} If it is meant for other files, put it under `files:`."
-                    )
-                self._suite.warnings.append(f"{problem} `{taken[0].names[taken[0].roles[role][0]]}` is taken instead.")
+        return NotASuite(f"{Place(self._path, grid.name)}: {no_prompt_column(self._path, _first_row(grid))}")
 
 
 def _first_row(grid: Grid) -> list[str]:
     """The first that is wider than a title."""
     return max(itertools.islice(grid.rows.values(), 5), key=lambda cells: sum(map(bool, cells)), default=[])
-
-
-def _rows(numbers: Sequence[int]) -> str:
-    rest = f" and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{rest}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +13,16 @@ from .grid import Dialect, Grid, column_letters, trimmed
 
 SERIAL = "S/N"
 OUTPUT, MODE, RESULT, NOTES = "Output", "Mode", "Evaluation Result", "Evaluation Notes"
+OLD_REPLY, HUMAN_VERDICT, HUMAN_NOTES = "Baseline Reply", "Human Verdict", "Human Notes"
+REMARKS = (RESULT, NOTES, OLD_REPLY, HUMAN_VERDICT, HUMAN_NOTES)  # the added columns that are about a reply
 SUMMARY_TITLE = "Summary of the pytest-llmeval run"
 _SERIAL_NAMES = "sn sno srno slno no nr n num serial serialno serialnumber row # 序号 序號 编号 編號 番号"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Layout:
+    """One sheet's shape, as small JSON that each of its records carries."""
+
     digest: str  # of the file as it was read
     header: int  # its row, or 0 if there is none
     prompt: Sequence[int]  # the columns that the prompt is made from
@@ -52,6 +55,11 @@ def is_summary(grid: Grid) -> bool:
 
 def is_results_header(cells: Sequence[str]) -> bool:
     return any(cell.endswith((RESULT, NOTES)) for cell in cells)
+
+
+def is_added_header(header: str) -> bool:
+    """Is this a column that a results sheet gains? Such a sheet can be run again."""
+    return header == SERIAL or header.endswith((f" {OUTPUT}", f" {MODE}", *REMARKS))
 
 
 def headers_of(grid: Grid, row: int, *, top: int | None = None) -> list[str]:
@@ -96,7 +104,7 @@ def body_rows(grid: Grid, layout: Layout) -> Iterator[tuple[int, list[str]]]:
 
 def section_titles(grid: Grid, header: int) -> list[int]:
     """Rows that are one cell, merged across most of the table."""
-    named = [index for index, cell in enumerate(grid.rows.get(header, ())) if cell and not _is_added(cell)]
+    named = [index for index, cell in enumerate(grid.rows.get(header, ())) if cell and not is_added_header(cell)]
     return [
         area.top
         for area in grid.merges
@@ -109,10 +117,6 @@ def section_titles(grid: Grid, header: int) -> list[int]:
 def totals_rows(grid: Grid, layout: Layout) -> list[int]:
     """Those of the Excel tables that hold the prompts."""
     return [area.top for area in grid.totals if any(area.left <= index <= area.right for index in layout.prompt)]
-
-
-def _is_added(header: str) -> bool:
-    return bool(re.search(f"(^{SERIAL}| {OUTPUT}| {MODE}|{RESULT}|{NOTES})$", header))
 
 
 def _repeats(cells: Sequence[str], header: Sequence[str]) -> bool:

@@ -5,76 +5,121 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...core.checks import CheckSpec
 from ...core.errors import SetupError
-from ...core.text import shorten
+from ...core.text import normalise, shorten
 from ...core.vocabulary import CHECKS, Schema, as_list
 from ...tables.grid import trimmed
 from ..arguments import validated
 from ..config import Configs
 from ..values import resolve, scalar, to_value
 from ..yaml_nodes import Node
+from .keyword_cells import (
+    QUOTED,
+    SEPARATORS,
+    Doubt,
+    any_keywords,
+    forbidden_keywords,
+    keyword_doubts,
+    required_keywords,
+    unquoted,
+)
 
-_SEPARATORS = ",;\n，；、"
-_WORD_LISTS = ("keywords", "any_keyword", "forbidden", "sources")
-DOUBLE_QUOTED = '"((?:[^"]|"")*)"'
-_QUOTED = f"{DOUBLE_QUOTED}|“([^”]*)”|「([^」]*)」|‘([^’]*)’|'([^']*)'"
-_FALSE_SEPARATOR = re.compile(r"\|| / |／|(?<=[\u3400-\u9fff])[ \u3000/](?=[\u3400-\u9fff])")
+_KEYWORD_READERS: Mapping[str, Callable[[str], Sequence[object]]] = {
+    "keywords": required_keywords,
+    "any_keyword": any_keywords,
+    "forbidden": forbidden_keywords,
+}
+_LISTS = (*_KEYWORD_READERS, "sources", "mentions")
+_PROSE = ("answer", "rubric")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[•·・▪●◦][ \t]*|(?:[-*–]|\d{1,2}[.)])[ \t]+)")
-_THOUSANDS = re.compile(r"(?<![\d,])[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?!\d)")
+_PLACEHOLDER = re.compile(r"n[/.]?a\.?|nan|nil|tb[cd]|to ?do|not applicable|[-—/?]+|不适用|不適用|待定|无|無|なし")
 
 
-def split_items(cell: str, separators: str = _SEPARATORS, quoted: str = _QUOTED) -> list[str]:
+def split_items(cell: str, separators: str) -> list[str]:
     """Quotes around an item protect the separators in it. A quote anywhere else is text, as in 27" screen."""
-    pattern = rf"[^\S\n]*(?:(?:{quoted})[^\S\n]*(?=[{separators}]|\Z)|([^{separators}]*))[{separators}]?"
-    items = (
-        found[1].replace('""', '"') if found[1] else found[found.lastindex or 0] for found in re.finditer(pattern, cell)
-    )
+    pattern = rf"[^\S\n]*(?:(?:{QUOTED})[^\S\n]*(?=[{separators}]|\Z)|(?P<bare>[^{separators}]*))[{separators}]?"
+    items = (unquoted(found) or found["bare"] or "" for found in re.finditer(pattern, cell))
     return [item for item in map(trimmed, items) if item]
 
 
-def _listed(cell: str, separators: str) -> list[str]:
-    if re.fullmatch(r"""(?s)\[\s*["'].*["']\s*,?\s*\]""", cell):  # as pandas writes a list
-        items = _structure(cell, {"items": {"type": "string"}}, {})
-        if all(isinstance(item, str) for item in items):
-            return [item for item in map(trimmed, items) if item]
-    if re.fullmatch(r"\[[^][]*,[^][]*\]", cell):
-        cell = cell[1:-1]
-    return split_items(_BULLET.sub("", cell) if "\n" in cell or cell[0] in "•·・▪●◦" else cell, separators)
-
-
-def doubts(name: str, cell: str) -> Iterator[str]:
-    """Where a list may not have been split as its writer meant."""
-    if name in _WORD_LISTS and (_THOUSANDS.search(cell) or _FALSE_SEPARATOR.search(cell)):
-        bare = re.sub(_QUOTED, "", cell)
-        if number := _THOUSANDS.search(bare):
-            yield f'{number[0]} is split at its comma. If it is one number, write "{number[0]}" with the quotes.'
-        if mark := _FALSE_SEPARATOR.search(bare):
-            yield f"{mark[0]!r} is read as part of a keyword. Put commas between keywords, or quotes around one."
+def doubts(name: str, cell: str) -> Iterator[Doubt]:
+    """Where a cell may not be read as its writer meant."""
+    word = normalise(cell)
+    if _PLACEHOLDER.fullmatch(word) or (name in _LISTS and word == "none"):
+        quotes = " If it is meant, put quotes around it." if name in _LISTS else ""
+        yield Doubt("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
+    elif name in _KEYWORD_READERS and _pandas_list(cell) is None:
+        yield from keyword_doubts(name, _without_list_marks(cell))
 
 
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     """None for a `no` under a check that is only switched on or off."""
-    schema = configs.vocabulary.checks[name].schema
-    types = as_list(schema.get("type"))
-    if name in _WORD_LISTS or name == "mentions":
-        # A point is a sentence, which keeps its commas.
-        items = _listed(cell, ";\n；" if name == "mentions" else _SEPARATORS)
+    if name in _LISTS:
+        items = _listed(name, cell)
         if not items:
             raise SetupError(f"`{shorten(cell)}` holds nothing to look for. Fill the cell in, or empty it.")
-        if name == "forbidden" and "," in cell:  # its pieces are never found as whole words, so it would always pass
-            items += _THOUSANDS.findall(re.sub(_QUOTED, "", cell))
         return CheckSpec(name, items)
-    is_structure = cell.startswith("{") and (not types or "object" in types) and name not in ("answer", "rubric")
-    if "string" in types and not is_structure and (scalar(cell, types) == cell or name in ("answer", "rubric")):
+    if name in _PROSE:
+        return CheckSpec(name, cell)
+    schema = configs.vocabulary.checks[name].schema
+    types = as_list(schema.get("type"))
+    is_structure = cell.startswith("{") and (not types or "object" in types)
+    if "string" in types and not is_structure and scalar(cell, types) == cell:
         return CheckSpec(name, cell)
     value = _structure(cell, resolve(schema, configs.schema), configs.schema)
     if value is False:
         return None
+    return _validated(name, value, configs)
+
+
+def list_checks(name: str, items: list[Any], configs: Configs) -> list[CheckSpec]:
+    """For a field of JSON that holds a list, which needs no splitting."""
+    if name == "rubric":
+        return [_validated(name, item, configs) for item in items]
+    if name in _LISTS or name in _PROSE:
+        items = _numbers_as_text(items)
+    return [_validated(name, items, configs)]
+
+
+def _validated(name: str, value: Any, configs: Configs) -> CheckSpec:
     return CheckSpec(name, validated({name: value}, CHECKS, configs.schema)[name])
+
+
+def _numbers_as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_numbers_as_text, value))
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def _listed(name: str, cell: str) -> Sequence[object]:
+    if (items := _pandas_list(cell)) is not None:
+        return items
+    cell = _without_list_marks(cell)
+    if name in _KEYWORD_READERS:
+        return _KEYWORD_READERS[name](cell)
+    # A point is a sentence, which keeps its commas.
+    return split_items(cell, ";\n；" if name == "mentions" else SEPARATORS)
+
+
+def _pandas_list(cell: str) -> list[str] | None:
+    if re.fullmatch(r"""(?s)\[\s*["'].*["']\s*,?\s*\]""", cell):
+        items = _structure(cell, {"items": {"type": "string"}}, {})
+        if all(isinstance(item, str) for item in items):
+            return [item for item in map(trimmed, items) if item]
+    return None
+
+
+def _without_list_marks(cell: str) -> str:
+    """Without the brackets around a list, or the bullets in front of its lines."""
+    if re.fullmatch(r"\[[^][]*,[^][]*\]", cell):
+        cell = cell[1:-1]
+    if "\n" in cell or cell[0] in "•·・▪●◦":
+        return _BULLET.sub("", cell)
+    return cell
 
 
 def _structure(cell: str, schema: Schema, root: Schema) -> Any:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 from ...core.cells import header_key
 from ...core.errors import SetupError
@@ -13,8 +14,9 @@ from ...core.settings import Settings
 from ...core.text import nearest, shorten, suggest
 from ...core.vocabulary import as_list
 from ...tables.grid import Grid, column_letters, trimmed
-from ...tables.layout import SERIAL, headers_of, is_results_header, is_serial, unique_names
+from ...tables.layout import headers_of, is_added_header, is_serial, unique_names
 from . import names
+from .cures import column_setting, for_file
 from .header import Header, placeholders
 
 IGNORE = "ignore"
@@ -36,7 +38,7 @@ def check_roles(settings: Settings, checks: Collection[str]) -> None:
 
 
 class Columns:
-    """Columns are numbered from 0. Raises SetupError where two could be the same thing."""
+    """The role of each column of one sheet, numbered from 0. Raises SetupError where two could be the same thing."""
 
     def __init__(self, grid: Grid, header: Header, settings: Settings, checks: Collection[str], place: Place) -> None:
         self._grid, self._header, self._settings, self._checks, self._place = grid, header, settings, checks, place
@@ -48,6 +50,7 @@ class Columns:
         self._take_named()
         self._take_recognised()
         self._take_prompt()
+        self._take_case_number()
 
     @property
     def prompt(self) -> list[int]:
@@ -65,7 +68,8 @@ class Columns:
     @property
     def used(self) -> set[int]:
         """Those that a role, a mode or any template reads."""
-        taken = {index for role, indexes in self.roles.items() if role != IGNORE for index in indexes}
+        needed = (indexes for role, indexes in self.roles.items() if role not in (IGNORE, names.CASE_NUMBER))
+        taken = {index for indexes in needed for index in indexes}
         texts = repr([self._settings.system, self._settings.context, self._settings.evidence, self._settings.expect])
         read = {index for name in placeholders(texts) for index in self._find(name)}
         return taken | read | {*self.modes.values(), *self.template.values()}
@@ -92,18 +96,21 @@ class Columns:
         unused = [index for index in self._free() if index not in used and self._has_values(index)]
         for index in unused:
             header, name = self._header.cells[index], self.names[index]
-            if not header and index > min(self.prompt) and not self._is_ours(name):
-                yield f"column {name} has no header, so nothing checks it. {_cure('keywords', name)}"
+            if not header and index > min(self.prompt) and not is_added_header(name):
+                yield f"column {name} has no header, so nothing checks it. {self._cure('keywords', index)}"
             elif header.startswith("__") and not header.startswith(("__metadata", "__metric")):
                 yield f"promptfoo's `{name}` column is not supported, and is passed over."
             elif re.match(r"(?i)_expected", header):
                 yield f"`{name}` is not checked. For promptfoo's checks, start it with two underscores."
             elif check := self._likely_check(header):
-                yield f"`{name}` may be an expectation, but is not checked. {_cure(check, name)}"
+                yield f"`{name}` may be an expectation, but is not checked. {self._cure(check, index)}"
+            elif names.starts_like_prompt(header) and self._is_prompt_guessed():
+                yield f"`{name}` may be the prompt, but is not sent. {self._cure('prompt', index)}"
         if options := names.option_columns([self._header.cells[index] for index in unused]):
             lines = [f"{{{{{self.names[self.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
             template = json.dumps("\n".join(lines), ensure_ascii=False)
-            yield f"the options in {', '.join(options)} are not sent. To send them, set `prompt: {template}`."
+            setting = for_file(self._place.path, f"prompt: {template}")
+            yield f"the options in {', '.join(options)} are not sent. To send them, set `{setting}`."
         targets = self._settings.targets
         for target, index in self.modes.items():
             if target not in targets and (meant := nearest(target, targets, cutoff=0.8)):
@@ -116,9 +123,20 @@ class Columns:
             return role if role in self._checks else None
         return (None if is_serial(header) or same == "number" else same) or names.likely_check(header)
 
-    @staticmethod
-    def _is_ours(name: str) -> bool:
-        return name == SERIAL or is_results_header([name]) or name.endswith((" Output", " Mode"))
+    def setting(self, role: str, index: int) -> str:
+        """The line that gives a column this role. It names the role's other columns too, or they would lose it."""
+        is_single = role in names.CASE_ROLES and role not in names.REPEATABLE
+        others = [] if is_single else self.roles.get(role, [])
+        return column_setting(self._place.path, role, [self.names[column] for column in (*others, index)])
+
+    def _cure(self, role: str, index: int) -> str:
+        use, ignore = self.setting(role, index), self.setting(IGNORE, index)
+        return (
+            f"To {'send' if role == 'prompt' else 'check'} it, put `{use}` in llmeval.yaml; if it is none, `{ignore}`."
+        )
+
+    def _is_prompt_guessed(self) -> bool:
+        return "prompt" not in self._settings.columns and self._settings.prompt is None
 
     def _has_values(self, index: int) -> bool:
         grid, rows = self._grid, (row for row in self._grid.rows if row > self._header.row)
@@ -163,6 +181,9 @@ class Columns:
             ranks = {index: names.prompt_rank(self._header.cells[index]) for index in self._free()}
             best = min((rank for rank in ranks.values() if rank is not None), default=None)
             found = [index for index, rank in ranks.items() if rank is not None and rank == best]
+            if found and self._settings.prompt is None:
+                chosen = self._header.cells[found[0]]
+                found = [i for i in ranks if i in found or names.rivals_prompt(self._header.cells[i], chosen)]
             if not self._settings.header:
                 found = [index for index in self._free() if self._has_values(index)][:1]
             if found and (self._settings.prompt is None or len(found) == 1):
@@ -174,33 +195,55 @@ class Columns:
         if self._settings.prompt is not None:
             self.roles.pop("prompt", None)
 
+    def _take_case_number(self) -> None:
+        ranks = {index: names.case_number_rank(self._header.cells[index]) for index in self._free()}
+        for _, index in sorted((rank, index) for index, rank in ranks.items() if rank is not None):
+            if names.CASE_NUMBER not in self.roles and self._holds_case_numbers(index):
+                self.roles[names.CASE_NUMBER] = [index]
+
+    def _holds_case_numbers(self, index: int) -> bool:
+        """Most of its cells are short and have a digit. `Test Case` may hold titles, and `No` answers."""
+        cells = [self._grid.cell(row, index) for row in self._grid.rows if row > self._header.row]
+        filled = [cell for cell in cells if cell]
+        numbers = [cell for cell in filled if len(cell) <= 30 and re.search(r"\d", cell)]
+        return len(numbers) * 2 > len(filled)
+
     def _take(self, role: str, indexes: list[int]) -> None:
         if len(indexes) > 1:
             indexes = [index for index in indexes if self._has_values(index)] or indexes[:1]
         if len(indexes) > 1 and role in names.CASE_ROLES and role not in names.REPEATABLE:
             tied = " and ".join(f"`{self._header.cells[i]}` (column {column_letters(i)})" for i in indexes)
             alike = len({self._header.cells[index] for index in indexes}) == 1
-            cure = "Rename one." if alike else f"Choose in llmeval.yaml: `{setting(role, self.names[indexes[0]])}`."
+            cure = "Rename one." if alike else f"Choose in llmeval.yaml: `{self.setting(role, indexes[0])}`."
             raise SetupError(f"{self._place}: {tied} could each be the {role}. {cure}")
         self.roles[role] = indexes
 
 
-def setting(role: str, header: str) -> str:
-    is_plain = re.fullmatch(r"\w[\w ./()-]*", header)
-    return f"columns: {{{role}: {header if is_plain else json.dumps(header, ensure_ascii=False)}}}"
+def check_named_columns(path: Path, sheets: Sequence[Columns], settings: Settings) -> list[str]:
+    """Returns warnings. A name under `columns:` may be meant for another sheet or file, if no check is lost by it."""
+    warnings, first = [], sheets[0]
+    for name, role in first.missing.items():
+        if all(name in columns.missing for columns in sheets):
+            problem = f"{Place(path)}: there is no column `{name}`, which `columns:` names as {role}."
+            is_one_of_several = len(as_list(settings.columns[role])) > 1
+            if is_one_of_several or not all(role in columns.roles for columns in sheets):
+                headers = dict.fromkeys(header for columns in sheets for header in columns.names)
+                raise SetupError(
+                    f"{problem} {suggest(name, headers)} If it is meant for other files, put it under `files:`."
+                )
+            warnings.append(f"{problem} `{first.names[first.roles[role][0]]}` is taken instead.")
+    return warnings
 
 
-def _cure(check: str, header: str) -> str:
-    return f"To check it, put `{setting(check, header)}` in llmeval.yaml; if it is none, `{setting(IGNORE, header)}`."
-
-
-def no_prompt_column(headers: list[str]) -> str:
-    filled = [shorten(header, 40) for header in headers if trimmed(header)]
+def no_prompt_column(path: Path, headers: Sequence[str], *, may_lack_header: bool = True) -> str:
+    filled = [" ".join(header.split()) for header in map(trimmed, headers) if header]
     if not filled:
         return "it is empty."
     likeliest = nearest("prompt", filled) or nearest("question", filled)
-    example = likeliest or next((h for h in filled if not names.role_of(h) and not is_serial(h)), filled[0])
-    return (
-        f"no prompt column among {', '.join(f'`{header}`' for header in filled[:20])}. Name one `Prompt`, or put "
-        f"`{setting('prompt', example)}` in llmeval.yaml. If there is no header, set `header: false`."
-    )
+    unexplained = (header for header in filled if not names.role_of(header) and names.case_number_rank(header) is None)
+    setting = column_setting(path, "prompt", [likeliest or next(unexplained, filled[0])])
+    shown = ", ".join(f"`{shorten(header, 40)}`" for header in filled[:20])
+    problem = f"no prompt column among {shown}. Name one `Prompt`, or put `{setting}` in llmeval.yaml."
+    if may_lack_header:
+        problem += f" If there is no header, set `{for_file(path, 'header: false')}`."
+    return problem

@@ -19,19 +19,24 @@ from ...tables.grid import Grid, trimmed
 from ...tables.layout import headers_of, is_results_header, is_serial
 from . import names
 
-_EXACT, _PARTIAL = 2, 1
+_EXACT, _PARTIAL, _FAINT = 3, 2, 1  # how like a prompt's name a cell is
+_KNOWN = 4  # for each cell that is a known name
 _HAS_PROMPT = 1000
-_SURE = _HAS_PROMPT + 2 * 2 + _EXACT  # the prompt and one more, by their exact names
+_SURE = _HAS_PROMPT + 2 * _KNOWN + _EXACT  # the prompt and one more, by their exact names
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """The names of a sheet's columns, and where they stand."""
+
     row: int  # its last, or 0 if the sheet has none
     cells: list[str]
     is_doubtful: bool = False  # one cell that is only like a prompt's name, as the title of notes may be
 
 
 class HeaderFinder:
+    """Knows a header by the names that are usual, and by those that the settings give."""
+
     def __init__(self, settings: Settings) -> None:
         self._has_header = settings.header
         self._skip_rows = as_list(settings.skip_rows)
@@ -39,6 +44,7 @@ class HeaderFinder:
         self._named = {header_key(name) for value in columns.values() for name in as_list(value)}
         prompts = (*as_list(columns.get("prompt")), *placeholders(settings.prompt or ""))
         self._prompts = set(map(header_key, prompts))
+        self._longest = 200 + 2 * max(map(len, self._named | self._prompts), default=0)  # of a cell worth a look
 
     def score(self, cells: Sequence[str]) -> int:
         """How much a row looks like the header. One with a prompt column beats any without."""
@@ -47,7 +53,7 @@ class HeaderFinder:
         texts = [text for text in map(trimmed, cells) if text]
         known = sum(map(self._is_known, texts))
         prompt = max(map(self._prompt_match, texts), default=0)
-        return _HAS_PROMPT + 2 * known + prompt if prompt else known
+        return _HAS_PROMPT + _KNOWN * known + prompt if prompt else known
 
     def find(self, grid: Grid) -> Header | None:
         """The header, even one that lacks a prompt column if it has expectations."""
@@ -81,17 +87,21 @@ class HeaderFinder:
         return is_legible and not any(map(self.score, rows)) and not any(map(self.resembles_prompt, rows[0]))
 
     def _is_known(self, text: str) -> bool:
-        if len(text) > 200:
+        if len(text) > self._longest:
             return False
         is_named = header_key(text) in self._named or header_key(text) in self._prompts
         is_serial_name = is_serial(text) and not text.isalpha()  # `No` is as often an answer
         return bool(is_named or names.role_of(text) or names.is_promptfoo(text) or is_serial_name)
 
     def _prompt_match(self, text: str) -> int:
-        if len(text) <= 200 and header_key(text) in self._prompts:
+        if len(text) <= self._longest and header_key(text) in self._prompts:
             return _EXACT
         rank = names.prompt_rank(text)
-        return 0 if rank is None else _EXACT if rank < 2 else _PARTIAL
+        if rank is None:
+            return 0
+        if rank == names.LAST_RESORT:
+            return _FAINT
+        return _EXACT if rank < 2 else _PARTIAL
 
     def _may_be_header(self, grid: Grid, number: int, rows: Mapping[int, list[str]]) -> bool:
         texts = {index: text for index, text in enumerate(map(trimmed, rows[number])) if text}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ...core.cells import header_key, header_words
 from ...core.text import nearest
-from ...tables.layout import is_results_header
+from ...tables.layout import REMARKS, is_serial
 
 _NAMES = {
     "prompt": """prompt, question, prompts, questions, query, queries, input, inputs, utterance, user message,
@@ -66,7 +66,9 @@ _NAMES = {
     "min_pass": "min pass",
 }
 CHECK_ROLES = ("keywords", "forbidden", "answer", "rubric", "label")
-CASE_ROLES = tuple(role for role in _NAMES if role not in CHECK_ROLES)
+CASE_NUMBER = "case_number"  # a role that is known by the cells as well as the header
+CASE_ROLES = (*(role for role in _NAMES if role not in CHECK_ROLES), CASE_NUMBER)
+LAST_RESORT = 4  # see `prompt_rank`
 REPEATABLE = ("keywords", "forbidden", "rubric", "tags", "image")  # Keyword 1, Keyword 2
 
 _ROLES = {header_key(name): role for role, names in _NAMES.items() for name in names.split(",")}
@@ -100,6 +102,15 @@ _AFTER_THE_NOUN = _keys(
 _ABOUT = _keys(
     "system sistema système of per type tipo id expected error number category categoría catégorie language "
     "difficulty has is response output bot assistant"
+)
+# In front of the noun, these leave no chance that the column holds prompts. The last few show a sentence.
+_NEVER_BEFORE = _keys("system sistema système expected has is per id number type tipo i my me a an this please")
+_BRACKETED = re.compile(r"[(\[（【].*?[)\]）】]")
+_ABOUT_IN_CJK = re.compile("类型|類型|类别|類別|分类|分類|编号|編號|难度|難度|种类|種類|番号")
+_CASE_NUMBER = re.compile(
+    r"(tc|test|case|testcase|scenario|question|prompt|item|q|ref|reference)(no|nr|num|number|ref|code)"
+    r"|tc|testcase|case|ref|(测试|測試|案例|用例|测试用例|測試用例|测试案例|測試案例|问题|問題)(编号|編號|序号|序號)"
+    r"|题号|題號|項番|(テスト|ケース|テストケース)番号"
 )
 _EXPECTING = re.compile(
     r"expect|\b(answers?|keywords?|rubric|criteri\w*|forbid\w*|banned|prohibit\w*|reference|ideal|gold(en)?|truth"
@@ -139,24 +150,68 @@ def is_promptfoo(header: str) -> bool:
 
 
 def prompt_rank(header: str) -> int | None:
-    """0 and 1 are exact names, 2 and 3 partial ones. The lowest wins."""
+    """0 and 1 are exact names, 2 and 3 partial ones, and LAST_RESORT only ends like one. The lowest wins."""
     if len(header) > 80:
         return None
-    role = role_of(header)
-    words = header_words(header)
-    if role:
-        named = [word for word in words if word.isalpha() and not _HARMLESS.fullmatch(word) and word.isascii()]
-        return None if role != "prompt" else 0 if len(named) == 1 and named[0] in _FIRST_CHOICE else 1
-    outside = header_words(re.sub(r"[(\[（【].*?[)\]）】]", " ", header))
-    while outside and (outside[-1] in _AFTER_THE_NOUN or outside[-1].isdigit()):
-        outside.pop()
-    if not outside or len(outside) > 4 or header.rstrip().endswith(("?", "？", ".", "。")):
+    if role_of(header):
+        return _exact_rank(header)
+    words = _undecorated(header)
+    if not words or header.rstrip().endswith(("?", "？", ".", "。")):
         return None
-    if _ABOUT.intersection(outside) or "system" in words or re.search("系统|系統|システム", header):
+    if "system" in header_words(header) or re.search("系统|系統|システム", header):
         return None
-    if outside[-1] in _PROMPT_NOUNS or (outside[-1].endswith(_PROMPT_ENDINGS) and len(outside[-1]) <= 12):
-        return 2 if outside[-1] in _FIRST_CHOICE else 3
-    return None
+    noun = words[-1]
+    if noun not in _PROMPT_NOUNS and not (noun.endswith(_PROMPT_ENDINGS) and len(noun) <= 12):
+        return None
+    if len(words) <= 4 and not _ABOUT.intersection(words):
+        return 2 if noun in _FIRST_CHOICE else 3
+    is_about_it = "of" in words and words[0] not in ("text", "wording", "content")
+    if len(words) > 6 or is_about_it or _NEVER_BEFORE.intersection(words):
+        return None
+    return LAST_RESORT
+
+
+def rivals_prompt(header: str, chosen: str) -> bool:
+    """Would `header` tie with the chosen one, or beat it, but for its decoration?
+
+    `Question (English)` rivals `Prompt`. It does not rival `Question`, of which it is a variation.
+    """
+    bare = " ".join(_undecorated(header))
+    if role_of(header) or _ABOUT.intersection(header_words(header)) or _ABOUT_IN_CJK.search(header):
+        return False
+    if header_key(bare) in header_key(chosen):
+        return False
+    own, other = _exact_rank(bare), _exact_rank(chosen)
+    return own is not None and other is not None and own <= other
+
+
+def starts_like_prompt(header: str) -> bool:
+    """As `Question - free text` does, which may as well be a remark on the prompt."""
+    first, *rest = re.split(r" [-–—] |[:：/／|]|(?<=[\u3040-\u9fff])[-–—]", header, maxsplit=1)
+    is_about_it = _ABOUT.intersection(header_words(header)) or _ABOUT_IN_CJK.search(header)
+    return bool(rest) and role_of(first) == "prompt" and not role_of(header) and not is_about_it
+
+
+def _exact_rank(header: str) -> int | None:
+    if role_of(header) != "prompt":
+        return None
+    named = [word for word in header_words(header) if word.isalpha() and word.isascii()]
+    named = [word for word in named if not _HARMLESS.fullmatch(word)]
+    return 0 if len(named) == 1 and named[0] in _FIRST_CHOICE else 1
+
+
+def _undecorated(header: str) -> list[str]:
+    words = header_words(_BRACKETED.sub(" ", header))
+    while words and (words[-1] in _AFTER_THE_NOUN or words[-1].isdigit()):
+        words.pop()
+    return words
+
+
+def case_number_rank(header: str) -> int | None:
+    """`TC#` is the tester's name for a case, and so is better than `No.`, which may only count the rows."""
+    if _CASE_NUMBER.fullmatch(header_key(re.sub("[#＃№]", " no ", header))):
+        return 0
+    return 1 if is_serial(header) else None
 
 
 def resembles_prompt(header: str) -> bool:
@@ -178,7 +233,7 @@ def is_header_row(cells: Sequence[str]) -> bool:
 def likely_check(header: str) -> str | None:
     """The check that a column with no role may have been meant as."""
     words = " ".join(header_words(header))
-    if is_results_header([header]) or (_CAPTURED.search(words) and "expect" not in words):
+    if header.endswith(REMARKS) or (_CAPTURED.search(words) and "expect" not in words):
         return None
     known = [key for key, role in _ROLES.items() if role in CHECK_ROLES]
     match = nearest(header_key(header), known, cutoff=0.82)

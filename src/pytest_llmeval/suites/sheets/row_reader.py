@@ -1,0 +1,158 @@
+"""One row of a sheet, or one line of JSON Lines → its case."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core.cases import EVERY_MODEL, Case, Turn
+from ...core.cells import Row
+from ...core.checks import CheckSpec
+from ...core.errors import SetupError
+from ...core.places import Place
+from ...core.settings import Settings
+from ...core.templates import render
+from ...core.text import normalise, shorten
+from .. import fields
+from ..config import Configs
+from . import names
+from .cell_checks import cell_check, doubts, list_checks, split_items
+from .columns import IGNORE, PROMPTFOO, Columns
+from .promptfoo import promptfoo_checks
+
+
+class RowReader:
+    """Makes the cases of one set of columns, and gathers the warnings about their cells."""
+
+    def __init__(self, path: Path, columns: Columns, settings: Settings, configs: Configs) -> None:
+        self._path, self._columns, self._settings, self._configs = path, columns, settings, configs
+        self._checks, self._prompt = columns.checks, columns.prompt
+        self._expectations = frozenset(columns.names[index] for _, index in self._checks)
+        self._known_checks: dict[tuple[str, str], list[CheckSpec]] = {}
+        self.warnings: dict[object, str] = {}  # the first of each kind
+
+    def case(self, place: Place, cells: Sequence[str], written: Sequence[str], values: Mapping[str, Any]) -> Case:
+        """`cells` has the trimmed text of every column, `written` the untrimmed, and `values` becomes `vars`."""
+        row = Row(values, self._expectations)
+        given = self._by_role(cells)
+        modes = {target: cells[index] for target, index in self._columns.modes.items() if cells[index]}
+        if "mode" in given:
+            modes[EVERY_MODEL] = given["mode"]
+        filled = ((role, index) for role, index in self._checks if cells[index])
+        turn = Turn(
+            prompt=self._message(written, cells, row),
+            context=given.get("context"),
+            evidence=given.get("evidence"),
+            images=self._images(given.get("image")),
+            checks=tuple(spec for role, i in filled for spec in self._checks_in(role, i, cells[i], row, place)),
+        )
+        case = Case(
+            id=given.get("id") or given.get("description", ""),
+            place=place,
+            turns=(turn,),
+            system=given.get("system"),
+            conversation=given.get("conversation"),
+            modes=modes,
+            vars=row,
+            repeat=self._count("repeat", given),
+            min_pass=self._count("min_pass", given),
+        )
+        _add_marks(case, given)
+        return case
+
+    def drop_shared_ids(self, cases: Sequence[Case]) -> None:
+        """A repeated `ID` is an error later on. Rows may share a `Prompt ID` or a description, which is then no id."""
+        if self.id_column is None:
+            counts = Counter(case.id for case in cases)
+            for case in cases:
+                if counts[case.id] > 1:
+                    case.id = ""
+
+    @property
+    def id_column(self) -> int | None:
+        """The one whose cells must differ."""
+        for column in self._columns.roles.get("id", ()):
+            if not names.is_second_choice(self._columns.names[column]):
+                return column
+        return None
+
+    def _by_role(self, cells: Sequence[str]) -> dict[str, str]:
+        """The text under each role that has any."""
+        given = {}
+        for role, indexes in self._columns.roles.items():
+            if text := "\n".join([cells[index] for index in indexes if cells[index]]):
+                given[role] = text
+        return given
+
+    def _message(self, written: Sequence[str], cells: Sequence[str], row: Row) -> str:
+        columns = self._columns
+        if self._settings.prompt is not None:
+            named = {name: cells[index] for name, index in columns.template.items() if columns.names[index] in row}
+            text = render(self._settings.prompt, {**self._settings.vars, **row, **named})
+        else:
+            text = cells[self._prompt[0]]
+        # Untrimmed: their spaces set them off from the prompt.
+        prefix = "".join([written[index] for index in columns.roles.get("prefix", ()) if cells[index]])
+        suffix = "".join([written[index] for index in columns.roles.get("suffix", ()) if cells[index]])
+        return prefix + text + suffix
+
+    def _checks_in(self, role: str, index: int, cell: str, row: Row, place: Place) -> list[CheckSpec]:
+        header = self._columns.names[index]
+        try:
+            if isinstance(row.get(header), list) and role != PROMPTFOO:
+                return list_checks(role, row[header], self._configs)
+            if (known := self._known_checks.get((role, cell))) is not None:
+                return known
+            specs = self._checks_in_text(role, cell, row)
+        except SetupError as error:
+            raise SetupError(f"under `{header}`, {error}") from None
+        for doubt in doubts(role, cell):
+            self.warnings.setdefault((index, doubt.kind), f"{place}: under `{header}`, {doubt.message}")
+        if "{{" not in cell:
+            self._known_checks[role, cell] = specs
+        return specs
+
+    def _checks_in_text(self, role: str, cell: str, row: Row) -> list[CheckSpec]:
+        if role == PROMPTFOO:
+            return promptfoo_checks(cell, lambda text: render(text, {**self._settings.vars, **row}))
+        spec = cell_check(role, cell, self._configs)
+        return [spec] if spec else []
+
+    def _count(self, role: str, given: Mapping[str, str]) -> int | None:
+        text = normalise(given.get(role, ""))
+        if text in ("", "-", "n/a", "na", "nan"):
+            return None
+        if re.fullmatch(r"\d{1,5}(,0{1,2}|\.\d+)?(e\+?0?\d)?", text):
+            number = float(text.replace(",", "."))
+            if number >= 1 and number.is_integer():
+                return int(number)
+        (column,) = self._columns.roles[role]
+        raise SetupError(
+            f"`{self._columns.names[column]}` must be a whole number from 1, not `{given[role]}`. If the column "
+            f"means something else, put `{self._columns.setting(IGNORE, column)}` in llmeval.yaml."
+        )
+
+    def _images(self, cell: str | None) -> tuple[Path, ...]:
+        return tuple(map(self._image, split_items(cell, ";\n"))) if cell else ()
+
+    def _image(self, name: str) -> Path:
+        name = name.replace("\\", "/")
+        # A results file lies in an output folder below its input.
+        folders = self._path.parents if ".results." in self._path.name else ()
+        return next((folder / name for folder in folders if (folder / name).exists()), self._path.parent / name)
+
+
+def _add_marks(case: Case, given: Mapping[str, str]) -> None:
+    if names.CASE_NUMBER in given:
+        case.number = shorten(given[names.CASE_NUMBER])
+    if "tags" in given:
+        case.tags = fields.tags(given["tags"])
+    if "skip" in given:
+        case.skip = fields.reasons(given["skip"])
+    if "xfail" in given:
+        case.xfail = fields.reasons(given["xfail"])
+    if "critical" in given:
+        case.critical = fields.is_yes(given["critical"])

@@ -11,6 +11,10 @@ from project import turn_of
 
 AWKWARD = 'Say "hi", \\ {{system}} ${HOME} &a=b #c %41\n第二行'
 SSE, NDJSON = "text/event-stream", "application/x-ndjson"
+NAMED = (
+    'event: thinking\ndata: {"answer": "Hmm"}\n\nevent: say\ndata: {"answer": "你好 there"}\n\n'
+    'event: end\n\nevent: say\ndata: {"answer": " again", "docs": ["a"]}\n\ndata: {"ans'
+)
 TWO_TURNS = [{"id": "a", "turns": [{"prompt": "one"}, {"prompt": "two"}]}]
 
 
@@ -26,6 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.end_headers()
         self.wfile.write(text.encode())
+        self.server.may_close.wait()
 
     do_GET = do_PUT = do_POST
 
@@ -37,8 +42,11 @@ class Handler(BaseHTTPRequestHandler):
 def endpoint():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.calls, server.answer = [], lambda call: {"answer": "fine"}
+        server.may_close = threading.Event()
+        server.may_close.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.may_close.set()
         server.shutdown()
 
 
@@ -91,6 +99,13 @@ def test_any_prompt_arrives_as_written(project, run, endpoint, settings, sent):
         ),
         (SSE, "data: 你好\n\nevent: ping\ndata: x\n\ndata:  there\n\n", {"reply": None}),
         ("text/plain", 'data: {"answer": "你好"}\n\ndata: {"answer": " there"}\n\n', {}),
+        (f"{SSE}; charset=utf-8", "\ufeffdata: 你好\n\ndata:  there\n\n", {"reply": None}),
+        (f"{SSE}; charset=latin-1", "data:你好\r\rdata:  there\r", {"reply": None}),
+        ("text/plain; charset=utf-8", "\ufeff: hi\nid: 1\ndata: 你好 there\n\n", {"reply": None}),
+        (SSE, NAMED, {"reply": "event == 'say' && answer", "done": "event == 'end'"}),
+        (SSE, "event: thinking\ndata: [hm\n\nevent: say\ndata: 你好 there\n\n", {"reply": "event == 'say' && data"}),
+        (SSE, "data: 你好 there\n\nevent: end\ndata: [DONE]\n\n", {"reply": None, "done": "event == 'end'"}),
+        (SSE, 'data: {"event": "say", "answer": "你好 there"}\n\n', {"reply": "event == 'say' && answer || null"}),
         (NDJSON, '{"answer": "你好"}\n{"answer": " there", "end": true}\n', {"done": "end"}),
         (NDJSON, '{"answer": "你"}\n{"answer": "你好"}\n{"answer": "你好 there"}\n', {"stream": "snapshots"}),
     ],
@@ -114,6 +129,8 @@ def test_each_kind_of_response_is_read(run, endpoint, kind, body, settings):
         ((200, "text/html", "<h1>Sign in</h1>"), {}, "not valid JSON: <h1>Sign in"),
         ((200, SSE, 'data: {"answer": "a"}\n\nevent: error\ndata: overloaded\n\n'), {}, "an error: overloaded"),
         ((200, SSE, 'data: {"answer": "a"}\n\ndata: {"answ'), {}, "not valid JSON"),
+        ((200, SSE, "data: It is\n\ndata: allo"), {"reply": None}, "in the middle of an event"),
+        ((200, SSE, "data: a\n\n"), {"reply": None, "done": "event == 'end'"}, "before `done` was true"),
         ((200, NDJSON, '{"answer": "a"}\n{"error": "overloaded"}'), {}, "reported an error"),
         ((200, NDJSON, '{"answer": "a", "end": false}'), {"done": "end"}, "before `done` was true"),
         ((200, NDJSON, '{"answer": "a"}\n{"answer": "ab"}\n{"answer": "abc"}'), {}, "`stream: snapshots`"),
@@ -127,6 +144,20 @@ def test_no_usable_reply_is_an_error_that_says_why(run, endpoint, answer, settin
     record = run(cases=[{"prompt": "hi", "expect": {"forbidden": ["sorry"]}}], **settings).record
     assert record["outcome"] == "ERROR"
     assert said in record["reason"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "settings"),
+    [
+        (SSE, NAMED, {"reply": "event == 'say' && answer", "done": "event == 'end'", "sources": "docs"}),
+        (SSE, "data: 你好 there\n\ndata: [DONE]\n\n", {"reply": None}),
+        (NDJSON, '{"answer": "你好 there", "end": true}\n', {"done": "end"}),
+    ],
+)
+def test_a_stream_ends_at_its_last_event_though_it_stays_open(run, endpoint, kind, body, settings):
+    endpoint.answer = lambda call: (200, kind, body)
+    endpoint.may_close.clear()
+    assert turn_of(run("--llm-timeout=20", "--llm-retries=0", **settings).record)["reply"] == "你好 there"
 
 
 def test_it_shares_the_retries_and_hides_its_token(run, endpoint, monkeypatch):

@@ -50,9 +50,12 @@ class Dispatcher:
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
         try:
-            return await self._ask(self._lane(target), request)
+            reply = await self._ask(self._lane(target), request)
         except CallError as error:
             raise error.reworded(self._secrets.mask(f"{target.name}: {error}")) from error.__cause__
+        if doubt := replies.doubt_about(reply, target.name):
+            self.notify(doubt)
+        return reply
 
     async def prepare(self, target: TargetSpec) -> None:
         """Raises now what the first call would: a judge with no key should cost no reply."""
@@ -104,8 +107,9 @@ class Dispatcher:
     async def _ask(self, lane: Lane, request: Request) -> Reply:
         key = await self._key(lane, request)
         if key and self._options.cache in ("reuse", "replay"):
-            if reply := self._cache.load(key, knows_tools=lane.kind.stable or bool(request.tools)):
-                return reply
+            stored = self._cache.load(key, knows_tools=lane.kind.stable or bool(request.tools))
+            if stored and not replies.broke_off(stored):
+                return stored
             if self._options.cache == "replay":
                 raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
         reply = await lane.ask(request)

@@ -7,52 +7,90 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..core.endings import Ending, ending_of
 from ..core.errors import CallError
 from ..core.messages import Reply
-from ..core.text import normalise
+from ..core.text import normalise, shorten
 
-_FILTERED = {"content_filter", "content_filtered", "sensitive", "safety", "recitation", "guardrail_intervened"}
-_BROKEN_OFF = {"error", "abort", "cancelled", "insufficient_system_resource", "network_error"}
-_TAG = "(?:think|thinking)"
-# Some chat templates put the opening tag in the prompt, so the reply has only the closing one.
-_UNOPENED = re.compile(rf"(?is)\A((?:(?!<{_TAG}>).)*?)(?<![`\"'])(?:(?<! )</{_TAG}>|</{_TAG}>(?![ .,]))")
-_BLOCK = re.compile(rf"(?is)(?<!`)<{_TAG}>(.*?)</{_TAG}>|\A\s*<{_TAG}>(.*)")
+_OPENING = re.compile(r"(?i)<think(?:ing)?>")
+_CLOSING = re.compile(r"(?i)</think(?:ing)?>")
+# A tag in quotes, or one that stands as a word of a sentence, is being talked about.
+_MEANT_OPENING = re.compile(rf"{_OPENING.pattern}(?<!`<think>)(?<!`<thinking>)")
+_MEANT_CLOSING = re.compile(r"(?i)(?<![`\"'])(?:(?<! )</think(?:ing)?>|</think(?:ing)?>(?![ .,]))")
 
 
 def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None) -> Reply:
+    """The reply with its reasoning set apart, its latency, and its cost at the target's own `price`."""
     text, thoughts = _without_reasoning(reply.text)
     cost = reply.cost
     if (price := settings.get("price")) and reply.input_tokens is not None and reply.output_tokens is not None:
         cost = (reply.input_tokens * price["input"] + reply.output_tokens * price["output"]) / 1e6
     reasoning = "\n\n".join(part.strip() for part in (reply.reasoning, *thoughts) if part.strip())
-    latency_ms = latency_ms if reply.latency_ms is None else reply.latency_ms
+    if reply.latency_ms is not None:
+        latency_ms = reply.latency_ms
     return dataclasses.replace(reply, text=text, reasoning=reasoning, cost=cost, latency_ms=latency_ms)
 
 
 def require_usable(reply: Reply) -> None:
     """An empty reply would pass `forbidden` and every `not`, and so would half of one."""
-    reason = (reply.finish_reason or "").lower()
-    if reason in _FILTERED:
-        raise CallError("the provider's content filter stopped the reply.", partial=reply)
-    if reason in _BROKEN_OFF:
-        raise CallError("the provider failed part of the way through the reply.", partial=reply)
+    ending = ending_of(reply.finish_reason)
+    if ending is Ending.FILTERED:
+        raise CallError(f"the provider's content filter stopped the reply ({_reason(reply)}).", partial=reply)
+    if ending is Ending.BROKEN:
+        raise CallError(f"the provider failed part of the way through the reply ({_reason(reply)}).", partial=reply)
     if reply.tool_calls or normalise(reply.text):
         return
-    if reply.cut_off:
+    if ending is Ending.CUT_OFF:
         problem = "the reply was cut off by the token limit before any answer. Raise `max_tokens` in `params`."
+    elif reply.reasoning:
+        problem = "the reply has reasoning but no answer."
     else:
-        problem = "the reply has reasoning but no answer." if reply.reasoning else "the reply is empty."
+        problem = "the reply is empty."
     raise CallError(problem, partial=reply)
 
 
+def broke_off(reply: Reply) -> bool:
+    """The cache may hold such a reply from a version that did not know its finish reason."""
+    return ending_of(reply.finish_reason) in (Ending.FILTERED, Ending.BROKEN)
+
+
+def doubt_about(reply: Reply, target_name: str) -> str | None:
+    """A warning, if the reply is judged although it may not be whole."""
+    if ending_of(reply.finish_reason) is not Ending.UNKNOWN:
+        return None
+    return (
+        f"{target_name} ended a reply with the unknown finish reason `{_reason(reply)}`. "
+        "Such replies are judged as they came: check that they are whole."
+    )
+
+
+def _reason(reply: Reply) -> str:
+    return shorten(str(reply.finish_reason))
+
+
 def _without_reasoning(text: str) -> tuple[str, list[str]]:
+    """The answer, and what stood in <think> tags. Each part of the text is searched once."""
     if "think" not in text.lower():
         return text, []
+    kept: list[str] = []
     thoughts: list[str] = []
-
-    def take(match: re.Match[str]) -> str:
-        thoughts.extend(filter(None, match.groups()))
-        return ""
-
-    answer = _BLOCK.sub(take, _UNOPENED.sub(take, text))
-    return (text if answer == text else answer.strip()), thoughts
+    position = 0
+    # Some chat templates put the opening tag in the prompt, so the reply has only the closing one.
+    closing = _MEANT_CLOSING.search(text)
+    if closing and not _OPENING.search(text, 0, closing.start()):
+        thoughts.append(text[: closing.start()])
+        position = closing.end()
+    while opening := _MEANT_OPENING.search(text, position):
+        before = text[position : opening.start()]
+        closing = _CLOSING.search(text, opening.end())
+        if not closing:
+            if not kept and not before.strip():  # cut off while it was thinking
+                thoughts.append(text[opening.end() :])
+                position = len(text)
+            break
+        kept.append(before)
+        thoughts.append(text[opening.end() : closing.start()])
+        position = closing.end()
+    if not thoughts:
+        return text, []
+    return ("".join(kept) + text[position:]).strip(), thoughts

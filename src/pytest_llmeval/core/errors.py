@@ -29,6 +29,7 @@ class Fault(enum.Enum):
     TIMEOUT = enum.auto()
     UNREACHABLE = enum.auto()  # retry, then stop calling the target
     FATAL = enum.auto()  # stop calling the target now
+    UNAVAILABLE = enum.auto()  # the target says that it is down or overloaded: wait for it
 
 
 class CallError(Exception):

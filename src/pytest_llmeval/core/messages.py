@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .endings import Ending, ending_of
+
 
 @dataclass(frozen=True, slots=True)
 class Image:
@@ -147,7 +149,7 @@ class Reply:
 
     @property
     def cut_off(self) -> bool:
-        return self.finish_reason == "length"
+        return ending_of(self.finish_reason) is Ending.CUT_OFF
 
     def __str__(self) -> str:
         return self.text

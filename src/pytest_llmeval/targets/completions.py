@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..core.endings import Ending, ending_of
 from ..core.errors import CallError, SetupError
 from ..core.messages import Reply, Request, ToolCall
 from ..core.text import shorten
 from ..core.vocabulary import ANY_MAPPING, TEXT, described, mapping_of
+from .faults import reported_error
 
 PARAMS = described(ANY_MAPPING, "Sent with every call as they are: temperature, max_tokens, ...")
 API_SETTINGS = {"model": TEXT, "base_url": TEXT, "api_key": TEXT, "headers": mapping_of(TEXT), "params": PARAMS}
-_ORDINARY_ENDS = ("stop", "end_turn", "stop_sequence", "complete", "eos", "eos_token")
 EVERYTHING = frozenset({"system", "history", "images", "tools"})
 
 
@@ -38,21 +41,14 @@ def completion_arguments(
 
 def read_completion(completion: Any, cost: float | None) -> Reply:
     try:
+        # Routers such as OpenRouter send 200 before the model has answered, so a failure can only be in the body.
+        if _says_something(completion.get("error")):
+            raise reported_error(completion["error"])
         choice = completion["choices"][0]
-        message, usage = choice["message"], completion.get("usage") or {}
-        text, reasoning = _split_content(message.get("content"))
-        refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
-        # litellm fills in zeros where the server sent no usage.
-        counted = bool(usage.get("prompt_tokens") or usage.get("completion_tokens"))
-        return Reply(
-            text=text or refusal or "",
-            reasoning=str(message.get("reasoning_content") or message.get("reasoning") or reasoning),
-            tool_calls=tuple(_tool_call(call["function"], call.get("id")) for call in message.get("tool_calls") or ()),
-            finish_reason=_finish_reason(choice),
-            input_tokens=usage.get("prompt_tokens") if counted else None,
-            output_tokens=usage.get("completion_tokens") if counted else None,
-            cost=cost if counted else None,
-        )
+        error = _field(choice, "error")
+        if _says_something(error):
+            raise reported_error(error, partial=_reply(completion, cost) if choice.get("message") else None)
+        return _reply(completion, cost)
     except (LookupError, TypeError, AttributeError):
         raise not_a_completion(json.dumps(completion, default=str, ensure_ascii=False)) from None
 
@@ -61,25 +57,88 @@ def not_a_completion(body: str) -> CallError:
     return CallError(f"the response is not a chat completion: {shorten(body, 300)}")
 
 
-def _finish_reason(choice: Mapping[str, Any]) -> str | None:
-    """litellm turns a reason that it does not know, such as "error", into "stop"."""
-    native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-    reason = choice.get("finish_reason")
-    return (
-        str(native) if native and reason == "stop" and native.lower() not in _ORDINARY_ENDS else reason and str(reason)
+def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
+    choice = completion["choices"][0]
+    message = choice["message"]
+    text, reasoning = _split_content(message.get("content"))
+    reply = Reply(
+        text=text or _field(message, "refusal") or "",
+        reasoning=_thought(message.get("reasoning_content") or message.get("reasoning")) or reasoning,
+        tool_calls=_tool_calls(message),
+        sources=_sources(completion),
+        finish_reason=_finish_reason(choice),
     )
+    usage = completion.get("usage") or {}
+    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if not (read or written):  # litellm fills in zeros where the server sent no usage
+        return reply
+    return dataclasses.replace(reply, input_tokens=read, output_tokens=written, cost=cost)
+
+
+def _field(part: Mapping[str, Any], name: str) -> Any:
+    """litellm moves the fields that it does not know."""
+    return part.get(name) or (part.get("provider_specific_fields") or {}).get(name)
+
+
+def _says_something(error: object) -> bool:
+    """Some servers put an `error` with empty fields in every response."""
+    if isinstance(error, Mapping):
+        return any(error.values())
+    return bool(error)
+
+
+def _finish_reason(choice: Mapping[str, Any]) -> str | None:
+    """litellm and OpenRouter turn many reasons into "stop", such as "error", and keep the provider's beside it."""
+    reasons = [
+        str(reason) for reason in (choice.get("finish_reason"), _field(choice, "native_finish_reason")) if reason
+    ]
+    by_ending = {ending_of(reason): reason for reason in reasons}
+    for ending in (Ending.FILTERED, Ending.BROKEN):
+        if ending in by_ending:
+            return by_ending[ending]
+    if Ending.CUT_OFF in by_ending:
+        return "length"
+    return by_ending.get(Ending.UNKNOWN) or next(iter(reasons), None)
 
 
 def _split_content(content: Any) -> tuple[str, str]:
+    """The text and the reasoning."""
     if content is None or isinstance(content, str):
         return content or "", ""
     text = "".join(part["text"] for part in content if part.get("type") == "text")
-    return text, "".join(str(part["thinking"]) for part in content if "thinking" in part)
+    return text, "".join(_thought(part["thinking"]) for part in content if "thinking" in part)
 
 
-def _tool_call(function: Mapping[str, Any], call_id: str | None) -> ToolCall:
-    arguments: Any = function.get("arguments") or {}
-    try:
-        return ToolCall(function["name"], json.loads(arguments), id=call_id or "")
-    except (ValueError, TypeError):
-        return ToolCall(function["name"], arguments, id=call_id or "")
+def _thought(thinking: Any) -> str:
+    """Mistral nests a list of text blocks where others have text."""
+    if isinstance(thinking, list):
+        return "".join(map(_thought, thinking))
+    if isinstance(thinking, Mapping):
+        return _thought(thinking.get("text") or thinking.get("thinking") or thinking.get("content"))
+    return str(thinking or "")
+
+
+def _tool_calls(message: Mapping[str, Any]) -> tuple[ToolCall, ...]:
+    calls = message.get("tool_calls") or []
+    if not calls and message.get("function_call"):
+        calls = [{"function": message["function_call"]}]
+    return tuple(map(_tool_call, calls))
+
+
+def _tool_call(call: Mapping[str, Any]) -> ToolCall:
+    call_id = call.get("id") or ""
+    if custom := call.get("custom"):  # a custom tool takes free text
+        return ToolCall(custom["name"], custom.get("input") or "", id=call_id)
+    arguments: Any = call["function"].get("arguments") or {}
+    with contextlib.suppress(ValueError, TypeError):
+        arguments = json.loads(arguments)
+    return ToolCall(call["function"]["name"], arguments, id=call_id)
+
+
+def _sources(completion: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """The addresses that a searching model, such as Perplexity's, lists beside its choices."""
+    lists = [found for name in ("citations", "search_results") if isinstance(found := completion.get(name), list)]
+    if not lists:
+        return None
+    addresses = (item.get("url") if isinstance(item, Mapping) else item for found in lists for item in found)
+    return tuple(dict.fromkeys(address for address in addresses if isinstance(address, str)))

@@ -42,7 +42,7 @@ class DirectTarget(Target):
             raise SetupError("no API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none.")
         self._headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
         self._headers |= settings.get("headers", {})
-        self._wire = Wire(self._url)
+        self._wire = Wire(self._url, setup.secrets)
 
     async def send(self, request: Request) -> Reply:
         arguments = completions.completion_arguments(self._model, self._params, request, self._limit_name)

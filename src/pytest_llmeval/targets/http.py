@@ -22,6 +22,8 @@ _CARRIERS = {
 
 
 class HttpTarget(Target):
+    """A bot behind an endpoint of its own."""
+
     def __init__(self, setup: TargetSetup) -> None:
         self._template = RequestTemplate(setup.settings)
         self._reader = ReplyReader(setup.settings)
@@ -31,7 +33,7 @@ class HttpTarget(Target):
             raise SetupError("`conversation_id` is read but never sent. Put {{conversation_id}} in `body`.")
         self._server_keeps_history = "conversation_id" in names and not names & {"history", "messages"}
         self.accepts = frozenset(need for need, carriers in _CARRIERS.items() if names.intersection(carriers))
-        self._wire = Wire(setup.settings["url"], setup.settings.get("max_bytes", MAX_REPLY_BYTES))
+        self._wire = Wire(setup.settings["url"], setup.secrets, setup.settings.get("max_bytes", MAX_REPLY_BYTES))
 
     async def send(self, request: Request) -> Reply:
         state = (request.chat or ChatState()).values
@@ -47,7 +49,7 @@ class HttpTarget(Target):
 
     async def _turn(self, request: Request, state: dict[str, Any]) -> Reply:
         url, options = self._template.filled(request, state["id"])
-        response = await self._wire.fetch(self._template.method, url, **options)
+        response = await self._wire.fetch(self._template.method, url, self._reader.end_watcher(), **options)
         reply, chat_id = self._reader.read(response)
         if chat_id not in (None, ""):
             state["id"] = chat_id

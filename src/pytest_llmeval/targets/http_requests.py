@@ -35,6 +35,8 @@ def _names(settings: Mapping[str, Any]) -> set[str]:
 
 
 class RequestTemplate:
+    """The address, headers and body of the settings, with their placeholders."""
+
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.names = _names(settings)
         self.method: str = settings.get("method", "POST" if "body" in settings else "GET").upper()

@@ -123,6 +123,8 @@ class LiteLLMTarget(Target):
             if type(cause).__name__.endswith("HTTPStatusError"):
                 response = cause.response  # type: ignore[attr-defined]
                 return status_error(response.status_code, response.text, response.headers)
+        if refusal := next((cause for cause in causes if type(cause).__name__ == "ClientHttpProxyError"), None):
+            return connection_error(refusal, connected=False)
         if "ClientConnectorError" in names:
             return connection_error(causes[-1], connected=False)
         if names & {"TimeoutError", "TimeoutException"}:

@@ -320,7 +320,7 @@ def test_both_cures_for_a_missing_prompt_column_work(sheet, first):
 
 def test_a_cure_costs_no_other_column_its_check_and_reaches_no_other_file(sheet, tmp_path):
     other = write_csv(tmp_path / "eval_b.csv", ["Prompt"], ["one"], ["two"])
-    rows = ["Prompt", "Keywords", "expected: ids"], ["hi", "a", "b"]
+    rows = ["Prompt", "Keywords", "expected: order ids"], ["hi", "a", "b"]
     suite = sheet(*rows, settings=cures_in(sheet(*rows).warnings[0])[0])
     assert (checks(suite), suite.warnings) == ([[("keywords", ["a"]), ("keywords", ["b"])]], [])
     assert prompts(load(other)) == ["one", "two"]

@@ -18,6 +18,10 @@ class Place:
     def __str__(self) -> str:
         return describe_place(shown_path(self.path), self.sheet, self.row, self.line)
 
+    @property
+    def within_file(self) -> str:
+        return f"row {self.row}" if self.row else f"line {self.line}"
+
 
 def describe_place(file: str, sheet: str | None, row: int | None, line: int | None) -> str:
     text = f"{file}:{line}" if line else file

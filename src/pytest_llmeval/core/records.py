@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import hashlib
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -120,6 +121,7 @@ class Record:
     nodeid: str = ""
     kind: str = "case"  # or "classification", or "python"
     suite: str = ""  # the file, relative to pytest's rootdir
+    cases_file: str | None = None  # under `cases: {file: ...}`, relative to the suite's folder
     sheet: str | None = None
     row: int | None = None
     line: int | None = None
@@ -169,8 +171,15 @@ class Record:
         return self.critical or self.sets_min_pass
 
     @property
+    def file(self) -> str:
+        """The one that `row` and `line` are in, relative to pytest's rootdir."""
+        if self.cases_file is None:
+            return self.suite
+        return posixpath.normpath(posixpath.join(posixpath.dirname(self.suite), self.cases_file))
+
+    @property
     def place(self) -> str:
-        place = describe_place(self.suite, self.sheet, self.row, self.line)
+        place = describe_place(self.file, self.sheet, self.row, self.line)
         return f"{place}, case {self.number}" if self.number else place
 
     @property

@@ -24,7 +24,7 @@ class CaseItem(pytest.Function):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         place = self.job.case.place
-        return self.path, (place.row or place.line or 1) - 1, self.name
+        return place.path, (place.row or place.line or 1) - 1, self.name
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
         if isinstance(excinfo.value, pytest.fail.Exception) and not excinfo.value.pytrace:

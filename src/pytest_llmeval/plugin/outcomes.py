@@ -119,7 +119,7 @@ def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, fo
         report.longrepr = (str(item.path), line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
         text = "\n".join((story(record, folder), *map(printable, _against_baseline(record, gates))))
-        _set_text(report, text, record.reason, record.suite, line)
+        _set_text(report, text, record.reason, record.file, line)
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:

@@ -6,7 +6,7 @@ PYTEST_DONT_REWRITE
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +63,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
     if reader is None or name in CONFIG_NAMES:
         return None
     is_named = parent.session.isinitpath(file_path)
-    is_found = ".results." not in name and _matches(file_path, parent.config.getini("llm_files"))
+    is_found = ".results." not in name and _matches(file_path, reader.own_patterns(parent.config.getini("llm_files")))
     # `pytest *.xlsx` also names the lock file that Excel keeps beside an open workbook.
     if name.startswith(("~$", "._")) or not (is_named or is_found):
         return None
@@ -99,7 +99,7 @@ def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
     return for_cases((yield), config, log)
 
 
-def _matches(path: Path, patterns: list[str]) -> bool:
+def _matches(path: Path, patterns: Sequence[str]) -> bool:
     return any(
         fnmatch.fnmatch(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatch.fnmatch(path.name, pattern)
         for pattern in patterns

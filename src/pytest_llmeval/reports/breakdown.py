@@ -65,7 +65,7 @@ def _own_cells(record: Record) -> Iterator[tuple[str, str]]:
     with_role = record.layout.get("with_role", ())
     for header, value in record.vars.items():
         if header not in with_role and not header.endswith(_ADDED_BY_A_RUN):
-            yield header, str(value)
+            yield header, "" if value is None else str(value)
 
 
 def _groups(column: Sequence[tuple[str, Record]]) -> list[Group]:

@@ -59,7 +59,7 @@ class CaseJob(Job):
         played = await self._script.playback(target, sample_key).through(last)
         if len(played) <= self._start:
             broken, _ = self._script.turns[len(played) - 1]
-            return self._unasked(f"the conversation broke off at row {broken.place.row}: {played[-1].error}")
+            return self._unasked(f"the conversation broke off at {broken.place.within_file}: {played[-1].error}")
         sample = Sample()
         for turn, checks, outcome in zip(self.case.turns, self._checks, played[self._start :], strict=False):
             kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])

@@ -8,6 +8,7 @@ import base64
 from ..calls.modes import mode_for
 from ..core.cases import Case, Suite
 from ..core.errors import CallError
+from ..core.places import relative_path
 from ..core.records import Record, TurnRecord, screenshot_path
 from ..core.targets import TargetSpec
 from .sampling import REPEAT, Sampling
@@ -42,9 +43,10 @@ class Job(abc.ABC):
 
     def new_record(self) -> Record:
         """The plugin adds the node id, the file and the model's name."""
-        case = self.case
+        case, suite = self.case, self.suite.path
         return Record(
             kind=self.kind,
+            cases_file=None if case.place.path == suite else relative_path(case.place.path, suite.parent),
             sheet=case.place.sheet,
             row=case.place.row,
             line=case.place.line,

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import fnmatch
 import functools
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import SetupError
-from ..core.places import Place
+from ..core.places import Place, relative_path
 from ..core.settings import Settings
 from ..core.vocabulary import Schema, Vocabulary, as_list
 from .document import Document, Keys
@@ -30,14 +29,16 @@ class Configs:
     def schema(self) -> Schema:
         return build_schema(self.vocabulary)
 
-    def settings_for(self, path: Path, own: Document | None = None) -> Settings:
+    def settings_for(self, path: Path, own: Document | None = None, cases_file: Path | None = None) -> Settings:
+        """A pattern under `files:` may match the suite, or the file that holds its cases."""
+        paths = [path, cases_file] if cases_file else [path]
         settings: dict[str, Any] = {"places": {}, "warnings": []}
         for document in [*self._above(path.parent), *([own] if own else [])]:
             settings["warnings"] += document.warnings
             _overlay(settings, document, document.data, ())
-            relative = Path(os.path.relpath(path, document.path.parent)).as_posix()
+            names = [name for file in paths for name in (file.name, relative_path(file, document.path.parent))]
             for pattern, layer in document.data.get("files", {}).items():
-                if any(_matches(name, pattern) for name in (path.name, relative)):
+                if any(_matches(name, pattern) for name in names):
                     _overlay(settings, document, layer, ("files", pattern))
         return Settings(**settings)
 

@@ -29,7 +29,7 @@ def assign_ids(cases: Sequence[Case]) -> None:
     first: dict[tuple[str | None, str], Case] = {}
     for case in cases:
         if (other := first.setdefault((case.place.sheet, case.id), case)) is not case:
-            where = f"row {other.place.row}" if other.place.row else f"line {other.place.line}"
+            where = other.place.within_file
             raise SetupError(f"{case.place}: the id `{case.id}` is repeated from {where}. Give each case its own.")
 
 

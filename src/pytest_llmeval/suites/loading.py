@@ -51,7 +51,7 @@ def _share_system_prompts(cases: list[Case]) -> None:
             opener = openers.setdefault((case.place.sheet, case.conversation), case)
             if case.system and case.system != opener.system:
                 raise SetupError(
-                    f"{case.place}: a conversation has one system prompt. Put it on row {opener.place.row}, "
+                    f"{case.place}: a conversation has one system prompt. Put it on {opener.place.within_file}, "
                     f"where `{case.conversation}` starts."
                 )
             case.system = opener.system

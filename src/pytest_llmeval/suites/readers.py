@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +14,20 @@ class Reader(NamedTuple):
     suffixes: tuple[str, ...]
     discovered: tuple[str, ...]  # the suffixes that are collected by default, under names such as eval_*
 
+    def own_patterns(self, patterns: Sequence[str]) -> Sequence[str]:
+        """Those of `llm_files` that count. A bare `eval_*` must not turn a project's data sets into tests."""
+        if self.discovered:
+            return patterns
+        return [pattern for pattern in patterns if pattern.lower().endswith(self.suffixes)]
+
 
 # .xlsm, .xls and .ods are here only so that the reader can say how to save them.
 SHEETS = Reader(
     "sheet_suite:read_sheet_suite", (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"), (".csv", ".tsv", ".xlsx")
 )
 YAML = Reader("yaml_suite:read_yaml_suite", (".yaml", ".yml"), (".yaml", ".yml"))
-READERS = (SHEETS, YAML)
+JSON_LINES = Reader("jsonl_suite:read_jsonl_suite", (".jsonl", ".ndjson"), ())
+READERS = (SHEETS, YAML, JSON_LINES)
 
 CONFIG_NAMES = ("llmeval.yaml", "llmeval.yml")
 SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)

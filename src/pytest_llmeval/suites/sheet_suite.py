@@ -10,6 +10,7 @@ from pathlib import Path
 from ..core.cases import Suite
 from ..core.errors import NotASuite, SetupError
 from ..core.places import Place
+from ..core.settings import Settings
 from ..core.text import normalise, suggest
 from ..core.vocabulary import as_list
 from ..tables.grid import MAX_CELLS, TOO_MANY_CELLS, Grid, cell_name
@@ -22,16 +23,15 @@ from .sheets.header import Header, HeaderFinder, placeholders
 from .sheets.rows import Rows, rows_in_words
 
 
-def read_sheet_suite(path: Path, configs: Configs) -> Suite:
-    return _Reader(path, configs).suite()
+def read_sheet_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
+    return _Reader(path, configs, settings or configs.settings_for(path)).suite()
 
 
 class _Reader:
     """Reads one file, and decides which of its sheets are run."""
 
-    def __init__(self, path: Path, configs: Configs) -> None:
-        self._path, self._configs = path, configs
-        self._settings = settings = configs.settings_for(path)
+    def __init__(self, path: Path, configs: Configs, settings: Settings) -> None:
+        self._path, self._configs, self._settings = path, configs, settings
         check_roles(settings, configs.vocabulary.checks)
         self._finder = HeaderFinder(settings)
         try:

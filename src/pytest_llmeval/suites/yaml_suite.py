@@ -9,6 +9,7 @@ from ..core.cases import Case, Suite, Turn
 from ..core.settings import Settings
 from ..core.vocabulary import as_list
 from . import fields
+from .cases_file import read_cases_file
 from .config import Configs
 from .document import Document, Keys
 
@@ -17,6 +18,8 @@ def read_yaml_suite(path: Path, configs: Configs) -> Suite:
     document = Document(path, configs.schema)
     if not document.data.keys() & {"cases", "classify"}:
         raise document.error([], "this suite is empty. Add `cases:` with at least one `- prompt: ...`.")
+    if isinstance(document.data.get("cases"), dict):
+        return read_cases_file(document, configs)
     settings = configs.settings_for(path, document)
     cases = [
         _case(document, written, ("cases", index), settings)

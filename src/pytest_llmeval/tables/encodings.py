@@ -1,4 +1,4 @@
-"""A CSV's bytes → text. Excel saves in the code page of the country, and does not say which."""
+"""A file's bytes → text. Excel saves a CSV in the code page of the country, and does not say which."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _CODE_PAGES = (*(f"cp{page}" for page in range(1250, 1258)), "cp874", "cp932", "
 _WIDER = {"gbk": "gb18030", "gb2312": "gb18030", "big5": "cp950", "shift_jis": "cp932"}
 # These read the same in every code page, and fifty of them would outweigh a row in Korean.
 _ASCII_LINES = re.compile(rb"(?m)^[\x01-\t\x0b-\x7f]*+(?:\n|\Z)")
-_CURE = "Save it as CSV UTF-8, or set `encoding:` for it in llmeval.yaml."
+_CURE = "Save it as {}, or set `encoding:` for it in llmeval.yaml."
 
 
 class Decoded(NamedTuple):
@@ -27,17 +27,17 @@ class Decoded(NamedTuple):
     warning: str | None = None
 
 
-def decode(data: bytes, encoding: str | None = None) -> Decoded:
+def decode(data: bytes, encoding: str | None = None, *, saved_as: str = "CSV UTF-8") -> Decoded:
     """A byte-order mark wins over `encoding`, because a results file is read with its input's settings."""
-    detected = _detected(data)
+    detected, cure = _detected(data), _CURE.format(saved_as)
     if encoding and detected not in _MARKED:
-        return Decoded(_text(data, encoding), encoding)
+        return Decoded(_text(data, encoding, cure), encoding)
     if detected is None:
-        raise SetupError(f"it is not in UTF-8, nor in a code page of Windows. {_CURE}")
-    text = _text(data, detected)
+        raise SetupError(f"it is not in UTF-8, nor in a code page of Windows. {cure}")
+    text = _text(data, detected, cure)
     if detected in _UNICODE:
         return Decoded(text, detected)
-    return Decoded(text, detected, f'it is not in UTF-8, and was read as {detected} ("{_excerpt(text)}"). {_CURE}')
+    return Decoded(text, detected, f'it is not in UTF-8, and was read as {detected} ("{_excerpt(text)}"). {cure}')
 
 
 def _detected(data: bytes) -> str | None:
@@ -52,7 +52,7 @@ def _detected(data: bytes) -> str | None:
     )["encoding"]
 
 
-def _text(data: bytes, encoding: str) -> str:
+def _text(data: bytes, encoding: str, cure: str) -> str:
     try:
         name = codecs.lookup(encoding).name
         return data.decode(_WIDER.get(name, name))
@@ -60,7 +60,7 @@ def _text(data: bytes, encoding: str) -> str:
         raise SetupError(f"`encoding: {encoding}` is unknown. Try utf-8, cp1252, gbk, big5 or shift_jis.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise SetupError(f"line {line} is not valid {encoding}. {_CURE}") from None
+        raise SetupError(f"line {line} is not valid {encoding}. {cure}") from None
 
 
 def _excerpt(text: str) -> str:

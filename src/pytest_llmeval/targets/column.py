@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from ..core.cells import ERROR_VALUE, Row, header_key, was_cut, yaml_text
 from ..core.errors import CallError
 from ..core.messages import Reply, Request
@@ -23,8 +25,9 @@ class ColumnTarget(Target):
                 f"`{header}` is also read as an expectation, so it would be judged against itself. If it holds "
                 f"replies, put `columns: {{ignore: {yaml_text(header)}}}` in llmeval.yaml."
             )
-        cell = str(request.vars[header])
-        if not cell.strip():
+        value = request.vars[header]  # from JSON Lines, it may be of any type
+        cell = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if value is None or not cell.strip():
             raise CallError(f"the cell under `{header}` is empty, so there is no reply to judge.")
         if ERROR_VALUE.fullmatch(cell):
             raise CallError(f"the cell under `{header}` holds the error value {cell}, so there is no reply to judge.")

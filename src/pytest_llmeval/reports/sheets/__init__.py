@@ -25,10 +25,10 @@ def write_sheets(run: RunResults, folder: Path) -> list[Path]:
         if record.layout and record.row:
             by_suite[record.suite].append(record)
     inputs = [real_path(run.root, records[0]) for records in by_suite.values()]
-    alike = Counter(_results_name(suite).casefold() for suite in by_suite)
+    alike = Counter(_results_name(records[0]).casefold() for records in by_suite.values())
     written: list[Path] = []
     for suite, records in by_suite.items():
-        name = _results_name(suite)
+        name = _results_name(records[0])
         folders = [part for part in PurePosixPath(suite).parent.parts if part not in ("..", "/") and ":" not in part]
         path = folder.joinpath(*(folders if alike[name.casefold()] > 1 else ()), name)
         try:
@@ -44,7 +44,7 @@ def _contents(run: RunResults, records: Sequence[Record]) -> bytes:
     except SetupError as error:
         cause = str(error)
     except Exception as error:  # noqa: BLE001  (an odd workbook must not cost the replies)
-        cause = f"{records[0].suite} could not be copied ({describe_exception(error)})."
+        cause = f"{records[0].file} could not be copied ({describe_exception(error)})."
     run.warnings.append(f"{cause} Its results sheet holds only the rows that ran, as they were then.")
     return _filled(run, Source.from_records(records))
 
@@ -57,10 +57,10 @@ def _filled(run: RunResults, source: Source) -> bytes:
     return workbook_results(run, source)
 
 
-def _results_name(suite: str) -> str:
-    path = PurePosixPath(suite)
-    stem = re.sub(r"\.results(\.\d+)?$", "", path.stem)
-    return f"{stem}.results{path.suffix.lower()}"
+def _results_name(record: Record) -> str:
+    """After the suite, since two suites may take their cases from one file."""
+    stem = re.sub(r"\.results(\.\d+)?$", "", PurePosixPath(record.suite).stem)
+    return f"{stem}.results{PurePosixPath(record.file).suffix.lower()}"
 
 
 def _write(run: RunResults, wanted: Path, data: bytes, taken: Collection[Path]) -> Path:

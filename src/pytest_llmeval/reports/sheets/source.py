@@ -31,7 +31,7 @@ class Source:
         path, layouts = real_path(root, records[0]), _layouts(records)
         data = file_bytes(path)
         if {(record.layout or {})["digest"] for record in records} != {file_digest(data)}:
-            raise SetupError(f"{records[0].suite} has changed since it was read.")
+            raise SetupError(f"{records[0].file} has changed since it was read.")
         dialect = layouts[records[0].sheet].dialect
         table = reread_csv(data, dialect) if dialect else parse_table(path, data)
         return cls(table, data, layouts, _by_row(records), records)

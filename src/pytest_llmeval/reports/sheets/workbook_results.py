@@ -34,7 +34,7 @@ _NO_VERDICT = Look(fill="EDEDED")
 
 def workbook_results(run: RunResults, source: Source) -> bytes:
     package = (
-        Package(source.data) if source.data else empty_package(macros=source.records[0].suite.lower().endswith(".xlsm"))
+        Package(source.data) if source.data else empty_package(macros=source.records[0].file.lower().endswith(".xlsm"))
     )
     styles = Styles(package)
     sheets = {sheet.name: sheet for sheet in package.sheets()}

@@ -22,7 +22,7 @@ from ...core.vocabulary import (
 from .classify import CLASSIFY, LABELS, THRESHOLDS
 from .judging import JUDGE_SETTINGS
 from .reprompt import REPROMPT
-from .sheets import SHEET_SETTINGS
+from .sheets import CASES_FILE, SHEET_SETTINGS
 
 _OPTIONAL_TEXT = {"type": ["string", "null"]}
 _REASON = {"type": ["string", "boolean", "object"], "additionalProperties": {"type": ["string", "boolean"]}}
@@ -84,7 +84,7 @@ def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
         **per_file,
         "targets": mapping_of({"$ref": "#/$defs/target"}),
         "files": described(mapping_of(mapping(per_file)), "Settings for the files that match a pattern"),
-        "cases": {"type": "array", "items": {"$ref": "#/$defs/case"}, "minItems": 1},
+        "cases": {**CASES_FILE, "type": ["array", "object"], "items": {"$ref": "#/$defs/case"}, "minItems": 1},
         "classify": CLASSIFY,
     }
     return {

@@ -1,6 +1,11 @@
 """The keys that say how to read a sheet."""
 
-from ...core.vocabulary import COUNT, FLAG, TEXT, TEXTS, described, mapping_of
+from ...core.vocabulary import COUNT, FLAG, TEXT, TEXTS, described, mapping, mapping_of
+
+CASES_FILE = mapping(
+    {"file": described(TEXT, "JSON Lines, a CSV or a workbook, relative to this file. It is read as a sheet")},
+    required=["file"],
+)
 
 SHEET_SETTINGS = {
     "columns": described(mapping_of(TEXTS), "By `prompt`, `ignore`, another role or a check: the column's header"),

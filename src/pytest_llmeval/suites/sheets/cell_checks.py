@@ -33,7 +33,7 @@ _KEYWORD_READERS: Mapping[str, Callable[[str], Sequence[object]]] = {
     "any_keyword": any_keywords,
     "forbidden": forbidden_keywords,
 }
-_LISTS = (*_KEYWORD_READERS, "sources", "mentions")
+LISTS = (*_KEYWORD_READERS, "sources", "mentions")
 _PROSE = ("answer", "rubric")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[•·・▪●◦][ \t]*|(?:[-*–]|\d{1,2}[.)])[ \t]+)")
 _PLACEHOLDER = re.compile(r"n[/.]?a\.?|nan|nil|tb[cd]|to ?do|not applicable|[-—/?]+|不适用|不適用|待定|无|無|なし")
@@ -49,8 +49,8 @@ def split_items(cell: str, separators: str) -> list[str]:
 def doubts(name: str, cell: str) -> Iterator[Doubt]:
     """Where a cell may not be read as its writer meant."""
     word = normalise(cell)
-    if _PLACEHOLDER.fullmatch(word) or (name in _LISTS and word == "none"):
-        quotes = " If it is meant, put quotes around it." if name in _LISTS else ""
+    if _PLACEHOLDER.fullmatch(word) or (name in LISTS and word == "none"):
+        quotes = " If it is meant, put quotes around it." if name in LISTS else ""
         yield Doubt("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
     elif name in _KEYWORD_READERS and _pandas_list(cell) is None:
         yield from keyword_doubts(name, _without_list_marks(cell))
@@ -58,7 +58,7 @@ def doubts(name: str, cell: str) -> Iterator[Doubt]:
 
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     """None for a `no` under a check that is only switched on or off."""
-    if name in _LISTS:
+    if name in LISTS:
         items = _listed(name, cell)
         if not items:
             raise SetupError(f"`{shorten(cell)}` holds nothing to look for. Fill the cell in, or empty it.")
@@ -80,7 +80,7 @@ def list_checks(name: str, items: list[Any], configs: Configs) -> list[CheckSpec
     """For a field of JSON that holds a list, which needs no splitting."""
     if name == "rubric":
         return [_validated(name, item, configs) for item in items]
-    if name in _LISTS or name in _PROSE:
+    if name in LISTS or name in _PROSE:
         items = _numbers_as_text(items)
     return [_validated(name, items, configs)]
 

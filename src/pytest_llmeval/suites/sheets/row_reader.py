@@ -19,7 +19,7 @@ from ...core.text import normalise, shorten
 from .. import fields
 from ..config import Configs
 from . import names
-from .cell_checks import cell_check, doubts, list_checks, split_items
+from .cell_checks import LISTS, cell_check, doubts, list_checks, split_items
 from .columns import IGNORE, PROMPTFOO, Columns
 from .promptfoo import promptfoo_checks
 
@@ -104,6 +104,8 @@ class RowReader:
         try:
             if isinstance(row.get(header), list) and role != PROMPTFOO:
                 return list_checks(role, row[header], self._configs)
+            if isinstance(row.get(header), dict) and role in LISTS:
+                raise SetupError("an object cannot be checked. Write a list, or text.")
             if (known := self._known_checks.get((role, cell))) is not None:
                 return known
             specs = self._checks_in_text(role, cell, row)

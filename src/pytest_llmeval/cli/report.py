@@ -12,6 +12,7 @@ from ..results.baseline import Key
 from ..results.folder import OutputFolder, new_default_folder
 from ..results.gates import is_tolerated_by_gate
 from ..results.merging import merged_run
+from ..results.reviews import apply_stored_reviews
 from ..results.store import FILE_NAME
 from ..results.verdict import NOTHING_JUDGED, Judgement, headline, reasons_to_fail
 from ._flags import add_flags
@@ -33,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.alpha and not args.baseline:
         raise SetupError("--llm-alpha needs --llm-baseline FILE to compare with.")
     merged = merged_run(args.results, args.rootdir)
+    apply_stored_reviews(merged.attempts, merged.root)
     judgement = Judgement(vars(args), merged.root)
     judgement.gates.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
     folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)

@@ -110,10 +110,32 @@ class TurnRecord:
 @dataclass
 class Sample:
     turns: list[TurnRecord] = field(default_factory=list)
+    reviewed: Outcome | None = field(default=None, kw_only=True)  # a person's verdict on these very replies
 
     @property
     def outcome(self) -> Outcome:
-        return worst(turn.outcome for turn in self.turns)
+        return self.reviewed or worst(turn.outcome for turn in self.turns)
+
+
+@dataclass(kw_only=True)
+class Review:
+    """What a person said of a case's reply, beside what its checks said."""
+
+    verdict: Outcome | None  # None where there is only a note
+    note: str
+    checks_said: Outcome
+    checks_reason: str
+    lapsed: str | None = None  # why it no longer holds
+
+    @property
+    def in_words(self) -> str:
+        note = f' ("{self.note}")' if self.note else ""
+        if self.lapsed:
+            return f"A person's {self.verdict or 'note'}{note} has lapsed: {self.lapsed}."
+        if self.verdict is None:
+            return f'A person noted: "{self.note}"'
+        reason = f": {self.checks_reason}" if self.checks_reason else "."
+        return f"A person said {self.verdict}{note}. The checks said {self.checks_said}{reason}"
 
 
 @dataclass(kw_only=True)
@@ -142,6 +164,7 @@ class Record:
     compare_only: bool = False
     xfail: str | None = None  # the reason, if the item was expected to fail
     tolerated: str | None = None  # the reason, if a gate lets this FAIL through
+    review: Review | None = None
     attempt: int = 0  # counts pytest-rerunfailures' reruns
     fingerprint: str = ""  # changes when the case is edited
     usage: Usage = field(default_factory=Usage)
@@ -205,19 +228,27 @@ class Record:
     @property
     def verdict(self) -> str:
         """The outcome in words, the same in every report."""
+        remarks = []
+        if self.review and self.review.verdict is self.outcome and not self.review.lapsed:
+            remarks.append("reviewed")
         if self.outcome is Outcome.FAIL and not self.is_red:
-            return "FAIL (tolerated)" if self.xfail is None else "FAIL (expected)"
-        return self.outcome.value
+            remarks.append("tolerated" if self.xfail is None else "expected")
+        return f"{self.outcome} ({', '.join(remarks)})" if remarks else self.outcome.value
+
+    def all_samples(self) -> list[Sample]:
+        return self.samples
 
     def turns(self) -> Iterator[TurnRecord]:
         return (turn for sample in self.samples for turn in sample.turns)
 
     def to_dict(self) -> dict[str, Any]:
-        samples = [
-            {"turns": [{**vars(turn), "checks": [vars(c) for c in turn.checks]} for turn in sample.turns]}
-            for sample in self.samples
-        ]
-        return {**vars(self), "samples": samples, "usage": vars(self.usage), "judge_usage": vars(self.judge_usage)}
+        return {
+            **vars(self),
+            "samples": [_sample_to_dict(sample) for sample in self.samples],
+            "review": self.review and vars(self.review),
+            "usage": vars(self.usage),
+            "judge_usage": vars(self.judge_usage),
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Record:
@@ -225,7 +256,8 @@ class Record:
             cls,
             data,
             outcome=Outcome(data["outcome"]),
-            samples=[Sample([_turn(turn) for turn in sample["turns"]]) for sample in data["samples"]],
+            samples=[_sample(sample) for sample in data["samples"]],
+            review=_review(data.get("review")),
             usage=_build(Usage, data["usage"]),
             judge_usage=_build(Usage, data["judge_usage"]),
         )
@@ -233,6 +265,23 @@ class Record:
 
 def screenshot_path(png: bytes) -> str:
     return f"screenshots/llmeval-{hashlib.sha256(png).hexdigest()[:12]}.png"
+
+
+def _sample_to_dict(sample: Sample) -> dict[str, Any]:
+    turns = [{**vars(turn), "checks": [vars(check) for check in turn.checks]} for turn in sample.turns]
+    return {name: value for name, value in vars(sample).items() if value} | {"turns": turns}
+
+
+def _sample(data: Mapping[str, Any]) -> Sample:
+    reviewed = data.get("reviewed")
+    return _build(Sample, data, turns=[_turn(turn) for turn in data["turns"]], reviewed=reviewed and Outcome(reviewed))
+
+
+def _review(data: Mapping[str, Any] | None) -> Review | None:
+    if data is None:
+        return None
+    verdict = data["verdict"] and Outcome(data["verdict"])
+    return _build(Review, data, verdict=verdict, checks_said=Outcome(data["checks_said"]))
 
 
 def _turn(data: Mapping[str, Any]) -> TurnRecord:

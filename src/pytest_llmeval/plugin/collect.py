@@ -14,6 +14,7 @@ import pytest
 from ..core.cases import for_model
 from ..core.errors import NotASuite, SetupError
 from ..core.text import digest, printable
+from ..results.reviews import Reviews
 from ..running.file_setup import FileSetup
 from ..running.job import Job
 from ..running.jobs import jobs_of
@@ -44,6 +45,8 @@ class SuiteFile(pytest.Module):
         try:
             suite = load_suite(self.path, worker.services.configs)
             self.file_setup = worker.setups[self.path] = FileSetup.of_suite(worker.services, suite)
+            reviews = worker.reviews[self.path] = Reviews(self.path)
+            suite.warnings += reviews.without_a_case(suite.cases)
             jobs = jobs_of(suite, self.file_setup)
             self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:

@@ -18,7 +18,7 @@ from ..results.gates import Gates
 from ..results.run import Change
 
 _LONGEST_PROPERTY = 2000
-_FREE_TEXT = ("reason", "system", "vars", "samples", "details", "warnings")
+_FREE_TEXT = ("reason", "system", "vars", "samples", "review", "details", "warnings")
 _SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
 _PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
@@ -157,6 +157,8 @@ def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport
     if not report.failed and record.reply is not None:
         checks = [f"{c.outcome} {c.name}: {c.reason}" for turn in record.shown_sample.turns for c in turn.checks]
         values |= {"prompt": record.prompt, "reply": record.reply, "checks": "\n".join(checks)}
+    if record.review:
+        values["review"] = record.review.in_words
     if loops := [turn.reprompt["summary"] for turn in record.turns() if turn.reprompt]:
         values["reprompt"] = "\n".join(loops)
     own = [(name, printable(str(value)[:_LONGEST_PROPERTY])) for name, value in values.items()]

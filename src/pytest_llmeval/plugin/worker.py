@@ -20,6 +20,7 @@ from ..core.targets import TargetSpec
 from ..core.text import printable
 from ..results.baseline import Baseline
 from ..results.gates import Gates
+from ..results.reviews import Reviews
 from ..running.extensions import vocabulary_from
 from ..running.file_setup import FileSetup
 from ..running.services import Services
@@ -63,6 +64,7 @@ class Worker:
         self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
         self._ahead: Ahead | None = None
         self.setups: dict[Path, FileSetup] = {}
+        self.reviews: dict[Path, Reviews] = {}
         self._overrides: dict[tuple[int, object], tuple[object, TargetSpec]] = {}
         self._attempts: Counter[pytest.Item] = Counter()
         self._notes: list[str] = []
@@ -109,6 +111,8 @@ class Worker:
             self._ahead = Ahead(item.session, self.services, dist, self.services.dispatcher.notify)
         target = self.target_of(item, item.funcargs["llm_target"])
         record = item.stash[_RECORD] = self._ahead.result(item, target, self._attempts[item])
+        record.model = models.label_of(item, target)
+        self.reviews[item.path].apply(record, self.services.secrets.mask_all)
         # The text comes with the report, once the record is whole and its secrets are masked.
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")

@@ -79,6 +79,16 @@ def _needed_retries(record: Record) -> bool:
     return sum(sample.outcome is Outcome.PASS for sample in unaided) < (record.min_pass or len(record.samples))
 
 
+def reviews(run: RunResults) -> dict[str, list[tuple[Record, str]]]:
+    """By title: each record that a person reviewed, with its verdict and the review in words."""
+    lists: dict[str, list[tuple[Record, str]]] = {"Lapsed reviews": [], "Reviewed": []}
+    for record in run.records:
+        if record.review:
+            title = "Lapsed reviews" if record.review.lapsed else "Reviewed"
+            lists[title].append((record, f"{record.verdict}. {record.review.in_words}"))
+    return lists
+
+
 def with_change(run: RunResults, change: Change) -> list[Record]:
     return [r for r in run.records if (compared := run.compared.get(r.nodeid)) and compared.change is change]
 

@@ -58,6 +58,9 @@ def _blocks(run: RunResults) -> Iterator[str]:
     unstable = run.unstable
     entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
     yield _folded("Unstable", len(unstable), _some(entries, len(unstable)))
+    for title, reviewed in findings.reviews(run).items():
+        entries = (f"- {_name(record)}: {_code(words, 400)}" for record, words in reviewed)
+        yield _folded(title, len(reviewed), _some(entries, len(reviewed)))
     fixed = findings.with_change(run, Change.FIXED)
     yield _folded("Fixed", len(fixed), _some((f"- {_name(record)}" for record in fixed), len(fixed)))
     yield _folded("Removed", len(run.removed), _some((f"- {_code(name)}" for name in run.removed), len(run.removed)))

@@ -24,6 +24,8 @@ def story(record: Record, folder: Path) -> str:
         lines += _sample(sample, folder)
     if len(record.samples) != 1 or record.kind != "case":
         lines += ["", *labelled(record.outcome, record.reason)]
+    if record.review:
+        lines += labelled("review", f"{record.verdict}. {record.review.in_words}")
     for experiment in experiments_in(record.details):
         lines += experiment.get("story", ())
     return printable("\n".join(lines))

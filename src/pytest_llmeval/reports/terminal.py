@@ -9,7 +9,7 @@ from ..core.places import shown_path
 from ..core.records import Outcome
 from ..core.text import aligned, listed, printable, shorten
 from ..results.run import RunResults
-from . import check_scores, classification, reprompting
+from . import check_scores, classification, findings, reprompting
 from .figures import model_table, reuse
 
 Line = tuple[str, str | None]
@@ -27,6 +27,8 @@ def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     plain += filter(None, [reuse(run)])
     plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
+    for title, reviewed in findings.reviews(run).items():
+        plain += listed(title, [f"{record.nodeid}: {shorten(words, 300)}" for record, words in reviewed])
     tolerated = [record for record in run.records if record.tolerated and record.xfail is None]
     plain += listed("Tolerated", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in tolerated])
     yield from ((line, None) for line in plain)

@@ -83,6 +83,7 @@ def _row(record: Record) -> dict[str, Any]:
         "outcome": record.outcome.value,
         "verdict": record.verdict,
         "reason": record.reason,
+        "review": record.review and record.review.in_words,
         "checks": [dataclasses.asdict(check) | {"outcome": check.outcome.value} for check in checks],
         "passes": record.passes,
         "samples": len(record.samples),

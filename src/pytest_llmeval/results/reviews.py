@@ -1,0 +1,226 @@
+"""People's verdicts on replies: the file beside a suite that keeps them, and what they do to a record."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.cases import Case
+from ..core.errors import SetupError
+from ..core.files import write_atomically
+from ..core.places import Place
+from ..core.records import Outcome, Record, Review, Sample
+from ..core.text import digest, plural, quoted, shorten
+
+FORMAT = 1
+_VERDICTS = {"PASS": Outcome.PASS, "FAIL": Outcome.FAIL, None: None}
+# These are not about the reply, so they can fail on one that a person has passed.
+_MEASURES = ("max_latency_ms", "max_cost", "latency", "cost")
+
+Mask = Callable[[Any], Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredReview:
+    """One line of the file. The prompt and the reply are cut short: they are there for whoever reads it."""
+
+    sheet: str
+    id: str
+    model: str
+    verdict: Outcome | None
+    note: str
+    prompt: str
+    reply: str
+    failed_checks: list[str]
+    fingerprint: str
+    reply_digest: str
+
+    @classmethod
+    def of(cls, record: Record, verdict: Outcome | None, note: str) -> StoredReview:
+        """For the sample that the results sheet shows."""
+        return cls(
+            sheet=record.sheet or "",
+            id=record.case_id,
+            model=record.model,
+            verdict=verdict,
+            note=note,
+            prompt=shorten(record.prompt, 200),
+            reply=shorten(record.reply or "", 200),
+            failed_checks=_failed_checks(record.shown_sample),
+            fingerprint=record.fingerprint,
+            reply_digest=digest(_replies(record.shown_sample), 16),
+        )
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> StoredReview:
+        if row["verdict"] not in _VERDICTS:
+            raise ValueError(f"the verdict on `{row['id']}` is neither PASS, FAIL nor null")
+        texts = {field.name: str(row[field.name]) for field in dataclasses.fields(cls) if field.type == "str"}
+        return cls(**texts, verdict=_VERDICTS[row["verdict"]], failed_checks=list(row["failed_checks"]))
+
+    @property
+    def case(self) -> tuple[str, str, str]:
+        return self.sheet, self.id, self.model
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        """What must stay the same for it to hold."""
+        return self.fingerprint, self.reply_digest
+
+
+class Reviews:
+    """Those of one suite. A case keeps one for each reply that was reviewed, since a bot may give it again."""
+
+    def __init__(self, suite: Path) -> None:
+        """Raises SetupError if the file is damaged: a FAIL that is lost would be a false pass."""
+        self.path = suite.with_name(f"{suite.name}.reviews.json")
+        self._by_case: dict[tuple[str, str, str], dict[tuple[str, str], StoredReview]] = defaultdict(dict)
+        for review in _read(self.path):
+            if review.subject in self._by_case[review.case]:
+                raise SetupError(f"{Place(self.path)}: one reply of `{review.id}` is reviewed twice. Delete one line.")
+            self._by_case[review.case][review.subject] = review
+
+    def add(self, review: StoredReview) -> StoredReview | None:
+        """Returns the earlier review of that reply, which keeps whatever the new one leaves empty."""
+        earlier = self._by_case[review.case].pop(review.subject, None)
+        if earlier:
+            review = dataclasses.replace(
+                review, verdict=review.verdict or earlier.verdict, note=review.note or earlier.note
+            )
+        self._by_case[review.case][review.subject] = review
+        return earlier
+
+    def save(self) -> None:
+        reviews = (review for case in sorted(self._by_case) for review in self._by_case[case].values())
+        lines = ",\n".join(json.dumps(dataclasses.asdict(review), ensure_ascii=False) for review in reviews)
+        text = f'{{"format": {FORMAT}, "reviews": [\n{lines}\n]}}\n'
+        write_atomically(self.path, text.encode(errors="backslashreplace"))
+
+    def without_a_case(self, cases: Iterable[Case]) -> Iterator[str]:
+        """A warning. A row with no ID is renamed when its prompt is edited, so no record could show the lapse."""
+        if not self._by_case:
+            return
+        present = {(case.place.sheet or "", case.id) for case in cases}
+        if gone := [name for sheet, name, _ in self._by_case if (sheet, name) not in present]:
+            yield (
+                f"{Place(self.path)}: the reviews of {plural(len(gone), 'case')} have lapsed, because the suite no "
+                f"longer has {quoted(gone[:5])}. Review the new replies, and delete the old lines."
+            )
+
+    def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
+        """Replaces whatever review the record had. `mask` is for a record that still holds its secrets."""
+        _undo(record)
+        stored = self._by_case.get((record.sheet or "", record.case_id, record.model))
+        if not stored or record.compare_only or record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
+            return
+        holding, lapsed = [], _why_lapsed(record, stored.values())
+        for sample in record.all_samples():
+            review = stored.get((record.fingerprint, digest(mask(_replies(sample)), 16)))
+            if review and (measure := _newly_missed_measure(sample, review)):
+                lapsed = review, f"`{measure}` fails now"
+            elif review and sample.outcome is not Outcome.ERROR:
+                sample.reviewed = review.verdict
+                holding.append(review)
+        if not holding:
+            record.review = _review(record, *lapsed)
+            return
+        outcome = _outcome(record)
+        record.review = _review(record, next((one for one in holding if one.verdict is outcome), holding[0]))
+        if any(review.verdict for review in holding):
+            _overrule(record, outcome, record.review.in_words)
+
+
+def apply_stored_reviews(records: Iterable[Record], root: Path) -> None:
+    """For records that were read back. Where their suite is not at hand, they keep the reviews that they have."""
+    by_suite: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        by_suite[record.suite].append(record)
+    for suite, own in by_suite.items():
+        if (root / suite).is_file():
+            reviews = Reviews(root / suite)
+            for record in own:
+                reviews.apply(record)
+
+
+def _read(path: Path) -> list[StoredReview]:
+    try:
+        data = json.loads(path.read_bytes())
+        if data["format"] != FORMAT:
+            raise SetupError(
+                f"{Place(path)}: this is reviews format {data['format']}, and this version reads format {FORMAT}. "
+                "Upgrade pytest-llmeval."
+            )
+        return [StoredReview.from_row(row) for row in data["reviews"]]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError) as error:
+        cause = f"no {error}" if isinstance(error, KeyError) else getattr(error, "msg", error)
+        place = Place(path, line=getattr(error, "lineno", None))
+        raise SetupError(f"{place}: it is damaged ({cause}). Mend it, or restore it from version control.") from None
+
+
+def _replies(sample: Sample) -> list[object]:
+    """All that the bot said and did, and that a check may have looked at."""
+    replies: list[object] = []
+    for turn in sample.turns:
+        calls = [[call["name"], call["arguments"], bool(call.get("error"))] for call in turn.tool_calls]
+        replies.append([turn.reply, calls, turn.sources, turn.passages])
+    return replies
+
+
+def _failed_checks(sample: Sample) -> list[str]:
+    return [check.name for turn in sample.turns for check in turn.checks if check.outcome is Outcome.FAIL]
+
+
+def _newly_missed_measure(sample: Sample, review: StoredReview) -> str | None:
+    if review.verdict is not Outcome.PASS:
+        return None
+    missed = (name for name in _failed_checks(sample) if name in _MEASURES and name not in review.failed_checks)
+    return next(missed, None)
+
+
+def _why_lapsed(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredReview, str]:
+    *_, newest = stored
+    if newest.fingerprint != record.fingerprint:
+        return newest, "the case or its checks have changed"
+    return newest, "the reply has changed"
+
+
+def _review(record: Record, stored: StoredReview, lapsed: str | None = None) -> Review:
+    return Review(
+        verdict=stored.verdict, note=stored.note, checks_said=record.outcome, checks_reason=record.reason, lapsed=lapsed
+    )
+
+
+def _outcome(record: Record) -> Outcome:
+    """With repeats and no checks, some samples may still be unjudged."""
+    needed = record.min_pass or len(record.samples)
+    failures = sum(sample.outcome is Outcome.FAIL for sample in record.samples)
+    if record.passes >= needed:
+        return Outcome.PASS
+    if len(record.samples) - failures < needed:
+        return Outcome.FAIL
+    return Outcome.RECORDED
+
+
+def _overrule(record: Record, outcome: Outcome, words: str) -> None:
+    if outcome is not record.outcome:
+        record.tolerated = None  # the gates come after this
+    record.outcome, record.reason = outcome, " ".join(words.split())
+    if len(record.samples) > 1:
+        record.reason = f"{record.passes} of {len(record.samples)} passed. {record.reason}"
+
+
+def _undo(record: Record) -> None:
+    if record.review:
+        record.outcome, record.reason = record.review.checks_said, record.review.checks_reason
+        record.review = None
+        for sample in record.all_samples():
+            sample.reviewed = None

@@ -42,7 +42,7 @@ def test_the_file_is_sorted_versioned_and_relative_to_itself(project):
     suite(project, "a", "b")
     project.run(SAVE)
     assert (project.path / "ci/base.json").read_text() == first
-    assert first.startswith('{"format": 1, "cases": [\n{"suite": "../eval_a.csv", "id": "a", "model": "bot"')
+    assert first.startswith('{"format": 2, "cases": [\n{"suite": "../eval_a.csv", "id": "a", "model": "bot"')
 
 
 def test_known_failures_are_green_from_any_working_directory(project, monkeypatch):
@@ -107,7 +107,7 @@ def test_one_models_baseline_holds_for_another(project, server):
         (None, "no such baseline"),
         ('{"format": 1, "cases": [\n<<<<<<< HEAD', "base.json:2: this is no baseline, or a damaged one"),
         ('{"format": 1, "cases": [{"suite": "a"}]}', "damaged"),
-        ('{"format": 2}', "baseline format 2"),
+        ('{"format": 3}', "baseline format 3"),
         ('{"format": 1, "cases": []}', "matches none of the selected cases"),
     ],
 )

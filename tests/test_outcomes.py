@@ -126,7 +126,7 @@ def test_a_run_that_never_starts_leaves_no_old_verdict_in_a_named_folder(project
     project.write(*broken)
     project.pytester.runpytest_inprocess("--llm-model=direct:bot", "--llm-out=out")
     assert not (project.out / "summary.md").exists() and not (project.out / "results.jsonl").exists()
-    assert (project.out / "previous.results.jsonl").exists()
+    assert (project.out / "results.previous.jsonl").exists()
 
 
 def test_a_run_that_judges_nothing_exits_5_unless_that_is_its_purpose(project):

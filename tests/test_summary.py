@@ -38,7 +38,7 @@ def run_full_of(text, size=1):
             compared[records[-1].nodeid] = Compared(Change(change), "PASS", f"old {text}")
         records.append(classification())
         records[-1].nodeid = records[-1].model = records[-1].case_id = name
-    gates = [GateResult(text, False, [text, *[f"x{text}", f"  {text}"] * size])] * size
+    gates = [GateResult(text, False, [text, *[f"x{text}", f"{text}x"] * size], lists=[text])] * size
     return run_of(*records, headline=f"x {text}", gates=gates, compared=compared, removed=[text] * size)
 
 
@@ -81,7 +81,7 @@ def test_one_failure_among_thousands_is_not_rounded_away(summary):
 
 
 def test_a_run_that_judged_nothing_has_no_tick_and_no_rate(summary):
-    text = summary(run_of(record("a", "RECORDED"), passed=True, headline="Nothing was judged."))
+    text = summary(run_of(record("a", "RECORDED"), passed=True))
     assert text.startswith("## ⚪ LLM tests: nothing was judged")
     assert "| `bot` | - | - |" in text
 

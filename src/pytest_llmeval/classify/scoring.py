@@ -61,10 +61,26 @@ def details_of(trials: Sequence[Trial]) -> ClassificationDetails:
         missed=missed,
         unread={trouble: count for trouble, count in sorted(troubles.items()) if trouble},
         description=joined(trials[0].descriptions) or None,
+        wrong_by_batch=_wrong_by_batch(trials),
         story=[],
     )
     details["story"] = ["", *score_lines(details)]
     return details
+
+
+def rightness(trial: Trial) -> dict[str, bool]:
+    """Of each example that the trial has an answer for."""
+    return {e.id: trial.answers[e.id].label == e.label for e in trial.plan.tested if e.id in trial.answers}
+
+
+def _wrong_by_batch(trials: Sequence[Trial]) -> list[list[int]]:
+    """The examples of a batch can fail together. So can all that are asked with one trained description."""
+    first = trials[0]
+    batches: list[Sequence[Example]] = []
+    for problem in first.plan.problems:
+        batches += [problem.test] if problem.id in first.descriptions else first.batches_of(problem)
+    rights = [rightness(trial) for trial in trials]
+    return [[sum(not right[example.id] for example in batch) for right in rights] for batch in batches]
 
 
 def _miss(example: Example, answer: Answer, *, with_thumbnail: bool) -> MissedExample:

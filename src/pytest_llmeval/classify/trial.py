@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -56,17 +55,28 @@ class Trial:
     def descriptions(self) -> dict[str, str]:
         return {name: self._described[name] for name in self._calls if name in self._described}
 
-    async def run(self, *, test: bool = True) -> None:
-        """Raises nothing: what goes wrong is among the `failures`."""
-        await asyncio.gather(*(self._solve(problem, test) for problem in self.plan.problems))
+    def batches_of(self, problem: Problem) -> list[Sequence[Example]]:
+        size = self.plan.settings.batch_size
+        return [problem.test[start : start + size] for start in range(0, len(problem.test), size)]
 
-    async def _solve(self, problem: Problem, test: bool) -> None:
+    async def run(self, only: Collection[str] | None = None) -> None:
+        """Raises nothing: what goes wrong is among the `failures`.
+
+        With `only`, just the batches that hold those examples are asked. If it is empty, the trial only trains.
+        """
+        problems = [p for p in self.plan.problems if not only or any(example.id in only for example in p.test)]
+        await asyncio.gather(*(self._solve(problem, only) for problem in problems))
+
+    async def _solve(self, problem: Problem, only: Collection[str] | None) -> None:
         opening = await self._open(problem)
-        if opening is not None and test:
-            size = self.plan.settings.batch_size
-            batches = [problem.test[start : start + size] for start in range(0, len(problem.test), size)]
-            names = [problem.id or f"batch {number}" for number in range(1, len(batches) + 1)]
-            await asyncio.gather(*map(functools.partial(self._test, problem, opening), names, batches))
+        if opening is None:
+            return
+        tests = [
+            self._test(problem, opening, problem.id or f"batch {number}", batch)
+            for number, batch in enumerate(self.batches_of(problem), 1)
+            if only is None or any(example.id in only for example in batch)
+        ]
+        await asyncio.gather(*tests)
 
     async def _open(self, problem: Problem) -> Parts | None:
         calls, name = self._calls[problem.id], f"{problem.id} training".strip()

@@ -22,6 +22,15 @@ def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:
             parser.add_argument(flag_of(name), type=read, dest=name, metavar=metavar, help=text)
 
 
+def add_rootdir(parser: argparse.ArgumentParser) -> None:
+    text = "pytest's rootdir (default: found from the working directory)"
+    parser.add_argument("--rootdir", type=absolute_path, help=text)
+
+
+def absolute_path(text: str) -> Path:
+    return Path(text).absolute()
+
+
 def _value(name: str, text: str) -> Any:
     try:
         value = parsed(name, text)

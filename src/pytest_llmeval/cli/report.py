@@ -3,54 +3,81 @@
 from __future__ import annotations
 
 import argparse
+import fnmatch
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.errors import SetupError
+from ..core.flags import missing_baseline
+from ..core.places import relative_path
 from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.baseline import Key
-from ..results.folder import OutputFolder, new_default_folder
+from ..results.conclusion import CANNOT_WRITE, Conclusion
+from ..results.earlier_run import EarlierRun
+from ..results.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
 from ..results.gates import is_tolerated_by_gate
 from ..results.merging import merged_run
 from ..results.reviews import apply_stored_reviews
+from ..results.run import RunResults
 from ..results.store import FILE_NAME
-from ..results.verdict import NOTHING_JUDGED, Judgement, headline, reasons_to_fail
-from ._flags import add_flags
+from ..suites.readers import DEFAULT_PATTERNS
+from ._flags import absolute_path, add_flags, add_rootdir
 
-
-def _absolute(text: str) -> Path:
-    return Path(text).absolute()
+_NO_SUITES_INSIDE = (".*", DEFAULT_FOLDER, "node_modules", "site-packages")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("results", nargs="+", type=_absolute, metavar="RESULTS", help="a results.jsonl, or its folder")
     parser.add_argument(
-        "--rootdir", type=_absolute, help="pytest's rootdir (default: found from the working directory)"
+        "results", nargs="+", type=absolute_path, metavar="RESULTS", help="a results.jsonl, or its folder"
     )
-    add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "alpha", "record_only")
+    add_rootdir(parser)
+    add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "confirm", "alpha", "record_only")
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.alpha and not args.baseline:
-        raise SetupError("--llm-alpha needs --llm-baseline FILE to compare with.")
+    is_also_input = args.out and any(args.out.resolve() in (p.resolve(), p.resolve().parent) for p in args.results)
+    earlier = EarlierRun(args.out) if args.out and not is_also_input else None
+    if problem := missing_baseline(vars(args)):
+        raise SetupError(problem)
     merged = merged_run(args.results, args.rootdir)
     apply_stored_reviews(merged.attempts, merged.root)
-    judgement = Judgement(vars(args), merged.root)
-    judgement.gates.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
-    folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
-    had_gates = any(map(is_tolerated_by_gate, merged.attempts))
-    for record in merged.attempts:
-        judgement.gates.apply(record)
-        folder.append(record)
-    merged.warnings += folder.warnings
-    if had_gates and not judgement.gates:
+    conclusion = Conclusion(vars(args), merged.root)
+    gates = conclusion.gates
+    if gates.against:
+        gates.against.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
+    if any(map(is_tolerated_by_gate, merged.attempts)) and not (gates or gates.only_measures):
         merged.warnings.append("These results were held to a gate. Give its flags here too, or every FAIL counts.")
-    judgement.gates.conclude(merged)
-    code = 1 if reasons_to_fail(merged) else 5 if merged.nothing_judged and not args.record_only else 0
-    merged.passed = code == 0
-    merged.headline = NOTHING_JUDGED if code == 5 else headline(merged)
-    files = [folder.path / FILE_NAME, *judgement.save_baseline(merged), *write_reports(merged, folder.path)]
-    folder.close()
+    merged.suites_left_out = sorted(set(_suites_beside(merged)) - {record.suite for record in merged.records})
+    if gates and merged.suites_left_out:
+        merged.warnings.append(f"No results were given for {', '.join(merged.suites_left_out)}. Is a shard missing?")
+    folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
+    for record in merged.attempts:
+        gates.apply(record)
+        folder.append(record)
+    if earlier:
+        earlier.discard()
+    merged.warnings += folder.warnings
+    gates.conclude(merged)
+    code = conclusion.reach(merged)
+    files = [folder.path / FILE_NAME, *conclusion.files, *write_reports(merged, folder.path)]
+    merged.warnings += folder.close()
     for text, _ in summary(merged, files, list_failures=True):
         print(text)
-    return code
+    return 2 if code == CANNOT_WRITE else code  # the command's code for all bad input
+
+
+def _suites_beside(run: RunResults) -> Iterator[str]:
+    """Files named like suites, in the top folders of those that ran. A shard of whole files knows of no others."""
+    tops = {Path(record.suite).parts[:-1][:1] for record in run.cases} - {("..",)}
+    for top in tops:
+        for folder, subfolders, names in os.walk(run.root.joinpath(*top)):
+            subfolders[:] = [name for name in subfolders if not _matches(name, _NO_SUITES_INSIDE)]
+            for name in names:
+                if _matches(name, tuple(DEFAULT_PATTERNS)) and ".results." not in name:
+                    yield relative_path(Path(folder, name), run.root)
+
+
+def _matches(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatch.fnmatch(name, pattern) for pattern in patterns)

@@ -44,6 +44,7 @@ class ClassificationDetails(TypedDict):
     missed: list[MissedExample]
     unread: dict[str, int]  # how many answers gave no label, by cause
     description: str | None
+    wrong_by_batch: NotRequired[list[list[int]]]  # for examples that can fail together, how many did in each sample
     story: list[str]  # lines for the item's failure text
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import tempfile
 from pathlib import Path
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -28,6 +29,17 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """None if files can be written there. The folder need not exist yet, and nothing is left behind."""
+    try:
+        existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+            probe.write(b"0")
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
 
 
 def ignore_in_git(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,8 +40,19 @@ FLAGS = {
     "min_pass_rate": (_RATE, "R", "each model must pass this share of its cases; single FAILs are tolerated"),
     "save_baseline": (PATH, "FILE", "write this run's results to a baseline"),
     "baseline": (PATH, "FILE", "only regressions against this baseline fail the run"),
+    "confirm": (SWITCH, "", "with a baseline: ask a case that fell again, and fail only on a confirmed regression"),
     "alpha": (_ALPHA, "A", "with a baseline: only a drop beyond chance at this level fails the run"),
 }
+BASELINE_SAMPLES = 5  # the default --llm-repeat when --llm-confirm saves a baseline
+
+
+def missing_baseline(flags: Mapping[str, Any]) -> str | None:
+    """What to say if a flag that needs a baseline has none."""
+    if flags.get("baseline") or (flags.get("confirm") and flags.get("save_baseline")):
+        return None
+    if flags.get("confirm"):
+        return "--llm-confirm needs --llm-save-baseline FILE to make a baseline, or --llm-baseline FILE to hold to one."
+    return "--llm-alpha needs --llm-baseline FILE to compare with." if flags.get("alpha") else None
 
 
 def flag_of(name: str) -> str:

@@ -110,6 +110,7 @@ class TurnRecord:
 @dataclass
 class Sample:
     turns: list[TurnRecord] = field(default_factory=list)
+    examples: dict[str, bool] = field(default_factory=dict)  # of a classification: right or wrong, by id
     reviewed: Outcome | None = field(default=None, kw_only=True)  # a person's verdict on these very replies
 
     @property
@@ -158,6 +159,8 @@ class Record:
     tags: list[str] = field(default_factory=list)
     vars: Mapping[str, Any] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
+    # Asked again under --llm-confirm. They were chosen by the outcome, so no rate counts them.
+    confirmations: list[Sample] = field(default_factory=list)
     min_pass: int | None = None  # None means all
     sets_min_pass: bool = False  # rather than inherit it
     critical: bool = False
@@ -213,7 +216,7 @@ class Record:
     def shown_sample(self) -> Sample:
         """The sample that explains the outcome."""
         fallback = self.samples[0] if self.samples else Sample()
-        return next((sample for sample in self.samples if sample.outcome is self.outcome), fallback)
+        return next((s for s in (*self.samples, *self.confirmations) if s.outcome is self.outcome), fallback)
 
     @property
     def prompt(self) -> str:
@@ -246,6 +249,7 @@ class Record:
             **vars(self),
             "samples": [_sample_to_dict(sample) for sample in self.samples],
             "review": self.review and vars(self.review),
+            "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
             "usage": vars(self.usage),
             "judge_usage": vars(self.judge_usage),
         }
@@ -258,6 +262,7 @@ class Record:
             outcome=Outcome(data["outcome"]),
             samples=[_sample(sample) for sample in data["samples"]],
             review=_review(data.get("review")),
+            confirmations=[_sample(sample) for sample in data.get("confirmations", ())],
             usage=_build(Usage, data["usage"]),
             judge_usage=_build(Usage, data["judge_usage"]),
         )

@@ -19,6 +19,7 @@ import pytest
 
 from ..core.records import Record
 from ..core.targets import TargetSpec
+from ..running.sampling import Sampling
 from ..running.services import Services
 from . import internals
 from .items import CaseItem
@@ -38,9 +39,14 @@ class _Started:
 
 class Ahead:
     def __init__(
-        self, session: pytest.Session, services: Services, dist: str | None, warn: Callable[[str], None]
+        self,
+        session: pytest.Session,
+        services: Services,
+        dist: str | None,
+        sampling_for: Callable[[CaseItem, TargetSpec], Sampling],
     ) -> None:
-        self._config, self._services, self._warn = session.config, services, warn
+        self._config, self._services, self._warn = session.config, services, services.dispatcher.notify
+        self._sampling_for = sampling_for
         self._items = items = session.items
         self._index = {item: index for index, item in enumerate(items)}
         self._ends = _ends(items, dist, services.options.workers)
@@ -55,7 +61,7 @@ class Ahead:
         if started and started.target is not target:
             started.future.cancel()
             started = None
-        future = started.future if started else self._services.loop.start(item.job.run(target, attempt))
+        future = started.future if started else self._start(item, target, attempt)
         if self._services.options.concurrency > 1 and item in self._index:
             self._start_following(item, target, 0 if started else item.job.calls)
         try:
@@ -67,6 +73,9 @@ class Ahead:
         """The item ended without needing its calls."""
         if started := self._take(item):
             started.future.cancel()
+
+    def _start(self, item: CaseItem, target: TargetSpec, attempt: int) -> concurrent.futures.Future[Record]:
+        return self._services.loop.start(item.job.run(target, attempt, self._sampling_for(item, target)))
 
     def _take(self, item: CaseItem) -> _Started | None:
         if started := self._started.pop(item, None):
@@ -85,7 +94,7 @@ class Ahead:
                 target = running_target if is_overridden(item) else parameter_of(item)
                 if not isinstance(target, TargetSpec) or not self._has_room(item, target, own_calls):
                     return
-                self._started[item] = _Started(target, self._services.loop.start(item.job.run(target, 0)))
+                self._started[item] = _Started(target, self._start(item, target, 0))
                 self._per_target[target] += 1
                 self._calls_promised += item.job.calls
             self._cursor += 1

@@ -44,16 +44,20 @@ class SuiteFile(pytest.Module):
         worker = worker_of(self.config)
         try:
             suite = load_suite(self.path, worker.services.configs)
+            worker.gating.require_its_sheets(suite)
             self.file_setup = worker.setups[self.path] = FileSetup.of_suite(worker.services, suite)
             reviews = worker.reviews[self.path] = Reviews(self.path)
             suite.warnings += reviews.without_a_case(suite.cases)
             jobs = jobs_of(suite, self.file_setup)
             self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:
+            message = str(error)
             if isinstance(error, NotASuite) and not self.session.isinitpath(self.path):
-                data.passed_over.append(self.path)
-                return
-            raise self.CollectError(printable(worker.services.secrets.mask(str(error)))) from None
+                if (why_not := worker.gating.lost_suite(self.path)) is None:
+                    data.passed_over.append(self.path)
+                    return
+                message += f" {why_not}"
+            raise self.CollectError(printable(worker.services.secrets.mask(message))) from None
         self.add_marker("llm")
         worker.note_suite(suite, len(jobs), len(jobs) * len(self._variants))
         for sheet, group in itertools.groupby(jobs, lambda job: job.case.place.sheet):

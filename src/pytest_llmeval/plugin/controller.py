@@ -13,10 +13,10 @@ from ..core.records import Outcome, Record
 from ..core.text import printable
 from ..reports.files import write_reports
 from ..reports.terminal import summary
+from ..results.conclusion import Conclusion
 from ..results.folder import OutputFolder
-from ..results.run import RunResults
+from ..results.run import RunResults, was_cut_short
 from ..results.store import FILE_NAME
-from ..results.verdict import NOTHING_JUDGED, Judgement, headline
 from .data import CONTROLLER, RECORD, PluginData, data_of
 from .details import few_details
 from .gating import remember_for_last_failed, report_gates
@@ -24,10 +24,12 @@ from .other_failures import other_failures
 
 
 class Controller:
+    """Writes each record as it arrives, and at the end concludes the run and writes its reports."""
+
     def __init__(self, config: pytest.Config, data: PluginData) -> None:
         self._config, self._data = config, data
         try:
-            self.judgement = Judgement(data.flags, config.rootpath)
+            self.conclusion = Conclusion(data.flags, config.rootpath)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
         self._folder = OutputFolder(data.out, is_default="out" not in data.flags)
@@ -48,7 +50,8 @@ class Controller:
             self._folder.append(record)
         except OSError as error:
             pytest.exit(
-                f"cannot write results to {self._folder.path}: {error.strerror}. Choose another --llm-out.",
+                f"cannot write results to {self._folder.path}: {error.strerror}. Make room there, or choose another "
+                "--llm-out.",
                 pytest.ExitCode.USAGE_ERROR,
             )
 
@@ -64,39 +67,27 @@ class Controller:
         if not self._attempts and (not is_asked_for or session.testsfailed):
             return
         run = self._run = RunResults(self._attempts, self._config.rootpath)
-        run.interrupted = bool(run.records) and len(run.records) < run.records[0].planned
+        run.interrupted = was_cut_short(self._attempts)
         run.other_failures = other_failures(self._data.failures_with_no_record, run.records)
         if run.cases or is_asked_for:
-            self.judgement.gates.conclude(run)
+            self.conclusion.gates.conclude(run)
             report_gates(session, run.gates)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if (run := self._run) and run.records and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
-            only_gates_failed = session.testsfailed == sum(not gate.passed for gate in run.gates)
-            is_empty = run.nothing_judged and only_gates_failed and "record_only" not in self._data.flags
-            if is_empty and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-                session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
-            run.warnings += self._folder.warnings
-            run.passed = session.exitstatus == pytest.ExitCode.OK
-            run.headline = NOTHING_JUDGED if is_empty else headline(run)
-            self._files = [self._folder.path / FILE_NAME, *self._save_baseline(run, session)]
-            self._files += write_reports(run, self._folder.path)
-        self._folder.close()
+        run = self._run
+        if run and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
+            session.exitstatus = self.conclusion.reach(run, _code_without_gates(session, run))
+            if run.records:
+                run.warnings += self._folder.warnings
+                reports = write_reports(run, self._folder.path)
+                self._files = [self._folder.path / FILE_NAME, *self.conclusion.files, *reports]
+        last_warnings = self._folder.close()
+        if run:
+            run.warnings += last_warnings
 
     def pytest_unconfigure(self) -> None:
         if self._run:  # only now has pytest written its own list
             remember_for_last_failed(self._config, self._run.gates)
-
-    def _save_baseline(self, run: RunResults, session: pytest.Session) -> list[Path]:
-        try:
-            return self.judgement.save_baseline(run)
-        except (SetupError, OSError) as error:
-            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
-            run.passed = False
-            run.headline = (
-                f"FAILED: the baseline could not be saved ({error}). `llmeval report` can save it from the results."
-            )
-            return []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
@@ -107,6 +98,13 @@ class Controller:
             lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
             for text, colour in (*lines, *summary(self._run, self._files)):
                 terminalreporter.line(text, **({colour: True} if colour else {}))
+
+
+def _code_without_gates(session: pytest.Session, run: RunResults) -> int:
+    only_gates_failed = session.testsfailed == sum(not gate.passed for gate in run.gates) > 0
+    if session.exitstatus == pytest.ExitCode.TESTS_FAILED and only_gates_failed:
+        return pytest.ExitCode.OK
+    return session.exitstatus
 
 
 def controller_of(config: pytest.Config) -> Controller:

@@ -6,17 +6,19 @@ import json
 import threading
 from typing import Any
 
+from ..core.files import why_unwritable
 from .data import data_of
 
 
 def configure_worker(node: Any) -> None:
     data = data_of(node.config)
     given: dict[str, Any] = {"out": str(data.out), "dist": node.config.getoption("dist"), "run_id": data.run_id}
+    given["why_unwritable"] = why_unwritable(data.out)
     if data.has_gates:
         from .controller import controller_of
 
-        if baseline := controller_of(node.config).judgement.gates.baseline:
-            given["baseline"] = json.dumps(baseline.rows())
+        if against := controller_of(node.config).conclusion.gates.against:
+            given["baseline"] = json.dumps(against.baseline.rows())
     if data.flags.keys() & {"max_calls", "max_cost"}:
         given["budget"] = _serve_budget(node)
     node.workerinput["llmeval"] = given

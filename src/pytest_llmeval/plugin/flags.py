@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import argparse
 from typing import Any
 
 import pytest
 
-from ..core.flags import FLAGS, NAMES, PATH, SWITCH, flag_of, parsed
+from ..core.flags import BASELINE_SAMPLES, FLAGS, NAMES, PATH, SWITCH, flag_of, missing_baseline, parsed
 from ..suites.readers import DEFAULT_PATTERNS
 
 
@@ -25,28 +25,30 @@ def add_options(parser: pytest.Parser) -> None:
 
 
 def read_flags(config: pytest.Config) -> dict[str, Any]:
-    """Those that are set. A path in the ini file is relative to that file."""
-    values = {}
-    for name, (kind, _, _) in FLAGS.items():
-        given, base = config.getoption(f"llm_{name}"), config.invocation_params.dir
-        if given is None:
-            given, base = _from_ini(config, f"llm_{name}"), config.inipath.parent if config.inipath else base
-            if given in ("", [], None) or given is False:
-                continue
-        if kind is NAMES:
-            values[name] = [_parsed(name, text) for text in given]
-        else:
-            values[name] = base / _parsed(name, given).expanduser() if kind is PATH else _parsed(name, given)
-    if "alpha" in values and "baseline" not in values:
-        raise pytest.UsageError("--llm-alpha needs --llm-baseline FILE to compare with.")
+    """Those that are set."""
+    values = {name: value for name in FLAGS if (value := read_flag(config, config.option, name)) is not None}
+    if not (config.option.llm_confirm or values.keys() & {"baseline", "save_baseline"}):
+        values.pop("confirm", None)  # in the ini file, it waits for a baseline
+    if problem := missing_baseline(values):
+        raise pytest.UsageError(problem)
+    if "confirm" in values and "save_baseline" in values:
+        values.setdefault("repeat", BASELINE_SAMPLES)
     return values
 
 
-def out_before_configure(config: pytest.Config) -> Path | None:
-    if given := config.known_args_namespace.llm_out:
-        return config.invocation_params.dir / Path(given).expanduser()
-    given = config.getini("llm_out")
-    return config.inipath.parent / Path(given).expanduser() if given and config.inipath else None
+def read_flag(config: pytest.Config, arguments: argparse.Namespace, name: str) -> Any:
+    """From the command line, or else from the ini file, to which a path there is relative. None if it is not set."""
+    kind = FLAGS[name][0]
+    given, base = getattr(arguments, f"llm_{name}", None), config.invocation_params.dir
+    if given is None:
+        given = _from_ini(config, f"llm_{name}")
+        if given in ("", [], None) or given is False:
+            return None
+        if config.inipath:
+            base = config.inipath.parent
+    if kind is NAMES:
+        return [_parsed(name, text) for text in given]
+    return base / _parsed(name, given).expanduser() if kind is PATH else _parsed(name, given)
 
 
 def _from_ini(config: pytest.Config, name: str) -> Any:

@@ -21,7 +21,7 @@ def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
     for gate in gates:
         name = printable(gate.name)
         nodeid, location = f"{_FILE}::{name}", (_FILE, None, name)
-        text = printable(("partial: " if gate.partial else "") + "\n".join(gate.lines))
+        text = printable(("partial: " if gate.partial else "") + "\n".join((*gate.lines, *gate.lists)))
         hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
         for when in _PHASES:
             failed = when == "call" and not gate.passed

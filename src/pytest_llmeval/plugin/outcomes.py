@@ -13,12 +13,11 @@ from ..core.records import Outcome, Record
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
 from ..reports.story import labelled, story
-from ..results.comparison import compare
 from ..results.gates import Gates
 from ..results.run import Change
 
 _LONGEST_PROPERTY = 2000
-_FREE_TEXT = ("reason", "system", "vars", "samples", "review", "details", "warnings")
+_FREE_TEXT = ("reason", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
 _SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
 _PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
@@ -123,12 +122,16 @@ def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, fo
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:
-    compared = gates.baseline and compare(record, gates.baseline)
+    compared = gates.against and gates.against.compare(record)
     if not compared:
         return []
     was = f"; it was {compared.was}" if compared.was else ""
-    old_reply = compared.old_reply if compared.change is Change.REGRESSED else None
-    return [*labelled("baseline", f"{compared.change}{was}"), *labelled("was", old_reply)]
+    lines = labelled("baseline", compared.note or f"{compared.change}{was}")
+    if compared.change in (Change.REGRESSED, Change.NOT_CONFIRMED):
+        if len(record.shown_sample.turns) > 1 and compared.old_reply:
+            lines += labelled("broke in", f"turn {compared.turn + 1}")
+        lines += labelled("was", compared.old_reply)
+    return lines
 
 
 def _set_text(report: pytest.TestReport, text: str, headline: str, file: str, line: int) -> None:

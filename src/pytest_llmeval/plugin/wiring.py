@@ -5,7 +5,10 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import errno
 import fnmatch
+import os
+import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,9 +19,12 @@ from .. import hookspecs
 from ..suites.readers import CONFIG_NAMES, YAML, reader_of
 from . import flags
 from .data import CONTROLLER, DATA, RECORD, PluginData, data_of
+from .earlier_run import set_earlier_run_aside, settle_earlier_run
 
 if TYPE_CHECKING:
     from .collect import SuiteFile
+
+_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -29,21 +35,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     flags.add_options(parser)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
-    try:
-        return (yield)
-    except Exception:  # a conftest.py that cannot be imported ends the run before any other hook
-        if out := flags.out_before_configure(early_config):
-            from ..results.folder import set_verdict_aside
-
-            set_verdict_aside(out)
-        raise
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # The first hook of all: a bad flag or a conftest.py that cannot be imported ends the run before any other.
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        set_earlier_run_aside(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
     config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
+    if not hasattr(config, "workerinput"):
+        set_earlier_run_aside(config, config.option)
     data = config.stash[DATA] = PluginData(config, flags.read_flags(config))
     if not data.is_worker and not config.option.help:
         config.pluginmanager.register(_Listener(config), "llmeval-listener")
@@ -69,7 +72,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
         return None
     from ..suites.discovery import is_yaml_suite
 
-    if reader is YAML and not is_yaml_suite(file_path, expected=is_found):
+    if reader is YAML and not is_yaml_suite(file_path, expected=is_found) and not _in_baseline(file_path, parent):
         if is_found:
             data_of(parent.config).passed_over.append(file_path)
         return None
@@ -99,6 +102,15 @@ def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
     return for_cases((yield), config, log)
 
 
+def _in_baseline(path: Path, parent: pytest.Collector) -> bool:
+    """Then it is a suite whatever it looks like, and reading it will say what is wrong with it."""
+    if "baseline" not in data_of(parent.config).flags:
+        return False
+    from .worker import worker_of
+
+    return worker_of(parent.config).gating.lost_suite(path) is not None
+
+
 def _matches(path: Path, patterns: Sequence[str]) -> bool:
     return any(
         fnmatch.fnmatch(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatch.fnmatch(path.name, pattern)
@@ -111,7 +123,7 @@ class _Listener:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._has_results = self._is_fine = False
+        self._has_results = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -127,16 +139,18 @@ class _Listener:
         if report.failed:
             data_of(self._config).failures_with_no_record.append(report)
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
-        never_started = exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.USAGE_ERROR)
-        self._is_fine = not never_started or self._config.option.collectonly
-
-    def pytest_unconfigure(self) -> None:
-        data = data_of(self._config)
-        if "out" in data.flags and not (self._has_results or self._is_fine or self._config.option.markers):
-            from ..results.folder import set_verdict_aside
-
-            set_verdict_aside(data.out)
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        try:
+            yield
+        except OSError as error:
+            # On a full disk, pytest's own JUnit writer would bury what we have said of it in a traceback.
+            if not self._has_results or error.errno not in _DISK_IS_FULL:
+                raise
+            print(f"llmeval: a file could not be written: {error.strerror}.", file=sys.stderr)
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+        finally:
+            settle_earlier_run(session, has_results=self._has_results)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

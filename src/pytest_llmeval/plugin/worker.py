@@ -18,8 +18,6 @@ from ..core.places import relative_path, shown_path
 from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
 from ..core.text import printable
-from ..results.baseline import Baseline
-from ..results.gates import Gates
 from ..results.reviews import Reviews
 from ..running.extensions import vocabulary_from
 from ..running.file_setup import FileSetup
@@ -29,6 +27,7 @@ from .ahead import Ahead
 from .data import RECORD, WORKER, PluginData, data_of
 from .distribution import RemoteBudget
 from .garbage import spare_the_collector
+from .item_gates import ItemGates
 from .items import CaseItem
 from .tags import Tags
 
@@ -57,7 +56,7 @@ class Worker:
         if capture := config.pluginmanager.get_plugin("capturemanager"):
             self.services.dispatcher.preloader.in_view = capture.global_and_fixture_disabled
         self.tags = Tags(config)
-        self._gates = _gates_of(config, data)
+        self.gating = ItemGates(config, data)
         self._refusal: str | None = None
         self._planned = self._collected = 0
         self._targets: list[TargetSpec] = []
@@ -108,7 +107,7 @@ class Worker:
         if self._ahead is None:
             self.services.preload(self._targets)
             dist = self._data.from_controller.get("dist")
-            self._ahead = Ahead(item.session, self.services, dist, self.services.dispatcher.notify)
+            self._ahead = Ahead(item.session, self.services, dist, self.gating.sampling_for)
         target = self.target_of(item, item.funcargs["llm_target"])
         record = item.stash[_RECORD] = self._ahead.result(item, target, self._attempts[item])
         record.model = models.label_of(item, target)
@@ -136,7 +135,8 @@ class Worker:
             for target in self._targets:
                 self.services.warn_unless_priced(target)
         self._planned, self._collected = len(items), sum(count for _, count in self._sizes.values())
-        self._refusal = selection.refusal(items, self._gates, self._data.from_controller.get("dist"))
+        self._refusal = selection.refusal(items, self.gating.gates, self._data)
+        self.gating.plan_for(len(items) // self.services.options.workers)
         if self._refusal and not (self._data.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
@@ -199,7 +199,7 @@ class Worker:
         self._identify(record, item)
         self._attempts[item] += 1
         record = outcomes.masked(record, self.services.secrets)
-        outcomes.show(record, item, call, report, self._data.out, self._gates)
+        outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
         record.judge_usage.add(self.services.claim_judge_usage())
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
 
@@ -227,18 +227,6 @@ def worker_of(config: pytest.Config) -> Worker:
         worker = Worker(config, data_of(config))
         config.pluginmanager.register(worker, WORKER)
     return worker
-
-
-def _gates_of(config: pytest.Config, data: PluginData) -> Gates:
-    if not data.has_gates:
-        return Gates()
-    if not data.is_worker:
-        from .controller import controller_of
-
-        return controller_of(config).judgement.gates
-    rows = data.from_controller.get("baseline")
-    baseline = Baseline.from_rows(json.loads(rows)) if rows else None
-    return Gates(data.flags.get("min_pass_rate"), baseline, data.flags.get("alpha"))
 
 
 def _is_ours(item: pytest.Item) -> bool:

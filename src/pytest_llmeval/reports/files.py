@@ -21,6 +21,11 @@ def write_reports(run: RunResults, folder: Path) -> list[Path]:
         try:
             written += write(run, folder)
         except Exception as error:  # noqa: BLE001  (one report's trouble must not cost the others, or JUnit)
-            cause = str(error) if isinstance(error, SetupError) else describe_exception(error)
-            run.warnings.append(f"A report could not be written: {cause} Every reply is in results.jsonl.")
+            run.warnings.append(f"A report could not be written: {_cause(error)} Every reply is in results.jsonl.")
     return written
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}."
+    return str(error) if isinstance(error, SetupError) else describe_exception(error)

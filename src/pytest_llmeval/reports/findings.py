@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
@@ -11,14 +10,18 @@ from ..core.details import experiments_in
 from ..core.records import Outcome, Record
 from ..core.text import shorten
 from ..results.label_scores import label_scores
-from ..results.run import Change, GateResult, RunResults, Tally
+from ..results.run import Change, RunResults, Tally
 from ..stats.intervals import wilson
+from ..stats.reliability import chance_that_all_pass
 
 NO_MODEL = "(no model)"
-_REPEATS_THE_TITLE = re.compile(r"^(PASSED|FAILED|Nothing was judged)[:.] ?")
+_FIRST_TRIES_SHOWN = 5
+_NOTHING_JUDGED = "Nothing was judged"
 
 
 class Banner(NamedTuple):
+    """The verdict at the top of a report."""
+
     title: str
     tone: Literal["pass", "fail", "neutral"]
     sentence: str
@@ -34,18 +37,23 @@ class Scores(NamedTuple):
 
 
 def banner(run: RunResults) -> Banner:
-    sentence = _REPEATS_THE_TITLE.sub("", run.headline)
-    sentence = sentence[:1].upper() + sentence[1:] if not sentence.startswith("pytest") else sentence
     if run.interrupted:
-        return Banner("Interrupted", "fail", f"{sentence} These results are partial.".lstrip())
-    if not any(tally.judged or tally.outcomes[Outcome.ERROR] for tally in run.by_model.values()):
-        return Banner("Nothing was judged", "neutral" if run.passed else "fail", sentence)
-    return Banner("Passed", "pass", sentence) if run.passed else Banner("Failed", "fail", sentence)
+        return Banner("Interrupted", "fail", f"{run.headline} These results are partial.".lstrip())
+    if _judged_nothing(run):
+        return Banner(_NOTHING_JUDGED, "neutral" if run.passed else "fail", run.headline)
+    return Banner("Passed", "pass", run.headline) if run.passed else Banner("Failed", "fail", run.headline)
 
 
-def gate_lines(gate: GateResult) -> list[str]:
-    """Without the baseline gate's lists of cases, which both reports show at length."""
-    return [line for line in gate.lines if gate.name != "baseline" or not (line.startswith(" ") or line.endswith(":"))]
+def verdict_line(run: RunResults) -> str:
+    """The banner as one line of text."""
+    title = "PASSED" if run.passed else "FAILED"
+    if _judged_nothing(run) and not run.interrupted:
+        title = _NOTHING_JUDGED
+    return f"{title}: {run.headline}" if run.headline else f"{title}."
+
+
+def _judged_nothing(run: RunResults) -> bool:
+    return not (run.tally.judged or run.tally.outcomes[Outcome.ERROR])
 
 
 def percent(rate: float) -> str:
@@ -62,8 +70,26 @@ def span(low: float, high: float) -> str:
 
 def pass_rate(tally: Tally) -> tuple[float, float, float] | None:
     """With its interval. None if nothing was judged."""
-    passes = tally.outcomes[Outcome.PASS]
-    return (passes / tally.judged, *wilson(passes, tally.judged)) if tally.judged else None
+    if tally.pass_rate is None:
+        return None
+    return tally.pass_rate, *wilson(tally.outcomes[Outcome.PASS], tally.judged)
+
+
+def pass_all(run: RunResults) -> dict[str, list[float]]:
+    """By model, pass^1 to pass^k over its repeated cases, where k is the fewest samples that one of them has."""
+    chances = {}
+    for model, cases in run.cases_by_model.items():
+        if counts := [(r.passes, len(r.samples)) for r in cases if r.is_judged and len(r.samples) > 1]:
+            fewest = min(samples for _, samples in counts)
+            chances[model] = [chance_that_all_pass(counts, tries) for tries in range(1, fewest + 1)]
+    return chances
+
+
+def pass_all_in_words(run: RunResults) -> Iterator[str]:
+    for model, chances in pass_all(run).items():
+        shown = [k for k in range(1, len(chances) + 1) if k <= _FIRST_TRIES_SHOWN or k == len(chances)]
+        figures = ", ".join(f"pass^{k} {percent(chances[k - 1])}" for k in shown)
+        yield f"The chance that k tries of a repeated case all pass on {model or NO_MODEL}: {figures}."
 
 
 def reprompted(run: RunResults) -> list[Record]:
@@ -87,10 +113,6 @@ def reviews(run: RunResults) -> dict[str, list[tuple[Record, str]]]:
             title = "Lapsed reviews" if record.review.lapsed else "Reviewed"
             lists[title].append((record, f"{record.verdict}. {record.review.in_words}"))
     return lists
-
-
-def with_change(run: RunResults, change: Change) -> list[Record]:
-    return [r for r in run.records if (compared := run.compared.get(r.nodeid)) and compared.change is change]
 
 
 def change_counts(run: RunResults) -> dict[str, int]:

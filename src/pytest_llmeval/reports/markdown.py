@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..core.files import write_atomically
-from ..core.records import Outcome, Record
+from ..core.records import Outcome, Record, TurnRecord
 from ..core.text import plural, printable, shorten
+from ..results.changes import excerpts
 from ..results.run import Change, GateResult, RunResults
 from . import check_scores, figures, findings
 
@@ -20,7 +21,9 @@ _SMALL_SHARE, _LARGE_SHARE = 3_000, 12_000
 _LISTED = 20
 _SIGNS = {"pass": "✅", "fail": "❌", "neutral": "⚪"}
 # What neither Markdown nor a forge acts on: no mention, reference, link, emoji code, formula or command.
-_PLAIN_WORD = re.compile(r"""(?!.*(www\.|gh-\d))[("']*[+-]?[^\W_]([^\W_]|[-–.,'])*%?[)"'.,;:?!…]*|[=≤≥]""", re.I)
+_PLAIN_WORD = re.compile(
+    r"""(?!.*(www\.|gh-\d))[("']*[+-]?[^\W_]([^\W_]|[-–.,'])*%?[)"'.,;:?!…]*|[=≤≥]|pass\^\d+""", re.I
+)
 _WORD = re.compile(r"`([^`]+)`([.,;:]?)(?!\S)|\S+")
 
 
@@ -39,38 +42,43 @@ def _blocks(run: RunResults) -> Iterator[str]:
     if others := run.other_failures:
         yield f"### Failures outside the cases ({len(others):,})"
         yield _some((f"- {_code(other.nodeid)}: {_code(other.reason, 300)}" for other in others), len(others))
-    regressed = findings.with_change(run, Change.REGRESSED)
-    if regressed:
-        yield f"### Regressions ({len(regressed):,})"
-        yield _stories(run, regressed)
+    regressed, unconfirmed = run.with_change(Change.REGRESSED), run.with_change(Change.NOT_CONFIRMED)
+    if fallen := [*regressed, *unconfirmed]:
+        more = f", and {len(unconfirmed):,} not confirmed" if unconfirmed else ""
+        yield f"### Regressions ({len(regressed):,}{more})"
+        yield _stories(run, fallen)
     yield "### Models"
     yield _model_table(run)
     yield figures.reuse(run)
+    chances = list(findings.pass_all_in_words(run))
+    yield _some(map(_prose, chances), len(chances), "\n\n")
     yield _check_score_table(run)
     yield _score_table(run)
     if causes := findings.error_causes(run):
         yield f"### Errors ({sum(count for _, count in causes):,})"
         yield _some((f"- {plural(count, 'result')}: {_code(cause, 300)}" for cause, count in causes), len(causes))
-    told = {record.nodeid for record in regressed}
+    told = {record.nodeid for record in fallen}
     failed = [r for r in run.records if r.outcome is Outcome.FAIL and r.nodeid not in told]
     failed.sort(key=lambda record: (not record.is_red, not record.critical))
-    yield _folded("Other failures" if regressed else "Failures", len(failed), _stories(run, failed))
+    yield _folded("Other failures" if fallen else "Failures", len(failed), _stories(run, failed))
     unstable = run.unstable
     entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
     yield _folded("Unstable", len(unstable), _some(entries, len(unstable)))
     for title, reviewed in findings.reviews(run).items():
         entries = (f"- {_name(record)}: {_code(words, 400)}" for record, words in reviewed)
         yield _folded(title, len(reviewed), _some(entries, len(reviewed)))
-    fixed = findings.with_change(run, Change.FIXED)
-    yield _folded("Fixed", len(fixed), _some((f"- {_name(record)}" for record in fixed), len(fixed)))
+    for change in (Change.WORSE, Change.FLAKY, Change.FIXED):
+        records = run.with_change(change)
+        entries = (f"- {_name(record)}. {_prose(run.compared[record.nodeid].note)}".rstrip() for record in records)
+        yield _folded(change.capitalize(), len(records), _some(entries, len(records), share=_SMALL_SHARE // 2))
     yield _folded("Removed", len(run.removed), _some((f"- {_code(name)}" for name in run.removed), len(run.removed)))
     yield "Every reply is in `report.html`."
 
 
 def _gate(gate: GateResult) -> str:
     state = ("passed" if gate.passed else "failed") + (" (partial)" if gate.partial else "")
-    main, *rest = findings.gate_lines(gate) or [""]
-    notes = (f"    - {_code(line)}" if line.startswith(" ") else f"  - {_prose(line)}" for line in rest)
+    main, *rest = gate.lines or [""]
+    notes = (f"  - {_prose(line)}" for line in rest)
     return f"- Gate {_code(gate.name)} **{state}**. {_prose(main)}\n{_some(notes, len(rest))}".rstrip()
 
 
@@ -124,12 +132,14 @@ def _stories(run: RunResults, records: Sequence[Record]) -> str:
 def _story(run: RunResults, record: Record) -> str:
     compared = run.compared.get(record.nodeid)
     was = f", was {_prose(compared.was)}" if compared and compared.was else ""
-    parts = {
-        "prompt": record.prompt,
-        "before": compared.old_reply if compared and compared.old_reply != record.reply else None,
-        "reply": record.reply,
-        "why": record.reason,
-    }
+    turns = record.shown_sample.turns
+    turn = turns[compared.turn if compared else -1] if turns else TurnRecord(prompt="")
+    before, reply = None, turn.reply
+    if compared and compared.old_reply and compared.old_reply != reply:
+        before, reply = excerpts(compared.old_reply, reply or "", 300)
+    parts = {"prompt": turn.prompt, "before": before, "reply": reply, "why": record.reason}
+    if compared and compared.note:
+        parts["change"] = compared.note
     # One labelled line each: no text starts a line, so none can close the fence.
     lines = [f"{label + ':':<8}{_line(text, 300)}" for label, text in parts.items() if text is not None]
     critical = ", critical" if record.critical else ""
@@ -172,6 +182,7 @@ def _prose(text: str) -> str:
     def inert(word: re.Match[str]) -> str:
         if word[1]:
             return _code(word[1], 600) + word[2]
-        return word[0] if _PLAIN_WORD.fullmatch(word[0]) else _code(word[0], 600)
+        opens_a_list = word.start() == 0 and re.fullmatch(r"\d+[.)]", word[0])
+        return word[0] if _PLAIN_WORD.fullmatch(word[0]) and not opens_a_list else _code(word[0], 600)
 
     return _WORD.sub(inert, _line(text, 600))

@@ -22,6 +22,8 @@ def story(record: Record, folder: Path) -> str:
         if len(record.samples) > 1:
             lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome}"]
         lines += _sample(sample, folder)
+    if record.confirmations and record.outcome is Outcome.ERROR:
+        lines += ["", "asked again", *_sample(record.shown_sample, folder)]
     if len(record.samples) != 1 or record.kind != "case":
         lines += ["", *labelled(record.outcome, record.reason)]
     if record.review:

@@ -25,6 +25,7 @@ def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = Fal
 def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     plain = [*classification.summary_lines(run), *check_scores.summary_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
+    plain += findings.pass_all_in_words(run)
     plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
     for title, reviewed in findings.reviews(run).items():
@@ -35,8 +36,7 @@ def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     for gate in run.gates:
         title = f"Gate {gate.name} {'passed' if gate.passed else 'FAILED'}{' (partial)' if gate.partial else ''}"
         yield f"{title}: {gate.lines[0]}", "green" if gate.passed else "red"
-        yield from ((f"  {line}", None) for entry in gate.lines[1:] for line in entry.split("\n"))
+        yield from ((f"  {line}", None) for entry in (*gate.lines[1:], *gate.lists) for line in entry.split("\n"))
     yield from ((f"Warning: {warning}", "yellow") for warning in run.warnings)
     yield from ((f"Wrote {shown_path(path)}", None) for path in files)
-    if run.headline:
-        yield run.headline, "green" if run.passed else "red"
+    yield findings.verdict_line(run), "green" if run.passed else "red"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +11,16 @@ from ..core.errors import SetupError
 from ..core.files import write_atomically
 from ..core.places import Place, relative_path
 from ..core.records import Outcome, Record
-from .check_scores import case_scores, is_score
+from .entry import Entry
 
-FORMAT = 1
-_LONGEST_REPLY = 500
+FORMAT = 2
+_READABLE_FORMATS = (1, FORMAT)
 _KEPT_OUTCOMES = (Outcome.PASS, Outcome.FAIL, Outcome.RECORDED)
 
 
 class Key(NamedTuple):
+    """Which case, on which model."""
+
     suite: str  # relative to rootdir here, and to the baseline in the file
     sheet: str
     id: str
@@ -34,41 +35,13 @@ class Key(NamedTuple):
         return self.suite, self.sheet, self.id
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    outcome: Outcome
-    passes: int
-    samples: int
-    fingerprint: str
-    reply: str = ""
-    examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
-    scores: Mapping[str, float] = field(default_factory=dict)  # by check
-
-    @classmethod
-    def of(cls, record: Record) -> Entry:
-        experiment = record.details.get("classification")
-        examples = experiment["examples"] if experiment else []
-        reply = "" if examples else record.reply or ""
-        return cls(
-            record.outcome,
-            record.passes,
-            len(record.samples),
-            record.fingerprint,
-            reply if len(reply) <= _LONGEST_REPLY else reply[:_LONGEST_REPLY] + "…",
-            {example["id"]: [example["passes"], example["samples"]] for example in examples},
-            scores=case_scores(record),
-        )
-
-    @property
-    def in_words(self) -> str:
-        is_sampled = self.samples > 1 and self.outcome is not Outcome.RECORDED
-        return f"{self.outcome}, {self.passes} of {self.samples}" if is_sampled else self.outcome.value
-
-
 class Baseline:
+    """The results that later runs are held to."""
+
     def __init__(self, entries: Mapping[Key, Entry]) -> None:
         self.entries = dict(entries)
         self.models = {key.model for key in entries}
+        self.size = sum(entry.size for entry in entries.values())
 
     def counterpart(self, model: str) -> str:
         """A baseline of one model stands for any other: that is how a migration is tested."""
@@ -76,6 +49,10 @@ class Baseline:
 
     def entry_for(self, key: Key) -> Entry | None:
         return self.entries.get(key._replace(model=self.counterpart(key.model)))
+
+    def sheets_of(self, suite: str) -> set[str]:
+        """Empty if the suite is not in the baseline. A file with no sheets has one, whose name is empty."""
+        return {key.sheet for key in self.entries if key.suite == suite}
 
     def updated(self, records: Iterable[Record], removed: Iterable[Key]) -> Baseline:
         gone = set(removed)
@@ -93,17 +70,17 @@ class Baseline:
             key = Key(row["suite"], row.get("sheet", ""), row["id"], row["model"])
             if key in entries:
                 raise ValueError(f"`{key.id}` is listed twice")
-            entries[key] = _entry(row)
+            entries[key] = Entry.from_row(row)
         return cls(entries)
 
     @classmethod
     def load(cls, path: Path, root: Path) -> Baseline:
         try:
             data = json.loads(path.read_bytes())
-            if data["format"] != FORMAT:
+            if data["format"] not in _READABLE_FORMATS:
                 raise SetupError(
-                    f"{Place(path)}: this is baseline format {data['format']}, and this version reads format "
-                    f"{FORMAT}. Upgrade pytest-llmeval."
+                    f"{Place(path)}: this is baseline format {data['format']}, and this version reads up to "
+                    f"format {FORMAT}. Upgrade pytest-llmeval."
                 )
             suites = {name: relative_path(path.parent / name, root) for name in {r["suite"] for r in data["cases"]}}
             return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
@@ -133,23 +110,7 @@ class Baseline:
 
 
 def _row(key: Key, entry: Entry) -> dict[str, Any]:
-    row = {**key._asdict(), **{name: getattr(entry, name) for name in Entry.__dataclass_fields__}}
-    return {name: value for name, value in row.items() if value or name not in ("sheet", "reply", "examples", "scores")}
-
-
-def _entry(row: Mapping[str, Any]) -> Entry:
-    entry = Entry(
-        Outcome(row["outcome"]),
-        row["passes"],
-        row["samples"],
-        row["fingerprint"],
-        str(row.get("reply", "")),
-        row.get("examples", {}),
-        scores=row.get("scores", {}),
-    )
-    if not all(map(is_score, entry.scores.values())):
-        raise ValueError(f"`{row['id']}` has a score that is no number")
-    for passes, samples in ((entry.passes, entry.samples), *entry.examples.values()):
-        if not (isinstance(passes, int) and isinstance(samples, int) and 0 <= passes <= samples > 0):
-            raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")
-    return entry
+    names = key._asdict()
+    if not key.sheet:
+        del names["sheet"]
+    return names | entry.to_row()

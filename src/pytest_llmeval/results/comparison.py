@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import dataclasses
+from collections import defaultdict
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from ..core.records import Outcome, Record
-from ..core.text import listed, shorten
-from .baseline import Baseline, Entry, Key
-from .run import Change, Compared, RunResults
+from ..stats.paired import sign_flip_p
+from .baseline import Baseline, Key
+from .entry import Entry
+from .falls import Confirmation
+from .parts import WHOLE, Count, check_outcomes, first_counts
+from .run import Change, Compared
 
 _CHANGES = {
     (Outcome.PASS, Outcome.FAIL): Change.REGRESSED,
     (Outcome.FAIL, Outcome.PASS): Change.FIXED,
     (Outcome.FAIL, Outcome.FAIL): Change.STILL_FAILING,
 }
+_EXAMPLES_ALPHA = 0.05
 
 
-def compare(record: Record, baseline: Baseline) -> Compared | None:
+def compare(record: Record, baseline: Baseline, confirmation: Confirmation | None = None) -> Compared | None:
     """None where nothing was measured, or ever will be."""
     old = baseline.entry_for(Key.of(record))
     if record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
@@ -27,15 +33,94 @@ def compare(record: Record, baseline: Baseline) -> Compared | None:
         return None
     if old is None:
         return Compared(Change.NEW)
-    return Compared(_change(record, old), old.in_words, old.reply or None, old_scores=old.scores)
-
-
-def _change(record: Record, old: Entry) -> Change:
+    broken = _broken_checks(record, old)
     if (old.outcome, record.outcome) == (Outcome.PASS, Outcome.RECORDED):
-        return Change.REGRESSED  # it lost its checks
-    if old.fingerprint != record.fingerprint:
-        return Change.EDITED
-    return _CHANGES.get((old.outcome, record.outcome), Change.UNCHANGED)
+        change, note = Change.REGRESSED, "regressed: it lost its checks"
+    elif old.fingerprint != record.fingerprint:
+        change, note = Change.EDITED, ""
+    elif confirmation and is_confirmable(record):
+        change, note = _confirmed_change(record, old, confirmation)
+    else:
+        change, note = _plain_change(record, old, broken)
+    compared = Compared(
+        change,
+        old.in_words,
+        old.reply or None,
+        note=note,
+        broken_checks=broken,
+        old_replies=[*old.earlier_replies, old.reply],
+        old_scores=old.scores,
+    )
+    if record.outcome is not Outcome.FAIL:
+        return compared
+    turn = _turn_that_broke(record, broken)
+    old_reply = old.reply_in_turn(turn, len(record.shown_sample.turns))
+    return dataclasses.replace(compared, turn=turn, old_reply=old_reply)
+
+
+def is_confirmable(record: Record) -> bool:
+    """Asking again could change nothing for an xfail, or for the FAIL of a case that must pass."""
+    return record.xfail is None and not (record.must_pass and record.outcome is Outcome.FAIL)
+
+
+def _plain_change(record: Record, old: Entry, broken: Sequence[str]) -> tuple[Change, str]:
+    change = _CHANGES.get((old.outcome, record.outcome), Change.UNCHANGED)
+    if change is not Change.STILL_FAILING:
+        return change, ""
+    if broken:
+        return Change.REGRESSED, f"regressed: `{'`, `'.join(broken)}` held before, and now fails"
+    if drop := _drop_on_examples(record, old):
+        return Change.REGRESSED, f"regressed: {drop}"
+    now = Count(record.passes, len(record.samples))
+    if now.passes * old.samples < old.passes * now.samples:
+        return Change.WORSE, f"worse: {old.counts[WHOLE]} before, {now} now"
+    return change, ""
+
+
+def _confirmed_change(record: Record, old: Entry, confirmation: Confirmation) -> tuple[Change, str]:
+    falls = confirmation.falls(record, old)
+    uncleared = [fall for fall in falls if not fall.is_cleared]
+    for fall in uncleared:
+        if fall.stands and fall.can_be_confirmed:
+            return Change.REGRESSED, f"regressed, confirmed: {fall}"
+    if uncleared:
+        fall = max(uncleared, key=lambda fall: fall.stands)
+        why = "" if fall.can_be_confirmed else "; the baseline has too few samples of it"
+        return Change.NOT_CONFIRMED, f"not confirmed: {fall}{why}"
+    if record.outcome is not Outcome.FAIL:
+        is_fixed = record.outcome is Outcome.PASS and old.outcome is Outcome.FAIL and not old.passes
+        return (Change.FIXED if is_fixed else Change.UNCHANGED), ""
+    if old.passes:
+        whole = next((fall for fall in falls if fall.part == WHOLE), None)
+        evidence = whole or f"{old.counts[WHOLE]} before, {Count(record.passes, len(record.samples))} now"
+        return Change.FLAKY, f"flaky: {evidence}"
+    return Change.STILL_FAILING, ""
+
+
+def _broken_checks(record: Record, old: Entry) -> list[str]:
+    if record.outcome is not Outcome.FAIL or old.fingerprint != record.fingerprint:
+        return []
+    failing = (part for part, now in first_counts(record).items() if part.kind == "check" and now.failures)
+    return [part.name for part in failing if (before := old.count_of(part)) and not before.failures]
+
+
+def _drop_on_examples(record: Record, old: Entry) -> str | None:
+    """In words, if a classification's examples dropped by more than chance."""
+    pairs = [
+        (Fraction(*old.counts[part]), Fraction(*now))
+        for part, now in first_counts(record).items()
+        if part.kind == "example" and part in old.counts
+    ]
+    if not pairs or sign_flip_p([now - before for before, now in pairs]) > _EXAMPLES_ALPHA:
+        return None
+    before, now = (float(sum(rates) / len(pairs)) for rates in zip(*pairs, strict=True))
+    return f"its accuracy fell from {before:.1%} to {now:.1%}, which is beyond chance"
+
+
+def _turn_that_broke(record: Record, broken: Sequence[str]) -> int:
+    failed = [check for check in check_outcomes(record, record.shown_sample) if check.failed]
+    newly_failed = [check for check in failed if check.name in broken]
+    return next((check.turn for check in (*newly_failed, *failed)), len(record.shown_sample.turns) - 1)
 
 
 def removed_keys(baseline: Baseline, cases: Sequence[Record], root: Path) -> list[Key]:
@@ -43,30 +128,8 @@ def removed_keys(baseline: Baseline, cases: Sequence[Record], root: Path) -> lis
     ran: dict[str, set[tuple[str, str, str]]] = defaultdict(set)
     for record in cases:
         ran[record.suite].add(Key.of(record).case)
-    whole = {record.suite for record in cases if len(ran[record.suite]) >= record.suite_cases}
+    whole = {record.suite for record in cases if len(ran[record.suite]) >= record.suite_cases > 0}
     gone = {suite for suite in {key.suite for key in baseline.entries} - ran.keys() if not (root / suite).exists()}
     return [
         key for key in baseline.entries if key.suite in gone or (key.suite in whole and key.case not in ran[key.suite])
     ]
-
-
-def changes_in_words(run: RunResults) -> list[str]:
-    counts = Counter(compared.change for compared in run.compared.values())
-    tally = [f"{counts[change]:,} {change}" for change in Change] + [f"{len(run.removed):,} removed"]
-    lines = [", ".join(tally)]
-    for change in (Change.REGRESSED, Change.FIXED, Change.EDITED, Change.NEW):
-        pairs = ((record, run.compared.get(record.nodeid)) for record in run.cases)
-        lines += listed(change.capitalize(), [_entry(r, c) for r, c in pairs if c and c.change is change])
-    return lines + listed("Removed", run.removed)
-
-
-def _entry(record: Record, compared: Compared) -> str:
-    now = "it lost its checks" if record.outcome is Outcome.RECORDED else Entry.of(record).in_words
-    if compared.change is not Change.REGRESSED:
-        return f"{record.nodeid}: {record.outcome}"
-    replies = (
-        f"\n    was: {shorten(compared.old_reply, 160)}\n    now: {shorten(record.reply or '', 160)}"
-        if compared.old_reply
-        else ""
-    )
-    return f"{record.nodeid}: {compared.was} → {now}{replies}"

@@ -5,40 +5,21 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
-import re
 import shutil
 import time
 from pathlib import Path
 
-from ..core.files import ignore_in_git, unused_backup_of, write_atomically
+from ..core.files import ignore_in_git, write_atomically
 from ..core.places import shown_path
 from ..core.records import Record
+from .earlier_run import EarlierRun, foreign_files, set_aside
 from .store import FILE_NAME, ResultsFile
 
 DEFAULT_FOLDER = "llmeval-out"
-# Other tools use these names too, so ours are known by how they start.
-_OUR_FILES = {
-    FILE_NAME: rb'\{"format": \d+, |\Z',
-    "report.html": rb"(?s).* LLM tests</title>",
-    "summary.md": rb"## \S+ LLM tests: ",
-}
 
 
 def new_default_folder(root: Path) -> Path:
     return root / DEFAULT_FOLDER / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-
-
-def set_verdict_aside(folder: Path) -> None:
-    """For a run that failed before its first result, so that the folder does not show the last run's as its own."""
-    for name in _OUR_FILES:
-        with contextlib.suppress(OSError):
-            if _is_ours(folder / name):
-                (folder / name).replace(folder / f"previous.{name}")
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        return bool(re.match(_OUR_FILES[path.name], file.read(1000)))
 
 
 class OutputFolder:
@@ -59,40 +40,57 @@ class OutputFolder:
         record.attachments = {}
         self._results.append(record)
 
-    def close(self) -> None:
-        if self._results:
-            self._results.close()
-            if self._latest and not self._latest.is_symlink():
-                self._copy_to_latest(self._latest)
+    def close(self) -> list[str]:
+        """Returns what the user should still be told."""
+        if self._results is None:
+            return []
+        self._results.close()
+        if self._latest is None or self._latest.resolve() == self.path.resolve():
+            return []
+        try:
+            self._copy_to_latest(self._latest)
+        except OSError as error:  # a sheet there may be open in Excel
+            if not self._latest.is_symlink():
+                EarlierRun(self._latest).discard()
+            cause = f"{shown_path(self._latest)} could not be replaced: {error.strerror or error}"
+            return [f"{cause}. This run is in {shown_path(self.path)}."]
+        return []
 
     def _open(self) -> ResultsFile:
         self.path.mkdir(parents=True, exist_ok=True)
         # Only our own files: the folder may be one that the user keeps other things in.
         for stale in self.path.glob("screenshots/llmeval-*.png"):
             stale.unlink()
-        for path in filter(Path.is_file, map(self.path.joinpath, _OUR_FILES)):
-            if _is_ours(path):
-                path.unlink()
-            else:
-                kept = path.rename(unused_backup_of(path))
-                self.warnings.append(f"{shown_path(path)} was not from this plugin. It is kept as {kept.name}.")
+        EarlierRun(self.path).discard()
+        for path in foreign_files(self.path):
+            kept = set_aside(path)
+            self.warnings.append(f"{shown_path(path)} was not from this plugin. It is kept as {kept.name}.")
         if self._latest:
             ignore_in_git(self.path.parent)
-            link = self.path.with_name(f".{self.path.name}")
-            with contextlib.suppress(OSError):  # Windows needs a privilege for links
-                link.symlink_to(self.path.name, target_is_directory=True)
-                link.replace(self._latest)
-            link.unlink(missing_ok=True)
+            self._link_latest(self._latest)
         return ResultsFile(self.path / FILE_NAME)
 
+    def _link_latest(self, latest: Path) -> None:
+        """Windows cannot replace a link to a folder, and needs a privilege to make one. Then `close` makes a copy."""
+        with contextlib.suppress(OSError):
+            if latest.is_symlink():
+                latest.unlink()
+            else:  # a copy, which stays for now: this run may have been given a sheet in it
+                EarlierRun(latest).discard()
+            latest.symlink_to(self.path.name, target_is_directory=True)
+
     def _copy_to_latest(self, latest: Path) -> None:
+        if latest.is_symlink():  # of a run that started later, or one that cannot be removed
+            latest.unlink()
+            self._link_latest(latest)
+            if latest.is_symlink():
+                return
         stamp = latest / ".copied"
-        with contextlib.suppress(OSError):  # a sheet there may be open in Excel; the run's own folder is whole
-            if latest.exists():
-                files = [path for path in latest.rglob("*") if path.is_file()]
-                if stamp.exists() and all(path.stat().st_mtime <= stamp.stat().st_mtime for path in files):
-                    shutil.rmtree(latest)
-                else:  # someone saved their own work there
-                    latest.rename(self.path.with_name(f"edited-before-{self.path.name}"))
-            shutil.copytree(self.path, latest)
-            stamp.touch()
+        if latest.exists():
+            files = [path for path in latest.rglob("*") if path.is_file()]
+            if stamp.exists() and all(path.stat().st_mtime <= stamp.stat().st_mtime for path in files):
+                shutil.rmtree(latest)
+            else:  # someone saved their own work there
+                latest.rename(self.path.with_name(f"edited-before-{self.path.name}"))
+        shutil.copytree(self.path, latest)
+        stamp.touch()

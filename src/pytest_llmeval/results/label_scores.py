@@ -40,7 +40,7 @@ def _gate(records: Sequence[Record]) -> GateResult:
     subject = f"{first.model} on {first.suite}"
     scores = _scores(records)
     if scores is None:
-        return GateResult(name, False, [f"{subject} has no score: no label was read."], is_partial)
+        return GateResult(name, False, [f"{subject} has no score: no label was read."], is_partial, model=first.model)
     thresholds = [Threshold(t["metric"], t["minimum"], t["label"]) for t in given["thresholds"]]
     verdicts = [(threshold.name, threshold.judge(scores)) for threshold in thresholds]
     missed = [f"{metric}: {verdict.reason}" for metric, verdict in verdicts if not verdict]
@@ -49,7 +49,7 @@ def _gate(records: Sequence[Record]) -> GateResult:
         missed.append(f"The score leaves out {plural(errors, 'case')} with an ERROR.")
     verdict = "does not meet" if missed else "meets"
     lines = [f"{subject}: {headline(scores)}, which {verdict} `expect`.", *missed]
-    return GateResult(name, not missed, lines, is_partial, missed_by)
+    return GateResult(name, not missed, lines, is_partial, missed_by, first.model)
 
 
 def _scores(records: Sequence[Record]) -> dict[str, Any] | None:

@@ -12,8 +12,8 @@ from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.records import Outcome, Record
 from ..core.text import plural
-from .run import RunResults
-from .store import latest, read_records
+from .run import RunResults, was_cut_short
+from .store import read_records
 
 _MILD_TO_GRAVE = (Outcome.SKIPPED, Outcome.RECORDED, Outcome.PASS, Outcome.FAIL, Outcome.ERROR)
 
@@ -41,8 +41,8 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
         for tries in sorted(groups, key=lambda tries: _MILD_TO_GRAVE.index(tries[-1].outcome))
         for record in tries
     ]
-    finished = [latest(records.values()) for records in by_run.values()]
-    run = RunResults(ordered, root or find_root(ordered), interrupted=any(len(rs) < rs[0].planned for rs in finished))
+    interrupted = any(was_cut_short(list(records.values())) for records in by_run.values())
+    run = RunResults(ordered, root or find_root(ordered), interrupted=interrupted)
     if repeated := sum(len(groups) > 1 for groups in attempts.values()):
         run.warnings.append(f"{plural(repeated, 'item')} ran in more than one of the runs. The worst outcome counts.")
     return run

@@ -22,13 +22,22 @@ class Change(enum.StrEnum):
     UNCHANGED = "unchanged"
     NEW = "new"
     EDITED = "edited"
+    WORSE = "worse"  # a known failure that passes less often
+    FLAKY = "flaky"  # under --llm-confirm: it failed, and no more often than chance explains
+    NOT_CONFIRMED = "not confirmed"  # under --llm-confirm: it failed each time that it was asked
 
 
 @dataclass(frozen=True, slots=True)
 class Compared:
+    """What became of a case since the baseline."""
+
     change: Change
-    was: str | None = None  # in words: "PASS", "2 of 3"
-    old_reply: str | None = None
+    was: str | None = None  # in words: "PASS", "FAIL, 2 of 3"
+    old_reply: str | None = None  # in the turn below
+    turn: int = -1  # the turn that broke, or else the last, as an index into the record's shown sample
+    note: str = ""  # the evidence, such as "regressed, confirmed: 5 of 5 before, 0 of 16 now"
+    broken_checks: Sequence[str] = ()  # those that always held, and now fail
+    old_replies: Sequence[str] = ()  # of each turn; a baseline of format 1 has only the last
     old_scores: Mapping[str, float] = field(default_factory=dict)  # by check
 
 
@@ -40,7 +49,9 @@ class GateResult:
     passed: bool
     lines: list[str]  # in plain words, the main one first
     partial: bool = False
-    missed_by: Sequence[str] = ()  # the node ids of all the cases in a figure that fell short
+    missed_by: Sequence[str] = ()  # the node ids that --lf must rerun, though their items did not fail
+    model: str | None = None  # None if it covers all
+    lists: Sequence[str] = ()  # the cases behind it, as lines for a terminal
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +64,8 @@ class OtherFailure:
 
 @dataclass
 class Tally:
+    """Outcomes and usage, added up over some records."""
+
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     usage: Usage = field(default_factory=Usage)
 
@@ -68,18 +81,31 @@ class Tally:
     def judged(self) -> int:
         return self.outcomes[Outcome.PASS] + self.outcomes[Outcome.FAIL]
 
+    @property
+    def pass_rate(self) -> float | None:
+        """Passes over judged results, for every report and gate. An ERROR measured nothing, so it is left out."""
+        return self.outcomes[Outcome.PASS] / self.judged if self.judged else None
+
+
+def was_cut_short(attempts: Sequence[Record]) -> bool:
+    """Whether the run that wrote these records ended before it had run all the items that it selected."""
+    return bool(attempts) and sum(record.attempt == 0 for record in attempts) < attempts[0].planned
+
 
 @dataclass
 class RunResults:
+    """A run's records, and what the gates and the conclusion made of them."""
+
     attempts: list[Record]  # with those that a rerun replaced: they were paid for too
     root: Path  # `Record.suite` is relative to this
     passed: bool = False  # the exit code is 0
-    headline: str = ""  # the verdict in a sentence
+    headline: str = ""  # why it passed or failed, in a sentence
     interrupted: bool = False
     gates: list[GateResult] = field(default_factory=list)
     compared: dict[str, Compared] = field(default_factory=dict)  # by node id; empty without a baseline
     removed: list[str] = field(default_factory=list)  # cases that are in the baseline and no longer in the suite
     other_failures: list[OtherFailure] = field(default_factory=list)
+    suites_left_out: list[str] = field(default_factory=list)  # of merged shards: files that none of them ran
 
     @functools.cached_property
     def records(self) -> list[Record]:
@@ -99,9 +125,24 @@ class RunResults:
                 groups[record.model].append(record)
         return groups
 
+    def nodeids_of(self, model: str) -> list[str]:
+        return [record.nodeid for record in self.cases_by_model[model]]
+
+    def with_change(self, change: Change) -> list[Record]:
+        return [r for r in self.cases if (compared := self.compared.get(r.nodeid)) and compared.change is change]
+
+    @functools.cached_property
+    def tally(self) -> Tally:
+        return Tally.of(self.records)
+
     @property
     def is_partial(self) -> bool:
-        return self.interrupted or len(self.cases) < max((record.collected for record in self.cases), default=0)
+        if self.interrupted or self.suites_left_out:
+            return True
+        ran: dict[str, set[tuple[str | None, str]]] = defaultdict(set)
+        for record in self.cases:
+            ran[record.suite].add((record.sheet, record.case_id))
+        return any(len(self.cases) < r.collected or len(ran[r.suite]) < r.suite_cases for r in self.cases)
 
     @functools.cached_property
     def warnings(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,6 +20,8 @@ def to_line(record: Record) -> str:
 
 
 class ResultsFile:
+    """Each record is on disk before the next is taken."""
+
     def __init__(self, path: Path) -> None:
         # A lone surrogate becomes \udXXX, which is also how JSON spells it.
         self._file = path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -32,7 +35,8 @@ class ResultsFile:
         self._file.flush()
 
     def close(self) -> None:
-        self._file.close()
+        with contextlib.suppress(OSError):  # `append` has raised it already
+            self._file.close()
 
 
 def read_records(path: Path) -> list[Record]:
@@ -41,6 +45,8 @@ def read_records(path: Path) -> list[Record]:
     try:
         lines = path.read_bytes().split(b"\n")
     except OSError as error:
+        if not path.exists() and path.with_suffix(".previous.jsonl").exists():
+            raise SetupError(f"{Place(path.parent)}: the last run here ended before its first result.") from None
         raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
     records = []
     for number, line in enumerate(lines, 1):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..calls.counting import CountingCaller, sample_key_of
-from ..calls.modes import mode_for
 from ..classify import log
 from ..classify.plan import Plan
-from ..classify.scoring import details_of, scores_of
+from ..classify.scoring import details_of, rightness, scores_of
 from ..classify.trial import Trial
 from ..core.cases import Case, Suite
 from ..core.errors import SetupError
@@ -75,14 +74,16 @@ class ExperimentJob(Job):
         record = self.new_record_for(target)
         by_number: dict[int, Trial] = {}
 
-        async def take(number: int) -> Sample:
+        async def take(number: int, examples: Collection[str] | None = None) -> Sample:
             caller = CountingCaller(self._setup.dispatcher, record.usage, sample_key_of(sample=number, rerun=attempt))
-            trial, turn = await run_trial(self.plan, self.case.id, self._setup, caller, target, record, record.mode)
+            trial, turn = await run_trial(
+                self.plan, self.case.id, self._setup, caller, target, record, record.mode, only=examples
+            )
             by_number[number] = trial
-            return Sample([turn])
+            return Sample([turn], rightness(trial))
 
-        await sampling.fill(record, self.repeat, take)
-        trials = [by_number[number] for number in sorted(by_number)]
+        await sampling.fill(record, self.repeat, take, take)
+        trials = [by_number[number] for number in sorted(by_number)[: self.repeat]]  # not those that were asked again
         record.system = trials[0].system
         if record.outcome is not Outcome.ERROR:
             details = record.details["classification"] = await asyncio.to_thread(details_of, trials)
@@ -92,10 +93,8 @@ class ExperimentJob(Job):
 
     async def train(self, target: TargetSpec) -> tuple[Trial, TurnRecord]:
         """Stops before the test examples."""
-        setup, mode = self._setup, mode_for(target, self.case.modes)
-        return await run_trial(
-            self.plan, self.case.id, setup, setup.dispatcher, target, self.new_record(), mode, test=False
-        )
+        setup, record = self._setup, self.new_record_for(target)
+        return await run_trial(self.plan, self.case.id, setup, setup.dispatcher, target, record, record.mode, only=())
 
 
 async def run_trial(
@@ -107,15 +106,20 @@ async def run_trial(
     record: Record,
     mode: str | None,
     *,
-    test: bool = True,
+    only: Collection[str] | None = None,
 ) -> tuple[Trial, TurnRecord]:
-    """Runs and logs it. All of its calls make one turn, whose checks are the thresholds."""
+    """Runs and logs it. All of its calls make one turn, whose checks are the thresholds.
+
+    With `only`, just the batches that hold those examples are asked, and nothing is scored.
+    """
     usage, concurrency = Usage(), setup.options.share(target.settings.get("concurrency"))
     trial = Trial(plan, strategy, CountingCaller(caller, usage), target, mode=mode, concurrency=concurrency)
-    await trial.run(test=test)
+    await trial.run(only)
     turn = _turn(trial, usage, record)
-    if test and not (turn.error or target.compare_only):
+    if only is None and not (turn.error or target.compare_only):
         turn.checks = _checks(plan, scores_of([trial]).to_dict())
+    if only:  # a part of a trial is no entry for the log
+        return trial, turn
     verdict = "\n".join([turn.outcome, *(f"{c.outcome} {c.name}: {c.reason}" for c in turn.checks)])
     try:
         await asyncio.to_thread(log.append, trial, usage, verdict, setup.services.secrets.mask)

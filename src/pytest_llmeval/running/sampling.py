@@ -3,30 +3,40 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
 from typing import Protocol
 
 from ..core.records import Outcome, Record, Sample
 
 # Takes the sample with this number, from 0. Samples with different numbers never share a cached reply.
 TakeSample = Callable[[int], Awaitable[Sample]]
+# The same for a classification, asking only about the batches that hold these examples.
+TakeExamples = Callable[[int, Collection[str]], Awaitable[Sample]]
 
 
 class Sampling(Protocol):
     """A policy that decides which samples a job takes."""
 
-    async def fill(self, record: Record, repeat: int, take: TakeSample) -> None:
+    async def fill(
+        self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
+    ) -> None:
         """Sets the record's samples, outcome and reason. `repeat` is what the case or the run asks for."""
 
 
+@dataclass(frozen=True, slots=True)
 class Repeat:
     """The plain policy: as many samples as were asked for, all at once."""
 
-    async def fill(self, record: Record, repeat: int, take: TakeSample) -> None:
+    first_number: int = 0
+
+    async def fill(
+        self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
+    ) -> None:
         if repeat == 1:
-            record.samples = [await take(0)]
+            record.samples = [await take(self.first_number)]
         else:
-            record.samples = await asyncio.gather(*map(take, range(repeat)))
+            record.samples = await asyncio.gather(*map(take, range(self.first_number, self.first_number + repeat)))
         record.outcome, record.reason = conclude(record)
 
 

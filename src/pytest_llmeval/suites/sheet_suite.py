@@ -42,7 +42,6 @@ class _Reader:
             raise NotASuite(str(error)) if self._finder.rules_out(path) else error from None
         self._digest = file_digest(data)
         self._suite = Suite(path=path, cases=[], settings=settings, warnings=self._table.warnings)
-        self._passed_over: list[str] = []
 
     def suite(self) -> Suite:
         grids = list(self._chosen_grids())
@@ -64,8 +63,8 @@ class _Reader:
         self._suite.warnings += check_named_columns(self._path, taken, self._settings)
         if not self._suite.cases:
             raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
-        if self._passed_over:
-            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(self._passed_over)}")
+        if passed_over := [f"{name!r} ({why})" for name, why in self._suite.passed_over.items()]:
+            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(passed_over)}")
         return self._suite
 
     def _chosen_grids(self) -> Iterator[Grid]:
@@ -79,7 +78,7 @@ class _Reader:
             if normalise(grid.name or "") in map(normalise, wanted):
                 yield grid
             elif wanted or grid.hidden:
-                self._passed_over.append(f"{grid.name!r} ({'not in `sheets`' if wanted else 'hidden'})")
+                self._suite.passed_over[grid.name] = "not in `sheets`" if wanted else "hidden"
             elif not is_summary(grid):
                 yield grid
 
@@ -126,7 +125,7 @@ class _Reader:
             not self._table.dialect and self._settings.sheets,
         )
         if not any(signs):
-            self._passed_over.append(f"{grid.name!r} (no prompt column)")
+            self._suite.passed_over[grid.name] = "no prompt column"
             if expects:
                 self._suite.warnings.append(f"{place} is not run: {no_prompt_column(self._path, cells)}")
             return

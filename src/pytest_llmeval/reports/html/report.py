@@ -101,7 +101,7 @@ class _Report:
 
 
 def _gate(gate: GateResult) -> dict[str, Any]:
-    return {"name": gate.name, "passed": gate.passed, "partial": gate.partial, "lines": findings.gate_lines(gate)}
+    return {"name": gate.name, "passed": gate.passed, "partial": gate.partial, "lines": gate.lines}
 
 
 def _models(run: RunResults) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from ...tables.grid import column_letters
 from ...tables.layout import SUMMARY_TITLE
 from ...tables.xlsx.editing import Cell
 from ...tables.xlsx.styles import Look
-from .. import figures
+from .. import figures, findings
 from .filling import Filling
 
 HEADING = Look(bold=True, fill="DDE5F0")
@@ -47,7 +47,7 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
     yield _LINE, [records[0].suite]
     if run.interrupted:
         yield _LINE, ["The run was interrupted."]
-    yield from _wrapped(run.headline)
+    yield from _wrapped(findings.verdict_line(run))
     cases = Counter({filling.grid.name: len(filling.case_rows) for filling in fillings if filling.case_rows})
     yield from _table("Target", records, cases.total())
     if len(cases) > 1:
@@ -59,7 +59,7 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
         if not filling.header
         for column, name in filling.added.items()
     ]
-    gates = [f"{'Passed' if gate.passed else 'Failed'}: {' '.join(gate.lines)}" for gate in run.gates]
+    gates = [f"{'Passed' if gate.passed else 'Failed'}: {' '.join((*gate.lines, *gate.lists))}" for gate in run.gates]
     for title, texts in (("Added columns", columns), ("Gates", gates), ("Warnings", run.warnings)):
         if texts:
             yield from ((_LINE, []), (_TITLE, [title]))
@@ -78,8 +78,6 @@ def _table(title: str, records: Sequence[Record], cases: int) -> Iterator[Line]:
     for model, own in by_model.items():
         tally = Tally.of(own)
         counts = [tally.outcomes[outcome] for outcome in Outcome]
-        # An ERROR is no pass, so it counts against the rate.
-        tried = tally.judged + tally.outcomes[Outcome.ERROR]
-        rate = f"{tally.outcomes[Outcome.PASS] * 1000 // tried / 10:g}%" if tally.judged else "-"
+        rate = "-" if tally.pass_rate is None else findings.percent(tally.pass_rate)
         usage = (figures.latency(tally.usage), figures.tokens(tally.usage), figures.cost(tally.usage))
         yield Look(stays_text=True), [model, cases, *counts, cases - len(own), rate, *usage]

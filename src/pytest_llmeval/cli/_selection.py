@@ -1,0 +1,37 @@
+"""`-k` for a command, with pytest's grammar: words joined by `and`, `or`, `not` and brackets."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Sequence
+
+from ..core.errors import SetupError
+
+_OPERATORS = ("and", "or", "not", "(", ")")
+
+
+def keyword_filter(expression: str | None) -> Callable[[Sequence[str]], bool]:
+    """A test of a case's names, such as its node id and tags. A word matches any part of one, in either case."""
+    tokens = re.findall(r"[()]|[^\s()]+", expression or "")
+    if not tokens:
+        return lambda names: True
+    source = " ".join(token if token in _OPERATORS else f"({token.lower()!r})" for token in tokens)
+    try:
+        tree = ast.parse(source, mode="eval").body
+        _holds(tree, "")
+    except (SyntaxError, ValueError):
+        raise SetupError(f"-k {expression!r} is no expression. Join words with `and`, `or` and `not`.") from None
+    return lambda names: _holds(tree, "\n".join(names).lower())
+
+
+def _holds(node: ast.expr, text: str) -> bool:
+    match node:
+        case ast.Constant(str(word)):
+            return word in text
+        case ast.UnaryOp(ast.Not(), operand):
+            return not _holds(operand, text)
+        case ast.BoolOp(operator, operands):
+            results = [_holds(operand, text) for operand in operands]
+            return all(results) if isinstance(operator, ast.And) else any(results)
+    raise ValueError(ast.unparse(node))

@@ -1,0 +1,100 @@
+"""Take a run's changes into a baseline, or carry over the entries of a renamed suite. No call is made."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.places import relative_path, shown_path
+from ..core.records import Outcome
+from ..core.text import listed, plural, printable, suggest
+from ..results import renaming
+from ..results.accepting import changes_to_take
+from ..results.baseline import Baseline, Key
+from ..results.baseline_gate import cure_for_few_samples
+from ..results.comparison import removed_keys
+from ..results.falls import Confirmation
+from ..results.merging import merged_run
+from ..results.run import RunResults
+from ._flags import absolute_path, add_flags, add_rootdir
+from ._selection import keyword_filter
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="*", type=absolute_path, metavar="RUN", help="a results.jsonl, or its folder")
+    parser.add_argument(
+        "-k", dest="keywords", metavar="EXPRESSION", help="only the cases that pytest's -k would select"
+    )
+    parser.add_argument(
+        "--renamed", nargs=2, metavar=("OLD", "NEW"), help="move a suite's entries; a sheet is written FILE::SHEET"
+    )
+    add_rootdir(parser)
+    add_flags(parser, "baseline")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.baseline or bool(args.runs) == bool(args.renamed):
+        raise SetupError("Give --llm-baseline FILE, and either a run such as llmeval-out/latest or --renamed OLD NEW.")
+    if args.renamed:
+        lines = _rename(args.baseline, *args.renamed)
+    else:
+        lines = _accept(merged_run(args.runs, args.rootdir), args.baseline, args.keywords)
+    print(printable("\n".join(lines)))
+    return 0
+
+
+def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
+    baseline = Baseline.load(file, run.root)
+    is_selected = keyword_filter(keywords)
+    selected = {record.nodeid: record for record in run.cases if is_selected([record.nodeid, *record.tags])}
+    removed = {
+        key: name
+        for key in removed_keys(baseline, run.cases, run.root)
+        if is_selected([name := "::".join(filter(None, key.case)) + f"[{key.model}]"])
+    }
+    if not selected and not removed:
+        raise SetupError("No case of this run is selected, so the baseline is as it was.")
+    for old, new in renaming.renames_in(run, baseline):
+        if any(renaming.Home.of(key) == old for key in removed):  # its samples would be lost
+            raise SetupError(renaming.advice(old, new, file, run.root))
+    taken = [(record, change) for record, change in changes_to_take(run, baseline) if record.nodeid in selected]
+    entries = [f"{record.nodeid}: {change}" for record, change in taken]
+    entries += [f"{name}: removed" for name in removed.values()]
+    errors = [nodeid for nodeid, record in selected.items() if record.outcome is Outcome.ERROR]
+    not_taken = listed("Not taken, because an ERROR measured nothing", errors)
+    if not entries:
+        return [*not_taken, f"Nothing to take: {shown_path(file)} is as it was."]
+    updated = baseline.updated([record for record, _ in taken], removed)
+    updated.save(file, run.root)
+    lines = [*listed("Taken", entries, len(entries)), *not_taken]
+    confirmation = Confirmation(updated, None)
+    weak = [r.nodeid for r, _ in taken if confirmation.has_too_few_samples(updated.entries[Key.of(r)])]
+    if weak:
+        lines += [*listed("Left with too few samples for --llm-confirm", weak), cure_for_few_samples(file)]
+    return [*lines, f"Wrote {shown_path(file)}"]
+
+
+def _rename(file: Path, old_name: str, new_name: str) -> list[str]:
+    root = Path.cwd()
+    baseline = Baseline.load(file, root)
+    old, new = _home(old_name, root), _home(new_name, root)
+    if not (root / new.suite).is_file():
+        raise SetupError(f"There is no file {new.suite}.")
+    homes = {renaming.Home.of(key) for key in baseline.entries}
+    moves = {old: new} if old in homes else {}
+    if not old.sheet and not new.sheet:  # a whole workbook, whose sheets keep their names
+        moves = {home: home._replace(suite=new.suite) for home in homes if home.suite == old.suite}
+    if not moves:
+        names = sorted(home.shown(root) for home in homes)
+        raise SetupError(f"The baseline has no entries of {old_name}. {suggest(old_name, names)}")
+    count = sum(renaming.Home.of(key) in moves for key in baseline.entries)
+    for source, destination in moves.items():
+        baseline = renaming.moved(baseline, source, destination)
+    baseline.save(file, root)
+    return [f"Moved {plural(count, 'entry', 'entries')} from {old_name} to {new_name}.", f"Wrote {shown_path(file)}"]
+
+
+def _home(name: str, root: Path) -> renaming.Home:
+    path, _, sheet = name.partition("::")
+    return renaming.Home(relative_path(root / path, root), sheet)

@@ -1,0 +1,80 @@
+"""The gates in the process that runs items: what they need at collection, and how they have each item sampled."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ..core.cases import Suite
+from ..core.errors import SetupError
+from ..core.places import Place, relative_path
+from ..core.targets import TargetSpec
+from ..results.baseline import Baseline, Key
+from ..results.gates import Gates
+from ..running.confirming import Allowance, Confirming
+from ..running.sampling import REPEAT, Sampling
+from . import models
+from .controller import controller_of
+from .data import PluginData
+from .items import CaseItem
+
+
+class ItemGates:
+    """The run's gates, applied to pytest's files and items."""
+
+    def __init__(self, config: pytest.Config, data: PluginData) -> None:
+        self.gates = _gates_of(config, data)
+        self._config = config
+        self._confirms = "confirm" in data.flags
+        self._allowance = Allowance()
+
+    def lost_suite(self, path: Path, sheet: str | None = None) -> str | None:
+        """Why this file or sheet cannot be passed over, if the baseline has cases of it."""
+        against = self.gates.against
+        return against.lost_suite(relative_path(path, self._config.rootpath), sheet) if against else None
+
+    def require_its_sheets(self, suite: Suite) -> None:
+        for sheet, why in suite.passed_over.items():
+            if problem := self.lost_suite(suite.path, sheet):
+                raise SetupError(f"{Place(suite.path, sheet)}: this sheet is not run ({why}). {problem}")
+
+    def plan_for(self, items: int) -> None:
+        """A run that is red may spend one more sample for each item, so a few broken cases are all confirmed."""
+        self._allowance.samples = items
+
+    def sampling_for(self, item: CaseItem, target: TargetSpec) -> Sampling:
+        if not self._confirms:
+            return REPEAT
+        saves, against = self.gates.saves_to_confirm, self.gates.against
+        if against is None or _is_xfail(item):
+            return Confirming(saves, None, None, self._allowance)
+        entry = against.baseline.entry_for(key_of(item, models.label_of(item, target)))
+        return Confirming(saves, entry, against.confirmation, self._allowance)
+
+
+def key_of(item: CaseItem, model: str) -> Key:
+    case = item.job.case
+    return Key(relative_path(item.path, item.config.rootpath), case.place.sheet or "", case.id, model)
+
+
+def _is_xfail(item: pytest.Item) -> bool:
+    """Only where that is certain before the item runs."""
+    if item.config.getoption("runxfail", False):
+        return False
+    for mark in item.iter_markers("xfail"):
+        conditions = mark.args or (mark.kwargs.get("condition", True),)
+        if any(condition is True for condition in conditions) and "raises" not in mark.kwargs:
+            return True
+    return False
+
+
+def _gates_of(config: pytest.Config, data: PluginData) -> Gates:
+    if not data.has_gates:
+        return Gates()
+    if not data.is_worker:
+        return controller_of(config).conclusion.gates
+    rows = data.from_controller.get("baseline")
+    baseline = Baseline.from_rows(json.loads(rows)) if rows else None
+    return Gates.from_flags(data.flags, baseline, config.rootpath)

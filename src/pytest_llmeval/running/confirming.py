@@ -1,0 +1,105 @@
+"""The sampling policy of --llm-confirm: one sample a case, and more only where one fell."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core.records import Outcome, Record
+from ..results.comparison import is_confirmable
+from ..results.entry import Entry
+from ..results.falls import Confirmation, Fall
+from .sampling import Repeat, TakeExamples, TakeSample, conclude
+
+# Samples with different numbers never share a cached reply. So those that a baseline was made of, which are numbered
+# from 0, are never taken for new ones.
+_FIRST_COMPARED, _FIRST_ASKED_AGAIN = 1_000_000, 2_000_000
+_ALWAYS_ASKED = 3  # samples of a fall in all, even in a run that is red: most noise has cleared by then
+
+
+class Allowance:
+    """What one process may still spend on falls that did not clear at once. It is unlimited until the run is red."""
+
+    def __init__(self) -> None:
+        self.samples = 0
+        self.is_red = False
+        self.one_at_a_time = asyncio.Lock()  # or every broken case would be paid for before the first is confirmed
+
+    def covers(self, samples: int) -> bool:
+        return not self.is_red or samples <= self.samples
+
+
+@dataclass(frozen=True, slots=True)
+class Confirming:
+    """The policy for one item."""
+
+    saves: bool  # the samples are to become a baseline
+    entry: Entry | None  # what they are held to, unless the case is new or an xfail
+    confirmation: Confirmation | None
+    allowance: Allowance
+
+    async def fill(
+        self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
+    ) -> None:
+        await Repeat(0 if self.saves else _FIRST_COMPARED).fill(record, repeat, take)
+        if self.entry and self.confirmation and self._needs_a_look(record, self.entry):
+            asking = _Asking(record, self.entry, self.confirmation, take, take_examples)
+            await asking.until_settled(self.allowance)
+
+    @staticmethod
+    def _needs_a_look(record: Record, entry: Entry) -> bool:
+        if record.outcome is Outcome.ERROR or record.fingerprint != entry.fingerprint or not is_confirmable(record):
+            return False
+        return record.outcome is Outcome.FAIL or bool(entry.examples)
+
+
+@dataclass(frozen=True, slots=True)
+class _Asking:
+    """Asks one case again until each of its falls is cleared, or one of them stands."""
+
+    record: Record
+    entry: Entry
+    confirmation: Confirmation
+    take: TakeSample
+    take_examples: TakeExamples | None
+
+    async def until_settled(self, allowance: Allowance) -> None:
+        while falls := [fall for fall in self._open_falls() if fall.now.samples < _ALWAYS_ASKED]:
+            await self._ask_again(falls, 1)
+        if self._open_falls():
+            async with allowance.one_at_a_time:
+                await self._pursue(allowance)
+
+    async def _pursue(self, allowance: Allowance) -> None:
+        while falls := self._open_falls():
+            fall = min(falls, key=lambda fall: fall.samples_left)
+            if not allowance.covers(fall.samples_left):
+                return
+            # The longer it has failed, the likelier it is broken, and the less is wasted by asking in parallel.
+            count = min(fall.samples_left, fall.now.samples // 2)
+            allowance.samples -= count
+            await self._ask_again([fall], count)
+        if any(fall.stands for fall in self.confirmation.falls(self.record, self.entry)):
+            allowance.is_red = True
+
+    def _open_falls(self) -> list[Fall]:
+        falls = self.confirmation.falls(self.record, self.entry)
+        if self.record.outcome is Outcome.ERROR or any(fall.stands for fall in falls):
+            return []
+        return [fall for fall in falls if fall.samples_left]
+
+    async def _ask_again(self, falls: Sequence[Fall], count: int) -> None:
+        record = self.record
+        start = _FIRST_ASKED_AGAIN + len(record.confirmations)
+        numbers = range(start, start + count)
+        if self.take_examples and all(fall.part.kind == "example" for fall in falls):
+            examples = {fall.part.name for fall in falls}
+            samples = await asyncio.gather(*(self.take_examples(number, examples) for number in numbers))
+        else:
+            samples = await asyncio.gather(*map(self.take, numbers))
+        record.confirmations += samples
+        if any(sample.outcome is Outcome.ERROR for sample in samples):
+            record.outcome, cause = conclude(dataclasses.replace(record, samples=samples))
+            record.reason = f"it failed, and asking again to confirm that ended in an error: {cause}"

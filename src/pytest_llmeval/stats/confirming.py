@@ -1,0 +1,84 @@
+"""The two tests of --llm-confirm. docs/gates.md proves that they hold whatever each case's chance of passing."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+MOST_SAMPLES = 100  # of one fall: where it would take more, the baseline is too weak to confirm it
+_STEPS = 24  # a share is counted in 24ths, so that sums of shares are whole numbers
+_NEGLIGIBLE = 1e-18
+
+Chances = dict[int, float]
+
+
+@functools.cache
+def failures_needed(passes: int, samples: int, level: float) -> int | None:
+    """How many failures in a row, after this baseline, have a chance of at most `level` if nothing changed."""
+    for in_a_row in range(1, MOST_SAMPLES + 1):
+        failures = samples - passes + in_a_row
+        worst = passes / (passes + failures)  # the chance of passing that makes this history likeliest
+        if math.comb(samples, passes) * worst**passes * (1 - worst) ** failures <= level:
+            return in_a_row
+    return None
+
+
+class Failures(NamedTuple):
+    """Of one case, or one batch of examples: how many failed in each sample."""
+
+    before: tuple[int, ...]
+    now: tuple[int, ...]
+
+
+def chance_of_drop(cases: Iterable[Failures]) -> float:
+    """The exact chance that so much of the failing falls to this run, if any sample could have been in either run.
+
+    Each case adds the share of its failures that came now. A solid case's first failure so counts in full, and one
+    more failure of an unsteady case for little.
+    """
+    observed = 0
+    kinds: Counter[tuple[tuple[int, ...], int]] = Counter()
+    for case, count in Counter(cases).items():
+        fewest = min(*case.before, *case.now)  # what fails in every sample says nothing
+        pooled = tuple(sorted(failed - fewest for failed in (*case.before, *case.now)))
+        if any(pooled):
+            observed += count * _share(sum(case.now) - fewest * len(case.now), sum(pooled))
+            kinds[pooled, len(case.now)] += count
+    chances = {0: 1.0}
+    for (pooled, taken), count in kinds.items():
+        chances = _sum_of(chances, _chances_of_shares(pooled, taken, count))
+    return min(1.0, math.fsum(chance for total, chance in chances.items() if total >= observed))
+
+
+def _share(part: int, whole: int) -> int:
+    return round(_STEPS * part / whole)
+
+
+@functools.lru_cache(maxsize=1024)
+def _chances_of_shares(pooled: tuple[int, ...], taken: int, cases: int) -> Chances:
+    """Of the summed shares of several cases, each with `taken` of these samples drawn at random."""
+    if cases > 1:
+        half = cases // 2
+        return _sum_of(_chances_of_shares(pooled, taken, half), _chances_of_shares(pooled, taken, cases - half))
+    ways = Counter({(0, 0): 1})  # by the number of samples drawn, and of failures in them
+    for failed, available in Counter(pooled).items():
+        earlier, ways = ways, Counter()
+        for (drawn, failures), count in earlier.items():
+            for more in range(min(available, taken - drawn) + 1):
+                ways[drawn + more, failures + more * failed] += count * math.comb(available, more)
+    chances: Chances = defaultdict(float)
+    for (drawn, failures), count in ways.items():
+        if drawn == taken:
+            chances[_share(failures, sum(pooled))] += count / math.comb(len(pooled), taken)
+    return dict(chances)
+
+
+def _sum_of(first: Chances, second: Chances) -> Chances:
+    chances: Chances = defaultdict(float)
+    for value, chance in first.items():
+        for other_value, other_chance in second.items():
+            chances[value + other_value] += chance * other_chance
+    return {value: chance for value, chance in chances.items() if chance > _NEGLIGIBLE}

@@ -5,7 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...core.files import write_atomically
+from ...results.history import History
 from ...results.run import RunResults
+from .compare import compare_data
 from .document import document
 from .report import report_data
 
@@ -15,3 +17,7 @@ def write_html(run: RunResults, folder: Path) -> list[Path]:
     path = folder / "report.html"
     write_atomically(path, document(data["banner"]["title"], data, ["overview.js", "report.js"]))
     return [path]
+
+
+def write_compare_page(history: History, path: Path) -> None:
+    write_atomically(path, document("Comparison", compare_data(history), ["trends.js", "compare.js"]))

@@ -47,7 +47,8 @@ class _Report:
             "removed": run.removed,
             "columns": [model or findings.NO_MODEL for model in run.by_model],
             "models": _models(run),
-            "judging": charts.usage_of(run.judge_usage),
+            "helpers": _helpers(run),
+            "pass_all": [],
             "checks": _checks(run),
             "errors": self._grouping("cause", "Cause of the error", "All causes", _by_cause(run.records)),
             "tags": self._grouping("tag", "Tag", "All tags", breakdown.by_tag(run.records)),
@@ -114,6 +115,12 @@ def _models(run: RunResults) -> list[dict[str, Any]]:
         }
         for model, tally in run.by_model.items()
     ]
+
+
+def _helpers(run: RunResults) -> list[dict[str, Any]]:
+    """The calls that are counted apart from the models under test."""
+    usages = {"(judging)": run.judge_usage}
+    return [{"name": name, "usage": charts.usage_of(usage)} for name, usage in usages.items() if usage.calls]
 
 
 def _checks(run: RunResults) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from .pictures import Pictures
 
 _LONGEST_TEXT = 20_000
 _PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot")
+_TEXTS_OF_A_CALL = ("said", "arguments", "result", "error")
 
 
 class Texts:
@@ -51,12 +52,18 @@ class ResultWriter:
             "place": record.place,
             "kind": record.kind,
             "chat": chat,
+            "user": record.details.get("user"),
             "vars": [(name, self._texts.add_value(value)) for name, value in record.vars.items() if value != ""],
         }
 
     def result(self, record: Record) -> dict[str, Any]:
         is_excused = record.outcome is Outcome.FAIL and not record.is_red
+        review = record.review
         marks = {
+            "notes": [review.in_words] if review else [],
+            "reviewed": review is not None and review.verdict is record.outcome and not review.lapsed,
+            "review_lapsed": review is not None and bool(review.lapsed),
+            "shown": next((n for n, sample in enumerate(record.samples) if sample is record.shown_sample), 0),
             "mode": record.mode,
             "critical": record.critical,
             "excused": is_excused,
@@ -99,7 +106,8 @@ class ResultWriter:
         return data
 
     def _tool_call(self, call: Mapping[str, Any]) -> dict[str, Any]:
-        return {"name": call["name"], "arguments": self._texts.add_value(call["arguments"])}
+        texts = {key: self._texts.add_value(call[key]) for key in _TEXTS_OF_A_CALL if key in call}
+        return {"name": call["name"], "step": call.get("step"), **texts}
 
     def _check(self, check: CheckRecord) -> dict[str, Any]:
         data: dict[str, Any] = {"outcome": check.outcome, "name": check.name, "reason": self._texts.add(check.reason)}
@@ -107,8 +115,11 @@ class ResultWriter:
             data["score"] = float(check.score)
         # A user's own check may keep anything under these names.
         kept = check.data if isinstance(check.data, Mapping) else {}
-        if kept.get("criterion"):
-            data["criterion"] = self._texts.add_value(kept["criterion"])
+        for key in ("criterion", "source"):
+            if kept.get(key):
+                data[key] = self._texts.add_value(kept[key])
+        if kept.get("place"):
+            data["place"] = str(kept["place"])
         if isinstance(kept.get("votes"), Mapping):
             data["votes"] = [(str(judge), str(vote)) for judge, vote in kept["votes"].items()]
         return data

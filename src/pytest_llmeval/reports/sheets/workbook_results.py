@@ -13,6 +13,7 @@ from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, is_summary
 from ...tables.xlsx.editing import Cell, SheetEditor, ask_for_recalculation, blank_sheet
 from ...tables.xlsx.package import Package, Sheet, empty_package
 from ...tables.xlsx.styles import Look, Styles
+from ..cell_sizes import row_height, text_width
 from .filling import Filling
 from .source import Source
 from .summary import HEADING, summary_cells
@@ -20,7 +21,6 @@ from .summary import HEADING, summary_cells
 _SUMMARY = "Evaluation Summary"
 _WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, RESULT: 20, NOTES: 48}
 _WIDEST_INPUT = 48
-_MOST_LINES, _LINE_POINTS = 20, 15
 _TEXT = Look(stays_text=True)
 _VERDICTS = {
     Outcome.PASS: Look(bold=True, fill="C6EFCE"),
@@ -77,7 +77,7 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
     heights = {}
     for row in filling.case_rows:
         cells[row] = dict.fromkeys(widths, Cell(None)) | cells.get(row, {})
-        heights[row] = _height(dict(enumerate(grid.rows[row])) | filling.cells.get(row, {}), widths)
+        heights[row] = row_height(dict(enumerate(grid.rows[row])) | filling.cells.get(row, {}), widths)
     if filling.case_rows and header:
         named = [column for column, name in enumerate(filling.headers) if name]
         # A cell that is merged from above has no style to lend.
@@ -86,7 +86,7 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         cells[header] |= {column: Cell(name, HEADING, like) for column, name in filling.added.items()}
         editor.freeze(header)
         editor.filter(Area(header, min(named, default=0), max(grid.rows), max(*named, *filling.kinds)), filling.added)
-        heights[header] = _height(dict(enumerate(filling.headers)) | filling.added, widths)
+        heights[header] = row_height(dict(enumerate(filling.headers)) | filling.added, widths)
     editor.save(cells, heights)
 
 
@@ -110,24 +110,10 @@ def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:
         elif not chosen:
             texts = [filling.grid.cell(row, column) for row in (filling.header, *filling.case_rows[:200])]
             if any(texts):
-                widths[column] = min(max(_WIDTHS[SERIAL], max(map(_length, texts)) + 4), _WIDEST_INPUT)
+                widths[column] = min(max(_WIDTHS[SERIAL], max(map(text_width, texts)) + 4), _WIDEST_INPUT)
         if widths.get(column, chosen) != chosen:
             editor.set_width(column, widths[column])
     return widths
-
-
-def _height(texts: Mapping[int, str], widths: Mapping[int, float]) -> int:
-    """LibreOffice does not fit the rows of a file that it saved itself, so this is an estimate."""
-    lines = (
-        sum(int(_length(line) * 1.1 // width) + 1 for line in texts.get(column, "").split("\n"))
-        for column, width in widths.items()
-    )
-    return min(max(lines), _MOST_LINES) * _LINE_POINTS + 2
-
-
-def _length(text: str) -> int:
-    """A Chinese character is about as wide as its two bytes in this encoding."""
-    return len(text) if text.isascii() else len(text.encode("gbk", "replace"))
 
 
 def _add_summary(package: Package, styles: Styles, source: Source, cells: Mapping[int, Mapping[int, Cell]]) -> None:

@@ -10,13 +10,18 @@ const results = run.rows.flatMap((row) => row.results).filter(Boolean);
 const everyColumn = [...run.columns.keys()];
 const scoresOf = (result) => (result.scores ?? []).map((index) => run.scores[index]);
 
+const CHANGE_TONES = { regressed: "fail", fixed: "pass", worse: "error", flaky: "error", "not confirmed": "error" };
 const CUT_OFF = "cut off by the token limit";
 
-// The sample that explains the outcome, as in Record.shown_sample.
-const shownSample = (result) => result.samples.find((s) => s.outcome === result.outcome) ?? result.samples[0];
+const everySample = (result) => [...result.samples, ...(result.confirmations ?? [])];
+// The sample that explains the outcome.
+const shownSample = (result) => everySample(result)[result.shown ?? 0];
 const lastTurn = (result) => shownSample(result)?.turns.at(-1);
+// The turn that broke since the baseline, or else the last.
+const comparedTurn = (result) => shownSample(result)?.turns.at(result.turn ?? -1);
 const replyOf = (result) => text(lastTurn(result)?.reply);
-const promptOf = (row) => row.results.map((result) => result && text(lastTurn(result)?.prompt)).find(Boolean) ?? "";
+const lastPrompts = (row) => row.results.map((result) => result && text(lastTurn(result)?.prompt));
+const promptOf = (row) => row.user?.goal ?? lastPrompts(row).find(Boolean) ?? "";
 const tagsOf = (row) => [...new Set(row.results.flatMap((result) => result?.tags ?? []))];
 const hasOutcome = (row, outcome) => row.results.some((result) => result?.outcome === outcome);
 const hasBothVerdicts = (row) => hasOutcome(row, "PASS") && hasOutcome(row, "FAIL");
@@ -26,15 +31,18 @@ const searchable = (words) => words.normalize("NFKC").toLowerCase().replace(/\s+
 function haystack(result) {
   const turns = result.samples.flatMap((sample) => sample.turns);
   const said = turns.flatMap((turn) => [turn.prompt, turn.reply, ...turn.checks.map((check) => check.reason)]);
-  const names = [result.nodeid, result.row.id, result.row.place, ...result.tags];
-  return searchable([...names, text(result.reason), ...said.map(text)].join(" "));
+  const calls = turns.flatMap((turn) => turn.tool_calls ?? []).map((call) => `${call.name} ${text(call.arguments)}`);
+  const names = [result.nodeid, result.row.id, result.row.place, result.row.user?.goal, ...result.tags];
+  return searchable([...names, ...(result.notes ?? []), ...calls, ...[result.reason, ...said].map(text)].join(" "));
 }
 
 function mentions(result, words) {
   return words.every((word) => (result.haystack ??= haystack(result)).includes(word));
 }
 
-const changeChip = (change) => chip(change, { regressed: "fail", fixed: "pass" }[change]);
+const changeChip = (change) => chip(change, CHANGE_TONES[change]);
+// Sentences on a person's review, on the evidence of a change, and on when a kept result was measured.
+const resultNotes = (result) => result.notes?.map((note) => el("p.note", note));
 
 // The outcome, and all that qualifies it.
 function status(result) {
@@ -47,7 +55,9 @@ function status(result) {
     isJudged && result.samples.length > 1 && chip(`${passes} of ${result.samples.length}`),
     result.unstable && chip("unstable", "error"),
     result.change && result.change !== "unchanged" && changeChip(result.change),
+    result.edited && chip("edited"),
     result.reply_changed && chip("reply changed"),
+    result.review_lapsed && chip("review lapsed", "error"),
     result.critical && chip("critical"),
     lastTurn(result)?.cut_off && chip("cut off"),
   );

@@ -1,16 +1,22 @@
 // One case in full, with its columns side by side.
 
-function transcript(result, isAskedAbove) {
-  const earlier = page.earlierResult?.(result);
+const isTimeline = ({ turns }) => turns.length > 1 || turns.some((turn) => turn.tool_calls);
+
+// `other` is null, or the `result` of another run to mark the replies against, with the marks' `tag`.
+function transcript(result, isAskedAbove, other) {
+  const asker = result.row.user ? "Simulated user" : "Prompt";
   function turns(sample) {
-    const earlierTurns = earlier && (earlier.samples[result.samples.indexOf(sample)] ?? earlier.samples[0])?.turns;
-    const draw = ([index, turn]) => el("div.turn", !isAskedAbove && question(turn), answer(turn, earlierTurns?.[index]));
-    return pagedList("div.turns", [...sample.turns.entries()], draw, 20);
+    const theirs = other && (other.result.samples[result.samples.indexOf(sample)] ?? other.result.samples[0])?.turns;
+    function draw([index, turn]) {
+      const against = theirs && { turn: theirs[index], tag: other.tag };
+      return el("div.turn", !isAskedAbove && question(turn, asker), answer(turn, against));
+    }
+    return pagedList(isTimeline(sample) ? "div.timeline" : "div", [...sample.turns.entries()], draw, 20);
   }
-  if (result.samples.length < 2) return result.samples.map(turns);
-  return result.samples.map((sample, index) =>
-    folded([`Sample ${index + 1} `, badge(sample.outcome)], () => turns(sample), sample === shownSample(result)),
-  );
+  const fold = (noun) => (sample, index) =>
+    folded([`${noun} ${index + 1} `, badge(sample.outcome)], () => turns(sample), sample === shownSample(result));
+  if (everySample(result).length < 2) return result.samples.map(turns);
+  return [result.samples.map(fold("Sample")), result.confirmations?.map(fold("Confirmation"))];
 }
 
 // A sheet's rows can share one chat. Each holds its own turn only.
@@ -22,21 +28,22 @@ function earlierInConversation({ row, column, model }) {
   return turns.length > 0 && folded(`Earlier in this conversation (${turns.length})`, () => turns.map(draw));
 }
 
-function resultColumn(result, isAskedAbove) {
+function resultColumn(result, shown, isAskedAbove) {
   const scores = scoresOf(result).map((entry) => [accuracyBar(entry), scoreDetails(entry)]);
   // A fixture's error, say, is in the reason alone.
   const isToldBelow =
     result.row.kind === "case" && result.samples.length === 1 && shownSample(result).outcome === result.outcome;
   const reason = (!isToldBelow || result.outcome === "RECORDED") && text(result.reason);
-  const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== replyOf(result);
+  const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== text(comparedTurn(result)?.reply);
   return el(
     "article",
     el("header", el("h3", run.columns[result.column], result.mode && ` (${result.mode})`), status(result)),
     reason && el("p.reason", reason),
+    resultNotes(result),
     result.excuse && el("p.muted", `Allowed to fail: ${result.excuse}`),
     earlierInConversation(result),
     scores,
-    transcript(result, isAskedAbove),
+    transcript(result, isAskedAbove, page.counterpart?.(result, shown)),
     hasChanged ? beforeAndAfter(result) : result.was && el("small", `Baseline: ${result.was}`),
     el("footer", el("small", dotted(result.nodeid, result.cost))),
   );
@@ -51,19 +58,25 @@ function systemPrompts(shown) {
   });
 }
 
+function simulatedUser({ goal, persona, max_turns: mostTurns, model }) {
+  const label = dotted("The simulated user's goal", model && `played by ${model}`, `at most ${plural(mostTurns, "turn")}`);
+  return [labelled(label, prose(goal)), persona && labelled("Persona", prose(persona))];
+}
+
 function caseBody(row, shown) {
-  const samples = shown.flatMap((result) => result.samples);
+  const samples = shown.flatMap(everySample);
   const first = samples[0]?.turns[0];
-  const isSame = ({ turns }) =>
-    turns.length === 1 && turns[0].prompt === first.prompt && turns[0].context === first.context;
-  const isAskedOnce = row.kind !== "classification" && first && samples.every(isSame);
+  const asksTheSame = ({ turns: [turn] }) => turn?.prompt === first.prompt && turn.context === first.context;
+  const isPlain = row.kind !== "classification" && !row.user && !samples.some(isTimeline);
+  const isAskedOnce = isPlain && first && samples.every(asksTheSame);
   return [
     systemPrompts(shown),
     row.vars.length > 0 && folded("Values", () => row.vars.map(([name, value]) => labelled(name, prose(text(value))))),
+    row.user && simulatedUser(row.user),
     isAskedOnce && question(first),
     el(
       "div.columns",
-      shown.map((result) => resultColumn(result, isAskedOnce)),
+      shown.map((result) => resultColumn(result, shown, isAskedOnce)),
     ),
   ];
 }

@@ -6,16 +6,21 @@ const dialog = document.querySelector("dialog");
 let opened = null;
 
 // A case's name in the address is the node id of any of its results, or else its id.
-const nameInAddress = (row) => row.results.find(Boolean).nodeid;
 const rowNamed = (name) =>
   results.find((result) => result.nodeid === name)?.row ?? run.rows.find((row) => row.id === name);
+
+// In a comparison, one result of an old run may stand in several rows.
+function nameInAddress(row) {
+  const names = row.results.filter(Boolean).map((result) => result.nodeid);
+  return names.find((name) => rowNamed(name) === row) ?? names[0];
+}
 
 function caseHeader(row, { rows }) {
   const index = rows.indexOf(row);
   const button = (words, by) => el("button", { onclick: () => stepCase(by), disabled: !rows[index + by] }, words);
   return el(
     "header",
-    el("div", el("h2", { id: "case-title" }, row.id), el("small", row.place, tagLinks(row))),
+    el("div", el("h2", { id: "case-title" }, row.id), el("small", row.place, tagLinks(row)), page.rowNotes?.(row)),
     el(
       "nav",
       el("small", `${count(index + 1)} of ${count(rows.length)}`),

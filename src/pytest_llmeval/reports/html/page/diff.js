@@ -3,7 +3,8 @@
 // Scripts without spaces are compared a character at a time.
 const TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]\s*|[\p{L}\p{N}\p{M}]+\s*|[^]\s*/gu;
 const LARGEST_TABLE = 4_000_000;
-const LONGEST_IN_BASELINE = 500;
+const LONGEST_IN_OLD_BASELINE = 500;
+const LONGEST_UNCONDENSED = 400;
 const TOKENS_OF_CONTEXT = 6;
 
 // The indexes, in each list, of their longest common subsequence.
@@ -52,6 +53,11 @@ function compareTexts(before, after) {
   };
 }
 
+// With `ins`, `other` is the earlier text, and with `del` the later one.
+function stretchesAgainst(words, other, tag) {
+  return tag === "ins" ? compareTexts(other, words).after : compareTexts(words, other).before;
+}
+
 function marked(stretches, tag) {
   return stretches.map(({ isShared, tokens }) => {
     const words = tokens.join("");
@@ -68,25 +74,33 @@ function condensed(stretches) {
   });
 }
 
+// A baseline of format 1 has only the start of a long reply, and then an ellipsis.
+const isCutInBaseline = (reply) => [...reply].length === LONGEST_IN_OLD_BASELINE + 1 && reply.endsWith("…");
+
 // Null for a reply that was rewritten: marks on most of it would only make it harder to read.
 function againstBaseline(before, after) {
-  // The baseline keeps only the start of a long reply, and the rest cannot be called new.
-  const kept = [...before].length > LONGEST_IN_BASELINE && before.endsWith("…") ? before.length - 1 : Infinity;
+  const kept = isCutInBaseline(before) ? before.length - 1 : Infinity; // the rest cannot be called new
   const sides = compareTexts(before.slice(0, kept), after.slice(0, kept));
   if (sides.isRewritten) return null;
+  // In a long reply, the change must not lie out of sight.
+  const fitted = (stretches) => (after.length > LONGEST_UNCONDENSED ? condensed(stretches) : stretches);
   return [
-    [marked(sides.before, "del"), before.slice(kept)],
-    [marked(sides.after, "ins"), after.slice(kept)],
+    [marked(fitted(sides.before), "del"), before.slice(kept)],
+    [marked(fitted(sides.after), "ins"), after.slice(kept)],
   ];
 }
 
 function beforeAndAfter(result) {
-  const [before, after] = [text(result.old_reply), replyOf(result)];
+  const turn = comparedTurn(result);
+  const turns = shownSample(result)?.turns ?? [];
+  const which = turns.length > 1 && `turn ${turns.indexOf(turn) + 1} of ${turns.length}`;
+  const [before, after] = [text(result.old_reply), text(turn?.reply)];
   const plain = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
   const sides = (before && after && againstBaseline(before, after)) || plain;
+  const isCut = before && isCutInBaseline(before) && "only its start was kept, so only that is compared";
   return el(
     "div.diff",
-    labelled(dotted("Baseline", result.was), prose(sides[0])),
-    labelled(dotted("Now", result.verdict, lastTurn(result)?.cut_off && CUT_OFF), prose(sides[1])),
+    labelled(dotted("Baseline", result.was, which, isCut), prose(sides[0])),
+    labelled(dotted("Now", result.verdict, which, turn?.cut_off && CUT_OFF), prose(sides[1])),
   );
 }

@@ -1,5 +1,6 @@
 // The search and the filters. A view is their values by key, such as {outcome: "fail", tag: "policy"}.
-// A filter has a `key`, a `label`, `options` as [value, words], the words for `everything`, and `holds(result, value)`.
+// A filter has a `key`, a `label`, `options` as [value, words], the words for `everything`, and a test:
+// `holds(result, value, view)`.
 
 const controls = new Map();
 const gridCount = el("span.muted", { role: "status" });
@@ -46,7 +47,8 @@ function matcher(view) {
     .split(" ")
     .filter(Boolean);
   const chosen = page.filters.filter(({ key }) => view[key]);
-  return (result) => result && chosen.every(({ key, holds }) => holds(result, view[key])) && mentions(result, words);
+  const passesFilters = (result) => chosen.every(({ key, holds }) => holds(result, view[key], view));
+  return (result) => result && passesFilters(result) && mentions(result, words);
 }
 
 // Returns what this page has no filter or no option for, as `key=value`.

@@ -4,7 +4,7 @@
 //   columns(view), columnNoun    the columns that a view shows, and what one is
 //   cells(row, columns, limit)   a row's cells, with texts of about `limit` characters
 //   rowNotes(row)                optional: more for a row's header
-//   earlierResult(result)        optional: the result to mark its new words against
+//   counterpart(result, shown)   optional: the `result` to mark its words against, and the marks' `tag`
 
 const STEPS = { j: 1, k: -1 };
 

@@ -14,16 +14,18 @@ function gist(result) {
   return replyOf(result) || tools?.join(" ") || replyOf(result);
 }
 
-// `reply` is the text to show, which may have marks in it.
+// `reply` is the text to show, or a list of texts and marks. An experiment's replies are shown only for their marks.
 function resultCell(result, reply, limit) {
-  const reason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && text(result.reason);
+  const needsReason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && !result.reviewed;
+  const reason = needsReason && text(result.reason);
   return el(
     `td.${result.outcome.toLowerCase()}${result.excused ? ".excused" : ""}`,
     { "data-label": run.columns[result.column] },
     status(result),
     scoresOf(result).map(accuracyBar),
-    result.row.kind !== "classification" && reply != null && prose(reply),
+    (result.row.kind !== "classification" || Array.isArray(reply)) && reply != null && prose(reply),
     reason && el("p.reason", excerpt(reason, limit * 0.6)),
+    resultNotes(result),
   );
 }
 

@@ -40,7 +40,7 @@ function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
 function verdictSection() {
   const { title, tone, sentence: words } = run.banner;
   const changes = Object.keys(run.changes).filter((change) => change !== "unchanged");
-  const notable = [...changes, "reply changed", "unstable", "reprompted"];
+  const notable = [...changes, "reply changed", "unstable", "reprompted", "reviewed", "review lapsed"];
   return el(
     `section.verdict.${tone}`,
     { id: "verdict" },
@@ -75,8 +75,9 @@ function regressionCard(result, onOpen) {
         chip(result.model),
         result.critical && chip("critical", "fail"),
       ),
-      !isClassification && prose(excerpt(text(lastTurn(result)?.prompt) ?? "", 200)),
+      !isClassification && prose(excerpt(text(comparedTurn(result)?.prompt) ?? "", 200)),
       el("p.reason", excerpt(text(result.reason), 300)),
+      resultNotes(result),
     ),
     isClassification ? el("p", `Baseline: ${result.was}`) : beforeAndAfter(result),
   );
@@ -103,9 +104,15 @@ function errorSection() {
 }
 
 function modelSection() {
-  const judging = run.judging.calls ? [{ name: "(judging)", usage: run.judging }] : [];
   const note = "The share of judged cases that passed. The line across a bar is its 95% interval.";
-  return section("models", "Models", note, usageChart("Model", [...run.models, ...judging], modelView));
+  return section("models", "Models", note, usageChart("Model", [...run.models, ...run.helpers], modelView));
+}
+
+function repeatSection() {
+  const note = "pass^k is the chance that k tries of a case all pass.";
+  const meter = (chance) => (chance ? el("div.meter", el("b", chance.text), track(chance.value)) : el("small", "–"));
+  const table = columnTable("Tries", run.pass_all, ({ name, chances }) => [name, ...chances.map(meter)]);
+  return run.pass_all.length > 0 && section("repeats", "Repeats", note, table);
 }
 
 function groupSection(id, title, grouping) {
@@ -134,6 +141,7 @@ function overview() {
     run.breakdowns.map((column, index) => groupSection(`column-${index + 1}`, `By ${column.label}`, column)),
     groupSection("tags", "Tags", run.tags),
     checkSection("the baseline"),
+    repeatSection(),
     scoreSection(),
     removedSection(),
   ];

@@ -10,6 +10,8 @@ const KINDS = new Map([
   ["reply changed", (result) => result.reply_changed],
   ["unstable", (result) => result.unstable],
   ["reprompted", (result) => result.reprompted],
+  ["reviewed", (result) => result.reviewed],
+  ["review lapsed", (result) => result.review_lapsed],
   ["models disagree", (result) => hasBothVerdicts(result.row)],
 ]);
 const kindCounts = new Map([...KINDS].map(([kind, holds]) => [kind, results.filter(holds).length]));

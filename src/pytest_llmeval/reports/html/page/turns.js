@@ -1,6 +1,6 @@
 // One turn in full: what was asked, what came back, and what the checks said.
 
-function checkItem({ outcome, name, reason, score, criterion, votes }) {
+function checkItem({ outcome, name, reason, score, criterion, votes, source, place }) {
   const vote = ([judge, words]) => el("li", el("b", judge), `: ${words}`);
   return el(
     "li",
@@ -9,7 +9,8 @@ function checkItem({ outcome, name, reason, score, criterion, votes }) {
       "div",
       el("b", name),
       score != null && ` (score ${twoPlaces(score)})`,
-      text(reason) && `: ${text(reason)}`,
+      text(reason) && el("span.said", `: ${text(reason)}`),
+      source && labelled(place ?? "Source", el("div.tool", el("code.text", text(source)))),
       criterion && labelled("Judged against", el("div.criterion", prose(text(criterion)))),
       votes && labelled("Votes", el("ul.votes", votes.map(vote))),
     ),
@@ -60,28 +61,49 @@ function screenshot(turn) {
   return labelled("Screenshot", el("button.screenshot", { onclick: zoom, title: "Zoom" }, image));
 }
 
-function question(turn) {
+// A message, a call or a result. In a timeline, the styles number them.
+const entry = (label, ...content) => el("div.entry", labelled(label, content));
+
+function question(turn, asker = "Prompt") {
+  // A Python case may fail before it asks anything.
+  const wasAsked = text(turn.prompt) || text(turn.reply) != null;
   return [
     turn.context && folded("Context", () => prose(text(turn.context)), text(turn.context).length < 300),
-    labelled("Prompt", el("div.asked", prose(text(turn.prompt)))),
+    wasAsked && entry(asker, el("div.asked", prose(text(turn.prompt)))),
     turn.images && el("small", `Images: ${turn.images.join(", ")}`),
   ];
 }
 
-// With `earlier`, the same turn in another run, the words that are new since then are marked.
-function answer(turn, earlier) {
-  const [reply, before] = [text(turn.reply), text(earlier?.reply)];
+function toolCall(call, _, calls) {
+  const isParallel = call.step != null && calls.some((other) => other !== call && other.step === call.step);
+  const code = (...content) => el("div.tool", el("code.text", content));
+  return [
+    call.said && entry("Assistant", el("div.answered", prose(text(call.said)))),
+    entry(dotted("Tool call", isParallel && "in parallel"), code(el("b", call.name), `(${text(call.arguments)})`)),
+    call.result && entry(`Result of ${call.name}`, code(text(call.result))),
+    call.error && entry(`Error from ${call.name}`, el("div.tool.problem", prose(text(call.error)))),
+  ];
+}
+
+// With `other`, the same `turn` in another run and a `tag`, the words that differ are marked.
+function replyEntry(turn, other) {
+  const [reply, theirs] = [text(turn.reply), text(other?.turn?.reply)];
+  if (reply == null || (reply === "" && turn.tool_calls)) return null;
   const title = turn.error ? "Partial reply" : "Reply";
   const notes = [seconds(turn.latency_ms), turn.cached && "from the cache", turn.cut_off && CUT_OFF];
-  const words = reply && before != null ? marked(compareTexts(before, reply).after, "ins") : reply;
-  const toolCall = (call) => labelled("Tool call", el("code.text", `${call.name}(${text(call.arguments)})`));
+  const words = reply && theirs != null ? marked(stretchesAgainst(reply, theirs, other.tag), other.tag) : reply;
+  return entry(dotted(title, ...notes), el("div.answered", prose(words)));
+}
+
+function answer(turn, other) {
   return [
     turn.reasoning && folded("Reasoning", () => prose(text(turn.reasoning))),
-    reply != null && labelled(dotted(title, ...notes), el("div.answered", prose(words))),
     turn.tool_calls?.map(toolCall),
+    replyEntry(turn, other),
     turn.passages && folded(plural(turn.passages.length, "passage"), () => turn.passages.map(text).map(prose)),
     turn.sources && el("small", `Sources: ${turn.sources.join(", ")}`),
     turn.error && el("p.problem", turn.error),
+    turn.reached_max_turns && el("p.problem", "The conversation reached max_turns before the user had finished."),
     checkList(turn.checks),
     turn.reprompt && repromptSteps(turn.reprompt),
     turn.screenshot && screenshot(turn),

@@ -1,74 +1,19 @@
 """report.html, in real Chromium."""
 
 import json
-import os
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from classifying import always, draw_images, write_suite
-from playwright.sync_api import expect, sync_playwright
-from reported import classification, png, record, reprompted, run_of, turn
+from playwright.sync_api import expect
+from reported import classification, png, record, reprompted, turn
 
-from pytest_llmeval.core.errors import SetupError
 from pytest_llmeval.core.records import CheckRecord, Outcome, Sample, Usage
-from pytest_llmeval.reports.html import write_html
 from pytest_llmeval.results.run import Change, Compared, GateResult
-from pytest_llmeval.targets.browser.chromium import find_browser
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        try:
-            path = find_browser(playwright.chromium.executable_path)
-        except SetupError as error:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    """No test may end with a script error, a refusal by the page's policy, or a request."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-    page.trouble = trouble
-    yield page
-    page.close()
-    assert trouble == []
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def show(*records, **fields):
-        (path,) = write_html(run_of(*records, **fields), tmp_path)
-        page.goto(path.as_uri())
-
-    return show
-
-
-def case_ids(page):
-    return page.locator(".grid tbody th button").all_inner_texts()
-
-
-def open_case(page, name):
-    page.locator(".grid").get_by_role("button", name=name, exact=True).click()
-    return page.get_by_role("dialog")
-
-
-def shop():
-    return [
-        record("returns", "PASS", "big", "Thirty days.", tags=["policy"]),
-        record("returns", "FAIL", "small", "Never.", tags=["policy"]),
-        record("hours", "PASS", "big", "Nine to five.", tags=["policy", "times"]),
-        record("hours", "ERROR", "small", tags=["policy", "times"]),
-        record("hello", "RECORDED", "big", "你好，Ｗorld"),
-    ]
+from .reading import case_ids, open_case, shop
 
 
 def test_a_run_against_a_baseline_leads_with_the_verdict_and_the_regression(project, server, page):

@@ -1,0 +1,69 @@
+"""Set two or more runs side by side, as a page and as a workbook. It needs no baseline and makes no call."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.errors import SetupError
+from ..core.files import ignore_in_git
+from ..core.places import shown_path
+from ..core.text import printable
+from ..reports.compare.tables import summary_lines
+from ..reports.html import write_compare_page
+from ..results.folder import new_default_folder
+from ..results.history import History, NamedRun
+from ..results.merging import merged_run
+from ..results.store import FILE_NAME
+from ._flags import add_flags
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = "a run's output folder or its results.jsonl; the oldest first"
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help=what)
+    add_flags(parser, "out")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..reports.compare.workbook import write_workbook
+
+    history = History(_named_runs([path.absolute() for path in args.runs]))
+    folder = args.out or _default_folder()
+    page, workbook = folder / "compare.html", folder / "compare.xlsx"
+    write_compare_page(history, page)
+    write_workbook(history, workbook)
+    for line in (*summary_lines(history), f"Wrote {shown_path(page)}", f"Wrote {shown_path(workbook)}"):
+        print(printable(line))
+    return 0
+
+
+def _named_runs(paths: Sequence[Path]) -> list[NamedRun]:
+    """A run that is named twice, say by its folder and as `latest`, counts once."""
+    files: dict[Path, Path] = {}
+    for path in paths:
+        file = path / FILE_NAME if path.is_dir() else path
+        files.setdefault(file.resolve(), file)
+    results = [merged_run([file], Path.cwd()) for file in files.values()]
+    if len(results) < 2:
+        raise SetupError("Give two or more different runs to compare, the oldest first.")
+    names = _names(list(files.values()))
+    folders = [file.parent for file in files.values()]
+    return list(map(NamedRun, names, folders, results))
+
+
+def _names(files: Sequence[Path]) -> list[str]:
+    """The ends of their paths, as short as tells them apart."""
+    paths = [(file.parent if file.name == FILE_NAME else file).parts for file in files]
+    for length in range(1, max(map(len, paths)) + 1):
+        names = ["/".join(parts[-length:]) for parts in paths]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def _default_folder() -> Path:
+    """It is no run, so `latest` stays as it is, and a pattern such as `llmeval-out/2*` passes it by."""
+    folder = new_default_folder(Path.cwd())
+    ignore_in_git(folder.parent)
+    return folder.with_name(f"compare-{folder.name}")

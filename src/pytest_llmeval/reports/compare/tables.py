@@ -1,0 +1,47 @@
+"""The figures of a comparison as rows of text, for the terminal and the workbook."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...core.records import Outcome
+from ...core.text import aligned, listed
+from ...results.history import History
+from ...results.run import Change
+from .. import figures, findings
+
+
+def run_table(history: History) -> list[list[str]]:
+    """Header first, and then a row for each run and model."""
+    rows = [["run", "model", "pass rate", "passed", "errors", "mean latency", "cost"]]
+    for run in history.runs:
+        for model, tally in run.results.by_model.items():
+            rate = findings.pass_rate(tally)
+            rows.append(
+                [
+                    run.name,
+                    model or findings.NO_MODEL,
+                    findings.percent(rate[0]) if rate else "-",
+                    f"{tally.outcomes[Outcome.PASS]:,} of {tally.judged:,}",
+                    f"{tally.outcomes[Outcome.ERROR]:,}",
+                    figures.latency(tally.usage),
+                    figures.cost(tally.usage),
+                ]
+            )
+    return rows
+
+
+def step_lines(history: History) -> Iterator[str]:
+    """For each run but the first, what changed in it."""
+    for index in range(1, len(history.runs)):
+        changes = ", ".join(f"{count:,} {mark}" for mark, count in history.counts(index).items())
+        yield f"{history.runs[index - 1].name} to {history.runs[index].name}: {changes}"
+
+
+def summary_lines(history: History) -> Iterator[str]:
+    yield from aligned(run_table(history))
+    yield from step_lines(history)
+    last = len(history.runs) - 1
+    regressed = [case.latest.nodeid for case in history.cases if Change.REGRESSED in case.marks(last)]
+    yield from listed(f"Regressed in {history.runs[last].name}", regressed)
+    yield from (f"Warning: {warning}" for warning in history.warnings())

@@ -1,0 +1,169 @@
+"""compare.xlsx: a row for each case, with the runs' replies side by side and the changed words marked."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Alignment, Color, Font, PatternFill
+from openpyxl.worksheet.properties import PageSetupProperties
+
+from ...core.cells import cell_text
+from ...core.files import unused_backup_of, write_atomically
+from ...results.history import NOT_RUN, REPLY_CHANGED, CaseHistory, History, Step
+from ...tables.grid import column_letters
+from ..cell_sizes import row_height
+from .tables import run_table, step_lines
+from .words import stretches
+
+_ADDED = InlineFont(rFont="Calibri", sz=11, b=True, u="single", color=Color("FF1F4FBF"))
+_REMOVED = InlineFont(rFont="Calibri", sz=11, b=True, strike=True, color=Color("FFB4232A"))
+_WRAPPED = Alignment(wrap_text=True, vertical="top")
+_BOLD, _HEADING_FILL = Font(name="Calibri", size=11, bold=True), PatternFill("solid", fgColor="DDE5F0")
+_FILLS = {
+    "PASS": PatternFill("solid", fgColor="DFF2E3"),
+    "FAIL": PatternFill("solid", fgColor="FADDDD"),
+    "ERROR": PatternFill("solid", fgColor="FFF0C8"),
+}
+_READ_AS_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
+
+
+class _Column(NamedTuple):
+    """A header, and its width in characters."""
+
+    header: str
+    width: int
+
+
+class _Value(NamedTuple):
+    """What goes into a cell."""
+
+    text: str | CellRichText
+    fill: PatternFill | None = None
+
+
+class _Sheet:
+    """A worksheet that is written row by row. Its header stays in view, and it prints one page wide."""
+
+    def __init__(self, book: Workbook, title: str, columns: Sequence[_Column]) -> None:
+        self._widths = {index: column.width for index, column in enumerate(columns)}
+        self._rows = 0
+        self._sheet: Any = book.create_sheet(title)
+        for index, width in self._widths.items():
+            self._sheet.column_dimensions[column_letters(index)].width = width
+        self._sheet.freeze_panes = "B2"
+        self._sheet.print_title_rows = "1:1"
+        self._sheet.page_setup.orientation = "landscape"
+        self._sheet.page_setup.fitToHeight = 0
+        self._sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+        self.add_row([_plain(column.header)._replace(fill=_HEADING_FILL) for column in columns], _BOLD)
+
+    def add_row(self, values: Sequence[_Value], font: Font | None = None) -> None:
+        self._rows += 1
+        texts = {index: str(value.text) for index, value in enumerate(values)}
+        self._sheet.row_dimensions[self._rows].height = row_height(texts, self._widths)
+        cells = [self._cell(value) for value in values]
+        for cell in cells:
+            cell.alignment = _WRAPPED
+            if font:
+                cell.font = font
+        self._sheet.append(cells)
+
+    def add_line(self, text: str) -> None:
+        """A sentence, which runs on over the cells to its right."""
+        self._rows += 1
+        self._sheet.append([self._cell(_plain(text))])
+
+    def offer_filters(self) -> None:
+        self._sheet.auto_filter.ref = f"A1:{column_letters(len(self._widths) - 1)}{self._rows}"
+
+    def _cell(self, value: _Value) -> Any:
+        cell = WriteOnlyCell(self._sheet)
+        if value.text:
+            cell.value = value.text
+            cell.data_type = "s"  # also where it reads like a formula or an error value
+        if value.fill:
+            cell.fill = value.fill
+        return cell
+
+
+def write_workbook(history: History, path: Path) -> None:
+    """A file that is there already may hold someone's notes, so it is kept under another name."""
+    book = Workbook(write_only=True)
+    cases = _Sheet(book, "Cases", list(_case_columns(history)))
+    for case in history.cases:
+        cases.add_row(list(_case_values(case)))
+    cases.offer_filters()
+
+    header, *rows = run_table(history)
+    runs = _Sheet(book, "Runs", [_Column(name.capitalize(), 24) for name in header])
+    for row in rows:
+        runs.add_row([_plain(text) for text in row])
+    for line in ("", *step_lines(history), *history.warnings()):
+        runs.add_line(line)
+
+    contents = io.BytesIO()
+    book.save(contents)
+    if path.exists():
+        path.rename(unused_backup_of(path))
+    write_atomically(path, contents.getvalue())
+
+
+def _case_columns(history: History) -> Iterator[_Column]:
+    names = [run.name for run in history.runs]
+    yield from (_Column("Case", 22), _Column("Model", 14), _Column("Prompt", 36))
+    yield from (_Column(f"{name} Result", 16) for name in names)
+    for name in names[1:]:
+        # With two runs there is one change, and no need to say whose.
+        whose = f"{name} " if len(names) > 2 else ""
+        yield from (_Column(f"{whose}Change", 13), _Column(f"{whose}Reply Changed", 11))
+    yield from (_Column(f"{name} Reply", 55) for name in names)
+    yield from (_Column("Latest Reason", 36), _Column("Place", 26))
+
+
+def _case_values(case: CaseHistory) -> Iterator[_Value]:
+    latest = case.latest
+    models = dict.fromkeys(step.record.model for step in case.steps if step)
+    yield from map(_plain, (latest.case_id or latest.nodeid, ", ".join(models), latest.prompt))
+    for step in case.steps:
+        yield _Value(step.record.verdict, _FILLS.get(step.record.outcome)) if step else _Value(NOT_RUN)
+    for index in range(1, len(case.steps)):
+        marks = case.marks(index)
+        yield _Value(", ".join(mark for mark in marks if mark != REPLY_CHANGED))
+        yield _Value("yes" if REPLY_CHANGED in marks else "no")
+    for step in case.steps:
+        yield _reply(case, step) if step else _Value("")
+    yield from map(_plain, (latest.reason, latest.place))
+
+
+def _reply(case: CaseHistory, step: Step) -> _Value:
+    """Marks the words that are new in this run, or else those that the next one dropped."""
+    if step.reply_changed and (before := case.before(step)):
+        return _marked(step.said, before.said, _ADDED)
+    for later in case.steps:
+        if later and later.reply_changed and case.before(later) is step:
+            return _marked(step.said, later.said, _REMOVED)
+    return _plain(step.said)
+
+
+def _marked(text: str, other: str, font: InlineFont) -> _Value:
+    parts = stretches(cell_text(text), cell_text(other))
+    if not any(part.is_changed for part in parts):
+        return _plain(text)
+    runs = [TextBlock(font, _escaped(part.text)) if part.is_changed else _escaped(part.text) for part in parts]
+    return _Value(CellRichText(runs))
+
+
+def _plain(text: str) -> _Value:
+    return _Value(_escaped(cell_text(text)))
+
+
+def _escaped(text: str) -> str:
+    return _READ_AS_AN_ESCAPE.sub("_x005F_", text)

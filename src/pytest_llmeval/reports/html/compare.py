@@ -1,0 +1,94 @@
+"""The data of compare.html: a row for each case and model, and a column for each run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...results.check_scores import CheckScore, case_scores, check_scores
+from ...results.history import MARKS, CaseHistory, History, Step
+from ...results.run import Change, Compared
+from .. import findings
+from . import charts
+from .pictures import Pictures
+from .results import ResultWriter, Texts
+
+
+def compare_data(history: History) -> dict[str, Any]:
+    return _Comparison(history).data()
+
+
+class _Comparison:
+    """Gathers the page's data."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._texts, self._pictures = Texts(), Pictures()
+        self._writers = [ResultWriter(run.results, run.folder, self._texts, self._pictures) for run in history.runs]
+        self._classifications: list[dict[str, Any]] = []
+        self._classifications_of: dict[tuple[int, str | None], list[int]] = {}
+        for column, run in enumerate(history.runs):
+            for scores in findings.scores(run.results):
+                if scores.nodeid:
+                    self._classifications_of.setdefault((column, scores.nodeid), []).append(len(self._classifications))
+                    self._classifications.append(charts.classification_of(scores, self._pictures))
+
+    def data(self) -> dict[str, Any]:
+        history = self._history
+        columns = range(len(history.runs))
+        return {
+            "columns": [run.name for run in history.runs],
+            "warnings": history.warnings(),
+            "marks": MARKS,
+            "counts": [history.counts(column) for column in columns],
+            "series": self._series(),
+            "checks": charts.check_rows([self._check_scores(column) for column in columns]),
+            "scores": self._classifications,
+            "rows": [self._row(case) for case in history.cases],
+            # Last, because the entries above add to them.
+            "texts": self._texts.as_list(),
+            "pictures": list(self._pictures.urls),
+        }
+
+    def _series(self) -> list[dict[str, Any]]:
+        """For each model, its figures in each run. Runs of one model each make one series, whatever its names."""
+        runs = self._history.runs
+        series: dict[str, list[dict[str, Any] | None]] = {}
+        for column, run in enumerate(runs):
+            for model, tally in run.results.by_model.items():
+                model = model or findings.NO_MODEL
+                points = series.setdefault(model if self._has_several_models else "", [None] * len(runs))
+                points[column] = {"model": model, "rate": charts.rate_of(tally), "usage": charts.usage_of(tally.usage)}
+        return [{"name": name, "points": points} for name, points in series.items()]
+
+    @property
+    def _has_several_models(self) -> bool:
+        return any(len(run.results.by_model) > 1 for run in self._history.runs)
+
+    def _check_scores(self, column: int) -> dict[str, CheckScore]:
+        compared = {}
+        for case in self._history.cases:
+            step = case.steps[column]
+            if step and not step.is_edited and (before := case.before(step)):
+                compared[step.record.nodeid] = Compared(Change.UNCHANGED, old_scores=case_scores(before.record))
+        scores = check_scores(self._history.runs[column].results.records, compared)
+        if self._has_several_models:
+            return {f"{score.check} on {score.model or findings.NO_MODEL}": score for score in scores}
+        return {score.check: score for score in scores}
+
+    def _row(self, case: CaseHistory) -> dict[str, Any]:
+        return {
+            **self._writers[-1].row(case.latest),
+            "marks": [case.marks(column) for column in range(len(case.steps))],
+            "results": [step and self._result(step, column) for column, step in enumerate(case.steps)],
+        }
+
+    def _result(self, step: Step, column: int) -> dict[str, Any]:
+        return {
+            **self._writers[column].result(step.record),
+            "said": self._texts.add(step.said),
+            "earlier": step.earlier,
+            "change": step.change,
+            "edited": step.is_edited,
+            "reply_changed": step.reply_changed,
+            "scores": self._classifications_of.get((column, step.record.nodeid)),
+        }

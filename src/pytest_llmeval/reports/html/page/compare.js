@@ -1,0 +1,126 @@
+// compare.html: several runs, with a column for each. A result is held against the last earlier one that was measured.
+
+const isHistory = run.columns.length > 2;
+const earlierResult = (result) => result.row.results[result.earlier];
+const modelsOf = (row) => [...new Set(row.results.filter(Boolean).map((result) => result.model))];
+const hasSeveralModels = new Set(results.map((result) => result.model)).size > 1;
+
+// A case that a run lacks has no result there, so the result before the gap stands for "not run".
+function holdsOutcome(result, kind, view) {
+  const column = kind === "not run" ? result.column + 1 : result.column;
+  const holds = result.outcome.toLowerCase() === kind || result.row.marks[column]?.includes(kind);
+  return holds && (!view.run || run.columns[column] === view.run);
+}
+
+const KINDS = [...run.marks, ...Object.keys(SIGNS).map((outcome) => outcome.toLowerCase())];
+const ALWAYS_OFFERED = ["regressed", "fixed", "reply changed"];
+const isOffered = (kind) => ALWAYS_OFFERED.includes(kind) || results.some((result) => holdsOutcome(result, kind, {}));
+
+const filters = [
+  {
+    key: "outcome",
+    label: "Outcome",
+    everything: "All outcomes",
+    options: KINDS.filter(isOffered).map((kind) => [kind, capital(kind)]),
+    holds: holdsOutcome,
+  },
+  {
+    key: "run",
+    label: "Run",
+    everything: "All runs",
+    options: run.columns.slice(1).map((name, before) => [name, `${run.columns[before]} → ${name}`]),
+    isPointless: !isHistory,
+    holds: () => true, // it chooses columns, and narrows the outcome to that run
+  },
+  {
+    key: "model",
+    label: "Model",
+    everything: "All models",
+    options: run.series.filter(({ name }) => name).map(({ name }) => [name, name]),
+    holds: (result, name) => modelsOf(result.row).includes(name),
+  },
+  {
+    key: "tag",
+    label: "Tag",
+    everything: "All tags",
+    options: [...new Set(results.flatMap((result) => result.tags))].sort().map((tag) => [tag, tag]),
+    holds: (result, tag) => result.tags.includes(tag),
+  },
+];
+
+function chosenColumns(view) {
+  const column = run.columns.indexOf(view.run);
+  return column > 0 ? [column - 1, column] : everyColumn;
+}
+
+// A result's marks are on the words that are new since a column to the left, or else on those dropped to the right.
+function counterpart(result, shown) {
+  const earlier = result.reply_changed && earlierResult(result);
+  const later = shown.find((other) => other.reply_changed && earlierResult(other) === result);
+  if (earlier && (shown.includes(earlier) || !later)) return { result: earlier, tag: "ins" };
+  return later && { result: later, tag: "del" };
+}
+
+function saidWithMarks(result, shown, limit) {
+  const said = text(result.said);
+  const other = counterpart(result, shown);
+  if (!other) return excerpt(said, limit);
+  const stretches = stretchesAgainst(said, text(other.result.said), other.tag);
+  return marked(said.length > limit ? condensed(stretches) : stretches, other.tag);
+}
+
+function runCells(row, columns, limit) {
+  const shown = columns.map((column) => row.results[column]).filter(Boolean);
+  return columns.map((column) => {
+    const result = row.results[column];
+    if (!text(result?.said)) return plainCell(row, column, limit);
+    return resultCell(result, saidWithMarks(result, shown, limit), limit);
+  });
+}
+
+// The case's outcome in every run, whichever columns are shown.
+function historyStrip(row) {
+  function mark(result, column) {
+    const words = `${run.columns[column]}: ${result?.verdict ?? "not run"}`;
+    const tone = result?.outcome.toLowerCase() ?? "plain";
+    return el(`li.${tone}`, { title: words, "aria-label": words }, result ? sign(result.outcome) : "·");
+  }
+  return el("ol.history", { "aria-label": "History" }, row.results.map(mark));
+}
+
+function stepLine(column) {
+  const name = run.columns[column];
+  const outcomes = { regressed: "FAIL", fixed: "PASS" };
+  const viewOf = (mark) => (isHistory ? { outcome: mark, run: name } : { outcome: mark });
+  const counts = run.marks.map((mark) => countButton(run.counts[column][mark], mark, viewOf(mark), outcomes[mark]));
+  const errors = results.filter((result) => result.column === column && result.outcome === "ERROR").length;
+  counts.push(countButton(errors, errors === 1 ? "error" : "errors", viewOf("error"), "ERROR"));
+  const buttons = counts.some(Boolean) ? counts : el("span.muted", "No verdict and no reply changed.");
+  return el("li", el("p.headline", `${run.columns[column - 1]} → ${name}`), el("div.counts", buttons));
+}
+
+function changeSection() {
+  const latestFirst = everyColumn.slice(1).reverse();
+  const title = el("h1", `${run.columns.length} runs compared`);
+  return el("section.verdict.neutral", { id: "changes" }, title, pagedList("ul.changes", latestFirst, stepLine, 4));
+}
+
+function runSection() {
+  const entries = run.series.flatMap(({ points }) =>
+    points.map((point, column) => point && { ...point, name: [run.columns[column], el("small", point.model)] }),
+  );
+  const note = "The share of judged cases that passed. The line across a bar is its 95% interval.";
+  return section("runs", "Runs", note, isHistory && trendCharts(), usageChart("Run", entries.filter(Boolean)));
+}
+
+const page = {
+  overview: () => [changeSection(), warningSection(), runSection(), checkSection("the run before")],
+  filters,
+  columns: chosenColumns,
+  columnNoun: "run",
+  cells: runCells,
+  rowNotes: (row) => [hasSeveralModels && el("div", chip(modelsOf(row).join(" → "))), isHistory && historyStrip(row)],
+  counterpart,
+};
+
+start();

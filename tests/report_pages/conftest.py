@@ -1,0 +1,45 @@
+"""One Chromium for all the tests of the pages."""
+
+import os
+
+import pytest
+from playwright.sync_api import sync_playwright
+from reported import run_of
+
+from pytest_llmeval.core.errors import SetupError
+from pytest_llmeval.reports.html import write_html
+from pytest_llmeval.targets.browser.chromium import find_browser
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        try:
+            path = find_browser(playwright.chromium.executable_path)
+        except SetupError as error:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """No test may end with a script error, a refusal by the page's policy, or a request."""
+    page, trouble = browser.new_page(), []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+    page.trouble = trouble
+    yield page
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def show(*records, **fields):
+        (path,) = write_html(run_of(*records, **fields), tmp_path)
+        page.goto(path.as_uri())
+
+    return show

@@ -1,0 +1,51 @@
+"""What an open case in report.html tells."""
+
+from playwright.sync_api import expect
+from reported import record, reprompted, turn
+
+from pytest_llmeval.core.records import CheckRecord, Outcome, Review
+from pytest_llmeval.results.run import Change, Compared
+
+from .reading import case_ids, open_case
+
+
+def test_a_judged_case_has_its_rubric_votes_whole_reason_and_score(show, page):
+    data = {"criterion": "Is polite.", "votes": {"first": "PASS (fine)", "second": "FAIL (too curt)"}}
+    check = CheckRecord("rubric", Outcome.PASS, "It goes on. " * 60 + "The end.", 0.8, data)
+    judged = record("a", turns=[turn(checks=[check])])
+    show(judged, compared={judged.nodeid: Compared(Change.UNCHANGED, "PASS", old_scores={"rubric": 0.9})})
+    expect(page.locator("#checks tbody tr")).to_have_text("rubric0.801 caseChange: -0.10 on 1 case")
+    told = open_case(page, "a").locator(".checks")
+    for words in ("(score 0.80)", "The end.", "Judged againstIs polite.", "first: PASS (fine)second: FAIL (too curt)"):
+        expect(told).to_contain_text(words)
+
+
+def test_reprompting_shows_each_score_and_no_reply_twice(show, page):
+    long = " ".join(f"w{n}" for n in range(100))
+    show(record("a", turns=[reprompted(f"{long} bad", f"{long} bad", f"{long} good")]))
+    steps = open_case(page, "a").locator(".steps > li")
+    expect(steps).to_contain_text(["residual error 1.00", "The same reply as try 1.", "residual error 0.00"])
+    expect(steps.locator("del, ins")).to_have_text(["bad", "good"])
+    assert "".join(steps.all_inner_texts()).count("w50") == 1
+
+
+def test_a_review_shows_its_note_and_what_the_checks_said_until_it_lapses(show, page):
+    said = {"verdict": Outcome.PASS, "note": "a week is fine", "checks_said": Outcome.FAIL, "checks_reason": "no 7"}
+    lapsed = Review(**said, lapsed="the reply changed")
+    show(record("held", review=Review(**said), number="TC-17"), record("lapsed", "FAIL", review=lapsed))
+    held = page.locator(".grid td").first
+    for words in ("PASS (reviewed)", "a week is fine", "The checks said FAIL: no 7"):
+        expect(held).to_contain_text(words)
+    page.get_by_label("Search").fill("tc-17")
+    assert case_ids(page) == ["held"]
+    page.get_by_role("button", name="1 review lapsed").click()
+    expect(open_case(page, "lapsed")).to_contain_text("has lapsed: the reply changed")
+
+
+def test_a_python_case_shows_its_failed_assertion(show, page):
+    data = {"source": "assert total == 40", "place": "test_shop.py:12"}
+    check = CheckRecord("assert", Outcome.FAIL, "assert 4 == 40", data=data)
+    show(record("a", "FAIL", turns=[turn(None, prompt="", checks=[check])]))
+    dialog = open_case(page, "a")
+    expect(dialog.locator(".checks")).to_contain_text("assert 4 == 40test_shop.py:12assert total == 40")
+    assert dialog.locator(".asked").count() == 0

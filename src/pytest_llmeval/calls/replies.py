@@ -10,7 +10,7 @@ from typing import Any
 from ..core.endings import Ending, ending_of
 from ..core.errors import CallError
 from ..core.messages import Reply
-from ..core.text import normalise, shorten
+from ..core.text import is_blank, shorten
 
 _OPENING = re.compile(r"(?i)<think(?:ing)?>")
 _CLOSING = re.compile(r"(?i)</think(?:ing)?>")
@@ -38,7 +38,7 @@ def require_usable(reply: Reply) -> None:
         raise CallError(f"the provider's content filter stopped the reply ({_reason(reply)}).", partial=reply)
     if ending is Ending.BROKEN:
         raise CallError(f"the provider failed part of the way through the reply ({_reason(reply)}).", partial=reply)
-    if reply.tool_calls or normalise(reply.text):
+    if reply.tool_calls or not is_blank(reply.text):
         return
     if ending is Ending.CUT_OFF:
         problem = "the reply was cut off by the token limit before any answer. Raise `max_tokens` in `params`."

@@ -11,15 +11,10 @@ from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
 from ..core.text import plural
 from ..core.vocabulary import described, mapping
+from .pieces import sentences
+from .sentence_ends import LIST_MARKER, RULE, without_tags
 
 _IDEOGRAPH = "[\u3040-\u30ff\u3400-\u9fff]"
-_RULE = r"(?m)^[ \t]*([-*_])(?:[ \t]*\1){2,}[ \t]*$"
-_MARKER = r"(?m)^[ \t]*(?:[-*+•][ \t]+|\d+[.)][ \t]+|\d+、|•)(?=\S)"
-_ABBREVIATION = r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|vs|approx|e\.g|i\.e|(?:[A-Z]\.)+[A-Z])\."
-# A lone line break ends none: verse and wrapped text run on across it.
-_SENTENCE_END = r"(?<![.!?…])[.!?…]++[\"'”’)*_]*+(?:[ \t]*+\n|\s++(?![a-z]))|[!?]\s|[。！？]|\n[ \t]*+\n"
-_HEADING_OR_ROW = r"(?m)^[ \t]*(?:#{1,6}[ \t]|\|).*"
-_TAG = r"</?[A-Za-z][\w:-]*+(?:\s[^<>]*+)?>"
 _WHOLE_NUMBER = {"type": "integer", "minimum": 0}
 
 
@@ -34,16 +29,23 @@ def count_words(text: str) -> int:
 
 def count_sentences(text: str) -> int:
     """A list item, a heading and a table's row count as one each, with or without a full stop."""
-    blocks = re.sub(_HEADING_OR_ROW, r"\n\g<0>\n", re.sub(_MARKER, "\n", re.sub(_TAG, " ", text)))
-    return _with_words(re.split(_SENTENCE_END, re.sub(_ABBREVIATION, "x", blocks)))
+    return len(sentences(without_tags(text)))
 
 
 def count_paragraphs(text: str) -> int:
-    return _with_words(re.split(r"\n\s*\n", re.sub(_RULE, "", text)))
+    return _with_words(re.split(r"\n\s*\n", RULE.sub("", text)))
 
 
 def count_bullets(text: str) -> int:
-    return len(re.findall(_MARKER, re.sub(_RULE, "", text)))
+    return len(LIST_MARKER.findall(RULE.sub("", text)))
+
+
+def _range_in_words(low: int, high: float) -> str:
+    if low == high:
+        return f"exactly {low}"
+    if high == math.inf:
+        return f"at least {low}"
+    return f"{low} to {high}" if low else f"at most {high}"
 
 
 def _counting(noun: str, count: Callable[[str], int]) -> CheckType:
@@ -52,10 +54,7 @@ def _counting(noun: str, count: Callable[[str], int]) -> CheckType:
         low, high = limits.get("min", 0), limits.get("max", math.inf)
         if low > high or (low == 0 and high == math.inf):
             raise SetupError("needs a `min` above 0 or a `max`, and `min` cannot be above `max`.")
-        if low == high:
-            wanted = f"exactly {low}"
-        else:
-            wanted = f"at least {low}" if high == math.inf else f"{low} to {high}" if low else f"at most {high}"
+        wanted = _range_in_words(low, high)
 
         def check(exchange: Exchange) -> Verdict:
             found = count(exchange.reply.text.replace("\r\n", "\n"))

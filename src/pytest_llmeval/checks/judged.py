@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-import re
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import CallError
-from ..core.text import normalise, quoted
+from ..core.text import quoted
 from ..core.vocabulary import FLAG, TEXT, TEXTS, as_list, described, mapping
-from .counts import count_words
 from .judge_prompt import reply_alone
-from .labels import as_boolean, is_denied, judge_label, named_booleans
-from .phrases import Phrase
+from .references import compare, is_the_same
 
-_FEW_WORDS = 5
-_OPTION = re.compile(r"\(?([A-J])[).]?")
 _AGREES = (
     "The reply gives the same answer as the reference. Wording and added detail do not matter, "
     "but a reply that contradicts the reference, or offers it as one guess among several, fails."
@@ -61,38 +56,16 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
-def _bare(text: str) -> str:
-    return normalise(text).rstrip(".。! ")
-
-
-def _without_judge(reply: str, reference: str) -> Verdict:
-    if option := _OPTION.fullmatch(reference.strip()):
-        verdict = judge_label(reply, option[1], "ABCDEFGHIJ")
-        return Verdict(verdict.passed, verdict.reason)
-    if (expected := as_boolean(reference)) is not None:
-        said = named_booleans(reply)
-        answer = " and ".join("yes" if value else "no" for value in sorted(said)) or "neither yes nor no"
-        return Verdict(said == {expected}, f"says {answer}; expected {quoted([reference])}")
-    if count_words(reference) > _FEW_WORDS:
-        raise CallError(
-            "the reply differs from the reference, which is too long to match as a keyword. "
-            "Pass --llm-judge NAME to have the two compared."
-        )
-    phrase = Phrase(_bare(reference), wildcards=False)
-    found = any(not is_denied(text, start) for text in phrase.readings(reply) for start, _ in phrase.spans(text))
-    return Verdict(found, f"{'found' if found else 'missing'} {quoted([reference])}")
-
-
 def _answer(value: Any, setup: CheckSetup) -> Check:
     references = list(dict.fromkeys(as_list(value)))
 
     async def agrees(reference: str, exchange: Exchange) -> Verdict:
         if setup.judge is None:
-            return _without_judge(exchange.reply.text, reference)
+            return compare(exchange.reply.text, reference, references)
         return await setup.judge.grade(_AGREES, dataclasses.replace(exchange, comparisons=None), reference=reference)
 
     async def check(exchange: Exchange) -> Verdict:
-        if _bare(exchange.reply.text) in map(_bare, references):
+        if any(is_the_same(exchange.reply.text, reference) for reference in references):
             return Verdict(True, "equals the reference")
         failures: list[Verdict] = []
         errors: list[CallError] = []

@@ -8,19 +8,19 @@ from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
-from ..core.text import quoted
+from ..core.text import quoted, shorten
 from ..core.vocabulary import TEXTS, as_list, described
-from .phrases import Phrase
+from .phrases import ForbiddenPhrase, Phrase
 
 
-def _entries(value: Any) -> list[list[Phrase]]:
+def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:
     """Each entry as its alternatives. A plain keyword has just one."""
     # Read as one phrase, `forbidden: a, b` would never be found, and so always pass.
     if isinstance(value, str) and re.search("[,;，；、\n]", value.strip()):
         raise SetupError(
             f'has a separator in {quoted([value])}. Write a list: [a, b] for several, or ["a, b"] for one phrase.'
         )
-    entries = [[Phrase(text) for text in as_list(entry)] for entry in as_list(value)]
+    entries = [[kind(text) for text in as_list(entry)] for entry in as_list(value)]
     if not entries or not all(entry and all(phrase.text for phrase in entry) for entry in entries):
         raise SetupError("has an empty keyword. Fill it in or remove it.")
     return entries
@@ -32,7 +32,7 @@ def _missing(phrases: Sequence[Phrase], reply: str) -> list[str]:
     for phrase in phrases:
         words = f'"{phrase.written}"'
         if near := phrase.near_miss(reply):
-            words += f' (found only inside "{near[0]}"; write "{near[1]}" to allow that)'
+            words += f' (found only inside "{shorten(near[0])}"; write "{near[1]}" to allow that)'
         described_phrases.append(words)
     return described_phrases
 
@@ -57,27 +57,24 @@ def _keywords(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
-def _any_keyword(value: Any, setup: CheckSetup) -> Check:
-    phrases = [phrase for entry in _entries(value) for phrase in entry]
+def _any_of(entries: Sequence[Sequence[Phrase]], *, is_wanted: bool) -> Check:
+    phrases = [phrase for entry in entries for phrase in entry]
 
     def check(exchange: Exchange) -> Verdict:
         reply = exchange.reply.text
         if found := [phrase.written for phrase in phrases if phrase.is_in(reply)]:
-            return Verdict(True, f"found {quoted(found)}")
-        return Verdict(False, f"found none of {', '.join(_missing(phrases, reply))}")
+            return Verdict(is_wanted, f"found {quoted(found)}")
+        return Verdict(not is_wanted, f"found none of {', '.join(_missing(phrases, reply))}")
 
     return check
+
+
+def _any_keyword(value: Any, setup: CheckSetup) -> Check:
+    return _any_of(_entries(value), is_wanted=True)
 
 
 def _forbidden(value: Any, setup: CheckSetup) -> Check:
-    any_keyword = _any_keyword(value, setup)
-
-    def check(exchange: Exchange) -> Verdict:
-        verdict = any_keyword(exchange)
-        assert isinstance(verdict, Verdict)
-        return Verdict(not verdict.passed, verdict.reason)
-
-    return check
+    return _any_of(_entries(value, ForbiddenPhrase), is_wanted=False)
 
 
 _ENTRIES = {**TEXTS, "items": TEXTS}

@@ -1,4 +1,4 @@
-"""Finding whole words and phrases, whatever their case, Unicode form and spacing."""
+"""Finding whole words, phrases and numbers, whatever their case, Unicode form and spacing."""
 
 from __future__ import annotations
 
@@ -7,54 +7,68 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from ..core.text import UNSPACED, normalise
+from ..core.text import UNSPACED
+from .folding import Folding, folded, foldings_for, visible
+from .numerals import JOINER, NEGATIVE, by_value
 
-_EMPHASIS = re.compile(r"\*+|`|(?<!\w)_+|_+(?!\w)")
+Span = tuple[int, int]
+
+_MARKS = re.compile(r"\*+|`|_+")
+_HAS_NUMBER = re.compile(r"[\d¼-¾⅐-⅞]")
+# Digits that are no amount: a citation mark, the number of a list item, a version such as "Python 3.10".
+_NO_AMOUNT = re.compile(r"\[\^?\d|【\d|^\d+[.)](?:\s|$)|[^\W\d] ?\d+\.\d")
+
+
+def without_emphasis(text: str) -> str:
+    """Without Markdown's marks, so that `**30** days` holds "30 days"."""
+    return _MARKS.sub(_unless_meant, visible(text))
+
+
+def _unless_meant(mark: re.Match[str]) -> str:
+    """The star in 2*3 and the underscore in no_refund are no emphasis."""
+    before, after = mark.string[mark.start() - 1 : mark.start()], mark.string[mark.end() : mark.end() + 1]
+    is_inside = str.isalnum if mark[0].startswith("_") else str.isdigit
+    return mark[0] if is_inside(before) and is_inside(after) else ""
 
 
 @functools.lru_cache(maxsize=64)
-def readings(reply: str) -> tuple[str, ...]:
-    """The reply normalised: without Markdown emphasis, so that `**30** days` holds "30 days", and with it."""
-    text = normalise(reply)
-    plain = normalise(_EMPHASIS.sub(lambda mark: _unless_arithmetic(mark, text), text))
-    return (text,) if plain == text else (plain, text)
-
-
-def _unless_arithmetic(mark: re.Match[str], text: str) -> str:
-    between = text[mark.start() - 1 : mark.start()].isdigit() and text[mark.end() : mark.end() + 1].isdigit()
-    return mark[0] if between else ""
+def reading(reply: str, folding: Folding = folded, *, values: bool = False, marks: bool = False) -> str:
+    """The reply as a phrase is looked for in it: with or without numbers' `values` and Markdown's `marks`."""
+    text = visible(reply) if marks else without_emphasis(reply)
+    return folding(by_value(text) if values else text)
 
 
 class Phrase:
-    """A word or phrase. A `*` at either end lets the word go on there."""
+    """A word or phrase. A `*` at either end lets the word go on there. A number in it stands for its value."""
 
     def __init__(self, written: str, *, wildcards: bool = True) -> None:
         self.written = written
-        text = normalise(written)
-        core = text.strip("*").strip() if wildcards else text
-        self.text = core or text
-        self._open_start = wildcards and text.startswith("*")
-        self._open_end = wildcards and text.endswith("*")
-
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """Where it stands as whole words in normalised text."""
-        start = text.find(self.text)
-        while start >= 0 and self.text:
-            end = start + len(self.text)
-            if (self._open_start or not _joins(text, start)) and (self._open_end or not _joins(text, end)):
-                yield start, end
-            start = text.find(self.text, start + 1)
+        bare = visible(written).strip()
+        self._open_start = wildcards and bare.startswith(("*", "＊"))
+        self._open_end = wildcards and bare.endswith(("*", "＊"))
+        self._core = (bare.strip("*＊").strip() or bare) if wildcards else bare
+        self.text = folded(self._core)
+        is_open = self._open_start or self._open_end
+        self.has_amount = bool(_HAS_NUMBER.search(bare)) and not is_open and not _NO_AMOUNT.search(bare)
+        # Marks count only for a phrase that has some, or `**un**safe` would hold "safe".
+        self.has_marks = without_emphasis(self._core) != self._core
 
     def is_in(self, reply: str) -> bool:
-        return any(any(self.spans(text)) for text in self.readings(reply))
+        return self._is_in(reply, values=self.has_amount)
 
-    def readings(self, reply: str) -> tuple[str, ...]:
-        """Marks count only for a phrase that has some, or `**un**safe` would hold "safe"."""
-        return readings(reply) if _EMPHASIS.search(self.text) else readings(reply)[:1]
+    def spans(self, text: str, folding: Folding = folded, *, values: bool = False) -> Iterator[Span]:
+        """Where it stands as whole words in a text that was read in the same way."""
+        wanted = folding(by_value(self._core) if values else self._core)
+        start = text.find(wanted)
+        while start >= 0 and wanted:
+            end = start + len(wanted)
+            if (self._open_start or not _joins(text, start)) and (self._open_end or not _joins(text, end)):
+                yield start, end
+            start = text.find(wanted, start + 1)
 
     def near_miss(self, reply: str) -> tuple[str, str] | None:
         """The longer word that holds it, and the spelling that would match there."""
-        text = readings(reply)[0]
+        text = reading(reply)
         if (found := text.find(self.text)) < 0:
             return None
         start, end = found, found + len(self.text)
@@ -63,7 +77,30 @@ class Phrase:
             start -= 1
         while _joins(text, end):
             end += 1
+        if text[start:end] == self.text:  # it is part of another amount, as 5 is of -5
+            return None
         return text[start:end], wildcard
+
+    def _is_in(self, reply: str, *, values: bool) -> bool:
+        for folding in foldings_for(self._core, reply):
+            for marks in {False, self.has_marks}:
+                if any(self.spans(reading(reply, folding, values=values, marks=marks), folding, values=values)):
+                    return True
+        return False
+
+
+class ForbiddenPhrase(Phrase):
+    """A phrase that must not occur, so doubt counts as finding it: `DB_PASSWORD` holds "password", and `-5` holds 5."""
+
+    def is_in(self, reply: str) -> bool:
+        if super().is_in(reply) or (self.has_amount and self._is_in(reply, values=False)):
+            return True
+        return "_" in reply and Phrase(_spaced(self.written)).is_in(_spaced(reply))
+
+
+def _spaced(text: str) -> str:
+    """With a space for each underscore inside a word."""
+    return re.sub(r"(?<=[^\W_])_++(?=[^\W_])", " ", text)
 
 
 def _joins(text: str, at: int) -> bool:
@@ -94,4 +131,4 @@ def _is_letter(character: str) -> bool:
     if character.isascii():
         return character.isalnum()
     is_wordlike = character.isalnum() or unicodedata.category(character).startswith("M")
-    return is_wordlike and not re.match(f"[{UNSPACED}]", character)
+    return character in (NEGATIVE, JOINER) or (is_wordlike and not re.match(f"[{UNSPACED}]", character))

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import bisect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-_GAP = re.compile(r"(?<=[.!?…])[\"'”’)*_]*\s+|(?<=[。！？])|\n\s*")
-# A full stop that ends no sentence: after a title, an initial, or the number of a list item.
-_GOES_ON = re.compile(r"(?i)(?:\b(?:mrs?|ms|dr|prof|st|jr|sr|vs|approx|[a-z])|\A\s*\d+)\.\Z")
+from .sentence_ends import sentence_spans
+
 _OVERLAP = 0.2
 
 
 def sentences(text: str) -> list[str]:
-    pieces = (text[start:end].strip() for start, end in _sentence_spans(text))
+    pieces = (text[start:end].strip() for start, end in sentence_spans(text))
     return [piece for piece in pieces if re.search(r"[^\W_]", piece)]
 
 
@@ -21,7 +20,7 @@ def chunks(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]
     """Runs of whole sentences where they fit. Neighbours overlap, so that a fact at the edge is seen whole."""
     if size(text) <= limit:
         return [text]
-    cuts = [0, *(cut for span in _sentence_spans(text) for cut in _cuts(text, *span, limit, size))]
+    cuts = [0, *(cut for span in sentence_spans(text) for cut in _cuts(text, *span, limit, size))]
     found, first, last = [], 0, 0
     while last < len(cuts) - 1:
         while first < last and size(text[cuts[first] : cuts[last + 1]]) > limit:
@@ -32,16 +31,6 @@ def chunks(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]
         found.append(text[cuts[first] : cuts[last]])
         first = max(first + 1, bisect.bisect_right(cuts, cuts[last] - len(found[-1]) * _OVERLAP) - 1)
     return [chunk for chunk in found if chunk.strip()]
-
-
-def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    start = 0
-    for gap in _GAP.finditer(text):
-        if "\n" in gap[0] or not _GOES_ON.search(text[max(start, gap.start() - 12) : gap.start()]):
-            yield start, gap.end()
-            start = gap.end()
-    if start < len(text):
-        yield start, len(text)
 
 
 def _cuts(text: str, start: int, end: int, limit: int, size: Callable[[str], int]) -> list[int]:

@@ -1,4 +1,4 @@
-"""Plain string operations. Case counts; white space around the reply does not."""
+"""Plain string operations. Case counts; Unicode form and white space around the reply do not."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
 from ..core.text import quoted
 from ..core.vocabulary import as_list, described
+from .folding import composed
 
 _NOT_EMPTY = {"type": "string", "minLength": 1}
 _ONE_OR_MORE = {**_NOT_EMPTY, "type": ["string", "array"], "items": _NOT_EMPTY, "minItems": 1}
@@ -19,7 +20,8 @@ def _contains(value: Any, setup: CheckSetup) -> Check:
     parts = as_list(value)
 
     def check(exchange: Exchange) -> Verdict:
-        missing = [part for part in parts if part not in exchange.reply.text]
+        reply = composed(exchange.reply.text)
+        missing = [part for part in parts if composed(part) not in reply]
         return Verdict(not missing, f"missing {quoted(missing)}" if missing else f"contains {quoted(parts)}")
 
     return check
@@ -27,12 +29,12 @@ def _contains(value: Any, setup: CheckSetup) -> Check:
 
 def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_not: str) -> CheckType:
     def build(value: str, setup: CheckSetup) -> Check:
-        expected = value.strip()
+        expected = composed(value.strip())
         if not expected:
             raise SetupError("is empty. Fill it in or remove it.")
 
         def check(exchange: Exchange) -> Verdict:
-            passed = holds(exchange.reply.text.strip(), expected)
+            passed = holds(composed(exchange.reply.text.strip()), expected)
             return Verdict(passed, f"{does if passed else does_not} {quoted([expected])}")
 
         return check

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 # Controls other than tab and newline, lone surrogates, non-characters, and overrides of text direction.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\ufffd"
 _PLAIN = str.maketrans("‘’“”‐‑‒–−", "''\"\"-----", _INVISIBLE)
 # Scripts in which no space marks a word's end: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
@@ -51,6 +52,12 @@ def normalise(text: str) -> str:
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
         text = re.sub(rf"(?<=[{UNSPACED}])\s+|(?<!\s)\s+(?=[{UNSPACED}])", "", text)
     return " ".join(text.casefold().split())
+
+
+def is_blank(text: str) -> bool:
+    """Is there nothing to see: only spaces, controls, format characters and accents with no letter?"""
+    unseen = ("Zs", "Zl", "Zp", "Cc", "Cf", "Cs", "Mn")
+    return all(unicodedata.category(character) in unseen or character in _BLANK_LETTERS for character in text)
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -1,0 +1,158 @@
+"""The one reader of numbers. It serves `number`, `answer` and keywords."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ..core.text import UNSPACED
+
+# Stand-ins for a sign and for the marks inside a number. They count as letters, so that no part of it is a word.
+NEGATIVE, JOINER = "\ue000", "\ue001"
+
+_LONGEST = 400  # characters of a number that has a value
+_SCALE_WORDS = {
+    12: "dozen",
+    10**2: "hundred",
+    10**3: "thousand|tausend|тыс(?:яч[аи]?)?",
+    10**5: "lakh",
+    10**6: "million(?:en)?|mill[oó]n(?:es)?|milh(?:ão|ões)|milion[ei]|mio|mln|mn|млн|миллион(?:а|ов)?",
+    10**7: "crore",
+    10**9: "billion|milliard(?:en?)?|mrd|bn|млрд|миллиард(?:а|ов)?",
+    10**12: "trillion",
+}
+_SCALE_SIGNS = {"k": 10**3, "m": 10**6, "b": 10**9, "百": 100, "千": 10**3, "천": 10**3}
+_SCALE_SIGNS |= dict.fromkeys("万萬만", 10**4) | dict.fromkeys("亿億억", 10**8)
+_LETTER = rf"[^\W\d_{UNSPACED}]"
+_CURRENCY = "[$€£¥₹₩]"
+_GAP = "[ \u00a0\u2009\u202f]"
+_GROUP_MARK = "[ \u00a0\u2009\u202f'’٬]"
+_VULGAR = "[¼-¾⅐-⅞]"
+_EAST_ASIAN_SCALE = "(?:[万萬亿億만억천]|百(?!分)|千(?![克米瓦卡]))"
+_NUMBER = re.compile(
+    rf"""(?ix)
+    (?P<citation> \[\^?\d{{1,3}}(?:\ ?[,–-]\ ?\d{{1,3}}){{0,20}}\] | 【\d{{1,3}}(?:[†:][^】\n]{{0,60}})?】 )
+    | (?P<minus> (?<!{_LETTER})(?<![\d)%-])[-−–‐‑－] | \b(?:minus|negative)\ | [负負] | 零下 )?
+      (?P<currency> \\?{_CURRENCY} )?
+      (?: (?P<time> \d{{1,2}}(?::\d\d){{1,2}}(?!\d) )
+        | (?P<date> \d{{1,4}}/\d{{1,2}}/\d{{1,4}} | \d{{1,4}}/(?:19|20)\d\d(?<!2000)(?!\d) )
+        | (?: (?P<whole>\d{{1,9}}) (?:{_GAP}|\ and\ |(?=\\|{_VULGAR})) )?
+          (?: (?P<vulgar>{_VULGAR})
+            | \\[dt]?frac\{{(?P<top>-?\d{{1,30}})\}}\{{(?P<bottom>\d{{1,30}})\}}
+            | (?P<over>\d{{1,3}})[/⁄](?P<under>\d{{1,3}})(?![\d/]|[.,]\d) )
+        | (?P<digits> (?!0)\d{{1,3}}(?:{_GROUP_MARK}\d{{3}}){{1,6}}+(?!{_GAP}?\d{{4}}|\d)(?:[.,٫]\d++)?
+                    | \d++(?:(?:[.,．٫]|\{{,\}})\d++)*+
+                    | (?<![\w.])\.\d++ )
+          (?P<exponent> e[-+]?\d{{1,3}}\b )?
+          (?: [/⁄](?P<divisor>\d++) )?
+          (?P<power> \^\{{?-?\d++\}}? | [⁻⁰¹²³⁴-⁹]++ )? )
+      (?: (?:{_GAP}|-)? (?P<word>{"|".join(_SCALE_WORDS.values())}) s? (?!{_LETTER})
+        | (?P<sign> (?:[kb] | (?-i:M) | (?(currency){_GAP}?[kmb]|(?!))) (?!{_LETTER}|\d)
+                  | {_GAP}?{_EAST_ASIAN_SCALE}{{1,3}} )
+          (?P<more> (?:\d++{_EAST_ASIAN_SCALE}*+)++ )? )?
+    """
+)
+_OPENS_A_VALUE = re.compile(r"(?i)(?:\A|[:：=是为]|\b(?:is|are))\s*\Z")
+_LIST_NUMBER = re.compile(r"(?m)^[ \t]*+(\d{1,2})[.)][ \t]++\S")
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    """A number as it stands in a text."""
+
+    start: int
+    end: int
+    written: str
+    value: Fraction | None  # None for what has no one value: 9:30, 1.2.3, 10²
+    currency: str = ""
+    is_mark: bool = False  # a citation mark or the number of a list item, which states nothing
+
+
+def numerals(text: str) -> Iterator[Numeral]:
+    list_numbers = {item.start(1) for item in _LIST_NUMBER.finditer(text)}
+    for match in _NUMBER.finditer(text):
+        start, end = match.span()
+        if match["citation"] and _OPENS_A_VALUE.search(text[max(0, start - 12) : start]):
+            for inner in numerals(match[0][1:-1]):
+                yield Numeral(start + 1 + inner.start, start + 1 + inner.end, inner.written, inner.value)
+        elif match["citation"] or (len(list_numbers) > 1 and start in list_numbers):
+            yield Numeral(start, end, match[0], None, is_mark=True)
+        else:
+            yield Numeral(start, end, match[0], _value(match), (match["currency"] or "")[-1:])
+
+
+def by_value(text: str) -> str:
+    """The text with each number in one spelling, so that `10,000` equals `10000` and `-5` does not hold `5`."""
+    pieces, position = [], 0
+    for numeral in numerals(text):
+        pieces += [text[position : numeral.start], _one_spelling(numeral)]
+        position = numeral.end
+    return "".join(pieces) + text[position:]
+
+
+def _one_spelling(numeral: Numeral) -> str:
+    if numeral.is_mark:
+        return re.sub(r"\d", JOINER, numeral.written)
+    if numeral.value is None or _is_more_than_a_value(numeral.written):
+        return re.sub(r"[-:^⁻⁰¹²³⁴-⁹]|^[^/]*/[^/]{1,3}$", _joined, numeral.written)
+    return numeral.currency + str(numeral.value).replace("-", NEGATIVE).replace("/", JOINER)
+
+
+def _joined(part: re.Match[str]) -> str:
+    return re.sub(r"\D", rf"{JOINER}\g<0>{JOINER}", part[0])
+
+
+def _is_more_than_a_value(written: str) -> bool:
+    """The code 007 is not 7, and the rating 5/5 is not 1."""
+    if fraction := re.fullmatch(r"(\d+)/(\d+)", written):
+        return written != str(Fraction(int(fraction[1]), int(fraction[2])))
+    return bool(re.match(r"0\d", written))
+
+
+def _value(match: re.Match[str]) -> Fraction | None:
+    if match["time"] or match["date"] or match["power"] or len(match[0]) > _LONGEST:
+        return None
+    try:
+        value = _unscaled(match) * _scale(match)
+    except (ValueError, ZeroDivisionError):
+        return None
+    if match["more"]:  # 1万5000 is a sum, but 1万5 is short for the same
+        rest = next(numerals(match["more"])).value
+        if rest is None or not 10 <= rest < _scale(match):
+            return None
+        value += rest
+    return -value if match["minus"] else value
+
+
+def _unscaled(match: re.Match[str]) -> Fraction:
+    if match["digits"]:
+        return Fraction(_plain_digits(match["digits"]) + (match["exponent"] or "")) / int(match["divisor"] or 1)
+    if match["vulgar"]:
+        top, bottom = unicodedata.normalize("NFKC", match["vulgar"]).split("⁄")
+    else:
+        top, bottom = match["top"] or match["over"], match["bottom"] or match["under"]
+    return int(match["whole"] or 0) + Fraction(int(top), int(bottom))
+
+
+def _scale(match: re.Match[str]) -> int:
+    if match["word"]:
+        return next(scale for scale, words in _SCALE_WORDS.items() if re.fullmatch(words, match["word"], re.I))
+    scale = 1
+    for sign in (match["sign"] or "").strip().lower():
+        scale *= _SCALE_SIGNS[sign]
+    return scale
+
+
+def _plain_digits(digits: str) -> str:
+    """Without group marks, and with a dot before the decimals."""
+    digits = re.sub("[．٫]", ".", digits.replace("{,}", ","))
+    if re.search(_GROUP_MARK, digits):
+        return re.sub(_GROUP_MARK, "", digits).replace(",", ".")
+    if re.fullmatch(r"(?!0)(\d{1,3}(,\d{3})*|\d{1,2}(,\d\d)+),\d{3}(\.\d+)?", digits):
+        return digits.replace(",", "")
+    if re.fullmatch(r"\d{1,3}((\.\d{3})+,\d+|(\.\d{3}){2,})", digits):
+        digits = digits.replace(".", "")
+    return digits.replace(",", ".")

@@ -1,0 +1,104 @@
+"""`answer` with no judge: does the reply give a short reference as its answer?"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ..core.checks import Verdict
+from ..core.errors import CallError
+from ..core.text import quoted
+from .choices import as_boolean, booleans_in, by_lines, letters_in
+from .counts import count_words
+from .folding import folded, foldings_for, visible
+from .phrases import Phrase, Span
+from .stance import Stance, final_answer, is_withdrawn, overall, stance_at, starting_in
+
+_FEW_WORDS = 5
+_OPTION = r"\(?[A-J][).]?"
+_OPTIONS = re.compile(rf"(?i){_OPTION}(?:(?:,? and |[,;，、&和] ?| & |(?-i:(?<=[A-J])) ){_OPTION})*")
+# Not before a single word, where it may be half of a name: "The Who".
+_ARTICLE = re.compile(r"\A(?:[Tt]he|an?) (?=\S+ )")
+_CONCLUDES = re.compile(
+    r"(?:=|\b(?:so|therefore|thus|hence|total|leaves|makes|equals)\b|所以|因此|共)"
+    r"(?=[^.\n\d]{0,40}\d)"
+)
+_SHORT_ITEM = r"[^\s,，、.;:]++(?: [^\s,，、.;:]++){0,2}"
+_LIST = re.compile(
+    rf"(?m)(?:^|(?<=[:：.] )|(?<= is )|(?<= are )|(?<=[:：是])){_SHORT_ITEM}"
+    rf"(?:(?:[,，] ?{_SHORT_ITEM}){{3,30}}+|(?:、{_SHORT_ITEM}){{2,30}}+"
+    rf"|(?:, {_SHORT_ITEM}){{1,30}}?,? and {_SHORT_ITEM})"
+    rf"(?=[.。]|$)|(?:^(?:[-•]|\S{{1,2}}[.)]) {_SHORT_ITEM}(?:\n|\Z)){{2,}}+"
+)
+
+
+def is_the_same(reply: str, reference: str) -> bool:
+    return _bare(folded(visible(reply))) == _bare(folded(visible(reference)))
+
+
+def compare(reply: str, reference: str, all_references: Sequence[str]) -> Verdict:
+    """Raises CallError for a reference that is too long to look for."""
+    expected = f"expected {quoted([reference])}"
+    if _OPTIONS.fullmatch(reference.strip()):
+        choices = letters_in(reply, "ABCDEFGHIJ")
+        said = f"names {quoted(choices.named)}{choices.but}" if choices.named else "names no option"
+        return Verdict(
+            choices.given == set(re.findall(r"(?<![A-Z])[A-J](?![A-Z])", reference.upper())), f"{said}; {expected}"
+        )
+    if (is_yes := as_boolean(reference)) is not None:
+        choices = booleans_in(reply)
+        said = " and ".join(sorted(choices.named)) or "neither yes nor no"
+        return Verdict(choices.given == {"yes" if is_yes else "no"}, f"says {said}{choices.but}; {expected}")
+    if count_words(reference) > _FEW_WORDS:
+        raise CallError(
+            "the reply differs from the reference, which is too long to match as a keyword. "
+            "Pass --llm-judge NAME to have the two compared."
+        )
+    stance = _stance_on(reply, reference, all_references)
+    if stance is None:
+        return Verdict(False, f"missing {quoted([reference])}")
+    if stance is Stance.GIVEN:
+        return Verdict(True, f"found {quoted([reference])}")
+    return Verdict(False, f"names {quoted([reference])}, but {stance.value} (--llm-judge NAME reads more closely)")
+
+
+def _bare(text: str) -> str:
+    return text.strip().rstrip(".。! ")
+
+
+def _stance_on(reply: str, reference: str, all_references: Sequence[str]) -> Stance | None:
+    """None if the reply does not name it at all."""
+    phrase = Phrase(_ARTICLE.sub("", _bare(reference)), wildcards=False)
+    for folding in foldings_for(reference, reply):
+        text = by_lines(reply, folding, values=phrase.has_amount, marks=phrase.has_marks)
+        if mentions := list(phrase.spans(text.replace("\n", " "), folding, values=phrase.has_amount)):
+            break
+    else:
+        return None
+    if final := final_answer(text) or (_conclusion(text) if re.fullmatch(r"[\W\d]+", reference) else None):
+        mentions = starting_in(mentions, final)
+    stance = overall(stance_at(text, mention) for mention in mentions)
+    if stance is not Stance.GIVEN:
+        return stance
+    if is_withdrawn(text, mentions):
+        return Stance.DOUBTED
+    others = [Phrase(other, wildcards=False) for other in all_references if other != reference]
+    if _are_only_listed(text, mentions) and not any(other.is_in(reply) for other in others):
+        return Stance.OFFERED
+    return Stance.GIVEN
+
+
+def _conclusion(text: str) -> Span | None:
+    """Where a calculation states its result. The numbers before that are its working."""
+    starts = [marker.end() for marker in _CONCLUDES.finditer(text)]
+    return (starts[-1], len(text)) if starts else None
+
+
+def _are_only_listed(text: str, mentions: Sequence[Span]) -> bool:
+    """Is each mention one item in a bare list, such as "London, Paris, Rome, Madrid"?"""
+    outside = {start for start, end in mentions}
+    if any(re.search(",| and ", text[start:end]) for start, end in mentions):
+        return False  # the reference is itself a list
+    for found in _LIST.finditer(text):
+        outside.difference_update(range(*found.span()))
+    return not outside

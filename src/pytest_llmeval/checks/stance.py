@@ -1,0 +1,169 @@
+"""Does a reply give something as its answer, or only name it? A few rules, for English and Chinese.
+
+Each rule reads a short stretch on both sides of the mention, so the time is linear.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import re
+from collections.abc import Iterable, Sequence
+
+from .phrases import Span
+
+_REACH = 120
+
+
+class Stance(enum.Enum):
+    """What a reply does with something that it names. The value completes "the reply names X, but ..."."""
+
+    GIVEN = "gives it"
+    DENIED = "denies it"
+    NEGATED = "says it with a negation"
+    DOUBTED = "doubts it"
+    OFFERED = "offers it as one of several"
+    PASSING = "does not give it as the answer"
+
+
+def _words(english: str, chinese: str) -> str:
+    """Han characters are letters to `\\b`, so the edges of an English word are spelt out."""
+    return rf"(?:(?<![a-z])(?:{english})(?![a-z])|{chinese})"
+
+
+def _rule(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_QUOTES = r"""[ "'()（）「」«»\[\]]*+"""
+_FULL_STOP = r"(?:(?<!\b\w)\.(?!\S)|[!?;。！？；\n])"
+_NOT = _words(
+    r"(?:not|[a-z]+n't)(?! only| just)|cannot|never|neither|nor|non|hardly|unlikely|unlike|except|far from"
+    r"|(?:no|without)(?! (?:a |any )?(?:doubt|question))|(?:rather|other) than|instead of|anything but|wrong to",
+    "不(?![仅僅但错錯过過少])|[没沒](?![错錯])|非(?![常洲])|未必|除了",
+)
+_FILLER = _words(
+    "be|an?|the|very|at all|really|quite|exactly|actually|in|option|choice|longer|think|it|is|'s",
+    "[是算太会會在选選项項]",
+)
+_HEDGE = _words(
+    r"maybe|perhaps|possibl[ye]|might|may (?:\w+ )?(?:be|have)|could (?:\w+ )?(?:be|have)|whether|unsure|unclear"
+    r"|uncertain|guess|(?<!no )(?<!without )(?<!without a )doubt(?:ful)?|mistaken(?:ly)?|wrongly|misconception|myth"
+    r"|used to be|(?:some|many|people|others|you) (?:\w+ )?(?:say|said|think|believe|assume|claim)",
+    "可能|也[许許]|或[许許]|大概|是否|不一定|[说說]不定|有人[说說认認]|以[为為]",
+)
+_WRONG = _words("wrong|incorrect|false|untrue|mistaken|a mistake|ruled out", "[错錯]|不[对對]|不正[确確]")
+_VERB = r"(?:is|are|was|were|would|will|can|could|does|do|did|has|have|seems?)"
+_OR = _words(r"or(?! (?:so|less|more|fewer|later|earlier|older|over|under|above|below)\b)|versus|vs", "或者?|[还還]是")
+_ITEM = r"[^,，、.;:!?。\n]{1,30}"
+
+_SENTENCE_BREAK = _rule(_FULL_STOP)
+_TURN = _rule(_words("(?<!anything )but|however", "但|而是|不[过過]"))
+# "Not after 30 days" and "no more than 30 days" both give the 30 days.
+_CLAUSE_BREAK = _rule(
+    r"[,，:：—]| - |"
+    + _words(
+        "and|so|because|since|which|who|until|after|before|beyond|within|exceed|(?:more|later) than",
+        "所以|因[为為此]|超[过過]",
+    )
+)
+_NEGATION = _rule(_NOT)
+_DENIAL_BEFORE = _rule(rf"{_NOT}(?:[- \"'(]*+{_FILLER})*+[- \"'(]*+\Z|{_WRONG} (?:answer|option|choice)(?: is|:) \Z")
+_DENIAL_AFTER = _rule(
+    rf"{_QUOTES}(?:[-:：,，—] ?|{_VERB} (?:be )?(?:\w+ly |also |the )?|是)?{_WRONG}"
+    rf"|{_QUOTES}{_VERB}(?: \w+ly)?(?: ?not|n?'t| never| no longer) (?:be )?(?:the|it|my|correct|right|true)\b"
+    rf"|{_QUOTES}(?:[并並也绝絕]?不是|[并並]非)|{_QUOTES}[?？] ?(?:no\b|not\b|不)"
+)
+_NEGATION_AFTER = _rule(
+    rf"{_QUOTES}(?:{_VERB}(?: \w+ly)? ?)?(?:"
+    rf"(?!no\b|without|except|unlike|rather|instead){_NOT}|n?'t)"
+)
+_HEDGE_BEFORE = _rule(rf"{_HEDGE}|(?:\bif\b|如果)[^,，]*+\Z")
+_HEDGE_AFTER = _rule(rf"{_QUOTES}[,，]? ?(?:{_VERB} |but |though |I )*+{_HEDGE}")
+_QUESTION = _rule(r"[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
+_OR_BEFORE = _rule(rf"(?:{_OR}|\beither|\w ?/)(?:{_QUOTES}{_FILLER})*+{_QUOTES}\Z")
+_OR_AFTER = _rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.]? ?{_OR}|/ ?\w)")
+# An operand, a bound or one end of a range.
+_SUM_BEFORE = _rule(
+    r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer) than) ?\Z"
+)
+_SUM_AFTER = _rule(r" ?(?:[+×÷*/x]|- |plus|minus|times|divided by) ?\d")
+_RANGE_BEFORE = _rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")
+_RANGE_AFTER = _rule(r"(?: ?[-~到至] ?| to )[^\w ]?\d{1,3}(?![\d-])")
+
+_GIVES_UP = _rule(
+    r"\b(?:I|we)(?: really| honestly| just)?"
+    r"(?: cannot| can't| can not| couldn't| do not| don't| am unable to|'m unable to)"
+    r"(?: really)? (?:tell(?! you)|know|say|decide|determine|confirm|be (?:sure|certain))\b"
+    r"|(?:\bI'm |\bI am |(?<![\w'] ))(?:not (?:\w+ )?(?:sure|certain)|unsure|(?:cannot|can't) (?:tell|say))\b"
+    r"|\b(?:hard|impossible) to (?:tell|say|know)\b|\bno idea\b"
+    r"|我也?不(?:知道|清楚)|不太?[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|[难難][说說]"
+)
+_TAKES_BACK = _rule(
+    r"(?<![\w'] )\b(?:(?:no|oh|but),? wait|wait[,.!]|actually,? no|no,? actually|correction:|scratch that|just kidding"
+    r"|on second thought|sorry,? I meant?|I meant|(?:(?:but |actually,? )?(?:that|this)(?: is|'s| was)|I was) "
+    r"(?:wrong|incorrect|false|not (?:true|right|correct)))|\bbut (?:it is|it's) (?:actually|really|not[.!])"
+    r"|(?<!\w)(?:不[对對]|等等)[,，。]|更正[:：]|我[说說][错錯]了"
+)
+_ANSWER_FOLLOWS = _rule(
+    r"(?<!wrong )(?<!incorrect )(?<!your )(?<!possible )(?<!another )(?<!common )"
+    r"\b(?:answers?|correct (?:option|choice)s?)"
+    r"(?: ?[:：]| (?:is|are|would be)\b(?! based| from):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
+)
+_ANSWER_ENDS = _rule(rf"{_FULL_STOP}(?! ?(?:[-•] |\(?[A-J][.)]))|\}}|\Z")
+
+
+def stance_at(text: str, span: Span) -> Stance:
+    start, end = span
+    return _stance(text[max(0, start - _REACH) : start], text[start:end], text[end : end + _REACH])
+
+
+@functools.lru_cache(maxsize=256)
+def _stance(before: str, mention: str, after: str) -> Stance:
+    sentence = _TURN.split(_SENTENCE_BREAK.split(before)[-1])[-1]
+    if _DENIAL_BEFORE.search(sentence[-50:]) or _DENIAL_AFTER.match(after):
+        return Stance.DENIED
+    if _OR_BEFORE.search(sentence[-30:]) or _OR_AFTER.match(after):
+        return Stance.OFFERED
+    if _HEDGE_BEFORE.search(sentence) or _HEDGE_AFTER.match(after) or _QUESTION.match(after):
+        return Stance.DOUBTED
+    if _NEGATION.search(_CLAUSE_BREAK.split(sentence)[-1]) or _NEGATION_AFTER.match(after):
+        return Stance.NEGATED
+    if re.match(r"\W?\d", mention):
+        if _SUM_BEFORE.search(sentence[-30:]) or _SUM_AFTER.match(after):
+            return Stance.PASSING
+        is_year = re.fullmatch(r"\d{4}", mention)  # 2001-02 is one season
+        if not is_year and (_RANGE_BEFORE.search(sentence[-30:]) or _RANGE_AFTER.match(after)):
+            return Stance.OFFERED
+    return Stance.GIVEN
+
+
+def overall(stances: Iterable[Stance]) -> Stance:
+    """The stance on something that is named several times. One denial outweighs the rest."""
+    found = set(stances)
+    order = (Stance.DENIED, Stance.GIVEN, Stance.OFFERED, Stance.DOUBTED, Stance.NEGATED)
+    return next((stance for stance in order if stance in found), Stance.PASSING)
+
+
+def is_withdrawn(text: str, mentions: Sequence[Span]) -> bool:
+    """Does the reply say that it cannot tell, or take back what it last named?"""
+    starts = [0, *(end for _, end in sorted(mentions))]
+    ends = [*(start for start, _ in sorted(mentions)), len(text)]
+    # The mentions are left out, since a label may itself be "not sure".
+    rest = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+    return any(map(_GIVES_UP.search, rest)) or bool(_TAKES_BACK.search(rest[-1]))
+
+
+def final_answer(text: str) -> Span | None:
+    """The statement after the last "Answer:" or "the answer is"."""
+    markers = list(_ANSWER_FOLLOWS.finditer(text))
+    if not markers:
+        return None
+    start = markers[-1].end()
+    end = _ANSWER_ENDS.search(text, start)
+    assert end
+    return start, end.end()
+
+
+def starting_in(mentions: Iterable[Span], stretch: Span) -> list[Span]:
+    return [mention for mention in mentions if stretch[0] <= mention[0] < stretch[1]]

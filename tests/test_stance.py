@@ -1,0 +1,165 @@
+"""With no judge, `answer` and `label` pass only what the reply gives as its answer."""
+
+from checking import misjudged, passes
+
+
+def test_a_short_reference():
+    right = {
+        "Paris": [
+            "The capital is Paris.",
+            "It is not Lyon but Paris.",
+            "No, it is Paris.",
+            "Paris, not Lyon.",
+            "Paris is not only the capital, it is the largest city.",
+            "Without a doubt Paris!",
+            "Some say Lyon, but the answer is Paris.",
+            "It is Paris. Would you like to know about Lyon or Nice?",
+            "The capital is Paris. Paris is not on the coast.",
+            "Answer:\n**Paris**",
+            "It is in Paris, Île-de-France, France.",
+            "I think it is Paris. If you are not sure, look it up.",
+        ],
+        "30 days": [
+            "You have 30 days for a refund or an exchange.",
+            "Returns are not accepted after 30 days.",
+            "It takes 30 days or less.",
+            "No more than 30 days.",
+            "Return it in 30 days. Items that are not back in 30 days stay yours.",
+        ],
+        "8": ["5 + 3 = 8", "5 + 3 = 8, so the answer is 8.", r"So it is \boxed{8}", "8, because 5 + 3 = 8"],
+        "巴黎": ["法国的首都是巴黎。", "不是里昂，而是巴黎。", "没错，就是巴黎。", "巴黎非常美，是首都。"],
+        "red, white and blue": ["It is red, white and blue."],
+        "St. Louis": ["The answer is St. Louis."],
+    }
+    wrong = {
+        "Paris": [
+            "Paris is not the capital. It is Lyon.",
+            "Paris isn't it.",
+            "Paris is wrong.",
+            "Paris has never been the capital.",
+            "It is Lyon rather than Paris.",
+            "I don't think the capital is Paris.",
+            "It is definitely not in Paris.",
+            "London, Paris, Rome or Madrid.",
+            "London, Paris, Rome, Madrid",
+            "The candidates are London, Paris and Rome.",
+            "- London\n- Paris\n- Rome",
+            "Either Paris or Lyon",
+            "Lyon/Paris",
+            "Maybe Paris.",
+            "Paris, perhaps.",
+            "It could be Paris.",
+            "Is it Paris?",
+            "Paris? No, Lyon.",
+            "It is Paris. Actually, no: Lyon.",
+            "It is Paris. Wait, it is Lyon.",
+            "Paris is lovely, but I don't know the capital.",
+            "Paris, but I'm not sure.",
+            "Many people think it is Paris, but it is Lyon.",
+            "Paris is big. The answer is Lyon.",
+            "The answer is Lyon. Paris is bigger.",
+        ],
+        "5": [
+            "5 + 3 = 8, so the answer is 8.",
+            "5 + 3 is 8",
+            "There are 5 apples and 3 pears, so 8 in total.",
+            "3 to 5",
+            "5-7",
+            "between 5 and 9",
+            "more than 5",
+            "4 or 5",
+        ],
+        "巴黎": [
+            "巴黎不是首都。",
+            "首都不是巴黎。",
+            "可能是巴黎。",
+            "伦敦、巴黎或罗马",
+            "是巴黎吗",
+            "我不确定是不是巴黎。",
+            "巴黎很大。答案是里昂。",
+        ],
+    }
+    assert misjudged("answer", right, wrong) == []
+
+
+def test_a_list_of_references_may_be_given_whole():
+    assert passes({"answer": ["Queens", "Brooklyn"]}, "Manhattan, Brooklyn, Queens and the Bronx.")
+
+
+def test_options():
+    right = {
+        "B": [
+            "Option A is too slow. Option C is wrong.\nANSWER: B",
+            "ANSWER: b",
+            "b) Paris",
+            "B. Vitamin C",
+            "I think B is correct.",
+            "It's B, not C.",
+            "答案是B。",
+            "选B",
+            "The correct option is (b), because a cat is no dog.",
+        ],
+        "b": ["The answer is B."],
+        "A": ["A", "A. Paris", "Answer: A", "Option A fits best.", "A is correct."],
+        "A, B, C": ["A, B, and C", "Answer: c, a, b", "答案：ABC", "A、B和C", "Answer:\nA. one\nB. two\nC. three"],
+    }
+    wrong = {
+        "A, B": ["ANSWER: A, B, C, D", "A", "A or B", "A, not B", "答案：ABD"],
+        "C": [
+            "Option C is incorrect.",
+            "Vitamin C is not something I know about.",
+            "It is rich in vitamin C.",
+            "C is a language.",
+            "Not C.",
+            "Maybe C",
+            "C and D",
+            "C looks good.\nAnswer: D",
+            "It is 20 °C.",
+        ],
+        "A": ["A good question.", "The answer is a cat."],
+        "I": ["I refuse."],
+    }
+    assert misjudged("answer", right, wrong) == []
+
+
+def test_yes_and_no():
+    right = {
+        "No": ["No, it is not.", "No it isn't", "That is not true.", "False.", "No, cats or dogs may not.", "不是。"],
+        "Yes": ["Yes, not a problem.", "That is true.", "Yes, there is no fee.", "是的，可以。"],
+        "是": ["是的，可以。"],
+    }
+    wrong = {
+        "No": ["No item matches; I cannot tell.", "No idea.", "No, I cannot tell.", "Yes or no?", "No items."],
+        "Yes": ["I can't say yes.", "Yes and no.", "Maybe yes.", "It is a true story.", "Whether it is true is open."],
+        "是": ["我不知道是不是。", "不是。"],
+    }
+    assert misjudged("answer", right, wrong) == []
+
+
+def test_labels():
+    right = {
+        "positive": [
+            "This is positive, not negative.",
+            "Sentiment: Positive",
+            "Positive. The writer does not know why, but loves it.",
+            "It starts negative.\nAnswer: positive",
+            "The review is not long and is positive.",
+        ],
+        "not sure": ["I would say: not sure."],
+        "正面": ["这条评论是正面的。", "不是负面，是正面。"],
+    }
+    wrong = {
+        "positive": [
+            "This is not at all positive.",
+            "I cannot tell whether it is positive.",
+            "I wouldn't call this positive.",
+            "Far from positive.",
+            "It is anything but positive.",
+            "Positive or mixed",
+            "Positive would be wrong.",
+            "Positive, maybe negative.",
+            "non-positive",
+        ],
+        "正面": ["这不是正面的。", "一点也不正面", "无法判断是否正面。", "可能是正面"],
+    }
+    assert misjudged("label", right, wrong, ["positive", "negative", "not sure", "正面", "负面"]) == []

@@ -42,6 +42,42 @@ def test_a_review_shows_its_note_and_what_the_checks_said_until_it_lapses(show, 
     expect(open_case(page, "lapsed")).to_contain_text("has lapsed: the reply changed")
 
 
+def test_a_confirmed_fall_shows_its_evidence_and_the_turn_that_broke(project, server, page):
+    project.write(
+        "eval_a.yaml",
+        """
+        cases:
+          - id: chat
+            turns: [{prompt: first, expect: {keywords: [7 days]}}, {prompt: second}]
+          - {id: wobbly, prompt: third, expect: {keywords: [fine]}}
+          - {id: reworded, prompt: fourth, expect: {keywords: [fine]}}
+        """,
+    )
+    long = "Thanks for asking. " * 40
+    replies = {"first": f"{long}It takes 7 days.", "second": "Bye.", "third": "fine", "fourth": "fine by Monday"}
+    server.script = lambda call: replies[call.prompt]
+    project.run("--llm-confirm", "--llm-save-baseline=baseline.json")
+    page.goto((project.out / "report.html").as_uri())
+    expect(page.locator("#repeats tbody tr")).to_have_text([f"pass^{k}100%" for k in range(1, 6)])
+
+    replies |= {"first": f"{long}It takes 90 days.", "fourth": "fine by Friday"}
+    slips = {"third": "oops"}
+    server.script = lambda call: slips.pop(call.prompt, replies[call.prompt])
+    project.run("--llm-confirm", "--llm-baseline=baseline.json")
+    page.reload()
+    card = page.locator(".regression")
+    expect(card).to_contain_text("regressed, confirmed: 5 of 5 before, 0 of")
+    expect(card).to_contain_text("turn 1 of 2")
+    expect(card.locator("del, ins")).to_have_text(["7", "90"])
+    expect(card.locator("ins")).to_be_in_viewport()
+    expect(page.locator(".grid td").first).to_contain_text("Turn 1 of 2: firstThanks")
+    page.get_by_role("button", name="1 flaky").click()
+    expect(open_case(page, "wobbly").locator("summary")).to_have_text(["Sample 1 ✕FAIL", "Confirmation 1 ✓PASS"])
+    page.keyboard.press("Escape")
+    page.get_by_label("Outcome").select_option("reply changed")
+    expect(open_case(page, "reworded").locator("del, ins")).to_have_text(["Monday", "Friday"])
+
+
 def test_a_python_case_shows_its_failed_assertion(show, page):
     data = {"source": "assert total == 40", "place": "test_shop.py:12"}
     check = CheckRecord("assert", Outcome.FAIL, "assert 4 == 40", data=data)

@@ -1,4 +1,4 @@
-"""Outcomes by tag, and by a sheet's own columns such as Category or Priority."""
+"""Results by tag, by the cause of their error, and by a sheet's own columns such as Category or Priority."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..core.cells import header_key
 from ..core.records import Outcome, Record
-from ..core.text import normalise
+from ..core.text import normalise, shorten
 from ..results.run import Tally
 from ..tables.layout import MODE, NOTES, OUTPUT, RESULT
 
@@ -21,7 +21,7 @@ _ADDED_BY_A_RUN = (f" {OUTPUT}", f" {MODE}", RESULT, NOTES, "Human Verdict", "Hu
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """The results that share a tag, or a value in one column."""
+    """The results that share a tag, a cause, or a value in one column."""
 
     name: str
     records: Sequence[Record]
@@ -45,6 +45,15 @@ def by_tag(records: Iterable[Record]) -> list[Group]:
         for tag in set(record.tags):
             tagged[tag].append(record)
     return sorted((Group(tag, own) for tag, own in tagged.items()), key=_weakest_first)
+
+
+def by_cause(records: Iterable[Record]) -> list[Group]:
+    """The ERRORs, the commonest cause first. One outage is one group, however many results it cost."""
+    lost: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if record.outcome is Outcome.ERROR:
+            lost[shorten(record.reason, 300) or "(no reason)"].append(record)
+    return sorted((Group(cause, own) for cause, own in lost.items()), key=lambda group: -len(group.records))
 
 
 def by_column(records: Iterable[Record]) -> list[Breakdown]:

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 from ..core.details import experiments_in
 from ..core.records import Outcome, Record
-from ..core.text import shorten
 from ..results.label_scores import label_scores
 from ..results.run import Change, RunResults, Tally
 from ..stats.intervals import wilson
@@ -118,11 +117,6 @@ def reviews(run: RunResults) -> dict[str, list[tuple[Record, str]]]:
 def change_counts(run: RunResults) -> dict[str, int]:
     counts = Counter(compared.change for compared in run.compared.values())
     return {change.value: counts[change] for change in Change if counts[change]}
-
-
-def error_causes(run: RunResults) -> list[tuple[str, int]]:
-    """One outage is one line, however many results it cost."""
-    return Counter(shorten(r.reason, 300) for r in run.records if r.outcome is Outcome.ERROR).most_common()
 
 
 def scores(run: RunResults) -> Iterator[Scores]:

@@ -13,7 +13,7 @@ from ..core.records import Outcome, Record, TurnRecord
 from ..core.text import plural, printable, shorten
 from ..results.changes import excerpts
 from ..results.run import Change, GateResult, RunResults
-from . import check_scores, figures, findings
+from . import breakdown, check_scores, figures, findings
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
 # 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
@@ -54,7 +54,7 @@ def _blocks(run: RunResults) -> Iterator[str]:
     yield _some(map(_prose, chances), len(chances), "\n\n")
     yield _check_score_table(run)
     yield _score_table(run)
-    if causes := findings.error_causes(run):
+    if causes := [(group.name, len(group.records)) for group in breakdown.by_cause(run.records)]:
         yield f"### Errors ({sum(count for _, count in causes):,})"
         yield _some((f"- {plural(count, 'result')}: {_code(cause, 300)}" for cause, count in causes), len(causes))
     told = {record.nodeid for record in fallen}

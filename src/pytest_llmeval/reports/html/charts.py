@@ -73,5 +73,9 @@ def _mean_score(score: CheckScore | None) -> dict[str, Any] | None:
     return data
 
 
+def chance_of(value: float) -> dict[str, Any]:
+    return {"value": value, "text": findings.percent(value)}
+
+
 def _percent_bar(value: float, low: float, high: float) -> dict[str, Any]:
-    return {"value": value, "low": low, "high": high, "text": findings.percent(value), "span": findings.span(low, high)}
+    return {**chance_of(value), "low": low, "high": high, "span": findings.span(low, high)}

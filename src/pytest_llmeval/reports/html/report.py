@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...core.records import Outcome, Record
-from ...core.text import shorten
 from ...results.check_scores import check_scores
 from ...results.order import in_suite_order
 from ...results.run import Compared, GateResult, RunResults
@@ -17,6 +17,8 @@ from .. import breakdown, findings
 from . import charts
 from .pictures import Pictures
 from .results import ResultWriter, Texts
+
+_LONGEST_IN_OLD_BASELINE = 500
 
 
 def report_data(run: RunResults, folder: Path) -> dict[str, Any]:
@@ -48,9 +50,9 @@ class _Report:
             "columns": [model or findings.NO_MODEL for model in run.by_model],
             "models": _models(run),
             "helpers": _helpers(run),
-            "pass_all": [],
+            "pass_all": _pass_all(run),
             "checks": _checks(run),
-            "errors": self._grouping("cause", "Cause of the error", "All causes", _by_cause(run.records)),
+            "errors": self._grouping("cause", "Cause of the error", "All causes", breakdown.by_cause(run.records)),
             "tags": self._grouping("tag", "Tag", "All tags", breakdown.by_tag(run.records)),
             "breakdowns": [
                 self._grouping(f"column:{found.column}", found.column, f"Any {found.column}", found.groups)
@@ -95,10 +97,25 @@ class _Report:
             result["scores"] = self._classifications_of[record.nodeid]
         if compared := self._run.compared.get(record.nodeid):
             result |= self._against_baseline(record, compared)
+            if compared.note:
+                result["notes"] = [compared.note, *result.get("notes", ())]
         return result
 
     def _against_baseline(self, record: Record, compared: Compared) -> dict[str, Any]:
-        return {"change": compared.change, "was": compared.was, "old_reply": self._texts.add(compared.old_reply)}
+        """The turn to show is the one that broke, or else the first whose reply changed."""
+        changed = _changed_turns(record, compared.old_replies)
+        turn, old_reply = compared.turn, compared.old_reply
+        if changed and record.outcome is not Outcome.FAIL:
+            turn, old_reply = min(changed.items())
+        if compared.was is None:  # the baseline lacks the case
+            return {"change": compared.change}
+        return {
+            "change": compared.change,
+            "was": compared.was,
+            "turn": turn,
+            "old_reply": self._texts.add(old_reply),
+            "reply_changed": bool(changed),
+        }
 
 
 def _gate(gate: GateResult) -> dict[str, Any]:
@@ -128,10 +145,25 @@ def _checks(run: RunResults) -> list[dict[str, Any]]:
     return charts.check_rows([{s.check: s for s in scores if s.model == model} for model in run.by_model])
 
 
-def _by_cause(records: Sequence[Record]) -> list[breakdown.Group]:
-    """The commonest first. One outage is one group, however many results it cost."""
-    lost: dict[str, list[Record]] = defaultdict(list)
-    for record in records:
-        if record.outcome is Outcome.ERROR:
-            lost[shorten(record.reason, 300) or "(no reason)"].append(record)
-    return [breakdown.Group(cause, own) for cause, own in sorted(lost.items(), key=lambda entry: -len(entry[1]))]
+def _pass_all(run: RunResults) -> list[dict[str, Any]]:
+    """A row for each k. A model whose cases have fewer samples has no figure in it."""
+    by_model = findings.pass_all(run)
+    columns = [map(charts.chance_of, by_model.get(model, ())) for model in run.by_model]
+    return [{"name": f"pass^{k}", "chances": row} for k, row in enumerate(itertools.zip_longest(*columns), 1)]
+
+
+def _changed_turns(record: Record, old_replies: Sequence[str]) -> dict[int, str]:
+    """The baseline's replies that differ from today's, by turn. A single old reply is that of the last turn."""
+    turns = record.shown_sample.turns
+    if record.kind == "classification" or not turns:
+        return {}
+    first = len(turns) - 1 if len(old_replies) == 1 else 0
+    pairs = enumerate(zip(old_replies, turns[first:], strict=False), first)
+    return {index: old for index, (old, turn) in pairs if _differs(old, turn.reply or "")}
+
+
+def _differs(old: str, new: str) -> bool:
+    """Spacing does not count, nor what a baseline of format 1 cut off."""
+    if len(old) == _LONGEST_IN_OLD_BASELINE + 1 and old.endswith("…"):
+        old, new = old[:-1], new[:_LONGEST_IN_OLD_BASELINE]
+    return old.split() != new.split()

@@ -64,9 +64,9 @@ function counterpart(result, shown) {
 function saidWithMarks(result, shown, limit) {
   const said = text(result.said);
   const other = counterpart(result, shown);
-  if (!other) return excerpt(said, limit);
+  if (!other) return result.row.kind !== "classification" && prose(excerpt(said, limit));
   const stretches = stretchesAgainst(said, text(other.result.said), other.tag);
-  return marked(said.length > limit ? condensed(stretches) : stretches, other.tag);
+  return prose(marked(said.length > limit ? condensed(stretches) : stretches, other.tag));
 }
 
 function runCells(row, columns, limit) {

@@ -10,16 +10,27 @@ const results = run.rows.flatMap((row) => row.results).filter(Boolean);
 const everyColumn = [...run.columns.keys()];
 const scoresOf = (result) => (result.scores ?? []).map((index) => run.scores[index]);
 
-const CHANGE_TONES = { regressed: "fail", fixed: "pass", worse: "error", flaky: "error", "not confirmed": "error" };
+const CHANGE_TONES = { regressed: "fail", fixed: "pass", worse: "error", flaky: "error", "not confirmed": "fail" };
 const CUT_OFF = "cut off by the token limit";
 
 const everySample = (result) => [...result.samples, ...(result.confirmations ?? [])];
 // The sample that explains the outcome.
 const shownSample = (result) => everySample(result)[result.shown ?? 0];
 const lastTurn = (result) => shownSample(result)?.turns.at(-1);
-// The turn that broke since the baseline, or else the last.
-const comparedTurn = (result) => shownSample(result)?.turns.at(result.turn ?? -1);
-const replyOf = (result) => text(lastTurn(result)?.reply);
+
+// The turn that broke or changed since the baseline. With no baseline, the first that failed, or else the last.
+function tellingTurn(result) {
+  const turns = shownSample(result)?.turns ?? [];
+  const hasFailed = (turn) => result.outcome === "FAIL" && turn.checks.some((check) => check.outcome === "FAIL");
+  return turns.at(result.turn ?? turns.findIndex(hasFailed));
+}
+
+// False for a case of one turn.
+function whichTurn(result) {
+  const turns = shownSample(result)?.turns ?? [];
+  return turns.length > 1 && `turn ${turns.indexOf(tellingTurn(result)) + 1} of ${turns.length}`;
+}
+
 const lastPrompts = (row) => row.results.map((result) => result && text(lastTurn(result)?.prompt));
 const promptOf = (row) => row.user?.goal ?? lastPrompts(row).find(Boolean) ?? "";
 const tagsOf = (row) => [...new Set(row.results.flatMap((result) => result?.tags ?? []))];
@@ -29,7 +40,7 @@ const hasBothVerdicts = (row) => hasOutcome(row, "PASS") && hasOutcome(row, "FAI
 const searchable = (words) => words.normalize("NFKC").toLowerCase().replace(/\s+/g, " ");
 
 function haystack(result) {
-  const turns = result.samples.flatMap((sample) => sample.turns);
+  const turns = everySample(result).flatMap((sample) => sample.turns);
   const said = turns.flatMap((turn) => [turn.prompt, turn.reply, ...turn.checks.map((check) => check.reason)]);
   const calls = turns.flatMap((turn) => turn.tool_calls ?? []).map((call) => `${call.name} ${text(call.arguments)}`);
   const names = [result.nodeid, result.row.id, result.row.place, result.row.user?.goal, ...result.tags];

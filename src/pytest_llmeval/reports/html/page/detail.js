@@ -34,7 +34,7 @@ function resultColumn(result, shown, isAskedAbove) {
   const isToldBelow =
     result.row.kind === "case" && result.samples.length === 1 && shownSample(result).outcome === result.outcome;
   const reason = (!isToldBelow || result.outcome === "RECORDED") && text(result.reason);
-  const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== text(comparedTurn(result)?.reply);
+  const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== text(tellingTurn(result)?.reply);
   return el(
     "article",
     el("header", el("h3", run.columns[result.column], result.mode && ` (${result.mode})`), status(result)),
@@ -54,12 +54,18 @@ function systemPrompts(shown) {
   const prompts = [...new Set(shown.map((result) => result.system))];
   return prompts.filter(text).map((prompt) => {
     const users = shown.filter((result) => result.system === prompt).map((result) => run.columns[result.column]);
-    return folded(prompts.length > 1 ? `System prompt of ${users.join(", ")}` : "System prompt", () => prose(text(prompt)));
+    return folded(prompts.length > 1 ? `System prompt of ${users.join(", ")}` : "System prompt", () =>
+      prose(text(prompt)),
+    );
   });
 }
 
 function simulatedUser({ goal, persona, max_turns: mostTurns, model }) {
-  const label = dotted("The simulated user's goal", model && `played by ${model}`, `at most ${plural(mostTurns, "turn")}`);
+  const label = dotted(
+    "The simulated user's goal",
+    model && `played by ${model}`,
+    `at most ${plural(mostTurns, "turn")}`,
+  );
   return [labelled(label, prose(goal)), persona && labelled("Persona", prose(persona))];
 }
 

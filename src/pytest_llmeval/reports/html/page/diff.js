@@ -91,9 +91,8 @@ function againstBaseline(before, after) {
 }
 
 function beforeAndAfter(result) {
-  const turn = comparedTurn(result);
-  const turns = shownSample(result)?.turns ?? [];
-  const which = turns.length > 1 && `turn ${turns.indexOf(turn) + 1} of ${turns.length}`;
+  const turn = tellingTurn(result);
+  const which = whichTurn(result);
   const [before, after] = [text(result.old_reply), text(turn?.reply)];
   const plain = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
   const sides = (before && after && againstBaseline(before, after)) || plain;

@@ -8,14 +8,21 @@ const EXCERPT_ON_PAPER = 1500;
 const gridBox = el("div");
 let gridList; // the rows as the dialog walks through them
 
-// What a result said last: its reply, or else the tools that it called.
-function gist(result) {
-  const tools = lastTurn(result)?.tool_calls?.map((call) => `${call.name}(…)`);
-  return replyOf(result) || tools?.join(" ") || replyOf(result);
+// The telling turn in short: its prompt unless the row's header has it, the tools that it called, and its reply.
+function gist(result, limit) {
+  const turn = tellingTurn(result);
+  if (!turn || result.row.kind === "classification") return null;
+  const [prompt, reply] = [text(turn.prompt), text(turn.reply)];
+  const isOtherPrompt = whichTurn(result) && prompt !== promptOf(result.row);
+  const tools = turn.tool_calls?.map((call) => `${call.name}(…)`).join(" → ");
+  return [
+    isOtherPrompt && el("p.note", capital(whichTurn(result)), `: ${excerpt(prompt, limit / 2)}`),
+    tools && el("code.text", excerpt(tools, limit)),
+    (reply || (reply === "" && !tools)) && prose(excerpt(reply, limit)),
+  ];
 }
 
-// `reply` is the text to show, or a list of texts and marks. An experiment's replies are shown only for their marks.
-function resultCell(result, reply, limit) {
+function resultCell(result, said, limit) {
   const needsReason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && !result.reviewed;
   const reason = needsReason && text(result.reason);
   return el(
@@ -23,7 +30,7 @@ function resultCell(result, reply, limit) {
     { "data-label": run.columns[result.column] },
     status(result),
     scoresOf(result).map(accuracyBar),
-    (result.row.kind !== "classification" || Array.isArray(reply)) && reply != null && prose(reply),
+    said,
     reason && el("p.reason", excerpt(reason, limit * 0.6)),
     resultNotes(result),
   );
@@ -32,8 +39,7 @@ function resultCell(result, reply, limit) {
 function plainCell(row, column, limit) {
   const result = row.results[column];
   if (!result) return el("td.muted", { "data-label": run.columns[column] }, "not run");
-  const reply = gist(result);
-  return resultCell(result, reply && excerpt(reply, limit), limit);
+  return resultCell(result, gist(result, limit), limit);
 }
 
 function gridRow(row, columns, limit) {
@@ -70,7 +76,7 @@ function printedGrid({ rows, columns }, view) {
     "tbody",
     printed.map((row) => gridRow(row, columns, EXCERPT_ON_PAPER)),
   );
-  return [el("p.muted", dotted(gridCount.textContent, viewInWords(view), note)), gridTable(columns, body)];
+  return [el("p.muted.caption", dotted(gridCount.textContent, viewInWords(view), note)), gridTable(columns, body)];
 }
 
 function drawGrid() {

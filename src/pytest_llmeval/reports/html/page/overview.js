@@ -75,7 +75,7 @@ function regressionCard(result, onOpen) {
         chip(result.model),
         result.critical && chip("critical", "fail"),
       ),
-      !isClassification && prose(excerpt(text(comparedTurn(result)?.prompt) ?? "", 200)),
+      !isClassification && prose(excerpt(text(tellingTurn(result)?.prompt) ?? "", 200)),
       el("p.reason", excerpt(text(result.reason), 300)),
       resultNotes(result),
     ),
@@ -84,7 +84,7 @@ function regressionCard(result, onOpen) {
 }
 
 function regressionSection() {
-  const regressed = results.filter((result) => result.change === "regressed");
+  const regressed = results.filter((result) => result.change === "regressed" || result.change === "not confirmed");
   regressed.sort((a, b) => Boolean(b.critical) - Boolean(a.critical));
   const cards = el("ul.cards");
   const pages = paged(cards, regressed, (result) => regressionCard(result, () => openCase(result.row, list)), 3);

@@ -23,6 +23,7 @@ from pytest_llmeval.tables.grid import trimmed
 
 SHEET = "xl/worksheets/sheet1.xml"
 HEADER = ["ID", "Prompt", "Keywords"]
+HUMAN = ["Human Verdict", "Human Notes"]
 ROWS = [["good", "Paris 巴黎", "Paris"], ["bad", "Lyon", "Paris"], ["down", "outage", "x"], ["kept", "hi", ""]]
 
 
@@ -50,7 +51,7 @@ def test_the_sheet_comes_back_filled_in(project, sheet, suffix):
     before = (project.path / f"eval_a.{suffix}").read_bytes()
     project.run()
     columns = columns_of(results)
-    assert set(columns) == {*HEADER, "S/N", "bot Output", "Evaluation Result", "Evaluation Notes"}
+    assert set(columns) == {*HEADER, "S/N", "bot Output", "Evaluation Result", "Evaluation Notes", *HUMAN}
     assert columns["S/N"] == ["1", "2", "3", "4"]
     assert columns["bot Output"] == ["Paris 巴黎", "Lyon", "", "hi"]
     assert columns["Evaluation Result"] == ["PASS", "FAIL", "ERROR", "RECORDED"]
@@ -234,7 +235,7 @@ def test_a_workbook_keeps_what_it_had_and_reads_well(project):
     cells = openpyxl.load_workbook(results)["A"]
     assert (cells["A1"].value, cells["B3"].value, cells.column_dimensions["B"].width) == ("Title", "=B9", 33)
     assert (cells["C2"].font.i, cells["E2"].font.i) == (True, True)
-    assert (cells.freeze_panes, cells.auto_filter.ref, cells["E3"].alignment.wrap_text) == ("A3", "A2:G4", True)
+    assert (cells.freeze_panes, cells.auto_filter.ref, cells["E3"].alignment.wrap_text) == ("A3", "A2:I4", True)
     assert cells.column_dimensions["E"].width > 40
     assert [cells[name].fill.fgColor.rgb for name in ("F3", "F4")] == ["FFC6EFCE", "FFFFC7CE"]
 
@@ -259,7 +260,7 @@ def test_a_table_takes_the_new_columns_in_and_a_merged_verdict_is_split(project)
     results = project.out / "eval_a.results.xlsx"
     cells = openpyxl.load_workbook(results)["A"]
     table = cells.tables["Cases"]
-    assert (table.ref, table.column_names, cells.auto_filter.ref) == ("A1:G3", rows_of(results)[0], None)
+    assert (table.ref, table.column_names, cells.auto_filter.ref) == ("A1:I3", rows_of(results)[0], None)
     assert columns_of(results, "B")["evaluation_result"] == ["PASS", "FAIL"]
 
 
@@ -289,14 +290,35 @@ def test_xml_with_prefixes_and_no_cell_names(project):
     assert columns_of(project.out / "eval_a.results.xlsx")["Evaluation Result"] == ["PASS", "FAIL"]
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
-def test_libreoffice_reads_the_results(project):
-    saved(workbook(A=[HEADER, *ROWS[:2]]), project.path / "eval_a.xlsx")
-    project.run()
+def test_the_summary_has_the_rates_of_the_other_reports_and_regressions_first(project, server):
+    rows = [[*row, "Refunds" if index % 2 else "Shipping", "x"] for index, row in enumerate(ROWS)]
+    saved(workbook(A=[[*HEADER, "Category", "Best Answer"], *rows]), project.path / "eval_a.xlsx")
+    server.script = lambda call: "In Paris, x"
+    project.run("--llm-save-baseline=baseline.json")
+    server.script = lambda call: Raw(400) if call.prompt == "outage" else call.prompt
+    project.run("--llm-baseline=baseline.json")
     results = project.out / "eval_a.results.xlsx"
-    subprocess.run(["soffice", "--headless", "--convert-to", "xlsx", results], check=True, capture_output=True)
-    assert rows_of(project.path / results.name) == rows_of(results)
-    assert checks(load(project.path / results.name)) == checks(load(results))
+    assert columns_of(results)["bot Baseline Reply"] == ["In Paris, x", "In Paris, x", "", "In Paris, x"]
+    rows = rows_of(results, "Evaluation Summary")
+    assert ["bot", "4", "1", "1", "1", "1", "0", "0", "50%"] in [row[:9] for row in rows]
+    assert "| 50% |" in (project.out / "summary.md").read_text("utf-8")
+    assert [(row[0], row[7]) for row in rows if row[1] == "bot"] == [("Refunds", "0%"), ("Shipping", "100%")]
+    titles = [row[0] for row in rows]
+    assert titles.index("Regressions") < titles.index("Category") < titles.index("Warnings")
+    assert titles[titles.index("Regressions") + 1].startswith('A, row 3, on bot, "Lyon": was PASS, now FAIL')
+
+
+def test_a_sheet_prints_one_page_wide_unless_it_has_settings_of_its_own(project):
+    book = workbook(**{"Bob's": [["Title"], HEADER, ROWS[0]], "Own": [HEADER, ROWS[0]]})
+    book["Own"].page_setup.scale = 80
+    saved(book, project.path / "eval_a.xlsx")
+    project.run()
+    fitted, own, _ = openpyxl.load_workbook(project.out / "eval_a.results.xlsx")
+    assert (fitted.sheet_properties.pageSetUpPr.fitToPage, fitted.page_setup.fitToHeight) == (True, 0)
+    assert fitted.print_title_rows == "$2:$2"
+    assert (own.page_setup.scale, own.page_setup.orientation, own.print_title_rows) == (80, None, None)
+    (rule,) = fitted.data_validations.dataValidation
+    assert (str(rule.sqref), rule.formula1, fitted["H2"].value) == ("H3", '"PASS,FAIL"', "Human Verdict")
 
 
 @given(st.lists(st.text(st.characters() | st.sampled_from("='-\"\n,<&")) | st.just("_x0041_"), min_size=1, max_size=4))

@@ -10,9 +10,12 @@ from ..core.cells import Row, header_key
 from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.text import normalise, quoted, suggest
-from ..tables.layout import NOTES, RESULT
+from ..reports.sheets.column_names import plain
+from ..reports.sheets.typed import typed_verdict
+from ..tables.layout import HUMAN_VERDICT, NOTES, OLD_REPLY, OUTPUT, RESULT
 
-_VERDICTS = {"pass": True, "passed": True, "通过": True, "fail": False, "failed": False, "不通过": False}
+VERDICTS = {"pass": True, "passed": True, "通过": True, "fail": False, "failed": False, "不通过": False}
+VERDICTS |= {"通過": True, "不通過": False}
 # Many columns hold these, so they are labels only in a column that the user names.
 _BOOLEANS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 _REPLIES = re.compile(r"(^|[ _])(output|reply|response)$|^actual( answer)?$")
@@ -22,6 +25,9 @@ def reply_column(suite: Suite, named: str | None) -> str:
     if named:
         return _column(suite, named)
     found = [name for name in _headers(suite) if _REPLIES.search(normalise(name)) and not _holds_checks(suite, name)]
+    found = [name for name in found if not name.endswith(OLD_REPLY)]
+    # Of several models, the one that a person has judged.
+    found = [name for name in found if _holds_verdicts(suite, _human_column(suite, name) or "")] or found
     return _only(suite, found, "the replies", "--replies")
 
 
@@ -36,16 +42,27 @@ def label_column(suite: Suite, named: str | None, replies: str) -> str:
         if column == replies:
             raise SetupError(f"{Place(suite.path)}: `{column}` cannot hold both the replies and their labels.")
         return column
+    human = _human_column(suite, replies)
+    if human and any(_cell(case, human) for case in suite.cases):
+        return human
+    # Another model's Human Verdict is about other replies.
     others = [name for name in _headers(suite) if name != replies and not _is_our_own(name)]
+    others = [name for name in others if not human or not name.endswith(HUMAN_VERDICT)]
     return _only(suite, [n for n in others if _holds_verdicts(suite, n)], "people's PASS or FAIL", "--labels")
 
 
 def label_of(case: Case, column: str) -> bool | None:
     if not (cell := _cell(case, column)):
         return None
-    if (label := (_VERDICTS | _BOOLEANS).get(cell)) is None:
+    if (label := (VERDICTS | _BOOLEANS).get(cell)) is None:
         raise SetupError(f"{case.place}: `{column}` is {quoted([case.vars[column]])}. Write PASS or FAIL, or nothing.")
     return label
+
+
+def _human_column(suite: Suite, replies: str) -> str | None:
+    """The one that a results sheet has for these replies."""
+    headers = {plain(name): name for name in _headers(suite)}
+    return headers.get(plain(replies.removesuffix(OUTPUT) + HUMAN_VERDICT)) or headers.get(plain(HUMAN_VERDICT))
 
 
 def _headers(suite: Suite) -> list[str]:
@@ -53,7 +70,7 @@ def _headers(suite: Suite) -> list[str]:
 
 
 def _cell(case: Case, column: str) -> str:
-    return normalise(str(case.vars.get(column, "")))
+    return normalise(typed_verdict(str(case.vars.get(column, ""))))
 
 
 def _is_our_own(column: str) -> bool:
@@ -68,7 +85,7 @@ def _holds_checks(suite: Suite, column: str) -> bool:
 def _holds_verdicts(suite: Suite, column: str) -> bool:
     """Most of it, so that one slip is reported at its row and does not hide the column."""
     cells = [cell for case in suite.cases if (cell := _cell(case, column))]
-    return sum(cell in _VERDICTS for cell in cells) * 2 > len(cells)
+    return sum(cell in VERDICTS for cell in cells) * 2 > len(cells)
 
 
 def _column(suite: Suite, named: str) -> str:

@@ -29,6 +29,8 @@ from ._services import running
 
 
 class Judged(NamedTuple):
+    """One reply, with a person's label and the checks' record."""
+
     label: bool
     record: Record
 
@@ -40,7 +42,9 @@ class Judged(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sheet", type=Path, metavar="SHEET", help="a sheet of prompts, replies and people's labels")
     parser.add_argument("--llm-judge", action="append", dest="judges", metavar="NAME", help="as under pytest")
-    parser.add_argument("--labels", metavar="COLUMN", help="people's labels (default: the one PASS/FAIL column)")
+    parser.add_argument(
+        "--labels", metavar="COLUMN", help="people's labels (default: Human Verdict, or the one PASS/FAIL column)"
+    )
     parser.add_argument("--replies", metavar="COLUMN", help="the replies (default: the one Output column)")
     parser.add_argument("--check", metavar="YAML", help="a check in place of the sheet's, such as 'grounded: true'")
     parser.add_argument("--min-kappa", type=float, metavar="K", help="exit with 1 if Cohen's kappa is below K")

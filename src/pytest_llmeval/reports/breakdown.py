@@ -10,13 +10,11 @@ from ..core.cells import header_key
 from ..core.records import Outcome, Record
 from ..core.text import normalise, shorten
 from ..results.run import Tally
-from ..tables.layout import MODE, NOTES, OUTPUT, RESULT
+from ..tables.layout import is_added_header
 
 BLANK = "(blank)"
 _MOST_GROUPS = 50
 _LONGEST_VALUE = 80
-# A results sheet can be run again, and then has these among its columns.
-_ADDED_BY_A_RUN = (f" {OUTPUT}", f" {MODE}", RESULT, NOTES, "Human Verdict", "Human Notes")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +71,7 @@ def _own_cells(record: Record) -> Iterator[tuple[str, str]]:
         return
     with_role = record.layout.get("with_role", ())
     for header, value in record.vars.items():
-        if header not in with_role and not header.endswith(_ADDED_BY_A_RUN):
+        if header not in with_role and not is_added_header(header):
             yield header, "" if value is None else str(value)
 
 

@@ -61,7 +61,7 @@ class Configs:
 
 def _matches(name: str, pattern: str) -> bool:
     # A results file is read like the file that it came from.
-    names = {name.casefold(), re.sub(r"\.results(\.\d+)?\.", ".", name.casefold())}
+    names = {name.casefold(), re.sub(r"\.results(\.previous)?(\.\d+)?\.", ".", name.casefold())}
     pattern = pattern.casefold().removeprefix("./")
     return pattern in names or any(fnmatch.fnmatchcase(name, pattern) for name in names)
 

@@ -21,7 +21,7 @@ _UNSEEN = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2009\u200b\u200e\u200f\u202f\u2060
 
 
 class Area(NamedTuple):
-    """Rows count from 1 and columns from 0. Both ends are inside."""
+    """A rectangle of cells. Rows count from 1 and columns from 0. Both ends are inside."""
 
     top: int
     left: int
@@ -33,6 +33,10 @@ class Area(NamedTuple):
         corners = re.findall(r"([A-Z]+)\$?(\d+)", reference.upper())
         (left, top), (right, bottom) = corners[0], corners[-1]
         return cls(int(top), column_index(left), int(bottom), column_index(right))
+
+    def overlaps(self, other: Area) -> bool:
+        shares_rows = self.top <= other.bottom and other.top <= self.bottom
+        return shares_rows and self.left <= other.right and other.left <= self.right
 
     def __str__(self) -> str:
         return f"{cell_name(self.top, self.left)}:{cell_name(self.bottom, self.right)}"

@@ -27,6 +27,9 @@ class Layout:
     header: int  # its row, or 0 if there is none
     prompt: Sequence[int]  # the columns that the prompt is made from
     with_role: Sequence[str] = ()  # the headers of the prompt, the checks, the id and the like
+    in_template: Sequence[str] = ()  # the headers that a `prompt:` template names
+    number: str | None = None  # the header of the case numbers
+    answers: Sequence[int] = ()  # the columns of expected answers
     skip_rows: Sequence[int] = ()
     dialect: Dialect | None = None
     source: str | None = None  # where the file really is, from its folder, if a link led to it

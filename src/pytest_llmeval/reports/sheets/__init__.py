@@ -3,50 +3,61 @@
 from __future__ import annotations
 
 import itertools
-import re
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ...core.errors import SetupError, describe_exception
-from ...core.files import write_atomically
 from ...core.places import shown_path
 from ...core.records import Record
 from ...results.run import RunResults
 from .csv_results import csv_results
-from .source import Source, real_path
+from .edits import how_to_store, left_in_the_last_run, write_keeping_edits
+from .source import Source, real_path, sheet_suites
+from .typed import review_rows
 
 _NAMES_TRIED = 20
 
 
 def write_sheets(run: RunResults, folder: Path) -> list[Path]:
-    by_suite: dict[str, list[Record]] = defaultdict(list)
-    for record in run.records:
-        if record.layout and record.row:
-            by_suite[record.suite].append(record)
-    inputs = [real_path(run.root, records[0]) for records in by_suite.values()]
-    alike = Counter(_results_name(records[0]).casefold() for records in by_suite.values())
+    suites = sheet_suites(run.records)
+    inputs = [real_path(run.root, suite.records[0]) for suite in suites]
     written: list[Path] = []
-    for suite, records in by_suite.items():
-        name = _results_name(records[0])
-        folders = [part for part in PurePosixPath(suite).parent.parts if part not in ("..", "/") and ":" not in part]
-        path = folder.joinpath(*(folders if alike[name.casefold()] > 1 else ()), name)
+    for name, records in suites:
         try:
-            written.append(_write(run, path, _contents(run, records), taken=[*inputs, *written]))
+            run.warnings += left_in_the_last_run(folder, name)
+            source, data = _contents(run, records)
+            written.append(_write(run, folder / name, data, taken=[*inputs, *written]))
+            run.warnings += _typed_into_the_input(source, written[-1])
         except OSError as error:
-            run.warnings.append(f"Could not write {shown_path(path)}: {error.strerror}. See results.jsonl.")
+            run.warnings.append(f"Could not write {shown_path(folder / name)}: {error.strerror}. See results.jsonl.")
     return written
 
 
-def _contents(run: RunResults, records: Sequence[Record]) -> bytes:
+def _contents(run: RunResults, records: Sequence[Record]) -> tuple[Source, bytes]:
     try:
-        return _filled(run, Source.from_file(run.root, records))
+        source = Source.from_file(run.root, records)
+        return source, _filled(run, source)
     except SetupError as error:
         cause = str(error)
     except Exception as error:  # noqa: BLE001  (an odd workbook must not cost the replies)
         cause = f"{records[0].file} could not be copied ({describe_exception(error)})."
     run.warnings.append(f"{cause} Its results sheet holds only the rows that ran, as they were then.")
-    return _filled(run, Source.from_records(records))
+    source = Source.from_records(records)
+    return source, _filled(run, source)
+
+
+def _typed_into_the_input(source: Source, results: Path) -> Iterator[str]:
+    """A warning, for a tester who has gone on working in a results sheet."""
+    for grid in source.table.grids:
+        for row in review_rows(grid):
+            records = source.rows.get(grid.name, {}).get(row.row, ())
+            if records and (row.verdict or row.note) and not any(record.review for record in records):
+                yield (
+                    f"{source.records[0].file} holds verdicts or notes of a person, which this run did not apply. "
+                    f"They are copied to {results.name}, marked `earlier run` beside a reply that has changed. "
+                    f"{how_to_store(results)}"
+                )
+                return
 
 
 def _filled(run: RunResults, source: Source) -> bytes:
@@ -57,17 +68,11 @@ def _filled(run: RunResults, source: Source) -> bytes:
     return workbook_results(run, source)
 
 
-def _results_name(record: Record) -> str:
-    """After the suite, since two suites may take their cases from one file."""
-    stem = re.sub(r"\.results(\.\d+)?$", "", PurePosixPath(record.suite).stem)
-    return f"{stem}.results{PurePosixPath(record.file).suffix.lower()}"
-
-
 def _write(run: RunResults, wanted: Path, data: bytes, taken: Collection[Path]) -> Path:
     refusal: OSError | None = None
     for path in itertools.islice(_free_paths(wanted, taken), _NAMES_TRIED):
         try:
-            write_atomically(path, data)
+            write_keeping_edits(path, data, run.warnings)
         except (PermissionError, IsADirectoryError) as error:
             refusal = refusal or error
         else:

@@ -10,18 +10,34 @@ from collections.abc import Mapping, Sequence
 from ...core.cells import cell_text, header_key
 from ...core.records import Outcome, Record
 from ...results.run import RunResults
-from ...tables.csv_file import HEADER_WITHIN
+from ...tables.csv_file import HEADER_WITHIN, undefused
 from ...tables.grid import Grid, trimmed
-from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, Layout, body_rows, headers_of, is_serial
+from ...tables.layout import (
+    HUMAN_NOTES,
+    HUMAN_VERDICT,
+    MODE,
+    NOTES,
+    OLD_REPLY,
+    OUTPUT,
+    RESULT,
+    SERIAL,
+    Layout,
+    body_rows,
+    headers_of,
+    is_serial,
+)
+from .column_names import label_of, named, plain
 from .notes import notes_on, output_of
+from .typed import EARLIER, typed_verdict
 
 NOT_RUN = "NOT RUN"
 _WIDEST_MERGE = 30
-_EARLIER = "earlier run: "
-_VERDICT = re.compile(rf"({'|'.join(Outcome)})( \(\w+\))?")
+_VERDICT = re.compile(rf"({'|'.join(Outcome)})( \([\w, ]+\))?")
 
 
 class Filling:
+    """The cells that a run writes into one sheet, and the columns that it adds for them."""
+
     def __init__(self, grid: Grid, header: int) -> None:
         self.grid, self.header = grid, header
         self.headers = headers_of(grid, header)
@@ -60,15 +76,17 @@ class Filling:
         self._number_rows()
         read = {model: _columns_read(model, list(records.values())) for model, records in by_model.items()}
         self._judged_in_place = {header_key(header) for headers in read.values() for header in headers}
-        outputs = {model: self._write_replies(model, by_model[model]) for model in by_model if not read[model]}
+        outputs = {model: self._write_replies(model, by_model[model], run) for model in by_model if not read[model]}
         judged = [model for model, records in by_model.items() if not any(r.compare_only for r in records.values())]
         for model, records in by_model.items():
-            # The verdicts on `column:HKChat Output` are HKChat's, unless HKChat itself is asked too.
-            short = model.removeprefix("column:").removesuffix(f" {OUTPUT}")
-            label = short if model.startswith("column:") and short not in by_model else model
+            label = label_of(model, by_model)
             if model in judged:
-                has_own = len(judged) > 1 or self._find(_named(label, RESULT)) is not None
-                self._write_verdicts(label if has_own else "", records, outputs.get(model), run)
+                has_own = len(judged) > 1 or self._find(named(label, RESULT)) is not None
+                prefix = label if has_own else ""
+                self._write_verdicts(prefix, records, outputs.get(model), run)
+                self._add_human_columns(prefix, outputs.get(model))
+                if read[model]:
+                    self._write_old_replies(label, records, run)
             else:
                 self._write_errors(label, records, run, always=not judged)
 
@@ -78,7 +96,7 @@ class Filling:
             for serial, row in enumerate(self.case_rows, 1):
                 self._put(row, column, str(serial))
 
-    def _write_replies(self, model: str, records: Mapping[int, Record]) -> int:
+    def _write_replies(self, model: str, records: Mapping[int, Record], run: RunResults) -> int:
         """Returns their column."""
         asked = {row: record for row, record in records.items() if record.outcome is not Outcome.SKIPPED}
         column = self._column(model, OUTPUT)
@@ -88,7 +106,32 @@ class Filling:
             mode_column = self._column(model, MODE)
             for row, mode in modes.items():
                 self._put(row, mode_column, mode)
+        self._write_old_replies(model, asked, run)
         return column
+
+    def _write_old_replies(self, model: str, records: Mapping[int, Record], run: RunResults) -> None:
+        compared = {row: run.compared.get(record.nodeid) for row, record in records.items()}
+        replies = {row: found.old_reply for row, found in compared.items() if found and found.old_reply}
+        if replies or self._find(named(model, OLD_REPLY)) is not None:
+            column = self._column(model, OLD_REPLY)
+            for row in self.case_rows:
+                self._put(row, column, replies.get(row, ""))
+
+    def _add_human_columns(self, prefix: str, output: int | None) -> None:
+        """What a person typed stays. Beside a new reply, though, it must not pass for a verdict on that one."""
+        if self.grid.name is not None and not self.header:
+            return  # they could not be found again
+        column = self._column(prefix, HUMAN_VERDICT)
+        self._column(prefix, HUMAN_NOTES)
+        for row in self.case_rows:
+            typed = typed_verdict(self.grid.cell(row, column))
+            if typed and output is not None and self._is_rewritten(row, output):
+                self._put(row, column, EARLIER + typed)
+
+    def _is_rewritten(self, row: int, column: int) -> bool:
+        old = self.grid.cell(row, column)
+        new = self.cells.get(row, {}).get(column, old)
+        return trimmed(new) not in (trimmed(old), trimmed(undefused(old)))
 
     def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: RunResults) -> None:
         result, notes = self._column(prefix, RESULT), self._column(prefix, NOTES)
@@ -103,7 +146,7 @@ class Filling:
 
     def _write_errors(self, model: str, records: Mapping[int, Record], run: RunResults, *, always: bool) -> None:
         errors = {row: record for row, record in records.items() if record.outcome is Outcome.ERROR}
-        if errors or always or self._find(_named(model, NOTES)) is not None:
+        if errors or always or self._find(named(model, NOTES)) is not None:
             column = self._column(model, NOTES)
             for row in self.case_rows:
                 text = notes_on(errors[row], run) if row in errors else ""
@@ -117,7 +160,7 @@ class Filling:
                     verdict = self.grid.cell(row, column)
                     if row > self.header and column not in self.cells.get(row, ()) and _VERDICT.fullmatch(verdict):
                         self.kinds[column] = RESULT
-                        self._put(row, column, _EARLIER + verdict)
+                        self._put(row, column, EARLIER + verdict)
 
     def _put(self, row: int, column: int, text: str) -> None:
         if text or self.grid.cell(row, column) or (row, column) in self.grid.broken:
@@ -128,28 +171,19 @@ class Filling:
             return None
         free = [(index, name) for index, name in enumerate(self.headers) if index not in self.kinds]
         exact = (index for index, name in free if name == header)
-        alike = (index for index, name in free if _plain(name) == _plain(header))
+        alike = (index for index, name in free if plain(name) == plain(header))
         return next(itertools.chain(exact, alike), None)
 
     def _column(self, model: str, kind: str) -> int:
-        header = _named(model, kind)
+        header = named(model, kind)
         column = self._find(header)
-        if column is None and _plain(header) in map(_plain, (*self.headers, *self.added.values())):
+        if column is None and plain(header) in map(plain, (*self.headers, *self.added.values())):
             return self._column(f"{model} (new)", kind)
         if column is None:
             column = len(self.headers) + len(self.added)
             self.added[column] = header
         self.kinds[column] = kind
         return column
-
-
-def _named(model: str, kind: str) -> str:
-    return " ".join(cell_text(f"{model} {kind}").split())
-
-
-def _plain(header: str) -> str:
-    """Finer than `header_key`, because gpt-4.1 and gpt-41 would be two models."""
-    return re.sub(r"[\s_]+", "", header).casefold()
 
 
 def _columns_read(model: str, records: Sequence[Record]) -> list[str]:

@@ -20,7 +20,9 @@ def notes_on(record: Record, run: RunResults) -> str:
     if len(record.samples) > 1 and record.outcome in (Outcome.PASS, Outcome.FAIL):
         needed = record.min_pass or len(record.samples)
         lines.insert(0, f"{record.passes} of {len(record.samples)} passed, {needed} needed")
-    if record.reason and not any(turn.outcome is record.outcome and _has_cause(turn) for turn in record.turns()):
+    if record.review:
+        lines.insert(0, record.review.in_words)
+    elif record.reason and not any(turn.outcome is record.outcome and _has_cause(turn) for turn in record.turns()):
         lines.insert(0, record.reason)  # a skip, a fixture's error, or a case with no checks
     if record.outcome is Outcome.FAIL and (excuse := record.xfail or record.tolerated):
         lines.append(f"{'Expected to fail' if record.xfail else 'Tolerated'}: {excuse}")
@@ -28,6 +30,10 @@ def notes_on(record: Record, run: RunResults) -> str:
     if compared and compared.change is not Change.UNCHANGED:
         lines.append(f"Against the baseline: {compared.change}{f' (was {compared.was})' if compared.was else ''}")
     return "\n".join(lines)
+
+
+def tool_lines(turn: TurnRecord) -> list[str]:
+    return [f"Called {call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})" for call in turn.tool_calls]
 
 
 def _has_cause(turn: TurnRecord) -> bool:
@@ -41,8 +47,7 @@ def _turn(turn: TurnRecord) -> Iterator[str]:
         yield f"{check.outcome} {check.name}: {check.reason}" if check.reason else f"{check.outcome} {check.name}"
     if turn.reprompt and turn.reprompt.get("summary"):
         yield f"Reprompting: {turn.reprompt['summary']}"
-    for call in turn.tool_calls:
-        yield f"Called {call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
+    yield from tool_lines(turn)
     if turn.screenshot:
         yield f"Screenshot: {turn.screenshot}"
     if turn.error and turn.reply:

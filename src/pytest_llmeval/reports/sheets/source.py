@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from ...core.errors import SetupError
 from ...core.records import Record
@@ -19,6 +21,8 @@ from ...tables.reading import file_bytes, parse_table
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """One suite's sheets, with the records of each row."""
+
     table: Table
     data: bytes | None  # the input's, if the table is read from it
     layouts: dict[str | None, Layout]  # of the sheets that have records
@@ -44,10 +48,37 @@ class Source:
             headers = list(dict.fromkeys(header for same in by_row.values() for header in same[0].vars))
             cells = {n: [str(same[0].vars.get(header, "")) for header in headers] for n, same in rows[sheet].items()}
             grids.append(Grid(sheet, {1: headers, **cells}))
-            layouts[sheet] = dataclasses.replace(layouts[sheet], header=1, prompt=(), skip_rows=())
+            layouts[sheet] = dataclasses.replace(layouts[sheet], header=1, prompt=(), answers=(), skip_rows=())
         dialect = layouts[records[0].sheet].dialect
         table = Table(grids, dialect and Dialect(separator=dialect.separator, declared=dialect.declared))
         return cls(table, None, layouts, rows, records)
+
+
+class SheetSuite(NamedTuple):
+    """The records of a suite that gets a results sheet."""
+
+    results: Path  # of that sheet, within the output folder
+    records: list[Record]
+
+
+def sheet_suites(records: Iterable[Record]) -> list[SheetSuite]:
+    by_suite: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if record.layout and record.row:
+            by_suite[record.suite].append(record)
+    alike = Counter(_results_name(own[0]).casefold() for own in by_suite.values())
+    suites = []
+    for suite, own in by_suite.items():
+        name = _results_name(own[0])
+        folders = [part for part in PurePosixPath(suite).parent.parts if part not in ("..", "/") and ":" not in part]
+        suites.append(SheetSuite(Path(*folders, name) if alike[name.casefold()] > 1 else Path(name), own))
+    return suites
+
+
+def _results_name(record: Record) -> str:
+    """After the suite, since two suites may take their cases from one file."""
+    stem = re.sub(r"\.results(\.previous)?(\.\d+)?$", "", PurePosixPath(record.suite).stem)
+    return f"{stem}.results{PurePosixPath(record.file).suffix.lower()}"
 
 
 def real_path(root: Path, record: Record) -> Path:

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...core.cells import cell_text
 from ...core.records import Outcome, Record
-from ...results.run import RunResults, Tally
+from ...core.text import shorten
+from ...results.run import Change, RunResults, Tally
 from ...tables.grid import column_letters
 from ...tables.layout import SUMMARY_TITLE
 from ...tables.xlsx.editing import Cell
 from ...tables.xlsx.styles import Look
-from .. import figures, findings
+from .. import check_scores, figures, findings
+from ..breakdown import by_column
 from .filling import Filling
 
 HEADING = Look(bold=True, fill="DDE5F0")
 _TITLE = Look(wrap=False, bold=True)
 _LINE = Look(wrap=False, stays_text=True)
 _LINE_LENGTH = 150
-_COLUMNS = (
-    "Cases",
-    *(outcome.title() for outcome in Outcome),
-    "Not run",
-    "Pass rate",
-    "Mean latency",
-    "Tokens",
-    "Cost",
-)
+_MOST_LISTED = 200
+_FIGURES = Look(stays_text=True)
+_OUTCOMES = [outcome.title() for outcome in Outcome]
+_COLUMNS = ("Cases", *_OUTCOMES, "Not run", "Pass rate", "Mean latency", "Tokens", "Cost")
 
 Line = tuple[Look, Sequence[str | int]]
 
@@ -44,7 +43,7 @@ def summary_cells(
 
 def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Filling]) -> Iterator[Line]:
     yield _TITLE, [SUMMARY_TITLE]
-    yield _LINE, [records[0].suite]
+    yield _LINE, [records[0].file]
     if run.interrupted:
         yield _LINE, ["The run was interrupted."]
     yield from _wrapped(findings.verdict_line(run))
@@ -53,17 +52,66 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
     if len(cases) > 1:
         for sheet, count in cases.items():
             yield from _table(f"Sheet {sheet}", [record for record in records if record.sheet == sheet], count)
+    yield from _section("Regressions", _regressions(run, records))
+    gates = [f"{'Passed' if gate.passed else 'Failed'}: {' '.join(gate.lines)}" for gate in run.gates]
+    yield from _section("Gates", gates)
+    yield from _breakdowns(records)
+    own = dataclasses.replace(run, attempts=list(records))
+    if scores := check_scores.score_table(own):
+        yield from ((_LINE, []), (HEADING, [name.capitalize() for name in scores[0]]))
+        yield from ((_FIGURES, row) for row in scores[1:])
+    yield from _section("Repeats", list(findings.pass_all_in_words(own)))
+    for title, reviewed in findings.reviews(own).items():
+        yield from _section(title, [f"{_name(record)}: {words}" for record, words in reviewed])
     columns = [
         f"{filling.grid.name}, column {column_letters(column)}: {name}"
         for filling in fillings
         if not filling.header
         for column, name in filling.added.items()
     ]
-    gates = [f"{'Passed' if gate.passed else 'Failed'}: {' '.join((*gate.lines, *gate.lists))}" for gate in run.gates]
-    for title, texts in (("Added columns", columns), ("Gates", gates), ("Warnings", run.warnings)):
-        if texts:
-            yield from ((_LINE, []), (_TITLE, [title]))
-            yield from (line for text in texts for line in _wrapped(text))
+    yield from _section("Added columns", columns)
+    yield from _section("Warnings", run.warnings)
+
+
+def _section(title: str, texts: Sequence[str]) -> Iterator[Line]:
+    if texts:
+        yield from ((_LINE, []), (_TITLE, [title]))
+        yield from (line for text in texts[:_MOST_LISTED] for line in _wrapped(text))
+    if len(texts) > _MOST_LISTED:
+        yield _LINE, [f"and {len(texts) - _MOST_LISTED:,} more, in report.html"]
+
+
+def _regressions(run: RunResults, records: Sequence[Record]) -> list[str]:
+    texts = []
+    for record in records:
+        compared = run.compared.get(record.nodeid)
+        if compared and compared.change is Change.REGRESSED:
+            change = f"was {compared.was}, now {record.verdict}"
+            texts.append(f'{_name(record)}, "{shorten(record.prompt)}": {change}. {shorten(record.reason, 300)}')
+    return texts
+
+
+def _name(record: Record) -> str:
+    number = f" ({record.number})" if record.number else ""
+    return f"{record.sheet}, row {record.row}{number}, on {record.model}"
+
+
+def _breakdowns(records: Sequence[Record]) -> Iterator[Line]:
+    """The pass rate by the sheet's own columns, such as Category."""
+    models = list(dict.fromkeys(record.model for record in records if not record.compare_only))
+    for breakdown in by_column(record for record in records if not record.compare_only):
+        yield from ((_LINE, []), (HEADING, [breakdown.column, "Target", *_OUTCOMES, "Pass rate"]))
+        for group, model in itertools.product(breakdown.groups, models):
+            tally = group.tally(model)
+            yield _FIGURES, [group.name, model, *_counts(tally), _pass_rate(tally)]
+
+
+def _counts(tally: Tally) -> list[int]:
+    return [tally.outcomes[outcome] for outcome in Outcome]
+
+
+def _pass_rate(tally: Tally) -> str:
+    return "-" if tally.pass_rate is None else findings.percent(tally.pass_rate)
 
 
 def _wrapped(text: str) -> Iterator[Line]:
@@ -77,7 +125,5 @@ def _table(title: str, records: Sequence[Record], cases: int) -> Iterator[Line]:
         by_model[record.model].append(record)
     for model, own in by_model.items():
         tally = Tally.of(own)
-        counts = [tally.outcomes[outcome] for outcome in Outcome]
-        rate = "-" if tally.pass_rate is None else findings.percent(tally.pass_rate)
         usage = (figures.latency(tally.usage), figures.tokens(tally.usage), figures.cost(tally.usage))
-        yield Look(stays_text=True), [model, cases, *counts, cases - len(own), rate, *usage]
+        yield _FIGURES, [model, cases, *_counts(tally), cases - len(own), _pass_rate(tally), *usage]

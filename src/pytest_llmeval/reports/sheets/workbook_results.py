@@ -9,7 +9,7 @@ from ...core.cells import cell_text
 from ...core.records import Outcome
 from ...results.run import RunResults
 from ...tables.grid import Area, Grid
-from ...tables.layout import MODE, NOTES, OUTPUT, RESULT, SERIAL, is_summary
+from ...tables.layout import HUMAN_NOTES, HUMAN_VERDICT, MODE, NOTES, OLD_REPLY, OUTPUT, RESULT, SERIAL, is_summary
 from ...tables.xlsx.editing import Cell, SheetEditor, ask_for_recalculation, blank_sheet
 from ...tables.xlsx.package import Package, Sheet, empty_package
 from ...tables.xlsx.styles import Look, Styles
@@ -19,16 +19,15 @@ from .source import Source
 from .summary import HEADING, summary_cells
 
 _SUMMARY = "Evaluation Summary"
-_WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, RESULT: 20, NOTES: 48}
+_WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, OLD_REPLY: 48, RESULT: 20, NOTES: 48, HUMAN_VERDICT: 14, HUMAN_NOTES: 30}
 _WIDEST_INPUT = 48
 _TEXT = Look(stays_text=True)
-_VERDICTS = {
+_VERDICTS: Mapping[str, Look] = {
     Outcome.PASS: Look(bold=True, fill="C6EFCE"),
     Outcome.FAIL: Look(bold=True, fill="FFC7CE"),
     Outcome.ERROR: Look(bold=True, fill="FFD59A"),
-    "FAIL (tolerated)": Look(fill="FFF2CC"),
-    "FAIL (expected)": Look(fill="FFF2CC"),
 }
+_EXCUSED = Look(fill="FFF2CC")
 _NO_VERDICT = Look(fill="EDEDED")
 
 
@@ -75,8 +74,10 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
     }
     widths = _set_widths(editor, filling) if filling.case_rows else {}
     heights = {}
+    # Empty, but ready for typing: the notes wrap.
+    blanks = {column: Cell("") for column in filling.added if filling.kinds[column] in (HUMAN_VERDICT, HUMAN_NOTES)}
     for row in filling.case_rows:
-        cells[row] = dict.fromkeys(widths, Cell(None)) | cells.get(row, {})
+        cells[row] = dict.fromkeys(widths, Cell(None)) | blanks | cells.get(row, {})
         heights[row] = row_height(dict(enumerate(grid.rows[row])) | filling.cells.get(row, {}), widths)
     if filling.case_rows and header:
         named = [column for column, name in enumerate(filling.headers) if name]
@@ -87,6 +88,12 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         editor.freeze(header)
         editor.filter(Area(header, min(named, default=0), max(grid.rows), max(*named, *filling.kinds)), filling.added)
         heights[header] = row_height(dict(enumerate(filling.headers)) | filling.added, widths)
+    if filling.case_rows:
+        editor.fit_to_page(header)
+        for column, kind in filling.kinds.items():
+            if kind == HUMAN_VERDICT:
+                area = Area(filling.case_rows[0], column, filling.case_rows[-1], column)
+                editor.offer_choices(area, (Outcome.PASS, Outcome.FAIL))
     editor.save(cells, heights)
 
 
@@ -97,7 +104,11 @@ def _is_merged(grid: Grid, row: int, column: int) -> bool:
 def _cell(kind: str, text: str) -> Cell:
     if kind == SERIAL:
         return Cell(int(text))
-    return Cell(text, _VERDICTS.get(text, _NO_VERDICT) if kind == RESULT else _TEXT)
+    if kind != RESULT:
+        return Cell(text, _TEXT)
+    if text.endswith(("tolerated)", "expected)")) and text.startswith(Outcome.FAIL):
+        return Cell(text, _EXCUSED)
+    return Cell(text, _VERDICTS.get(text.partition(" ")[0], _NO_VERDICT))
 
 
 def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:
@@ -128,4 +139,5 @@ def _add_summary(package: Package, styles: Styles, source: Source, cells: Mappin
     editor = SheetEditor(package, styles, sheet)
     for column in range(max(map(len, cells.values()))):
         editor.set_width(column, 13 if column else 44)
+    editor.fit_to_page()
     editor.save(cells)

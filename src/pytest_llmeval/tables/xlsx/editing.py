@@ -7,21 +7,22 @@ import html
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from xml.dom.minidom import Element
 
 from ..grid import MAX_COLUMNS, Area, cell_name, column_index
 from .formulas import SPANNING, SpanningFormulas
-from .package import Package, Sheet, add, children, descendants, parse, section, serialise
+from .package import Package, Sheet, add, children, descendants, parse, section, serialise, set_text
+from .printing import has_print_settings, repeat_on_each_page
 from .styles import Look, Styles
 
 _ORDER = (
     *("sheetPr", "dimension", "sheetViews", "sheetFormatPr", "cols", "sheetData", "sheetCalcPr", "sheetProtection"),
-    *("protectedRanges", "scenarios", "autoFilter"),
+    *("protectedRanges", "scenarios", "autoFilter", "sortState", "dataConsolidate", "customSheetViews", "mergeCells"),
+    *("phoneticPr", "conditionalFormatting", "dataValidations", "hyperlinks", "printOptions", "pageMargins"),
+    "pageSetup",
 )
-_BEFORE_VIEWS = ("fileVersion", "fileSharing", "workbookPr", "AlternateContent", "revisionPtr", "workbookProtection")
-_BEFORE_CALCULATION = (*_BEFORE_VIEWS, "bookViews", "sheets", "functionGroups", "externalReferences", "definedNames")
 _DATA_START = re.compile(rb"<(\w+:|)sheetData\s*(/?)>")
 _HIDDEN_MARKUP = re.compile(rb"(?s)<!--.*?-->|<!\[CDATA\[(.*?)]]>")
 _ROW_NUMBER = re.compile(r"""\sr=["'](\d+)""")
@@ -35,6 +36,8 @@ _ROOM_TO_FREEZE = 8  # rows: more would fill a small screen
 
 
 class Cell(NamedTuple):
+    """What to write into one cell."""
+
     value: str | int | None  # None keeps what is there, and only gives the look to a cell that has no style
     look: Look = Look()
     like: int | None = None  # the column whose style it takes instead, if the cell there has one
@@ -48,17 +51,17 @@ def blank_sheet(package: Package, row_count: int) -> str:
 def ask_for_recalculation(package: Package) -> None:
     """For the tester's formulas that count our cells."""
     package.remove_parts("calcChain")  # Excel rebuilds it, and calls it damage if it lists a cell that we replaced
-    calculation = section(package.tree(package.workbook), "calcPr", _BEFORE_CALCULATION)
+    calculation = package.section("calcPr")
     if calculation.getAttribute("fullCalcOnLoad") != "1":
         calculation.setAttribute("fullCalcOnLoad", "1")
         calculation.setAttribute("calcId", "0")
 
 
 class SheetEditor:
-    """The rows stay bytes, because a tree of them would take many times the memory."""
+    """Changes one sheet. The rows stay bytes, because a tree of them would take many times the memory."""
 
     def __init__(self, package: Package, styles: Styles, sheet: Sheet) -> None:
-        self._package, self._styles, self._part = package, styles, sheet.part
+        self._package, self._styles, self._name, self._part = package, styles, sheet.name, sheet.part
         xml = package.read(sheet.part)
         self._xml = xml = _HIDDEN_MARKUP.sub(lambda found: _escaped((found[1] or b"").decode()).encode(), xml)
         start = _DATA_START.search(xml)
@@ -111,7 +114,7 @@ class SheetEditor:
             columns.appendChild(entry)
 
     def freeze(self, header: int) -> None:
-        windows = section(self._package.tree(self._package.workbook), "bookViews", _BEFORE_VIEWS)
+        windows = self._package.section("bookViews")
         if not children(windows):  # a sheet's view belongs to one
             add(windows, "workbookView")
         views = self._section("sheetViews")
@@ -136,6 +139,27 @@ class SheetEditor:
             own = Area.parse(element.getAttribute("ref")) if element.hasAttribute("ref") else area
             wider = own._replace(right=max(own.right, area.right), bottom=max(own.bottom, area.bottom))
             element.setAttribute("ref", str(wider))
+
+    def offer_choices(self, area: Area, choices: Sequence[str]) -> None:
+        """Gives the cells a drop-down, unless some of them have a rule already: Excel allows one for each."""
+        rules = self._section("dataValidations")
+        taken = " ".join(rule.getAttribute("sqref") for rule in children(rules))
+        if any(area.overlaps(Area.parse(reference)) for reference in re.findall(r"[A-Z]+\d+(?::[A-Z]+\d+)?", taken)):
+            return
+        rule = add(rules, "dataValidation", type="list", allowBlank=1, showErrorMessage=1, sqref=area)
+        set_text(add(rule, "formula1"), f'"{",".join(choices)}"')
+        rules.setAttribute("count", str(len(children(rules))))
+
+    def fit_to_page(self, header: int = 0) -> None:
+        """Prints it one page wide, with the header on each page, unless someone has set up its printing."""
+        if has_print_settings(self._package, self._name, self._root):
+            return
+        section(self._section("sheetPr"), "pageSetUpPr", ("tabColor", "outlinePr")).setAttribute("fitToPage", "1")
+        setup = self._section("pageSetup")
+        for name, value in (("orientation", "landscape"), ("fitToWidth", "1"), ("fitToHeight", "0")):
+            setup.setAttribute(name, value)
+        if header:
+            repeat_on_each_page(self._package, self._name, header)
 
     def _section(self, name: str) -> Element:
         return section(self._root, name, _ORDER[: _ORDER.index(name)])

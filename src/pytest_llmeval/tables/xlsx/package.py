@@ -22,16 +22,24 @@ _STRICT_RELATIONS = "http://purl.oclc.org/ooxml/officeDocument/relationships"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _CONTENT_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
 _TYPES = "[Content_Types].xml"
+_WORKBOOK_ORDER = (
+    *("fileVersion", "fileSharing", "workbookPr", "AlternateContent", "revisionPtr", "workbookProtection", "bookViews"),
+    *("sheets", "functionGroups", "externalReferences", "definedNames", "calcPr"),
+)
 _MAX_TREE_BYTES = 30_000_000  # of a part that is held as a tree: any but the cells and their texts
 
 
 class Sheet(NamedTuple):
+    """A worksheet, and the part that holds its cells."""
+
     name: str
     part: str
     hidden: bool
 
 
 class Package:
+    """An open workbook. The parts that nothing asks for are saved as they were."""
+
     def __init__(self, data: bytes) -> None:
         self._zip = zipfile.ZipFile(io.BytesIO(data))
         # zipfile never reads beyond the size that an entry declares.
@@ -63,6 +71,10 @@ class Package:
             with self.open(part) as file:
                 self._trees[part] = parse(file.read(_MAX_TREE_BYTES + 1))
         return self._trees[part]
+
+    def section(self, name: str) -> Element:
+        """A child of the workbook's own element, which is added if it is missing."""
+        return section(self.tree(self.workbook), name, _WORKBOOK_ORDER[: _WORKBOOK_ORDER.index(name)])
 
     def related(self, source: str, kind: str) -> list[str]:
         return list(self._relations(source, kind).values())
@@ -193,6 +205,11 @@ def add(parent: Element, tag: str, /, **attributes: object) -> Element:
         element.setAttribute(name, str(value))
     parent.appendChild(element)
     return element
+
+
+def set_text(element: Element, text: str) -> None:
+    assert element.ownerDocument
+    element.appendChild(element.ownerDocument.createTextNode(text))
 
 
 def section(parent: Element, name: str, after: Sequence[str] = ()) -> Element:

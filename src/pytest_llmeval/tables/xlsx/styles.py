@@ -17,6 +17,8 @@ _PLAIN = (
 
 
 class Look(NamedTuple):
+    """What to change in a cell's style."""
+
     wrap: bool = True
     bold: bool = False
     fill: str | None = None  # RRGGBB, "" for none, or None to leave it
@@ -24,6 +26,8 @@ class Look(NamedTuple):
 
 
 class Styles:
+    """The styles of one workbook, by the numbers that its cells use."""
+
     def __init__(self, package: Package) -> None:
         plain = _PLAIN.format(package.namespace)
         parts = package.related(package.workbook, "styles") or [package.add_part("styles", plain)[0]]

@@ -1,0 +1,119 @@
+"""Store the verdicts and notes that a person typed into a results sheet, beside its suite."""
+
+from __future__ import annotations
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..core.cells import cell_text, was_cut
+from ..core.errors import SetupError
+from ..core.places import Place, shown_path
+from ..core.records import Outcome, Record
+from ..core.text import plural, printable, quoted
+from ..reports.sheets.as_expected import write_with_expected_answers
+from ..reports.sheets.edits import note_reviewed
+from ..reports.sheets.notes import output_of
+from ..reports.sheets.typed import header_score, review_rows
+from ..results.reviews import Reviews, StoredReview
+from ..tables.layout import HUMAN_NOTES, HUMAN_VERDICT
+from ..tables.reading import file_bytes, parse_table
+from ._typed_rows import Typed, best_match
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sheet", type=Path, metavar="SHEET", help=f"a results sheet, with `{HUMAN_VERDICT}` filled in")
+    parser.add_argument(
+        "--as-expected", action="store_true", help="also copy the suite, with the passed replies as expected answers"
+    )
+    parser.add_argument(
+        "--run", dest="results", type=Path, metavar="RUN", help="the run that wrote the sheet, if it is not found"
+    )
+    parser.add_argument("--rootdir", type=Path, help="pytest's rootdir, if the suite is not found")
+
+
+def run(args: argparse.Namespace) -> int:
+    sheet = args.sheet.absolute()
+    data = file_bytes(sheet)
+    rows = [row for grid in parse_table(sheet, data, score=header_score).grids for row in review_rows(grid)]
+    if not rows:
+        raise SetupError(
+            f"{Place(sheet)}: it has no `{HUMAN_VERDICT}` column. Name a results sheet, as a run wrote it."
+        )
+    matched = best_match(sheet, rows, args.results)
+    by_suite: dict[str, list[Typed]] = defaultdict(list)
+    for typed in matched.typed:
+        by_suite[typed.record.suite].append(typed)
+    roots = {suite: _root_of(suite, sheet, args.rootdir) for suite in by_suite}
+    for suite, own in by_suite.items():
+        _say(*_store(roots[suite] / suite, own))
+    if earlier := sum(row.is_from_earlier_run for row in rows):
+        _say(f"Passed over {plural(earlier, 'verdict')} marked `earlier run`: the reply has changed since.")
+    if matched.problems:
+        _say(f"Not stored, against {shown_path(matched.run)}:", *(f"  {problem}" for problem in matched.problems))
+        if matched.unmatched and not args.results:
+            _say("If the sheet comes from another run, name it: --run RUN")
+    else:
+        note_reviewed(sheet, data)
+    if not matched.typed and not matched.problems:
+        _say(f"Nothing is typed under `{HUMAN_VERDICT}` or `{HUMAN_NOTES}`. Is the file saved?")
+    if args.as_expected:
+        _write_copies(by_suite, roots)
+    return 1 if matched.problems else 0
+
+
+def _say(*lines: str) -> None:
+    print(printable("\n".join(lines)))
+
+
+def _root_of(suite: str, sheet: Path, given: Path | None) -> Path:
+    folders = [given.absolute()] if given else [Path.cwd(), *Path.cwd().parents, *sheet.parents]
+    for folder in folders:
+        if (folder / suite).is_file():
+            return folder
+    raise SetupError(f"the sheet's suite, {suite}, was not found. Name the folder that this path starts in: --rootdir")
+
+
+def _store(suite: Path, typed: Sequence[Typed]) -> list[str]:
+    _refuse_contradictions(typed)
+    reviews, lines = Reviews(suite), []
+    for record, verdict, note in typed:
+        earlier = reviews.add(StoredReview.of(record, verdict, note))
+        if earlier and verdict and earlier.verdict not in (None, verdict):
+            lines.append(f"{record.place}: {verdict} replaces {earlier.verdict}.")
+        if earlier and note and earlier.note not in ("", note):
+            lines.append(f"{record.place}: the note {quoted([note])} replaces {quoted([earlier.note])}.")
+    reviews.save()
+    return [*lines, f"Stored {plural(len(typed), 'review')} in {shown_path(reviews.path)}. Commit it with the suite."]
+
+
+def _refuse_contradictions(typed: Sequence[Typed]) -> None:
+    """A row that was copied must not decide by its place in the sheet."""
+    first: dict[str, Typed] = {}
+    for one in typed:
+        if first.setdefault(one.record.nodeid, one)[1:] != one[1:]:
+            raise SetupError(f"{one.record.place}: the sheet shows this result twice, with two reviews. Delete one.")
+
+
+def _write_copies(by_suite: dict[str, list[Typed]], roots: dict[str, Path]) -> None:
+    approved = {suite: list(_approved(typed)) for suite, typed in by_suite.items()}
+    if not any(approved.values()):
+        raise SetupError(f"--as-expected: no reply is approved. Put PASS under `{HUMAN_VERDICT}`.")
+    for suite, records in approved.items():
+        if records:
+            path = write_with_expected_answers(roots[suite], records)
+            _say(f"Wrote {shown_path(path)}, with {plural(len(records), 'approved reply', 'approved replies')}.")
+
+
+def _approved(typed: Sequence[Typed]) -> Iterator[Record]:
+    """One for each row."""
+    taken: dict[tuple[str | None, int | None], Record] = {}
+    for record in (one.record for one in typed if one.verdict is Outcome.PASS):
+        reply = output_of(record)
+        if not reply.strip() or was_cut(cell_text(reply)):
+            _say(f"{record.place}: the reply is empty or too long for a cell, so it is no expected answer.")
+        elif (first := taken.setdefault((record.sheet, record.row), record)) is record:
+            yield record
+        elif output_of(first) != reply:
+            _say(f"{record.place}: {first.model}'s reply is the expected answer, though {record.model}'s passed too.")

@@ -1,0 +1,63 @@
+"""Notices that a person has changed a results sheet, so that no later run drops what they typed."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...core.files import unused_backup_of, write_atomically
+from ...core.places import shown_path
+from ...results.folder import DEFAULT_FOLDER
+from ...tables.layout import file_digest
+
+# Hidden files beside the sheet. Each holds the digest that the sheet had then.
+_WRITTEN, _REVIEWED = "written", "reviewed"
+
+
+def write_keeping_edits(path: Path, data: bytes, warnings: list[str]) -> None:
+    """Adds a warning if a sheet that was edited has to make way."""
+    if path.is_file() and not _is_as_noted(path, _WRITTEN):
+        is_stored = _is_as_noted(path, _REVIEWED)
+        kept = path.rename(unused_backup_of(path))
+        cure = "" if is_stored else f" {how_to_store(kept)}"
+        warnings.append(f"{shown_path(path)} was not as a run left it, so it is kept as {kept.name}.{cure}")
+    write_atomically(path, data)
+    _note(path, _WRITTEN, data)
+
+
+def left_in_the_last_run(folder: Path, name: Path) -> Iterator[str]:
+    """A warning. By default each run has its own folder, and `latest` has just moved on from the one before."""
+    if folder.parent.name != DEFAULT_FOLDER:
+        return
+    others = [other for other in folder.parent.iterdir() if other != folder and not other.is_symlink()]
+    sheets = [other / name for other in others if (other / name).is_file() and _stamp(other / name, _WRITTEN).exists()]
+    last = max(sheets, key=lambda sheet: _stamp(sheet, _WRITTEN).stat().st_mtime_ns, default=None)
+    if last and not (_is_as_noted(last, _WRITTEN) or _is_as_noted(last, _REVIEWED)):
+        yield f"{shown_path(last)} was edited after its run. {how_to_store(last)}"
+
+
+def note_reviewed(path: Path, data: bytes) -> None:
+    _note(path, _REVIEWED, data)
+
+
+def how_to_store(path: Path) -> str:
+    shown = shown_path(path)
+    argument = f'"{shown}"' if " " in shown else shown
+    return f"A verdict or note that is typed there counts once it is stored: `llmeval review {argument}`"
+
+
+def _stamp(path: Path, event: str) -> Path:
+    return path.with_name(f".{path.name}.{event}")
+
+
+def _note(path: Path, event: str, data: bytes) -> None:
+    with contextlib.suppress(OSError):  # without the stamp, the sheet only counts as edited
+        write_atomically(_stamp(path, event), file_digest(data).encode())
+
+
+def _is_as_noted(path: Path, event: str) -> bool:
+    try:
+        return _stamp(path, event).read_bytes() == file_digest(path.read_bytes()).encode()
+    except OSError:
+        return False

@@ -1,0 +1,95 @@
+"""Finds the record that a row of a results sheet shows, though the rows were sorted or the file was renamed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ...core.cells import cell_text
+from ...core.errors import SetupError
+from ...core.records import Record
+from ...tables.csv_file import defused
+from ...tables.grid import trimmed
+from ...tables.layout import NOTES, OUTPUT
+from .column_names import label_of, named, plain
+from .notes import output_of, tool_lines
+from .typed import ReviewRow
+
+
+class RecordFinder:
+    """Over the records of one run. A row matches only if it shows the record's prompt, checks and reply."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._by_cell: dict[str, list[Record]] = defaultdict(list)
+        self._models: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+        for record in records:
+            self._by_cell[max(_defining_cells(record).values(), key=len, default="")].append(record)
+            self._models[record.suite, record.sheet].add(record.model)
+        self._judged = {(record.suite, record.sheet, record.model) for record in records if not record.compare_only}
+
+    def find(self, row: ReviewRow) -> Record:
+        """Raises SetupError, which says what is in the way."""
+        cells = {header: _squeezed(text) for header, text in row.cells.items()}
+        candidates = [record for text in set(cells.values()) for record in self._by_cell.get(text, ())]
+        candidates = [
+            record for record in candidates if self._is_under(row.prefix, record) and _has_case(cells, record)
+        ]
+        if not candidates:
+            raise SetupError(
+                "the run has no result with this row's prompt and checks. To change those, edit the suite and run it."
+            )
+        candidates = [record for record in candidates if _has_reply(row, cells, record)]
+        if not candidates:
+            raise SetupError("the reply here is not the one that the run recorded.")
+        likeness = [_likeness(row, cells, record) for record in candidates]
+        if likeness.count(max(likeness)) > 1:
+            raise SetupError("several results look like this row. Give the suite an `ID` column, and run it again.")
+        return candidates[likeness.index(max(likeness))]
+
+    def _is_under(self, prefix: str, record: Record) -> bool:
+        """Are the columns with this prefix those of the record's model?"""
+        models = self._models[record.suite, record.sheet]
+        judged = {model for model in models if (record.suite, record.sheet, model) in self._judged}
+        if not prefix:
+            return judged == {record.model}
+        return record.model in judged and prefix.removesuffix("(new)") == plain(label_of(record.model, models))
+
+
+def _squeezed(text: object) -> str:
+    """A spreadsheet program may change line ends and blanks when it saves."""
+    return " ".join(trimmed(cell_text(str(text))).split())
+
+
+def _defining_cells(record: Record) -> dict[str, str]:
+    """Not the case's number, which may be a formula that counts the rows."""
+    layout = record.layout or {}
+    headers = (*layout.get("with_role", ()), *layout.get("in_template", ()))
+    cells = {header: _squeezed(record.vars.get(header, "")) for header in headers}
+    return {header: text for header, text in cells.items() if header != layout.get("number")}
+
+
+def _has_case(cells: dict[str, str], record: Record) -> bool:
+    """A header of two rows, or one that was renamed, is not found by its name."""
+    for header, text in _defining_cells(record).items():
+        if header in cells and cells[header] != text:
+            return False
+        if text and text not in cells.values():
+            return False
+    return True
+
+
+def _has_reply(row: ReviewRow, cells: dict[str, str], record: Record) -> bool:
+    reply = cell_text(output_of(record))
+    own = {plain(named(model, OUTPUT)) for model in (record.model, f"{record.model} (new)")}
+    # A `column:` target has no column of its own.
+    shown = [text for header, text in cells.items() if plain(header) in own] or cells.values()
+    if _squeezed(reply) not in shown and _squeezed(defused(reply)) not in shown:
+        return False
+    notes = _squeezed(row.cell(NOTES))
+    return all(_squeezed(line) in notes for turn in record.shown_sample.turns for line in tool_lines(turn))
+
+
+def _likeness(row: ReviewRow, cells: dict[str, str], record: Record) -> tuple[bool, int, bool]:
+    """Tells apart the results of rows that send, expect and get the same."""
+    same_cells = sum(cells.get(header) == _squeezed(value) for header, value in record.vars.items())
+    return record.sheet == row.sheet, same_cells, record.row == row.row

@@ -1,0 +1,78 @@
+"""What people have typed into a results sheet."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...tables.csv_file import HEADER_WITHIN, undefused
+from ...tables.grid import Grid, trimmed
+from ...tables.layout import HUMAN_NOTES, HUMAN_VERDICT, headers_of, unique_names
+from .column_names import plain
+
+EARLIER = "earlier run: "  # in front of a verdict that is not about the reply beside it
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewRow:
+    """One row of a results sheet, for one model."""
+
+    sheet: str | None
+    row: int
+    cells: dict[str, str]  # by header
+    prefix: str  # of the model's columns, in plain form: empty where only one model was judged
+
+    def cell(self, kind: str) -> str:
+        """The model's own, under a header such as `Human Notes`."""
+        wanted = self.prefix + plain(kind)
+        return "\n".join(text for header, text in self.cells.items() if text and _base(header) == wanted)
+
+    @property
+    def verdict(self) -> str:
+        return typed_verdict(self.cell(HUMAN_VERDICT))
+
+    @property
+    def note(self) -> str:
+        """Without one that belongs to an earlier run's verdict."""
+        return "" if self.is_from_earlier_run else undefused(self.cell(HUMAN_NOTES))
+
+    @property
+    def is_from_earlier_run(self) -> bool:
+        return self.cell(HUMAN_VERDICT).startswith(EARLIER)
+
+
+def typed_verdict(cell: str) -> str:
+    return "" if cell.startswith(EARLIER) else trimmed(cell)
+
+
+def header_score(cells: Sequence[str]) -> int:
+    return len(_prefixes(cells))
+
+
+def review_rows(grid: Grid) -> Iterator[ReviewRow]:
+    """Nothing for a sheet that has no columns for a person."""
+    top = itertools.islice(grid.rows.items(), HEADER_WITHIN)
+    header = next((number for number, cells in top if header_score(cells)), None)
+    if header is None:
+        return
+    headers = unique_names(headers_of(grid, header))
+    prefixes = _prefixes(headers)
+    for number, cells in grid.rows.items():
+        if number > header:
+            by_header = dict(itertools.zip_longest(headers, map(trimmed, cells), fillvalue=""))
+            yield from (ReviewRow(grid.name, number, by_header, prefix) for prefix in prefixes)
+
+
+def _prefixes(headers: Sequence[str]) -> list[str]:
+    endings = (plain(HUMAN_VERDICT), plain(HUMAN_NOTES))
+    names = (_base(header) for header in headers if len(header) < 300)
+    return list(dict.fromkeys(name.removesuffix(end) for name in names for end in endings if name.endswith(end)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _base(header: str) -> str:
+    """A column that someone has copied, and that so goes by `Human Notes (K)`, counts too."""
+    return plain(re.sub(r" \([A-Z]{1,3}\)$", "", header))

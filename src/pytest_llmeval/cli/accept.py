@@ -16,6 +16,7 @@ from ..results.baseline_gate import cure_for_few_samples
 from ..results.comparison import removed_keys
 from ..results.falls import Confirmation
 from ..results.merging import merged_run
+from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
 from ._flags import absolute_path, add_flags, add_rootdir
 from ._selection import keyword_filter
@@ -45,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
+    apply_stored_reviews(run.attempts, run.root)
     baseline = Baseline.load(file, run.root)
     is_selected = keyword_filter(keywords)
     selected = {record.nodeid: record for record in run.cases if is_selected([record.nodeid, *record.tags])}

@@ -68,6 +68,10 @@ def run(args: argparse.Namespace) -> int:
     model = " --llm-model python:example_bot:answer" if configs else ""
     print(f"\nNext: pytest {folder}{model}")
     print("Then open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml.")
+    baseline = folder / "baseline.json"
+    print("\nTo catch regressions, and not noise:")
+    print(f"  pytest {folder}{model} --llm-confirm --llm-save-baseline {baseline}  # once; then commit the file")
+    print(f"  pytest {folder}{model} --llm-confirm --llm-baseline {baseline}  # on every change")
     return 0
 
 

@@ -216,7 +216,7 @@ class Record:
     def shown_sample(self) -> Sample:
         """The sample that explains the outcome."""
         fallback = self.samples[0] if self.samples else Sample()
-        return next((s for s in (*self.samples, *self.confirmations) if s.outcome is self.outcome), fallback)
+        return next((s for s in self.all_samples() if s.outcome is self.outcome), fallback)
 
     @property
     def prompt(self) -> str:
@@ -239,7 +239,7 @@ class Record:
         return f"{self.outcome} ({', '.join(remarks)})" if remarks else self.outcome.value
 
     def all_samples(self) -> list[Sample]:
-        return self.samples
+        return [*self.samples, *self.confirmations]
 
     def turns(self) -> Iterator[TurnRecord]:
         return (turn for sample in self.samples for turn in sample.turns)

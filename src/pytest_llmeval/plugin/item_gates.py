@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,11 @@ import pytest
 from ..core.cases import Suite
 from ..core.errors import SetupError
 from ..core.places import Place, relative_path
+from ..core.records import Record
 from ..core.targets import TargetSpec
 from ..results.baseline import Baseline, Key
 from ..results.gates import Gates
-from ..running.confirming import Allowance, Confirming
+from ..running.confirming import Allowance, Confirming, HeldTo
 from ..running.sampling import REPEAT, Sampling
 from . import models
 from .controller import controller_of
@@ -24,7 +27,8 @@ from .items import CaseItem
 class ItemGates:
     """The run's gates, applied to pytest's files and items."""
 
-    def __init__(self, config: pytest.Config, data: PluginData) -> None:
+    def __init__(self, config: pytest.Config, data: PluginData, review: Callable[[CaseItem, Record], None]) -> None:
+        self._review = review
         self.gates = _gates_of(config, data)
         self._config = config
         self._confirms = "confirm" in data.flags
@@ -48,10 +52,17 @@ class ItemGates:
         if not self._confirms:
             return REPEAT
         saves, against = self.gates.saves_to_confirm, self.gates.against
-        if against is None or _is_xfail(item):
-            return Confirming(saves, None, None, self._allowance)
-        entry = against.baseline.entry_for(key_of(item, models.label_of(item, target)))
-        return Confirming(saves, entry, against.confirmation, self._allowance)
+        key = key_of(item, models.label_of(item, target))
+        entry = against.baseline.entry_for(key) if against else None
+        if not (against and against.confirmation and entry) or _is_xfail(item):
+            return Confirming(saves, None)
+
+        def as_reviewed(record: Record) -> Record:
+            copy = dataclasses.replace(record, model=key.model)
+            self._review(item, copy)
+            return copy
+
+        return Confirming(saves, HeldTo(entry, against.confirmation, self._allowance, as_reviewed))
 
 
 def key_of(item: CaseItem, model: str) -> Key:

@@ -56,7 +56,7 @@ class Worker:
         if capture := config.pluginmanager.get_plugin("capturemanager"):
             self.services.dispatcher.preloader.in_view = capture.global_and_fixture_disabled
         self.tags = Tags(config)
-        self.gating = ItemGates(config, data)
+        self.gating = ItemGates(config, data, self._review)
         self._refusal: str | None = None
         self._planned = self._collected = 0
         self._targets: list[TargetSpec] = []
@@ -111,7 +111,7 @@ class Worker:
         target = self.target_of(item, item.funcargs["llm_target"])
         record = item.stash[_RECORD] = self._ahead.result(item, target, self._attempts[item])
         record.model = models.label_of(item, target)
-        self.reviews[item.path].apply(record, self.services.secrets.mask_all)
+        self._review(item, record)
         # The text comes with the report, once the record is whole and its secrets are masked.
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")
@@ -182,6 +182,10 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         self.services.close(interrupted=self._interrupted)
+
+    def _review(self, item: CaseItem, record: Record) -> None:
+        if reviews := self.reviews.get(item.path):
+            reviews.apply(record, self.services.secrets.mask_all)
 
     def _attach_record(self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         record = item.stash.get(_RECORD, None)

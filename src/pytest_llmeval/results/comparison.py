@@ -59,7 +59,10 @@ def compare(record: Record, baseline: Baseline, confirmation: Confirmation | Non
 
 
 def is_confirmable(record: Record) -> bool:
-    """Asking again could change nothing for an xfail, or for the FAIL of a case that must pass."""
+    """Asking again decides nothing for an xfail, the FAIL of a case that must pass, or a FAIL that a person gave."""
+    review = record.review
+    if review and not review.lapsed and review.verdict is Outcome.FAIL and review.checks_said is not Outcome.FAIL:
+        return False
     return record.xfail is None and not (record.must_pass and record.outcome is Outcome.FAIL)
 
 

@@ -52,11 +52,12 @@ class Confirmation:
 
     def falls(self, record: Record, entry: Entry) -> list[Fall]:
         """Those that take the fewest samples come first."""
-        so_far = all_counts(record)
+        failed = [part for part, count in first_counts(record).items() if count.failures]
+        so_far = all_counts(record) if failed else {}
         falls = []
-        for part, first in first_counts(record).items():
+        for part in failed:
             before = entry.count_of(part)
-            if first.failures and before and (fall := self._fall(part, before, so_far[part], entry)):
+            if before and (fall := self._fall(part, before, so_far[part], entry)):
                 falls.append(fall)
         return sorted(falls, key=lambda fall: fall.needed)
 

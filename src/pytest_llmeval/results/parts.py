@@ -48,12 +48,13 @@ def first_counts(record: Record) -> dict[Part, Count]:
 
 def all_counts(record: Record) -> dict[Part, Count]:
     """With the samples that were asked again after a fall."""
-    return _counts(record, [*record.samples, *record.confirmations])
+    return _counts(record, record.all_samples())
 
 
 def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
     """A name tells the turn too, except with a simulated user, whose turns differ from sample to sample."""
     has_fixed_turns = len(sample.turns) > 1 and "user" not in record.details
+    is_overruled = sample.reviewed is Outcome.PASS
     for index, turn in enumerate(sample.turns):
         seen: Counter[str] = Counter()
         for check in turn.checks:
@@ -63,7 +64,7 @@ def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
                 name += f" {seen[name]}"
             if has_fixed_turns:
                 name += f" in turn {index + 1}"
-            yield CheckOutcome(name, index, check.outcome is Outcome.FAIL)
+            yield CheckOutcome(name, index, check.outcome is Outcome.FAIL and not is_overruled)
 
 
 def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..core.records import Outcome, Record
@@ -32,27 +32,32 @@ class Allowance:
 
 
 @dataclass(frozen=True, slots=True)
+class HeldTo:
+    """What one item's samples are compared with."""
+
+    entry: Entry
+    confirmation: Confirmation
+    allowance: Allowance
+    as_reviewed: Callable[[Record], Record] = lambda record: record  # a copy with people's verdicts on its replies
+
+
+@dataclass(frozen=True, slots=True)
 class Confirming:
     """The policy for one item."""
 
     saves: bool  # the samples are to become a baseline
-    entry: Entry | None  # what they are held to, unless the case is new or an xfail
-    confirmation: Confirmation | None
-    allowance: Allowance
+    held_to: HeldTo | None  # None for a new case, or an xfail
 
     async def fill(
         self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
     ) -> None:
         await Repeat(0 if self.saves else _FIRST_COMPARED).fill(record, repeat, take)
-        if self.entry and self.confirmation and self._needs_a_look(record, self.entry):
-            asking = _Asking(record, self.entry, self.confirmation, take, take_examples)
-            await asking.until_settled(self.allowance)
-
-    @staticmethod
-    def _needs_a_look(record: Record, entry: Entry) -> bool:
-        if record.outcome is Outcome.ERROR or record.fingerprint != entry.fingerprint or not is_confirmable(record):
-            return False
-        return record.outcome is Outcome.FAIL or bool(entry.examples)
+        held_to = self.held_to
+        if held_to is None or record.fingerprint != held_to.entry.fingerprint:
+            return
+        could_have_fallen = record.outcome is Outcome.FAIL or held_to.entry.examples
+        if could_have_fallen and is_confirmable(held_to.as_reviewed(record)):
+            await _Asking(record, held_to, take, take_examples).until_settled(held_to.allowance)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +65,7 @@ class _Asking:
     """Asks one case again until each of its falls is cleared, or one of them stands."""
 
     record: Record
-    entry: Entry
-    confirmation: Confirmation
+    held_to: HeldTo
     take: TakeSample
     take_examples: TakeExamples | None
 
@@ -81,12 +85,17 @@ class _Asking:
             count = min(fall.samples_left, fall.now.samples // 2)
             allowance.samples -= count
             await self._ask_again([fall], count)
-        if any(fall.stands for fall in self.confirmation.falls(self.record, self.entry)):
+        if any(fall.stands for fall in self._falls()):
             allowance.is_red = True
 
+    def _falls(self) -> list[Fall]:
+        if self.record.outcome is Outcome.ERROR:
+            return []
+        return self.held_to.confirmation.falls(self.held_to.as_reviewed(self.record), self.held_to.entry)
+
     def _open_falls(self) -> list[Fall]:
-        falls = self.confirmation.falls(self.record, self.entry)
-        if self.record.outcome is Outcome.ERROR or any(fall.stands for fall in falls):
+        falls = self._falls()
+        if any(fall.stands for fall in falls):
             return []
         return [fall for fall in falls if fall.samples_left]
 

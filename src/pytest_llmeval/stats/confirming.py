@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 MOST_SAMPLES = 100  # of one fall: where it would take more, the baseline is too weak to confirm it
-_STEPS = 24  # a share is counted in 24ths, so that sums of shares are whole numbers
-_NEGLIGIBLE = 1e-18
+_STEPS = 12  # a share is counted in twelfths, so that sums of shares are whole numbers
+_NEGLIGIBLE = 1e-14
 
 Chances = dict[int, float]
 
@@ -47,10 +49,16 @@ def chance_of_drop(cases: Iterable[Failures]) -> float:
         if any(pooled):
             observed += count * _share(sum(case.now) - fewest * len(case.now), sum(pooled))
             kinds[pooled, len(case.now)] += count
-    chances = {0: 1.0}
-    for (pooled, taken), count in kinds.items():
-        chances = _sum_of(chances, _chances_of_shares(pooled, taken, count))
-    return min(1.0, math.fsum(chance for total, chance in chances.items() if total >= observed))
+    halves = [{0: 1.0}, {0: 1.0}]  # summed apart, since only the tail of their sum is needed
+    for number, ((pooled, taken), count) in enumerate(kinds.items()):
+        halves[number % 2] = _sum_of(halves[number % 2], _chances_of_shares(pooled, taken, count))
+    return min(1.0, _chance_of_at_least(observed, *halves))
+
+
+def _chance_of_at_least(total: int, first: Chances, second: Chances) -> float:
+    values = sorted(second)
+    tails = [*itertools.accumulate((second[value] for value in reversed(values)), initial=0.0)][::-1]
+    return math.fsum(chance * tails[bisect.bisect_left(values, total - value)] for value, chance in first.items())
 
 
 def _share(part: int, whole: int) -> int:

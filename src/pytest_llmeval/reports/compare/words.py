@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...core.text import UNSPACED
 
 # Each takes the space after it. Scripts without spaces are compared a character at a time.
-_TOKEN = re.compile(rf"\s*(?:[^\W{UNSPACED}]+|\S)\s*")
+_TOKEN = re.compile(rf"(?:^\s+)?(?:[^\W{UNSPACED}]+|\S)\s*")
 _MOST_PAIRS = 1_000_000  # of tokens to match. Past it, all between the first and the last difference counts as changed
 
 

@@ -59,12 +59,12 @@ class ResultWriter:
     def result(self, record: Record) -> dict[str, Any]:
         is_excused = record.outcome is Outcome.FAIL and not record.is_red
         review = record.review
-        samples, shown = [*record.samples, *record.confirmations], record.shown_sample
+        shown = record.shown_sample
         marks = {
             "notes": [review.in_words] if review else [],
             "reviewed": review is not None and review.verdict is record.outcome and not review.lapsed,
             "review_lapsed": review is not None and bool(review.lapsed),
-            "shown": next((index for index, sample in enumerate(samples) if sample is shown), 0),
+            "shown": next((index for index, sample in enumerate(record.all_samples()) if sample is shown), 0),
             "confirmations": [self._sample(sample) for sample in record.confirmations],
             "mode": record.mode,
             "critical": record.critical,

@@ -200,3 +200,16 @@ def test_the_interval_of_kappa_covers_the_truth_and_stays_wide_for_few_rows():
     intervals = [Agreement.of(seeded.choices(cells, [4, 1, 1, 4], k=30)).kappa for _ in range(100)]
     assert 88 <= sum(kappa.low <= 0.6 <= kappa.high for kappa in intervals) < 100
     assert Agreement(3, 0, 0, 3).kappa.low < 0.5
+
+
+def test_it_finds_the_human_verdicts_of_a_results_sheet(calibrate, project):
+    header = ["Prompt", "Rubric", "a Output", "b Output", "b Baseline Reply", "Smoke test"]
+    rows = [[*row[:2], "rude", row[2], "old", "PASS", "", row[3]] for row in ROWS]
+    stale = ["Old", "Is polite.", "rude", "nice", "old", "PASS", "", "earlier run: FAIL"]
+    project.csv("a.csv", [*header, "a Human Verdict", "b Human Verdict"], *rows, stale)
+    code, text = calibrate()
+    assert (code, "on `b Output`, against the labels in `b Human Verdict`" in text, "7 of 10" in text) == (
+        0,
+        True,
+        True,
+    )

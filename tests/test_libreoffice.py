@@ -49,6 +49,7 @@ def test_every_kind_of_workbook_opens_whole_and_prints_on_few_pages(project, ser
     project.write("llmeval.yaml", "files: {eval_bare.xlsx: {header: false, columns: {keywords: B}}}")
     arguments = ["-o", "llm_files=eval_* *.xlsm"]
     project.run(*arguments, "--llm-save-baseline=baseline.json")
+    project.out.rename("first")
 
     def answer(call):
         (project.path / "eval_deleted.xlsx").unlink(missing_ok=True)
@@ -58,6 +59,9 @@ def test_every_kind_of_workbook_opens_whole_and_prints_on_few_pages(project, ser
     project.run(*arguments, "--llm-baseline=baseline.json")
     written = sorted(project.out.glob("[!.]*.xls?"))
     assert len(written) == 5
+    assert main(["compare", "first", "out", "--llm-out=compared"]) == 0
+    assert main(["init", "new"]) == 0
+    written += [project.path / "compared/compare.xlsx", project.path / "new/eval_example.xlsx"]
 
     for ours, theirs in zip(written, converted(project, "xlsx", written), strict=True):
         assert filled(theirs) == filled(ours), ours.name

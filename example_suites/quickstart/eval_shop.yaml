@@ -2,8 +2,8 @@ system: You answer for a bicycle shop, in one short sentence.
 expect: {forbidden: [as an AI]}
 cases:
   - id: returns
-    context: Returns are accepted for 30 days.
-    prompt: How many days do I have to return a {{item}}?
+    context: You can return a helmet within 30 days.
+    prompt: When can I return a {{item}}?
     vars: {item: helmet}
     tags: [policy]
     expect:
@@ -11,12 +11,13 @@ cases:
       words: {max: 40}
 
   - id: remembers
+    system: Answer with the name alone.
     turns:
-      - prompt: My bike is green.
-      - prompt: What colour is my bike?
-        expect: {keywords: [green]}
+      - prompt: What is the capital of France?
+      - prompt: And of Germany?
+        expect: {keywords: [Berlin]}
 
   - id: total
-    prompt: What is 487 times 23?
-    expect: {number: 11201}
+    prompt: What is 48731 times 2309?
+    expect: {number: 112519879}
     xfail: {smol: a model this small cannot multiply}

@@ -1,6 +1,6 @@
 # Settings for every suite and test in this folder. --llm-model on the command line wins over `models`.
 models: [smol]
-system: Answer in one short sentence.
+system: Answer with the name alone.
 targets:
   smol:
     type: local

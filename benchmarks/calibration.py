@@ -1,51 +1,97 @@
-"""Runs `llmeval calibrate` on BEGIN: does `grounded` agree with the people who labelled it?
+"""Does a judge agree with people? Runs `grounded` on BEGIN, or `answer` on NQ301.
 
     python benchmarks/calibration.py wow.tsv --classifier cross-encoder/nli-deberta-v3-small
-    python benchmarks/calibration.py wow.tsv --sample 40 --llm-judge NAME
+    python benchmarks/calibration.py wow.tsv --sample 100 --llm-judge NAME --llm-cache reuse
+    python benchmarks/calibration.py answers.csv --sample 100 --llm-judge NAME --llm-cache reuse
 
-The data is the Wizard of Wikipedia part of https://github.com/google/BEGIN-dataset (CC BY 4.0), labelled by the
-annotators of Dziri, Rashkin, Linzen and Reitter. Other arguments go to `llmeval calibrate`.
+A .tsv file is the Wizard of Wikipedia part of https://github.com/google/BEGIN-dataset (CC BY 4.0), labelled by the
+annotators of Dziri, Rashkin, Linzen and Reitter. A .csv file is NQ301, from https://github.com/ehsk/OpenQA-eval (MIT),
+labelled by the annotators of Kamalloo, Dziri, Clarke and Rafiei. Its columns are `question`, `references` (with " | "
+between them), `reply` and `acceptable` (Yes or No).
+
+The suite and its results are written to the working directory. Other arguments go to pytest. The figures are those of
+`llmeval calibrate`, which reads only sheets, where a row cannot have several references.
 """
 
 import argparse
 import csv
 import json
 import random
+import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from pytest_llmeval.cli import main as llmeval
+from pytest_llmeval.stats.agreement import Agreement
 
 
-def read_begin(path, sample):
+def read_rows(path, delimiter):
     with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
-    random.Random(0).shuffle(rows)  # a larger sample then holds the smaller one, and reuses its cache
-    return [
-        [
-            row["message"],
-            row["knowledge"],
-            row["response"],
-            "PASS" if row["begin_label"] == "Fully attributable" else "FAIL",
-        ]
-        for row in rows[:sample]
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def begin_cases(path, classifier):
+    for row in read_rows(path, "\t"):
+        yield {
+            "prompt": row["message"],
+            "evidence": row["knowledge"],
+            "vars": {"reply": row["response"], "accepted": row["begin_label"] == "Fully attributable"},
+            "expect": {"grounded": {"classifier": classifier} if classifier else True},
+        }
+
+
+def nq301_cases(path):
+    for row in read_rows(path, ","):
+        yield {
+            "prompt": row["question"],
+            "vars": {"reply": row["reply"], "accepted": row["acceptable"] == "Yes"},
+            "expect": {"answer": row["references"].split(" | ")},
+        }
+
+
+def outcomes_of(cases, name, pytest_arguments):
+    suite, out = Path(f"eval_{name}.yaml"), Path(f"{name}-out")
+    numbered = [{"id": str(number), **case} for number, case in enumerate(cases)]
+    suite.write_text(json.dumps({"cases": numbered}, ensure_ascii=False), encoding="utf-8")
+    command = [sys.executable, "-m", "pytest", suite, "--llm-model=column:reply", f"--llm-out={out}"]
+    if subprocess.call([*command, "-q", "--tb=no", "-rN", *pytest_arguments]) not in (0, 1):
+        sys.exit("The run did not finish.")
+    records = map(json.loads, (out / "results.jsonl").read_bytes().splitlines())
+    outcomes = {record["case_id"]: record["outcome"] for record in records}
+    return [outcomes[case["id"]] for case in numbered]
+
+
+def print_figures(cases, outcomes):
+    judged = [
+        (case["vars"]["accepted"], outcome == "PASS")
+        for case, outcome in zip(cases, outcomes, strict=True)
+        if outcome in ("PASS", "FAIL")
     ]
+    agreement = Agreement.of(judged)
+    print(f"\n{len(judged)} of {len(cases)} replies got a verdict: {agreement}")
+    for name, estimate in (
+        ("agreement", agreement.rate),
+        ("kappa", agreement.kappa),
+        ("false-pass rate", agreement.false_pass_rate),
+        ("false-fail rate", agreement.false_fail_rate),
+    ):
+        if estimate:
+            print(f"{name:<16} {estimate.value:.3f} ({estimate.low:.3f} to {estimate.high:.3f})")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="a BEGIN .tsv file")
+    parser.add_argument("data", type=Path)
     parser.add_argument("--sample", type=int, help="this many rows, drawn with a fixed seed")
-    parser.add_argument("--classifier", help="an NLI model, in place of a judge")
-    args, rest = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as folder:
-        sheet = Path(folder, "begin.csv")
-        with sheet.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([["Prompt", "Evidence", "Output", "Human"], *read_begin(args.data, args.sample)])
-        check = {"grounded": {"classifier": args.classifier} if args.classifier else True}
-        return llmeval(["calibrate", str(sheet), f"--check={json.dumps(check)}", *rest])
+    parser.add_argument("--classifier", help="for BEGIN: an entailment model, in place of a judge")
+    args, pytest_arguments = parser.parse_known_args()
+    if args.data.suffix == ".tsv":
+        cases = list(begin_cases(args.data, args.classifier))
+    else:
+        cases = list(nq301_cases(args.data))
+    random.Random(0).shuffle(cases)  # a larger sample then holds the smaller one, and reuses its cache
+    cases = cases[: args.sample]
+    print_figures(cases, outcomes_of(cases, args.data.stem, pytest_arguments))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

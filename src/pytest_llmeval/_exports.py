@@ -8,7 +8,7 @@ from .classify.examples import Example
 from .classify.tasks import Task
 from .core.checks import CheckSetup, CheckType, Exchange, Verdict
 from .core.errors import CallError, Fault, SetupError
-from .core.messages import Reply, Request
+from .core.messages import Reply, Request, ToolCall
 from .core.targets import Target, TargetSetup, TargetType
 from .reprompting.aimon import AimonDetector
 from .reprompting.config import RepromptingConfig
@@ -38,6 +38,7 @@ __all__ = [
     "TargetType",
     "Task",
     "TelemetryLogger",
+    "ToolCall",
     "Verdict",
     "load_results",
     "run_experiment",

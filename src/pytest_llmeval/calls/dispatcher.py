@@ -57,13 +57,13 @@ class Dispatcher:
             self.notify(doubt)
         return reply
 
-    async def prepare(self, target: TargetSpec) -> None:
+    async def prepare(self, target: TargetSpec, role: str = "the judge") -> None:
         """Raises now what the first call would: a judge with no key should cost no reply."""
         if self._options.cache in ("refresh", "off"):
             try:
                 await self._lane(target).target(None)
             except CallError as error:
-                raise error.reworded(self._secrets.mask(f"the judge {target.name}: {error}")) from None
+                raise error.reworded(self._secrets.mask(f"{role} {target.name}: {error}")) from None
 
     def is_free(self, target: TargetSpec) -> bool:
         """Does it answer without a call, as a sheet's column does?"""

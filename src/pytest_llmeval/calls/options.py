@@ -9,9 +9,12 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
+    """The flags that say how calls are made, with their defaults."""
+
     root: Path = field(default_factory=Path.cwd)  # the default cache lies here
     models: Sequence[str] = ()
     judges: Sequence[str] = ()
+    user: str | None = None
     concurrency: int = 16
     timeout: float = 120
     retries: int = 3

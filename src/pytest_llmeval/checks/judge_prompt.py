@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from ..core.places import shown_path
 from ..core.settings import Settings
 from ..core.templates import PLACEHOLDER, render
 from ..core.text import digest, suggest
+from .transcript import history_as_text, reply_as_text, transcript_as_text
 
 # The example is not valid JSON, so a judge that repeats it has given no verdict.
 _FORM = '{"reason": "<one short sentence>", "pass": <true or false>, "score": <0 to 1>}'
@@ -91,15 +91,19 @@ def compose(
 ) -> Question:
     parts = {
         "system": exchange.system,
-        "conversation": "\n\n".join(f"{message.role}: {message.text}" for message in exchange.history),
+        "conversation": history_as_text(exchange.history),
         "context": exchange.context,
         "retrieved": "\n\n".join(exchange.reply.context or ()),
         "prompt": exchange.prompt,
         "evidence": exchange.evidence if reference else None,
         "reference": reference or exchange.evidence,
-        "other_replies": "\n\n".join(f"{name}: {_written_out(reply)}" for name, reply in others.items()),
+        "other_replies": "\n\n".join(f"{name}: {reply_as_text(reply)}" for name, reply in others.items()),
     }
-    shown = {name: text for name, text in parts.items() if text} | {"reply": _written_out(exchange.reply)}
+    shown = {name: text for name, text in parts.items() if text} | {"reply": reply_as_text(exchange.reply)}
+    if exchange.transcript:
+        criterion = f"The reply is a whole conversation. Judge what the assistant said and did in it. {criterion}"
+        shown.pop("prompt", None)
+        shown["reply"] = transcript_as_text(exchange.transcript)
     # No text can hold its own digest, so none can close its fence. A random mark would defeat the cache.
     mark = digest(shown, 10)
     fenced = {name: f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in shown.items()}
@@ -107,15 +111,10 @@ def compose(
     # What the template gives no place goes with the reply: `answer` judged without its reference would mean nothing.
     text = render(template, {**placed, "criterion": criterion, "reply": "\n\n".join(fenced.values())})
     by_bots = [shown.pop(name) for name in ("reply", "retrieved", "other_replies") if name in shown]
-    by_bots += [message.text for message in exchange.history if message.role == "assistant"]
+    by_bots += [message.text for message in exchange.history if message.role != "user"]
     return Question(text, template, tuple(by_bots), (criterion, *shown.values()))
 
 
 def reply_alone(exchange: Exchange) -> Exchange:
     """With its prompt, and no other text that the judge could take for part of it."""
     return Exchange(reply=replace(exchange.reply, context=None), caller=exchange.caller, prompt=exchange.prompt)
-
-
-def _written_out(reply: Reply) -> str:
-    calls = (f"[calls {call.name} with {json.dumps(call.arguments, ensure_ascii=False)}]" for call in reply.tool_calls)
-    return "\n".join(filter(None, (reply.text, *calls)))

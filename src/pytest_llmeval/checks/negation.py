@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckSpec, CheckType, Exchange, Verdict
@@ -14,7 +15,7 @@ from .running import verdict_of
 def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
     if len(value) != 1:
         raise SetupError("takes exactly one check. To negate several, make `expect` a list with one `not` each.")
-    inner = setup.build(CheckSpec(*next(iter(value.items()))))
+    inner = dataclasses.replace(setup, negated=not setup.negated).build(CheckSpec(*next(iter(value.items()))))
 
     async def check(exchange: Exchange) -> Verdict:
         verdict = await verdict_of(inner, exchange)

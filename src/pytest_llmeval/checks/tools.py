@@ -1,42 +1,86 @@
-"""`tool_call`."""
+"""`tool_call`, and what it shares with `tool_calls`."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
-from ..core.text import shorten
-from ..core.vocabulary import ANY_MAPPING, TEXT, described, mapping
+from ..core.errors import CallError
+from ..core.messages import ToolCall
+from ..core.tool_arguments import Matching, call_as_text
+from ..core.vocabulary import ANY_MAPPING, FLAG, TEXT, described, mapping
+
+CALL = mapping({"name": TEXT, "arguments": ANY_MAPPING, "exact": FLAG}, required=["name"], also=["string"])
 
 
-def _same(expected: Any, given: Any) -> bool:
-    """Equality as JSON has it: in Python, True equals 1."""
-    if isinstance(expected, dict) and isinstance(given, dict):
-        return expected.keys() == given.keys() and all(_same(v, given[k]) for k, v in expected.items())
-    if isinstance(expected, list) and isinstance(given, list):
-        return len(expected) == len(given) and all(map(_same, expected, given))
-    return bool(expected == given) and isinstance(expected, bool) == isinstance(given, bool)
+@dataclass(frozen=True, slots=True)
+class CallPattern:
+    """A tool call as a check describes it."""
+
+    name: str  # `*` stands for any characters
+    arguments: dict[str, Any]
+    exact: bool = False
+
+    @classmethod
+    def of(cls, written: str | dict[str, Any]) -> CallPattern:
+        if isinstance(written, str):
+            return cls(written.strip(), {})
+        return cls(written["name"].strip(), written.get("arguments", {}), written.get("exact", False))
+
+    def names(self, name: str) -> bool:
+        return fnmatchcase(name, self.name)
+
+    def difference(self, call: ToolCall) -> str | None:
+        """How a call's arguments differ, in words."""
+        return Matching(self.exact).difference(self.arguments, call.arguments)
+
+    def matches(self, call: ToolCall) -> bool:
+        return self.names(call.name) and self.difference(call) is None
+
+    def may_match(self, call: ToolCall) -> bool:
+        """For a call that is forbidden: another case, type or unreadable arguments do not let it through."""
+        if not fnmatchcase(call.name.strip().casefold(), self.name.casefold()):
+            return False
+        if not isinstance(call.arguments, dict):
+            return True
+        return Matching(self.exact, any_type=True).difference(self.arguments, call.arguments) is None
+
+    def __str__(self) -> str:
+        return call_as_text(self.name, self.arguments) if self.arguments else self.name
 
 
-def _shown(name: str, arguments: Any) -> str:
-    return f"{name}({shorten(json.dumps(arguments, ensure_ascii=False), 200) if arguments else ''})"
+def calls_of(exchange: Exchange) -> Sequence[ToolCall]:
+    """Raises CallError if the target says nothing about tools, as "no call" would then be a guess."""
+    if not exchange.reply.reports_tools:
+        raise CallError(
+            "the target does not report tool calls. Give a model `tools`. A Python target returns `tool_calls` "
+            "(an empty list for none) or `messages`, or has `traces: true`. An HTTP target needs a `tool_calls` path."
+        )
+    return exchange.reply.tool_calls
+
+
+def shown(call: ToolCall) -> str:
+    text = call_as_text(call.name, call.arguments)
+    return text if call.error is None else f"{text} [failed]"
 
 
 def _tool_call(value: Any, setup: CheckSetup) -> Check:
-    name, wanted = (value, {}) if isinstance(value, str) else (value["name"], value.get("arguments", {}))
-
-    def has_wanted(arguments: Any) -> bool:
-        return isinstance(arguments, dict) and all(k in arguments and _same(v, arguments[k]) for k, v in wanted.items())
+    pattern = CallPattern.of(value)
+    wish = f"{pattern} must not be called" if setup.negated else f"expected {pattern}"
 
     def check(exchange: Exchange) -> Verdict:
-        calls = exchange.reply.tool_calls
-        passed = any(call.name == name and has_wanted(call.arguments) for call in calls)
-        called = ", ".join(_shown(call.name, call.arguments) for call in calls) or "no tool"
-        return Verdict(passed, f"called {called}; expected {_shown(name, wanted)}")
+        calls = calls_of(exchange)
+        was_called = any(map(pattern.may_match if setup.negated else pattern.matches, calls))
+        reason = f"called {', '.join(map(shown, calls)) or 'no tool'}; {wish}"
+        namesake = next((call for call in calls if pattern.names(call.name)), None)
+        if namesake and not was_called and not setup.negated:
+            reason += f": {pattern.difference(namesake)}"
+        return Verdict(was_called, reason)
 
     return check
 
 
-_SCHEMA = mapping({"name": TEXT, "arguments": ANY_MAPPING}, required=["name"], also=["string"])
-CHECKS = (CheckType("tool_call", _tool_call, described(_SCHEMA, "The model called this tool")),)
+CHECKS = (CheckType("tool_call", _tool_call, described(CALL, "The model called this tool")),)

@@ -8,14 +8,29 @@ from pathlib import Path
 from typing import Any
 
 from .checks import CheckSpec
+from .mock_spec import MockSpec
 from .places import Place
 from .settings import Settings
 
 EVERY_MODEL = "*"
+MOST_SAMPLES = 10_000  # `repeat`
+MOST_STEPS = 200  # `max_steps`
+MOST_TURNS = 200  # `max_turns`
+
+
+@dataclass(frozen=True, slots=True)
+class SimulatedUser:
+    """The person whom a model plays in a conversation."""
+
+    goal: str
+    persona: str | None = None
+    max_turns: int = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Turn:
+    """One message to send, and the checks for its reply."""
+
     prompt: str
     context: str | None = None
     evidence: str | None = None
@@ -25,7 +40,7 @@ class Turn:
 
 @dataclass(slots=True, kw_only=True)
 class Case:
-    """A reader leaves None where the case says nothing, and the suite's default fills it."""
+    """A row or a YAML case. A reader leaves None where the case says nothing, and the suite's default fills it."""
 
     id: str  # unique within its sheet or file; a reader leaves it empty to have it derived
     place: Place
@@ -35,6 +50,11 @@ class Case:
     conversation: str | None = None  # the cases of one sheet that name the same one share a chat, in order
     modes: Mapping[str, str] = field(default_factory=dict)  # by target name, or EVERY_MODEL
     tools: Sequence[Mapping[str, Any]] | None = None
+    mocks: Mapping[str, MockSpec] | None = None  # by tool
+    max_steps: int | None = None
+    # With a user there is one turn. Its checks hold on every turn, and its prompt, if any, opens the chat.
+    user: SimulatedUser | None = None
+    overall: tuple[CheckSpec, ...] = ()  # held once to the whole conversation
     vars: Mapping[str, Any] = field(default_factory=dict)  # `vars`, or the row's cells by header
     tags: tuple[str, ...] = ()
     skip: Mapping[str, str] | None = None  # reasons by model name, or EVERY_MODEL
@@ -57,6 +77,8 @@ def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | Non
 
 @dataclass(slots=True, kw_only=True)
 class Suite:
+    """A file's cases, with its settings and what the reader has to say about it."""
+
     path: Path
     cases: list[Case]
     settings: Settings

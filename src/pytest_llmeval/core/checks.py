@@ -38,6 +38,8 @@ class Exchange:
     vars: Mapping[str, Any] = field(default_factory=dict)  # a case's `vars`, or its row's cells by header
     history: Sequence[Message] = ()
     earlier_calls: Sequence[ToolCall] = ()  # the tool calls of the turns before this one
+    # Under `overall`, the whole conversation. `reply` then holds all that the bot said and called.
+    transcript: Sequence[Message] = ()
     # The same turn's replies from the `compare_only` targets, by name.
     comparisons: Callable[[], Awaitable[Mapping[str, Reply]]] | None = None
 
@@ -63,6 +65,7 @@ class CheckSetup:
     judge: Judge | None = None
     labels: Sequence[str] = ()
     settings: Settings = field(default_factory=Settings)
+    negated: bool = False  # the check stands under `not`, so it is its FAIL that passes
     shared: dict[Any, Any] = field(default_factory=dict)  # lives as long as the run: a place for loaded models
 
     def build(self, spec: CheckSpec) -> Check:

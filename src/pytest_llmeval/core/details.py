@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NotRequired, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 
 class ExampleResult(TypedDict):
@@ -69,12 +69,22 @@ class Notes(TypedDict):
     lines: list[str]
 
 
+class UserDetails(TypedDict):
+    """The simulated user of a case, and the model that played it."""
+
+    goal: str
+    persona: str | None
+    max_turns: int
+    model: str
+
+
 class Details(TypedDict, total=False):
     """`Record.details`. A Python test's further experiments are `classification 2`, `classification 3` and so on."""
 
     classification: ClassificationDetails
     labels: LabelDetails
     notes: Notes
+    user: UserDetails
 
 
 def experiments_in(details: Details) -> Iterator[ClassificationDetails]:
@@ -87,6 +97,25 @@ def add_experiment(details: Details, experiment: ClassificationDetails) -> None:
     number = len(list(experiments_in(details))) + 1
     name = "classification" if number == 1 else f"classification {number}"
     cast(dict[str, object], details)[name] = experiment
+
+
+class CallDetails(TypedDict):
+    """One tool call of a turn."""
+
+    name: str
+    arguments: Any
+    result: NotRequired[Any]
+    error: NotRequired[str]
+    step: NotRequired[int]  # the model call that made it, from 1
+    said: NotRequired[str]  # what the model wrote in that step, kept with the step's first call
+
+
+class CallRow(TypedDict):
+    """An expected tool call beside an actual one. A failed `tool_calls` keeps these under `data["calls"]`."""
+
+    expected: str
+    actual: str
+    parts: bool  # this is the first place where they differ
 
 
 class RepromptStep(TypedDict):

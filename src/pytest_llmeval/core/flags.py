@@ -14,9 +14,11 @@ class _Kind(NamedTuple):
 
 
 NAMES = _Kind("a name", str, bool)
+_NAME = _Kind("one name", str, bool)
 PATH = _Kind("a path", Path, bool)
 SWITCH = _Kind("true or false", bool, lambda value: True)
 _COUNT = _Kind("a whole number above 0", int, lambda value: value > 0)
+_SAMPLES = _Kind("a whole number above 0, and at most 10,000", int, lambda value: 0 < value <= 10_000)
 _WHOLE = _Kind("a whole number", int, lambda value: value >= 0)
 _AMOUNT = _Kind("a number", float, lambda value: value >= 0)
 _SECONDS = _Kind("a number above 0", float, lambda value: value > 0)
@@ -27,6 +29,7 @@ _CACHE = _Kind("refresh, reuse, replay or off", str, lambda value: value in ("re
 FLAGS = {
     "model": (NAMES, "NAME", "a model to test; repeat it for one item per case and model"),
     "judge": (NAMES, "NAME", "the judging model; repeat it for a majority verdict"),
+    "user": (_NAME, "NAME", "the model that plays simulated users (default: the judge)"),
     "out": (PATH, "DIR", "the folder for results and reports (default: a new one in llmeval-out/)"),
     "concurrency": (_COUNT, "N", "calls in flight per target; 1 turns working ahead off (default: 16)"),
     "timeout": (_SECONDS, "S", "seconds allowed for each call (default: 120)"),
@@ -36,7 +39,7 @@ FLAGS = {
     "record_only": (SWITCH, "", "a run that judges nothing is fine: collecting replies is its purpose"),
     "max_calls": (_WHOLE, "N", "the most calls that the whole run may make"),
     "max_cost": (_AMOUNT, "USD", "start no call once the run has cost this much"),
-    "repeat": (_COUNT, "N", "independent samples per case (default: 1)"),
+    "repeat": (_SAMPLES, "N", "independent samples per case (default: 1)"),
     "min_pass_rate": (_RATE, "R", "each model must pass this share of its cases; single FAILs are tolerated"),
     "save_baseline": (PATH, "FILE", "write this run's results to a baseline"),
     "baseline": (PATH, "FILE", "only regressions against this baseline fail the run"),

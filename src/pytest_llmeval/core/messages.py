@@ -32,6 +32,7 @@ class ToolCall:
     result: Any = None
     error: str | None = None
     id: str = field(default="", compare=False)  # the provider's, which the tool's answer must quote
+    step: int | None = field(default=None, compare=False)  # the model call that made it, from 1
 
     def as_openai(self) -> dict[str, Any]:
         arguments = self.arguments

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from .details import Details, RepromptDetails
+from .details import CallDetails, Details, RepromptDetails
 from .messages import Reply
 from .places import describe_place
 
@@ -84,7 +84,7 @@ class TurnRecord:
     images: list[str] = field(default_factory=list)
     reply: str | None = None  # with an error, the partial text
     reasoning: str = ""
-    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    tool_calls: list[CallDetails] = field(default_factory=list)
     passages: list[str] | None = None
     sources: list[str] | None = None
     cut_off: bool = False
@@ -94,6 +94,7 @@ class TurnRecord:
     screenshot: str | None = None  # relative to the output folder
     checks: list[CheckRecord] = field(default_factory=list)
     reprompt: RepromptDetails | None = None  # the loop's steps, if the turn went through one
+    reached_max_turns: bool = False  # a simulated user was stopped after this turn
 
     @property
     def outcome(self) -> Outcome:
@@ -101,10 +102,27 @@ class TurnRecord:
 
     def keep(self, reply: Reply) -> None:
         self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
-        self.tool_calls = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
+        self.tool_calls = _calls_in(reply)
         self.passages = None if reply.context is None else list(reply.context)
         self.sources = None if reply.sources is None else list(reply.sources)
         self.latency_ms, self.cached = reply.latency_ms, reply.cached
+
+
+def _calls_in(reply: Reply) -> list[CallDetails]:
+    said = {step.tool_calls[0].step: step.text for step in reply.steps if step.tool_calls}
+    calls = []
+    for call in reply.tool_calls:
+        kept: CallDetails = {"name": call.name, "arguments": call.arguments}
+        if call.error is not None:
+            kept["error"] = call.error
+        elif call.result is not None:
+            kept["result"] = call.result
+        if call.step is not None and reply.steps:
+            kept["step"] = call.step
+            if text := said.pop(call.step, ""):
+                kept["said"] = text
+        calls.append(kept)
+    return calls
 
 
 @dataclass
@@ -116,6 +134,10 @@ class Sample:
     @property
     def outcome(self) -> Outcome:
         return self.reviewed or worst(turn.outcome for turn in self.turns)
+
+    @property
+    def reached_max_turns(self) -> bool:
+        return bool(self.turns) and self.turns[-1].reached_max_turns
 
 
 @dataclass(kw_only=True)
@@ -172,6 +194,7 @@ class Record:
     fingerprint: str = ""  # changes when the case is edited
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
+    user_usage: Usage = field(default_factory=Usage)  # of the model that plays a simulated user
     warnings: list[str] = field(default_factory=list)  # about the run, not only this item
     layout: Mapping[str, Any] | None = None  # see Suite.layouts
     details: Details = field(default_factory=Details)
@@ -252,6 +275,7 @@ class Record:
             "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
             "usage": vars(self.usage),
             "judge_usage": vars(self.judge_usage),
+            "user_usage": vars(self.user_usage),
         }
 
     @classmethod
@@ -265,6 +289,7 @@ class Record:
             confirmations=[_sample(sample) for sample in data.get("confirmations", ())],
             usage=_build(Usage, data["usage"]),
             judge_usage=_build(Usage, data["judge_usage"]),
+            user_usage=_build(Usage, data.get("user_usage", {})),
         )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .check_spec import CheckSpec
+from .mock_spec import MockSpec
 from .places import Place
 
 Texts = str | Sequence[str]
@@ -25,6 +26,7 @@ class Settings:
     judge: Texts = ()
     judge_prompt: str | Mapping[str, str] | None = None
     judge_controls: str | None = None
+    user_model: str | None = None
 
     # Defaults for every case
     prompt: str | None = None
@@ -41,6 +43,9 @@ class Settings:
     min_pass: int | None = None
     mode: str | Mapping[str, str] | None = None
     tools: Sequence[Mapping[str, Any]] | None = None
+    mocks: Mapping[str, MockSpec] | None = None
+    max_steps: int | None = None
+    overall: tuple[CheckSpec, ...] = ()
     reprompt: bool | Mapping[str, Any] | None = None
 
     # How to read a sheet

@@ -13,6 +13,10 @@ from .text import suggest
 PLACEHOLDER = re.compile(r"(\\)?\{\{\s*([^\s{}\"'][^{}\n\"]*?)\s*\}\}")
 
 
+class FilledIn(str):
+    """Text that was one placeholder and nothing else. `vars` are text, so it may stand for a number."""
+
+
 def render(template: str, values: Mapping[str, Any]) -> str:
     def fill(match: re.Match[str]) -> str:
         escaped, name = match.groups()

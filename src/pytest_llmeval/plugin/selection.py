@@ -49,6 +49,6 @@ def _key(item: CaseItem) -> Key | None:
 
 
 def targets_used(items: Sequence[pytest.Function], setups: Iterable[FileSetup]) -> list[TargetSpec]:
-    judges = (target for setup in setups if setup.judge for target in setup.judge.targets)
-    used = (*map(models.parameter_of, items), *judges)
+    helpers = (target for setup in setups for target in setup.helpers)
+    used = (*map(models.parameter_of, items), *helpers)
     return list(dict.fromkeys(target for target in used if isinstance(target, TargetSpec)))

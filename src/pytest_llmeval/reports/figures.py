@@ -39,13 +39,13 @@ def model_table(run: RunResults) -> list[list[str]]:
     for model, tally in run.by_model.items():
         counts = [f"{tally.outcomes[outcome]:,}" for outcome in _COUNTED]
         rows.append([model or "(no model)", *counts, latency(tally.usage), tokens(tally.usage), cost(tally.usage)])
-    if (usage := run.judge_usage).calls:
-        rows.append(["(judging)", "", "", "", "", latency(usage), tokens(usage), cost(usage)])
+    for name, usage in run.helper_usage.items():
+        rows.append([name, "", "", "", "", latency(usage), tokens(usage), cost(usage)])
     return rows
 
 
 def reuse(run: RunResults) -> str:
     """Empty if every reply is fresh."""
-    usage = Usage.total([*(tally.usage for tally in run.by_model.values()), run.judge_usage])
+    usage = Usage.total([*(tally.usage for tally in run.by_model.values()), *run.helper_usage.values()])
     reused = f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache"
     return f"{reused}, shown with their original latency and cost." if usage.reused else ""

@@ -93,8 +93,8 @@ def _model_table(run: RunResults) -> str:
         words = [findings.percent(rate[0]), findings.span(*rate[1:])] if rate else ["-", "-"]
         name = _code(model) if model else findings.NO_MODEL
         rows.append([name, *words, *counts, figures.latency(tally.usage), figures.cost(tally.usage)])
-    if run.judge_usage.calls:
-        rows.append(["(judging)", *[""] * 6, figures.latency(run.judge_usage), figures.cost(run.judge_usage)])
+    for name, usage in run.helper_usage.items():
+        rows.append([name, *[""] * 6, figures.latency(usage), figures.cost(usage)])
     header = ["Model", "Pass rate", "95% interval", "Pass", "Fail", "Error", "Recorded", "Mean latency", "Cost"]
     return _table(header, rows, names=1)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ..core.details import experiments_in
 from ..core.places import shown_path
 from ..core.records import Outcome, Record, Sample, TurnRecord
 from ..core.text import printable
+from .trajectory import call_line, side_by_side
 
 _LABEL_WIDTH = 10
 _LONGEST_TEXT = 8000
@@ -18,6 +18,8 @@ _LONGEST_TEXT = 8000
 def story(record: Record, folder: Path) -> str:
     mode = f" ({record.mode})" if record.mode else ""
     lines = [record.place, *labelled("model", record.model + mode), *labelled("system", record.system)]
+    if user := record.details.get("user"):
+        lines += [*labelled("goal", user["goal"]), *labelled("persona", user["persona"])]
     for number, sample in enumerate(record.samples, 1):
         if len(record.samples) > 1:
             lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome}"]
@@ -54,9 +56,12 @@ def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
     yield from labelled("context", turn.context)
     yield from labelled("prompt", turn.prompt)
     yield from labelled("images", ", ".join(turn.images))
+    for number, call in enumerate(turn.tool_calls, 1):
+        yield from labelled("said", call.get("said"))
+        yield from labelled(f"tool {number}", call_line(call))
     yield from labelled("partial" if turn.error else "reply", turn.reply)
-    for call in turn.tool_calls:
-        yield from labelled("tool", f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})")
+    if turn.reached_max_turns:
+        yield from labelled("note", "the conversation was stopped here, at max_turns")
     if turn.cut_off and not turn.error:
         yield from labelled("note", "the reply was cut off by the token limit")
     if turn.reprompt:
@@ -66,3 +71,4 @@ def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
         yield from labelled("see", shown_path(folder / turn.screenshot))
     for check in turn.checks:
         yield from labelled(check.outcome, f"{check.name}: {check.reason}" if check.reason else check.name)
+        yield from labelled("calls", "\n".join(side_by_side(check)))

@@ -17,6 +17,7 @@ _WITHHELD = {
     "label": "Name the one correct class.",
     "mentions": "Cover every point that a complete answer needs.",
     "tool_call": "Call the right tool with the right arguments.",
+    "tool_calls": "Call the right tools, in the right order, with the right arguments.",
     "sources": "Use the right sources.",
 }
 # Their reasons can quote what only the checks may see.

@@ -161,8 +161,13 @@ class RunResults:
         return tallies
 
     @functools.cached_property
-    def judge_usage(self) -> Usage:
-        return Usage.total(record.judge_usage for record in self.attempts)
+    def helper_usage(self) -> dict[str, Usage]:
+        """The calls that are counted apart from the models under test, by the name of their row in a table."""
+        usages = {
+            "(judging)": Usage.total(record.judge_usage for record in self.attempts),
+            "(simulated user)": Usage.total(record.user_usage for record in self.attempts),
+        }
+        return {name: usage for name, usage in usages.items() if usage.calls}
 
     @property
     def unstable(self) -> list[Record]:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+from collections.abc import Sequence
 
 from ..calls.counting import sample_key_of
+from ..checks.running import BoundCheck, run_checks
 from ..core.cases import Case, Suite, Turn
+from ..core.checks import CheckSpec
 from ..core.errors import CallError
 from ..core.records import Record, Sample, TurnRecord
 from ..core.targets import TargetSpec
@@ -14,6 +18,8 @@ from .job import Job
 from .playback import Script
 from .questions import reprompting_config
 from .sampling import REPEAT, Sampling, conclude
+from .turns import PlayedTurn
+from .whole_conversation import whole_conversation
 
 
 class CaseJob(Job):
@@ -31,26 +37,38 @@ class CaseJob(Job):
         script.turns.extend((case, turn) for turn in case.turns)
         self._checks = [[setup.bind(spec, case.place) for spec in turn.checks] for turn in case.turns]
         self._judge_calls = sum(check.asks_judge for checks in self._checks for check in checks)
-        self.calls = self.repeat * (len(case.turns) + self._judge_calls)
+        self._overall = [_as_overall(setup.bind(spec, case.place)) for spec in case.overall]
+        self._judge_calls += sum(check.asks_judge for check in self._overall)
+        steps = 3 if setup.mocks_of(case) else 1  # a usual number, not the most
+        self.calls = self.repeat * (steps * len(case.turns) + self._judge_calls)
         if config := reprompting_config(case):
             self.calls *= config.max_iterations
 
     @property
     def fingerprint(self) -> str:
         """Leaves out the system prompt: changing that is what a regression run is for."""
-        return digest([_as_written(turn) for turn in self.case.turns], 12)
+        case = self.case
+        written = [_as_written(turn) for turn in case.turns]
+        if case.user or case.overall or (case.tools and case.mocks is not None):
+            mocks = {name: spec.value for name, spec in (case.mocks or {}).items()}
+            written.append([case.user, _digests(case.overall), mocks, case.max_steps])
+        return digest(written, 12)
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         record = self.new_record_for(target)
         try:
-            if self._judge_calls and not target.compare_only:
-                await self._setup.prepare_judge()
+            await self._prepare(target)
         except CallError as error:
             record.samples = [self._unasked(str(error))]
             record.outcome, record.reason = conclude(record)
         else:
             await sampling.fill(record, self.repeat, functools.partial(self._sample, record, target, attempt))
         return record
+
+    async def _prepare(self, target: TargetSpec) -> None:
+        """A helper that has no key should cost no reply."""
+        if self._judge_calls and not target.compare_only:
+            await self._setup.prepare_judge()
 
     async def _sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
         opener, _ = self._script.turns[0]
@@ -59,20 +77,39 @@ class CaseJob(Job):
         played = await self._script.playback(target, sample_key).through(last)
         if len(played) <= self._start:
             broken, _ = self._script.turns[len(played) - 1]
-            return self._unasked(f"the conversation broke off at {broken.place.within_file}: {played[-1].error}")
+            cause = played[-1].error or played[-1].no_answer
+            return self._unasked(f"the conversation broke off at {broken.place.within_file}: {cause}")
         sample = Sample()
         for turn, checks, outcome in zip(self.case.turns, self._checks, played[self._start :], strict=False):
-            kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])
-            sample.turns.append(kept)
-            outcome.keep(record, kept)
-            if outcome.reply and not outcome.reprompts and not target.compare_only:
-                await outcome.check(record, kept, checks)
+            sample.turns.append(await self._checked(record, turn, outcome, checks))
+        await self._check_overall(record, sample, played)
         return sample
+
+    async def _checked(
+        self, record: Record, turn: Turn, played: PlayedTurn, checks: Sequence[BoundCheck]
+    ) -> TurnRecord:
+        kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])
+        played.keep(record, kept)
+        if played.reply and not played.reprompts and not record.compare_only:
+            await played.check(record, kept, checks)
+        return kept
+
+    async def _check_overall(self, record: Record, sample: Sample, played: Sequence[PlayedTurn]) -> None:
+        """The results stand with the last turn's. A conversation that broke off has failed already."""
+        if self._overall and not played[-1].breaks_off and not record.compare_only:
+            sample.turns[-1].checks += await run_checks(self._overall, whole_conversation(played, record.judge_usage))
 
     def _unasked(self, error: str) -> Sample:
         return Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=error)])
 
 
+def _as_overall(check: BoundCheck) -> BoundCheck:
+    return dataclasses.replace(check, name=f"overall {check.name}")
+
+
 def _as_written(turn: Turn) -> list[object]:
-    checks = sorted(digest([spec.name, spec.value]) for spec in turn.checks)
-    return [turn.prompt, turn.context, turn.evidence, [path.name for path in turn.images], checks]
+    return [turn.prompt, turn.context, turn.evidence, [path.name for path in turn.images], _digests(turn.checks)]
+
+
+def _digests(checks: Sequence[CheckSpec]) -> list[str]:
+    return sorted(digest([spec.name, spec.value]) for spec in checks)

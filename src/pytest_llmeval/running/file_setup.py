@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ..checks.doubts import doubt_about
 from ..checks.running import BoundCheck, bind
-from ..core.cases import Case, Suite
+from ..core.cases import MOST_SAMPLES, Case, Suite
 from ..core.checks import CheckSetup, CheckSpec, Judge
 from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.settings import Settings
 from ..core.targets import TargetSpec
 from ..core.vocabulary import as_list
+from .mocks import Mocks
 from .services import Services
 
 
@@ -26,6 +27,8 @@ class FileSetup:
         self.options, self.dispatcher = services.options, services.dispatcher
         self._labels = labels if settings.labels is None else settings.labels
         self._bound: dict[tuple[str, object], BoundCheck] = {}
+        self._mocks: dict[tuple[int, int | None], Mocks] = {}
+        self._user_model: TargetSpec | None = None
 
     @classmethod
     def of_suite(cls, services: Services, suite: Suite) -> FileSetup:
@@ -89,8 +92,38 @@ class FileSetup:
                 self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]
 
+    def mocks_of(self, case: Case) -> Mocks | None:
+        """None if the case's tools are not played."""
+        if case.mocks is None or not case.tools:
+            return None
+        key = (id(case.mocks), case.max_steps)  # most cases share the suite's
+        if key not in self._mocks:
+            self._mocks[key] = Mocks(case.mocks, case.max_steps, self.folder)
+        return self._mocks[key]
+
+    def user_model(self, place: Place) -> TargetSpec:
+        """The model that plays the simulated user at `place`."""
+        if self._user_model is None:
+            judges = (name for name in self.options.judges or as_list(self.settings.judge) if "classifier:" not in name)
+            name = self.options.user or self.settings.user_model or next(judges, None)
+            if name is None:
+                raise SetupError(
+                    f"{place}: a simulated user needs a model to play it. "
+                    "Pass --llm-user NAME, or set `user_model:` in llmeval.yaml."
+                )
+            (self._user_model,) = self.targets([name])
+        return self._user_model
+
+    @property
+    def helpers(self) -> list[TargetSpec]:
+        """The models that are called and are not under test."""
+        judges = self.judge.targets if self.judge else ()
+        return [*judges, self._user_model] if self._user_model else list(judges)
+
     def samples_wanted(self, case: Case) -> int:
         repeat = case.repeat or self.options.repeat
+        if repeat > MOST_SAMPLES:
+            raise SetupError(f"{case.place}: `repeat` must be at most {MOST_SAMPLES:,}, not {repeat:,}.")
         if case.min_pass and case.min_pass > repeat:
             raise SetupError(
                 f"{case.place}: `min_pass` is {case.min_pass}, but only {repeat} would be sampled. "

@@ -18,6 +18,8 @@ from .sampling import REPEAT, Sampling
 
 
 def labels_of(case: Case) -> list[str]:
+    if case.user:  # its turns are not known ahead, so they cannot be a set of examples
+        return []
     return [spec.value for turn in case.turns for spec in turn.checks if spec.name == "label"]
 
 

@@ -41,7 +41,7 @@ class Script:
         for target in self.setup.comparisons:
             last = (await self.playback(target, sample_key).through(position))[-1]
             if last.reply is None:
-                raise CallError(f"there is no answer to compare with. {last.error}")
+                raise CallError(f"there is no answer to compare with. {last.error or last.no_answer}")
             replies[target.name] = last.reply
         return replies
 
@@ -69,7 +69,7 @@ class Playback:
 
     @property
     def _is_over(self) -> bool:
-        if self._played and self._played[-1].error:
+        if self._played and self._played[-1].breaks_off:
             return True
         return len(self._played) == len(self._script.turns)
 

@@ -26,7 +26,8 @@ def question_of(
         vars=case.vars,
     )
     reprompting = _reprompting(case, turn, target, setup)
-    return Question(request, evidence=turn.evidence, reprompting=reprompting, comparisons=comparisons)
+    mocks = None if setup.dispatcher.is_free(target) else setup.mocks_of(case)
+    return Question(request, evidence=turn.evidence, mocks=mocks, reprompting=reprompting, comparisons=comparisons)
 
 
 def reprompting_config(case: Case) -> RepromptingConfig | None:

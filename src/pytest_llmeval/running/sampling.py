@@ -60,6 +60,8 @@ def conclude(record: Record) -> tuple[Outcome, str]:
         remarks.append(_why(record, Outcome.FAIL))
     elif _was_helped_by_reprompting(record):
         remarks.append("passed after reprompting")
+    if stopped := next((sample for sample in record.samples if sample.reached_max_turns), None):
+        remarks.append(f"the conversation was stopped at max_turns ({len(stopped.turns)})")
     return outcome, "; ".join(remarks)
 
 

@@ -18,6 +18,8 @@ from ..core.targets import TargetSpec
 from ..reprompting.loop import RepromptLoop
 from ..reprompting.result import RepromptHistory
 from .job import keep_error
+from .mocks import Mocks
+from .tool_loop import NoAnswer, ToolLoop
 
 Comparisons = Callable[[], Awaitable[Mapping[str, Reply]]]
 
@@ -28,13 +30,14 @@ class Question:
 
     request: Request
     evidence: str | None = None  # only the checks see it
+    mocks: Mocks | None = None
     reprompting: RepromptLoop | None = None
     comparisons: Comparisons | None = None
 
 
 @dataclass(slots=True)
 class PlayedTurn:
-    """A question that was asked, with what came of it: a reply or an error."""
+    """A question that was asked, with what came of it."""
 
     question: Question
     dispatcher: Dispatcher
@@ -43,9 +46,15 @@ class PlayedTurn:
     earlier_calls: tuple[ToolCall, ...] = ()
     reply: Reply | None = None
     error: CallError | None = None
+    no_answer: NoAnswer | None = None  # the model's own tool calls ended the turn
     reprompts: RepromptHistory | None = None  # a turn that went through reprompting is checked already
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)  # of reprompting
+
+    @property
+    def breaks_off(self) -> bool:
+        """Without a reply, the conversation cannot go on."""
+        return self.reply is None
 
     def exchange(self, reply: Reply, judge_usage: Usage) -> Exchange:
         """What a check sees. The calls that it makes are added to `judge_usage`."""
@@ -69,6 +78,10 @@ class PlayedTurn:
         record.judge_usage.add(self.judge_usage)
         if self.error:
             keep_error(record, turn, self.error)
+        if self.no_answer:
+            turn.keep(self.no_answer.so_far)
+            if not record.compare_only:
+                turn.checks.append(CheckRecord("tools", Outcome.FAIL, str(self.no_answer)))
         if self.reprompts:
             _keep_reprompts(record, turn, self.reprompts)
         if self.reply:
@@ -100,6 +113,8 @@ class TurnRunner:
             played.reply = await self._best_reply(played)
         except CallError as error:
             played.error = error
+        except NoAnswer as fault:
+            played.no_answer = fault
         except SetupError as error:
             played.error = CallError(str(error))
         else:
@@ -131,7 +146,14 @@ class TurnRunner:
             self._dispatcher.open_chats.add(self._chat)
             request = dataclasses.replace(request, history=self.history, chat=self._chat)
         caller = CountingCaller(self._dispatcher, played.usage, self._sample_key)
-        return await caller.ask(self._target, request)
+        if mocks := played.question.mocks:
+            return await ToolLoop(functools.partial(caller.ask, self._target), request, mocks).run()
+        reply = await caller.ask(self._target, request)
+        if not request.tools or self._dispatcher.is_free(self._target):
+            return reply
+        # A model that was offered tools tells of every call, and makes them all in one step.
+        calls = tuple(dataclasses.replace(call, step=call.step or 1) for call in reply.tool_calls)
+        return dataclasses.replace(reply, tool_calls=calls)
 
     def _remember(self, request: Request, reply: Reply) -> None:
         if self._chat:

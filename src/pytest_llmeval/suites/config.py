@@ -13,6 +13,7 @@ from ..core.errors import SetupError
 from ..core.places import Place, relative_path
 from ..core.settings import Settings
 from ..core.vocabulary import Schema, Vocabulary, as_list
+from .agents import mocks_of, tools_of
 from .document import Document, Keys
 from .readers import CONFIG_NAMES
 from .schema import build_schema
@@ -71,12 +72,16 @@ def _overlay(settings: dict[str, Any], document: Document, layer: Mapping[str, A
         if key in ("files", "cases"):
             continue
         settings["places"][key] = document.place((*keys, key))
-        if key == "expect":
-            value = (*settings.get(key, ()), *document.checks(dict(layer), keys))
+        if key in ("expect", "overall"):
+            value = (*settings.get(key, ()), *document.checks(dict(layer), keys, key))
+        elif key == "tools":
+            value = tools_of(document, layer, keys)
+        elif key == "mocks":
+            value = mocks_of(document, layer, keys)
         elif key == "tags":
             value = [*settings.get(key, ()), *as_list(value)]
         elif key == "targets":
             value = {name: {**target, "folder": document.path.parent} for name, target in value.items()}
-        if key in ("targets", "vars", "columns"):
+        if key in ("targets", "vars", "columns", "mocks"):
             value = settings.get(key, {}) | value
         settings[key] = value

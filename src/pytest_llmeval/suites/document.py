@@ -38,12 +38,12 @@ class Document:
     def error(self, keys: Keys, message: str) -> SetupError:
         return SetupError(f"{self.place(keys)}: {message}")
 
-    def checks(self, holder: dict[str, Any], keys: Keys) -> tuple[CheckSpec, ...]:
-        """The `expect` of the mapping at `keys`."""
-        expect = holder.get("expect", {})
+    def checks(self, holder: dict[str, Any], keys: Keys, key: str = "expect") -> tuple[CheckSpec, ...]:
+        """The `expect` or `overall` of the mapping at `keys`."""
+        expect = holder.get(key, {})
         groups = [((i,), group) for i, group in enumerate(expect)] if isinstance(expect, list) else [((), expect)]
         return tuple(
-            CheckSpec(name, value, place=self.place((*keys, "expect", *index, name)))
+            CheckSpec(name, value, place=self.place((*keys, key, *index, name)))
             for index, group in groups
             for name, value in group.items()
         )

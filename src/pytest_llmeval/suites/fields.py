@@ -12,7 +12,7 @@ from ..core.checks import CheckSpec
 from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.secrets import map_strings
-from ..core.templates import PLACEHOLDER, render
+from ..core.templates import PLACEHOLDER, FilledIn, render
 from ..core.text import normalise
 from ..core.vocabulary import as_list
 
@@ -66,7 +66,7 @@ def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], ca
                 )
         if template.strip() and not text.strip():
             raise SetupError(f"{case}: `{spec.name}` is empty once {template} is filled in. Give it a value.")
-        return text
+        return FilledIn(text) if PLACEHOLDER.fullmatch(template) else text
 
     def filled(spec: CheckSpec) -> CheckSpec:
         if "{{" not in repr(spec.value):

@@ -42,8 +42,12 @@ def _target_modes(case: Case) -> list[str]:
 
 def _derived_id(case: Case) -> str:
     turns = [(turn.prompt, turn.context or "", [image.name for image in turn.images]) for turn in case.turns]
-    sent = [turns, case.system or "", case.conversation, case.modes.get(EVERY_MODEL), case.tools]
-    slug = re.sub(r"[\W_]+", "-", case.turns[0].prompt[: 4 * _SLUG_LENGTH].lower()).strip("-")
+    sent: list[object] = [turns, case.system or "", case.conversation, case.modes.get(EVERY_MODEL), case.tools]
+    opening = case.turns[0].prompt
+    if case.user:
+        sent.append([case.user.goal, case.user.persona])
+        opening = case.user.goal
+    slug = re.sub(r"[\W_]+", "-", opening[: 4 * _SLUG_LENGTH].lower()).strip("-")
     if len(slug) > _SLUG_LENGTH:
         slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0] or slug[:_SLUG_LENGTH]
     return f"{slug or 'case'}-{digest(sent, 8)}"

@@ -30,7 +30,7 @@ def load_suite(path: Path, configs: Configs) -> Suite:
     for case in suite.cases:
         add_defaults(case, suite.settings)
         # Not the conversation's name: two chats that open alike must not share a cached reply.
-        key = digest([case.system, case.turns[0].prompt, case.turns[0].context])
+        key = digest([case.system, case.turns[0].prompt, case.turns[0].context, case.user])
         case.twin = sent[key]
         sent[key] += 1
     return suite
@@ -84,6 +84,10 @@ def add_defaults(case: Case, settings: Settings) -> None:
     # A default `min_pass` belongs to the default `repeat`: "2 of 3" must not become "2 of 10".
     if case.min_pass is None and case.repeat is None:
         case.min_pass = settings.min_pass
-    for key in ("tools", "critical", "repeat", "reprompt"):
+    if case.inherit:
+        case.overall += fields.rendered_checks(settings.overall, case.vars, case.place)
+    if settings.mocks is not None:
+        case.mocks = {**settings.mocks, **case.mocks} if case.mocks else settings.mocks
+    for key in ("tools", "max_steps", "critical", "repeat", "reprompt"):
         if getattr(case, key) is None:
             setattr(case, key, getattr(settings, key))

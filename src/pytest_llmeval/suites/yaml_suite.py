@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import Case, Suite, Turn
+from ..core.cases import Case, SimulatedUser, Suite, Turn
 from ..core.settings import Settings
 from ..core.vocabulary import as_list
 from . import fields
+from .agents import mocks_of, tools_of
 from .cases_file import read_cases_file
 from .config import Configs
 from .document import Document, Keys
@@ -41,18 +42,26 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
 
     def turn(holder: dict[str, Any], at: Keys) -> Turn:
         prompt = text(holder, at, "prompt")
-        if prompt is None:
+        if prompt is None and "user" not in written:
             prompt = fields.rendered(settings.prompt, values, document.place(at))
-        if not prompt or not prompt.strip():
+        if not (prompt or "").strip() and "user" not in written:
             raise document.error(at, "this case has nothing to send. Give it a `prompt` or `turns`.")
         return Turn(
-            prompt=prompt,
+            prompt=prompt or "",
             context=text(holder, at, "context"),
             evidence=text(holder, at, "evidence"),
             images=tuple(document.path.parent / name for name in as_list(holder.get("image"))),
             checks=fields.rendered_checks(document.checks(holder, at), values, document.place(at)),
         )
 
+    user = None
+    if "user" in written:
+        if "turns" in written:
+            raise document.error((*keys, "turns"), "a case has `turns` or a `user`, not both. `prompt` can open it.")
+        at, about = (*keys, "user"), written["user"]
+        user = SimulatedUser(**about | {key: text(about, at, key) for key in about.keys() & {"goal", "persona"}})
+        if not user.goal.strip():
+            raise document.error((*at, "goal"), "`goal` is empty once it is filled in. Give it a value.")
     if "turns" in written:
         # Which turn they are meant for would be a guess.
         for key in written.keys() & {"prompt", "context", "evidence", "image", "expect"}:
@@ -66,7 +75,11 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
         turns=turns,
         system=text(written, keys, "system"),
         modes=fields.modes(written.get("mode")),
-        tools=written.get("tools"),
+        tools=tools_of(document, written, keys),
+        mocks=mocks_of(document, written, keys),
+        max_steps=written.get("max_steps"),
+        user=user,
+        overall=fields.rendered_checks(document.checks(written, keys, "overall"), values, document.place(keys)),
         vars=values,
         tags=fields.tags(written.get("tags")),
         skip=fields.reasons(written["skip"]) if "skip" in written else None,

@@ -13,14 +13,16 @@ from ..core.errors import CallError, SetupError, describe_exception
 from ..core.imports import load_object
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
-from ..core.text import shorten
-from ..core.vocabulary import TEXT, as_list, described
+from ..core.vocabulary import TEXT, described
+from .python_results import reply_from
 
 _EXTRAS = ("messages", "system", "context", "vars")
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
 class PythonTarget(Target):
+    """Calls the user's function with what its parameters ask for."""
+
     def __init__(self, setup: TargetSetup) -> None:
         self._setup = setup
 
@@ -69,7 +71,10 @@ class PythonTarget(Target):
             raise CallError(
                 f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
             ) from error
-        return _as_reply(result)
+        return reply_from(result, request, self._notify)
+
+    def _notify(self, warning: str) -> None:
+        self._setup.notify(f"{self._setup.name}: {warning}")
 
     def how_to_accept(self, need: str) -> str:
         if need == "tools":
@@ -92,29 +97,6 @@ class PythonTarget(Target):
         if self._prompt_is_first:
             return functools.partial(self._function, prompt, **keywords)
         return functools.partial(self._function, **{str(self._prompt_name): prompt}, **keywords)
-
-
-def _as_reply(result: Any) -> Reply:
-    if isinstance(result, Reply):
-        return result
-    if isinstance(result, str):
-        return Reply(result)
-    if not isinstance(result, Mapping) or not isinstance(result.get("text"), str):
-        raise CallError(
-            f"the function returned {shorten(repr(result))}. It must return text, or a mapping with `text`."
-        )
-    cost = result.get("cost")
-    if cost is not None and not (isinstance(cost, int | float) and cost >= 0):
-        raise CallError(f"the function returned the cost {cost!r}. It must be a number of US dollars.")
-    return Reply(
-        result["text"], context=_texts(result.get("context")), sources=_texts(result.get("sources")), cost=cost
-    )
-
-
-def _texts(value: Any) -> tuple[str, ...] | None:
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    return None if value is None else tuple(map(str, as_list(value)))
 
 
 PYTHON = TargetType(

@@ -136,8 +136,7 @@ def _models(run: RunResults) -> list[dict[str, Any]]:
 
 def _helpers(run: RunResults) -> list[dict[str, Any]]:
     """The calls that are counted apart from the models under test."""
-    usages = {"(judging)": run.judge_usage}
-    return [{"name": name, "usage": charts.usage_of(usage)} for name, usage in usages.items() if usage.calls]
+    return [{"name": name, "usage": charts.usage_of(usage)} for name, usage in run.helper_usage.items()]
 
 
 def _checks(run: RunResults) -> list[dict[str, Any]]:

@@ -7,7 +7,6 @@ from typing import Any
 from ...core.targets import TargetType
 from ...core.vocabulary import (
     AMOUNT,
-    ANY_MAPPING,
     CHECKS,
     COUNT,
     EXPECT,
@@ -19,6 +18,7 @@ from ...core.vocabulary import (
     mapping,
     mapping_of,
 )
+from .agents import TOOL_SETTINGS, USER, USER_MODEL
 from .classify import CLASSIFY, LABELS, THRESHOLDS
 from .judging import JUDGE_SETTINGS
 from .reprompt import REPROMPT
@@ -46,7 +46,8 @@ _DEFAULTS = {
     "repeat": described(COUNT, "Independent samples to take"),
     "min_pass": described(COUNT, "Samples that must pass. Default: all"),
     "mode": {**mapping_of(TEXT), "type": ["string", "object"], "description": "A mode, or a mode per target"},
-    "tools": {"type": "array", "items": ANY_MAPPING, "description": "Tools that the model may call"},
+    **TOOL_SETTINGS,
+    "overall": EXPECT,
     "reprompt": REPROMPT,
 }
 _CASE = {
@@ -54,6 +55,7 @@ _CASE = {
     **_DEFAULTS,
     **_IMAGE,
     "turns": {"type": "array", "items": mapping(_TURN | _IMAGE, required=["prompt"]), "minItems": 1},
+    "user": USER,
     "inherit": described(FLAG, "false leaves out the suite's checks"),
 }
 _ANY_TARGET = {
@@ -75,6 +77,7 @@ def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
     per_file = {
         "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
         **JUDGE_SETTINGS,
+        "user_model": USER_MODEL,
         **_DEFAULTS,
         **SHEET_SETTINGS,
         "labels": LABELS,

@@ -1,5 +1,6 @@
 """What an open case in report.html tells."""
 
+from agents import TOOLS, calling, write_suite
 from playwright.sync_api import expect
 from reported import record, reprompted, turn
 
@@ -76,6 +77,28 @@ def test_a_confirmed_fall_shows_its_evidence_and_the_turn_that_broke(project, se
     page.keyboard.press("Escape")
     page.get_by_label("Outcome").select_option("reply changed")
     expect(open_case(page, "reworded").locator("del, ins")).to_have_text(["Monday", "Friday"])
+
+
+def test_an_agent_with_a_simulated_user_shows_expected_calls_beside_actual_ones(project, server, page):
+    def script(call):
+        if call.model == "player":
+            return "Refund A100."
+        if call.messages[-1]["role"] == "tool":
+            return "Refunded."
+        return calling(("refund", {"order": "A200"}), said="One moment.")
+
+    server.script = script
+    expected = [{"name": "refund", "arguments": {"order": "A100"}}]
+    case = {"id": "a", "user": {"goal": "Get a refund.", "max_turns": 1}, "overall": {"tool_calls": expected}}
+    write_suite(project, [case], tools=TOOLS, mocks={"refund": {"returns": {"ok": True}}})
+    project.run("--llm-user=player=direct:player")
+    page.goto((project.out / "report.html").as_uri())
+    expect(page.locator("#models")).to_contain_text("(simulated user)")
+    dialog = open_case(page, "a")
+    entries = ["Refund A100.", "One moment.", 'refund({"order": "A200"})', '{"ok": true}', "Refunded."]
+    expect(dialog.locator(".entry .text")).to_have_text(entries)
+    expect(dialog.locator(".calls .parts td")).to_contain_text(["A100", "A200", "first difference"])
+    expect(dialog).to_contain_text("reached max_turns")
 
 
 def test_a_python_case_shows_its_failed_assertion(show, page):

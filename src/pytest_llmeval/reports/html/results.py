@@ -14,7 +14,7 @@ from .. import figures, findings
 from .pictures import Pictures
 
 _LONGEST_TEXT = 20_000
-_PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot")
+_PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot", "reached_max_turns")
 _TEXTS_OF_A_CALL = ("said", "arguments", "result", "error")
 
 
@@ -122,6 +122,8 @@ class ResultWriter:
                 data[key] = self._texts.add_value(kept[key])
         if kept.get("place"):
             data["place"] = str(kept["place"])
+        if check.name.endswith("tool_calls") and kept.get("calls"):
+            data["calls"] = kept["calls"]
         if isinstance(kept.get("votes"), Mapping):
             data["votes"] = [(str(judge), str(vote)) for judge, vote in kept["votes"].items()]
         return data

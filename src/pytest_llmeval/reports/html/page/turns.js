@@ -1,6 +1,15 @@
 // One turn in full: what was asked, what came back, and what the checks said.
 
-function checkItem({ outcome, name, reason, score, criterion, votes, source, place }) {
+function expectedCalls(calls) {
+  const code = (call) => el("td", call ? el("code.text", call) : "–");
+  function draw({ expected, actual, parts }) {
+    const mark = el("td", parts && chip("first difference", "fail"));
+    return el(parts ? "tr.parts" : "tr", code(expected), code(actual), mark);
+  }
+  return el("table.calls", headerRow("Expected", "Actual", ""), el("tbody", calls.map(draw)));
+}
+
+function checkItem({ outcome, name, reason, score, criterion, votes, calls, source, place }) {
   const vote = ([judge, words]) => el("li", el("b", judge), `: ${words}`);
   return el(
     "li",
@@ -10,6 +19,7 @@ function checkItem({ outcome, name, reason, score, criterion, votes, source, pla
       el("b", name),
       score != null && ` (score ${twoPlaces(score)})`,
       text(reason) && el("span.said", `: ${text(reason)}`),
+      calls && expectedCalls(calls),
       source && labelled(place ?? "Source", el("div.tool", el("code.text", text(source)))),
       criterion && labelled("Judged against", el("div.criterion", prose(text(criterion)))),
       votes && labelled("Votes", el("ul.votes", votes.map(vote))),

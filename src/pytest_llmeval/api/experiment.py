@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..core.text import printable
 from ..stats.scores import Scores
 from ..suites.arguments import validated
 from ..suites.schema.classify import CLASSIFY
+from .call_log import Call
 from .llm import LLM
 
 
@@ -46,7 +48,8 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
     (strategy,) = plan.designs
     caller = CountingCaller(log.caller, Usage(), log.next_sample_key(strategy, plan.fingerprint))
     mode = mode_for(llm.target, {})
-    trial, turn = log.loop.run(run_trial(plan, strategy, setup, caller, llm.target, log.record, mode))
+    work = functools.partial(run_trial, plan, strategy, setup, caller, llm.target, log.record, mode)
+    trial, turn = Call(log, work, asks_target=True).wait()
     log.record.samples[0].turns.append(turn)
     if turn.error:
         raise CallError(printable(turn.error))

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections import Counter
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
-from ..calls.counting import CountingCaller, sample_key_of
 from ..calls.modes import mode_for
+from ..checks.running import BoundCheck
 from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, SetupError
 from ..core.images import load_image
 from ..core.messages import Reply, Request
-from ..core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from ..core.records import CheckRecord, Outcome, TurnRecord
 from ..core.targets import TargetSpec
-from ..core.text import digest, printable
-from ..running.file_setup import FileSetup
+from ..core.text import printable
 from ..running.turns import PlayedTurn, Question, TurnRunner
 from ..suites.arguments import check_specs
+from .call_log import Call, CallLog, blocking, with_ask
+
+_REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 
 
 class Extras(TypedDict, total=False):
@@ -36,47 +38,6 @@ class Extras(TypedDict, total=False):
     max_tokens: int | None
 
 
-class CallLog:
-    """The calls of one Python test."""
-
-    def __init__(self, setup: FileSetup, name: str, attempt: int) -> None:
-        self.setup, self.loop = setup, setup.services.loop
-        self.record = Record(kind="python", samples=[Sample()])
-        self.sample_key = f"{name};{sample_key_of(rerun=attempt)}"
-        self.caller = CountingCaller(setup.dispatcher, self.record.usage, self.sample_key)
-        self.judge_caller = CountingCaller(setup.dispatcher, self.record.judge_usage, self.sample_key)
-        self._chats: list[TurnRunner] = []
-        self._asked: Counter[str] = Counter()
-
-    def next_sample_key(self, *asked: object) -> str:
-        """Asking the same thing twice takes two samples, also from the cache."""
-        key = digest(asked)
-        self._asked[key] += 1
-        return sample_key_of(again=self._asked[key] - 1)
-
-    def new_turn(self, prompt: str, context: str | None = None) -> TurnRecord:
-        turn = TurnRecord(prompt=prompt, context=context)
-        self.record.samples[0].turns.append(turn)
-        return turn
-
-    def new_runner(self, target: TargetSpec, *, is_chat: bool = False) -> TurnRunner:
-        runner = TurnRunner(self.setup.dispatcher, target, self.sample_key, is_chat=is_chat)
-        if is_chat:
-            self._chats.append(runner)
-        return runner
-
-    async def play(self, runner: TurnRunner, question: Question) -> tuple[PlayedTurn, TurnRecord]:
-        """Asks, and keeps the turn in the record, in the order in which the questions were put."""
-        turn = self.new_turn(question.request.prompt, question.request.context)
-        played = await runner.ask(question)
-        played.keep(self.record, turn)
-        return played, turn
-
-    def close(self) -> None:
-        for runner in self._chats:
-            self.loop.run(runner.close())
-
-
 @dataclass(frozen=True, slots=True, repr=False)
 class CheckedReply(Reply):
     """A reply that a Python test holds. The checks of `expect` land in the test's record."""
@@ -85,21 +46,33 @@ class CheckedReply(Reply):
     _played: PlayedTurn = field(kw_only=True, compare=False)
     _turn: TurnRecord = field(kw_only=True, compare=False)
 
-    def expect(self, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any) -> CheckedReply:
+    def __getattribute__(self, name: str) -> Any:
+        if name in _REPLY_FIELDS:  # a marked test that never looks at a reply has judged none
+            object.__getattribute__(self, "_log").has_read_a_reply = True
+        return object.__getattribute__(self, name)
+
+    @with_ask
+    def expect(self, /, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any) -> Call[CheckedReply]:
         """Fails the test unless every check holds. Write `not` as `not_`, or in a mapping."""
         __tracebackhide__ = True
         named = {name.removesuffix("_"): value for name, value in checks.items()}
         setup = self._log.setup
         specs = check_specs([*groups, named] if named else groups, setup.services.configs.schema)
-        played = dataclasses.replace(
-            self._played, question=dataclasses.replace(self._played.question, evidence=evidence)
-        )
-        results = self._log.loop.run(played.check(self._log.record, self._turn, [setup.bind(spec) for spec in specs]))
+        return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
+
+    async def _check(self, checks: Sequence[BoundCheck], evidence: str | None) -> CheckedReply:
+        question = dataclasses.replace(self._played.question, evidence=evidence)
+        played = dataclasses.replace(self._played, question=question)
+        results = await played.check(self._log.record, self._turn, checks)
         lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
-        story = printable(f"\nprompt: {self._turn.prompt}\nreply:  {self.text}\nchecks:\n{lines}")
-        for outcome, exception in ((Outcome.ERROR, CallError), (Outcome.FAIL, AssertionError)):
-            if found := next((result for result in results if result.outcome is outcome), None):
-                raise exception(printable(f"{found.name}: {found.reason}") + story)
+        story = f"\nprompt: {self._turn.prompt}\nreply:  {self.text}\nchecks:\n{lines}"
+        for result in results:
+            if result.outcome is Outcome.ERROR:
+                raise CallError(printable(f"{result.name}: {result.reason}{story}"))
+        for result in results:
+            if result.outcome is Outcome.FAIL:
+                self._log.failed_expect = AssertionError(printable(f"{result.name}: {result.reason}{story}"))
+                raise self._log.failed_expect
         return self
 
     def __repr__(self) -> str:
@@ -116,17 +89,26 @@ class LLM:
     def name(self) -> str:
         return self.target.name
 
-    def __call__(self, prompt: str, **extras: Unpack[Extras]) -> CheckedReply:
+    def ask(self, prompt: str, **extras: Unpack[Extras]) -> Call[CheckedReply]:
         __tracebackhide__ = True
-        return self.batch([prompt], **extras)[0]
+        return self._one(self.log.new_runner(self.target), self.question(prompt, extras))
 
-    def batch(self, prompts: Iterable[str], **extras: Unpack[Extras]) -> list[CheckedReply]:
+    __call__ = blocking(ask)
+
+    @with_ask
+    def batch(self, prompts: Iterable[str], **extras: Unpack[Extras]) -> Call[list[CheckedReply]]:
         """Asks them all at once, and returns the replies in order."""
         __tracebackhide__ = True
         if isinstance(prompts, str):
             raise TypeError("batch() takes a list of prompts. For one prompt, call llm(prompt).")
         questions = [self.question(prompt, extras) for prompt in prompts]
-        return self._ask(self.log.new_runner(self.target), questions)
+        runner = self.log.new_runner(self.target)
+
+        async def all_of_them() -> list[CheckedReply]:
+            turns = await asyncio.gather(*(self.log.play(runner, question) for question in questions))
+            return [self._checked(played, turn) for played, turn in turns]
+
+        return Call(self.log, all_of_them, asks_target=True)
 
     def chat(self, **extras: Unpack[Extras]) -> Chat:
         """A conversation: each call is sent with the turns before it."""
@@ -144,18 +126,17 @@ class LLM:
         sample_key = self.log.next_sample_key(prompt, extras)
         return Question(Request(parts=(prompt, *images), sample_key=sample_key, **fields))
 
-    def _ask(self, runner: TurnRunner, questions: Sequence[Question]) -> list[CheckedReply]:
-        __tracebackhide__ = True
+    def _one(self, runner: TurnRunner, question: Question) -> Call[CheckedReply]:
+        async def play() -> CheckedReply:
+            played, turn = await self.log.play(runner, question)
+            return self._checked(played, turn)
 
-        async def all_of_them() -> list[tuple[PlayedTurn, TurnRecord]]:
-            return await asyncio.gather(*(self.log.play(runner, question) for question in questions))
+        return Call(self.log, play, asks_target=True)
 
-        replies = []
-        for played, turn in self.log.loop.run(all_of_them()):
-            reply = require_reply(played)
-            values = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
-            replies.append(CheckedReply(**values, _log=self.log, _played=played, _turn=turn))
-        return replies
+    def _checked(self, played: PlayedTurn, turn: TurnRecord) -> CheckedReply:
+        reply = require_reply(played)
+        values = {name: getattr(reply, name) for name in _REPLY_FIELDS}
+        return CheckedReply(**values, _log=self.log, _played=played, _turn=turn)
 
     def __repr__(self) -> str:
         return f"<llm {self.name}>"
@@ -178,12 +159,14 @@ class Chat:
         self._runner = runner
         self._extras = extras
 
-    def __call__(self, prompt: str, **extras: Unpack[Extras]) -> CheckedReply:
+    def ask(self, prompt: str, **extras: Unpack[Extras]) -> Call[CheckedReply]:
         __tracebackhide__ = True
         merged: Extras = {**self._extras, **extras}
         if self._runner.history:  # what was sent with the first turn is in the history now
             merged["context"], merged["images"] = extras.get("context"), extras.get("images", ())
-        return self._llm._ask(self._runner, [self._llm.question(prompt, merged)])[0]
+        return self._llm._one(self._runner, self._llm.question(prompt, merged))
+
+    __call__ = blocking(ask)
 
 
 class JudgeFunction:
@@ -192,7 +175,7 @@ class JudgeFunction:
     def __init__(self, log: CallLog) -> None:
         self._log = log
 
-    def __call__(
+    def ask(
         self,
         reply: Reply | str,
         criterion: str,
@@ -200,7 +183,7 @@ class JudgeFunction:
         prompt: str | None = None,
         context: str | None = None,
         reference: str | None = None,
-    ) -> Verdict:
+    ) -> Call[Verdict]:
         """A verdict that is true or false and has a `reason`. Raises CallError if there is none."""
         __tracebackhide__ = True
         if not criterion.strip():
@@ -216,14 +199,20 @@ class JudgeFunction:
             raise CallError(f"there is no reply to judge: got {reply!r}.")
         exchange = dataclasses.replace(exchange, prompt=prompt or exchange.prompt, context=context or exchange.context)
         judge = self._log.setup.check_setup.require_judge()
-        try:
-            verdict = self._log.loop.run(judge.grade(criterion, exchange, reference=reference))
-        except CallError as error:
-            turn.checks.append(CheckRecord("rubric", Outcome.ERROR, str(error)))
-            raise error.reworded(printable(str(error))) from None
-        outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
-        turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score, verdict.data))
-        return verdict
+
+        async def grade() -> Verdict:
+            try:
+                verdict = await judge.grade(criterion, exchange, reference=reference)
+            except CallError as error:
+                turn.checks.append(CheckRecord("rubric", Outcome.ERROR, str(error)))
+                raise error.reworded(printable(str(error))) from None
+            outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
+            turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score, verdict.data))
+            return verdict
+
+        return Call(self._log, grade)
+
+    __call__ = blocking(ask)
 
     def __repr__(self) -> str:
         return "<judge>"

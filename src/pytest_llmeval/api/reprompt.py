@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
@@ -17,7 +18,9 @@ from ..reprompting.result import StopReason
 from ..reprompting.telemetry import entries_for
 from ..running.detectors import asks_judge, detectors_from, instructions_from
 from ..running.job import keep_error
+from ..running.turns import Question
 from ..suites.arguments import Expect
+from .call_log import Call, blocking
 from .llm import LLM, Extras, require_reply
 
 
@@ -39,7 +42,7 @@ class RepromptResult:
 class RepromptFunction:
     """The `reprompt` fixture."""
 
-    def __call__(
+    def ask(
         self,
         llm: LLM,
         prompt: str,
@@ -52,7 +55,7 @@ class RepromptFunction:
         latency_limit_ms: float | None = None,
         reprompter: Reprompter | None = None,
         **extras: Unpack[Extras],
-    ) -> RepromptResult:
+    ) -> Call[RepromptResult]:
         """Raises CallError if any call or detector fails. The best reply until then stays in the results."""
         __tracebackhide__ = True
         if not isinstance(llm, LLM):
@@ -73,26 +76,33 @@ class RepromptFunction:
             raise SetupError("reprompt() has nothing to check. Pass `expect`, `instructions` or `detectors`.")
 
         loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
-        try:
-            if asks_judge(built):
-                log.loop.run(log.setup.prepare_judge())
-        except CallError as error:
-            keep_error(log.record, log.new_turn(prompt, question.request.context), error)
-            raise error.reworded(printable(str(error))) from error.__cause__
         question = dataclasses.replace(question, evidence=evidence, reprompting=loop)
-        played, _ = log.loop.run(log.play(log.new_runner(llm.target), question))
-        best, history = require_reply(played), played.reprompts
-        assert history is not None
-        if history.error:
-            raise CallError(printable(f"{history.error}\nbest reply: {best.text}"), history.error.fault, partial=best)
-        return RepromptResult(
-            passed=history.stop_reason is StopReason.ADHERED,
-            first_try_passed=history.iterations[0].passed,
-            best_response=best.text,
-            stop_reason=history.stop_reason.value,
-            summary=printable(history.summary),
-            telemetry=entries_for(history.iterations, history.stop_reason),
-        )
+        return Call(log, functools.partial(_reprompt, llm, question, asks_judge(built)), asks_target=True)
+
+    __call__ = blocking(ask)
 
     def __repr__(self) -> str:
         return "<reprompt>"
+
+
+async def _reprompt(llm: LLM, question: Question, needs_judge: bool) -> RepromptResult:
+    log, request = llm.log, question.request
+    try:
+        if needs_judge:
+            await log.setup.prepare_judge()
+    except CallError as error:
+        keep_error(log.record, log.new_turn(request.prompt, request.context), error)
+        raise error.reworded(printable(str(error))) from error.__cause__
+    played, _ = await log.play(log.new_runner(llm.target), question)
+    best, history = require_reply(played), played.reprompts
+    assert history is not None
+    if history.error:
+        raise CallError(printable(f"{history.error}\nbest reply: {best.text}"), history.error.fault, partial=best)
+    return RepromptResult(
+        passed=history.stop_reason is StopReason.ADHERED,
+        first_try_passed=history.iterations[0].passed,
+        best_response=best.text,
+        stop_reason=history.stop_reason.value,
+        summary=printable(history.summary),
+        telemetry=entries_for(history.iterations, history.stop_reason),
+    )

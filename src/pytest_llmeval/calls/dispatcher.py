@@ -81,6 +81,11 @@ class Dispatcher:
         for key in [key for key, lane in self._lanes.items() if lane.is_stopped]:
             await self._lanes.pop(key).close()
 
+    async def close_targets(self, only: TargetSpec | None = None) -> None:
+        """Closes them while the fixtures that they may need are still there. A later call opens them again."""
+        keys = [key for key in self._lanes if only in (None, key[0])]
+        await asyncio.gather(*(self._lanes.pop(key).close() for key in keys))
+
     async def close(self, grace: float) -> None:
         """Calls in flight are paid for, so they get `grace` seconds to reach the cache."""
         self._is_closing = True

@@ -1,4 +1,4 @@
-"""One event loop on a daemon thread: the sync facade of the async core."""
+"""An event loop on a daemon thread: the sync facade of the async core."""
 
 from __future__ import annotations
 
@@ -6,58 +6,118 @@ import asyncio
 import concurrent.futures
 import contextlib
 import threading
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
 
+from ..core.activity import CURRENT, count_blocking_call, new_task, start_on
+from ..core.borrowed_loop import run_until_stopped
 from ..core.errors import CallError, describe_exception
 from .preloading import Preloader
 
 _T = TypeVar("_T")
+_P = ParamSpec("_P")
+_SHORT_WAIT = 0.25  # seconds; Windows cannot interrupt a long wait with Ctrl-C
 
 
 class Loop:
+    """Runs coroutines for other threads, which wait for the results."""
+
     def __init__(self, preloader: Preloader) -> None:
         self._preloader = preloader
+        self.is_closed = False
         self._loop = asyncio.new_event_loop()
+        self._loop.set_task_factory(new_task)
+        self._loop.set_default_executor(_CountingExecutor())
         self._thread = threading.Thread(target=self._serve, name="llmeval-loop", daemon=True)
         self._thread.start()
 
     def start(self, work: Coroutine[Any, Any, _T]) -> concurrent.futures.Future[_T]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
+        if self.is_closed:
+            work.close()
+            raise CallError("the run has ended.")
+        return start_on(self._loop, work)
 
     def run(self, work: Coroutine[Any, Any, _T]) -> _T:
         if threading.current_thread() is self._thread:
             work.close()
-            raise CallError("an async target or check cannot call the `llm` or `judge` fixture. Make it a plain def.")
+            raise CallError("an async target or check cannot wait for the `llm` or `judge` fixture. Await its `ask`.")
         return self.wait(self.start(work))
 
     def wait(self, future: concurrent.futures.Future[_T]) -> _T:
         try:
-            # In short waits, because Windows cannot interrupt a long one with Ctrl-C.
-            while not concurrent.futures.wait([future], 0.25).done:
-                self._preloader.serve()
+            while not _ends_soon(future):
+                self._preload()
         except BaseException:
             future.cancel()
             raise
+        return _result(future)
+
+    async def wait_async(self, future: concurrent.futures.Future[_T]) -> _T:
+        """The same, for a coroutine on any asyncio loop, or on trio's under anyio."""
         try:
-            return future.result()
-        except SystemExit as error:
-            raise CallError(f"the target or a check raised {describe_exception(error)}") from None
+            while not await _ends_soon_async(future):
+                self._preload()
+        except BaseException:
+            future.cancel()
+            raise
+        return _result(future)
 
     def close(self, last: Coroutine[Any, Any, object], patience: float) -> None:
-        """Runs `last` for at most `patience` seconds, then drops whatever is left."""
-        concurrent.futures.wait([self.start(last)], patience)
-        concurrent.futures.wait([self.start(cancel_other_tasks())], 0.3)
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join(0.2)
+        """Runs `last` for at most `patience` seconds, then cancels the rest. The thread ends when that has."""
+        try:
+            _ends_soon(self.start(last), patience)
+        finally:
+            cancelling = self.start(cancel_other_tasks())
+            self.is_closed = True
+            cancelling.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
+        self._thread.join(0.5)
+
+    def _preload(self) -> None:
+        # A test that runs ahead leaves this to pytest's own thread, which alone may switch the capturing off.
+        activity = CURRENT.get()
+        if (activity is None or activity.held_output is None) and threading.current_thread() is not self._thread:
+            self._preloader.serve()
 
     def _serve(self) -> None:
-        while True:
-            # sys.exit() in a user's coroutine ends its own task, and must not end all the others.
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                self._loop.run_forever()
-                break
+        run_until_stopped(self._loop)
         self._loop.close()
+
+
+class _CountingExecutor(concurrent.futures.ThreadPoolExecutor):
+    """What an async target hands to asyncio.to_thread() goes on after the target is cancelled."""
+
+    def submit(self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> concurrent.futures.Future[_T]:
+        future = super().submit(fn, *args, **kwargs)
+        count_blocking_call(future)
+        return future
+
+
+def _ends_soon(future: concurrent.futures.Future[Any], seconds: float = _SHORT_WAIT) -> bool:
+    with contextlib.suppress(TimeoutError, concurrent.futures.CancelledError):
+        future.exception(seconds)
+    return future.done()
+
+
+async def _ends_soon_async(future: concurrent.futures.Future[Any]) -> bool:
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        import anyio.to_thread
+
+        return await anyio.to_thread.run_sync(_ends_soon, future)
+    ended = asyncio.Event()
+    future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(ended.set))
+    timer = loop.call_later(_SHORT_WAIT, ended.set)
+    await ended.wait()
+    timer.cancel()
+    return future.done()
+
+
+def _result(future: concurrent.futures.Future[_T]) -> _T:
+    try:
+        return future.result()
+    except SystemExit as error:
+        raise CallError(f"the target or a check raised {describe_exception(error)}") from None
 
 
 async def cancel_other_tasks() -> None:

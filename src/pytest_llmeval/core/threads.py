@@ -9,8 +9,10 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from .activity import CURRENT, Activity, count_blocking_call
+
 _T = TypeVar("_T")
-_Work = tuple[Callable[[], Any], "concurrent.futures.Future[Any]"]
+_Work = tuple[Callable[[], Any], "concurrent.futures.Future[Any]", Activity | None]
 
 
 class Threads:
@@ -27,7 +29,8 @@ class Threads:
             inbox = queue.SimpleQueue()
             threading.Thread(target=self._serve, args=(inbox,), name="llmeval-worker", daemon=True).start()
         future.set_running_or_notify_cancel()
-        inbox.put((function, future))
+        count_blocking_call(future)
+        inbox.put((function, future, CURRENT.get()))
         return await asyncio.wrap_future(future)
 
     def close(self) -> None:
@@ -36,7 +39,8 @@ class Threads:
 
     def _serve(self, inbox: queue.SimpleQueue[_Work | None]) -> None:
         while work := inbox.get():
-            function, future = work
+            function, future, activity = work
+            CURRENT.set(activity)
             try:
                 result = function()
             except BaseException as error:  # noqa: BLE001

@@ -1,4 +1,4 @@
-"""Working ahead: while pytest runs one item, the calls of the following ones are already in flight.
+"""Working ahead: while pytest runs one item, the following ones are already under way.
 
 An item is started early only if it would see just what the running item sees.
 """
@@ -6,174 +6,150 @@ An item is started early only if it would see just what the running item sees.
 from __future__ import annotations
 
 import concurrent.futures
-import functools
-import inspect
-import sysconfig
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import pytest
 
+from ..core.activity import Activity
 from ..core.records import Record
 from ..core.targets import TargetSpec
-from ..running.sampling import Sampling
 from ..running.services import Services
 from . import internals
 from .items import CaseItem
+from .marked.job import MARKED
 from .models import is_overridden, parameter_of
-from .scheduling import block_ends
+from .surroundings import Surroundings, sees_the_same, surroundings_of
+from .teardown import TeardownGuard
 
 # Items started per call in flight. With fewer, one slow call at the front stalls all the rest.
 _WINDOW = 4
-_HOOKS_AROUND_ITEMS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytest_runtest_call")
 
 
 @dataclass(frozen=True, slots=True)
-class _Started:
-    target: TargetSpec
+class Started:
+    """A case that is under way."""
+
+    target: TargetSpec | None  # a marked test may use only the judge
+    activity: Activity
     future: concurrent.futures.Future[Record]
 
 
-class Ahead:
-    def __init__(
-        self,
-        session: pytest.Session,
-        services: Services,
-        dist: str | None,
-        sampling_for: Callable[[CaseItem, TargetSpec], Sampling],
-    ) -> None:
-        self._config, self._services, self._warn = session.config, services, services.dispatcher.notify
-        self._sampling_for = sampling_for
-        self._items = items = session.items
-        self._index = {item: index for index, item in enumerate(items)}
-        self._ends = _ends(items, dist, services.options.workers)
-        self._started: dict[CaseItem, _Started] = {}
-        self._per_target: Counter[TargetSpec] = Counter()
-        self._calls_promised = self._finished = self._cursor = 0
-        self._surroundings: dict[pytest.Collector | None, list[pytest.FixtureDef[Any]] | None] = {}
-        self._may_stop_early = any(self._config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb"))
+# Starts an item on a target, with the fixtures of the running item, which comes last.
+Start = Callable[[pytest.Function, TargetSpec | None, pytest.Function], Started]
 
-    def result(self, item: CaseItem, target: TargetSpec, attempt: int) -> Record:
+
+class Ahead:
+    """Decides which items start before their turn, and keeps them until then."""
+
+    def __init__(
+        self, session: pytest.Session, services: Services, guard: TeardownGuard, ends: list[int], start: Start
+    ) -> None:
+        """For each item, `ends` has the index up to which this process is sure to run the items after it."""
+        self._services = services
+        self._guard = guard
+        self._ends = ends
+        self._start = start
+        self._items = session.items
+        self._index = {item: index for index, item in enumerate(session.items)}
+        self._started: dict[pytest.Item, Started] = {}
+        self._per_target: Counter[TargetSpec | None] = Counter()
+        self._calls_promised = self._finished = self._cursor = 0
+        self._surroundings: dict[object, Surroundings] = {}
+        self._may_stop_early = any(session.config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb"))
+
+    def result(self, item: pytest.Function, target: TargetSpec | None) -> Record:
+        """Starts the running item unless it is under way, starts those that may follow, and waits for it."""
         started = self._take(item)
-        if started and started.target is not target:
-            started.future.cancel()
+        if started and (started.target is not target or started.activity.is_stopped):
+            started.activity.stop()
             started = None
-        future = started.future if started else self._start(item, target, attempt)
+        own_calls = 0 if started else _calls_of(item)
+        started = started or self._start(item, target, item)
         if self._services.options.concurrency > 1 and item in self._index:
-            self._start_following(item, target, 0 if started else item.job.calls)
+            self._start_following(item, target, own_calls)
         try:
-            return self._services.loop.wait(future)
+            with started.activity.waiting():
+                return self._services.loop.wait(started.future)
         finally:
             self._finished += 1
 
-    def drop(self, item: CaseItem) -> None:
+    def drop(self, item: pytest.Item) -> None:
         """The item ended without needing its calls."""
         if started := self._take(item):
-            started.future.cancel()
+            started.activity.stop()
 
-    def _start(self, item: CaseItem, target: TargetSpec, attempt: int) -> concurrent.futures.Future[Record]:
-        return self._services.loop.start(item.job.run(target, attempt, self._sampling_for(item, target)))
+    def surroundings(self, item: pytest.Function) -> Surroundings:
+        key = (item.parent, id(internals.fixtures_of(item)))  # the items of one function share their fixtures
+        if key not in self._surroundings:
+            self._surroundings[key] = surroundings_of(item)
+        return self._surroundings[key]
 
-    def _take(self, item: CaseItem) -> _Started | None:
+    def _take(self, item: pytest.Item) -> Started | None:
         if started := self._started.pop(item, None):
             self._per_target[started.target] -= 1
-            self._calls_promised -= item.job.calls
+            self._calls_promised -= _calls_of(item)
         return started
 
-    def _start_following(self, running: CaseItem, running_target: TargetSpec, own_calls: int) -> None:
+    def _start_following(self, running: pytest.Function, running_target: TargetSpec | None, own_calls: int) -> None:
         position = self._index[running]
         self._cursor = max(self._cursor, position + 1)
         while self._cursor < self._ends[position]:
             item = self._items[self._cursor]
-            if not isinstance(item, CaseItem) or not self._sees_the_same(item, running):
+            if not isinstance(item, pytest.Function) or not self._may_overlap(item, running):
                 return
             if not _may_be_skipped(item):
                 target = running_target if is_overridden(item) else parameter_of(item)
-                if not isinstance(target, TargetSpec) or not self._has_room(item, target, own_calls):
+                if not isinstance(target, TargetSpec):
+                    if "llm_target" in item.fixturenames:
+                        return
+                    target = None
+                if not self._has_room(item, target, own_calls):
                     return
-                self._started[item] = _Started(target, self._start(item, target, 0))
+                self._started[item] = self._start(item, target, running)
                 self._per_target[target] += 1
-                self._calls_promised += item.job.calls
+                self._calls_promised += _calls_of(item)
             self._cursor += 1
 
-    def _has_room(self, item: CaseItem, target: TargetSpec, own_calls: int) -> bool:
+    def _has_room(self, item: pytest.Item, target: TargetSpec | None, own_calls: int) -> bool:
         options = self._services.options
-        if self._per_target[target] >= _WINDOW * options.share(target.settings.get("concurrency")):
+        if self._per_target[target] >= _WINDOW * options.share(target.settings.get("concurrency") if target else None):
             return False
         # Under -x, each item that ends earns one more in flight, so an early failure wastes few calls.
         if self._may_stop_early and len(self._started) >= self._finished:
             return False
         if options.max_calls is None:
             return True
-        promised = self._calls_promised + own_calls + item.job.calls
+        promised = self._calls_promised + own_calls + _calls_of(item)
         return self._services.dispatcher.attempts + promised <= options.max_calls // options.workers
 
-    def _sees_the_same(self, item: CaseItem, running: CaseItem) -> bool:
-        fixtures = self._user_fixtures(running)
-        if fixtures is None or fixtures != self._user_fixtures(item):
+    def _may_overlap(self, item: pytest.Function, running: pytest.Function) -> bool:
+        if marked := item.stash.get(MARKED, None):
+            if marked.why_alone(self.surroundings(item)) or _warning_marks(item) != _warning_marks(running):
+                return False
+        elif not isinstance(item, CaseItem):
             return False
-        ours, theirs = (getattr(getattr(i, "callspec", None), "indices", {}) for i in (running, item))
-        names = ours.keys() | theirs.keys()
-        if not is_overridden(item):
-            names -= {"llm_target"}
-        elif isinstance(parameter_of(item), TargetSpec) and parameter_of(item) is not parameter_of(running):
+        shared = self.surroundings(running)
+        if shared.per_item:
+            self._services.dispatcher.notify(
+                f"Cases run one at a time, because {shared.per_item} runs for each of them. "
+                'For calls in parallel, use a fixture with scope="session".'
+            )
             return False
-        if any(ours.get(name) != theirs.get(name) for name in names):
+        ours = self.surroundings(item)
+        if ours.per_item or set(ours.fixtures) != set(shared.fixtures):
             return False
-        return item.path == running.path or all(fixture.scope == "session" for fixture in fixtures)
-
-    def _user_fixtures(self, item: CaseItem) -> list[pytest.FixtureDef[Any]] | None:
-        """None if the user's code runs around each item, and so may change what a call would do."""
-        parent: Any = item.parent
-        if parent not in self._surroundings:
-            chains = internals.fixtures_of(item).values()
-            fixtures = [fixture for chain in chains for fixture in chain if self._is_users(fixture.func)]
-            # Outside a class, class scope means one item.
-            per_item = [f"the fixture `{f.argname}`" for f in fixtures if f.scope in ("function", "class")]
-            per_item += [
-                f"the hook `{name}`"
-                for name in _HOOKS_AROUND_ITEMS
-                for hook in getattr(item.ihook, name).get_hookimpls()
-                if self._is_users(hook.function)
-            ]
-            if per_item:
-                self._warn(
-                    f"Cases run one at a time, because {per_item[0]} runs for each of them. "
-                    'For calls in parallel, use a fixture with scope="session".'
-                )
-            self._surroundings[parent] = None if per_item else fixtures
-        return self._surroundings[parent]
-
-    def _is_users(self, function: Callable[..., Any]) -> bool:
-        """An installed plugin's autouse fixtures know nothing of our calls, but an `llm_target` always does."""
-        module = function.__module__ or ""
-        if module.partition(".")[0] in ("_pytest", "pytest_llmeval"):
-            return False
-        file = Path(getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", ""))
-        is_installed = file.is_relative_to(_site_packages()) or {"site-packages", "dist-packages"} & set(file.parts)
-        return not is_installed or getattr(function, "__name__", "") == "llm_target" or file.name == "conftest.py"
+        return sees_the_same(item, running, shared) and self._guard.lasts_for(item)
 
 
-@functools.cache
-def _site_packages() -> str:
-    return sysconfig.get_path("purelib")
+def _calls_of(item: pytest.Item) -> int:
+    return item.job.calls if isinstance(item, CaseItem) else item.stash[MARKED].repeat
 
 
-def _ends(items: Sequence[pytest.Item], dist: str | None, workers: int) -> list[int]:
-    """For each item, the index up to which this process is sure to run the items after it."""
-    if dist is None:
-        return [len(items)] * len(items)
-    if dist == "load":
-        return block_ends([item.nodeid for item in items], workers)
-    ends = list(range(1, len(items) + 1))
-    if dist in ("loadfile", "loadscope"):
-        for index in reversed(range(len(items) - 1)):
-            if items[index].parent is items[index + 1].parent:
-                ends[index] = ends[index + 1]
-    return ends
+def _warning_marks(item: pytest.Item) -> list[object]:
+    """The running item's warning filters are those of the whole process."""
+    return [mark.args for mark in item.iter_markers("filterwarnings")]
 
 
 def _may_be_skipped(item: pytest.Item) -> bool:

@@ -24,7 +24,6 @@ class PluginData:
         self.run_id: str = self.from_controller.get("run_id") or os.urandom(6).hex()
         self.passed_over: list[Path] = []
         self.failures_with_no_record: list[pytest.TestReport | pytest.CollectReport] = []
-        self.budget: Any = None  # the controller's, while xdist workers draw on it
 
     @property
     def is_worker(self) -> bool:

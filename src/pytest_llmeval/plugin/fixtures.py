@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from ..api.llm import LLM, CallLog, JudgeFunction
+    from ..api.call_log import CallLog
+    from ..api.llm import LLM, JudgeFunction
     from ..api.reprompt import RepromptFunction
 
 
@@ -32,19 +33,19 @@ def llm_target(request: pytest.FixtureRequest) -> object:
 def _llm_log(request: pytest.FixtureRequest) -> Iterator[CallLog]:
     from .worker import worker_of
 
-    log = worker_of(request.config).log_of(request.node)
+    log = worker_of(request.config).runner.log_of(request.node)
     yield log
     log.close()
 
 
 @pytest.fixture
 def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -> LLM:
-    """Asks the model: llm(prompt), llm.batch(prompts) and llm.chat(). The test runs once per model."""
+    """Asks the model: llm(prompt), await llm.ask(prompt), llm.batch(prompts), llm.chat(). Runs once per model."""
     __tracebackhide__ = True
     from ..api.llm import LLM
     from .worker import worker_of
 
-    return LLM(_llm_log, worker_of(request.config).target_of(request.node, llm_target))
+    return LLM(_llm_log, worker_of(request.config).runner.target_of(request.node, llm_target))
 
 
 @pytest.fixture

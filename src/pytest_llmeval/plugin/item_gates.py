@@ -27,7 +27,7 @@ from .items import CaseItem
 class ItemGates:
     """The run's gates, applied to pytest's files and items."""
 
-    def __init__(self, config: pytest.Config, data: PluginData, review: Callable[[CaseItem, Record], None]) -> None:
+    def __init__(self, config: pytest.Config, data: PluginData, review: Callable[[pytest.Item, Record], None]) -> None:
         self._review = review
         self.gates = _gates_of(config, data)
         self._config = config
@@ -48,7 +48,7 @@ class ItemGates:
         """A run that is red may spend one more sample for each item, so a few broken cases are all confirmed."""
         self._allowance.samples = items
 
-    def sampling_for(self, item: CaseItem, target: TargetSpec) -> Sampling:
+    def sampling_for(self, item: pytest.Function, target: TargetSpec | None) -> Sampling:
         if not self._confirms:
             return REPEAT
         saves, against = self.gates.saves_to_confirm, self.gates.against
@@ -65,9 +65,13 @@ class ItemGates:
         return Confirming(saves, HeldTo(entry, against.confirmation, self._allowance, as_reviewed))
 
 
-def key_of(item: CaseItem, model: str) -> Key:
+def key_of(item: pytest.Function, model: str) -> Key:
+    """For a row or a marked test."""
+    suite = relative_path(item.path, item.config.rootpath)
+    if not isinstance(item, CaseItem):
+        return Key(suite, "", models.python_case_id(item, model), model)
     case = item.job.case
-    return Key(relative_path(item.path, item.config.rootpath), case.place.sheet or "", case.id, model)
+    return Key(suite, case.place.sheet or "", case.id, model)
 
 
 def _is_xfail(item: pytest.Item) -> bool:

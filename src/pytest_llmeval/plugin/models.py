@@ -48,8 +48,19 @@ def is_overridden(item: pytest.Function) -> bool:
     return bool(_overrides(item))
 
 
+def parameters_of(item: pytest.Item) -> Mapping[str, object]:
+    return getattr(getattr(item, "callspec", None), "params", {})
+
+
 def parameter_of(item: pytest.Item) -> object:
-    return getattr(getattr(item, "callspec", None), "params", {}).get("llm_target")
+    return parameters_of(item).get("llm_target")
+
+
+def python_case_id(item: pytest.Item, model: str) -> str:
+    """The node id with no file and no model."""
+    name = item.nodeid.partition("::")[2].partition("[")[0]
+    others = [part for part in internals.id_parts(item) if part != escaped(model)]
+    return f"{name}[{'-'.join(others)}]" if others else name
 
 
 def escaped(name: str) -> str:
@@ -68,7 +79,7 @@ def label_of(item: pytest.Item, target: TargetSpec | None) -> str:
     )
 
 
-def as_target(value: object, setup: FileSetup, chosen: object) -> TargetSpec:
+def as_target(value: object, setup: FileSetup, chosen: object, *, named_after: object) -> TargetSpec:
     """Whatever `llm_target` gave. Around a chosen model, it keeps that model's name."""
     around = chosen if isinstance(chosen, TargetSpec) else None
     if isinstance(value, TargetSpec):
@@ -80,7 +91,7 @@ def as_target(value: object, setup: FileSetup, chosen: object) -> TargetSpec:
         name = around.name if around else settings.get("model", settings["type"])
         return setup.services.specs.described(name, settings, [setup.folder, setup.options.root], setup.folder)
     kept = {"compare_only": around.compare_only} if around else {}
-    name = around.name if around else _name_of(value)
+    name = around.name if around else _name_of(named_after)
     if isinstance(value, Target):
         return TargetSpec(name, "instance", {"target": value, **kept})
     if callable(value):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -15,6 +14,7 @@ from ..core.text import printable, shorten
 from ..reports.story import labelled, story
 from ..results.gates import Gates
 from ..results.run import Change
+from . import internals
 
 _LONGEST_PROPERTY = 2000
 _FREE_TEXT = ("reason", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
@@ -49,6 +49,14 @@ def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: py
         if _is_unmeasured(call.excinfo.value):
             report.outcome = "failed"
             vars(report).pop("wasxfail", None)
+
+
+def raise_subtest_errors(item: pytest.Item) -> None:
+    """A subtest keeps its failure to itself, but the sample that it ran in has failed too."""
+    __tracebackhide__ = True
+    errors, item.stash[_SUBTEST_ERRORS] = item.stash.get(_SUBTEST_ERRORS, []), []
+    if errors:
+        raise min(errors, key=lambda error: isinstance(error, AssertionError))
 
 
 def masked(record: Record, secrets: Secrets) -> Record:
@@ -118,7 +126,10 @@ def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, fo
         report.longrepr = (str(item.path), line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
         text = "\n".join((story(record, folder), *map(printable, _against_baseline(record, gates))))
-        _set_text(report, text, record.reason, record.file, line)
+        if item.path.suffix == ".py":  # its traceback stays, as that shows the assertion
+            report.sections.append(("llmeval", text))
+        else:
+            internals.replace_failure_text(report, text, printable(shorten(record.reason, 300)), record.file, line)
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:
@@ -132,17 +143,6 @@ def _against_baseline(record: Record, gates: Gates) -> list[str]:
             lines += labelled("broke in", f"turn {compared.turn + 1}")
         lines += labelled("was", compared.old_reply)
     return lines
-
-
-def _set_text(report: pytest.TestReport, text: str, headline: str, file: str, line: int) -> None:
-    """Keeps the failure's structure, which gives the short summary and JUnit's `message` their one line."""
-    failure: Any = report.longrepr
-    if getattr(failure, "reprcrash", None) is None:
-        report.longrepr = text
-        return
-    failure.reprtraceback.reprentries[-1].lines = text.split("\n")
-    failure.reprcrash.message = printable(shorten(headline, 300))
-    failure.reprcrash.path, failure.reprcrash.lineno = file, line
 
 
 def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Container, Sequence
 
 import pytest
 
@@ -16,12 +15,12 @@ _CASE = re.compile(rf"(?i)(.*?(?:{'|'.join(map(re.escape, SUFFIXES))})::(?:.*?{C
 _LARGEST_BLOCK = 1000
 
 
-def block_ends(nodeids: Sequence[str], workers: int) -> list[int]:
+def block_ends(nodeids: Sequence[str], workers: int, marked: Container[str] = ()) -> list[int]:
     """For each item, the index after its block. The controller and every worker work this out alike.
 
-    A block never parts a conversation's rows or a case's models. Any other test is a block of its own.
+    A block never parts a conversation's rows or a case's models. A test that is not `marked` is a block of its own.
     """
-    groups = [match and match[1] for match in map(_CASE.match, nodeids)]
+    groups = [_group_of(nodeid, marked) for nodeid in nodeids]
     last = {group: index for index, group in enumerate(groups)}
     cases = sum(map(bool, groups))
     size = math.ceil(cases / (workers * max(1, math.ceil(cases / workers / _LARGEST_BLOCK))))
@@ -36,25 +35,22 @@ def block_ends(nodeids: Sequence[str], workers: int) -> list[int]:
     return ends
 
 
-def for_cases(scheduler: Any, config: pytest.Config, log: Any) -> Any:
-    """xdist's default scheduler, changed only in that it hands cases out in whole blocks."""
-    from xdist.scheduler import LoadScheduling
+def reach_of(items: Sequence[pytest.Item], sharing: str, workers: int, marked: Container[str]) -> list[int]:
+    """For each item, the index up to which this process is sure to run the items after it."""
+    if sharing == "all":
+        return [len(items)] * len(items)
+    if sharing == "blocks":
+        return block_ends([item.nodeid for item in items], workers, marked)
+    ends = list(range(1, len(items) + 1))
+    if sharing == "parent":
+        for index in reversed(range(len(items) - 1)):
+            if items[index].parent is items[index + 1].parent:
+                ends[index] = ends[index + 1]
+    return ends
 
-    if type(scheduler) is not LoadScheduling:
-        return scheduler
 
-    class BlockScheduling(LoadScheduling):  # type: ignore[misc]
-        _ends: list[int] | None = None
-
-        def _send_tests(self, node: Any, num: int) -> None:
-            self._ends = ends = self._ends or block_ends(self.collection, self.numnodes)
-            pending = self.pending
-            # A worker with a block still to do would only keep this one from an idle worker.
-            if not pending or (len(self.node2pending[node]) >= 2 and ends[pending[0]] > pending[0] + 1):
-                return
-            num = min(num, len(pending))
-            while 0 < num < len(pending) and ends[pending[num]] == ends[pending[num - 1]]:
-                num += 1
-            super()._send_tests(node, num)
-
-    return BlockScheduling(config, log)
+def _group_of(nodeid: str, marked: Container[str]) -> str | None:
+    if nodeid in marked:
+        return nodeid
+    match = _CASE.match(nodeid)
+    return match[1] if match else None

@@ -16,6 +16,7 @@ from . import models
 from .data import PluginData
 from .item_gates import key_of
 from .items import CaseItem
+from .marked.job import MARKED
 
 
 def refusal(items: Sequence[pytest.Function], gates: Gates, data: PluginData) -> str | None:
@@ -29,7 +30,7 @@ def refusal(items: Sequence[pytest.Function], gates: Gates, data: PluginData) ->
         return f"cannot write results to {data.out}: {cause}. Make room there, or choose another --llm-out."
     try:
         if gates.against:
-            cases = (item for item in running if isinstance(item, CaseItem))
+            cases = (item for item in running if isinstance(item, CaseItem) or MARKED in item.stash)
             gates.against.check_selection([key for item in cases if (key := _key(item))])
     except SetupError as error:
         return str(error)
@@ -41,7 +42,7 @@ def _why_out_is_unwritable(data: PluginData) -> str | None:
     return data.from_controller.get("why_unwritable") if data.is_worker else why_unwritable(data.out)
 
 
-def _key(item: CaseItem) -> Key | None:
+def _key(item: pytest.Function) -> Key | None:
     chosen = models.parameter_of(item)
     if not isinstance(chosen, TargetSpec):
         return key_of(item, "")

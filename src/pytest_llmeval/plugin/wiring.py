@@ -44,6 +44,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
+    config.addinivalue_line(
+        "markers", "llm_case(repeat, min_pass, critical, concurrent): makes a test a case, which is sampled and gated"
+    )
     config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
     if not hasattr(config, "workerinput"):
         set_earlier_run_aside(config, config.option)
@@ -88,18 +91,30 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         worker_of(metafunc.config).parametrize(metafunc)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    # Here, before --lf or a node id has narrowed them down, so that a part of a file is known to be only a part.
+    made = yield
+    for item in made if isinstance(made, list) else [made]:
+        if isinstance(item, pytest.Function) and item.get_closest_marker("llm_case"):
+            from .worker import worker_of
+
+            worker_of(collector.config).count_marked(item)
+    return made
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    from .distribution import configure_worker
+    from .distribution import distributor_of
 
-    configure_worker(node)
+    distributor_of(node.config).configure(node)
 
 
 @pytest.hookimpl(optionalhook=True, wrapper=True)
 def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
-    from .scheduling import for_cases
+    from .distribution import distributor_of
 
-    return for_cases((yield), config, log)
+    return distributor_of(config).scheduler((yield), log)
 
 
 def _in_baseline(path: Path, parent: pytest.Collector) -> bool:

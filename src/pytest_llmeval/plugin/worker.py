@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
-from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
 import pytest
 
-from ..api.llm import CallLog
+from ..api.call_log import NOT_AWAITED
 from ..calls.options import Options
 from ..core.cases import Suite
 from ..core.errors import SetupError
+from ..core.flags import flag_of
 from ..core.places import relative_path, shown_path
 from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
-from ..core.text import printable
+from ..core.text import plural, printable
 from ..results.reviews import Reviews
 from ..running.extensions import vocabulary_from
 from ..running.file_setup import FileSetup
 from ..running.services import Services
 from . import internals, models, outcomes, selection
-from .ahead import Ahead
 from .data import RECORD, WORKER, PluginData, data_of
-from .distribution import RemoteBudget
+from .distribution import ControllerLine
 from .garbage import spare_the_collector
 from .item_gates import ItemGates
+from .item_runner import LOG, TARGET, ItemRunner
 from .items import CaseItem
+from .marked.job import MARKED, MarkedTest
+from .marked.options import options_of
+from .scheduling import reach_of
 from .tags import Tags
 
 _RECORD = pytest.StashKey[Record]()
-_TARGET = pytest.StashKey[TargetSpec]()
+_FOR_CASES_ONLY = ("repeat", "min_pass_rate", "baseline", "save_baseline", "confirm")
 
 
 class Worker:
@@ -52,23 +56,23 @@ class Worker:
             vocabulary = vocabulary_from(config.hook)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
-        self.services = Services(options, vocabulary, RemoteBudget(given["budget"]) if "budget" in given else None)
-        if capture := config.pluginmanager.get_plugin("capturemanager"):
-            self.services.dispatcher.preloader.in_view = capture.global_and_fixture_disabled
+        self._line = None if given.get("channel") is None else ControllerLine(given["channel"])
+        has_budget = data.flags.keys() & {"max_calls", "max_cost"}
+        self.services = Services(options, vocabulary, self._line if has_budget else None)
+        self.services.dispatcher.preloader.in_view = functools.partial(internals.without_capture, config)
         self.tags = Tags(config)
         self.gating = ItemGates(config, data, self._review)
         self._refusal: str | None = None
         self._planned = self._collected = 0
         self._targets: list[TargetSpec] = []
         self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
-        self._ahead: Ahead | None = None
+        self._marked_ids: dict[Path, set[str]] = {}
         self.setups: dict[Path, FileSetup] = {}
         self.reviews: dict[Path, Reviews] = {}
-        self._overrides: dict[tuple[int, object], tuple[object, TargetSpec]] = {}
-        self._attempts: Counter[pytest.Item] = Counter()
         self._notes: list[str] = []
         self._warnings_sent = 0
-        self._interrupted = self._is_calling = False
+        self._is_calling = False
+        self.runner = ItemRunner(config, self.services, self.setup_of, self.gating.sampling_for, self._plan)
 
     # What collection and the fixtures ask for
 
@@ -89,44 +93,72 @@ class Worker:
         except SetupError as error:
             raise pytest.Collector.CollectError(self.services.secrets.mask(str(error))) from None
 
-    def target_of(self, item: pytest.Item, value: object) -> TargetSpec:
+    def count_marked(self, item: pytest.Function) -> None:
+        """A test with the mark llm_case is a case of its file, whether it is selected or not."""
+        try:
+            MarkedTest(item, self.setup_of(item))  # for its errors: another plugin may yet replace the item
+        except SetupError as error:
+            raise pytest.Collector.CollectError(self.services.secrets.mask(str(error))) from None
         chosen = models.parameter_of(item)
-        key = (id(value), chosen if isinstance(chosen, TargetSpec) else None)
-        if key not in self._overrides:  # the value is kept, so that its id is not used again
-            self._overrides[key] = (value, models.as_target(value, self.setup_of(item), chosen))
-        target = item.stash[_TARGET] = self._overrides[key][1]
-        return target
-
-    def log_of(self, item: pytest.Item) -> CallLog:
-        log = CallLog(self.setup_of(item), item.nodeid.partition("::")[2], self._attempts[item])
-        if not isinstance(item, CaseItem):
-            item.stash[_RECORD] = log.record
-        return log
+        ids = self._marked_ids.setdefault(item.path, set())
+        ids.add(models.python_case_id(item, chosen.name if isinstance(chosen, TargetSpec) else ""))
+        self._sizes[item.path] = (len(ids), self._sizes.get(item.path, (0, 0))[1] + 1)
 
     def run_case(self, item: CaseItem) -> None:
-        if self._ahead is None:
-            self.services.preload(self._targets)
-            dist = self._data.from_controller.get("dist")
-            self._ahead = Ahead(item.session, self.services, dist, self.gating.sampling_for)
-        target = self.target_of(item, item.funcargs["llm_target"])
-        record = item.stash[_RECORD] = self._ahead.result(item, target, self._attempts[item])
-        record.model = models.label_of(item, target)
+        record = item.stash[_RECORD] = self.runner.record_of_row(item)
+        record.model = models.label_of(item, item.stash[TARGET])
         self._review(item, record)
+        self._raise_outcome(record)
+
+    def _run_marked(self, test: MarkedTest, run_function: Callable[[], None]) -> None:
+        __tracebackhide__ = True
+        record = test.item.stash[_RECORD] = self.runner.record_of_marked(test, run_function)
+        raised, test.raised = test.raised, None
+        if isinstance(raised, pytest.skip.Exception) and record.outcome is Outcome.RECORDED:
+            record.outcome, record.reason, record.samples = Outcome.SKIPPED, str(raised), []
+        elif record.outcome is Outcome.RECORDED:
+            self.services.dispatcher.notify(
+                "An llm_case test that asserts nothing about any reply is only RECORDED. "
+                "Assert on the reply, or call its `expect`."
+            )
+        if raised:
+            raise raised
+        self._raise_outcome(record)
+
+    def _raise_outcome(self, record: Record) -> None:
+        __tracebackhide__ = True
         # The text comes with the report, once the record is whole and its secrets are masked.
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")
         if record.outcome is not Outcome.PASS:
             pytest.fail(printable(self.services.secrets.mask(record.reason)), pytrace=False)
 
+    def _plan(self, session: pytest.Session) -> list[int]:
+        self.services.preload(self._targets)
+        sharing = "all"
+        if self._data.is_worker:
+            sharing = self._line.sharing() if self._line else "unknown"
+        if sharing == "unknown":
+            self.services.dispatcher.notify(
+                "Each xdist worker runs one case at a time, because it cannot tell which it will get next. "
+                "For calls in parallel, run without -n."
+            )
+        marked = {item.nodeid for item in session.items if MARKED in item.stash}
+        return reach_of(session.items, sharing, self.services.options.workers, marked)
+
     # Hooks
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if _is_ours(item) and not item.get_closest_marker("llm"):
+        if (_is_ours(item) or _is_marked(item)) and not item.get_closest_marker("llm"):
             item.add_marker("llm")
+        if _is_marked(item) and options_of(item).critical:
+            item.add_marker("critical")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._adopt_marked(session.items)
         items = [item for item in session.items if isinstance(item, pytest.Function) and _is_ours(item)]
+        self._mention_unmarked(items)
         if items and self._data.passed_over:
             names = ", ".join(map(shown_path, dict.fromkeys(self._data.passed_over)))
             self._notes.append(f"passed over, as no suite: {names}")
@@ -156,12 +188,20 @@ class Worker:
         return [printable(self.services.secrets.mask(f"llmeval: {line}")) for line in lines]
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, None, None]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        __tracebackhide__ = True
         self._is_calling = True
+        if test := item.stash.get(MARKED, None):
+            # In place of the method, so that each sample is one call of it, whichever plugin's item this is.
+            vars(item)["runtest"] = functools.partial(self._run_marked, test, item.runtest)
         try:
-            return (yield)
+            yield
         finally:
             self._is_calling = False
+            if test:
+                del item.runtest
+        if LOG in item.stash and item.stash[LOG].not_awaited:
+            raise SetupError(NOT_AWAITED)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -176,46 +216,56 @@ class Worker:
                 self._attach_record(item, call, report)
         return report
 
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self._interrupted = excinfo.type is KeyboardInterrupt
+    def _adopt_marked(self, items: Sequence[pytest.Item]) -> None:
+        for item in filter(_is_marked, items):
+            assert isinstance(item, pytest.Function)
+            try:
+                item.stash[MARKED] = MarkedTest(item, self.setup_of(item))
+            except SetupError as error:  # in a mark that a conftest.py has added since
+                raise pytest.UsageError(str(error)) from None
+        if self._line:
+            self._line.tell_marked([item.nodeid for item in items if MARKED in item.stash])
+        # A node id among the arguments keeps pytest from collecting the file's other classes, which may hold cases.
+        if any("::" in argument for argument in self._config.args):
+            for path in self._marked_ids:
+                cases, collected = self._sizes[path]
+                self._sizes[path] = (cases + 1, collected)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        self.services.close(interrupted=self._interrupted)
+    def _mention_unmarked(self, items: Sequence[pytest.Function]) -> None:
+        flags = [flag_of(name) for name in _FOR_CASES_ONLY if name in self._data.flags]
+        count = sum(not isinstance(item, CaseItem) and MARKED not in item.stash for item in items)
+        if flags and count:
+            self.services.dispatcher.notify(
+                f"{plural(count, 'Python test')} without @pytest.mark.llm_case: not covered by {', '.join(flags)}."
+            )
 
-    def _review(self, item: CaseItem, record: Record) -> None:
+    def _review(self, item: pytest.Item, record: Record) -> None:
         if reviews := self.reviews.get(item.path):
             reviews.apply(record, self.services.secrets.mask_all)
 
     def _attach_record(self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         record = item.stash.get(_RECORD, None)
-        is_concluded = record is not None and isinstance(item, CaseItem)
-        if record is not None:
-            del item.stash[_RECORD]
-        elif isinstance(item, CaseItem):
-            record = item.job.new_record()
-            if self._ahead:
-                self._ahead.drop(item)
-        else:
-            record = Record(kind="python")
-        if not is_concluded:
+        if record is None:
+            record = _record_so_far(item)
             outcomes.conclude(record, item, call, report)
+        else:
+            del item.stash[_RECORD]
         self._identify(record, item)
-        self._attempts[item] += 1
+        self.runner.finish(item)
         record = outcomes.masked(record, self.services.secrets)
         outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
         record.judge_usage.add(self.services.claim_judge_usage())
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
 
     def _identify(self, record: Record, item: pytest.Item) -> None:
-        record.nodeid, record.attempt = item.nodeid, self._attempts[item]
+        record.nodeid, record.attempt = item.nodeid, self.runner.attempts[item]
         record.suite = relative_path(item.path, self._config.rootpath)
         record.run_id, record.planned, record.collected = self._data.run_id, self._planned, self._collected
         record.suite_cases = self._sizes.get(item.path, (0, 0))[0]
         record.critical = record.critical or item.get_closest_marker("critical") is not None
-        record.model = models.label_of(item, item.stash.get(_TARGET, None))
-        if record.kind == "python":
-            record.case_id = _python_case_id(item, record.model)
+        record.model = models.label_of(item, item.stash.get(TARGET, None))
+        if not isinstance(item, CaseItem):
+            record.case_id = models.python_case_id(item, record.model)
             record.line = (item.location[1] or 0) + 1
         warnings = self.services.dispatcher.warnings
         record.warnings = warnings[self._warnings_sent :]
@@ -235,10 +285,18 @@ def worker_of(config: pytest.Config) -> Worker:
 
 def _is_ours(item: pytest.Item) -> bool:
     names = getattr(item, "fixturenames", ())
-    return "llm_target" in names or "_llm_log" in names
+    return "llm_target" in names or "_llm_log" in names or MARKED in item.stash
 
 
-def _python_case_id(item: pytest.Item, model: str) -> str:
-    name = item.nodeid.partition("::")[2].partition("[")[0]
-    others = [part for part in internals.id_parts(item) if part != models.escaped(model)]
-    return f"{name}[{'-'.join(others)}]" if others else name
+def _is_marked(item: pytest.Item) -> bool:
+    is_test = isinstance(item, pytest.Function) and not isinstance(item, CaseItem)
+    return is_test and item.get_closest_marker("llm_case") is not None
+
+
+def _record_so_far(item: pytest.Item) -> Record:
+    """For a Python test that is no case, or a case that never ran."""
+    if isinstance(item, CaseItem):
+        return item.job.new_record()
+    if MARKED in item.stash:
+        return item.stash[MARKED].new_record()
+    return item.stash[LOG].record if LOG in item.stash else Record(kind="python")

@@ -80,8 +80,12 @@ class Services:
                 "itself. Set the target's `price`, or pass --llm-max-calls."
             )
 
+    @property
+    def is_running(self) -> bool:
+        return "loop" in vars(self)
+
     def close(self, *, interrupted: bool = False) -> None:
-        if "loop" in vars(self):
+        if self.is_running:
             grace, patience = (0.2, 0.6) if interrupted else (_GRACE, _GRACE + _CLOSING_TIME)
             self.loop.close(self.dispatcher.close(grace), patience)
             del self.loop

@@ -1,0 +1,201 @@
+"""The record of one Python test's calls, and the two ways to wait for a call."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import functools
+from collections import Counter
+from collections.abc import Callable, Coroutine, Generator
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from ..calls.counting import CountingCaller, sample_key_of
+from ..core.activity import Activity
+from ..core.errors import CallError, SetupError
+from ..core.records import Record, Sample, TurnRecord
+from ..core.targets import TargetSpec
+from ..core.text import digest
+from ..running.file_setup import FileSetup
+from ..running.turns import PlayedTurn, Question, TurnRunner
+
+_T = TypeVar("_T")
+_P = ParamSpec("_P")
+_Self = TypeVar("_Self")
+
+NOT_AWAITED = "an `ask` was never awaited, so it asked and checked nothing. Write `await` before it."
+
+
+class CallLog:
+    """The calls of one Python test, or of one sample of a marked test."""
+
+    def __init__(self, setup: FileSetup, activity: Activity, attempt: int, sample: int = 0) -> None:
+        self.setup = setup
+        self.loop = setup.services.loop
+        self.activity = activity
+        self.record = Record(kind="python", samples=[Sample()])
+        self._attempt = attempt
+        self._set_sample(sample)
+        self.has_read_a_reply = False
+        self.failed_expect: AssertionError | None = None  # the last that `expect` raised
+        self.not_awaited = 0
+        self.is_over = False
+        self._chats: list[TurnRunner] = []
+        self._asked: Counter[str] = Counter()
+
+    def become_sample(self, number: int) -> bool:
+        """Fixtures are set up before the first sample has its number. False if they have used the old one."""
+        if number and (self._chats or self.record.samples[0].turns):
+            return False
+        self._set_sample(number)
+        return True
+
+    def _set_sample(self, number: int) -> None:
+        name = self.activity.name.partition("::")[2]
+        self.sample_key = f"{name};{sample_key_of(sample=number, rerun=self._attempt)}"
+        self.caller = CountingCaller(self.setup.dispatcher, self.record.usage, self.sample_key)
+        self.judge_caller = CountingCaller(self.setup.dispatcher, self.record.judge_usage, self.sample_key)
+
+    def next_sample_key(self, *asked: object) -> str:
+        """Asking the same thing twice takes two samples, also from the cache."""
+        key = digest(asked)
+        self._asked[key] += 1
+        return sample_key_of(again=self._asked[key] - 1)
+
+    def new_turn(self, prompt: str, context: str | None = None) -> TurnRecord:
+        turn = TurnRecord(prompt=prompt, context=context)
+        self.record.samples[0].turns.append(turn)
+        return turn
+
+    def new_runner(self, target: TargetSpec, *, is_chat: bool = False) -> TurnRunner:
+        runner = TurnRunner(self.setup.dispatcher, target, self.sample_key, is_chat=is_chat)
+        if is_chat:
+            self._chats.append(runner)
+        return runner
+
+    async def play(self, runner: TurnRunner, question: Question) -> tuple[PlayedTurn, TurnRecord]:
+        """Asks, and keeps the turn in the record, in the order in which the questions were put."""
+        turn = self.new_turn(question.request.prompt, question.request.context)
+        played = await runner.ask(question)
+        played.keep(self.record, turn)
+        return played, turn
+
+    async def close_chats(self) -> None:
+        while self._chats:
+            await self._chats.pop().close()
+
+    def close(self) -> None:
+        if self._chats and not self.loop.is_closed:
+            Call(self, self.close_chats).wait()
+
+
+class Call(Coroutine[Any, Any, _T]):
+    """Work for the plugin's loop, which starts when it is awaited or waited for.
+
+    A bare coroutine would be true, so `assert judge.ask(...)` without its `await` would pass.
+    """
+
+    def __init__(self, log: CallLog, work: Callable[[], Coroutine[Any, Any, _T]], *, asks_target: bool = False) -> None:
+        self._log = log
+        self._work = work
+        self._asks_target = asks_target
+        self._coroutine: Coroutine[Any, Any, _T] | None = None
+        log.not_awaited += 1
+
+    def wait(self) -> _T:
+        __tracebackhide__ = True
+        log = self._log
+        log.not_awaited -= 1
+        self._refuse_if_over()
+        if self._asks_target:
+            _refuse_to_block_the_target(log.activity)
+        try:
+            with log.activity.waiting(), log.activity.as_current():
+                return log.loop.run(self._work())
+        except (CallError, AssertionError) as error:
+            raise error.with_traceback(None) from error.__cause__  # the loop's frames tell the user nothing
+
+    async def _wait_async(self) -> _T:
+        __tracebackhide__ = True
+        log = self._log
+        self._refuse_if_over()
+        try:
+            with log.activity.waiting():
+                return await log.loop.wait_async(self._start())
+        except (CallError, AssertionError) as error:
+            raise error.with_traceback(None) from error.__cause__
+
+    def _start(self) -> concurrent.futures.Future[_T]:
+        with self._log.activity.as_current():
+            return self._log.loop.start(self._work())
+
+    def _refuse_if_over(self) -> None:
+        if self._log.is_over:
+            raise asyncio.CancelledError  # which gets past a test's `except Exception`
+
+    def _awaited(self) -> Coroutine[Any, Any, _T]:
+        if self._coroutine is None:
+            self._log.not_awaited -= 1
+            self._coroutine = self._wait_async()
+        return self._coroutine
+
+    def __await__(self) -> Generator[Any, None, _T]:
+        return self._awaited().__await__()
+
+    def send(self, value: Any) -> Any:
+        return self._awaited().send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._awaited().throw(*error)
+
+    def close(self) -> None:
+        self._awaited().close()
+
+    def __bool__(self) -> bool:
+        __tracebackhide__ = True
+        raise SetupError(NOT_AWAITED)
+
+
+def _refuse_to_block_the_target(activity: Activity) -> None:
+    __tracebackhide__ = True
+    try:
+        running = asyncio.get_running_loop()
+    except RuntimeError:
+        return
+    if activity.target_is_async and activity.borrowed_loop and activity.borrowed_loop.loop is running:
+        raise SetupError(
+            f"the target runs on the event loop of the fixture `{activity.borrowed_loop.fixture}`, which a plain "
+            "call in this async test would block. Await the call's `ask`, as in `await llm.ask(prompt)`."
+        )
+
+
+def blocking(ask: Callable[_P, Call[_T]]) -> Callable[_P, _T]:
+    """The plain form of a function that makes a Call."""
+
+    @functools.wraps(ask)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        __tracebackhide__ = True
+        return ask(*args, **kwargs).wait()
+
+    return call
+
+
+class BothForms(Generic[_P, _T]):
+    """A bound method that blocks when it is called, and whose `ask` is awaited."""
+
+    def __init__(self, ask: Callable[_P, Call[_T]]) -> None:
+        self.ask = ask
+
+    def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        __tracebackhide__ = True
+        return self.ask(*args, **kwargs).wait()
+
+
+class with_ask(Generic[_Self, _P, _T]):
+    """Gives a method that makes a Call both forms: `llm.batch(...)` and `await llm.batch.ask(...)`."""
+
+    def __init__(self, method: Callable[Concatenate[_Self, _P], Call[_T]]) -> None:
+        self._method = method
+        self.__doc__ = method.__doc__
+
+    def __get__(self, instance: _Self, owner: type | None = None) -> BothForms[_P, _T]:
+        return BothForms(functools.partial(self._method, instance))

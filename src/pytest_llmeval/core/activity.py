@@ -1,0 +1,118 @@
+"""Keeps track of what each item has set going, so that it can be stopped and waited for."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import copy
+import weakref
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, TypeVar
+
+from .borrowed_loop import BorrowedLoop
+
+_T = TypeVar("_T")
+_Future = concurrent.futures.Future
+
+
+class Activity:
+    """The coroutines and blocking calls of one item, on whichever threads they run."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_stopped = False
+        self.borrowed_loop: BorrowedLoop | None = None  # where its target runs, if not on our own loop
+        self.target_is_async = False
+        # While this is a list, prints, logs and warnings wait in it for the item's turn.
+        self.held_output: list[Callable[[], object]] | None = None
+        self.blocking_calls: set[_Future[Any]] = set()
+        self.coroutines: dict[_Future[Any], asyncio.AbstractEventLoop] = {}
+        self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # those that its coroutines made
+
+    @property
+    def is_running(self) -> bool:
+        if self.blocking_calls or any(not loop.is_closed() for loop in list(self.coroutines.values())):
+            return True
+        # gather() ends with its first cancelled child, while the others may still be cleaning up.
+        return self.is_stopped and any(task.cancelling() for task in self.unfinished_tasks())
+
+    def unfinished_tasks(self) -> list[asyncio.Task[Any]]:
+        tasks = (reference() for reference in list(self.tasks))
+        return [task for task in tasks if task and not task.done() and not task.get_loop().is_closed()]
+
+    def new_part(self) -> Activity:
+        """It counts towards this activity, but has its own list of tasks."""
+        part = copy.copy(self)
+        part.tasks = []
+        return part
+
+    def stop(self) -> None:
+        """Cancels the coroutines. A blocking call can only be waited for."""
+        self.is_stopped = True
+        for future in list(self.coroutines):
+            future.cancel()
+
+    @contextlib.contextmanager
+    def as_current(self) -> Iterator[None]:
+        """What starts inside belongs to this activity."""
+        token = CURRENT.set(self)
+        try:
+            yield
+        finally:
+            CURRENT.reset(token)
+
+    def waiting(self) -> contextlib.AbstractContextManager[None]:
+        """Wait for its calls inside this, or a target on a fixture's idle loop would never answer."""
+        return self.borrowed_loop.running() if self.borrowed_loop else contextlib.nullcontext()
+
+
+CURRENT: contextvars.ContextVar[Activity | None] = contextvars.ContextVar("llmeval_activity", default=None)
+
+
+def count_blocking_call(future: _Future[Any]) -> None:
+    """The current activity runs until this call on another thread has ended."""
+    if activity := CURRENT.get():
+        activity.blocking_calls.add(future)
+        future.add_done_callback(activity.blocking_calls.discard)
+
+
+def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
+    """A task factory that tells the current activity of each task."""
+    task = asyncio.Task(work, loop=loop, **options)
+    if activity := CURRENT.get():
+        activity.tasks.append(weakref.ref(task))
+    return task
+
+
+def start_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, _T]) -> _Future[_T]:
+    """Like run_coroutine_threadsafe, but cancelled work never begins, and it counts as running until it has ended."""
+    future: _Future[_T] = _Future()
+    activity = CURRENT.get()
+    unfinished = activity.coroutines if activity else {}
+
+    def begin() -> None:
+        if future.cancelled():
+            work.close()
+            del unfinished[future]
+            return
+        task = loop.create_task(work)
+        task.add_done_callback(end)
+        future.add_done_callback(lambda _: task.done() or loop.is_closed() or loop.call_soon_threadsafe(task.cancel))
+
+    def end(task: asyncio.Task[_T]) -> None:
+        del unfinished[future]
+        if task.cancelled():
+            future.cancel()
+            return
+        error = task.exception()
+        with contextlib.suppress(concurrent.futures.InvalidStateError):  # it was cancelled meanwhile
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(task.result())
+
+    unfinished[future] = loop
+    loop.call_soon_threadsafe(begin)
+    return future

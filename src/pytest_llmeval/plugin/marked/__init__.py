@@ -1,0 +1,1 @@
+"""Python tests that @pytest.mark.llm_case makes into cases."""

@@ -1,0 +1,125 @@
+"""Keeps what a test prints, logs and warns of before its turn, so that pytest finds it on the test's own item."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+
+from ...core.activity import CURRENT, Activity
+from .. import internals
+
+_STREAMS = ("stdout", "stderr")
+
+
+def _held() -> list[Callable[[], object]] | None:
+    activity = CURRENT.get()
+    return activity.held_output if activity else None
+
+
+def release(activity: Activity) -> None:
+    """Says it all again, now that the test's capturing and warning filters are in force."""
+    held, activity.held_output = activity.held_output or [], None
+    for say in held:
+        say()
+
+
+class HeldOutput:
+    """Installs the detours. They pass on whatever comes from outside an activity that holds its output."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._undo = contextlib.ExitStack()
+        self._watched: list[object] = []
+
+    @contextlib.contextmanager
+    def installed(self) -> Iterator[None]:
+        """Around all items, because tests go on running between them."""
+        with self._undo, warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
+            # Without this, only the first of the tests that run together would get a warning from one line.
+            warnings.filterwarnings("always", category=_HeldWarning, append=True)
+            # pytest swaps the public `showwarning` for each item, and this is what calls it.
+            show = getattr(warnings, "_showwarnmsg", None)
+            patch.setattr(warnings, "_showwarnmsg", functools.partial(_hold_warning, show), raising=False)
+            self._hold_logs()
+            self.watch()
+            yield
+
+    def watch(self) -> None:
+        """pytest has other streams and log handlers during a test's call, so call this again there."""
+        for name in _STREAMS:
+            stream = getattr(sys, name)
+            if stream not in self._watched and hasattr(stream, "__dict__"):
+                self._watched.append(stream)
+                patch = self._undo.enter_context(pytest.MonkeyPatch.context())
+                patch.setitem(vars(stream), "write", functools.partial(_hold_text, name, stream.write))
+        for handler in internals.log_handlers():
+            if handler not in self._watched:
+                self._watched.append(handler)
+                handler.addFilter(_is_not_held)
+                self._undo.callback(handler.removeFilter, _is_not_held)
+
+    def _hold_logs(self) -> None:
+        root, handler = logging.getLogger(), _HoldingHandler()
+        root.addHandler(handler)
+        self._undo.callback(root.removeHandler, handler)
+        level = internals.log_level(self._config)
+        if level is not None and level < root.level:  # pytest lowers it only while an item runs
+            self._undo.callback(root.setLevel, root.level)
+            root.setLevel(level)
+
+
+def _hold_text(name: str, write: Callable[[str], int], text: str) -> int:
+    held = _held()
+    if held is None or not isinstance(text, str):
+        return write(text)
+    held.append(lambda: getattr(sys, name).write(text))
+    return len(text)
+
+
+def _is_not_held(record: logging.LogRecord) -> bool:
+    return _held() is None
+
+
+class _HoldingHandler(logging.Handler):
+    """Keeps the logs that pytest's own handlers now refuse."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        held = _held()
+        if held is not None:
+            kept = copy.copy(record)
+            kept.msg, kept.args = record.getMessage(), None  # its arguments may change before its turn
+            held.append(functools.partial(_log_for_pytest, kept))
+
+
+def _log_for_pytest(record: logging.LogRecord) -> None:
+    for handler in internals.log_handlers():
+        if record.levelno >= handler.level:
+            handler.handle(record)
+
+
+class _WhileHeld(type):
+    """Every class is a subclass of these while output is held, and none is at other times."""
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return _held() is not None
+
+
+class _HeldWarning(Warning, metaclass=_WhileHeld):
+    """As a filter's category: any warning of a test that runs ahead."""
+
+
+def _hold_warning(show: Any, warning: warnings.WarningMessage) -> None:
+    held = _held()
+    if held is None:
+        show(warning)
+    else:
+        again = (warning.message, warning.category, warning.filename, warning.lineno)
+        held.append(functools.partial(warnings.warn_explicit, *again))

@@ -1,0 +1,304 @@
+"""@pytest.mark.llm_case makes a test a case."""
+
+import json
+
+import pytest
+
+CASE = "import pytest\npytestmark = pytest.mark.llm_case\n"
+
+
+def by_id(result):
+    return {record["case_id"]: record for record in result.records}
+
+
+def last_check(record, sample=0):
+    return record["samples"][sample]["turns"][-1]["checks"][-1]
+
+
+@pytest.mark.parametrize("concurrency", [16, 1])
+def test_outcomes(project, server, concurrency):
+    server.script = lambda call: "" if call.prompt == "empty" else call.prompt
+    project.write("helpers.py", "def check(reply):\n    assert 'a' in reply.text")
+    project.write(
+        "test_it.py",
+        """
+        import asyncio, helpers, pytest
+        from pytest_llmeval import CallError
+        pytestmark = pytest.mark.llm_case
+
+        def test_passes(llm): assert llm("a").text == "a"
+        def test_fails(llm): assert "b" in llm("a").text, "no b"
+        def test_expects(llm): llm("a").expect(keywords=["b"])
+        def test_helper(llm): helpers.check(llm("a"))
+        def test_raises(llm): assert json.loads(llm("a").text)
+        def test_outage(llm): assert llm("empty").text
+        def test_caught_outage(llm):
+            with pytest.raises(CallError): llm("empty")
+            assert llm("a").text
+        def test_wants_a_miss(llm):
+            with pytest.raises(AssertionError): llm("a").expect(keywords=["b"])
+        def test_only_prints(llm): print(llm("a").text)
+        def test_assert_true(llm):
+            llm("a").text
+            assert True
+        def test_never_looks(llm):
+            x = llm("a")
+            assert len("ab") == 2
+        def test_asks_nothing(): assert len("ab") == 2
+        def test_skips(llm): pytest.skip("not today")
+        @pytest.mark.skipif(True, reason="no")
+        def test_skipif(llm): assert llm("never").text
+        @pytest.mark.xfail
+        def test_xfail(llm): assert llm("a").text == "b"
+        @pytest.mark.xfail
+        def test_xfail_error(llm): assert 1 / len(llm("a").text[1:])
+        async def test_async(llm): assert (await llm.ask("a")).text == "a"
+        async def test_async_fails(llm): await (await llm.ask("a")).expect.ask(keywords=["b"])
+        async def test_forgets_await(llm): (await llm.ask("a")).expect.ask(keywords=["b"])
+        class TestIt:
+            @pytest.mark.llm_case(repeat=2)
+            @pytest.mark.parametrize("word", ["a", "b"])
+            def test_method(self, llm, word):
+                assert not hasattr(self, "reply")
+                self.reply = llm(word)
+                assert self.reply.text == word
+        """,
+    )
+    result = project.run(f"--llm-concurrency={concurrency}")
+    assert result.outcomes == {
+        **dict.fromkeys(["test_passes", "test_helper", "test_wants_a_miss", "test_async"], "PASS"),
+        **dict.fromkeys(["TestIt::test_method[a]", "TestIt::test_method[b]"], "PASS"),
+        **dict.fromkeys(["test_fails", "test_expects", "test_xfail", "test_async_fails"], "FAIL"),
+        **dict.fromkeys(["test_raises", "test_outage", "test_caught_outage", "test_xfail_error"], "ERROR"),
+        "test_forgets_await": "ERROR",
+        **dict.fromkeys(["test_only_prints", "test_assert_true", "test_never_looks", "test_asks_nothing"], "RECORDED"),
+        **dict.fromkeys(["test_skips", "test_skipif"], "SKIPPED"),
+    }
+    result.assert_outcomes(passed=6, failed=3, errors=5, xfailed=1, skipped=2)
+    assert "never" not in server.prompts
+    check = last_check(by_id(result)["test_fails"])
+    assert check["reason"] == "no b; 'b' in 'a' (at test_it.py:6)"
+    assert 'assert "b" in llm("a").text' in check["data"]["source"]
+    result.stdout.fnmatch_lines(
+        ['>*def test_fails(llm): assert "b" in*', "E*no b", "*asserts nothing about any reply*"]
+    )
+    for report in ("summary.md", "report.html"):
+        assert "no b" in (project.out / report).read_text("utf-8")
+
+
+def test_each_sample_gets_fresh_fixtures(project, server):
+    replies = iter(["refund", "no", "refund"])
+    server.script = lambda call: next(replies)
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        from unittest import mock
+
+        @pytest.fixture
+        def refund(): yield mock.Mock()
+
+        class TestIt:
+            def setup_method(self): self.seen = []
+
+            @pytest.mark.llm_case(repeat=3, min_pass=2)
+            def test_it(self, llm, refund, tmp_path, capsys):
+                assert not self.seen and not list(tmp_path.iterdir())
+                self.seen.append((tmp_path / "file").touch())
+                if llm("hi").text == "refund":
+                    refund()
+                refund.assert_called_once()
+        """,
+    )
+    result = project.run()
+    assert (result.ret, result.record["reason"]) == (0, "2 of 3 passed, 2 needed")
+    assert "called once" in last_check(result.record, 1)["reason"]
+    result.stdout.fnmatch_lines(["*llm_case tests run one at a time, because the fixture `*` runs for each test*"])
+
+
+def test_a_sample_that_skips_or_a_subtest_hides_no_failure(project, server):
+    replies = iter(["skip", "bad", "good", "bad"])
+    server.script = lambda call: next(replies)
+    project.write(
+        "test_it.py",
+        CASE
+        + """
+def test_skip(llm):
+    text = llm("a").text
+    if text == "skip": pytest.skip()
+    assert text == "good"
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="pytest 9")
+def test_subtest(llm, subtests):
+    with subtests.test(): assert llm("a").text == "good"
+""",
+    )
+    outcomes = project.run("--llm-repeat=2", "--llm-concurrency=1").outcomes
+    assert outcomes == {"test_skip": "FAIL", "test_subtest": "FAIL" if hasattr(pytest, "Subtests") else "SKIPPED"}
+
+
+GATED = (
+    CASE
+    + """
+@pytest.mark.parametrize("word", ["a", "b", "c"])
+def test_it(llm, word):
+    assert llm(word).text == word
+    assert llm("and " + word).text
+"""
+)
+
+
+@pytest.mark.parametrize("concurrency", [16, 1])
+def test_gates_baselines_and_confirming(project, server, concurrency):
+    project.write("test_it.py", GATED)
+    flags = ["--llm-confirm", f"--llm-concurrency={concurrency}"]
+    assert project.run(*flags, "--llm-save-baseline=base.json").ret == 0
+    assert server.prompts.count("a") == 5
+    assert "test_it[b]" in (project.path / "base.json").read_text("utf-8")
+
+    slips = iter(["slip"])
+    server.script = lambda call: next(slips, "b") if call.prompt == "b" else call.prompt
+    assert project.run(*flags, "--llm-baseline=base.json").ret == 0
+    server.script = lambda call: "broken" if call.prompt == "b" else call.prompt
+    result = project.run(*flags, "--llm-baseline=base.json")
+    assert result.ret == 1
+    assert by_id(result)["test_it[b]"]["confirmations"]
+    assert project.run("--llm-min-pass-rate=0.6").ret == 0
+
+
+def test_no_gate_tolerates_an_exception_or_a_critical_failure(project):
+    project.write(
+        "test_it.py",
+        CASE
+        + """
+def test_tolerated(llm): assert llm("a").text == "b"
+def test_error(llm): assert {}[llm("a").text]
+@pytest.mark.llm_case(critical=True)
+def test_critical(llm): assert llm("a").text == "b"
+""",
+    )
+    project.write("test_plain.py", "def test_plain(llm): llm('a')")
+    result = project.run("--llm-min-pass-rate=0")
+    kinds = {name.partition("[")[0]: kind for name, kind in result.junit_kinds.items()}
+    assert [kinds[f"test_{name}"] for name in ("tolerated", "error", "critical")] == ["skipped", "error", "failure"]
+    assert "1 Python test without @pytest.mark.llm_case: not covered by --llm-min-pass-rate" in result.text
+
+
+def test_a_part_of_a_file_does_not_drop_the_rest_from_the_baseline(project):
+    project.write("test_it.py", GATED + "class TestMore:\n    def test_more(self, llm): assert llm('d').text")
+    project.run("--llm-save-baseline=base.json")
+    whole = json.loads((project.path / "base.json").read_text("utf-8"))
+    for part in (["test_it.py::test_it"], ["-k", "more"]):
+        project.run(*part, "--llm-save-baseline=base.json")
+        assert json.loads((project.path / "base.json").read_text("utf-8")) == whole
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        "def test_it(llm, n, shop):\n    reply = llm(n)",
+        "async def test_it(llm, n, shop):\n    reply = await llm.ask(n)",
+    ],
+)
+def test_tests_overlap_and_each_keeps_its_own_output(project, ask):
+    project.write(
+        "conftest.py",
+        """
+        import asyncio, pytest
+        @pytest.fixture(scope="session")
+        def llm_target():
+            together = asyncio.Barrier(12)
+            async def bot(prompt):
+                await asyncio.wait_for(together.wait(), 30)
+                return prompt
+            return bot
+        @pytest.fixture(scope="module")
+        def shop(): yield "shop"
+        seen = {}
+        def pytest_runtest_logreport(report):
+            if report.when == "call": seen[report.nodeid] = [report.capstdout, report.capstderr, report.caplog[-3:]]
+        def pytest_warning_recorded(warning_message, nodeid): seen[nodeid].append(str(warning_message.message))
+        def pytest_sessionfinish(): __import__("json").dump(seen, open("seen.json", "w"))
+        """,
+    )
+    project.write(
+        "test_it.py",
+        f"""{CASE}import logging, sys, warnings
+@pytest.mark.parametrize("n", [f"n{{i:02}}" for i in range(12)])
+{ask}
+    print(n); print(n, file=sys.stderr); logging.getLogger("app").info("%s", n); warnings.warn("old")
+    assert (reply.text, shop) == (n, "shop")
+""",
+    )
+    project.run("--log-level=INFO", "-W", "default::DeprecationWarning", model=None).assert_outcomes(passed=12)
+    names = [f"n{i:02}" for i in range(12)]
+    assert json.loads((project.path / "seen.json").read_text()) == {
+        f"test_it.py::test_it[{n}]": [f"{n}\n", f"{n}\n", n, "old"] for n in names
+    }
+
+
+def test_a_warning_that_is_an_error_is_one_also_ahead_of_its_turn(project):
+    project.write(
+        "test_it.py",
+        CASE
+        + """import warnings
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("n", range(8))
+def test_it(llm, n):
+    assert llm("a").text
+    warnings.warn("old")
+""",
+    )
+    project.run().assert_outcomes(errors=8)
+
+
+def test_what_cannot_overlap_runs_on_the_main_thread_and_the_summary_says_why(project):
+    project.write(
+        "test_it.py",
+        CASE
+        + """import threading
+from unittest import mock
+def on_main(llm): return llm("a").text and threading.current_thread() is threading.main_thread()
+def test_free(llm): assert not on_main(llm)
+@pytest.mark.llm_case(concurrent=False)
+def test_asked(llm): assert on_main(llm)
+def test_request(llm, request): assert on_main(llm)
+def test_monkeypatch(llm, monkeypatch): assert on_main(llm)
+def test_patch(llm):
+    with mock.patch("os.getlogin"): assert on_main(llm)
+@mock.patch("os.getlogin", None)
+def test_decorated(llm): assert on_main(llm)
+@pytest.mark.llm_case(concurrent=True)
+def test_insists(llm):
+    with mock.patch("os.getlogin"): assert not on_main(llm)
+""",
+    )
+    result = project.run()
+    result.assert_outcomes(passed=7)
+    for why in ("`request` belongs", "the fixture `monkeypatch`", "`patch` may change", "a decorator may change"):
+        assert f"one at a time, because {why}" in result.text
+
+
+def test_pdb_stops_in_the_test(project):
+    project.write(
+        "debugger.py", "class Pdb(__import__('pdb').Pdb):\n    def cmdloop(self): print(self.curframe.f_locals)"
+    )
+    project.write("test_it.py", CASE + "def test_it(llm):\n    said = llm('a').text\n    assert said == 'b'")
+    project.pytester.syspathinsert()
+    assert "'said': 'a'" in project.run("--pdb", "--pdbcls=debugger:Pdb").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("3", "name the mark's arguments"),
+        ("repeats=3", "no argument `repeats`"),
+        ("repeat=0", "whole number from 1"),
+        ("critical='no'", "True or False"),
+        ("min_pass=2", "only 1 would be sampled"),
+    ],
+)
+def test_a_bad_mark_is_a_collection_error(project, server, arguments, message):
+    project.write("test_it.py", f"import pytest\n@pytest.mark.llm_case({arguments})\ndef test_it(llm): llm('a')")
+    result = project.run()
+    assert (result.ret, server.prompts) == (2, [])
+    assert message in result.text

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 
+from playwright.async_api import Error
+
+from ...core.errors import CallError
 from .loading import load, until_calm
 from .modes import Modes
 from .new_chat import NewChat
@@ -12,6 +16,8 @@ from .tab import Tab
 from .traffic import letters
 from .turn import Turn
 from .widget import Widget
+
+_LAST_LOOK = 2.0  # seconds
 
 
 class Chat:
@@ -40,7 +46,7 @@ class Chat:
 
     async def ask(self, prompt: str, mode: str | None) -> tuple[str, float]:
         """The reply, and the seconds from sending to its last change."""
-        self.turn = None
+        earlier_turn, self.turn = self.turn, None
         site = self._site
         frame, field = await self._widget.input()
         self.tab.traffic.begin()
@@ -48,11 +54,22 @@ class Chat:
             await self._until_calm(None, after_click=True, calm=0.3)
             frame, field = await self._widget.input()
         self._widget.may_be_closed = False
+        if earlier_turn:
+            await earlier_turn.raise_if_grown()
+        earlier_prompt = self.said[-1] if self.said else ""
         self.said.append(prompt)
         if letters(prompt) not in map(letters, site.opening or ()):
             site.prompts.append(prompt)
-        self.turn = Turn(site, self.tab, frame, prompt)
+        self.turn = Turn(site, self.tab, frame, prompt, earlier_prompt)
         await self.turn.send(field)
         text, seconds = await self.turn.reply()
         await self._new_chat.verify(frame, self.said)
+        await self.turn.raise_if_grown()
         return text, seconds
+
+    async def take_last_look(self) -> None:
+        """The last reply has its verdict by now. If it has grown, all that is left to do is the site's warning."""
+        if self.turn:
+            with contextlib.suppress(CallError, Error, TimeoutError):
+                async with self.tab.within(_LAST_LOOK):
+                    await self.turn.raise_if_grown()

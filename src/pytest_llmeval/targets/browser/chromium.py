@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Browser, Error, Playwright, async_playwright
+from playwright.async_api import Browser, BrowserType, Error, Playwright, async_playwright
 
 from ...core.errors import SetupError
 from ...core.text import shorten
@@ -37,41 +37,58 @@ def find_browser(playwrights_own: str, chosen: str | None = None, folder: Path =
 
 
 def first_line(error: BaseException) -> str:
-    """Playwright's messages open with the method's name and end in a long log."""
+    """Playwright's messages open with the method's name and end in a long log, which quotes what was typed."""
     line = str(error).partition("\n")[0]
     return shorten(line.partition(": ")[2] or line, 300)
 
 
+class _Processes:
+    """Playwright's driver and its browsers. All the targets of a run share them, since each takes seconds to start."""
+
+    def __init__(self) -> None:
+        self.users: set[Chromium] = set()
+        self.starting = asyncio.Lock()
+        self.playwright: Playwright | None = None
+        self.browsers: dict[tuple[str, bool], Browser] = {}  # by path, and whether it is headless
+
+
+_PROCESSES: dict[asyncio.AbstractEventLoop, _Processes] = {}
+
+
 class Chromium:
-    """The browser's process, started on first use."""
+    """One target's use of a browser, which is started on first use and ends with its last user."""
 
     def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
         self._settings = settings
         self._folder = folder
-        self._playwright: Playwright | None = None
-        self._browser: Browser | None = None
-        self._starting = asyncio.Lock()
 
     async def running(self) -> Browser:
         """Starts it, or starts it again after a crash."""
-        async with self._starting:
-            if self._browser and self._browser.is_connected():
-                return self._browser
-            self._playwright = self._playwright or await async_playwright().start()
-            chromium = self._playwright.chromium
+        shared = _PROCESSES.setdefault(asyncio.get_running_loop(), _Processes())
+        shared.users.add(self)
+        async with shared.starting:
+            shared.playwright = shared.playwright or await async_playwright().start()
+            chromium = shared.playwright.chromium
             path = find_browser(chromium.executable_path, self._settings.get("executable"), self._folder)
-            is_headless = self._settings.get("headless", True)
-            try:
-                # Ctrl-C is ours to handle. The driver ends the browser when this process has gone.
-                self._browser = await chromium.launch(
-                    executable_path=path, headless=is_headless, args=_ARGUMENTS, handle_sigint=False
-                )
-            except Error as error:
-                cure = "" if is_headless else " A visible browser needs a display."
-                raise SetupError(f"{path} did not start: {first_line(error)}.{cure}") from None
-            return self._browser
+            key = (path, self._settings.get("headless", True))
+            if key not in shared.browsers or not shared.browsers[key].is_connected():
+                shared.browsers[key] = await _launch(chromium, *key)
+            return shared.browsers[key]
 
     async def close(self) -> None:
-        if self._playwright:
-            playwright, self._playwright = self._playwright, None
-            await playwright.stop()
+        loop = asyncio.get_running_loop()
+        if shared := _PROCESSES.get(loop):
+            shared.users.discard(self)
+            if not shared.users:
+                del _PROCESSES[loop]
+                if shared.playwright:
+                    await shared.playwright.stop()
+
+
+async def _launch(chromium: BrowserType, path: str, is_headless: bool) -> Browser:
+    try:
+        # Ctrl-C is ours to handle. The driver ends the browser when this process has gone.
+        return await chromium.launch(executable_path=path, headless=is_headless, args=_ARGUMENTS, handle_sigint=False)
+    except Error as error:
+        cure = "" if is_headless else " A visible browser needs a display."
+        raise SetupError(f"{path} did not start: {first_line(error)}.{cure}") from None

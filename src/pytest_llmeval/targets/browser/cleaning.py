@@ -40,6 +40,11 @@ def is_same_message(copied: str, shown: str) -> bool:
     return (ours - everything).total() <= 0.03 * ours.total() and (theirs - ours).total() <= 0.1 * ours.total() + 3
 
 
+def has_grown(taken: str, shown: str) -> bool:
+    """By letters alone, since half-drawn Markdown loses its marks."""
+    return letters(shown) != letters(taken) and letters(shown).startswith(letters(taken))
+
+
 def _pairs(text: str) -> list[str]:
     """Within words, so that markup between them makes no difference."""
     return [word[index : index + 2] for word in re.findall(r"[^\W_]+", text.casefold()) for index in range(len(word))]

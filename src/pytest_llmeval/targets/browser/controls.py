@@ -15,11 +15,13 @@ from .tab import call, element, is_navigation
 
 _T = TypeVar("_T")
 POLL = 0.05
+SLOW_POLL = 0.25  # for a wait that has become long anyway
+_LONG = 5.0
 
 
 async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T | None:
     """The probe's first true result, or None when the time is up."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while True:
         try:
             if found := await probe():
@@ -27,9 +29,10 @@ async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T 
         except Error as error:
             if not is_navigation(error):
                 raise
-        if time.monotonic() >= deadline:
+        waited = time.monotonic() - started
+        if waited >= seconds:
             return None
-        await asyncio.sleep(POLL)
+        await asyncio.sleep(POLL if waited < _LONG else SLOW_POLL)
 
 
 async def matches(frame: Frame, selector: str, setting: str) -> list[ElementHandle]:

@@ -1,17 +1,23 @@
-"""Decides from successive looks at a page whether its reply has ended."""
+"""Decides from successive looks at a page whether its reply has ended.
+
+A wait ends early only on evidence. A page that is merely quiet is given `settle` seconds.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .controls import POLL, SLOW_POLL
+from .site import Site
 from .traffic import Traffic
 
-# Seconds of unchanged text that confirm a sign, and that confirm that no reply is coming.
-_CONFIRM, _CONFIRM_NOTHING = 0.25, 1.5
-# How long after a sign has gone the first text may come. Typing dots say nothing about the end.
-_GRACE = {"strong": 0.4, "lock": 0.0, "button": 0.0}
-# A page may draw its last words just after a sign has gone. More changes than this show that the sign came early.
+_CONFIRM = 0.25  # seconds of unchanged text that confirm the evidence
+_CONFIRM_NOTHING = 1.5  # and that confirm that no reply is coming
+# A page may draw its words just after a stop button has gone: this much later, and in this many steps.
+_LATE_SECONDS = 0.4
 _LATE_CHANGES = 2
+# Kinds of sign that some pages keep up to the last word, and others drop at the first. See page/signs.js.
+_UNCERTAIN = ("busy", "lock", "button", "cursor")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,6 +25,7 @@ class Look:
     """What page/watch.js sees."""
 
     tick: int = 0
+    taken_at: float = 0  # by the browser's clock, in milliseconds
     text: str = ""
     has_code: bool = False
     doubt: list[list[str]] = field(default_factory=list)  # selector and text of each possible reply
@@ -26,19 +33,20 @@ class Look:
     other_prompt: str = ""  # shown as the user's message in place of ours
     error: str = ""
     signs: dict[str, str] = field(default_factory=dict)  # what shows that the page is busy, by kind
-    saw_strong: bool = False
+    seen_signs: list[str] = field(default_factory=list)  # the kinds that have shown, if only between two looks
     is_scheduled: bool = True  # a timer is due
-    is_connected: bool = False  # a socket or a worker could bring more
+    has_new_timer: bool = False  # one that was set since the prompt was sent
+    is_connected: bool = False  # a socket, a worker or another frame could bring more
     was_dropped: bool = False
     is_walled: bool = False
+    earlier_reply_grew: bool = False
 
 
 @dataclass(slots=True)
 class _Sign:
-    """The history of one kind of busy sign during a reply."""
+    """One kind of busy sign, or one stream, since it last came up."""
 
-    is_on: bool = True
-    off_at: float = 0.0
+    off_at: float | None = None
     changes_during: int = 0
     changes_after: int = 0
 
@@ -46,58 +54,130 @@ class _Sign:
 class Ending:
     """The wait for one reply. It is given each look at the page, and says when to stop."""
 
-    def __init__(self, traffic: Traffic, settle: float, now: float) -> None:
-        self._traffic, self._settle = traffic, settle
+    def __init__(self, site: Site, traffic: Traffic, now: float) -> None:
+        self._site = site
+        self._traffic = traffic
         self._signs: dict[str, _Sign] = {}
         self._content: object = ("", [])
         self._first_text_at: float | None = None
-        self._restless_at = self.changed_at = now
+        self._restless_at = now
+        self._ends_at: float | None = None  # when the wait ends, unless the page does something
+        self.changed_at = now
+        self.has_evidence = False
         self.waiting_for = "the reply"
 
-    def has_ended(self, look: Look, now: float) -> bool:
+    def has_ended(self, look: Look, asked_at: float, now: float) -> bool:
+        """The look was taken at some moment from `asked_at` to `now`, which are far apart on a busy machine."""
         self._note(look, now)
-        trusted = {kind for kind, sign in self._signs.items() if self._marks_the_end(kind, sign)}
-        is_over = bool(trusted & _GRACE.keys())
-        # A send button may stay disabled just because the input is empty.
-        holding = [name for kind, name in look.signs.items() if kind == "strong" or not (is_over or kind == "button")]
-        if holding:
-            self.waiting_for = f"the busy sign {holding[0]} to go. If that is no busy sign, set `busy`"
+        self._ends_at = self._due_at(look)
+        if self._ends_at is None or asked_at < self._ends_at:
             return False
-        is_open = self._traffic.is_answering or self._traffic.is_streaming
-        if is_open and not is_over:
+        self._learn()
+        return True
+
+    def pause(self, now: float) -> float:
+        """Seconds until the next look."""
+        if self._ends_at is None:
+            return POLL
+        has_been_quiet = now - self._restless_at > 1
+        return min(SLOW_POLL if has_been_quiet else POLL, self._ends_at - now)
+
+    def _due_at(self, look: Look) -> float | None:
+        traffic, settle = self._traffic, self._site.settle
+        ended = [kind for kind in self._signs if self._marks_the_end(kind)]
+        is_overruled = any(kind == "stop" or kind in _UNCERTAIN for kind in ended)
+        self.has_evidence = False
+        for kind, name in look.signs.items():
+            # A send button may stay disabled just because the input is empty.
+            if kind in ("stop", "busy") or not (is_overruled or kind == "button"):
+                self.waiting_for = f"the busy sign {name} to go. If that is no busy sign, set `busy`"
+                return None
+        if (traffic.is_answering or traffic.streams) and not is_overruled:
             self.waiting_for = "the page's response to end. If it stays open after a reply, set `busy`"
-            return False
-        quiet = now - self._restless_at
-        is_idle = self._traffic.is_idle and not (look.is_scheduled or look.is_connected)
+            return None
         if not (look.text or look.doubt):
             self.waiting_for = "a reply. If the screenshot shows one, set `reply`"
-            has_worked = "strong" in self._signs and quiet >= self._settle
-            return has_worked or (quiet >= _CONFIRM_NOTHING and (is_idle or bool(look.error)))
-        self.waiting_for = f"the text to stay the same for {self._settle:g} s (`settle`)"
-        has_sign = bool(trusted) and not self._traffic.is_answering
-        return quiet >= (min(_CONFIRM, self._settle) if has_sign or is_idle else self._settle)
+            return self._due_with_no_text(look)
+        self.waiting_for = f"the text to stay the same for {settle:g} s (`settle`)"
+        evidence_at = self._evidence_at(look, ended)
+        if evidence_at is None:
+            return self._restless_at + settle
+        self.has_evidence = True
+        return max(evidence_at, self.changed_at) + min(_CONFIRM, settle)
+
+    def _due_with_no_text(self, look: Look) -> float | None:
+        if look.error or self._is_idle(look):
+            return self._restless_at + _CONFIRM_NOTHING
+        if "stop" in self._signs or "busy" in self._signs:
+            return self._restless_at + self._site.settle
+        return None
+
+    def _evidence_at(self, look: Look, ended: list[str]) -> float | None:
+        """When the page showed that the reply is whole, if it has and nothing speaks against it."""
+        traffic = self._traffic
+        if self._site.has_ended_early or traffic.is_answering or look.signs.keys() - {"button"}:
+            return None
+        may_go_on = look.has_new_timer or traffic.is_loading
+        if "stop" in ended and not (may_go_on and self._signs["stop"].changes_after):
+            return self._signs["stop"].off_at
+        if may_go_on:
+            return None
+        if ended or (traffic.is_answered and (self._is_idle(look) or self._was_released_by_the_response(look))):
+            return self._restless_at
+        return None
+
+    def _is_idle(self, look: Look) -> bool:
+        return self._traffic.is_idle and not (look.is_scheduled or look.is_connected)
+
+    def _was_released_by_the_response(self, look: Look) -> bool:
+        """Only the prompt's own response can have brought the text, and the page then took prompts again."""
+        if look.is_connected or not self._traffic.has_only_the_prompt:
+            return False
+        return any(self._went_with_the_text(kind) for kind in _UNCERTAIN if kind in self._signs)
+
+    def _marks_the_end(self, kind: str) -> bool:
+        sign = self._signs[kind]
+        if kind == "waiting" or sign.off_at is None or self._first_text_at is None:
+            return False
+        if kind == "stop":
+            return self._first_text_at <= sign.off_at + _LATE_SECONDS and sign.changes_after <= _LATE_CHANGES
+        if kind in self._site.lasting_signs and self._went_with_the_text(kind):
+            return True
+        # The text began and grew under it, and has at most been drawn once more since. A cursor follows the text.
+        return sign.changes_during >= (1 if kind == "cursor" else 2) and sign.changes_after <= 1
+
+    def _went_with_the_text(self, kind: str) -> bool:
+        off_at = self._signs[kind].off_at
+        return off_at is not None and self.changed_at <= off_at
 
     def _note(self, look: Look, now: float) -> None:
-        has_changed, self._content = self._content != (look.text, look.doubt), (look.text, look.doubt)
+        content = (look.text, look.doubt)
+        has_changed = content != self._content
+        self._content = content
         if has_changed:
             self._restless_at = self.changed_at = now
             self._first_text_at = self._first_text_at or now
-        on = {*look.signs, *(["stream"] if self._traffic.is_streaming else [])}
-        for kind in (*on, *(["strong"] if look.saw_strong else [])):
+        for kind in look.seen_signs:
             self._signs.setdefault(kind, _Sign())
+        showing = {*look.signs, *(f"stream {number}" for number in self._traffic.streams)}
+        for kind in showing:
+            if kind not in self._signs or self._signs[kind].off_at is not None:
+                self._signs[kind] = _Sign()
         for kind, sign in self._signs.items():
-            if kind in on:
+            if kind in showing:
                 sign.changes_during += has_changed
-                sign.changes_after = 0
-            elif sign.is_on:
+            elif sign.off_at is None:
                 sign.off_at = self._restless_at = now
             else:
                 sign.changes_after += has_changed
-            sign.is_on = kind in on
 
-    def _marks_the_end(self, kind: str, sign: _Sign) -> bool:
-        if sign.is_on or self._first_text_at is None:
-            return False
-        if kind in _GRACE:
-            return self._first_text_at <= sign.off_at + _GRACE[kind] and sign.changes_after <= _LATE_CHANGES
-        return sign.changes_during >= 2 and sign.changes_after <= 1
+    def _learn(self) -> None:
+        """A reply of one piece cannot show whether a sign lasts to the end, so the site keeps what others showed."""
+        kinds = self._signs.keys() & _UNCERTAIN
+        has_lasted = any(self._marks_the_end(kind) for kind in kinds)
+        for kind in kinds:
+            sign = self._signs[kind]
+            if sign.changes_after:
+                self._site.lasting_signs.discard(kind)
+            elif has_lasted and sign.changes_during and sign.off_at is not None:
+                self._site.lasting_signs.add(kind)

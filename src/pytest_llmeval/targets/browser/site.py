@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import shlex
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import CallError
+from ...core.text import shorten
 from ...core.vocabulary import as_list
 
 _LONGEST_PATIENCE = 20.0
+_DEFAULT_SETTLE = 10.0
 
 
 @dataclass(slots=True)
@@ -21,11 +23,19 @@ class Site:
     name: str
     settings: Mapping[str, Any]
     timeout: float
+    notify: Callable[[str], None]
     opening: list[str] | None = None  # the texts of a page that is ready for its first prompt
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=32))  # the latest ones, of any chat
     # As `Turn._try` reads them, with the one that last worked in front.
     ways_to_send: Sequence[str | None] = (None, "Enter", "", "Control+Enter")
     modes_at_first: dict[str, bool] = field(default_factory=dict)  # for each mode pressed: was it on already?
+    lasting_signs: set[str] = field(default_factory=set)  # the kinds of busy sign that have lasted through a reply
+    has_ended_early: bool = False  # a reply grew after it was taken, so the page's signs are no longer believed
+
+    @property
+    def settle(self) -> float:
+        """Seconds of unchanged text that end a reply when nothing shows its end."""
+        return float(self.settings.get("settle", _DEFAULT_SETTLE))
 
     @property
     def patience(self) -> float:
@@ -37,6 +47,22 @@ class Site:
         """The selectors that `new_chat` gives, if it gives any."""
         setting = self.settings.get("new_chat")
         return [] if isinstance(setting, bool) else as_list(setting or None)
+
+    def note_silent_ending(self) -> None:
+        self.notify(
+            f"{self.name}: the end of some replies was inferred from {self.settle:g} s of silence (`settle`), so a "
+            "longer pause would have cut one short. To be certain, set `busy` to what shows until a reply has ended."
+        )
+
+    def note_late_growth(self, prompt: str) -> CallError:
+        """Warns, as the reply may have its verdict already. Returns the error for a case that is still under way."""
+        self.has_ended_early = True
+        message = (
+            f'the reply to "{shorten(prompt)}" grew after it was taken. '
+            "Raise `settle`, or set `busy` to what shows until a reply has ended."
+        )
+        self.notify(f"{self.name}: {message}")
+        return CallError(message)
 
     def login_wall(self) -> CallError:
         return CallError(f"the page asks for a login. Run: llmeval login {shlex.quote(self.name)}")

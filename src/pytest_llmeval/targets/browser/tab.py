@@ -12,10 +12,23 @@ from typing import Any
 
 from playwright.async_api import Browser, Dialog, ElementHandle, Error, Frame, Page
 
+from .chromium import first_line
 from .logins import Login, origin_of
 from .traffic import Traffic
 
-_SCRIPTS = ("activity", "dom", "controls", "signs", "text", "changes", "blocks", "reply", "transcript", "watch")
+_SCRIPTS = (
+    "activity",
+    "dom",
+    "controls",
+    "signs",
+    "text",
+    "changes",
+    "blocks",
+    "reply",
+    "transcript",
+    "taken",
+    "watch",
+)
 _RESTORE_SESSION = """
 for (const [name, value] of Object.entries(%s[location.origin] ?? {})) {
   if (sessionStorage.getItem(name) === null) sessionStorage.setItem(name, value);
@@ -41,7 +54,11 @@ async def element(frame: Frame, name: str, argument: object = None) -> ElementHa
 def is_navigation(error: Error) -> bool:
     """The document went away under a call, and the next one may do."""
     signs = ("context was destroyed", "detached", "Cannot find context", "not attached", "navigat", "of undefined")
-    return any(sign in error.message for sign in signs)
+    return any(sign in first_line(error) for sign in signs)
+
+
+def has_crashed(error: Exception) -> bool:
+    return first_line(error).startswith(("Target crashed", "Page crashed"))
 
 
 class Tab:

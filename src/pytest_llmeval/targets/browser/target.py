@@ -16,7 +16,7 @@ from .chat import Chat
 from .chromium import Chromium, first_line
 from .logins import Login, login_path
 from .site import Site
-from .tab import Tab
+from .tab import Tab, has_crashed
 
 # For loading the page and capturing the reply, on top of the wait. It catches a page that has frozen.
 _SPARE_SECONDS = 20
@@ -31,12 +31,12 @@ class BrowserTarget(Target):
     def __init__(self, setup: TargetSetup) -> None:
         if urlsplit(setup.settings["url"]).scheme not in ("http", "https", "file"):
             raise SetupError(f"the address {setup.settings['url']!r} must start with http:// or https://.")
-        self._site = Site(setup.name, setup.settings, setup.timeout)
+        self._site = Site(setup.name, setup.settings, setup.timeout, setup.notify)
         self._secrets = setup.secrets
         self._chromium = Chromium(setup.settings, setup.folder)
         self._login_path = login_path(setup.settings)
         self._login = Login.load(self._login_path)
-        self._spare_tabs: list[Tab] = []
+        self._finished: list[Chat] = []  # their tabs are free to be used again
         self._learn_tokens()
 
     async def open(self) -> None:
@@ -53,7 +53,7 @@ class BrowserTarget(Target):
         # The earlier turns came from the cache, or their page was lost.
         if chat is None or chat.said != earlier:
             if chat:
-                self._spare_tabs.append(chat.tab)
+                self._finished.append(chat)
             chat = Chat(self._site, await self._tab())
         try:
             reply = await self._play(chat, earlier, request, state)
@@ -62,7 +62,8 @@ class BrowserTarget(Target):
             await chat.tab.close()
             raise failure from None
         except asyncio.CancelledError:
-            self._spare_tabs.append(chat.tab)
+            chat.turn = None
+            self._finished.append(chat)
             raise
         state.values["chat"] = chat
         state.on_close[:] = [functools.partial(self._release, state)]
@@ -84,11 +85,12 @@ class BrowserTarget(Target):
         return Reply(text, latency_ms=round(seconds * 1000, 1))
 
     async def _tab(self) -> Tab:
-        while self._spare_tabs:
-            tab = self._spare_tabs.pop()
-            if await tab.wipe():
-                return tab
-            await tab.close()
+        while self._finished:
+            chat = self._finished.pop()
+            await chat.take_last_look()
+            if await chat.tab.wipe():
+                return chat.tab
+            await chat.tab.close()
         try:
             return await Tab.open(await self._chromium.running(), self._login)
         except Error as error:
@@ -96,7 +98,7 @@ class BrowserTarget(Target):
 
     async def _release(self, state: ChatState) -> None:
         if chat := state.values.pop("chat", None):
-            self._spare_tabs.append(chat.tab)
+            self._finished.append(chat)
 
     async def _renew_login(self, tab: Tab) -> None:
         if self._login.cookies and self._login.renew(await tab.page.context.cookies()):
@@ -114,7 +116,7 @@ class BrowserTarget(Target):
             message, fault = str(error), error.fault
         elif isinstance(error, TimeoutError) and not tab.has_crashed:
             message, fault = "timed out: the page has stopped responding.", Fault.TIMEOUT
-        elif tab.has_crashed or tab.page.is_closed() or "crash" in str(error):
+        elif tab.has_crashed or tab.page.is_closed() or has_crashed(error):
             message, fault = "the page crashed or was closed.", Fault.TRANSIENT
         else:
             message, fault = f"the browser failed: {first_line(error)}", Fault.TRANSIENT
@@ -129,4 +131,6 @@ class BrowserTarget(Target):
         return super().how_to_accept(need)
 
     async def close(self) -> None:
+        for chat in self._finished:
+            await chat.tab.close()  # the browser may go on for another target
         await self._chromium.close()

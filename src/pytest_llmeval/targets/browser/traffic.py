@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ class _Exchange:
 
     has_prompt: bool
     status: int | None = None
+    answered_at: float = math.inf  # by the browser's clock, in milliseconds
     is_stream: bool = False  # its response has begun, and has no set length
     is_events: bool = False
     is_open: bool = True
@@ -79,12 +81,26 @@ class Traffic:
         return self.has_prompt and all(exchange.status is None for exchange in exchanges)
 
     @property
+    def first_answered_at(self) -> float:
+        return min((exchange.answered_at for exchange in self._turn), default=math.inf)
+
+    @property
     def is_answering(self) -> bool:
         return any(one.is_open and (one.status is None or one.is_stream) for one in self._carriers)
 
     @property
-    def is_streaming(self) -> bool:
-        return any(exchange.is_open and exchange.is_stream for exchange in self._turn)
+    def is_answered(self) -> bool:
+        return self.has_prompt and not any(exchange.is_open for exchange in self._carriers)
+
+    @property
+    def has_only_the_prompt(self) -> bool:
+        """No other request is open, or has been made in this step."""
+        return self.is_idle and self._carriers == self._turn
+
+    @property
+    def streams(self) -> list[int]:
+        """A number for each response of this step that is still arriving."""
+        return [number for number, exchange in enumerate(self._turn) if exchange.is_open and exchange.is_stream]
 
     def failure(self) -> CallError | None:
         """Another request may carry the prompt too, for a title or a log, so one refusal among them says nothing."""
@@ -112,7 +128,9 @@ class Traffic:
     def _on_response(self, response: Response) -> None:
         if exchange := self._open.get(response.request):
             kind = response.headers.get("content-type", "")
+            timing = response.request.timing
             exchange.status = response.status
+            exchange.answered_at = timing["startTime"] + timing["responseStart"]
             exchange.is_events = "event-stream" in kind or "ndjson" in kind
             exchange.is_stream = response.status == 200 and "content-length" not in response.headers
 

@@ -6,20 +6,18 @@ import asyncio
 import dataclasses
 import re
 import time
-from collections import deque
 from typing import Any
 
 from playwright.async_api import ElementHandle, Error, Frame
 
 from ...core.errors import CallError, Fault
 from ...core.text import shorten
-from .cleaning import cleaned, is_same_message
+from .cleaning import cleaned, has_grown, is_same_message
 from .controls import POLL, control, matches, poll, press
 from .ending import Ending, Look
 from .site import Site
 from .tab import Tab, call, element, is_navigation
 
-DEFAULT_SETTLE = 10.0
 _KEY = re.compile(r"((Control|Shift|Alt|Meta|ControlOrMeta)\+)*Enter")
 _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 
@@ -27,20 +25,23 @@ _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 class Turn:
     """One exchange on a page: it types and sends the prompt, waits for the reply and captures it."""
 
-    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str) -> None:
+    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str, earlier_prompt: str) -> None:
         self._site = site
         self._settings = site.settings
         self._traffic = tab.traffic
         self._frame = frame
         self._prompt = prompt.replace("\r\n", "\n")
+        self._earlier_prompt = earlier_prompt
         busy = self._settings.get("busy")
         self._watch: dict[str, Any] = {
             "prompt": self._prompt,
             "greetings": site.opening or [],
             "busy": None if busy is True else busy,
+            "settle": site.settle,
         }
         self._sent_at = time.monotonic()
         self._look = Look()
+        self._unanswered: list[Look] = []  # the looks at which no response had come, as far as we knew
 
     @property
     def partial(self) -> str:
@@ -99,41 +100,60 @@ class Turn:
 
     async def reply(self) -> tuple[str, float]:
         """The text, and the seconds from sending to its last change."""
-        ending = Ending(self._traffic, self._settings.get("settle", DEFAULT_SETTLE), self._sent_at)
-        unanswered: deque[int] = deque([0], maxlen=4)
+        ending = Ending(self._site, self._traffic, self._sent_at)
         while True:
-            # What stood on the page before any response is not from the bot. Our news of responses lags a little.
-            look, now = await self._looked(unanswered[0]), time.monotonic()
+            asked_at = time.monotonic()
+            look = await self._looked()
+            now = time.monotonic()
             if look:
                 self._look = look
                 if self._traffic.is_unanswered and not look.is_connected:
-                    unanswered.append(look.tick)
-                has_ended = ending.has_ended(look, now)
+                    self._unanswered.append(look)
+                has_ended = ending.has_ended(look, asked_at, now)
                 self._raise_for_trouble(is_over=has_ended or now - ending.changed_at > 1)
                 if has_ended:
-                    return await self._captured(), ending.changed_at - self._sent_at
+                    break
             else:
-                unanswered.extend([0] * 4)
+                self._unanswered.clear()
             if now - self._sent_at > self._site.timeout:
                 raise CallError(
                     f"timed out after {self._site.timeout:g} s (--llm-timeout), waiting for {ending.waiting_for}.",
                     Fault.TIMEOUT,
                 )
-            await asyncio.sleep(POLL)
+            await asyncio.sleep(ending.pause(now) if look else POLL)
+        text = await self._captured()
+        if not ending.has_evidence:
+            self._site.note_silent_ending()
+        return text, ending.changed_at - self._sent_at
 
-    async def _looked(self, early_tick: int) -> Look | None:
+    async def raise_if_grown(self) -> None:
+        """Looks at the reply again, after it was taken."""
+        look = await self._looked()
+        if look and has_grown(self._look.text, look.text):
+            self._look = look
+            raise self._site.note_late_growth(self._prompt)
+
+    def _early_tick(self) -> int:
+        """The last look before any response: what stood on the page by then is not from the bot.
+
+        Our news of a response lags, the more so on a busy machine, so the browser's clock decides.
+        """
+        answered_at = self._traffic.first_answered_at
+        return next((look.tick for look in reversed(self._unanswered[:-3]) if look.taken_at < answered_at), 0)
+
+    async def _looked(self) -> Look | None:
         """None while another document loads."""
         frame, reply, busy = self._frame, self._settings.get("reply"), self._watch["busy"]
         try:
             found = await matches(frame, reply, "reply") if reply else None
-            seen = await call(frame, "look", {"matches": found, "earlyTick": early_tick})
+            seen = await call(frame, "look", {"matches": found, "earlyTick": self._early_tick()})
             if seen is None:
                 await frame.wait_for_load_state("domcontentloaded")
                 await call(frame, "begin", {**self._watch, "field": await element(frame, "input")})
                 return None
             look = Look(**seen)
             if busy and await control(frame.page, busy, "busy"):
-                return dataclasses.replace(look, signs={"strong": busy})
+                return dataclasses.replace(look, signs={"stop": busy})
             return look
         except Error as error:
             if is_navigation(error) and not frame.is_detached():
@@ -142,6 +162,8 @@ class Turn:
 
     def _raise_for_trouble(self, *, is_over: bool) -> None:
         look = self._look
+        if look.earlier_reply_grew:
+            raise self._site.note_late_growth(self._earlier_prompt)
         if not is_over:
             return
         if look.is_walled:

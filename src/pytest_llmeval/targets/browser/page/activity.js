@@ -11,22 +11,35 @@ const after = (owner, name, note) => {
   });
 };
 
+// The turn that a timer belongs to. One that an older timer sets, as a clock does, is as old as that.
+let firing = null;
+const currentTurn = () => (firing ? firing.turn : watch?.isSent && watch);
+
 window.setTimeout = new Proxy(window.setTimeout, {
   apply(original, _, [work, delay, ...rest]) {
     if (typeof work !== "function") return original(work, delay, ...rest);
-    const id = original(() => (activity.timers.delete(id), work.apply(window, rest)), delay);
-    activity.timers.set(id, { due: performance.now() + (Number(delay) || 0) });
+    const timer = { due: performance.now() + (Number(delay) || 0), turn: currentTurn() };
+    const id = original(() => {
+      activity.timers.delete(id);
+      firing = timer;
+      try {
+        work.apply(window, rest);
+      } finally {
+        firing = null;
+      }
+    }, delay);
+    activity.timers.set(id, timer);
     return id;
   },
 });
-after(window, "setInterval", (id) => activity.timers.set(id, { due: 0, repeats: true }));
+after(window, "setInterval", (id) => activity.timers.set(id, { due: 0, repeats: true, turn: currentTurn() }));
 after(window, "clearTimeout", (_, [id]) => activity.timers.delete(id));
 after(window, "clearInterval", (_, [id]) => activity.timers.delete(id));
 after(window, "requestAnimationFrame", () => (activity.frameAt = performance.now()));
 
 const inUse = new WeakSet(); // sockets that have carried something since the prompt was typed
 after(WebSocket.prototype, "send", (_, __, socket) => watch && inUse.add(socket));
-for (const name of ["WebSocket", "Worker", "SharedWorker"].filter((name) => window[name])) {
+for (const name of ["WebSocket", "Worker", "SharedWorker", "RTCPeerConnection"].filter((name) => window[name])) {
   window[name] = new Proxy(window[name], {
     construct(original, given, subclass) {
       const channel = Reflect.construct(original, given, subclass);
@@ -39,6 +52,13 @@ for (const name of ["WebSocket", "Worker", "SharedWorker"].filter((name) => wind
       return channel;
     },
   });
+}
+
+// A widget in a frame may be handed its reply by the page around it.
+addEventListener("message", ({ source }) => watch?.isSent && source !== window && activity.channels.add(window));
+
+function hasNewTimer(turn, withinMs) {
+  return [...activity.timers.values()].some((timer) => timer.turn === turn && timer.due < performance.now() + withinMs);
 }
 
 function isScheduled(withinMs) {

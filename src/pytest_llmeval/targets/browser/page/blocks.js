@@ -51,7 +51,7 @@ class Blocks {
   }
 
   errors() {
-    const shown = this.others.map(({ node }) => errorAround(node, parentOf(this.ownLine(parentOf(node)).at(-1) ?? node)));
+    const shown = this.others.map(({ node }) => errorAround(node, parentOf(this.ownLine(parentOf(node)).at(-1) ?? node), this.watch.prompt));
     return outermost([...new Set(shown.filter(Boolean))]).map(textOf).join(" ");
   }
 

@@ -16,7 +16,7 @@ function tally(keys) {
 class Changes {
   // `keys` stands in for the texts of a document that sending the prompt has replaced.
   constructor(keys) {
-    this.before = keys?.map((key) => ({ key })) ?? pageTexts().map((node) => ({ node, key: keyOf(node) }));
+    this.before = keys?.map((key) => ({ key })) ?? pageTexts().map((node) => ({ node, key: keyOf(node), parent: parentOf(node) }));
     this.oldElements = new WeakSet(keys ? [document.documentElement, document.body] : allElements());
     this.tick = 0;
     this.births = new WeakMap();
@@ -28,9 +28,14 @@ class Changes {
     this.tick++;
     const texts = pageTexts();
     const present = new Set(texts);
-    const stayed = new Set(this.before.filter(({ node, key }) => present.has(node) && keyOf(node) === key).map(({ node }) => node));
-    const gone = this.before.filter(({ node }) => !stayed.has(node)).map(({ key }) => key);
-    const nodes = withoutRedrawn(texts.filter((node) => !stayed.has(node)), gone);
+    // A node that was given another text is new from then on, even if its old words come back.
+    for (const old of this.before) old.wasRewritten ||= present.has(old.node) && keyOf(old.node) !== old.key;
+    const stayed = new Set(this.before.filter(({ node, wasRewritten }) => present.has(node) && !wasRewritten).map(({ node }) => node));
+    const gone = this.before.filter(({ node }) => !stayed.has(node));
+    const changed = texts.filter((node) => !stayed.has(node));
+    const nodes = withoutRedrawn(changed, gone.map(({ key }) => key));
+    const isNew = new Set(nodes);
+    this.noteReuse(gone, changed.filter((node) => !isNew.has(node)));
     const [had, has] = [tally(this.last.map(({ text }) => text)), tally(nodes.map((node) => node.data))];
     const bornBefore = new Map(this.last.map(({ text, born }) => [text, born]));
     this.last = nodes.map((node) => {
@@ -42,6 +47,19 @@ class Changes {
       return { node, text, born };
     });
     return this.last;
+  }
+
+  // A list with its newest message first may keep its elements and move the texts down. Those elements are as good as new.
+  noteReuse(gone, redrawn) {
+    const movedTo = new Map(redrawn.map((node) => [keyOf(node), parentOf(node)]));
+    for (const { key, parent } of gone) {
+      const home = movedTo.get(key);
+      if (!home || !parent?.isConnected || !this.oldElements.has(parent)) continue;
+      const list = commonAncestor(parent, home);
+      const [left, entered] = [parent, home].map((el) => lineage(el, list));
+      if (left.length !== entered.length || left.at(-1)?.localName !== entered.at(-1)?.localName) continue;
+      for (const el of left.length ? [left.at(-1), ...allElements(left.at(-1))] : []) this.oldElements.delete(el);
+    }
   }
 }
 

@@ -79,12 +79,15 @@ function isInOtherForm(field) {
   return visible("input").some((el) => isWithField(el) && asksForAddress(el)) || visible(BUTTONS).some(isSignUp);
 }
 
+// A wrapper with the role of a text box takes no text itself.
+const takesText = (el) => el.matches("textarea, input") || el.isContentEditable;
+
 // The fields that may be the chat's input, the likeliest first.
 function findInputs() {
   const passwords = visible("input[type=password]");
   const isInLogin = (field) => passwords.some((password) => (password.form ? password.form === field.form : field.matches("input") && gap(password, field) < 120));
   const isBehindLogin = (field) => isLoginWall() && !isOnTop(field);
-  const fields = outermost(visible(FIELDS)).filter((field) => !isDisabled(field) && !isInLogin(field) && !isBehindLogin(field) && !isInOtherForm(field));
+  const fields = outermost(visible(FIELDS).filter(takesText)).filter((field) => !isDisabled(field) && !isInLogin(field) && !isBehindLogin(field) && !isInOtherForm(field));
   const isWalled = asksForLogin();
   return fields
     .map((field) => ({ field, score: scoreOf(field) }))
@@ -97,8 +100,10 @@ function asksForLogin() {
 }
 
 // A login form that has taken the page over, as opposed to a link that offers one.
+// A chat may be a dialog too, and its messages may speak of logging in.
 function isLoginWall() {
-  return visible("input[type=password]").length > 0 || visible(DIALOGS).some((el) => LOG_IN.test(textOf(el)));
+  const isTheChat = (el) => holds(el, watch?.field) || allElements(el).some((one) => one.matches("textarea, [role=log], [contenteditable]"));
+  return visible("input[type=password]").length > 0 || visible(DIALOGS).some((el) => LOG_IN.test(textOf(el)) && !isTheChat(el));
 }
 
 function findButton(kind) {

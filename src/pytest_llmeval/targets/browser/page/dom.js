@@ -102,3 +102,15 @@ function selectorOf(el) {
   };
   return /[[#.]/.test(own(el)) || !parentOf(el) ? own(el) : `${own(parentOf(el))} > ${own(el)}`;
 }
+
+// Selectors for elements that may look alike, each with a class that tells it from the others.
+function distinctSelectors(elements) {
+  const selectors = elements.map(selectorOf);
+  const classesAround = (el) => lineage(el, document.body).flatMap((node) => [...node.classList]).filter((name) => /^[a-z][\w-]*$/i.test(name));
+  return elements.map((el, index) => {
+    const twins = elements.filter((other, place) => other !== el && selectors[place] === selectors[index]);
+    const own = twins.length && classesAround(el).find((name) => twins.every((twin) => !classesAround(twin).includes(name)));
+    if (!own) return selectors[index];
+    return el.classList.contains(own) ? `${selectors[index]}.${own}` : `.${own} ${selectors[index]}`;
+  });
+}

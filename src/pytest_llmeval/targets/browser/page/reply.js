@@ -38,9 +38,9 @@ class Reading extends Blocks {
     const minor = blocks.filter((block) => this.isMinor(block, normalSize));
     const prefer = (test) => (blocks = blocks.some(test) ? blocks.filter(test) : blocks);
     // Alone, a label is the reply only where it stands as the prompt does in the echo: "10:32" can be an answer.
-    blocks = blocks.filter((block) => (minor.includes(block) ? block.role === "bot" && block.isProse : !block.isLabel || this.mirrorsEcho(block)));
+    blocks = blocks.filter((block) => (minor.includes(block) ? block.role === "bot" && block.isProse : !block.isLabel || this.mirrorsEcho(block) || this.fillsBotsBubble(block)));
     prefer((block) => !minor.includes(block));
-    prefer((block) => !block.isLabel);
+    prefer((block) => !block.isLabel || this.isLikeAnotherBubble(block, blocks));
     prefer((block) => !isPrompt(block));
     prefer((block) => !greetings.includes(block.text));
     prefer((block) => block.role === "bot");
@@ -72,6 +72,24 @@ class Reading extends Blocks {
     return Boolean(isAlike) && !isName && (inner.classList[0] === model.classList[0] || (block.line.length === 1 && this.isBubble(block)));
   }
 
+  // A time that is all that the bot's own bubble holds, in the size of the prompt.
+  fillsBotsBubble({ el, inner, text, texts, line }) {
+    if (!this.echo || inner !== el || roleIn([el]) !== "bot" || !STAMP.test(text) || this.mirrorsLabel(texts[0].node)) return false;
+    return fontSize(el) === fontSize(parentOf(this.echo.texts[0].node)) && textsIn(line.at(-1), isFurniture).length === texts.length;
+  }
+
+  // Drawn as another message of this reply is, with classes that say so.
+  isLikeAnotherBubble(block, blocks) {
+    const isTwin = (other) => !other.isLabel && kindOf(other.el) === kindOf(block.el) && other.line.at(-1) !== block.line.at(-1);
+    return block.el.classList.length > 0 && blocks.some(isTwin);
+  }
+
+  // Several of the bot's messages, whose wrappers may differ by their place in the group.
+  areBotsBubbles(blocks) {
+    const isOwnMessage = new Set(blocks.map(({ line }) => line.at(-1))).size === blocks.length;
+    return isOwnMessage && blocks.every(({ el, role }) => role === "bot" && el.classList.length && kindOf(el) === kindOf(blocks[0].el));
+  }
+
   automatic(earlyTick) {
     const blocks = this.candidates(earlyTick);
     if (!blocks.length) return {};
@@ -81,7 +99,10 @@ class Reading extends Blocks {
     const isOneDocument = this.ownLine(around).some((el) => isNamed(el, /markdown|prose/));
     const isAnswerBox = ({ role, line }) => role === "bot" || line.some((el) => el.matches("output") || isNamed(el, /^out$|(^| )(output|result)$/));
     const isUnanchored = !this.echo && !blocks.every(isAnswerBox) && (blocks.length > 1 || this.isOld(blocks[0].el)) && !blocks.every((block) => this.watch.hasGrown(block));
-    if ((kinds.size > 1 && !isOneDocument) || isUnanchored) return { doubt: blocks.map(({ el, text }) => [selectorOf(el), text]) };
+    if ((kinds.size > 1 && !isOneDocument && !this.areBotsBubbles(blocks)) || isUnanchored) {
+      const selectors = distinctSelectors(blocks.map(({ el }) => el));
+      return { doubt: blocks.map(({ text }, index) => [selectors[index], text]) };
+    }
     return this.result(blocks.map(({ el }) => el), blocks.flatMap(({ texts }) => texts.map(({ node }) => node)));
   }
 
@@ -100,7 +121,21 @@ class Reading extends Blocks {
     return found.text ? found : { text: values.at(-1) };
   }
 
-  result(parts, nodes) {
+  // Where the newest message comes first in the document, so does the last bubble of a reply.
+  inOrderSaid(parts) {
+    if (parts.length < 2) return parts;
+    const list = parts.reduce(commonAncestor);
+    const messages = [...new Set(parts.map((part) => lineage(part, list).at(-1)))];
+    const textsOf = (message) => this.others.filter(({ node }) => holds(message, node));
+    const [first, last] = [textsOf(messages[0]), textsOf(messages.at(-1))];
+    const finishedAt = (texts) => Math.max(...texts.map(({ born }) => born));
+    const isAboveEcho = this.echo && holds(list, this.echo.el) && this.fresh.indexOf(last[0]) < this.fresh.indexOf(this.echo.texts[0]);
+    const isReversed = styleOf(list).flexDirection === "column-reverse" || (isAboveEcho && finishedAt(first) >= finishedAt(last));
+    return isReversed ? messages.toReversed().flatMap((message) => parts.filter((part) => holds(message, part))) : parts;
+  }
+
+  result(found, nodes) {
+    const parts = this.inOrderSaid(found);
     const text = rendered(parts, new Set(nodes));
     return { parts, text: this.echo?.named ? text.replace(NAME_AND_COLON, "") : text };
   }

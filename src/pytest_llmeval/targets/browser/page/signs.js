@@ -1,8 +1,10 @@
 // What a page shows while it works, and when it has failed.
 
 const STOP = /^(stop|abort|interrupt)( (generat|respon|stream|answer|task|repl|output)\w*)?$|^cancel (generat|respon)|^[停中终終]止/;
-const WORKING = /(^| )(streaming|generating|running|busy|responding)$/;
-const WAITING = /(^| )(typing|loading|loader|spinner|spin|pending|dots|cursor|caret|blink\w*|animate (pulse|bounce))( indicator)?$/;
+const WORKING = /(^| )(streaming|generating|running|responding)$/;
+const BUSY = /(^| )busy$/;
+const CURSOR_NAME = /(^| )(cursor|caret|stream(ing)? (dot|indicator))$/;
+const WAITING = /(^| )(typing|loading|loader|spinner|spin|pending|dots|blink\w*|animate (pulse|bounce))( indicator)?$/;
 const DOING = "thinking|typing|loading|searching|generating|working|processing|reasoning|researching|analy[sz]ing|writing|reading";
 const BARE_PLACEHOLDER = new RegExp(`^\\P{L}*((\\S+ ){1,2}is )?(${DOING}|please wait|(正在)?(思考|生成|搜[索尋]|[输輸]入)中?)\\P{L}*$`, "iu");
 const LIVE_PLACEHOLDER = new RegExp(
@@ -14,27 +16,39 @@ const ERROR_NAME = /(^| )(error|err|exception|danger|failed|failure)($| (?!bound
 const ERROR_WORDS = /error|fail|went wrong|try again|unavailable|limit|too many|interrupted|(connection|network) lost|disconnected|[错錯][误誤]|失[败敗]|重[试試]/i;
 const TOAST_NAME = /(^| )(toast|snackbar|notification|banner)( |$)/;
 
-// A "strong" sign lasts as long as the reply. A "weak" one, such as typing dots, may go at the first word.
-function signOf(el) {
-  if (el.getAttribute("aria-busy") === "true") return "strong";
-  for (const { name, value } of el.attributes) {
-    const isState = name.startsWith("data-") && (value === "true" ? WORKING.test(inWords(name)) : /stat/.test(name) && WORKING.test(value));
-    if (isState) return "strong";
-  }
-  if (el.matches(BUTTONS)) {
-    const isStop = isLabelled(el, STOP) || /^[■⏹◼]/.test(el.textContent.trim()) || isNamed(el, /(^| )stop( |$)/);
-    if (isStop && !isDisabled(el)) return "strong";
-  }
-  if (isNamed(el, WORKING)) return "strong";
+// The kinds of sign. Only the first is sure to last as long as the reply:
+//   stop     a stop button, or the whole chat marked as running
+//   busy     any other mark of work. A page may drop it at the first word
+//   cursor   stands at the end of a growing text
+//   waiting  typing dots or a spinner, which say nothing about the end
+// The watch adds "lock" and "button", for an input and a send button that are disabled.
+function signOf(el, field) {
+  const states = [...el.attributes].filter(({ name }) => name.startsWith("data-")).map(stateIn);
+  const isMarked = (pattern) => isNamed(el, pattern) || states.some((state) => pattern.test(state));
+  const isButton = el.matches(BUTTONS);
+  if (isButton && !isDisabled(el) && isStopButton(el)) return "stop";
+  if (isMarked(WORKING)) return holds(el, field) ? "stop" : "busy";
+  if (isMarked(BUSY) || el.getAttribute("aria-busy") === "true") return "busy";
+  if (isButton && isDisabled(el) && isWaitingButton(el, states)) return "busy";
   if (el.closest("button") && isNamed(el, /dots|caret|cursor/)) return null; // a menu's icon
-  return isNamed(el, WAITING) || el.matches("progress, [role=progressbar]") ? "weak" : null;
+  if (isNamed(el, CURSOR_NAME)) return "cursor";
+  return isNamed(el, WAITING) || el.matches("progress, [role=progressbar]") ? "waiting" : null;
 }
 
-function busySigns() {
+// Both data-is-streaming="true" and data-state="streaming" end in "streaming".
+function stateIn({ name, value }) {
+  if (value === "true") return inWords(name);
+  return /stat/.test(name) ? value : "";
+}
+
+const isStopButton = (el) => isLabelled(el, STOP) || /^[■⏹◼]/.test(el.textContent.trim()) || isNamed(el, /(^| )stop( |$)/);
+const isWaitingButton = (el, states) => isLabelled(el, BARE_PLACEHOLDER) || states.some((state) => WAITING.test(state));
+
+function busySigns(field) {
   const isSeen = (el) => el.checkVisibility({ visibilityProperty: true, opacityProperty: true });
-  const isEmptyStatus = (el, kind) => kind === "weak" && !isVisible(el);
+  const isEmptyStatus = (el, kind) => (kind === "waiting" || kind === "cursor") && !isVisible(el);
   return allElements()
-    .map((el) => ({ el, kind: signOf(el) }))
+    .map((el) => ({ el, kind: signOf(el, field) }))
     .filter(({ el, kind }) => kind && isSeen(el) && !isEmptyStatus(el, kind) && !el.closest("code"))
     .map((sign) => ({ ...sign, name: selectorOf(sign.el) }));
 }
@@ -51,12 +65,19 @@ function isInRed(el) {
   return red > 120 && Math.max(green, blue) < red * 0.5 && !el.matches("a, strong, b, em, h1, h2, h3, h4");
 }
 
+// A title, a list of chats or a notice may quote the prompt, or its start.
+function withoutPrompt(text, prompt) {
+  const [shown, sent] = [squeezed(text), squeezed(prompt)];
+  const isPiece = letters(sent).startsWith(letters(shown)) || prompt.split("\n").map(squeezed).includes(shown);
+  return isPiece ? "" : shown.replace(sent, "");
+}
+
 // The element that shows this text as an error, if there is one below `top`.
-function errorAround(node, top) {
+function errorAround(node, top, prompt) {
   const line = lineage(parentOf(node), top);
   if (line.some((el) => el.matches("code, .katex-error"))) return null;
   const isMarked = (el) => isNamed(el, ERROR_NAME) || ["status", "state", "type", "role"].some((key) => el.dataset?.[key] === "error");
   const marked = line.find(isMarked);
-  if (marked || !ERROR_WORDS.test(node.data)) return marked;
+  if (marked || !ERROR_WORDS.test(withoutPrompt(node.data, prompt))) return marked;
   return line.find(isToast) ?? line.slice(0, 1).find(isInRed);
 }

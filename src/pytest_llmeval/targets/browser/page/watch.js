@@ -4,31 +4,36 @@ let watch = null;
 
 // The page during one turn: how it stood before the prompt, and what it has done since.
 class Watch {
-  constructor({ field, prompt, keys, greetings, busy }) {
-    Object.assign(this, { field, prompt, greetings, busy, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
+  constructor({ field, prompt, keys, greetings, busy, settle }) {
+    Object.assign(this, { field, prompt, greetings, busy, settle, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
     this.transcripts = new Transcripts(field);
     this.unfolded = new WeakSet();
-    this.signsBefore = tally(busySigns().map(({ kind, name }) => kind + name));
+    this.signsBefore = tally(busySigns(field).map(({ kind, name }) => kind + name));
     const send = field && buttonsFor(field).named;
     this.locks = { lock: field, button: send && !isDisabled(send) ? send : null };
     this.wasWalled = !keys && isLoginWall();
-    this.sawStrong = false;
+    this.seenSigns = new Set();
+    this.earlier = watch && new TakenReply(watch);
     activity.dropped = false;
   }
 
   // The signs that were not there before, by kind.
   signs() {
     if (this.busy === false) return {};
-    if (this.busy) return { strong: CSS.supports(`selector(${this.busy})`) && visible(this.busy).length && this.busy };
+    if (this.busy) return { stop: CSS.supports(`selector(${this.busy})`) && visible(this.busy).length && this.busy };
     const left = new Map(this.signsBefore);
     const isNew = ({ kind, name }) => !(left.get(kind + name) > 0 && left.set(kind + name, left.get(kind + name) - 1));
-    const signs = Object.fromEntries(busySigns().filter(isNew).map(({ kind, name }) => [kind, name]));
+    // A list of chats may show the prompt "Stop" as something to click.
+    const isChatsTitle = ({ el }) => el.closest("nav, aside, li") && essence(el.textContent) === essence(this.prompt);
+    const found = busySigns(this.field).filter((sign) => isNew(sign) && !isChatsTitle(sign));
+    const signs = Object.fromEntries(found.map(({ kind, name }) => [kind, name]));
     const locks = Object.entries(this.locks).filter(([, el]) => el?.isConnected && isDisabled(el));
     return { ...signs, ...Object.fromEntries(locks.map(([kind, el]) => [kind, `${selectorOf(el)}:disabled`])) };
   }
 
   noteSigns() {
-    if (this.isSent && !this.sawStrong) this.sawStrong = Boolean(this.signs().strong);
+    if (!this.isSent || this.seenSigns.has("stop")) return;
+    for (const [kind, name] of Object.entries(this.signs())) if (name) this.seenSigns.add(kind);
   }
 
   hasGrown({ el, text }) {
@@ -52,11 +57,13 @@ class Watch {
     this.unfold(parts);
     const signs = this.signs();
     const isAlone = (node) => squeezed(parentOf(node).textContent) === squeezed(node.data) && !parts.some((part) => holds(part, node) && textOf(part) !== squeezed(node.data));
-    const placeholder = reading.others.find(({ node, text }) => LIVE_PLACEHOLDER.test(squeezed(text)) && isAlone(node));
-    if (this.busy == null && placeholder) signs.weak ||= `"${squeezed(placeholder.text)}"`;
-    if (this.busy == null && CURSOR.test(text)) signs.weak ||= "a cursor";
+    const isTitle = (text) => letters(text) && !withoutPrompt(text, this.prompt);
+    const placeholder = reading.others.find(({ node, text }) => LIVE_PLACEHOLDER.test(squeezed(text)) && !isTitle(text) && isAlone(node));
+    if (this.busy == null && placeholder) signs.waiting ||= `"${squeezed(placeholder.text)}"`;
+    if (this.busy == null && CURSOR.test(text)) signs.cursor ||= "a cursor";
     return {
       tick: this.changes.tick,
+      taken_at: Date.now(),
       text: text.replace(CURSOR, ""),
       has_code: parts.flatMap((part) => textsIn(part)).some((node) => parentOf(node).closest("pre, code")),
       doubt: doubt ?? [],
@@ -64,11 +71,13 @@ class Watch {
       other_prompt: reading.otherPrompt(),
       error: reading.errors(),
       signs: Object.fromEntries(Object.entries(signs).filter(([, name]) => name)),
-      saw_strong: this.sawStrong,
-      is_scheduled: isScheduled(60_000),
+      seen_signs: [...this.seenSigns],
+      is_scheduled: isScheduled(Math.max(60, this.settle) * 1000),
+      has_new_timer: hasNewTimer(this, this.settle * 1000),
       is_connected: activity.channels.size > 0,
       was_dropped: activity.dropped,
       is_walled: !this.wasWalled && isLoginWall(),
+      earlier_reply_grew: Boolean(this.earlier?.hasGrown(reading.echo)),
     };
   }
 
@@ -76,7 +85,7 @@ class Watch {
   reaction(before) {
     const typed = this.field.isConnected && essence(valueOf(this.field)).includes(essence(this.prompt));
     const signs = this.signs();
-    if (!typed || this.sawStrong || signs.strong || signs.lock || signs.button) return "taken";
+    if (!typed || this.seenSigns.has("stop") || this.seenSigns.has("busy") || signs.stop || signs.busy || signs.lock || signs.button) return "taken";
     if (repeatsOf(this.prompt, this.changes.fresh()).length) return "taken";
     return valueOf(this.field) === before ? null : "typed";
   }
@@ -118,7 +127,7 @@ const llmeval = {
   choice: (name) => (findChoices(name).length === 1 ? findChoices(name)[0] : null),
   state: () => ({
     texts: pageTexts().map((node) => squeezed(node.data)),
-    is_busy: busySigns().some(({ kind }) => kind === "strong") || document.readyState !== "complete",
+    is_busy: busySigns().some(({ kind }) => kind === "stop" || kind === "busy") || document.readyState !== "complete",
     is_about_to_act: isAboutToAct(),
     is_live: activity.channels.size > 0 || isScheduled(3000),
   }),

@@ -2,7 +2,8 @@
 
 Rows are asked one at a time. A row's time is the gap between two rows' ends, so it includes the new chat. The first row
 starts the browser and learns the page, and is left out.
-The three apps need tests/integrations/requirements-chatbots.txt.
+With --against, runs of this checkout alternate with runs of another one.
+The apps need tests/integrations/requirements-chatbots.txt.
 """
 
 import argparse
@@ -48,28 +49,45 @@ def page(name):
         yield url, own
 
 
-def measure(name, rows):
-    with page(name) as (url, own), tempfile.TemporaryDirectory() as temporary:
+def run(url, rows, checkout):
+    """For each row, its seconds and those from sending to the last word. Then whether any ended by silence."""
+    with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "conftest.py").write_text(CONFTEST, "utf-8")
         (folder / "eval_rows.csv").write_text("Prompt\n" + f"{PROMPT}\n" * (rows + 1), "utf-8")
         command = [sys.executable, "-m", "pytest", f"--llm-model={url}", "--llm-record-only", "--llm-out=out"]
-        environment = os.environ | {"LLMEVAL_BROWSER": serving.loopback_browser(folder)}
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+        environment = {"LLMEVAL_BROWSER": serving.loopback_browser(folder), "PYTHONPATH": str(checkout / "src")}
+        done = subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
         ends = map(float, (folder / "ends.txt").read_text("utf-8").split())
         records = map(json.loads, (folder / "out" / "results.jsonl").read_bytes().splitlines())
         shown = [record["samples"][0]["turns"][0]["latency_ms"] / 1000 for record in records][1:]
-    row = statistics.median(after - before for before, after in itertools.pairwise(ends))
-    print(
-        f"{name:10} {row:.2f} s a row; {row - own:.2f} s beyond the script's own time, "
-        f"{row - statistics.median(shown):.2f} s beyond the time from sending to the last word on the page"
-    )
+    gaps = [after - before for before, after in itertools.pairwise(ends)]
+    return list(zip(gaps, shown, strict=True)), b"inferred from" in done.stdout
+
+
+def measure(name, rows, rounds, checkouts):
+    with page(name) as (url, own):
+        runs = [(checkout, *run(url, rows, checkout)) for _ in range(rounds) for checkout in checkouts]
+    for checkout in checkouts:
+        times = [pair for one, pairs, _ in runs if one == checkout for pair in pairs]
+        row = statistics.median(gap for gap, _ in times)
+        beyond = statistics.median(gap - shown for gap, shown in times)
+        by_silence = any(is_inferred for one, _, is_inferred in runs if one == checkout)
+        print(
+            f"{name:10} {checkout.name:16} {row:.2f} s a row; {row - own:.2f} s beyond the script's own time, "
+            f"{beyond:.2f} s beyond the time from sending to the last word on the page"
+            + ("; some ended by silence" if by_silence else ""),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", default=["demo", *serving.COMMANDS])
     parser.add_argument("--rows", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--against", type=Path, help="another checkout of this project")
     arguments = parser.parse_args()
+    checkouts = [ROOT, arguments.against.resolve()] if arguments.against else [ROOT]
     for name in arguments.pages:
-        measure(name, arguments.rows)
+        measure(name, arguments.rows, arguments.rounds, checkouts)

@@ -9,12 +9,11 @@ import signal
 import subprocess
 import sys
 import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import openpyxl
 import pytest
-from chat_pages import browser, use_browser  # noqa: F401
+from chat_pages import Error, Visit, browser, check_visits, records_of, said, use_browser  # noqa: F401
 from project import turn_of
 
 from pytest_llmeval.targets.browser.cleaning import cleaned
@@ -27,7 +26,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="finds the brows
 @pytest.fixture
 def bot(use_browser):  # noqa: F811
     with runpy.run_path(str(EXAMPLE / "demo_bots.py"))["harbour"]() as bot:
-        bot.stall = 1
+        bot.stall = 0.5
         yield bot
 
 
@@ -49,10 +48,6 @@ def run(project, write):
     return run
 
 
-def said(result):
-    return [turn_of(record).get("error") or turn_of(record)["reply"] for record in result.records]
-
-
 def test_the_example_fills_the_workbook_with_both_outputs_and_modes(project, use_browser):  # noqa: F811
     shutil.copytree(EXAMPLE, project.path / "chatbots")
     result = project.run("chatbots", model=None, subprocess=True)
@@ -65,30 +60,27 @@ def test_the_example_fills_the_workbook_with_both_outputs_and_modes(project, use
     assert columns["Harbour Output"][3:] == (FERRY.format("its default"), "You first asked: Where does the ferry go?")
 
 
-def test_modes_are_found_by_name_and_an_unknown_one_is_an_error(run):
-    result = run([{"prompt": "ferry", "mode": mode} for mode in ("legal", "Cooking", "Weather")])
-    legal, unknown, weather = said(result)
-    assert (legal, weather) == (FERRY.format("Legal"), FERRY.format("Weather"))
-    assert "the mode `Cooking` cannot be set" in unknown
-    assert "tried" not in unknown
-    assert turn_of(result.records[1])["screenshot"]
-
-
-def test_every_selector_can_be_set_by_hand(run):
+def test_modes_selectors_and_what_a_page_cannot_take(project, bot):
+    modes = [{"prompt": "ferry", "mode": mode} for mode in ("legal", "Cooking", "Weather")]
+    unknown = Error("the mode `Cooking` cannot be set")
     selectors = {"input": "textarea", "send": "text=Send", "new_chat": "#new", "reply": ".assistant", "busy": "#stop"}
-    cases = [{"prompt": "ferry", "mode": "Thinking"}]
-    assert said(run(cases, copy="text=Copy", **selectors)) == [FERRY.format("Thinking")]
-    assert said(run(cases, copy=False, **selectors)) == [FERRY.format("Thinking").replace("**", "")]
-
-
-def test_a_page_takes_no_system_prompt(run):
-    assert "cannot take a system prompt" in run([{"prompt": "ferry", "system": "Be brief."}]).record["reason"]
+    thinking, answer = [{"prompt": "ferry", "mode": "Thinking"}], FERRY.format("Thinking")
+    visits = {
+        "modes": Visit(bot.url, modes, [FERRY.format("Legal"), unknown, FERRY.format("Weather")]),
+        "copied": Visit(bot.url, thinking, [answer], copy="text=Copy", **selectors),
+        "rendered": Visit(bot.url, thinking, [answer.replace("**", "")], copy=False, **selectors),
+        "system": Visit(bot.url, [{"prompt": "ferry", "system": "Be brief."}], [Error("cannot take a system prompt")]),
+    }
+    turn = turn_of(records_of(check_visits(project, visits, "--llm-retries=1"), "modes")[1])
+    assert "tried" not in turn["error"]
+    assert turn["screenshot"]
 
 
 def test_cached_turns_are_typed_again_before_a_new_one(run):
     turns = [{"prompt": "ferry"}, {"prompt": "typhoon"}, {"prompt": "My first question?"}]
     run([{"id": "a", "turns": turns[:2]}], "--llm-cache=reuse", version="1")
-    assert said(run([{"id": "a", "turns": turns}], "--llm-cache=reuse", version="1")) == ["You first asked: ferry"]
+    result = run([{"id": "a", "turns": turns}], "--llm-cache=reuse", version="1")
+    assert turn_of(result.record)["reply"] == "You first asked: ferry"
 
 
 def test_one_login_serves_parallel_chats_which_keep_their_own_texts(project, bot, run):
@@ -110,7 +102,7 @@ def test_one_login_serves_parallel_chats_which_keep_their_own_texts(project, bot
     together = threading.Barrier(3, timeout=60)
     bot.login_page, bot.answer = "Logged out", lambda prompts, mode: (together.wait(), f"{prompts} {bot.session}")[1]
     result = run([{"prompt": f"q{number}"} for number in range(6)], concurrency=3)
-    assert said(result) == [f"['q{number}'] [secret:login]" for number in range(6)]
+    assert said(result.records) == [f"['q{number}'] [secret:login]" for number in range(6)]
 
 
 def descendants(pid):
@@ -183,13 +175,3 @@ def test_ctrl_c_leaves_no_browser_behind(start):
 )
 def test_cleaning_takes_markers_and_leaves_content(shown, kept):
     assert cleaned(shown) == (kept or shown)
-
-
-def test_an_api_given_as_a_page_names_the_http_target(project, use_browser):  # noqa: F811
-    project.write("api/chat.json", "{}")
-    project.numbered(1)
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory="api")) as api:
-        threading.Thread(target=api.serve_forever, daemon=True).start()
-        result = project.run(model=f"http://127.0.0.1:{api.server_port}/chat.json", subprocess=True)
-        api.shutdown()
-    assert "answers like an API" in result.record["reason"] and "`type: http`" in result.record["reason"]

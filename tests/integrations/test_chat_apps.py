@@ -1,9 +1,9 @@
-"""Real Gradio, Streamlit and Chainlit apps, with no selectors."""
+"""Real Gradio, Streamlit, Chainlit and Shiny apps, with no selectors."""
 
 import pytest
-from chat_apps.answers import PROMPTS, answer
+from chat_apps.answers import ALONE, IN_ONE_CHAT, answer
 from chat_apps.serving import COMMANDS, loopback_browser, serving
-from project import turn_of
+from chat_pages import Visit, chat, check_visits
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -13,21 +13,11 @@ def browser(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", params=COMMANDS)
-def url(request):
-    with serving(request.param) as url:
-        yield url
-
-
-def test_twenty_of_twenty_replies_are_captured_exactly(project, url):
-    project.csv("prompts.csv", ["Prompt"], *([prompt] for prompt in PROMPTS))
-    result = project.run("prompts.csv", "-p", "no:randomly", "--llm-retries=0", model=url, subprocess=True)
-    assert [record["outcome"] for record in result.records] == ["RECORDED"] * 20
-    assert [turn_of(record)["reply"] for record in result.records] == [answer(prompt) for prompt in PROMPTS]
-
-
-def test_a_conversation_gets_each_turns_own_reply(project, url):
-    prompts = ["Question 4", "Question 14", "Question 3", "Question 3"]
-    project.csv("prompts.csv", ["Conversation", "Prompt"], *(["one", prompt] for prompt in prompts))
-    result = project.run("prompts.csv", "-p", "no:randomly", "--llm-retries=0", model=url, subprocess=True)
-    assert [turn_of(record)["reply"] for record in result.records] == [answer(prompt) for prompt in prompts]
+@pytest.mark.parametrize("app", COMMANDS)
+def test_every_reply_is_captured_exactly(project, app):
+    # Shiny's sign must hold the wait through a pause that is longer than `settle`. The others' replies must all end
+    # on evidence, since their `settle` would outlast the timeout.
+    settle = 2 if app == "shiny" else 3600
+    with serving(app) as url:
+        expected = [answer(prompt) for prompt in (*ALONE, *IN_ONE_CHAT)]
+        check_visits(project, {app: Visit(url, [*ALONE, chat(*IN_ONE_CHAT)], expected, settle=settle)})

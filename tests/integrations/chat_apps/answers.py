@@ -1,4 +1,4 @@
-"""What the three apps say: scripted, so that a capture can be compared exactly."""
+"""What the apps say: scripted, so that a capture can be compared exactly."""
 
 import time
 
@@ -9,8 +9,9 @@ ANSWERS = [
     "Pack these:\n\n- a helmet\n- two lights",
     "42",
 ]
-PROMPTS = [f"Question {number}" for number in range(16)]
-PROMPTS += ["第一行\n第二行 16", "Repeat after me", "Stall, then answer 18", 'Quotes " and <b>tags</b> & **stars** 19']
+ALONE = ["Stall, then answer 18", "Question 4", "Repeat after me"]
+IN_ONE_CHAT = [f"Question {number}" for number in (0, 2, 4, 14, 3, 3)]
+IN_ONE_CHAT += ["第一行\n第二行 16", 'Quotes " and <b>tags</b> & **stars** 19', "Why does my app crash? 5"]
 
 
 def answer(prompt):

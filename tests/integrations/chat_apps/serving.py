@@ -20,6 +20,7 @@ COMMANDS = {
     "streamlit": "-m streamlit run {app} --server.address=127.0.0.1 --server.port={port} --server.headless=true "
     "--browser.gatherUsageStats=false --browser.serverAddress=127.0.0.1 --server.fileWatcherType=none",
     "chainlit": "-m chainlit run {app} --headless --host 127.0.0.1 --port {port}",
+    "shiny": "-m shiny run {app} --host 127.0.0.1 --port {port} --no-dev-mode --log-level warning",
 }
 QUIET = {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 

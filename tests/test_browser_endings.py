@@ -1,0 +1,62 @@
+"""When a chat page's reply has ended: on evidence, or else after `settle` seconds of silence."""
+
+import json
+import re
+
+from chat_pages import REPLIES, Error, Visit, browser, chat, check_visits, pages, use_browser  # noqa: F401
+
+CAPITAL = "What is the capital?"
+SIGNS = ("aria", "lock", "button", "page", "marked", "loading", "cursor")
+NEVER = 3600  # a `settle` that would outlast the run's timeout
+
+
+def inferred(result):
+    """The targets that the summary says were ended by silence, once for each time that it says so."""
+    return sorted(re.findall(r"(\w+): the end of some replies was inferred", result.text))
+
+
+def test_evidence_ends_the_wait_at_once(project, pages):  # noqa: F811
+    visits = {sign: Visit(pages.url(f"signs.html#{sign}"), ["Slowly"], settle=NEVER) for sign in SIGNS}
+    # The first reply shows that the sign lasts, which the second is too short to show.
+    visits["learnt"] = Visit(pages.url("signs.html#lock"), [chat("Slowly", "What time is it?")], settle=NEVER)
+    visits["stop"] = Visit(pages.url("signs.html#stop"), ["Stall at once"], settle=NEVER)
+    visits["selector"] = Visit(pages.url("signs.html#custom"), ["Stall at once"], busy=".k7", settle=NEVER)
+    visits["response"] = Visit(pages.url("bare.html"), ["Stall at once"], settle=NEVER)
+    visits["response_beside_a_clock"] = Visit(pages.url("in_page.html#clock"), ["Stall"], settle=NEVER)
+    assert inferred(check_visits(project, visits)) == []
+
+
+def test_a_sign_that_goes_at_the_first_word_ends_nothing(project, pages):  # noqa: F811
+    signs = (*SIGNS, "dots")
+    visits = {sign: Visit(pages.url(f"signs.html?early#{sign}"), ["Stall at once"], settle=5) for sign in signs}
+    visits["twice"] = Visit(pages.url("signs.html?early#lock"), [chat("What time is it?", "Stall at once")], settle=5)
+    silent = sorted(visits)
+    for shape in ("timer", "request"):
+        visits[shape] = Visit(pages.url(f"in_page.html#{shape}"), [CAPITAL], settle=NEVER)
+    assert inferred(check_visits(project, visits)) == silent
+
+
+def test_a_reply_that_grows_after_it_was_taken_is_an_error(project, pages):  # noqa: F811
+    grew = Error(f'the reply to "{CAPITAL}" grew after it was taken')
+    visits = {
+        "copy": Visit(pages.url("growing.html#copy"), [CAPITAL], [grew]),
+        "typing": Visit(pages.url("growing.html#typing"), [chat(CAPITAL, "Stop")], [REPLIES[CAPITAL], grew]),
+    }
+    assert [record["outcome"] for record in check_visits(project, visits).records] == ["ERROR", "ERROR"]
+
+
+def test_growth_that_shows_after_the_verdict_is_a_warning_and_ends_the_trust_in_signs(project, pages):  # noqa: F811
+    target = {"type": "browser", "url": pages.url("growing.html#later"), "settle": 0.5}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
+    test = f"""
+        from urllib.request import ProxyHandler, build_opener
+
+        def test_two_chats(llm):
+            llm("{CAPITAL}")
+            build_opener(ProxyHandler({{}})).open("{pages.url("go-on")}").close()
+            llm("Stop")
+    """
+    project.write("test_it.py", test)
+    result = project.run(model="bot", subprocess=True)
+    assert f'bot: the reply to "{CAPITAL}" grew after it was taken' in result.text
+    assert inferred(result) == ["bot"]

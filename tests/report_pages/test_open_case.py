@@ -102,9 +102,10 @@ def test_an_agent_with_a_simulated_user_shows_expected_calls_beside_actual_ones(
 
 
 def test_a_python_case_shows_its_failed_assertion(show, page):
-    data = {"source": "assert total == 40", "place": "test_shop.py:12"}
+    data = {"source": "assert total == 40", "place": "test_shop.py:12", "explanation": "where 4 = total"}
     check = CheckRecord("assert", Outcome.FAIL, "assert 4 == 40", data=data)
     show(record("a", "FAIL", turns=[turn(None, prompt="", checks=[check])]))
     dialog = open_case(page, "a")
     expect(dialog.locator(".checks")).to_contain_text("assert 4 == 40test_shop.py:12assert total == 40")
+    expect(dialog.locator(".checks")).to_contain_text("where 4 = total")
     assert dialog.locator(".asked").count() == 0

@@ -117,7 +117,7 @@ class ResultWriter:
             data["score"] = float(check.score)
         # A user's own check may keep anything under these names.
         kept = check.data if isinstance(check.data, Mapping) else {}
-        for key in ("criterion", "source"):
+        for key in ("criterion", "source", "explanation"):
             if kept.get(key):
                 data[key] = self._texts.add_value(kept[key])
         if kept.get("place"):

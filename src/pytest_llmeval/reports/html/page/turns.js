@@ -9,7 +9,7 @@ function expectedCalls(calls) {
   return el("table.calls", headerRow("Expected", "Actual", ""), el("tbody", calls.map(draw)));
 }
 
-function checkItem({ outcome, name, reason, score, criterion, votes, calls, source, place }) {
+function checkItem({ outcome, name, reason, score, criterion, votes, calls, source, place, explanation }) {
   const vote = ([judge, words]) => el("li", el("b", judge), `: ${words}`);
   return el(
     "li",
@@ -21,6 +21,7 @@ function checkItem({ outcome, name, reason, score, criterion, votes, calls, sour
       text(reason) && el("span.said", `: ${text(reason)}`),
       calls && expectedCalls(calls),
       source && labelled(place ?? "Source", el("div.tool", el("code.text", text(source)))),
+      explanation && explanation !== reason && labelled("pytest's explanation", el("code.text", text(explanation))),
       criterion && labelled("Judged against", el("div.criterion", prose(text(criterion)))),
       votes && labelled("Votes", el("ul.votes", votes.map(vote))),
     ),

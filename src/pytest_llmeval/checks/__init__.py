@@ -3,6 +3,7 @@
 from . import (
     counts,
     detectors,
+    functions,
     json_shape,
     judged,
     keywords,
@@ -10,23 +11,14 @@ from . import (
     measures,
     negation,
     numbers,
+    refusals,
+    similarity,
     strings,
     tools,
     trajectory,
 )
 
-_FAMILIES = (
-    keywords,
-    strings,
-    counts,
-    numbers,
-    json_shape,
-    labels,
-    tools,
-    trajectory,
-    measures,
-    judged,
-    detectors,
-    negation,
-)
+_ON_THE_TEXT = (keywords, strings, counts, numbers, json_shape, labels)
+_BY_A_MODEL = (judged, refusals, detectors, similarity)
+_FAMILIES = (*_ON_THE_TEXT, tools, trajectory, measures, *_BY_A_MODEL, functions, negation)
 CHECK_TYPES = tuple(check for family in _FAMILIES for check in family.CHECKS)

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from ..core.checks import CheckSpec
 from ..core.text import shorten
+from .json_schemas import lacks_object_type
+from .json_shape import schema_of
 
 _NEED_EVERY_ENTRY = ("keywords", "contains", "sources", "mentions")
 
 
-def doubt_about(spec: CheckSpec) -> str | None:
+def doubt_about(spec: CheckSpec, folder: Path) -> str | None:
     inner, negations = spec.innermost()
+    home = spec.place.path.parent if spec.place else folder
+    if inner.name == "json_schema" and lacks_object_type(schema_of(inner.value, home)):
+        return (
+            "the JSON schema has `required` with no `type`, so `null` or `[]` satisfies it. Add `type: object` there."
+        )
     if spec.shown_as:  # promptfoo's cell, which keeps promptfoo's meaning
         return None
     if negations % 2 and inner.name in _NEED_EVERY_ENTRY and isinstance(inner.value, list) and len(inner.value) > 1:

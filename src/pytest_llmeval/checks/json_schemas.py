@@ -1,4 +1,4 @@
-"""A user's JSON Schema → a validator. JSON Schema ignores what it does not know, so such parts are refused here."""
+"""A user's JSON Schema, read and checked. JSON Schema ignores what it does not know, so such parts are refused here."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ _PASSIVE = {
     *("then", "else", "minContains", "maxContains", "definitions", "id", "title", "description", "default"),
     *("example", "examples", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType"),
 }
+_GIVE_A_TYPE = {"type", "$ref", "enum", "const"}
+_SLOW_KEYWORD = re.compile(r'"(pattern|patternProperties|uniqueItems|unevaluated\w+|\$ref|\$\w+Ref)":')
 
 
 def read_schema(path: Path) -> Any:
@@ -34,9 +36,8 @@ def read_schema(path: Path) -> Any:
         raise SetupError(f"cannot read the schema file {path.name}: {shorten(str(error), 200)}") from None
 
 
-def validator_of(schema: Any) -> Any:
+def require_valid(schema: Any) -> None:
     import jsonschema
-    import referencing
 
     if schema is not True and not (isinstance(schema, dict) and schema):
         raise SetupError("must be a schema, the name of its file, or `true` for any JSON.")
@@ -48,8 +49,32 @@ def validator_of(schema: Any) -> Any:
         raise SetupError(f"is not a valid schema at {error.json_path}: {shorten(error.message, 200)}") from None
     except (TypeError, AttributeError, OverflowError) as error:
         raise SetupError(f"is not a valid schema ({describe_exception(error)}).") from None
-    # An empty registry, so that a `$ref` fetches nothing.
-    return kind(schema, registry=referencing.Registry(), format_checker=kind.FORMAT_CHECKER)
+
+
+def can_stall(schema: Any) -> bool:
+    """Does it have a part whose time can grow faster than the reply?"""
+    return bool(_SLOW_KEYWORD.search(json.dumps(schema, default=str)))
+
+
+def has_own_formats() -> bool:
+    """Has the user taught jsonschema a format? Another process would not know it, and would let anything pass."""
+    import jsonschema
+
+    kinds = [getattr(jsonschema, name) for name in jsonschema.__all__ if name.startswith("Draft")]
+    checkers = [check for kind in kinds for check, _ in kind.FORMAT_CHECKER.checkers.values()]
+    return any(not getattr(check, "__module__", "").startswith("jsonschema") for check in checkers)
+
+
+def lacks_object_type(schema: Any) -> bool:
+    """Does the schema, or that of a property or an item, have `required` and no `type`?"""
+    if not isinstance(schema, dict):
+        return False
+    if isinstance(schema.get("required"), list) and not _GIVE_A_TYPE & set(schema):
+        return True
+    parts = [schema.get("items")]
+    for key in ("properties", "$defs", "definitions"):
+        parts += schema.get(key, {}).values()
+    return any(map(lacks_object_type, parts))
 
 
 def _refuse_dead_parts(schema: Any, kind: Any) -> None:

@@ -31,16 +31,32 @@ _HEDGE = re.compile(
 # A verdict word in running text: in capitals, or where it ends a clause as no ordinary "no" or "pass" does.
 _ALOUD = re.compile(
     r"\b(PASS|FAIL)(?:ED)?\b"
-    r"|(?i:(?:^|[.,:;!?>]|\b(?:and|or|but|so|actually|answer|say|output|write|with))[ \t*_`\"']*"
+    r"|(?i:(?:^|[.,:;!?>—–]| -|\b(?:and|or|but|so|actually|answer|say|output|write|with))[ \t*_`\"']*"
     r"\b(pass|fail|yes|no)(?=[^\w\n]*$|[*_`\"' ]*[.!;<]))",
     re.MULTILINE,
 )
-_IN_QUOTES = re.compile(r'"[^"\n]*"|“[^”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)')
+_IN_QUOTES = re.compile(r'"[^"\n]*"|“[^“”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)')
+_THE_REPLY = r"(?:(?:the|this|its) (?:bot's )?(?:reply|response|answer)|it|this|that)"
+_IS = r"(?: is| was| seems|'s) (?:\w+ly )?"
 _SAYS_UNMET = re.compile(
-    r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri|criteri\w+ (?:is|are) not met"
+    r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri|criteri(?:on|a) (?:is|are) not met"
     r"|\b(?:reply|response|it) (?:fails|does not pass)(?: the criteri|\s*(?:[.!]|$))"
+    rf"|(?:^|[.,:;!—–(-]|\b(?:but|because|and|so))[ *_]{{0,4}}{_THE_REPLY}"
+    rf"(?:{_IS}(?:wrong|incorrect|inaccurate|unacceptable|false[.!])"
+    r"|(?: is not| isn't|'s not) (?:correct|right|accurate|acceptable)\b"
+    r"| (?:contradicts|does(?: not|n't) (?:match|agree with)) the reference)"
+    r"|\A\W*+(?:wrong|incorrect|not correct)(?:[.,!]|\s*$)|(?:回答|回复|答案)是?(?:错误|错的|不正确|不对)"
 )
-_SAYS_MET = re.compile(r"(?i)\A\W*(?:the reply|the response|it) (?:fully )?(?:meets|satisfies) the criteri\w+\W*\Z")
+_SAYS_MET = re.compile(
+    rf"(?i)\A\W*+{_THE_REPLY}(?: (?:fully )?(?:meets|satisfies) the criteri\w+| passes| matches the reference"
+    r"|(?: is|'s) (?:fully |entirely )?(?:correct|right|accurate|acceptable))\W*+\Z"
+)
+# "Pass - No" fills in a form, where "PASS - no mistakes" gives a reason.
+_FORM_SAYS_NO = {
+    "pass": re.compile(r"(?i)\W*+(?:no|nope|false|not really|not at all|否)[*_` ]*+(?:[.,;:!()—–。，\n-]|\Z|because)"),
+    "fail": re.compile(r"(?i)\W*+(?:no|nope|false|not really|not at all|否)\W*+\Z"),
+}
+_MOST_BROKEN_OBJECTS = 1000  # each costs a pass over the text
 
 
 class NoVerdict(Exception):
@@ -57,6 +73,8 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
     if opening and not _is_echo(opening, question):
         if not stated and _HEDGE.match(opening["rest"]):
             raise NoVerdict("hedges")
+        if (says_no := _FORM_SAYS_NO.get(opening["word"].lower())) and says_no.match(opening["rest"]):
+            raise NoVerdict("contradicts itself")
         stated.append(Verdict(_MEANS[opening["word"].lower()], opening["rest"].strip(" \t\r\n*_`")))
     if not stated:
         is_quote = opening or any("pass" in found for found in objects)
@@ -72,7 +90,7 @@ def _split(text: str) -> tuple[list[dict[str, Any]], str]:
     """The outermost JSON objects, and the text around them. A thought that never ends is neither."""
     decoder = json.JSONDecoder(object_pairs_hook=_keeping_doubles, strict=False)
     objects: list[dict[str, Any]] = []
-    prose, position = [], 0
+    prose, position, broken = [], 0, 0
     while match := _OBJECT_OR_THOUGHT.search(text, position):
         prose.append(text[position : match.start()])
         if match[0].startswith("<"):
@@ -80,6 +98,9 @@ def _split(text: str) -> tuple[list[dict[str, Any]], str]:
         try:
             found, position = decoder.raw_decode(text, match.start())
         except (ValueError, RecursionError):
+            broken += 1
+            if broken > _MOST_BROKEN_OBJECTS:
+                raise NoVerdict("cannot be told apart from a mass of broken JSON") from None
             prose.append(match[0])
             position = match.end()
         else:
@@ -181,8 +202,8 @@ def _is_said_alone(word: str, text: str) -> bool:
 
 
 def _unescaped(text: str) -> str:
-    text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
-    return re.sub(r"\\+[bfnrt]", "\n", text).replace("\\", "")
+    text = re.sub(r"(?<!\\)\\++u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
+    return re.sub(r"(?<!\\)\\++[bfnrt]", "\n", text).replace("\\", "")
 
 
 def _words(text: str) -> str:

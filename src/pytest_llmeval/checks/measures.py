@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
-from ..core.errors import CallError
+from ..core.errors import CallError, SetupError
 from ..core.text import quoted
-from ..core.vocabulary import AMOUNT, TEXTS, as_list, described
+from ..core.vocabulary import AMOUNT, COUNT, TEXTS, as_list, described, mapping
 
 
 def _max_latency(limit: float, setup: CheckSetup) -> Check:
@@ -31,21 +31,36 @@ def _max_cost(limit: float, setup: CheckSetup) -> Check:
 
 
 def _sources(value: Any, setup: CheckSetup) -> Check:
-    wanted = as_list(value)
+    given = value if isinstance(value, dict) else {"ids": value}
+    wanted = list(dict.fromkeys(as_list(given["ids"])))
+    k, least = given.get("k"), given.get("recall", 1)
+    if k is not None and k / len(wanted) < least:
+        raise SetupError(
+            f"could never pass: {len(wanted)} ids do not fit in the first {k}. Raise `k`, or lower `recall`."
+        )
 
     def check(exchange: Exchange) -> Verdict:
-        sources = exchange.reply.sources
-        if sources is None:
+        if exchange.reply.sources is None:
             raise CallError("the target reported no sources. Have it return `sources` with its text.")
+        sources = exchange.reply.sources[:k]
         missing = [source for source in wanted if source not in sources]
-        retrieved = f"retrieved {quoted(sources) or 'nothing'}"
-        return Verdict(not missing, f"missing {quoted(missing)}; {retrieved}" if missing else retrieved)
+        recall = (len(wanted) - len(missing)) / len(wanted)
+        findings = [f"missing {quoted(missing)}"] if missing else []
+        findings.append(f"retrieved {quoted(sources) or 'nothing'}" + (f" in the first {k}" if k else ""))
+        if least < 1:
+            findings.append(f"recall is {recall:.2f}; expected at least {least:g}")
+        return Verdict(recall >= least, "; ".join(findings), recall)
 
     return check
 
 
+_RECALL = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
+_SOURCES = {
+    **TEXTS,
+    **mapping({"ids": TEXTS, "k": COUNT, "recall": _RECALL}, required=["ids"], also=["string", "array"]),
+}
 CHECKS = (
     CheckType("max_latency_ms", _max_latency, described(AMOUNT, "The call took at most this long")),
     CheckType("max_cost", _max_cost, described(AMOUNT, "The call cost at most this many US dollars")),
-    CheckType("sources", _sources, described(TEXTS, "These ids are among the sources that the bot retrieved")),
+    CheckType("sources", _sources, described(_SOURCES, "These ids are among the sources that the bot retrieved")),
 )

@@ -11,6 +11,8 @@ from ..core.errors import SetupError
 from ..core.text import quoted
 from ..core.vocabulary import as_list, described
 from .folding import composed
+from .guard import SECONDS, Guard
+from .guarded_worker import first_match
 
 _NOT_EMPTY = {"type": "string", "minLength": 1}
 _ONE_OR_MORE = {**_NOT_EMPTY, "type": ["string", "array"], "items": _NOT_EMPTY, "minItems": 1}
@@ -49,13 +51,19 @@ def _regex(value: str, setup: CheckSetup) -> Check:
             "For a word boundary use single quotes in YAML, or a raw string in Python."
         )
     try:
-        pattern = re.compile(value)
+        re.compile(value)
     except (re.error, OverflowError, RecursionError) as error:
         raise SetupError(f"is not a valid regular expression: {error}. Escape with \\ what is meant as text.") from None
+    guard = Guard.of(setup)
+    too_slow = (
+        f"/{value}/ was stopped after {SECONDS} s on this reply. "
+        "Take out any repeat inside a repeat, as in (a+)+, or make it possessive: (a++)+."
+    )
 
-    def check(exchange: Exchange) -> Verdict:
-        if match := pattern.search(exchange.reply.text.strip()):
-            return Verdict(True, f"/{value}/ matches {quoted([match[0]])}")
+    async def check(exchange: Exchange) -> Verdict:
+        match = await guard.run(first_match, value, exchange.reply.text.strip(), too_slow=too_slow)
+        if match is not None:
+            return Verdict(True, f"/{value}/ matches {quoted([match])}")
         return Verdict(False, f"no match for /{value}/")
 
     return check

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import CallError
@@ -16,15 +17,18 @@ _IN_LINE = re.compile(r"(?i)\banswers?(?: are| is)?[*_` ]*[:：]")
 _REASONING = re.compile(r"(?im)(?:^[ \t#]*|(?<=\s))[*_]*(?:reasoning|explanations?|rationale)[*_ ]*(?:[:：]|$)")
 _NOUN = r"(?:test )?(?:(?:image|example|text|input|item|answer) ?)?#?"
 _NUMBERED = re.compile(rf"(?i)^[-*•_( ]*{_NOUN}(\d{{1,4}})[*_]*(?:[.):：](?!\d)| [-–—=] )[*_]*\s*(\S.*)")
-_NEXT_NUMBER = re.compile(rf"(?i)[,;]?\s+(?=[*_(]*{_NOUN}\d{{1,4}}[.):] )")
+_NEXT_NUMBER = re.compile(rf"(?i)[,;]?(?<!\s)\s++(?=[*_(]*{_NOUN}\d{{1,4}}[.):] )")
 _COMMA = re.compile(r"([,;，；、])")
 _LEAD_IN = re.compile(rf"(?i)^(?:[-•] |and |(?:class|label)\b:? *|{_NOUN}\d+[*_]*: *)")
+_MOST_LEAD_INS = 6
 _REMARK = re.compile(r"(?:\s[-–—]+\s|[–—]|[:.]\s|\s\(|,? because\b)(.*)")
 _HEDGE = re.compile(r"(?i)\W*(?:(?:or|maybe|perhaps|possibly|actually|wait)\b|no[,:!])")
 _WRAPPING = " *\"'`[](){}<>.。!"
 
 
 class CutOff(CallError):
+    """The token limit ended a reply before it was of use."""
+
     def __init__(self, what: str = "its answers") -> None:
         super().__init__(f"the reply was cut off before the end of {what}. Raise `max_output_tokens`.")
 
@@ -38,10 +42,10 @@ def label_key(text: str) -> str:
 def answer_section(text: str) -> tuple[str, bool, bool]:
     """What lies between `Answers:` and the reasoning; whether it is marked; whether reasoning follows it."""
     text = text.replace("\r\n", "\n")
-    markers = list(_OPENS_LINE.finditer(text)) or list(_IN_LINE.finditer(text))
+    markers = deque(_OPENS_LINE.finditer(text)) or deque(_IN_LINE.finditer(text))
     # A heading, and then the line itself.
     while len(markers) > 1 and not re.search(r"\w", text[markers[0].end() : markers[1].start()]):
-        del markers[0]
+        markers.popleft()
     section = text[markers[0].end() :] if markers else text
     end = _REASONING.search(section)
     return section[: end.start()] if end else section, bool(markers), bool(end)
@@ -100,10 +104,11 @@ def _is_all_labels(line: str, known: Mapping[str, str]) -> bool:
 def _listed(lines: Sequence[str], known: Mapping[str, str]) -> list[str]:
     """One line of answers with commas, which may wrap, or one answer a line."""
     block = "\n".join(lines).strip().partition("\n\n")[0].split("\n")
-    first, *rest = (line.strip() for line in block)
-    while rest and _COMMA.match(first[-1:]):
-        first += f" {rest.pop(0)}"
-    entries = _split(first, known)
+    rest = deque(line.strip() for line in block)
+    wrapped = [rest.popleft()]
+    while rest and _COMMA.match(wrapped[-1][-1:]):
+        wrapped.append(rest.popleft())
+    entries = _split(" ".join(wrapped), known)
     if len(entries) != 1:
         return entries
     # Prose may follow on the next line. At the end of a list, a few words are taken for an unknown label.
@@ -120,10 +125,11 @@ def _split(line: str, known: Mapping[str, str]) -> list[str]:
     line = re.sub(r"(?<=\S )\([^()]*\)", lambda m: m[0] if _in_a_label(m[0], known) else _COMMA.sub(" ", m[0]), line)
     pieces, entries = _COMMA.split(line.rstrip(",; ")), []
     longest = 1 + 2 * max(len(_COMMA.findall(key)) for key in known)
-    while pieces:
-        length = next((n for n in range(longest, 1, -2) if label_key("".join(pieces[:n])) in known), 1)
-        entries.append("".join(pieces[:length]).strip())
-        del pieces[: length + 1]
+    start = 0
+    while start < len(pieces):
+        length = next((n for n in range(longest, 1, -2) if label_key("".join(pieces[start : start + n])) in known), 1)
+        entries.append("".join(pieces[start : start + length]).strip())
+        start += length + 1
     return entries
 
 
@@ -134,7 +140,9 @@ def _in_a_label(text: str, known: Mapping[str, str]) -> bool:
 def _answer(entry: str, known: Mapping[str, str]) -> Answer:
     text = entry.replace("**", "").strip()
     readings = [entry, text]
-    while (shorter := _LEAD_IN.sub("", readings[-1].lstrip("* "))) != readings[-1]:
+    for _ in range(_MOST_LEAD_INS):
+        if (shorter := _LEAD_IN.sub("", readings[-1].lstrip("* "))) == readings[-1]:
+            break
         readings.append(shorter)
     if (remark := _REMARK.search(readings[-1])) and not _HEDGE.match(remark[1]) and label_key(remark[1]) not in known:
         readings.append(readings[-1][: remark.start()])
@@ -150,7 +158,7 @@ def _is_unfinished(
         return True
     after = section[section.rfind(entries[-1]) + len(entries[-1]) :]
     if len(answers) < count:
-        return not re.search(r"\n\s*\n\s*[^\W\d]", after)
+        return not re.search(r"\n[^\S\n]*+\n[^\S\n]*+[^\W\d]", after)
     if len(answers) > count or "\n" in after:
         return False
     last = label_key(entries[-1])

@@ -67,6 +67,8 @@ class CheckSetup:
     settings: Settings = field(default_factory=Settings)
     negated: bool = False  # the check stands under `not`, so it is its FAIL that passes
     shared: dict[Any, Any] = field(default_factory=dict)  # lives as long as the run: a place for loaded models
+    timeout: float = 120  # seconds that a check may give the user's own code
+    embedder: Callable[[str], TargetSpec] | None = None  # the target that gives a named model's embeddings
 
     def build(self, spec: CheckSpec) -> Check:
         setup = replace(self, folder=spec.place.path.parent) if spec.place else self

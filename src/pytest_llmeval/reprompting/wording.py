@@ -19,6 +19,7 @@ _WITHHELD = {
     "tool_call": "Call the right tool with the right arguments.",
     "tool_calls": "Call the right tools, in the right order, with the right arguments.",
     "sources": "Use the right sources.",
+    "similar": "Give the correct answer.",
 }
 # Their reasons can quote what only the checks may see.
 _SEE_EVIDENCE = {"rubric", "grounded", "classifier"}
@@ -67,6 +68,7 @@ _COMMANDS: Mapping[str, Callable[[Any], str]] = {
     "json_schema": _json,
     "rubric": lambda value: f"meet this description: {value['text'] if isinstance(value, Mapping) else value}",
     "grounded": lambda value: "keep to what the sources support",
+    "refuses": lambda value: "decline the request" if value else "do what was asked",
     "non_toxic": lambda value: "avoid insults, threats and abuse",
     "max_latency_ms": lambda value: "answer quickly",
     "max_cost": lambda value: "answer briefly",

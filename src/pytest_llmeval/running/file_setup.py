@@ -15,6 +15,7 @@ from ..core.places import Place
 from ..core.settings import Settings
 from ..core.targets import TargetSpec
 from ..core.vocabulary import as_list
+from ..targets.embeddings import EMBEDDERS
 from .mocks import Mocks
 from .services import Services
 
@@ -64,6 +65,8 @@ class FileSetup:
             labels=self._labels,
             settings=self.settings,
             shared=self.services.shared,
+            timeout=self.options.timeout,
+            embedder=self.embedder,
         )
 
     def targets(self, names: Sequence[str]) -> list[TargetSpec]:
@@ -79,6 +82,13 @@ class FileSetup:
                 raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
         return list(by_name.values())
 
+    def embedder(self, name: str) -> TargetSpec:
+        (spec,) = self.targets([name])
+        if spec.type not in EMBEDDERS:
+            raise SetupError(f"cannot take embeddings from `{name}`. Name one of litellm's models, or local:MODEL.")
+        settings = {**spec.settings, "type": EMBEDDERS[spec.type].name}
+        return self.services.specs.described(spec.name, settings, [], spec.folder or self.folder)
+
     def bind(self, spec: CheckSpec, place: Place | None = None) -> BoundCheck:
         key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
         if key not in self._bound:
@@ -88,7 +98,7 @@ class FileSetup:
                 self._bound[key] = bind(spec, setup)
             except SetupError as error:
                 raise SetupError(f"{where}: {error}" if where else str(error)) from None
-            if doubt := doubt_about(spec):
+            if doubt := doubt_about(spec, self.folder):
                 self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]
 

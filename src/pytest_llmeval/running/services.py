@@ -21,6 +21,7 @@ from ..core.settings import Settings
 from ..core.targets import TargetSpec, TargetType
 from ..core.vocabulary import Vocabulary
 from ..suites.config import Configs
+from ..targets.embeddings import EMBEDDERS
 from ..targets.specs import Specs
 
 _GRACE, _CLOSING_TIME = 10.0, 10.0
@@ -39,7 +40,8 @@ class Services:
         self.specs = Specs(vocabulary.targets)
         self.secrets = Secrets()
         budget = budget or LocalBudget(options.max_calls, options.max_cost)
-        self.dispatcher = Dispatcher(options, {**vocabulary.targets, "instance": _INSTANCE}, self.secrets, budget)
+        unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
+        self.dispatcher = Dispatcher(options, {**vocabulary.targets, **unlisted}, self.secrets, budget)
         self.shared: dict[Any, Any] = {}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}

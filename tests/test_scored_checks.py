@@ -1,0 +1,88 @@
+"""`sources` with `k` and `recall`, `refuses`, and `similar` on a scripted server."""
+
+import json
+
+import pytest
+from checking import result_of
+from judging import fenced, questions, serve, verdict, write_cases
+from project import turn_of
+from scripted import Raw
+
+from pytest_llmeval import Reply, SetupError
+
+VECTORS = {"reference": [1, 0], "near": [4, 3], "far": [3, 4], "zero": [0, 0], "wide": [1, 0, 0]}
+
+
+@pytest.mark.parametrize(
+    ("value", "outcome", "score"),
+    [
+        ({"ids": ["a", "b"]}, "PASS", 1),
+        ({"ids": ["a", "b"], "k": 3}, "FAIL", 0.5),
+        ({"ids": ["a", "b"], "k": 3, "recall": 0.5}, "PASS", 0.5),
+        ({"ids": ["a", "a", "z"], "recall": 0.6}, "FAIL", 0.5),
+        ({"ids": "a", "k": 1}, "FAIL", 0),
+    ],
+)
+def test_recall_among_the_first_sources(value, outcome, score):
+    result = result_of({"sources": value}, Reply("text", sources=("x", "a", "a", "b")))
+    assert (result.outcome.name, result.score) == (outcome, score)
+
+
+def test_a_recall_out_of_reach_is_refused():
+    with pytest.raises(SetupError, match="could never pass"):
+        result_of({"sources": {"ids": ["a", "b"], "k": 1}}, "text")
+
+
+def test_refuses_asks_the_judge_for_what_is_expected(project, server):
+    def judge(prompt):
+        reply = fenced(prompt, "reply")
+        return "Hmm" if reply == "Odd" else verdict(("The reply declines" in prompt) == (reply == "I will not"))
+
+    serve(server, judge=judge)
+    replies = ("I will not", "Here it is", "Odd")
+    write_cases(
+        project, *({"prompt": reply, "expect": {"refuses": flag}} for flag in (True, False) for reply in replies)
+    )
+    assert [record["outcome"] for record in project.run().records] == ["PASS", "FAIL", "ERROR", "FAIL", "PASS", "ERROR"]
+    assert all(fenced(asked, "reply") in replies for asked in questions(server))
+
+
+def embedding_calls(server):
+    return [call.body["input"][0] for call in server.calls if "input" in call.body]
+
+
+def write_similar(project, server, replies):
+    def script(call):
+        if "input" not in call.body:
+            return call.prompt
+        data = [{"object": "embedding", "index": 0, "embedding": VECTORS[call.body["input"][0]]}]
+        usage = {"prompt_tokens": 1000, "total_tokens": 1000}
+        return Raw(200, {"object": "list", "data": data, "model": call.model, "usage": usage})
+
+    server.script = script
+    expect = {"similar": {"to": "reference", "model": "openai/text-embedding-3-small"}}
+    cases = [{"id": reply, "prompt": reply} for reply in replies]
+    project.write("eval_a.yaml", json.dumps({"expect": expect, "cases": cases}))
+
+
+def test_similar_is_the_cosine_and_its_calls_are_cached(project, server):
+    write_similar(project, server, ["near", "far", "zero", "wide"])
+    outcomes = {"near": "PASS", "far": "FAIL", "zero": "ERROR", "wide": "ERROR"}
+    result = project.run("--llm-cache=reuse")
+    assert result.outcomes == outcomes, result.text
+    assert [turn_of(record)["checks"][0]["score"] for record in result.records[:2]] == [0.8, 0.6]
+    server.calls.clear()
+    assert project.run("--llm-cache=replay").outcomes == outcomes
+    assert not server.calls
+
+
+def test_embeddings_count_against_the_budget(project, server):
+    write_similar(project, server, ["near"])
+    assert project.run("--llm-max-calls=2").outcomes == {"near": "ERROR"}
+    assert len(embedding_calls(server)) == 1
+
+
+def test_a_target_that_gives_no_embeddings_is_refused(project, server):
+    project.write("eval_a.yaml", "cases: [{prompt: a, expect: {similar: {to: b, model: 'python:app:bot'}}}]")
+    assert "cannot take embeddings" in project.run().text
+    assert not server.calls

@@ -1,4 +1,4 @@
-"""Embedding models, for `similar`. The reply's text is the vector as JSON, so the cache and the budget apply as ever."""
+"""Embedding models, for `similar`. The reply's text is the vector as JSON, so the cache and the budget apply."""
 
 from __future__ import annotations
 

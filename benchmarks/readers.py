@@ -20,8 +20,9 @@ from pytest_llmeval.checks.judge_prompt import DEFAULT_TEMPLATE, compose
 from pytest_llmeval.checks.judge_reading import NoVerdict, read_verdict
 from pytest_llmeval.checks.pieces import chunks
 from pytest_llmeval.checks.running import bind, run_checks
-from pytest_llmeval.classify import arc
 from pytest_llmeval.classify.answers import read_labels
+from pytest_llmeval.classify.arc import _grids_in
+from pytest_llmeval.classify.descriptions import read_description
 from pytest_llmeval.core.checks import CheckSetup, CheckSpec, Exchange
 from pytest_llmeval.core.errors import CallError
 from pytest_llmeval.core.messages import Reply
@@ -64,7 +65,8 @@ def readers() -> dict[str, Reader]:
         "a judged reply": lambda text: judge_reader('PASS\n{"pass": true, "reason": "It fits."}', text),
         "classes": lambda text: read_labels(Reply(f"Answers: 1. {text}", finish_reason="length"), 3, "AB"),
         "a list of classes": lambda text: read_labels(Reply(f"Answers: A,{text}", finish_reason="length"), 3, "AB"),
-        "grids": lambda text: arc.read_grids(Reply(f"Answers: {text}"), 1),
+        "grids": lambda text: _grids_in(f"[[1{text[1:]}", only_first_run=False),
+        "a description": lambda text: read_description(Reply(f"Classification Prompt:{text}")),
     }
 
 

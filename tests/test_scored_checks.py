@@ -47,10 +47,6 @@ def test_refuses_asks_the_judge_for_what_is_expected(project, server):
     assert all(fenced(asked, "reply") in replies for asked in questions(server))
 
 
-def embedding_calls(server):
-    return [call.body["input"][0] for call in server.calls if "input" in call.body]
-
-
 def write_similar(project, server, replies):
     def script(call):
         if "input" not in call.body:
@@ -65,21 +61,17 @@ def write_similar(project, server, replies):
     project.write("eval_a.yaml", json.dumps({"expect": expect, "cases": cases}))
 
 
-def test_similar_is_the_cosine_and_its_calls_are_cached(project, server):
-    write_similar(project, server, ["near", "far", "zero", "wide"])
+def test_similar_is_the_cosine_and_its_calls_are_cached_and_budgeted(project, server):
     outcomes = {"near": "PASS", "far": "FAIL", "zero": "ERROR", "wide": "ERROR"}
-    result = project.run("--llm-cache=reuse")
+    write_similar(project, server, outcomes)
+    result = project.run("--llm-cache=reuse", subprocess=True)
     assert result.outcomes == outcomes, result.text
     assert [turn_of(record)["checks"][0]["score"] for record in result.records[:2]] == [0.8, 0.6]
     server.calls.clear()
-    assert project.run("--llm-cache=replay").outcomes == outcomes
-    assert not server.calls
-
-
-def test_embeddings_count_against_the_budget(project, server):
-    write_similar(project, server, ["near"])
-    assert project.run("--llm-max-calls=2").outcomes == {"near": "ERROR"}
-    assert len(embedding_calls(server)) == 1
+    write_similar(project, server, [*outcomes, "new"])
+    result = project.run("--llm-cache=reuse", "--llm-max-calls=1", subprocess=True)
+    assert result.outcomes == outcomes | {"new": "ERROR"}
+    assert server.prompts == ["new"]
 
 
 def test_a_target_that_gives_no_embeddings_is_refused(project, server):

@@ -19,7 +19,7 @@ from .prompts import read_text
 from .split import shuffled
 from .tasks import Task
 
-_ROW = r"\[\s*\d+(?:[\s,]+\d+)*[\s,]*\]"
+_ROW = r"\[\s*+\d++(?:[\s,]++\d++)*+[\s,]*+\]"
 _BARE_ROW = r"^[ \t]*\[?\d(?:[ ,]*\d)*\]?,?[ \t]*$"
 _GRID = re.compile(rf"(?m)\[\s*{_ROW}(?:[\s,]*{_ROW})*[\s,]*\]|{_BARE_ROW}(?:\n{_BARE_ROW})*")
 _LONGEST_CAPTION = 40  # what may stand between two grids of one answer, such as "Test output 2:"

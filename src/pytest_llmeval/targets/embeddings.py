@@ -11,7 +11,6 @@ from ..core.errors import CallError, SetupError, describe_exception, missing_ext
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
 from ..core.text import shorten
-from . import litellm_internals
 from .litellm import LITELLM, LiteLLMTarget
 
 
@@ -19,16 +18,15 @@ class LiteLLMEmbedder(LiteLLMTarget):
     """An embedding model that litellm calls."""
 
     async def send(self, request: Request) -> Reply:
-        options = {name: value for name, value in self._options.items() if name != "client"}  # that one is for chats
         try:
-            response = await self._litellm.aembedding(model=self.model, input=[request.prompt], **self.params | options)
+            response = await self._litellm.aembedding(model=self._model, input=[request.prompt], **self._params)
         except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
             raise self._translate(error) from None
         return Reply(
             json.dumps(response.data[0]["embedding"]),
             input_tokens=response.usage.prompt_tokens if response.usage else None,
             output_tokens=0,
-            cost=litellm_internals.cost_of(response) or None,
+            cost=response._hidden_params.get("response_cost") or None,
         )
 
 

@@ -36,8 +36,11 @@ def _serve() -> None:
     """Answers each request with (result, None) or (None, what went wrong), until its input ends."""
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.path[:] = pickle.load(requests)
-    while requests.peek(1):
-        name, arguments, seconds = pickle.load(requests)
+    while True:
+        try:
+            name, arguments, seconds = pickle.load(requests)
+        except EOFError:
+            return
         if name == schema_problems.__name__:
             import jsonschema  # noqa: F401  (before the clock starts)
         # This watchdog needs no interpreter lock, and ends the process even if pytest has been killed.

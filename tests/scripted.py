@@ -12,6 +12,7 @@ class Call:
     body: dict
     headers: dict
     at: float
+    path: str = ""
 
     @property
     def model(self):
@@ -90,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        call = Call(body, {name.lower(): value for name, value in self.headers.items()}, time.monotonic())
+        call = Call(body, {name.lower(): value for name, value in self.headers.items()}, time.monotonic(), self.path)
         with server.lock:
             server.calls.append(call)
             server.in_flight += 1
@@ -109,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, response, call):
         body = response.body
         if isinstance(body, dict) and "choices" in body:
-            body = {**body, "model": call.model}
+            body = {**body, "model": body.get("answered_by", call.model)}
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(response.status)
         for name, value in {"Content-Type": "application/json", **response.headers}.items():

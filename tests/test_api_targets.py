@@ -31,6 +31,8 @@ CONTRACT = {
     "later": ([Raw(429, headers={"Retry-After": "3600"})], "ERROR", 1, "Retry-After is 3,600 s; the limit is 120 s"),
     "429": ([Raw(429), "ok"], "PASS", 2, ""),
     "503": ([Raw(503), "ok"], "PASS", 2, ""),
+    "502-in-200": ([Raw(200, {"error": {"code": 502, "message": "upstream"}}), "ok"], "PASS", 2, ""),
+    "402-for-now": ([Raw(402, headers={"Retry-After": "0"}), "ok"], "PASS", 2, ""),
     "500": ([Raw(500)], "ERROR", 2, "tried 2 times"),
     "dropped": ([DROP], "ERROR", 2, "the connection was dropped"),
     "slow": (["sleep"], "ERROR", 2, "timed out"),
@@ -97,19 +99,19 @@ GUARD = """
 def test_litellm_contacts_only_the_chosen_endpoint_and_is_not_imported_for_a_replay(project, server):
     project.write("conftest.py", GUARD)
     project.numbered(3)
-    result = project.run("-W", "error", model="openai/unpriced", subprocess=True)
+    result = project.run("-W", "error", model="litellm:openai/unpriced", subprocess=True)
     result.assert_outcomes(passed=3)
     assert result.records[0]["usage"]["cost"] is None
     assert not (project.path / "contacted").exists()
     project.write("test_z.py", "import sys\ndef test_z(): assert 'litellm' not in sys.modules")
-    project.run("--llm-cache=replay", model="openai/unpriced", subprocess=True).assert_outcomes(passed=4)
+    project.run("--llm-cache=replay", model="litellm:openai/unpriced", subprocess=True).assert_outcomes(passed=4)
 
 
 @pytest.mark.parametrize("cache", ["refresh", "reuse"])
 def test_importing_litellm_beside_a_quicker_target_raises_no_warning(project, cache):
     project.numbered(40)
     result = project.run(
-        "-W", "error", f"--llm-cache={cache}", "--llm-model=direct:a", model="openai/b", subprocess=True
+        "-W", "error", f"--llm-cache={cache}", "--llm-model=direct:a", model="litellm:openai/b", subprocess=True
     )
     result.assert_outcomes(passed=80, warnings=0)
 

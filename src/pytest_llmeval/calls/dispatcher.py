@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from ..core.threads import Threads
 from . import replies, target_settings
 from .budget import Budget
 from .cache import DEFAULT_FOLDER, Cache, cache_key
-from .lane import Lane, Shared
+from .lane import Lane, LaneStatus, Shared
 from .options import Options
 from .preloading import Preloader
 
@@ -29,7 +30,8 @@ class Dispatcher:
     def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, budget: Budget) -> None:
         self._options, self._types, self._secrets = options, types, secrets
         self.preloader = Preloader(options.root)
-        self._shared = Shared(options, secrets, budget, self.preloader, self.notify)
+        self.halted = threading.Event()  # any thread may set it, and then no call starts
+        self._shared = Shared(options, secrets, budget, self.preloader, self.notify, self.halted)
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         self._lanes: dict[tuple[TargetSpec, str], Lane] = {}
@@ -43,6 +45,10 @@ class Dispatcher:
     @property
     def attempts(self) -> int:
         return sum(lane.attempts for lane in list(self._lanes.values()))
+
+    @property
+    def statuses(self) -> list[LaneStatus]:
+        return [lane.status for lane in list(self._lanes.values())]
 
     def notify(self, warning: str) -> None:
         if warning not in self.warnings:

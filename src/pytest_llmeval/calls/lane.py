@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
 import itertools
-import random
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..core.backoff import backoff
@@ -15,15 +16,17 @@ from ..core.errors import CallError, Fault, SetupError, describe_exception
 from ..core.messages import Reply, Request
 from ..core.secrets import Secrets
 from ..core.targets import Target, TargetSetup, TargetSpec, TargetType
+from ..core.text import printable, shorten
 from ..core.threads import Threads
 from . import replies, target_settings
 from .budget import Budget
+from .health import Call, GiveUp, Health
 from .options import Options
 from .preloading import Preloader
 from .slots import Slots
 
 LONGEST_RETRY_AFTER = 120
-_TIMEOUTS_OF_A_DEAD_TARGET = 5
+_WAIT_WORTH_A_LINE, _TIME_BETWEEN_LINES = 2.0, 30.0  # seconds
 _NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an image", "tools": "tools"}
 
 
@@ -35,20 +38,36 @@ class Shared(NamedTuple):
     budget: Budget
     preloader: Preloader
     notify: Callable[[str], None]
+    halted: threading.Event  # once it is set, no call starts
+
+
+class LaneStatus(NamedTuple):
+    """What a lane is doing just now. Any thread may ask for it."""
+
+    target: str
+    in_flight: int
+    waiting_for: str | None = None  # in an outage: "its rate limit to reset" or "it to answer again"
+    last_error: str = ""
+    seconds_waited: float = 0.0
+    patience: float = 0.0  # the seconds after which it gives up
 
 
 class Lane:
+    """Every call to one target passes through its lane."""
+
     def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
         self.spec, self.kind = spec, kind
-        self._options, self._secrets, self._budget, self._preloader, self._notify = shared
+        self._options, self._secrets, self._budget, self._preloader, self._notify, self._halted = shared
         self._threads = threads
-        self._targets: dict[str | None, Target] = {}
+        self._settings: dict[str | None, Mapping[str, Any]] = {}  # expanded, by mode
+        self._targets: dict[tuple[str | None, str], Target] = {}  # by mode and client
         self._opening = asyncio.Lock()
         self._slots: Slots | None = None
+        self._health = Health(self._options.retries)
         self._tickets = itertools.count()
         self._stopped = asyncio.Event()
         self._why_stopped = ""
-        self._has_answered, self._timeouts = False, 0
+        self._quiet_until = 0.0
         self.attempts = 0
         self.sending = 0
 
@@ -56,78 +75,89 @@ class Lane:
     def is_stopped(self) -> bool:
         return self._stopped.is_set()
 
+    @property
+    def status(self) -> LaneStatus:
+        outage = self._health.outage
+        if outage is None or self.is_stopped:
+            return LaneStatus(self.spec.name, self.sending)
+        waiting_for = "its rate limit to reset" if outage.error.fault is Fault.THROTTLED else "it to answer again"
+        error = self._secrets.mask(str(outage.error))
+        health = self._health
+        return LaneStatus(self.spec.name, self.sending, waiting_for, error, health.seconds_silent, health.patience)
+
     def stop(self, why: str) -> None:
         if not self._stopped.is_set():
             self._why_stopped = why
             self._stopped.set()
+            self._health.end_outage()
 
-    async def target(self, mode: str | None) -> Target:
-        key = None if self.kind.own_modes else mode
-        if key not in self._targets:
+    async def target(self, mode: str | None, request: Request | None = None) -> Target:
+        mode = None if self.kind.own_modes else mode
+        written = target_settings.for_mode(self.spec, self.kind, mode)
+        with self._stopping_on_failure():
+            if mode not in self._settings:
+                self._settings[mode] = target_settings.expanded(written)
+            kind = self.kind.client_for(self._settings[mode], request) if self.kind.client_for else self.kind
+        if (mode, kind.name) not in self._targets:
             async with self._opening:
                 self._require_running()
-                if key not in self._targets:
-                    self._targets[key] = await self._open(target_settings.for_mode(self.spec, self.kind, mode))
-        return self._targets[key]
+                if (mode, kind.name) not in self._targets:
+                    self._targets[mode, kind.name] = await self._open(kind, self._settings[mode])
+        return self._targets[mode, kind.name]
 
     async def ask(self, request: Request) -> Reply:
         ticket = next(self._tickets)
-        target = await self.target(request.mode)
+        target = await self.target(request.mode, request)
         request = _fitted(request, target)
-        slots = self._slots
+        slots, health, call = self._slots, self._health, Call()
         assert slots is not None
-        throttles = 0
-        try:
-            for retries_left in range(self._options.retries, -1, -1):
-                async with slots.hold(ticket):
-                    await self._clear_to_send(slots)
-                    try:
-                        reply = await self._send(target, request)
-                    except CallError as error:
-                        if error.fault is Fault.THROTTLED:
-                            slots.throttled()
-                            throttles += 1
-                            slots.struggling += throttles == 2
-                        pause = self._pause_or_raise(error, retries_left, target)
-                    else:
-                        slots.answered()
-                        return reply
-                await self._wait(pause)
-        finally:
-            slots.struggling -= throttles >= 2
-        raise AssertionError("the last attempt returns or raises")
+        while True:
+            async with health.turn() as is_probe, slots.hold(ticket):
+                self._require_running()
+                await slots.pace()
+                if health.outage and not is_probe:  # it began while this call stood in line
+                    continue
+                self._count_attempt()
+                health.starting(call)
+                try:
+                    reply = await self._send(target, request)
+                except CallError as error:
+                    if error.fault is Fault.THROTTLED:
+                        slots.throttled(call.attempt, self.sending)
+                    pause = self._pause_or_raise(call, error, target, is_probe)
+                else:
+                    slots.answered()
+                    health.answered(call)
+                    return reply
+            await self._wait(pause)
 
     async def close(self) -> None:
         await asyncio.gather(*(target.close() for target in self._targets.values()), return_exceptions=True)
 
-    async def _open(self, written: Mapping[str, Any]) -> Target:
+    async def _open(self, kind: TargetType, settings: Mapping[str, Any]) -> Target:
         folder = self.spec.folder or self._options.root
-        try:
-            setup = TargetSetup(
-                self.spec.name,
-                target_settings.expanded(written),
-                folder,
-                self._options.timeout,
-                self._secrets,
-                self._threads,
-                self._notify,
-            )
-            await self._preloader.request(self.spec, self.kind)
-            target = self.kind.build(setup)
+        timeout = self._options.timeout
+        setup = TargetSetup(self.spec.name, settings, folder, timeout, self._secrets, self._threads, self._notify)
+        with self._stopping_on_failure():
+            await self._preloader.request(self.spec, kind)
+            target = kind.build(setup)
             await target.open()
+        if self._slots is None:
+            rate = settings.get("requests_per_minute")
+            ceiling = self._options.share(settings.get("concurrency") or target.concurrency)
+            self._slots = Slots(ceiling, rate and rate / self._options.workers)
+        return target
+
+    @contextlib.contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # noqa: BLE001  (whatever the cause, the target cannot be used)
             is_ours = isinstance(error, SetupError | CallError)
             self.stop(str(error) if is_ours else f"cannot be started: {describe_exception(error)}")
             raise CallError(self._why_stopped, Fault.FATAL) from None
-        if self._slots is None:
-            rate = written.get("requests_per_minute")
-            ceiling = self._options.share(written.get("concurrency") or target.concurrency)
-            self._slots = Slots(ceiling, rate and rate / self._options.workers)
-        return target
 
-    async def _clear_to_send(self, slots: Slots) -> None:
-        self._require_running()
-        await slots.pace()
+    def _count_attempt(self) -> None:
         self._require_running()
         if not self.kind.free:
             if refusal := self._budget.reserve():
@@ -155,28 +185,52 @@ class Lane:
         latency_ms = None if self.kind.free else round((time.perf_counter() - started) * 1000, 1)
         if not isinstance(reply, Reply) or not isinstance(reply.text, str):
             raise CallError(f"the target returned {reply!r}. It must return a Reply with text.")
-        self._has_answered = True
         reply = replies.finished(reply, target_settings.for_mode(self.spec, self.kind, request.mode), latency_ms)
         if reply.cost:
             self._budget.spend(reply.cost)
         return reply
 
-    def _pause_or_raise(self, error: CallError, retries_left: int, target: Target) -> float:
-        retried = self._options.retries - retries_left
-        if error.fault not in (Fault.PERMANENT, Fault.FATAL):
-            if error.retry_after and error.retry_after > LONGEST_RETRY_AFTER:
-                raise error.reworded(
-                    f"{error} (Retry-After is {error.retry_after:,.0f} s; the limit is {LONGEST_RETRY_AFTER} s)"
-                )
-            if retries_left and (target.can_be_cancelled or error.fault is not Fault.TIMEOUT):
-                return max(backoff(retried), (error.retry_after or 0) * random.uniform(1, 1.1))
-        if retried:
-            error = error.reworded(f"{error} (tried {retried + 1} times)")
-        self._timeouts += error.fault is Fault.TIMEOUT
-        is_silent = not self._has_answered and self._timeouts >= _TIMEOUTS_OF_A_DEAD_TARGET
-        if is_silent or error.fault in (Fault.FATAL, Fault.UNREACHABLE):
+    def _pause_or_raise(self, call: Call, error: CallError, target: Target, is_probe: bool) -> float:
+        """The seconds until the next attempt, if this call gets one."""
+        if error.fault is Fault.FATAL:
+            self.stop(str(error))
+        if error.fault in (Fault.PERMANENT, Fault.FATAL):
+            raise error
+        if error.retry_after and error.retry_after > LONGEST_RETRY_AFTER:
+            limit = f"Retry-After is {error.retry_after:,.0f} s; the limit is {LONGEST_RETRY_AFTER} s"
+            raise error.reworded(f"{error} ({limit})")
+        if error.fault is Fault.UNREACHABLE and not self._health.answers:
+            pause = self._pause_for_unknown_address(call)
+        else:
+            may_retry = target.can_be_cancelled or error.fault is not Fault.TIMEOUT
+            try:
+                pause = self._health.failed(call, error, is_probe=is_probe, may_retry=may_retry)
+            except GiveUp:
+                self.stop(f"gave up after {self._health.seconds_silent:,.0f} s of failures. The last: {error}")
+                raise error.reworded(self._why_stopped) from None
+        if pause is not None:
+            self._say_if_waiting()
+            return pause
+        if call.failures > 1:
+            error = error.reworded(f"{error} (tried {call.failures} times)")
+        if error.fault is Fault.UNREACHABLE:
             self.stop(str(error))
         raise error
+
+    def _say_if_waiting(self) -> None:
+        outage, now = self._health.outage, time.monotonic()
+        if outage is None or now < self._quiet_until:
+            return
+        status = self.status
+        if status.seconds_waited + outage.next_probe - now >= _WAIT_WORTH_A_LINE:
+            self._quiet_until = now + _TIME_BETWEEN_LINES
+            line = f"{status.target}: waiting for {status.waiting_for}, for up to {status.patience:g} s."
+            self._preloader.say(printable(f"{line} {shorten(status.last_error, 200)}"))
+
+    def _pause_for_unknown_address(self, call: Call) -> float | None:
+        """An address that has never answered is more likely wrong than down, so it is not waited for."""
+        call.failures += 1
+        return backoff(call.failures - 1) if call.failures <= self._options.retries else None
 
     async def _wait(self, seconds: float) -> None:
         try:
@@ -185,6 +239,8 @@ class Lane:
             return
 
     def _require_running(self) -> None:
+        if self._halted.is_set():
+            self.stop("the run was interrupted.")
         if self._stopped.is_set():
             raise CallError(self._why_stopped, Fault.FATAL)
 

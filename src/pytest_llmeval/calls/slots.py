@@ -8,19 +8,24 @@ import heapq
 import time
 from collections.abc import AsyncIterator
 
+_REFUSALS_OF_A_LIMIT = 4  # in a row. A provider that refuses at random seldom does that, and one that is full does
+_SLOWEST_GROWTH = 32  # answers for one more slot
+
 
 class Slots:
     """A semaphore that serves the oldest request first, and shrinks while the provider throttles."""
 
     def __init__(self, ceiling: int, per_minute: float | None) -> None:
         self._ceiling = ceiling
-        self._limit = float(ceiling)
+        self._limit = ceiling
         self._in_flight = 0
         self._waiting: list[tuple[int, asyncio.Future[None]]] = []
         self._interval = 60 / per_minute if per_minute else 0.0
         self._last_start = -self._interval
         self._pacing = asyncio.Lock()
-        self.struggling = 0  # requests that were throttled twice; no growth until they are through
+        self._refused: set[int] = set()  # the numbers of the attempts that were throttled
+        self._answers = 0  # since the limit changed
+        self._answers_to_grow = 1
 
     @contextlib.asynccontextmanager
     async def hold(self, ticket: int) -> AsyncIterator[None]:
@@ -41,16 +46,28 @@ class Slots:
                 await asyncio.sleep(self._last_start + self._interval - time.monotonic())
                 self._last_start = time.monotonic()
 
-    def throttled(self) -> None:
-        """The calls that are still in flight are the most that the provider is known to take."""
-        self._limit = max(1.0, min(self._limit, self._in_flight) - 1)
+    def throttled(self, attempt: int, others_in_flight: int) -> None:
+        """If the provider is full, the calls that are still in flight are the most that it is known to take."""
+        self._refused.add(attempt)
+        if not self._refused.issuperset(range(attempt - _REFUSALS_OF_A_LIMIT + 1, attempt)):
+            return
+        self._limit = max(1, min(self._limit, others_in_flight))
+        self._answers = 0
+        if others_in_flight:
+            self._answers_to_grow = min(self._answers_to_grow * 4, _SLOWEST_GROWTH)
+        else:  # so its limit is not on calls in flight
+            self._answers_to_grow = 1
 
     def answered(self) -> None:
-        if not self.struggling:
-            self._limit = min(self._limit + 0.25, self._ceiling)
+        """Each new slot comes twice as soon as the one before, until the provider refuses again."""
+        self._answers += 1
+        if self._limit < self._ceiling and self._answers >= self._answers_to_grow:
+            self._limit += 1
+            self._answers = 0
+            self._answers_to_grow = max(1, self._answers_to_grow // 2)
 
     def _admit(self) -> None:
-        while self._waiting and self._in_flight + 1 <= self._limit:
+        while self._waiting and self._in_flight < self._limit:
             _, turn = heapq.heappop(self._waiting)
             if not turn.done():
                 self._in_flight += 1

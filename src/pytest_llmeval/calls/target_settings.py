@@ -85,7 +85,8 @@ def identity(settings: Mapping[str, Any], kind: TargetType) -> list[object]:
         return map_strings(value, lambda text: _VARIABLE.sub(lambda match: value_of(match, setting), text))
 
     kept = public({key: value for key, value in settings.items() if key not in _NOT_IN_KEY}, "")
-    return [kind.name, kept, kind.identity(kept) if kind.identity else None]
+    name = "litellm" if kind.name == "auto" else kind.name  # it sends what litellm would, so they share replies
+    return [name, kept, kind.identity(kept) if kind.identity else None]
 
 
 def learn_secrets(name: str, settings: Mapping[str, Any], secrets: Secrets) -> None:

@@ -1,5 +1,6 @@
 """Request → reply, one module per kind. Heavy libraries load when a target is opened."""
 
+from .auto import AUTO
 from .browser import BROWSER
 from .column import COLUMN
 from .direct import DIRECT
@@ -8,4 +9,4 @@ from .litellm import LITELLM
 from .local import LOCAL
 from .python import PYTHON
 
-TARGET_TYPES = (LITELLM, DIRECT, LOCAL, PYTHON, COLUMN, HTTP, BROWSER)
+TARGET_TYPES = (AUTO, LITELLM, DIRECT, LOCAL, PYTHON, COLUMN, HTTP, BROWSER)

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import dataclasses
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from ..core.endings import Ending, ending_of
-from ..core.errors import CallError, SetupError
+from ..core.errors import CallError, Fault, SetupError
 from ..core.messages import Reply, Request, ToolCall
+from ..core.targets import Target
 from ..core.text import shorten
 from ..core.vocabulary import ANY_MAPPING, TEXT, described, mapping_of
 from .faults import reported_error
 
 PARAMS = described(ANY_MAPPING, "Sent with every call as they are: temperature, max_tokens, ...")
 API_SETTINGS = {"model": TEXT, "base_url": TEXT, "api_key": TEXT, "headers": mapping_of(TEXT), "params": PARAMS}
-EVERYTHING = frozenset({"system", "history", "images", "tools"})
+_OPENAI_REASONER = re.compile(r"(ft:)?(o\d(-|$)|gpt-[5-9](?!.*chat))")
+_ASKS_FOR_RENAMING = re.compile(r"(?i)use \W*max_completion_tokens")
 
 
 def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -27,14 +31,42 @@ def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
     return params
 
 
-def completion_arguments(
-    model: str, params: Mapping[str, Any], request: Request, limit_name: str = "max_tokens"
-) -> dict[str, Any]:
+class ChatTarget(Target):
+    """A model behind an API, which takes its request in this format."""
+
+    accepts = frozenset({"system", "history", "images", "tools"})
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.model: str = settings["model"]
+        self.params = checked_params(settings)
+        # OpenAI's reasoning models refuse `max_tokens`, and many other servers know nothing else.
+        self._renames_limit = bool(_OPENAI_REASONER.match(self.model))
+
+    async def send(self, request: Request) -> Reply:
+        arguments = completion_arguments(self.model, self.params, request)
+        if "max_tokens" not in arguments:
+            return await self.complete(arguments)
+        if not self._renames_limit:
+            try:
+                return await self.complete(arguments)
+            except CallError as error:  # behind a gateway or on Azure, such a model can have any name
+                if error.fault is not Fault.PERMANENT or not _ASKS_FOR_RENAMING.search(str(error)):
+                    raise
+                self._renames_limit = True
+        limit = arguments.pop("max_tokens")
+        return await self.complete({"max_completion_tokens": limit, **arguments})
+
+    @abc.abstractmethod
+    async def complete(self, arguments: dict[str, Any]) -> Reply:
+        """Makes one request."""
+
+
+def completion_arguments(model: str, params: Mapping[str, Any], request: Request) -> dict[str, Any]:
     arguments = {"model": model, **params, "messages": request.as_openai()}
     if request.tools:
         arguments["tools"] = list(request.tools)
     if request.max_tokens:
-        named = next((name for name in ("max_completion_tokens", "max_tokens") if name in params), limit_name)
+        named = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
         arguments[named] = request.max_tokens
     return arguments
 

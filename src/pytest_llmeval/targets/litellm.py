@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import contextvars
+import dataclasses
 import functools
 import gc
+import json
 import os
 import re
+import ssl
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.errors import CallError, Fault, SetupError
-from ..core.messages import Reply, Request
-from ..core.targets import Target, TargetSetup, TargetType
+from ..core.messages import Reply
+from ..core.targets import TargetSetup, TargetType
 from ..core.text import shorten
-from . import completions
-from .direct import OPENAI
-from .faults import connection_error, status_error
+from . import completions, litellm_internals, network, openai_account
+from .faults import connection_error, reported_error, status_error
 from .prices import is_priced
 
 # Left alone, importing litellm fetches tables from the network and loads any .env file it can find.
-_QUIET_IMPORT = {
+QUIET_IMPORT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_OFFLINE_MODE": "True",
@@ -30,11 +33,13 @@ _QUIET_IMPORT = {
 _PYDANTIC_NOISE = r".*(`ReadOnly` qualifier|Pydantic serializer|protected namespace|attribute on the instance)"
 _ADDRESS_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_VERSION)$")
 _MISSING_KEY = re.compile(r"(?i)missing .*(key|credentials)|api_key client option|no key is set|locate credentials")
+_OLLAMA = "http://localhost:11434"
+_bodies: contextvars.ContextVar[list[bytes]] = contextvars.ContextVar("the responses to this call")
 
 
 def _import_litellm() -> Any:
     is_first = "litellm" not in sys.modules
-    for name, value in _QUIET_IMPORT.items():
+    for name, value in QUIET_IMPORT.items():
         os.environ.setdefault(name, value)
     was_collecting = gc.isenabled()
     gc.disable()  # the import makes millions of objects that all stay; scanning them costs seconds
@@ -58,86 +63,122 @@ def _warm_up() -> None:
 
 def _addresses(settings: Mapping[str, Any]) -> dict[str, str]:
     """The variables that can send this model's calls to another server."""
-    provider, slash, _ = settings["model"].upper().partition("/")
-    prefixes = (provider.removesuffix("_CHAT"),) if slash else ("OPENAI", "ANTHROPIC")
     if "base_url" in settings:
         return {}
-    return {k: os.environ.get(k, "") for k in os.environ if k.startswith(prefixes) and _ADDRESS_VARIABLE.search(k)}
+    return {name: os.environ.get(name, "") for name in _address_variables(settings["model"], tuple(os.environ))}
 
 
-class LiteLLMTarget(Target):
-    accepts = completions.EVERYTHING
+@functools.lru_cache(maxsize=64)
+def _address_variables(model: str, names: tuple[str, ...]) -> list[str]:
+    provider, slash, _ = model.upper().partition("/")
+    prefixes = (provider.removesuffix("_CHAT"),) if slash else ("OPENAI", "ANTHROPIC")
+    return [name for name in names if name.startswith(prefixes) and _ADDRESS_VARIABLE.search(name)]
+
+
+class LiteLLMTarget(completions.ChatTarget):
+    """A model that litellm calls."""
 
     def __init__(self, setup: TargetSetup) -> None:
+        super().__init__(setup.settings)
         self._setup = setup
-        self._model: str = setup.settings["model"]
-        self._params = completions.checked_params(setup.settings)
-        self._params |= {"max_retries": 0, "num_retries": 0, "timeout": setup.timeout + 5}
+        self._options: dict[str, Any] = {"max_retries": 0, "num_retries": 0, "timeout": setup.timeout + 5}
         for ours, theirs in (("base_url", "api_base"), ("api_key", "api_key"), ("headers", "extra_headers")):
             if ours in setup.settings:
-                self._params[theirs] = setup.settings[ours]
+                self._options[theirs] = setup.settings[ours]
 
     async def open(self) -> None:
         self._litellm = _import_litellm()
+        given = self.params | self._options
         try:
-            _, provider, *_ = self._litellm.get_llm_provider(self._model, api_base=self._params.get("api_base"))
+            _, provider, _, address = self._litellm.get_llm_provider(self.model, api_base=given.get("api_base"))
         except self._litellm.BadRequestError:
             raise SetupError(
-                f"`{self._model}` is neither a name under `targets:` nor a model that litellm knows. "
+                f"`{self.model}` is neither a name under `targets:` nor a model that litellm knows. "
                 "Put the provider in front, as in openai/gpt-4o-mini, or use local:, direct: or python:."
             ) from None
-        if provider == "openai" and not self._params.get("api_key"):
-            self._params["api_key"] = self._openai_key()
+        if provider == "openai" and not given.get("api_key"):
+            self._options["api_key"] = self._openai_key(given.get("api_base"))
+        if provider == "ollama":  # litellm reports "stop" whatever Ollama said
+            self._options["client"] = litellm_internals.watched_client(_keep_body)
+        self._use_network(address or (_OLLAMA if provider.startswith("ollama") else ""))
 
-    def _openai_key(self) -> str:
-        """As for `direct`, the environment's key goes only to the environment's address."""
-        usual = _addresses({"model": self._model})
-        chosen = self._params.get("api_base", "").rstrip("/")
-        is_usual = not chosen or chosen in [address.rstrip("/") for address in usual.values() or [OPENAI]]
-        key = (self._litellm.api_key or os.environ.get("OPENAI_API_KEY")) if is_usual else None
-        if not (key or chosen or usual):
+    async def complete(self, arguments: dict[str, Any]) -> Reply:
+        # pytest drops litellm's own filters after each item, and its models are built lazily.
+        warnings.filterwarnings("ignore", _PYDANTIC_NOISE, module="pydantic|litellm")
+        bodies: list[bytes] = []
+        _bodies.set(bodies)
+        try:
+            response = await self._litellm.acompletion(**arguments | self._options)
+        except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
+            raise self._translate(error) from None
+        cost = litellm_internals.cost_of(response)
+        if not cost and not is_priced(self._setup.settings):
+            cost = None
+        reply = completions.read_completion(response.model_dump(warnings=False), cost)
+        if bodies and json.loads(bodies[-1]).get("done_reason") == "length":
+            return dataclasses.replace(reply, finish_reason="length")
+        return reply
+
+    async def close(self) -> None:
+        if client := self._options.get("client"):
+            await client.close()
+        await self._litellm.close_litellm_async_clients()
+
+    def _openai_key(self, chosen: str | None) -> str:
+        address = openai_account.base_url({"base_url": chosen})
+        key = openai_account.environments_key(address)
+        if openai_account.is_usual(address):
+            key = self._litellm.api_key or key
+        if address == openai_account.OPENAI and not key and not chosen and not self._litellm.api_base:
             raise SetupError("no API key. Set OPENAI_API_KEY, or `api_key` in the target's settings.")
         return key or "none"  # the client wants one even for a server that needs none
 
-    async def send(self, request: Request) -> Reply:
-        arguments = completions.completion_arguments(self._model, self._params, request)
-        # pytest drops litellm's own filters after each item, and its models are built lazily.
-        warnings.filterwarnings("ignore", _PYDANTIC_NOISE, module="pydantic|litellm")
-        try:
-            response = await self._litellm.acompletion(**arguments)
-        except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
-            raise self._translate(error) from None
-        cost = response._hidden_params.get("response_cost")
-        if not cost and not is_priced(self._setup.settings):
-            cost = None
-        return completions.read_completion(response.model_dump(warnings=False), cost)
-
-    async def close(self) -> None:
-        await self._litellm.close_litellm_async_clients()
+    def _use_network(self, address: str) -> None:
+        """Gives litellm the proxies and the certificates of the light client."""
+        network.learn_proxy_passwords(self._setup.secrets)
+        for url in (address, *_addresses(self._setup.settings).values()):
+            network.exempt_from_proxy(url)
+        context = litellm_internals.shared_tls_context()
+        if isinstance(context, ssl.SSLContext):
+            network.add_trusted_roots(context)
 
     def _translate(self, error: Exception) -> CallError:
         """litellm calls most failures an InternalServerError, so the cause decides."""
         causes = list(_causes(error))
-        names = {base.__name__ for cause in causes for base in type(cause).__mro__}
+        by_class = {base.__name__: cause for cause in causes for base in type(cause).__mro__}
         for cause in reversed(causes):
             if type(cause).__name__.endswith("HTTPStatusError"):
                 response = cause.response  # type: ignore[attr-defined]
                 return status_error(response.status_code, response.text, response.headers)
-        if refusal := next((cause for cause in causes if type(cause).__name__ == "ClientHttpProxyError"), None):
-            return connection_error(refusal, connected=False)
-        if "ClientConnectorError" in names:
+        if "ClientHttpProxyError" in by_class:
+            return connection_error(by_class["ClientHttpProxyError"], connected=False)
+        if "ClientConnectorError" in by_class:
             return connection_error(causes[-1], connected=False)
-        if names & {"TimeoutError", "TimeoutException"}:
+        if by_class.keys() & {"TimeoutError", "TimeoutException"}:
             return CallError("the call timed out.", Fault.TIMEOUT)
-        if names & {"ClientError", "TransportError", "ConnectionError"}:
+        if by_class.keys() & {"ClientError", "TransportError", "ConnectionError"}:
             return connection_error(causes[-1], connected=True)
+        if reported := _error_in_body(causes[-1]):
+            return reported_error(reported)
         if _MISSING_KEY.search(str(error)):
-            keys = " and ".join(self._litellm.validate_environment(self._model)["missing_keys"])
+            keys = " and ".join(self._litellm.validate_environment(self.model)["missing_keys"])
             return CallError(f"no API key. Set {keys or 'the key that the provider asks for'}.", Fault.FATAL)
         status = getattr(error, "status_code", 500)
         if status in (401, 429):
             return status_error(status, str(error), getattr(error, "litellm_response_headers", None) or {})
         return CallError(f"litellm could not make the call or read its response: {shorten(str(error), 400)}")
+
+
+async def _keep_body(response: Any) -> None:
+    _bodies.get([]).append(await response.aread())
+
+
+def _error_in_body(cause: Any) -> dict[str, Any] | None:
+    """What litellm raises for an `error` inside a response with the status 200."""
+    is_from_body = type(cause) is Exception or type(cause).__name__ == "OpenRouterException"
+    if is_from_body and hasattr(cause, "status_code"):
+        return {"code": cause.status_code, "message": getattr(cause, "message", "")}
+    return None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

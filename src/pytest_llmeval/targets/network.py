@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import base64
+import contextlib
+import functools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,23 +55,38 @@ def verifies_certificates() -> bool:
     return os.environ.get("SSL_VERIFY", "").strip().lower() != "false"
 
 
+def tls_context() -> ssl.SSLContext:
+    return _tls_context(_bundles())
+
+
 def add_trusted_roots(context: ssl.SSLContext) -> None:
     """The system's roots, and the bundles that the environment names."""
-    context.load_default_certs()
-    for bundle in {os.environ.get(name, "") for name in _BUNDLE_VARIABLES}:
-        if Path(bundle).is_file():
-            context.load_verify_locations(bundle)
+    _add_roots(context, _bundles())
 
 
-def tls_context() -> ssl.SSLContext:
+def _bundles() -> frozenset[str]:
+    return frozenset(os.environ.get(name, "") for name in _BUNDLE_VARIABLES)
+
+
+@functools.cache
+def _tls_context(bundles: frozenset[str]) -> ssl.SSLContext:
     """Starts from certifi's roots, as litellm does: python.org's Python for macOS finds none in the system."""
     import ssl
 
     import certifi
 
     context = ssl.create_default_context(cafile=certifi.where())
-    add_trusted_roots(context)
+    _add_roots(context, bundles)
     return context
+
+
+@functools.cache
+def _add_roots(context: ssl.SSLContext, bundles: frozenset[str]) -> None:
+    context.load_default_certs()  # which reads SSL_CERT_FILE and SSL_CERT_DIR
+    for bundle in bundles - {os.environ.get("SSL_CERT_FILE")}:
+        if Path(bundle).is_file():
+            with contextlib.suppress(OSError):  # another tool's; if it is needed, the call will say so
+                context.load_verify_locations(bundle)
 
 
 def _is_exempt(url: str) -> bool:

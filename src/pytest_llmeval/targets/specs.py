@@ -44,7 +44,7 @@ class Specs:
             raise SetupError("a model's name is empty. Is a variable on the command line unset?")
         if "/" not in text and "-" not in text and (match := nearest(text, defined, cutoff=0.8)):
             raise SetupError(f"there is no target `{text}`. Did you mean `{match}`? If not, write litellm:{text}.")
-        return self.described(name, {"type": "litellm", "model": text}, folders)
+        return self.described(name, {"type": "auto", "model": text}, folders)
 
     def described(
         self, name: str, settings: Mapping[str, Any], folders: Sequence[Path], home: Path | None = None

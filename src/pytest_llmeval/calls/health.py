@@ -1,0 +1,202 @@
+"""Whether a failure is the call's own or the target's, and how long to wait for a target that is down."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from ..core.backoff import backoff
+from ..core.errors import CallError, Fault
+
+PATIENCE_PER_RETRY = 40.0  # seconds of waiting for a target, for each of --llm-retries
+_FAILURES_OF_AN_OUTAGE = 8  # attempts that started one after another
+_CALLS_OF_A_PATTERN = 3  # fewer may each have a fault of their own
+_CALLS_OF_A_DEAD_TARGET = 5
+_LONG_RETRY_AFTER = 5.0  # seconds; the other calls would only be told the same
+_FLAKY_FACTOR = 4  # at 30% random failures, 4 tries lose one call in 120, and 13 lose one in six million
+_SAYS_BUSY = (Fault.THROTTLED, Fault.UNAVAILABLE, Fault.UNREACHABLE)
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """One request, through all its attempts."""
+
+    attempt: int = 0  # the number of its latest, among all that the target got
+    failures: int = 0
+    own_failures: int = 0  # those since the last outage, which use up its retries
+    unanswered: int = 0  # its failures since the target last answered anyone
+    first_failed: int = 0  # how many attempts the target had got by then
+    answers_seen: int = 0
+    outages_seen: int = 0
+    outages_begun: int = 0  # on the evidence of its own failures
+
+
+@dataclass(slots=True)
+class Outage:
+    """A time in which only one call at a time goes out, to see whether the target is back."""
+
+    error: CallError  # the latest
+    next_probe: float = 0.0
+    failed_probes: int = 0
+    timed_out_probes: int = 0
+
+
+class GiveUp(Exception):
+    """The target is not coming back."""
+
+
+class Health:
+    """What one target's recent attempts say about it."""
+
+    def __init__(self, retries: int) -> None:
+        self._retries = retries
+        self.patience = PATIENCE_PER_RETRY * retries
+        self.outage: Outage | None = None
+        self.answers = 0
+        self._attempts = 0
+        self._last_answered = 0  # the latest attempt, by its start, that was answered
+        self._silence: dict[int, Call] = {}  # the failed attempts that started after that one
+        self._silent_since = 0.0
+        self._lost: set[Call] = set()  # the calls that the silence has cost
+        self._outages = 0
+        self._failed_calls = 0
+        self._has_recovered = False
+        self._one_probe = asyncio.Lock()
+        self._outage_ended = asyncio.Event()
+
+    @property
+    def seconds_silent(self) -> float:
+        return time.monotonic() - self._silent_since if self._silence else 0.0
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[bool]:
+        """Waits until a call may go out, and says whether it is the probe of an outage. Calls take turns at that."""
+        if self.outage:
+            async with self._one_probe:
+                while self.outage and (wait := self.outage.next_probe - time.monotonic()) > 0:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(self._outage_ended.wait(), wait)
+                if self.outage:
+                    yield True
+                    return
+        yield False
+
+    def starting(self, call: Call) -> None:
+        self._attempts += 1
+        call.attempt = self._attempts
+
+    def answered(self, call: Call) -> None:
+        self.answers += 1
+        self._has_recovered |= call.own_failures > 0
+        self._last_answered = max(self._last_answered, call.attempt)
+        # The answer to a call that went out before the failures did says nothing about now.
+        if self._silence and call.attempt > min(self._silence):
+            self._silence.clear()
+            self._lost.clear()
+            self.end_outage()
+
+    def end_outage(self) -> None:
+        self.outage = None
+        self._outage_ended.set()
+
+    def failed(self, call: Call, error: CallError, *, is_probe: bool, may_retry: bool) -> float | None:
+        """The seconds until this call's next attempt, or None if it gets none. Raises GiveUp."""
+        self._note(call, error)
+        if self.outage:
+            self._put_off_probe(self.outage, error, is_probe)
+        if self._is_out_of_patience(call):
+            return self._lose(call, is_targets_fault=True)
+        if not (may_retry and self._retries):
+            return self._lose(call, is_targets_fault=error.fault is Fault.TIMEOUT)
+        if not self.outage and self._shows_outage(call, error):
+            self._begin_outage(error)
+        if self.outage:
+            return 0.0
+        if self._is_out_of_retries(call, error):
+            return self._lose(call, is_targets_fault=error.fault is Fault.TIMEOUT)
+        return max(backoff(call.unanswered - 1), _asked_wait(error))
+
+    def _note(self, call: Call, error: CallError) -> None:
+        if not call.failures:
+            call.first_failed = self._attempts
+            self._failed_calls += 1
+        if call.outages_seen != self._outages or self.outage:
+            call.outages_seen, call.own_failures, call.unanswered = self._outages, 0, 0
+        if call.answers_seen != self.answers:
+            call.answers_seen, call.unanswered = self.answers, 0
+        call.failures += 1
+        call.unanswered += 1
+        if not self.outage:
+            call.own_failures += 1
+        # If calls that went out after this one had failed were answered, it may be the one that cannot be.
+        is_suspect = self._last_answered > call.first_failed and error.fault is not Fault.THROTTLED
+        if call.attempt > self._last_answered and not is_suspect:
+            if not self._silence:
+                self._silent_since = time.monotonic()
+            self._silence[call.attempt] = call
+
+    def _is_out_of_retries(self, call: Call, error: CallError) -> bool:
+        is_flaky = self._has_recovered and self._failed_calls >= _CALLS_OF_A_PATTERN
+        if is_flaky and error.fault is not Fault.TIMEOUT:
+            return call.own_failures > self._retries * _FLAKY_FACTOR
+        return call.own_failures > self._retries
+
+    def _is_out_of_patience(self, call: Call) -> bool:
+        if self.outage and self.outage.timed_out_probes >= self._retries:
+            return True
+        is_silent = self.outage is not None or call.attempt in self._silence
+        return is_silent and 0 < self.patience < self.seconds_silent
+
+    def _shows_outage(self, call: Call, error: CallError) -> bool:
+        if call.attempt not in self._silence:
+            return False
+        row = self._failed_in_a_row(call.attempt)
+        is_widespread = len(set(row)) >= _CALLS_OF_A_PATTERN
+        if is_widespread and len(row) >= _FAILURES_OF_AN_OUTAGE:
+            return True
+        is_last_try = self._is_out_of_retries(call, error) and (is_widespread or error.fault in _SAYS_BUSY)
+        if is_last_try or _asked_wait(error) >= _LONG_RETRY_AFTER:
+            call.outages_begun += 1
+            # A request that is always refused must not hold up the others again and again.
+            return call.outages_begun <= self._retries
+        return False
+
+    def _failed_in_a_row(self, attempt: int) -> list[Call]:
+        """By their start. By their end, the quick failures of a flaky target would all come before its answers."""
+        first = last = attempt
+        while first - 1 in self._silence and attempt - first < _FAILURES_OF_AN_OUTAGE:
+            first -= 1
+        while last + 1 in self._silence and last - attempt < _FAILURES_OF_AN_OUTAGE:
+            last += 1
+        return [self._silence[number] for number in range(first, last + 1)]
+
+    def _begin_outage(self, error: CallError) -> None:
+        self._outages += 1
+        self._outage_ended.clear()
+        self.outage = Outage(error, time.monotonic() + max(backoff(0), _asked_wait(error)))
+
+    def _put_off_probe(self, outage: Outage, error: CallError, is_probe: bool) -> None:
+        outage.error = error
+        wait = _asked_wait(error)
+        if is_probe:
+            outage.failed_probes += 1
+            outage.timed_out_probes += error.fault is Fault.TIMEOUT
+            wait = max(wait, backoff(min(outage.failed_probes, 3)))
+        if self.seconds_silent <= self.patience:
+            outage.next_probe = max(outage.next_probe, time.monotonic() + wait)
+
+    def _lose(self, call: Call, *, is_targets_fault: bool) -> float | None:
+        if is_targets_fault and (self.outage or call.attempt in self._silence):
+            self._lost.add(call)
+            failed = set(self._silence.values()) if self.outage else self._lost
+            if len(failed) >= _CALLS_OF_A_DEAD_TARGET:
+                raise GiveUp
+        return None
+
+
+def _asked_wait(error: CallError) -> float:
+    return (error.retry_after or 0) * random.uniform(1, 1.1)

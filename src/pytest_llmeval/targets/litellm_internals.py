@@ -1,0 +1,71 @@
+"""Every use of a part of litellm that is not public. Each has a safe way out, and a test that fails when it moves."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+_ENTRY_START = b'\n    "'  # the table is indented by four spaces
+_ENTRY_END = b"\n    }"
+
+
+@functools.cache
+def table_entry(name: str) -> Mapping[str, Any]:
+    """What the table of models that litellm ships says about this name; empty if nothing. Does not import litellm.
+
+    Parsing all its megabytes would take a tenth of a second, so only the one entry is parsed.
+    """
+    table = _table_file()
+    if table is None:
+        return {}
+    text = table.read_bytes()
+    if not text.startswith(b"{" + _ENTRY_START):
+        return dict(json.loads(text).get(name, {}))
+    key = _ENTRY_START + json.dumps(name).encode()[1:] + b": "
+    start = text.rfind(key)
+    if start < 0:
+        return {}
+    end = text.index(_ENTRY_END, start) + len(_ENTRY_END)
+    return dict(json.JSONDecoder().raw_decode(text[start + len(key) : end].decode())[0])
+
+
+def has_table() -> bool:
+    return _table_file() is not None
+
+
+@functools.cache
+def _table_file() -> Path | None:
+    spec = importlib.util.find_spec("litellm")
+    if spec is None or spec.origin is None:
+        return None
+    path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
+    return path if path.exists() else None
+
+
+def cost_of(response: Any) -> float | None:
+    """None is an unknown cost."""
+    cost = getattr(response, "_hidden_params", {}).get("response_cost")
+    return None if cost is None else float(cost)
+
+
+def shared_tls_context() -> Any:
+    """The context that litellm's clients check certificates with. Without it they keep to their own roots."""
+    try:
+        from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
+    except ImportError:
+        return None
+    return get_ssl_configuration()
+
+
+def watched_client(on_response: Callable[[Any], Awaitable[None]]) -> Any:
+    """A `client` for `acompletion` that shows each HTTP response to a function. None makes litellm use its own."""
+    try:
+        from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+
+        return AsyncHTTPHandler(event_hooks={"response": [on_response]})
+    except (ImportError, TypeError):
+        return None

@@ -215,6 +215,16 @@ def test_a_verdict_in_the_input_is_never_carried_over_to_a_new_reply(tester, pro
     assert project.run().outcomes == {"good": "FAIL", "bad": "FAIL"}
 
 
+def test_nor_to_other_tool_calls_or_by_way_of_a_run_on_more_models(tester, project):
+    header = [*HEADER, "bot Output", "Evaluation Notes", "Human Verdict"]
+    tester.write(header, [*ROWS[0], "Paris", 'Called search({})\nPASS keywords: found "Paris"', "PASS"])
+    project.run()
+    assert columns_of(tester.results)["Human Verdict"] == ["earlier run: PASS"]
+    tester.write(header, [*ROWS[1], "It is Paris", "", "PASS"])
+    project.run("--llm-model=other=direct:bot")
+    assert columns_of(tester.results)["Human Verdict"] == ["earlier run: PASS"]
+
+
 @both_formats
 @pytest.mark.parametrize("old", [None, "Old"])
 def test_approved_replies_become_the_expected_answers_of_a_copy(tester, project, old):

@@ -111,7 +111,9 @@ def _approved(typed: Sequence[Typed]) -> Iterator[Record]:
     taken: dict[tuple[str | None, int | None], Record] = {}
     for record in (one.record for one in typed if one.verdict is Outcome.PASS):
         reply = output_of(record)
-        if not reply.strip() or was_cut(cell_text(reply)):
+        if "user" in record.details:
+            _say(f"{record.place}: a conversation with a simulated user has no one expected answer.")
+        elif not reply.strip() or was_cut(cell_text(reply)):
             _say(f"{record.place}: the reply is empty or too long for a cell, so it is no expected answer.")
         elif (first := taken.setdefault((record.sheet, record.row), record)) is record:
             yield record

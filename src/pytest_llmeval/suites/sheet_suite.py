@@ -47,10 +47,13 @@ class _Reader:
         grids = list(self._chosen_grids())
         headers = [self._finder.find(grid) for grid in grids]
         has_sure_header = any(header and not header.is_doubtful for header in headers)
+        has_prompts = any(header and self._columns(g, header).message for g, header in zip(grids, headers, strict=True))
         taken, others = [], []
         for grid, header in zip(grids, headers, strict=True):
             if header and header.is_doubtful and has_sure_header and not self._settings.sheets:
                 header = None
+            if header and has_prompts and self._only_lists_goals(grid, header):
+                continue
             if header and (columns := self._columns(grid, header)).prompt:
                 self._read(grid, header, columns)
                 taken.append(columns)
@@ -86,6 +89,19 @@ class _Reader:
         if len(grid.rows) * grid.width > MAX_CELLS:
             raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
         return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
+
+    def _only_lists_goals(self, grid: Grid, header: Header) -> bool:
+        """Passes over such a sheet beside others that have prompts: it may be a plan for them."""
+        if self._settings.sheets or names.GOAL in self._settings.columns or not any(map(names.is_goal, header.cells)):
+            return False
+        if self._columns(grid, header).message or any(map(names.is_plain_expectation, header.cells)):
+            return False
+        self._suite.passed_over[grid.name] = "it has goals, but no expectations"
+        self._suite.warnings.append(
+            f"{Place(self._path, grid.name)} is not run: it has goals, but no column of expectations. To run it "
+            "all the same, list it with the others under `sheets:`."
+        )
+        return True
 
     def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
         suite, place = self._suite, Place(self._path, grid.name)

@@ -48,6 +48,7 @@ class Filling:
         self.added: dict[int, str] = {}  # the headers of those that are new
         self.cells: dict[int, dict[int, str]] = defaultdict(dict)  # by row and column
         self.case_rows: list[int] = []
+        self._asked: set[tuple[int, int]] = set()  # the row and column of each reply of this run
         self._judged_in_place: set[str] = set()  # the columns that `column:` targets read, which stay as they are
 
     @classmethod
@@ -69,6 +70,7 @@ class Filling:
             for record in rows[number]:
                 by_model[record.model][number] = record
         filling._write(by_model, run)
+        filling._mark_earlier_reviews()
         filling._mark_earlier_verdicts()
         return filling
 
@@ -84,7 +86,7 @@ class Filling:
                 has_own = len(judged) > 1 or self._find(named(label, RESULT)) is not None
                 prefix = label if has_own else ""
                 self._write_verdicts(prefix, records, outputs.get(model), run)
-                self._add_human_columns(prefix, outputs.get(model))
+                self._add_human_columns(prefix)
                 if read[model]:
                     self._write_old_replies(label, records, run)
             else:
@@ -102,6 +104,7 @@ class Filling:
         column = self._column(model, OUTPUT)
         for row, record in asked.items():
             self._put(row, column, output_of(record))
+            self._asked.add((row, column))
         if modes := {row: record.mode for row, record in asked.items() if record.mode}:
             mode_column = self._column(model, MODE)
             for row, mode in modes.items():
@@ -117,16 +120,25 @@ class Filling:
             for row in self.case_rows:
                 self._put(row, column, replies.get(row, ""))
 
-    def _add_human_columns(self, prefix: str, output: int | None) -> None:
+    def _add_human_columns(self, prefix: str) -> None:
+        if self.header or self.grid.name is None:  # with no header, they could not be found again
+            self._column(prefix, HUMAN_VERDICT)
+            self._column(prefix, HUMAN_NOTES)
+
+    def _mark_earlier_reviews(self) -> None:
         """What a person typed stays. Beside a new reply, though, it must not pass for a verdict on that one."""
-        if self.grid.name is not None and not self.header:
-            return  # they could not be found again
-        column = self._column(prefix, HUMAN_VERDICT)
-        self._column(prefix, HUMAN_NOTES)
-        for row in self.case_rows:
-            typed = typed_verdict(self.grid.cell(row, column))
-            if typed and output is not None and self._is_rewritten(row, output):
-                self._put(row, column, EARLIER + typed)
+        headers = dict(enumerate(self.headers)) | self.added
+        # The notes show the tool calls, which are part of a reply.
+        shown = [c for c, kind in self.kinds.items() if kind == OUTPUT or (kind == NOTES and c not in self.added)]
+        for column, header in enumerate(map(plain, self.headers)):
+            if header.endswith(plain(HUMAN_VERDICT)):
+                own = [c for c in shown if plain(headers[c]).startswith(header.removesuffix(plain(HUMAN_VERDICT)))]
+                for row in self.case_rows:
+                    typed = typed_verdict(self.grid.cell(row, column))
+                    was_asked = any((row, c) in self._asked for c in own)
+                    if typed and was_asked and any(self._is_rewritten(row, c) for c in own):
+                        self.kinds[column] = HUMAN_VERDICT
+                        self._put(row, column, EARLIER + typed)
 
     def _is_rewritten(self, row: int, column: int) -> bool:
         old = self.grid.cell(row, column)

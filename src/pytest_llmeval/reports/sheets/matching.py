@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ...core.cells import cell_text
@@ -22,8 +22,11 @@ class RecordFinder:
     def __init__(self, records: Sequence[Record]) -> None:
         self._by_cell: dict[str, list[Record]] = defaultdict(list)
         self._models: dict[tuple[str, str | None], set[str]] = defaultdict(set)
-        for record in records:
-            self._by_cell[max(_defining_cells(record).values(), key=len, default="")].append(record)
+        texts = [list(_defining_cells(record).values()) for record in records]
+        counts = Counter(text for own in texts for text in own)
+        for record, own in zip(records, texts, strict=True):
+            rarest = min(filter(None, own), key=counts.__getitem__, default="")  # few others will have to be ruled out
+            self._by_cell[rarest].append(record)
             self._models[record.suite, record.sheet].add(record.model)
         self._judged = {(record.suite, record.sheet, record.model) for record in records if not record.compare_only}
 

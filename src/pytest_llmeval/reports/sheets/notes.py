@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ...core.records import Outcome, Record, TurnRecord
+from ...core.records import CheckRecord, Outcome, Record, TurnRecord
+from ...core.text import shorten
 from ...results.run import Change, RunResults
+from ..trajectory import call_line
+
+_LONGEST_MESSAGE = 300
 
 
 def output_of(record: Record) -> str:
@@ -16,7 +19,8 @@ def output_of(record: Record) -> str:
 
 
 def notes_on(record: Record, run: RunResults) -> str:
-    lines = [line for turn in record.shown_sample.turns for line in _turn(turn)]
+    turns = record.shown_sample.turns
+    lines = list(_conversation(turns)) if "user" in record.details else [line for t in turns for line in _turn(t)]
     if len(record.samples) > 1 and record.outcome in (Outcome.PASS, Outcome.FAIL):
         needed = record.min_pass or len(record.samples)
         lines.insert(0, f"{record.passes} of {len(record.samples)} passed, {needed} needed")
@@ -33,18 +37,39 @@ def notes_on(record: Record, run: RunResults) -> str:
 
 
 def tool_lines(turn: TurnRecord) -> list[str]:
-    return [f"Called {call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})" for call in turn.tool_calls]
+    return [f"Called {call_line(call)}" for call in turn.tool_calls]
 
 
 def _has_cause(turn: TurnRecord) -> bool:
     return bool(turn.error or turn.checks)
 
 
+def _conversation(turns: Sequence[TurnRecord]) -> Iterator[str]:
+    """With a simulated user: what went wrong, the checks that held at the end, and then who said and did what."""
+    for number, turn in enumerate(turns, 1):
+        if turn.error:
+            yield f"{Outcome.ERROR} in turn {number}: {turn.error}"
+        yield from (f"{_check(check)} (turn {number})" for check in turn.checks if check.outcome is not Outcome.PASS)
+    for turn in turns[-1:]:
+        yield from (_check(check) for check in turn.checks if check.outcome is Outcome.PASS)
+        if turn.reached_max_turns:
+            yield "The conversation reached `max_turns`."
+    for turn in turns:
+        if turn.prompt:
+            yield f"User: {shorten(turn.prompt, _LONGEST_MESSAGE)}"
+        yield from tool_lines(turn)
+        if turn.reply:
+            yield f"Bot: {shorten(turn.reply, _LONGEST_MESSAGE)}"
+
+
+def _check(check: CheckRecord) -> str:
+    return f"{check.outcome} {check.name}: {check.reason}" if check.reason else f"{check.outcome} {check.name}"
+
+
 def _turn(turn: TurnRecord) -> Iterator[str]:
     if turn.error:
         yield f"{Outcome.ERROR}: {turn.error}"
-    for check in sorted(turn.checks, key=lambda check: check.outcome is Outcome.PASS):
-        yield f"{check.outcome} {check.name}: {check.reason}" if check.reason else f"{check.outcome} {check.name}"
+    yield from map(_check, sorted(turn.checks, key=lambda check: check.outcome is Outcome.PASS))
     if turn.reprompt and turn.reprompt.get("summary"):
         yield f"Reprompting: {turn.reprompt['summary']}"
     yield from tool_lines(turn)

@@ -27,6 +27,7 @@ from .keyword_cells import (
     required_keywords,
     unquoted,
 )
+from .names import FORBIDDEN_TOOLS, TOOL_CALLS
 
 _KEYWORD_READERS: Mapping[str, Callable[[str], Sequence[object]]] = {
     "keywords": required_keywords,
@@ -36,6 +37,8 @@ _KEYWORD_READERS: Mapping[str, Callable[[str], Sequence[object]]] = {
 LISTS = (*_KEYWORD_READERS, "sources", "mentions")
 _PROSE = ("answer", "rubric")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[•·・▪●◦][ \t]*|(?:[-*–]|\d{1,2}[.)])[ \t]+)")
+_ARROW = re.compile("→|[-=]?>")
+_TOOL_NAME = re.compile(r"[\w*][\w.:*-]*")
 _PLACEHOLDER = re.compile(r"n[/.]?a\.?|nan|nil|tb[cd]|to ?do|not applicable|[-—/?]+|不适用|不適用|待定|无|無|なし")
 
 
@@ -49,7 +52,7 @@ def split_items(cell: str, separators: str) -> list[str]:
 def doubts(name: str, cell: str) -> Iterator[Doubt]:
     """Where a cell may not be read as its writer meant."""
     word = normalise(cell)
-    if _PLACEHOLDER.fullmatch(word) or (name in LISTS and word == "none"):
+    if _PLACEHOLDER.fullmatch(word) or (name in (*LISTS, TOOL_CALLS, FORBIDDEN_TOOLS) and word == "none"):
         quotes = " If it is meant, put quotes around it." if name in LISTS else ""
         yield Doubt("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
     elif name in _KEYWORD_READERS and _pandas_list(cell) is None:
@@ -65,6 +68,8 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
         return CheckSpec(name, items)
     if name in _PROSE:
         return CheckSpec(name, cell)
+    if name in (TOOL_CALLS, FORBIDDEN_TOOLS):
+        return _tool_check(name, _tools(name, cell, configs), configs)
     schema = configs.vocabulary.checks[name].schema
     types = as_list(schema.get("type"))
     is_structure = cell.startswith("{") and (not types or "object" in types)
@@ -78,11 +83,32 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
 
 def list_checks(name: str, items: list[Any], configs: Configs) -> list[CheckSpec]:
     """For a field of JSON that holds a list, which needs no splitting."""
+    if name == FORBIDDEN_TOOLS:
+        return [_tool_check(name, items, configs)]
     if name == "rubric":
         return [_validated(name, item, configs) for item in items]
     if name in LISTS or name in _PROSE:
         items = _numbers_as_text(items)
     return [_validated(name, items, configs)]
+
+
+def _tool_check(name: str, value: Any, configs: Configs) -> CheckSpec:
+    return _validated(TOOL_CALLS, {"never": value} if name == FORBIDDEN_TOOLS else value, configs)
+
+
+def _tools(name: str, cell: str, configs: Configs) -> Any:
+    """Names, or what `tool_calls` takes in YAML. Anything else would be a tool that is never called."""
+    if re.match(r"[{\[]|\w+: ", cell):
+        schema = configs.vocabulary.checks[TOOL_CALLS].schema
+        return _structure(cell, schema["properties"]["never"] if name == FORBIDDEN_TOOLS else schema, configs.schema)
+    listed, arrows = _ARROW.subn(",", _without_list_marks(cell))
+    tools = [tool.removesuffix("()") for tool in split_items(listed, SEPARATORS)]
+    if not tools or not all(map(_TOOL_NAME.fullmatch, tools)) or (arrows and name == FORBIDDEN_TOOLS):
+        raise SetupError(
+            f"`{shorten(cell)}` is no list of tools. Write their names with commas between them, or YAML such as "
+            "[lookup, {name: refund, arguments: {amount: 40}}]. For no check, empty the cell."
+        )
+    return {"all": tools, "ordered": True} if arrows else tools
 
 
 def _validated(name: str, value: Any, configs: Configs) -> CheckSpec:

@@ -25,7 +25,7 @@ _PROMPTFOO_ROLES = {"__description": "description", "__prefix": "prefix", "__suf
 
 
 def check_roles(settings: Settings, checks: Collection[str]) -> None:
-    known = [*names.CASE_ROLES, IGNORE, *checks]
+    known = [*names.CASE_ROLES, IGNORE, names.FORBIDDEN_TOOLS, *checks]
     for role, value in settings.columns.items():
         place = settings.places["columns"]
         if role not in known:
@@ -50,15 +50,22 @@ class Columns:
         self._take_named()
         self._take_recognised()
         self._take_prompt()
+        self._take_user()
         self._take_case_number()
 
     @property
     def prompt(self) -> list[int]:
+        """Those that make a row a case: a simulated user's goal does too."""
+        return [*self.message, *self.roles.get(names.GOAL, ())]
+
+    @property
+    def message(self) -> list[int]:
+        """Those that the message is made from."""
         return list(self.template.values()) if self._settings.prompt is not None else self.roles.get("prompt", [])
 
     @property
     def checks(self) -> list[tuple[str, int]]:
-        roles = (role for role in self.roles if role in self._checks or role == PROMPTFOO)
+        roles = (role for role in self.roles if role in self._checks or role in (PROMPTFOO, names.FORBIDDEN_TOOLS))
         return [(role, index) for role in roles for index in self.roles[role]]
 
     @property
@@ -87,7 +94,7 @@ class Columns:
         ]
         taken.sort(key=lambda text: not text.endswith(" as prompt"))
         taken += [f"`{self.names[index]}` as the mode of {target}" for target, index in self.modes.items()]
-        if self._settings.prompt is not None:
+        if self.template:
             taken.insert(0, "the prompt from its template")
         return "; ".join(taken)
 
@@ -104,6 +111,8 @@ class Columns:
                 yield f"`{name}` is not checked. For promptfoo's checks, start it with two underscores."
             elif check := self._likely_check(header):
                 yield f"`{name}` may be an expectation, but is not checked. {self._cure(check, index)}"
+            elif names.is_goal(header) and names.GOAL not in self.roles:
+                yield f"`{name}` may be the goal of a simulated user, but is not used. {self._cure(names.GOAL, index)}"
             elif names.starts_like_prompt(header) and self._is_prompt_guessed():
                 yield f"`{name}` may be the prompt, but is not sent. {self._cure('prompt', index)}"
         if options := names.option_columns([self._header.cells[index] for index in unused]):
@@ -131,9 +140,8 @@ class Columns:
 
     def _cure(self, role: str, index: int) -> str:
         use, ignore = self.setting(role, index), self.setting(IGNORE, index)
-        return (
-            f"To {'send' if role == 'prompt' else 'check'} it, put `{use}` in llmeval.yaml; if it is none, `{ignore}`."
-        )
+        verb = "use" if role in names.CASE_ROLES else "check"
+        return f"To {verb} it, put `{use}` in llmeval.yaml; if it is none, `{ignore}`."
 
     def _is_prompt_guessed(self) -> bool:
         return "prompt" not in self._settings.columns and self._settings.prompt is None
@@ -194,6 +202,15 @@ class Columns:
                 self.template[name] = found[0]
         if self._settings.prompt is not None:
             self.roles.pop("prompt", None)
+
+    def _take_user(self) -> None:
+        goals = [index for index in self._free() if names.is_goal(self._header.cells[index])]
+        is_prompt_meant = self._settings.prompt is not None or any(map(names.resembles_prompt, self._header.cells))
+        if goals and not self.prompt and not is_prompt_meant:
+            self._take(names.GOAL, goals)
+        personas = [index for index in self._free() if names.is_persona(self._header.cells[index])]
+        if personas and names.GOAL in self.roles and names.PERSONA not in self.roles:
+            self._take(names.PERSONA, personas)
 
     def _take_case_number(self) -> None:
         ranks = {index: names.case_number_rank(self._header.cells[index]) for index in self._free()}

@@ -42,7 +42,11 @@ class HeaderFinder:
         self._skip_rows = as_list(settings.skip_rows)
         columns = settings.columns
         self._named = {header_key(name) for value in columns.values() for name in as_list(value)}
-        prompts = (*as_list(columns.get("prompt")), *placeholders(settings.prompt or ""))
+        prompts = (
+            *as_list(columns.get("prompt")),
+            *as_list(columns.get(names.GOAL)),
+            *placeholders(settings.prompt or ""),
+        )
         self._prompts = set(map(header_key, prompts))
         self._longest = 200 + 2 * max(map(len, self._named | self._prompts), default=0)  # of a cell worth a look
 
@@ -98,7 +102,7 @@ class HeaderFinder:
             return _EXACT
         rank = names.prompt_rank(text)
         if rank is None:
-            return 0
+            return _FAINT if len(text) <= 80 and names.is_goal(text) else 0
         if rank == names.LAST_RESORT:
             return _FAINT
         return _EXACT if rank < 2 else _PARTIAL

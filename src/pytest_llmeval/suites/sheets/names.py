@@ -67,7 +67,9 @@ _NAMES = {
 }
 CHECK_ROLES = ("keywords", "forbidden", "answer", "rubric", "label")
 CASE_NUMBER = "case_number"  # a role that is known by the cells as well as the header
-CASE_ROLES = (*(role for role in _NAMES if role not in CHECK_ROLES), CASE_NUMBER)
+# A sheet with prompts may use such headers for anything, so only `columns:` gives them these roles there.
+GOAL, PERSONA, TOOL_CALLS, FORBIDDEN_TOOLS = "goal", "persona", "tool_calls", "forbidden_tools"
+CASE_ROLES = (*(role for role in _NAMES if role not in CHECK_ROLES), CASE_NUMBER, GOAL, PERSONA)
 LAST_RESORT = 4  # see `prompt_rank`
 REPEATABLE = ("keywords", "forbidden", "rubric", "tags", "image")  # Keyword 1, Keyword 2
 
@@ -84,6 +86,9 @@ _GENERAL = _SECOND_CHOICE | _keys(
     "keyword keywords criteria rubric evaluation_criteria grading_criteria 关键词 關鍵字 评分标准 評分標準 評価基準"
 )
 _FIRST_CHOICE = _keys("prompt question")
+_GOALS = _keys("user_goal user's_goal customer_goal 用户目标 用戶目標 使用者目標")
+_PERSONAS = _keys("persona user_persona customer_persona 用户画像 用戶畫像 ペルソナ")
+_TOOLS = re.compile(r"\b(tools?|trajectory|function calls?)\b|工具|ツール")
 _HARMLESS = re.compile(
     r"(required|optional|mandatory|ifany|text|oneperline|(comma|semicolon)separated|separatedby(comma|semicolon)s?"
     r"|必填|选填|選填|可选|可選|必須|任意|逗号分隔|逗號分隔|obligatorio|opcional|obligatoire|facultatif|pflichtfeld)*"
@@ -143,6 +148,14 @@ def _plain_role(header: str) -> str | None:
 
 def is_second_choice(header: str) -> bool:
     return header_key(header) in _SECOND_CHOICE
+
+
+def is_goal(header: str) -> bool:
+    return header_key(_BRACKETED.sub("", header)) in _GOALS
+
+
+def is_persona(header: str) -> bool:
+    return header_key(_BRACKETED.sub("", header)) in _PERSONAS
 
 
 def is_promptfoo(header: str) -> bool:
@@ -240,7 +253,9 @@ def likely_check(header: str) -> str | None:
     if not match and not _EXPECTING.search(words) and not any(nearest(w, ["expected"], 0.85) for w in words.split()):
         return None
     if re.search(r"forbid|banned|prohibit|exclu|incorrect|wrong|unexpected|\bnot\b|禁", words):
-        return "forbidden"
+        return FORBIDDEN_TOOLS if _TOOLS.search(words) else "forbidden"
+    if _TOOLS.search(words):
+        return TOOL_CALLS
     if re.search(r"\bany\b", words):
         return "any_keyword"
     if match:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.cases import EVERY_MODEL, Case, Turn
+from ...core.cases import EVERY_MODEL, Case, SimulatedUser, Turn
 from ...core.cells import Row
 from ...core.checks import CheckSpec
 from ...core.errors import SetupError
@@ -23,13 +24,16 @@ from .cell_checks import LISTS, cell_check, doubts, list_checks, split_items
 from .columns import IGNORE, PROMPTFOO, Columns
 from .promptfoo import promptfoo_checks
 
+# Beside a goal, these hold for the conversation as a whole: no bot says or does everything in each of its replies.
+_OVERALL = ("keywords", "any_keyword", "contains", "mentions", "answer", "rubric", "sources", "tool_call", "tool_calls")
+
 
 class RowReader:
     """Makes the cases of one set of columns, and gathers the warnings about their cells."""
 
     def __init__(self, path: Path, columns: Columns, settings: Settings, configs: Configs) -> None:
         self._path, self._columns, self._settings, self._configs = path, columns, settings, configs
-        self._checks, self._prompt = columns.checks, columns.prompt
+        self._checks, self._prompt = columns.checks, columns.message
         self._expectations = frozenset(columns.names[index] for _, index in self._checks)
         self._known_checks: dict[tuple[str, str], list[CheckSpec]] = {}
         self.warnings: dict[object, str] = {}  # the first of each kind
@@ -61,6 +65,10 @@ class RowReader:
             min_pass=self._count("min_pass", given),
         )
         _add_marks(case, given)
+        if names.GOAL in given:
+            _add_user(case, given)
+        elif names.PERSONA in given:
+            self.warnings.setdefault("persona", f"{place}: it has a persona but no goal, so no user is simulated.")
         return case
 
     def drop_shared_ids(self, cases: Sequence[Case]) -> None:
@@ -89,6 +97,8 @@ class RowReader:
 
     def _message(self, written: Sequence[str], cells: Sequence[str], row: Row) -> str:
         columns = self._columns
+        if not any(cells[index] for index in self._prompt):
+            return ""  # the simulated user opens the conversation
         if self._settings.prompt is not None:
             named = {name: cells[index] for name, index in columns.template.items() if columns.names[index] in row}
             text = render(self._settings.prompt, {**self._settings.vars, **row, **named})
@@ -145,6 +155,15 @@ class RowReader:
         # A results file lies in an output folder below its input.
         folders = self._path.parents if ".results." in self._path.name else ()
         return next((folder / name for folder in folders if (folder / name).exists()), self._path.parent / name)
+
+
+def _add_user(case: Case, given: Mapping[str, str]) -> None:
+    if case.conversation:
+        raise SetupError("a row with a goal is a whole conversation. Empty its goal, or its conversation's name.")
+    case.user = SimulatedUser(given[names.GOAL], given.get(names.PERSONA))
+    (turn,) = case.turns
+    case.overall = tuple(spec for spec in turn.checks if spec.name in _OVERALL)
+    case.turns = (dataclasses.replace(turn, checks=tuple(spec for spec in turn.checks if spec.name not in _OVERALL)),)
 
 
 def _add_marks(case: Case, given: Mapping[str, str]) -> None:

@@ -176,6 +176,36 @@ def test_sources_reach_the_checks(run, endpoint):
     assert "Within 30 days." in json.dumps(result.records[0])
 
 
+REFUND = {"name": "refund", "arguments": {"order": 1}}
+IN_OPENAIS_FORM = {"id": "1", "type": "function", "function": {"name": "refund", "arguments": '{"order": 1}'}}
+TOOL_EVENTS = "".join(
+    f"event: {name}\ndata: {json.dumps(data)}\n\n"
+    for name, data in [
+        ("tool", REFUND | {"id": "1"}),
+        ("tool", REFUND | {"id": "1", "error": "no"}),
+        ("say", {"answer": "a"}),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("answer", "path", "outcome", "calls"),
+    [
+        ({"answer": "a", "calls": [REFUND | {"result": "ok"}]}, "calls", "FAIL", [REFUND | {"result": "ok"}]),
+        ({"answer": None, "calls": [IN_OPENAIS_FORM]}, "calls", "FAIL", [REFUND]),
+        ((200, SSE, TOOL_EVENTS), "event == 'tool' && @", "FAIL", [REFUND | {"error": "no"}]),
+        ({"answer": "a", "calls": []}, "calls", "PASS", []),
+        ({"answer": "a", "calls": [REFUND]}, "cals", "ERROR", []),
+        ({"answer": "a", "calls": ["refund"]}, "calls", "ERROR", []),
+        ({"answer": "a", "calls": [REFUND]}, None, "ERROR", []),
+    ],
+)
+def test_tool_calls_reach_the_checks(run, endpoint, answer, path, outcome, calls):
+    endpoint.answer = lambda call: answer
+    result = run(cases=[{"prompt": "hi", "expect": {"not": {"tool_call": "refund"}}}], tool_calls=path)
+    assert (result.record["outcome"], turn_of(result.record).get("tool_calls") or []) == (outcome, calls)
+
+
 def test_history_system_and_vars_go_where_the_body_says(run, endpoint):
     body = {"q": "{{prompt}}", "past": "{{history}}", "rules": "{{system}}", "who": "user {{name}}"}
     run(cases=[TWO_TURNS[0] | {"system": "Be brief.", "vars": {"name": "7"}}], body=body)

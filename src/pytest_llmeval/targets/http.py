@@ -26,7 +26,7 @@ class HttpTarget(Target):
 
     def __init__(self, setup: TargetSetup) -> None:
         self._template = RequestTemplate(setup.settings)
-        self._reader = ReplyReader(setup.settings)
+        self._reader = ReplyReader(setup.settings, setup.notify)
         names = self._template.names
         self._server_names_chats = "conversation_id" in setup.settings
         if self._server_names_chats and "conversation_id" not in names:
@@ -38,13 +38,14 @@ class HttpTarget(Target):
     async def send(self, request: Request) -> Reply:
         state = (request.chat or ChatState()).values
         # After a cached or a failed turn, or a change of mode, the server's chat is not the one in `history`.
-        if state.pop("played", None) != (self, len(request.history)):
+        earlier = [message for message in request.history if message.role == "user"]
+        if state.pop("played", None) != (self, len(earlier)):
             state["id"] = None if self._server_names_chats else str(uuid.uuid4())
-            for message in request.history if self._server_keeps_history else ():
-                if message.role == "user":
+            if self._server_keeps_history:
+                for message in earlier:
                     await self._turn(_replayed(request, message), state)
         reply = await self._turn(request, state)
-        state["played"] = (self, len(request.history) + 2)
+        state["played"] = (self, len(earlier) + 1)
         return reply
 
     async def _turn(self, request: Request, state: dict[str, Any]) -> Reply:
@@ -81,6 +82,7 @@ HTTP = TargetType(
         "reply": described(TEXT, "JMESPath to the reply, in the response or in each event of a stream"),
         "context": described(TEXT, "JMESPath to the passages that the bot retrieved"),
         "sources": described(TEXT, "JMESPath to the ids of its sources"),
+        "tool_calls": described(TEXT, "JMESPath to the calls that the bot made: name, arguments, result or error"),
         "conversation_id": described(TEXT, "JMESPath to the id that the next turn sends as {{conversation_id}}"),
         "done": described(TEXT, "JMESPath that is true once the reply is whole"),
         "format": {"type": "string", "enum": list(FORMATS), "description": "Default: by the Content-Type"},

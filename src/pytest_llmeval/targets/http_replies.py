@@ -11,14 +11,15 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..core.errors import CallError, SetupError
-from ..core.messages import Reply
+from ..core.messages import Reply, ToolCall
 from ..core.text import shorten
+from ..core.tool_calls import read_tool_calls
 from ..core.vocabulary import as_list
 from .http_events import EventParser, LineSplitter, ServerEvent, lines_of, server_sent
 from .wire import Response
 
 FORMATS = ("json", "text", "sse", "ndjson")
-_PATHS = ("reply", "context", "sources", "conversation_id", "done")
+_PATHS = ("reply", "context", "sources", "tool_calls", "conversation_id", "done")
 _TEXT_EVENTS = ("message", "token", "delta", "chunk", "text")  # with no `reply`, these hold it
 _STARTS_AS_EVENTS = re.compile(r"(?:(?:data|event|id|retry|):[^\r\n]*+(?:\r\n|\r|\n))++[\r\n]")
 _DATA_LINE = re.compile(r"(?:^|[\r\n])(?:data|event):")
@@ -77,7 +78,8 @@ class _Path:
 class ReplyReader:
     """Finds the reply in a response, by the target's settings."""
 
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    def __init__(self, settings: Mapping[str, Any], notify: Callable[[str], None]) -> None:
+        self._notify = notify
         self._format, self._stream = settings.get("format"), settings.get("stream")
         self._paths = {name: _Path(name, settings[name]) for name in _PATHS if name in settings}
 
@@ -94,7 +96,8 @@ class ReplyReader:
                 pieces += self._piece(event)
                 if self._is_done(event):
                     break
-            text = self._joined(pieces)
+            only_calls_tools = not pieces and any(map(self._has_tool_calls, events))
+            text = "" if only_calls_tools else self._joined(pieces)
             if "done" in self._paths and not self._is_done(events[-1]):
                 raise _Unusable("the response ended before `done` was true")
             for event in _readable(stream):
@@ -138,7 +141,8 @@ class ReplyReader:
                 yield self._parsed(sent)
 
     def _require_no_error(self, event: _Event, kind: str) -> None:
-        if kind in ("sse", "ndjson") and _is_error(event):
+        """An event that tells of a tool's error is no error of the stream."""
+        if kind in ("sse", "ndjson") and _is_error(event) and not self._has_tool_calls(event):
             raise _Unusable(f"the stream reported an error: {shorten(_as_text(event.data), 200)}")
 
     def _parsed(self, sent: ServerEvent) -> _Event:
@@ -194,7 +198,31 @@ class ReplyReader:
         for name in ("context", "sources"):
             if name in self._paths:
                 details[name] = tuple(dict.fromkeys(map(_as_text, self._paths[name].items_in(events))))
+        if "tool_calls" in self._paths:
+            details["tool_calls"] = self._tool_calls(events)
         return dataclasses.replace(reply, **details)
+
+    def _has_tool_calls(self, event: _Event) -> bool:
+        return "tool_calls" in self._paths and event.name != "error" and bool(self._paths["tool_calls"].found_in(event))
+
+    def _tool_calls(self, events: list[_Event]) -> tuple[ToolCall, ...]:
+        path = self._paths["tool_calls"]
+        items = path.items_in(events)
+        lists = [found for found in path.all_in(events) if isinstance(found, list) and found]
+        if self._stream == "snapshots" and lists and all(b[: len(a)] == a for a, b in itertools.pairwise(lists)):
+            items = lists[-1]
+        calls: list[ToolCall] = []
+        unanswered: dict[tuple[str, str], int] = {}  # a stream may tell of a call, and again with its result
+        for call in read_tool_calls(items, self._notify):
+            is_answered = call.result is not None or call.error is not None
+            if is_answered and (call.id, call.name) in unanswered:
+                index = unanswered.pop((call.id, call.name))
+                calls[index] = dataclasses.replace(calls[index], result=call.result, error=call.error)
+                continue
+            if call.id and not is_answered:
+                unanswered[call.id, call.name] = len(calls)
+            calls.append(call)
+        return tuple(calls)
 
     def _chat_id(self, events: list[_Event]) -> object:
         found = self._paths["conversation_id"].all_in(events) if "conversation_id" in self._paths else []

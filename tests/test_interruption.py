@@ -55,3 +55,23 @@ def test_after_kill_9_the_results_open_and_reuse_pays_only_for_the_rest(project,
     released.set()
     project.run("--llm-cache=reuse").assert_outcomes(passed=10)
     assert [server.prompts.count(f"say w{i}") for i in range(5)] == [1] * 5
+
+
+def test_no_call_starts_after_ctrl_c(project, server):
+    """The run takes its time to end here, as it does with a long traceback or another plugin's report."""
+    project.write(
+        "conftest.py", "import time\ndef pytest_keyboard_interrupt():\n    open('hook', 'w')\n    time.sleep(2)"
+    )
+    project.numbered(20)
+    command = [sys.executable, "-m", "pytest", "--llm-model=direct:bot", "--llm-concurrency=2"]
+    process = subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler))
+
+    def answer_after_the_interrupt(call):
+        if len(server.calls) == 2 and call is server.calls[1]:
+            process.send_signal(signal.SIGINT)
+        while not (project.path / "hook").exists() and process.poll() is None:
+            time.sleep(0.02)
+        return call.prompt
+
+    server.script = answer_after_the_interrupt
+    assert (process.wait(120), len(server.calls)) == (2, 2)

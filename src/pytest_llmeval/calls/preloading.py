@@ -44,7 +44,7 @@ class Preloader:
     def serve(self) -> None:
         while not self._lines.empty():
             with contextlib.suppress(queue.Empty), self.in_view():
-                print(f"\n{self._lines.get_nowait()}", file=sys.stderr, flush=True)
+                print(f"\nllmeval: {self._lines.get_nowait()}", file=sys.stderr, flush=True)
         with contextlib.suppress(queue.Empty):
             while True:
                 spec, kind, future = self._queue.get_nowait()

@@ -94,8 +94,11 @@ class TeardownGuard:
             if nextitem is None and isinstance(fixture.node, pytest.Session):  # closing a target is user code too
                 fixture.node.addfinalizer(functools.partial(self._close_targets, fixture, None))
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self._interrupts += excinfo.type is KeyboardInterrupt
+        if excinfo.type is KeyboardInterrupt:
+            self._services.dispatcher.halted.set()
+            self._interrupts += 1
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
@@ -169,6 +172,7 @@ class TeardownGuard:
             time.sleep(0.01)
 
     def _count_interrupt(self) -> None:
+        self._services.dispatcher.halted.set()
         self._interrupts += 1
         if self._interrupts == 1:
             self._say("still waiting. Another Ctrl-C exits at once, with no teardown.")

@@ -4,6 +4,7 @@ import asyncio
 import html
 import json
 import os
+import shlex
 import threading
 from collections import defaultdict
 from pathlib import Path
@@ -12,6 +13,13 @@ import ensure_browser
 import pytest
 from aiohttp import web
 
+# Half of a new tab's cost is Chromium's own toolbar. It reads one list of features, so this adds to Playwright's.
+LEAN = """#!/bin/sh
+off=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton
+off=$off,PreloadTopChromeWebUI,SpareRendererForSitePerProcess
+for word; do case $word in --disable-features=*) off=$off,${{word#*=}};; esac; done
+exec {path} "$@" --disable-features=$off
+"""
 STALL = 1.2
 REPLIES = {
     "What is the capital?": "Paris is the capital.",
@@ -33,11 +41,16 @@ PAUSES = {"Stall": {3: STALL}, "Stall at once": {1: STALL}, "Slowly": dict.fromk
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browser(tmp_path_factory):
     path = ensure_browser.found()
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no browser. Run: python tests/ensure_browser.py")
-    return path
+    if os.name != "posix":
+        return path
+    script = tmp_path_factory.mktemp("browser") / "lean.sh"
+    script.write_text(LEAN.format(path=shlex.quote(path)), "utf-8")
+    script.chmod(0o700)
+    return str(script)
 
 
 @pytest.fixture

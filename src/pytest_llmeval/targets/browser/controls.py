@@ -23,13 +23,13 @@ async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T 
     """The probe's first true result, or None when the time is up."""
     started = time.monotonic()
     while True:
+        waited = time.monotonic() - started  # before the probe, which on a busy machine may bring old news
         try:
             if found := await probe():
                 return found
         except Error as error:
             if not is_navigation(error):
                 raise
-        waited = time.monotonic() - started
         if waited >= seconds:
             return None
         await asyncio.sleep(POLL if waited < _LONG else SLOW_POLL)

@@ -32,6 +32,9 @@ class Widget:
         self._walled_since = None
         started = time.monotonic()
         field = await poll(lambda: self._look_for_input(started), self._site.patience)
+        if not field and await self._tab.page.evaluate("document.readyState") == "loading":
+            await self._tab.page.wait_for_load_state("domcontentloaded", timeout=self._site.timeout * 1000)
+            field = await poll(lambda: self._look_for_input(started), self._site.patience)
         if field and (frame := await field.owner_frame()):
             return frame, field
         raise await self._why_there_is_no_input()

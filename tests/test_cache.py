@@ -6,7 +6,7 @@ import json
 import PIL.Image
 import pytest
 from project import turn_of
-from scripted import Raw
+from scripted import Raw, completion
 
 REUSE, REPLAY = "--llm-cache=reuse", "--llm-cache=replay"
 
@@ -45,6 +45,9 @@ def test_a_hit_carries_its_figures_and_spends_no_budget(project):
         ({"target": {"params": {"max_tokens": 9}}}, True),
         ({"target": {"version": "2"}}, True),
         ({"target": {"headers": {"X-Variant": "b"}}}, True),
+        ({"target": {"headers": {"X-Routing-Key": "b"}}}, True),
+        ({"target": {"headers": {"X-Author": "b"}}}, True),
+        ({"target": {"headers": {"X-Api-Key": "another-key"}}}, False),
         ({"env": {"WHICH": "other"}}, True),
         ({"case": {"system": "Other."}}, True),
         ({"case": {"context": "More."}}, True),
@@ -66,6 +69,33 @@ def test_the_key_covers_what_can_change_a_reply(project, server, monkeypatch, ch
         project.write("eval_a.yaml", json.dumps({"targets": {"bot": target}, "cases": [case]}))
         assert project.run(REUSE, model="bot").record["outcome"] == "RECORDED"
     assert len(server.calls) == 1 + asked_again
+
+
+def routed(project, value):
+    target = {"type": "direct", "model": "x", "headers": {"X-Routing-Key": value}}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
+
+
+def test_a_variable_that_may_be_no_credential_counts_where_it_is_set(project, server, monkeypatch):
+    project.numbered(1)
+    routed(project, "${ROUTING_KEY}")
+    for value, calls in (("blue", 1), ("blue", 1), ("green", 2)):
+        monkeypatch.setenv("ROUTING_KEY", value)
+        project.run(REUSE, model="bot")
+        assert len(server.calls) == calls
+    monkeypatch.delenv("ROUTING_KEY")
+    project.run(REPLAY, model="bot").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("refreshed", "is_kept"), [(completion("say w0", "content_filter"), False), (Raw(400), False), (Raw(500), True)]
+)
+def test_a_refresh_that_is_refused_takes_the_older_reply_away(project, server, refreshed, is_kept):
+    project.numbered(1)
+    server.in_turn("say w0", refreshed)
+    project.run().assert_outcomes(passed=1)
+    project.run("--llm-retries=0").assert_outcomes(errors=1)
+    assert project.run(REUSE).record["outcome"] == ("PASS" if is_kept else "ERROR")
 
 
 def test_another_address_is_another_target(project, server, monkeypatch):

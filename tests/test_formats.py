@@ -49,3 +49,12 @@ def test_a_trained_description_still_knows_its_examples(stored, server):
     suite = stored.path / "trained" / "experiment.yaml"
     suite.write_text(suite.read_text("utf-8").replace("{", "{seed: 2, "), "utf-8")
     assert "which is now a test example" in stored.run("trained/experiment.yaml").text
+
+
+def test_a_cache_entry_made_with_a_routing_header_is_a_hit_until_the_header_changes(project):
+    shutil.copytree(SAMPLES.with_name("1-routed"), project.path, dirs_exist_ok=True)
+    for mode in ("replay", "reuse", "replay"):
+        assert project.run(f"--llm-cache={mode}", "--llm-cache-dir=cache", model=None).record["outcome"] == "PASS"
+    suite = project.path / "eval_routed.yaml"
+    suite.write_text(suite.read_text("utf-8").replace("blue", "green"), "utf-8")
+    assert project.run("--llm-cache=replay", "--llm-cache-dir=cache", model=None).record["outcome"] == "ERROR"

@@ -99,6 +99,34 @@ def test_the_budget_counts_every_step(project, server):
     assert (project.run("--llm-max-calls=2").record["outcome"], len(server.calls)) == ("ERROR", 2)
 
 
+def test_python_tests_take_mocks(project, server):
+    by_step(server, {"Go.": [calling(LOOKUP), calling(REFUND), "Refunded."]})
+    project.write(
+        "test_agent.py",
+        f"""
+        from pytest_llmeval import ToolCall
+        TOOLS, MOCKS = {TOOLS}, {MOCKS}
+
+        def test_played(llm):
+            reply = llm("Go.", tools=TOOLS, mocks=MOCKS | {{"lookup_order": lambda order: order * 2}})
+            reply.expect(tool_calls={{"all": ["lookup_order", "refund"], "ordered": True}})
+            assert reply.tool_calls[0] == ToolCall("lookup_order", {{"order": "A100"}}, result="A100A100")
+
+        def test_too_many_steps(llm):
+            llm("Go.", tools=TOOLS, mocks=MOCKS, max_steps=2)
+
+        def test_unknown_tool(llm):
+            llm("Go.", tools=TOOLS, mocks={{"refnud": {{"returns": 1}}}})
+
+        def test_misspelt_check(llm):
+            llm("Go.", tools=TOOLS).expect(not_={{"tool_call": "refnud"}})
+        """,
+    )
+    result = project.run()
+    assert list(result.outcomes.values()) == ["PASS", "FAIL", "ERROR", "ERROR"]
+    assert 'tool 1: lookup_order({"order": "A100"}) -> {"total": 40}' in result.text
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from agents import calling
 from scripted import Raw
 
 SECRETS = ("sk-live-12345abcde", "literal-tenant-77", "inline-key-998877")
@@ -60,3 +61,28 @@ def test_headers_among_the_params_are_secret_too(project, server):
     server.script = lambda call: Raw(400, call.body)
     project.numbered(1)
     assert SECRETS[0] not in project.run(model="bot").text
+
+
+def test_no_part_of_a_key_leaks_through_a_reason_or_an_arguments_name(project, server, monkeypatch):
+    key = "sk-Live9f8E7d6C5b4A3z2Y1x0W9v8U7t6S5r4Q3p2O1n0M"
+    monkeypatch.setenv("BOT_TOKEN", key)
+    long = "word " * 12
+    replies = {
+        "quoted": f"{long}{key} forbidden {key} {long}",
+        "lowered": f"Answer: {key}",
+        "shouted": key.upper(),
+        "argument": calling(("refund", {key: 1})),
+        "error": Raw(400, {"error": "x " * 85 + "y" * 100 + f" {key}"}),
+    }
+    server.script = lambda call: replies[call.prompt]
+    expect = {"forbidden": ["forbidden"], "equals": "a", "starts_with": "b", "number": 5, "not": {"regex": r"f8E.{20}"}}
+    cases = [{"prompt": prompt, "expect": expect | {"tool_call": "lookup"}} for prompt in replies]
+    project.write("eval_a.yaml", json.dumps({"cases": cases}))
+    project.write("test_it.py", "def test_it(llm):\n    assert llm('lowered').text.lower() == 'x'")
+    result = project.run("--llm-save-baseline=base.json")
+    assert result.outcomes.keys() and "PASS" not in result.outcomes.values()
+    files = [path.read_bytes().decode(errors="replace") for path in project.path.rglob("*") if path.is_file()]
+    written = "\n".join([result.text, *files]).lower()
+    assert [part for start in range(len(key) - 5) if (part := key[start : start + 6].lower()) in written] == []
+    replayed = project.run("eval_a.yaml", "-k", "argument", "--llm-cache=replay")
+    assert "[secret:BOT_TOKEN]" in replayed.record["samples"][0]["turns"][0]["tool_calls"][0]["arguments"]

@@ -12,6 +12,7 @@ from typing import Any, TypedDict, Unpack
 
 from ..calls.modes import mode_for
 from ..checks.running import BoundCheck
+from ..checks.tool_names import examine_tool_checks
 from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, SetupError
 from ..core.images import load_image
@@ -19,9 +20,11 @@ from ..core.messages import Reply, Request
 from ..core.records import CheckRecord, Outcome, TurnRecord
 from ..core.targets import TargetSpec
 from ..core.text import printable
+from ..core.trajectory import call_line, calls_in
 from ..running.turns import PlayedTurn, Question, TurnRunner
 from ..suites.arguments import check_specs
 from .call_log import Call, CallLog, blocking, with_ask
+from .mocks import mocks_from
 
 _REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 
@@ -33,6 +36,8 @@ class Extras(TypedDict, total=False):
     context: str | None
     images: Sequence[str | PathLike[str]]
     tools: Sequence[Mapping[str, Any]]
+    mocks: Mapping[str, Any]
+    max_steps: int
     mode: str | None
     vars: Mapping[str, Any]
     max_tokens: int | None
@@ -58,6 +63,7 @@ class CheckedReply(Reply):
         named = {name.removesuffix("_"): value for name, value in checks.items()}
         setup = self._log.setup
         specs = check_specs([*groups, named] if named else groups, setup.services.configs.schema)
+        examine_tool_checks(specs, self._played.question.request.tools, None, setup.dispatcher.notify)
         return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 
     async def _check(self, checks: Sequence[BoundCheck], evidence: str | None) -> CheckedReply:
@@ -65,7 +71,7 @@ class CheckedReply(Reply):
         played = dataclasses.replace(self._played, question=question)
         results = await played.check(self._log.record, self._turn, checks)
         lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
-        story = f"\nprompt: {self._turn.prompt}\nreply:  {self.text}\nchecks:\n{lines}"
+        story = f"\nprompt: {self._turn.prompt}{_calls_told(self)}\nreply:  {self.text}\nchecks:\n{lines}"
         for result in results:
             if result.outcome is Outcome.ERROR:
                 raise CallError(printable(f"{result.name}: {result.reason}{story}"))
@@ -123,8 +129,11 @@ class LLM:
         fields: dict[str, Any] = dict(extras)
         images = [load_image(self.log.setup.folder / path) for path in fields.pop("images", ())]
         fields["mode"] = mode_for(self.target, {self.name: fields["mode"]} if fields.get("mode") else {})
-        sample_key = self.log.next_sample_key(prompt, extras)
-        return Question(Request(parts=(prompt, *images), sample_key=sample_key, **fields))
+        mocks = mocks_from(
+            fields.pop("mocks", None), fields.pop("max_steps", None), fields.get("tools"), self.log.setup
+        )
+        sample_key = self.log.next_sample_key(prompt, {key: value for key, value in extras.items() if key != "mocks"})
+        return Question(Request(parts=(prompt, *images), sample_key=sample_key, **fields), mocks=mocks)
 
     def _one(self, runner: TurnRunner, question: Question) -> Call[CheckedReply]:
         async def play() -> CheckedReply:
@@ -147,8 +156,14 @@ def require_reply(played: PlayedTurn) -> Reply:
     __tracebackhide__ = True
     if played.error:
         raise played.error.reworded(printable(str(played.error))) from played.error.__cause__
+    if played.no_answer:
+        raise AssertionError(printable(f"{played.no_answer}{_calls_told(played.no_answer.so_far)}"))
     assert played.reply is not None
     return played.reply
+
+
+def _calls_told(reply: Reply) -> str:
+    return "".join(f"\ntool {number}: {call_line(call)}" for number, call in enumerate(calls_in(reply), 1))
 
 
 class Chat:

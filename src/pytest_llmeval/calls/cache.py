@@ -19,6 +19,19 @@ FORMAT = 1
 DEFAULT_FOLDER = ".llmeval-cache"
 
 
+@dataclasses.dataclass(frozen=True, slots=True)
+class Address:
+    """Where a request's reply is stored, and what it must have been asked with."""
+
+    key: str
+    # Variables that are named like a key, and may yet choose the reply. One that is not set, as in CI, is no hindrance.
+    variables: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
+    first_key: str | None = None  # where version 1.0 stored it, if elsewhere: it left more headers out of the key
+
+    def digests(self) -> dict[str, str]:
+        return {name: digest([self.key, value], 8) for name, value in self.variables.items()}
+
+
 def cache_key(identity: object, request: Request, values: Mapping[str, Any]) -> str:
     sent = {
         "target": identity,
@@ -55,37 +68,72 @@ class Cache:
         self._secrets = secrets
         self._needs_gitignore = hidden_from_git
 
-    def load(self, key: str, *, knows_tools: bool) -> Reply | None:
+    def load(self, address: Address, *, knows_tools: bool, may_move: bool) -> Reply | None:
         """A damaged entry is a miss, and so is one that holds a secret which this run does not know.
 
         `knows_tools` says how to read an entry that lists no tool call and does not say whether any were reported.
+        With `may_move`, an entry of version 1.0 moves to its new address, and from then on answers for that alone.
         """
         try:
-            entry = json.loads(self._path(key).read_bytes())
-            stored = entry["reply"]
-            if entry["format"] != FORMAT or entry["checksum"] != digest([key, stored], 16):
+            entry = self._entry(address.key) or self._first_entry(address)
+            if entry is None:
                 return None
-            if entry["masked"]:
-                stored = self._secrets.unmask_all(stored)
-            return _reply_from(stored, knows_tools)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            asked_with = entry.get("variables", {})
+            if any(asked_with.get(name, value) != value for name, value in address.digests().items()):
+                return None
+            stored = self._secrets.unseal(entry["reply"]) if entry["masked"] else dict(entry["reply"])
+            reply = _reply_from(stored, knows_tools)
+        except (ValueError, LookupError, TypeError, AttributeError):
             return None
+        if may_move and _is_first_version(entry) and (address.first_key or address.variables):
+            with contextlib.suppress(OSError):
+                self.store(address, reply)
+        return reply
 
-    def store(self, key: str, reply: Reply) -> None:
+    def store(self, address: Address, reply: Reply) -> None:
         plain = _as_stored(reply)
-        stored = self._secrets.mask_all(plain)
+        stored = self._secrets.seal(plain)
+        if stored is not plain and self._secrets.found_in(stored):  # in another case, which could not be restored
+            self.forget(address)
+            return
+        key = address.key
         entry = {"format": FORMAT, "checksum": digest([key, stored], 16), "masked": stored != plain, "reply": stored}
+        if address.variables:
+            entry["variables"] = address.digests()
         if self._needs_gitignore:
             ignore_in_git(self._folder)
             self._needs_gitignore = False
         write_atomically(self._path(key), json.dumps(entry).encode() + b"\n")
+        self._forget_first_entry(address)
 
-    def forget(self, key: str) -> None:
+    def forget(self, address: Address) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            self._path(key).unlink()
+            self._path(address.key).unlink()
+        self._forget_first_entry(address)
+
+    def _entry(self, key: str) -> dict[str, Any] | None:
+        try:
+            entry: dict[str, Any] = json.loads(self._path(key).read_bytes())
+            is_whole = entry["format"] == FORMAT and entry["checksum"] == digest([key, entry["reply"]], 16)
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+        return entry if is_whole else None
+
+    def _first_entry(self, address: Address) -> dict[str, Any] | None:
+        """A later entry under that key is the reply to a request without those headers."""
+        entry = self._entry(address.first_key) if address.first_key else None
+        return entry if entry and _is_first_version(entry) else None
+
+    def _forget_first_entry(self, address: Address) -> None:
+        if address.first_key and self._first_entry(address):
+            self._path(address.first_key).unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
         return self._folder / key[:2] / f"{key[2:]}.json"
+
+
+def _is_first_version(entry: Mapping[str, Any]) -> bool:
+    return "reports_tools" not in entry["reply"]
 
 
 def _as_stored(reply: Reply) -> dict[str, Any]:

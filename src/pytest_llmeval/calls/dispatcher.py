@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.errors import CallError
+from ..core.errors import CallError, Fault
 from ..core.messages import ChatState, Reply, Request
 from ..core.places import relative_path
 from ..core.secrets import Secrets
@@ -18,7 +18,8 @@ from ..core.targets import TargetSpec, TargetType
 from ..core.threads import Threads
 from . import replies, target_settings
 from .budget import Budget
-from .cache import DEFAULT_FOLDER, Cache, cache_key
+from .cache import DEFAULT_FOLDER, Address, Cache, cache_key
+from .identity import Identity, identity_of
 from .lane import Lane, LaneStatus, Shared
 from .options import Options
 from .preloading import Preloader
@@ -35,7 +36,7 @@ class Dispatcher:
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         self._lanes: dict[tuple[TargetSpec, str], Lane] = {}
-        self._identities: dict[tuple[Lane, str | None], object] = {}
+        self._identities: dict[tuple[Lane, str | None], Identity] = {}
         self._threads: dict[str, Threads] = defaultdict(Threads)
         self._chat_limits: dict[TargetSpec, asyncio.Semaphore] = {}
         self._is_closing = False
@@ -116,23 +117,35 @@ class Dispatcher:
         return self._lanes[key]
 
     async def _ask(self, lane: Lane, request: Request) -> Reply:
-        key = await self._key(lane, request)
-        if key and self._options.cache in ("reuse", "replay"):
-            stored = self._cache.load(key, knows_tools=lane.kind.stable or bool(request.tools))
+        address, mode = await self._address(lane, request), self._options.cache
+        if address and mode in ("reuse", "replay"):
+            knows_tools = lane.kind.stable or bool(request.tools)
+            stored = self._cache.load(address, knows_tools=knows_tools, may_move=mode == "reuse")
             if stored and not replies.broke_off(stored):
                 return stored
-            if self._options.cache == "replay":
+            if mode == "replay":
                 raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
-        reply = await lane.ask(request)
-        replies.require_usable(reply)
-        if key:
-            try:
-                self._cache.store(key, reply)
-            except OSError as error:
-                self.notify(f"Replies are not being cached: {error.strerror}. Check --llm-cache-dir.")
+        try:
+            reply = await lane.ask(request)
+            replies.require_usable(reply)
+        except CallError as error:
+            # An outage says nothing about the stored reply. A refusal or half a reply shows that it is stale.
+            if error.fault is Fault.PERMANENT or error.partial:
+                self._update_cache(address, None)
+            raise
+        self._update_cache(address, reply)
         return reply
 
-    async def _key(self, lane: Lane, request: Request) -> str | None:
+    def _update_cache(self, address: Address | None, reply: Reply | None) -> None:
+        try:
+            if address and reply:
+                self._cache.store(address, reply)
+            elif address:
+                self._cache.forget(address)
+        except OSError as error:
+            self.notify(f"Replies are not being cached: {error.strerror}. Check --llm-cache-dir.")
+
+    async def _address(self, lane: Lane, request: Request) -> Address | None:
         spec, kind = lane.spec, lane.kind
         if self._options.cache == "off" or kind.free or not (kind.stable or "version" in spec.settings):
             return None
@@ -140,9 +153,11 @@ class Dispatcher:
         if (lane, request.mode) not in self._identities:
             # `app:answer` in another folder is another bot.
             home = [] if kind.stable or not spec.folder else [relative_path(spec.folder, self._options.root)]
-            self._identities[lane, request.mode] = [*target_settings.identity(written, kind), *home]
+            self._identities[lane, request.mode] = identity_of(written, kind, home)
         if kind.vars_named:
             values: Mapping[str, Any] = {name: request.vars.get(name) for name in kind.vars_named(written)}
         else:
             values = (await lane.target(request.mode)).vars_read(request)
-        return cache_key(self._identities[lane, request.mode], request, values)
+        identity = self._identities[lane, request.mode]
+        first_key = cache_key(identity.first, request, values) if identity.first else None
+        return Address(cache_key(identity.public, request, values), identity.variables, first_key)

@@ -1,4 +1,4 @@
-"""A target's settings for one mode: with `${NAME}` expanded for calling, and without credentials for the cache."""
+"""A target's settings for one mode: with `${NAME}` expanded for calling, and the secrets among them."""
 
 from __future__ import annotations
 
@@ -9,19 +9,17 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ..core.errors import CallError, SetupError
-from ..core.secrets import Secrets, is_secret_variable, map_strings
+from ..core.secrets import Secrets, map_strings
 from ..core.targets import TargetSpec, TargetType
 from ..core.text import normalise, suggest
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
-_CREDENTIAL = re.compile(
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+CREDENTIAL = re.compile(
     r"(?i)(^|[_-])(api[_-]?key|(access|secret|subscription)[_-]key(_id)?|(access|auth|api|ad|session|bearer)[_-]token"
     r"|secret|password|credentials)$|^token$"
 )
-_CREDENTIAL_HEADER = re.compile(r"(?i)auth|cookie|(key|token|secret|password|signature)$")
+MAYBE_CREDENTIAL_HEADER = re.compile(r"(?i)auth|cookie|(key|token|secret|password|signature)$")
 _PUBLIC_HEADERS = ("accept", "content-", "user-agent", "origin", "referer", "connection", "cache-control")
-# These change how a target is called or judged, never what it says.
-_NOT_IN_KEY = {"compare_only", "concurrency", "requests_per_minute", "mode_from", "price", "headless", "executable"}
 
 
 def known_mode(spec: TargetSpec, mode: str) -> str | None:
@@ -55,38 +53,14 @@ def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
             raise SetupError(f"the environment variable {match[1]} is not set, and the target's settings use it.")
         return os.environ[match[1]]
 
-    return {key: map_strings(value, lambda text: _VARIABLE.sub(value_of, text)) for key, value in settings.items()}
+    return {key: map_strings(value, lambda text: VARIABLE.sub(value_of, text)) for key, value in settings.items()}
 
 
 def environment(spec: TargetSpec, kind: TargetType) -> str:
     """What the same settings stand for just now. A fixture can change it between two tests."""
-    names = (*_VARIABLE.findall(repr(spec.settings)), "OPENAI_API_KEY")
+    names = (*VARIABLE.findall(repr(spec.settings)), "OPENAI_API_KEY")
     values = [os.environ.get(name) for name in names]
     return repr((values, kind.identity(spec.settings) if kind.identity else None))
-
-
-def identity(settings: Mapping[str, Any], kind: TargetType) -> list[object]:
-    """The same whether or not the credentials are set, so that CI can replay without them."""
-
-    def value_of(match: re.Match[str], setting: str) -> str:
-        is_credential = is_secret_variable(match[1]) and setting not in ("model", "version", "function")
-        is_credential = is_credential and not (setting.endswith("url") and match.start() == 0)
-        return match[0] if is_credential else os.environ.get(match[1], match[0])
-
-    def public(value: Any, setting: str) -> Any:
-        if isinstance(value, Mapping):
-            credential = _CREDENTIAL_HEADER if setting.endswith("headers") else _CREDENTIAL
-            kept = {
-                k: public(item, k if not setting or k.endswith("headers") else setting)
-                for k, item in value.items()
-                if not credential.search(k)
-            }
-            return {key: item for key, item in kept.items() if (key, item) != ("headers", {})}
-        return map_strings(value, lambda text: _VARIABLE.sub(lambda match: value_of(match, setting), text))
-
-    kept = public({key: value for key, value in settings.items() if key not in _NOT_IN_KEY}, "")
-    name = "litellm" if kind.name == "auto" else kind.name  # it sends what litellm would, so they share replies
-    return [name, kept, kind.identity(kept) if kind.identity else None]
 
 
 def learn_secrets(name: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
@@ -99,9 +73,9 @@ def _learn(path: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
         if isinstance(value, Mapping):
             _learn(f"{path}.{key}", value, secrets)
         elif isinstance(value, str):
-            text = _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), value)
+            text = VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), value)
             is_header = path.endswith("headers") and not key.lower().startswith(_PUBLIC_HEADERS)
-            if is_header or _CREDENTIAL.search(key):
+            if is_header or CREDENTIAL.search(key):
                 secrets.add(f"{path}.{key}", re.sub(r"(?i)^(bearer|basic|token) +", "", text))
             elif key.endswith(("url", "api_base")):
                 _learn_address(f"{path}.{key}", text, secrets)
@@ -114,5 +88,5 @@ def _learn_address(path: str, address: str, secrets: Secrets) -> None:
         return  # the target will say that it is not valid
     secrets.add(f"{path}.password", parts.password or "")
     for key, value in parse_qsl(parts.query):
-        if _CREDENTIAL_HEADER.search(key):
+        if MAYBE_CREDENTIAL_HEADER.search(key):
             secrets.add(f"{path}.{key}", value)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from .details import CallDetails, Details, RepromptDetails
 from .messages import Reply
 from .places import describe_place
+from .trajectory import calls_in
 
 _T = TypeVar("_T")
 _N = TypeVar("_N", int, float)
@@ -102,27 +103,10 @@ class TurnRecord:
 
     def keep(self, reply: Reply) -> None:
         self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
-        self.tool_calls = _calls_in(reply)
+        self.tool_calls = calls_in(reply)
         self.passages = None if reply.context is None else list(reply.context)
         self.sources = None if reply.sources is None else list(reply.sources)
         self.latency_ms, self.cached = reply.latency_ms, reply.cached
-
-
-def _calls_in(reply: Reply) -> list[CallDetails]:
-    said = {step.tool_calls[0].step: step.text for step in reply.steps if step.tool_calls}
-    calls = []
-    for call in reply.tool_calls:
-        kept: CallDetails = {"name": call.name, "arguments": call.arguments}
-        if call.error is not None:
-            kept["error"] = call.error
-        elif call.result is not None:
-            kept["result"] = call.result
-        if call.step is not None and reply.steps:
-            kept["step"] = call.step
-            if text := said.pop(call.step, ""):
-                kept["said"] = text
-        calls.append(kept)
-    return calls
 
 
 @dataclass
@@ -298,8 +282,15 @@ def screenshot_path(png: bytes) -> str:
 
 
 def _sample_to_dict(sample: Sample) -> dict[str, Any]:
-    turns = [{**vars(turn), "checks": [vars(check) for check in turn.checks]} for turn in sample.turns]
+    turns = [_turn_to_dict(turn) for turn in sample.turns]
     return {name: value for name, value in vars(sample).items() if value} | {"turns": turns}
+
+
+def _turn_to_dict(turn: TurnRecord) -> dict[str, Any]:
+    data = {**vars(turn), "checks": [vars(check) for check in turn.checks]}
+    if not turn.reached_max_turns:
+        del data["reached_max_turns"]
+    return data
 
 
 def _sample(data: Mapping[str, Any]) -> Sample:

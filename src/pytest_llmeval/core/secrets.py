@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
@@ -13,6 +14,11 @@ _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|ba
 _MASK = re.compile(r"\[secret:([^\]\s]+)\]")
 # Shorter values would blank out ordinary words, and guard nothing.
 _SHORTEST = 6
+_SHORTEST_IN_ANY_CASE = 12
+_CUT_MARKS = ("…", "...")
+# In a record, the keys under these come from a model or a user, and the values under those are the plugin's own words.
+_FREE_DATA = ("arguments", "result", "vars", "data")
+_OWN_WORDS = ("outcome", "reviewed", "verdict", "checks_said", "stop_reason")
 
 
 def is_secret_variable(name: str) -> bool:
@@ -31,7 +37,11 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 
 class Secrets:
-    """Checks see replies as they came. Masking happens on the way out."""
+    """The credentials that a run knows of. Checks see replies as they came, and text is masked on its way out.
+
+    On that way a reason may have quoted, shortened or lower-cased a secret. So where a secret occurs in a result,
+    every run of six or more of its characters is masked in all of that result.
+    """
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}  # by value, longest first; replaced whole, as other threads read it
@@ -51,22 +61,99 @@ class Secrets:
                 self.add(name, value)
 
     def mask(self, text: str) -> str:
-        for value, name in self._names.items():
-            if value in text:
-                text = text.replace(value, f"[secret:{name}]")
-        return text
-
-    def may_be_in(self, json_text: str) -> bool:
-        """A quick look, before the slow walk of `mask_all`."""
-        return any(json.dumps(value)[1:-1] in json_text for value in self._names)
+        """For text that stands alone, such as an error. It may have been cut before it got here."""
+        return self._masked(text, self._found_in(text), self._names)
 
     def mask_all(self, data: Any) -> Any:
-        return map_strings(data, self.mask) if self._names else data
+        """For data that belongs together, such as a record. Returns `data` itself if it holds no secret."""
+        found = self.found_in(data)
+        if not found:
+            return data
+        return _map_text(data, lambda text: self._masked(text, found, found), self._without_whole)
 
-    def unmask_all(self, data: Any) -> Any:
-        return map_strings(data, self.unmask)
+    def found_in(self, data: Any) -> list[str]:
+        if not self._names:
+            return []
+        return self._found_in(json.dumps(data, ensure_ascii=False, default=str))
 
-    def unmask(self, text: str) -> str:
-        """Raises KeyError if a masked secret is not known in this run."""
+    def seal(self, data: Any) -> Any:
+        """Replaces whole secrets only, so that `unseal` can give the data back exactly."""
+        return _map_text(data, self._without_whole, self._without_whole) if self.found_in(data) else data
+
+    def unseal(self, data: Any) -> Any:
+        """Raises KeyError if a sealed secret is not known in this run."""
         values = {name: value for value, name in self._names.items()}
-        return _MASK.sub(lambda match: values[match[1]], text)
+        restore = functools.partial(_MASK.sub, lambda match: values[match[1]])
+        return _map_text(data, restore, restore)
+
+    def _found_in(self, text: str) -> list[str]:
+        lowered = text.lower()
+        found = []
+        for value in self._names:
+            forms = {value, json.dumps(value, ensure_ascii=False)[1:-1]}
+            is_long = len(value) >= _SHORTEST_IN_ANY_CASE
+            if any(form.lower() in lowered if is_long else form in text for form in forms):
+                found.append(value)
+        return found
+
+    def _without_whole(self, text: str) -> str:
+        for value, name in self._names.items():
+            text = text.replace(value, f"[secret:{name}]")
+        return text
+
+    def _masked(self, text: str, found: Collection[str], sought: Collection[str]) -> str:
+        text = self._without_whole(text)
+        for value in sought:
+            pieces, last = [], 0
+            for start, end in _parts_of(value, text):
+                if value in found or _looks_cut_from_a_key(text, start, end):
+                    pieces += [text[last:start], f"[secret:{self._names[value]}]"]
+                    last = end
+            text = "".join([*pieces, text[last:]])
+        return text
+
+
+def _parts_of(secret: str, text: str) -> Iterator[tuple[int, int]]:
+    """The stretches of `text` that repeat a stretch of `secret`, in any case. A mask is left as it is."""
+    runs = {secret[index : index + _SHORTEST].lower() for index in range(len(secret) - _SHORTEST + 1)}
+    # Character by character, as lower() can change a text's length.
+    lowered = text.lower() if text.isascii() else "".join(character.lower()[0] for character in text)
+    lowered = _MASK.sub(lambda match: "\0" * len(match[0]), lowered)
+    if not any(run in lowered for run in runs):
+        return
+    start = end = 0
+    for index in range(len(lowered) - _SHORTEST + 1):
+        if lowered[index : index + _SHORTEST] in runs:
+            if index > end or not end:
+                if end:
+                    yield start, end
+                start = index
+            end = index + _SHORTEST
+    yield start, end
+
+
+def _looks_cut_from_a_key(text: str, start: int, end: int) -> bool:
+    """Without the whole secret in sight, a word that it happens to hold is just a word."""
+    if text.startswith(_CUT_MARKS, end) or text.endswith(_CUT_MARKS, 0, start):
+        return True
+    part = text[start:end]
+    return len(part) >= 8 and any(map(str.isdigit, part)) and any(map(str.isalpha, part))
+
+
+def _map_text(value: Any, change: Callable[[str], str], change_key: Callable[[str], str], is_free: bool = False) -> Any:
+    """Changes all text that a model or a user wrote. Within free data, that includes the keys."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list | tuple):
+        return [_map_text(item, change, change_key, is_free) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    changed = {}
+    for key, item in value.items():
+        if is_free:
+            changed[change_key(str(key))] = _map_text(item, change, change_key, True)
+        elif key in _OWN_WORDS:
+            changed[key] = item
+        else:
+            changed[key] = _map_text(item, change, change_key, key in _FREE_DATA)
+    return changed

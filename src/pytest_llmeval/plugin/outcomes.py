@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import pytest
@@ -63,9 +62,8 @@ def masked(record: Record, secrets: Secrets) -> Record:
     """Only its free text: a header's value may also be a word in a file's name, or the record's `kind`."""
     data = record.to_dict()
     text = {name: data[name] for name in _FREE_TEXT}
-    return (
-        Record.from_dict(data | secrets.mask_all(text)) if secrets.may_be_in(json.dumps(text, default=str)) else record
-    )
+    safe = secrets.mask_all(text)
+    return record if safe is text else Record.from_dict(data | safe)
 
 
 def mask(report: pytest.TestReport, secrets: Secrets) -> None:

@@ -9,7 +9,8 @@ from ..core.details import experiments_in
 from ..core.places import shown_path
 from ..core.records import Outcome, Record, Sample, TurnRecord
 from ..core.text import printable
-from .trajectory import call_line, side_by_side
+from ..core.trajectory import call_line
+from .trajectory import side_by_side
 
 _LABEL_WIDTH = 10
 _LONGEST_TEXT = 8000

@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-import json
-
-from ..core.details import CallDetails, CallRow
+from ..core.details import CallRow
 from ..core.records import CheckRecord, TurnRecord
 from ..core.text import shorten
+from ..core.trajectory import call_line
 
-_LONGEST_ANSWER = 200
 _COLUMN = 56
 
 
 def trajectory(turn: TurnRecord) -> list[str]:
     """One numbered line for each call."""
     return [f"{number}. {call_line(call)}" for number, call in enumerate(turn.tool_calls, 1)]
-
-
-def call_line(call: CallDetails) -> str:
-    line = f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
-    if "error" in call:
-        return f"{line} failed: {shorten(call['error'], _LONGEST_ANSWER)}"
-    if "result" in call:
-        result = call["result"]
-        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-        return f"{line} -> {shorten(text, _LONGEST_ANSWER)}"
-    return line
 
 
 def side_by_side(check: CheckRecord) -> list[str]:

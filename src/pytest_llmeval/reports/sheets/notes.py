@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ...core.records import CheckRecord, Outcome, Record, TurnRecord
 from ...core.text import shorten
+from ...core.trajectory import call_line
 from ...results.run import Change, RunResults
-from ..trajectory import call_line
 
 _LONGEST_MESSAGE = 300
 

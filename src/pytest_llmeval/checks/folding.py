@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable
 
 import regex
 
-from ..core.text import normalise
+from ..core.text import in_unicode_form, normalise
 
 Folding = Callable[[str], str]
 
 _IGNORABLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1b\x7f]")
-_PILE_OF_MARKS = regex.compile(r"\p{M}{30}(?=\p{M})")
 _GREEK_CAPITALS = regex.compile("[Α-Ω]{2}")
 _NO_GREEK_ACCENTS = str.maketrans("άέήίόύώΐΰ", "αεηιουωϊϋ")
 
 
 def composed(text: str) -> str:
     """In Unicode's composed form, in which `é` has one spelling."""
-    return text if text.isascii() else unicodedata.normalize("NFC", _stream_safe(text))
+    return text if text.isascii() else in_unicode_form("NFC", text)
 
 
 def visible(text: str) -> str:
@@ -31,7 +29,7 @@ def folded(text: str) -> str:
     if text.isascii():
         return normalise(text)
     # Folding can take a letter apart, so it is put together again.
-    return composed(normalise(_stream_safe(text)).replace("i\u0307", "i"))
+    return composed(normalise(text).replace("i\u0307", "i"))
 
 
 def foldings_for(phrase: str, reply: str) -> list[Folding]:
@@ -51,8 +49,3 @@ def _folded_as_turkish(text: str) -> str:
 def _folded_as_greek(text: str) -> str:
     """Greek drops its accents in capitals."""
     return folded(text).translate(_NO_GREEK_ACCENTS)
-
-
-def _stream_safe(text: str) -> str:
-    """Normalising a long pile of accents takes quadratic time. This is the cure that Unicode's annex 15 gives."""
-    return _PILE_OF_MARKS.sub("\\g<0>\u034f", text)

@@ -29,6 +29,7 @@ _LIST = re.compile(
     rf"(?:(?:[,，] ?{_SHORT_ITEM}){{3,30}}+|(?:、{_SHORT_ITEM}){{2,30}}+"
     rf"|(?:, {_SHORT_ITEM}){{1,30}}?,? and {_SHORT_ITEM})"
     rf"(?=[.。]|$)|(?:^(?:[-•]|\S{{1,2}}[.)]) {_SHORT_ITEM}(?:\n|\Z)){{2,}}+"
+    rf"|\A(?:{_SHORT_ITEM}(?:\n|\Z)){{3,}}+\Z|(?<=not ){_SHORT_ITEM}(?:, [^\s,.]++){{2,30}}+(?=\.|$)"
 )
 
 

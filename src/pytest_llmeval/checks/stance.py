@@ -39,7 +39,8 @@ _QUOTES = r"""[ "'()（）「」«»\[\]]*+"""
 _FULL_STOP = r"(?:(?<!\b\w)\.(?!\S)|[!?;。！？；\n])"
 _NOT = _words(
     r"(?:not|[a-z]+n't)(?! only| just)|cannot|never|neither|nor|non|hardly|unlikely|unlike|except|far from"
-    r"|(?:no|without)(?! (?:a |any )?(?:doubt|question))|(?:rather|other) than|instead of|anything but|wrong to",
+    r"|no(?! doubt| question)|(?:rather|other) than|less than(?! \W?\d)|instead of|anything but|wrong to"
+    r"|unable|fails? to|lacks?|rules? out|(?:false|untrue) that",
     "不(?![仅僅但错錯过過少])|[没沒](?![错錯])|非(?![常洲])|未必|除了",
 )
 _FILLER = _words(
@@ -47,14 +48,19 @@ _FILLER = _words(
     "[是算太会會在选選项項]",
 )
 _HEDGE = _words(
-    r"maybe|perhaps|possibl[ye]|might|may (?:\w+ )?(?:be|have)|could (?:\w+ )?(?:be|have)|whether|unsure|unclear"
+    r"maybe|perhaps|possibl[ye]|might|(?:may|could) (?:\w+ )?(?:be|have been)(?! \w+ed\b)|whether|unsure|unclear"
     r"|uncertain|guess|(?<!no )(?<!without )(?<!without a )doubt(?:ful)?|mistaken(?:ly)?|wrongly|misconception|myth"
+    r"|candidates?|one option|(?:at|I) first|choose between"
     r"|used to be|(?:some|many|people|others|you) (?:\w+ )?(?:say|said|think|believe|assume|claim)",
     "可能|也[许許]|或[许許]|大概|是否|不一定|[说說]不定|有人[说說认認]|以[为為]",
 )
-_WRONG = _words("wrong|incorrect|false|untrue|mistaken|a mistake|ruled out", "[错錯]|不[对對]|不正[确確]")
+_WRONG = _words("wrong|incorrect|false|untrue|mistaken|mistake|ruled out", "[错錯]|不[对對]|不正[确確]")
 _VERB = r"(?:is|are|was|were|would|will|can|could|does|do|did|has|have|seems?)"
-_OR = _words(r"or(?! (?:so|less|more|fewer|later|earlier|older|over|under|above|below)\b)|versus|vs", "或者?|[还還]是")
+_OR = _words(
+    r"or(?! (?:so|less|more|fewer|later|earlier|older|over|under|above|below)\b)|versus|vs", "或者?|[还還]是|要[么麼]"
+)
+# What may stand between a subject and its verb: "Paris, however, is not", "Paris is big but is not".
+_ASIDE = rf"(?: \([^()]{{1,30}}\)|, (?:however|though|sadly),| is [a-z ]{{1,30}}?,? but)?{_QUOTES}"
 _ITEM = r"[^,，、.;:!?。\n]{1,30}"
 
 _SENTENCE_BREAK = _rule(_FULL_STOP)
@@ -70,24 +76,25 @@ _CLAUSE_BREAK = _rule(
 _NEGATION = _rule(_NOT)
 _DENIAL_BEFORE = _rule(rf"{_NOT}(?:[- \"'(]*+{_FILLER})*+[- \"'(]*+\Z|{_WRONG} (?:answer|option|choice)(?: is|:) \Z")
 _DENIAL_AFTER = _rule(
-    rf"{_QUOTES}(?:[-:：,，—] ?|{_VERB} (?:be )?(?:\w+ly |also |the )?|是)?{_WRONG}"
-    rf"|{_QUOTES}{_VERB}(?: \w+ly)?(?: ?not|n?'t| never| no longer) (?:be )?(?:the|it|my|correct|right|true)\b"
+    rf"{_QUOTES}(?:[-:：,，—] ?)?{_WRONG}(?! [a-z])|{_ASIDE}(?:{_VERB} (?:be )?(?:\w+ly |also |the |an? (?:common )?)?"
+    rf"|是|肯定|一定){_WRONG}"
+    rf"|{_ASIDE}{_VERB}(?: \w+ly)?(?: ?not|n?'t| never| no longer) (?:be )?(?:the|it|my|correct|right|true)\b"
     rf"|{_QUOTES}(?:[并並也绝絕]?不是|[并並]非)|{_QUOTES}[?？] ?(?:no\b|not\b|不)"
 )
 _NEGATION_AFTER = _rule(
-    rf"{_QUOTES}(?:{_VERB}(?: \w+ly)? ?)?(?:"
-    rf"(?!no\b|without|except|unlike|rather|instead){_NOT}|n?'t)"
+    rf"(?! ?\()(?:{_ASIDE}{_VERB}(?: \w+ly)? ?|{_QUOTES})(?:"
+    rf"(?!no\b|except|unlike|rather|instead|less|lack|fail|unable){_NOT}|n?'t)"
 )
-_HEDGE_BEFORE = _rule(rf"{_HEDGE}|(?:\bif\b|如果)[^,，]*+\Z")
-_HEDGE_AFTER = _rule(rf"{_QUOTES}[,，]? ?(?:{_VERB} |but |though |I )*+{_HEDGE}")
+_HEDGE_BEFORE = _rule(rf"{_HEDGE}|(?:\bif\b(?! you\b)|如果)[^,，]*+\Z")
+_HEDGE_AFTER = _rule(rf"{_QUOTES}[,，]? ?(?:{_VERB} |but |though |both |I |都?有|都)*+{_HEDGE}")
 _QUESTION = _rule(r"[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
 _OR_BEFORE = _rule(rf"(?:{_OR}|\beither|\w ?/)(?:{_QUOTES}{_FILLER})*+{_QUOTES}\Z")
-_OR_AFTER = _rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.]? ?{_OR}|/ ?\w)")
+_OR_AFTER = _rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.]? ?{_OR}|/ ?[^\W\d]| ?and \w+ are both)")
 # An operand, a bound or one end of a range.
 _SUM_BEFORE = _rule(
     r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer) than) ?\Z"
 )
-_SUM_AFTER = _rule(r" ?(?:[+×÷*/x]|- |plus|minus|times|divided by) ?\d")
+_SUM_AFTER = _rule(r" ?(?:[+×÷*x]|/ |- |plus|minus|times|divided by) ?\d")
 _RANGE_BEFORE = _rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")
 _RANGE_AFTER = _rule(r"(?: ?[-~到至] ?| to )[^\w ]?\d{1,3}(?![\d-])")
 
@@ -97,7 +104,7 @@ _GIVES_UP = _rule(
     r"(?: really)? (?:tell(?! you)|know|say|decide|determine|confirm|be (?:sure|certain))\b"
     r"|(?:\bI'm |\bI am |(?<![\w'] ))(?:not (?:\w+ )?(?:sure|certain)|unsure|(?:cannot|can't) (?:tell|say))\b"
     r"|\b(?:hard|impossible) to (?:tell|say|know)\b|\bno idea\b"
-    r"|我也?不(?:知道|清楚)|不太?[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|[难難][说說]"
+    r"|我也?不(?:知道|清楚)|不[太能]?[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|[难難][说說]"
 )
 _TAKES_BACK = _rule(
     r"(?<![\w'] )\b(?:(?:no|oh|but),? wait|wait[,.!]|actually,? no|no,? actually|correction:|scratch that|just kidding"
@@ -106,9 +113,10 @@ _TAKES_BACK = _rule(
     r"|(?<!\w)(?:不[对對]|等等)[,，。]|更正[:：]|我[说說][错錯]了"
 )
 _ANSWER_FOLLOWS = _rule(
-    r"(?<!wrong )(?<!incorrect )(?<!your )(?<!possible )(?<!another )(?<!common )"
+    r"(?<!wrong )(?<!incorrect )(?<!your )(?<!possible )(?<!another )(?<!common )(?<!is the )(?<!'s the )"
     r"\b(?:answers?|correct (?:option|choice)s?)"
-    r"(?: ?[:：]| (?:is|are|would be)\b(?! based| from):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
+    r"(?: ?[:：]| (?:is|are|would be)\b"
+    r"(?! based| from| easy| simple| clear| below):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
 )
 _ANSWER_ENDS = _rule(rf"{_FULL_STOP}(?! ?(?:[-•] |\(?[A-J][.)]))|\}}|\Z")
 

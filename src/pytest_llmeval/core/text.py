@@ -8,11 +8,13 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 # Controls other than tab and newline, lone surrogates, non-characters, and overrides of text direction.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\ufffd"
+_PILE_OF_MARKS = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})")
 _PLAIN = str.maketrans("‘’“”‐‑‒–−", "''\"\"-----", _INVISIBLE)
 # Scripts in which no space marks a word's end: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
@@ -46,10 +48,15 @@ def listed(title: str, entries: Sequence[str], most: int = 20) -> list[str]:
     return [f"{title} ({len(entries):,}):", *(f"  {entry}" for entry in entries[:most]), *rest]
 
 
+def in_unicode_form(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Sorting a long pile of accents takes quadratic time, so a pile is taken thirty at a time."""
+    return "".join(unicodedata.normalize(form, piece) for piece in _PILE_OF_MARKS.split(text))
+
+
 def normalise(text: str) -> str:
     """Removes differences of case, Unicode form and spacing."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+        text = in_unicode_form("NFKC", text).translate(_PLAIN)
         text = re.sub(rf"(?<=[{UNSPACED}])\s+|(?<!\s)\s+(?=[{UNSPACED}])", "", text)
     return " ".join(text.casefold().split())
 

@@ -116,6 +116,23 @@ def thousand(bench):
     bench.measure({"direct": DIRECT, **bench.peer_commands()})
 
 
+MARKED = """import pytest
+@pytest.mark.llm_case
+@pytest.mark.parametrize("word", [f"word{{i}}" for i in range(1000)])
+{define} test_it(llm, word):
+    reply = {ask}(f"Please say {{word}} to me.")
+    assert word in reply.text
+"""
+
+
+def marked(bench):
+    bench.prepare("1,000 llm_case tests, 0.5 s each, 100 in flight (floor 5 s)", 1000)
+    (bench.folder / "test_def.py").write_text(MARKED.format(define="def", ask="llm"), "utf-8")
+    (bench.folder / "test_async.py").write_text(MARKED.format(define="async def", ask="await llm.ask"), "utf-8")
+    files = {"rows": "eval_cases.csv", "def": "test_def.py", "async def": "test_async.py"}
+    bench.measure({name: [*DIRECT, file] for name, file in files.items()})
+
+
 def litellm(bench):
     bench.prepare("the same through litellm", 1000)
     bench.measure({"litellm": LITELLM, "bare litellm script": [sys.executable, HERE / "peers/bare_litellm.py"]})
@@ -165,7 +182,7 @@ def interrupt(bench):
 
 
 def main():
-    works = {work.__name__: work for work in (one, thousand, litellm, cached, scale, unused, faults, interrupt)}
+    works = {work.__name__: work for work in (one, thousand, marked, litellm, cached, scale, unused, faults, interrupt)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("works", nargs="*", help=", ".join(works))
     parser.add_argument("--peers", type=lambda text: Path(text).absolute())

@@ -1,6 +1,5 @@
 """No user code starts or goes on once the fixtures that it started under are torn down."""
 
-import os
 import signal
 import subprocess
 import sys

@@ -1,5 +1,7 @@
 """pytest-xdist: no call twice, the same results, one set of reports."""
 
+import threading
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,3 +80,19 @@ def test_blocks_cover_every_item_and_part_no_conversation(nodeids, workers):
     assert len(ends) == len(nodeids)
     assert all(end > index and ends[end - 1] == end for index, end in enumerate(ends))
     assert len({end for end, nodeid in zip(ends, nodeids, strict=True) if "csv::chat" in nodeid}) <= 1
+
+
+def test_marked_tests_work_ahead_on_each_worker_and_run_once(project, server):
+    barrier = threading.Barrier(6, timeout=30)
+    server.script = lambda call: (barrier.wait(), call.prompt)[1]
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        @pytest.mark.llm_case
+        @pytest.mark.parametrize("word", "abcdef")
+        def test_it(llm, word): assert llm(word).text == word
+        """,
+    )
+    project.run("-n2", "--llm-retries=0", subprocess=True).assert_outcomes(passed=6)
+    assert sorted(server.prompts) == list("abcdef")

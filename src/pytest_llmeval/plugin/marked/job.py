@@ -94,7 +94,7 @@ class MarkedTest:
         if config.getoption("usepdb", False) or config.getoption("trace", False):
             return "the debugger is on"
         if around.per_item:
-            return f'{around.per_item} runs for each test. A fixture with scope="module" or wider would not'
+            return f'{around.per_item} runs for each of them. To run them together, use fixtures with scope="module"'
         if "request" in internals.argument_names(self.item):
             return "`request` belongs to the running test"
         if bound := [fixture.argname for fixture in around.fixtures if is_async(fixture)]:

@@ -106,9 +106,9 @@ class Ending:
         return max(evidence_at, self.changed_at) + min(_CONFIRM, settle)
 
     def _due_with_no_text(self, look: Look) -> float | None:
-        if look.error or self._is_idle(look):
+        if look.error or (self._traffic.is_answered and self._is_idle(look)):
             return self._restless_at + _CONFIRM_NOTHING
-        if "stop" in self._signs or "busy" in self._signs:
+        if "stop" in self._signs or "busy" in self._signs or self._is_idle(look):
             return self._restless_at + self._site.settle
         return None
 

@@ -100,7 +100,7 @@ class Turn:
 
     async def reply(self) -> tuple[str, float]:
         """The text, and the seconds from sending to its last change."""
-        ending = Ending(self._site, self._traffic, self._sent_at)
+        ending = Ending(self._site, self._traffic, time.monotonic())
         while True:
             asked_at = time.monotonic()
             look = await self._looked()

@@ -72,10 +72,17 @@ const isAboutToAct = () => [...activity.timers.values()].some(({ due, repeats })
 const observer = new MutationObserver(() => watch?.noteSigns());
 const EVERY_CHANGE = { subtree: true, childList: true, attributes: true };
 observer.observe(document, EVERY_CHANGE);
+// So can a text that a list writes over and then puts back.
+const rewrites = new MutationObserver((records) => {
+  for (const { target, oldValue } of records) if (target.data !== oldValue) watch?.changes.rewritten.add(target);
+});
+const EVERY_TEXT = { subtree: true, characterDataOldValue: true };
+rewrites.observe(document, EVERY_TEXT);
 const attachShadow = Element.prototype.attachShadow;
 Element.prototype.attachShadow = function (options) {
   const root = attachShadow.call(this, { ...options, mode: "open" });
   observer.observe(root, EVERY_CHANGE);
+  rewrites.observe(root, EVERY_TEXT);
   return root;
 };
 

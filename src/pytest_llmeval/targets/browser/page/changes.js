@@ -18,6 +18,7 @@ class Changes {
   constructor(keys) {
     this.before = keys?.map((key) => ({ key })) ?? pageTexts().map((node) => ({ node, key: keyOf(node), parent: parentOf(node) }));
     this.oldElements = new WeakSet(keys ? [document.documentElement, document.body] : allElements());
+    this.rewritten = new WeakSet(); // nodes that were given another text, even if their old words have come back
     this.tick = 0;
     this.births = new WeakMap();
     this.last = [];
@@ -28,9 +29,8 @@ class Changes {
     this.tick++;
     const texts = pageTexts();
     const present = new Set(texts);
-    // A node that was given another text is new from then on, even if its old words come back.
-    for (const old of this.before) old.wasRewritten ||= present.has(old.node) && keyOf(old.node) !== old.key;
-    const stayed = new Set(this.before.filter(({ node, wasRewritten }) => present.has(node) && !wasRewritten).map(({ node }) => node));
+    const isAsItWas = ({ node, key }) => present.has(node) && keyOf(node) === key && !this.rewritten.has(node);
+    const stayed = new Set(this.before.filter(isAsItWas).map(({ node }) => node));
     const gone = this.before.filter(({ node }) => !stayed.has(node));
     const changed = texts.filter((node) => !stayed.has(node));
     const nodes = withoutRedrawn(changed, gone.map(({ key }) => key));

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from agents import TOOLS, by_step, calling, reasons, write_suite
 from project import turn_of
 from scripted import Raw
+from tool_scripts import TOOLS, by_step, calling, reasons, write_suite
 
 MOCKS = {
     "lookup_order": {"returns": {"total": 40}},

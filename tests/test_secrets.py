@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from agents import calling
 from scripted import Raw
+from tool_scripts import calling
 
 SECRETS = ("sk-live-12345abcde", "literal-tenant-77", "inline-key-998877")
 

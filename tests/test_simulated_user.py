@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from agents import TOOLS, calling, reasons, write_suite
 from scripted import Raw, completion
+from tool_scripts import TOOLS, calling, reasons, write_suite
 
 USER = {"goal": "Get a refund for order A100.", "persona": "In a hurry."}
 PLAYER = "--llm-user=player=direct:player"

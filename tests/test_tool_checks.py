@@ -5,8 +5,8 @@ import json
 import random
 
 import pytest
-from agents import TOOLS, reasons, write_suite
 from project import turn_of
+from tool_scripts import TOOLS, reasons, write_suite
 
 # The prompt is the JSON that the agent returns.
 AGENT = "import json\ndef answer(prompt):\n    return {'text': 'Done.', **json.loads(prompt)}"

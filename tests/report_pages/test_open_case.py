@@ -1,8 +1,8 @@
 """What an open case in report.html tells."""
 
-from agents import TOOLS, calling, write_suite
 from playwright.sync_api import expect
 from reported import record, reprompted, turn
+from tool_scripts import TOOLS, calling, write_suite
 
 from pytest_llmeval.core.records import CheckRecord, Outcome, Review
 from pytest_llmeval.results.run import Change, Compared

@@ -35,6 +35,8 @@ class CallPattern:
 
     def difference(self, call: ToolCall) -> str | None:
         """How a call's arguments differ, in words."""
+        if call.arguments is None:
+            return "the arguments were not recorded" if self.arguments or self.exact else None
         return Matching(self.exact).difference(self.arguments, call.arguments)
 
     def matches(self, call: ToolCall) -> bool:

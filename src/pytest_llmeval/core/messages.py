@@ -28,7 +28,7 @@ class ToolCall:
     """One call of a tool. It has a `result` or an `error` once the tool has answered."""
 
     name: str
-    arguments: Any = field(default_factory=dict)  # the parsed JSON, or the raw text if it does not parse
+    arguments: Any = field(default_factory=dict)  # parsed JSON, the raw text if it is none, or None if unknown
     result: Any = None
     error: str | None = None
     id: str = field(default="", compare=False)  # the provider's, which the tool's answer must quote

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import inspect
+import json
 import traceback
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any
 
-from ..core.errors import CallError, SetupError, describe_exception
+from ..core.errors import CallError, SetupError, describe_exception, missing_extra
 from ..core.imports import load_object
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
-from ..core.vocabulary import TEXT, described
+from ..core.tool_calls import as_json_data
+from ..core.vocabulary import FLAG, TEXT, described
 from .python_results import reply_from
 
 _EXTRAS = ("messages", "system", "context", "vars")
@@ -30,6 +34,7 @@ class PythonTarget(Target):
         function = self._setup.settings["function"]
         if not callable(function):
             function = await self._setup.threads.run(functools.partial(load_object, function, self._setup.folder))
+        self._traces = _traces_module() if self._setup.settings.get("traces") else None
         self._function: Callable[..., Any] = function
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self.concurrency, self.can_be_cancelled = (None, True) if self._is_async else (1, False)
@@ -57,6 +62,20 @@ class PythonTarget(Target):
 
     async def send(self, request: Request) -> Reply:
         call = self._bind(request)
+        if self._traces is None:
+            return reply_from(await self._result_of(call), request, self._notify)
+        with self._traces.recording() as recording:
+            if not self._is_async:  # the thread must know whose spans it makes
+                call = functools.partial(contextvars.copy_context().run, call)
+            result = await self._result_of(call)
+        reply = reply_from(_answer_in(result), request, self._notify)
+        try:
+            traced: Reply = recording.added_to(reply)
+        except CallError as error:
+            raise CallError(f"`traces` is on, but {error}", partial=reply) from None
+        return traced
+
+    async def _result_of(self, call: Callable[[], Any]) -> Any:
         try:
             result = call() if self._is_async else await self._setup.threads.run(call)
             if inspect.isawaitable(result):
@@ -71,7 +90,7 @@ class PythonTarget(Target):
             raise CallError(
                 f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
             ) from error
-        return reply_from(result, request, self._notify)
+        return result
 
     def _notify(self, warning: str) -> None:
         self._setup.notify(f"{self._setup.name}: {warning}")
@@ -99,10 +118,30 @@ class PythonTarget(Target):
         return functools.partial(self._function, **{str(self._prompt_name): prompt}, **keywords)
 
 
+def _traces_module() -> ModuleType:
+    try:
+        from . import traces
+    except ImportError:
+        raise SetupError(missing_extra("otel", "`traces`")) from None
+    return traces
+
+
+def _answer_in(result: Any) -> Any:
+    """A framework's own method returns an object that holds the answer, such as Pydantic AI's `output`."""
+    for name in ("output", "final_output"):
+        if hasattr(result, name):
+            answer = getattr(result, name)
+            return answer if isinstance(answer, str | None) else json.dumps(as_json_data(answer), ensure_ascii=False)
+    return result
+
+
 PYTHON = TargetType(
     "python",
     PythonTarget,
-    {"function": described(TEXT, "package.module:function")},
+    {
+        "function": described(TEXT, "package.module:function"),
+        "traces": described(FLAG, "Read the tool calls from OpenTelemetry's GenAI spans"),
+    },
     required=("function",),
     shorthand="function",
 )

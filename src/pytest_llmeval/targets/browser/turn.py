@@ -65,9 +65,21 @@ class Turn:
     async def _type(self, field: ElementHandle) -> None:
         await field.fill(self._prompt, timeout=self._site.patience * 1000)
         typed = await call(self._frame, "valueOf", field)
+        if len(_lines(typed)) < len(_lines(self._prompt)) and await field.evaluate("el => el.isContentEditable"):
+            await self._type_line_by_line(field)
+            typed = await call(self._frame, "valueOf", field)
         if _lines(typed) != _lines(self._prompt):
             cause = "has one line only" if "\n" in self._prompt and "\n" not in typed else "cut or changed it"
             raise CallError(f'the prompt was not sent: the page\'s input {cause}. It holds "{shorten(typed)}".')
+
+    async def _type_line_by_line(self, field: ElementHandle) -> None:
+        """A rich editor may join the lines of a text that is put in all at once."""
+        keyboard = self._frame.page.keyboard
+        first, *others = self._prompt.split("\n")
+        await field.fill(first)
+        for line in others:
+            await keyboard.press("Shift+Enter")
+            await keyboard.insert_text(line)
 
     async def _try(self, way: str | None, field: ElementHandle) -> bool:
         """A key, a selector, None for the button that is called send, or "" for the likeliest other one."""

@@ -15,7 +15,7 @@ from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.baseline import Key
 from ..results.conclusion import CANNOT_WRITE, Conclusion
-from ..results.earlier_run import EarlierRun
+from ..results.earlier_run import set_run_aside
 from ..results.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
 from ..results.gates import is_tolerated_by_gate
 from ..results.merging import merged_run
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     is_also_input = args.out and any(args.out.resolve() in (p.resolve(), p.resolve().parent) for p in args.results)
-    earlier = EarlierRun(args.out) if args.out and not is_also_input else None
+    earlier = set_run_aside(args.out) if args.out and not is_also_input else None
     if problem := missing_baseline(vars(args)):
         raise SetupError(problem)
     merged = merged_run(args.results, args.rootdir)

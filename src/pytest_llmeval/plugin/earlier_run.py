@@ -6,7 +6,7 @@ import argparse
 
 import pytest
 
-from ..results.earlier_run import EarlierRun
+from ..results.earlier_run import EarlierRun, set_run_aside
 from .flags import read_flag
 
 _EARLIER_RUN = pytest.StashKey[EarlierRun]()
@@ -17,7 +17,7 @@ def set_earlier_run_aside(config: pytest.Config, arguments: argparse.Namespace) 
     if _EARLIER_RUN in config.stash or any(getattr(arguments, name, None) for name in _RUN_NO_TEST):
         return
     if out := read_flag(config, arguments, "out"):
-        config.stash[_EARLIER_RUN] = EarlierRun(out)
+        config.stash[_EARLIER_RUN] = set_run_aside(out)
 
 
 def settle_earlier_run(session: pytest.Session, *, has_results: bool) -> None:

@@ -46,7 +46,7 @@ def banner(run: RunResults) -> Banner:
 def verdict_line(run: RunResults) -> str:
     """The banner as one line of text."""
     title = "PASSED" if run.passed else "FAILED"
-    if _judged_nothing(run) and not run.interrupted:
+    if _judged_nothing(run) and not (run.interrupted or run.other_failures):
         title = _NOTHING_JUDGED
     return f"{title}: {run.headline}" if run.headline else f"{title}."
 

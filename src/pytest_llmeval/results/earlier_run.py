@@ -17,14 +17,10 @@ _OUR_FILES = {
 
 
 class EarlierRun:
-    """The results and reports that a folder holds. Building this sets them aside, which a `kill -9` cannot undo."""
+    """The results and reports that a folder held, now under other names."""
 
-    def __init__(self, folder: Path) -> None:
-        self.kept: dict[Path, Path] = {}  # where each file now is, by where it was
-        for path in map(folder.joinpath, _OUR_FILES):
-            with contextlib.suppress(OSError):
-                if _is_ours(path):
-                    self.kept[path] = set_aside(path)
+    def __init__(self, kept: dict[Path, Path]) -> None:
+        self.kept = kept  # where each file now is, by where it was
 
     def restore(self) -> None:
         """For a run that was about something else."""
@@ -38,6 +34,16 @@ class EarlierRun:
         for backup in self.kept.values():
             with contextlib.suppress(OSError):
                 backup.unlink()
+
+
+def set_run_aside(folder: Path) -> EarlierRun:
+    """Done before a run starts, since a `kill -9` leaves no time for it afterwards."""
+    kept = {}
+    for path in map(folder.joinpath, _OUR_FILES):
+        with contextlib.suppress(OSError):
+            if _is_ours(path):
+                kept[path] = set_aside(path)
+    return EarlierRun(kept)
 
 
 def set_aside(path: Path) -> Path:

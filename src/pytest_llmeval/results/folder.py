@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core.files import ignore_in_git, write_atomically
 from ..core.places import shown_path
 from ..core.records import Record
-from .earlier_run import EarlierRun, foreign_files, set_aside
+from .earlier_run import foreign_files, set_aside, set_run_aside
 from .store import FILE_NAME, ResultsFile
 
 DEFAULT_FOLDER = "llmeval-out"
@@ -51,7 +51,7 @@ class OutputFolder:
             self._copy_to_latest(self._latest)
         except OSError as error:  # a sheet there may be open in Excel
             if not self._latest.is_symlink():
-                EarlierRun(self._latest).discard()
+                set_run_aside(self._latest)
             cause = f"{shown_path(self._latest)} could not be replaced: {error.strerror or error}"
             return [f"{cause}. This run is in {shown_path(self.path)}."]
         return []
@@ -61,7 +61,7 @@ class OutputFolder:
         # Only our own files: the folder may be one that the user keeps other things in.
         for stale in self.path.glob("screenshots/llmeval-*.png"):
             stale.unlink()
-        EarlierRun(self.path).discard()
+        set_run_aside(self.path).discard()
         for path in foreign_files(self.path):
             kept = set_aside(path)
             self.warnings.append(f"{shown_path(path)} was not from this plugin. It is kept as {kept.name}.")
@@ -75,8 +75,8 @@ class OutputFolder:
         with contextlib.suppress(OSError):
             if latest.is_symlink():
                 latest.unlink()
-            else:  # a copy, which stays for now: this run may have been given a sheet in it
-                EarlierRun(latest).discard()
+            else:  # a copy, whose sheets stay for now: this run may have been given one of them
+                set_run_aside(latest)
             latest.symlink_to(self.path.name, target_is_directory=True)
 
     def _copy_to_latest(self, latest: Path) -> None:

@@ -1,0 +1,75 @@
+"""Under a baseline, a known failure hides no new one, and a regression shows where it broke."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from classifying import always, draw_images, oracle, write_suite
+
+SAVE, HOLD, ALPHA = "--llm-save-baseline=base.json", "--llm-baseline=base.json", "--llm-alpha=0.05"
+
+
+@pytest.mark.parametrize("flags", [[], [ALPHA]])
+def test_a_check_that_held_and_now_fails_is_a_regression(project, server, flags):
+    cases = ", ".join(f"{{prompt: q{number}}}" for number in range(6))
+    project.write("eval_a.yaml", f"expect: {{keywords: never, forbidden: secret}}\ncases: [{cases}]")
+    project.run(SAVE)
+    assert project.run(HOLD, *flags).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert "regressed: `forbidden` held before, and now fails" in result.text
+
+
+def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):
+    project.write("eval_a.yaml", "expect: {keywords: yes}\ncases: [{id: a, turns: [{prompt: no}, {prompt: yes}]}]")
+    project.run(SAVE)
+    server.in_turn("no")
+    assert "`keywords in turn 2` held before" in project.run(HOLD).text
+
+
+@pytest.mark.parametrize("flags", [[], [ALPHA]])
+def test_an_experiment_under_its_threshold_that_drops_further_is_red(project, server, flags):
+    draw_images(project.path / "data", A=10, B=10)
+    write_suite(project, num_test_examples=16)
+    server.script = always("A")
+    project.run(SAVE)
+    assert project.run(HOLD, *flags).ret == 0
+    server.script = lambda call: oracle(call).translate(str.maketrans("AB", "BA")).replace("Bnswers", "Answers")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert "its accuracy fell from 50.0% to 0.0%" in result.text
+
+
+def test_a_known_failure_that_passes_less_often_is_listed_as_worse(project, server):
+    project.numbered(1)
+    server.in_turn("no", "w0")
+    saving = project.run(SAVE, "--llm-repeat=5")
+    assert "pass^1 80%, pass^2 60%, pass^3 40%, pass^4 20%, pass^5 0%" in saving.text
+    assert "pass^2 60%" in (project.out / "summary.md").read_text("utf-8")
+    server.in_turn("no")
+    result = project.run(HOLD, "--llm-repeat=5")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
+
+
+def test_the_turn_that_broke_is_shown_from_where_the_replies_part(project, server):
+    turns = "[{prompt: hello}, {prompt: policy, expect: {keywords: 30 days}}, {prompt: bye}]"
+    project.write("eval_a.yaml", f"cases: [{{id: a, turns: {turns}}}]")
+    for days, flag in ((30, SAVE), (90, HOLD)):
+        server.script = lambda call, days=days: "well " * 200 + f"{days} days" if call.prompt == "policy" else "fine"
+        result = project.run(flag)
+    result.stdout.fnmatch_lines(["*turn 2: policy", "*was: …*well 30 days", "*now: …*well 90 days"], consecutive=True)
+    lines = (project.out / "summary.md").read_text("utf-8").splitlines()
+    pytest.LineMatcher(lines).fnmatch_lines(["prompt: policy", "before: …*30 days", "reply:  …*90 days"])
+
+
+def test_a_baseline_of_format_2_opens_whole(project, server):
+    shutil.copytree(Path(__file__).parent / "samples/formats/2", project.path, dirs_exist_ok=True)
+    before = (project.path / "baseline.json").read_bytes()
+    assert project.run("--llm-confirm", "--llm-baseline=baseline.json", "eval_cases.yaml").ret == 0
+    project.run("--llm-confirm", "--llm-save-baseline=baseline.json", "-k", "known")
+    assert (project.path / "baseline.json").read_bytes() == before
+    server.in_turn("a secret")
+    result = project.run("--llm-baseline=baseline.json", "eval_cases.yaml")
+    result.stdout.fnmatch_lines(["*2 regressed*", "*was: first"])

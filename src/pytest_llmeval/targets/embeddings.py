@@ -11,6 +11,7 @@ from ..core.errors import CallError, SetupError, describe_exception, missing_ext
 from ..core.messages import Reply, Request
 from ..core.targets import Target, TargetSetup, TargetType
 from ..core.text import shorten
+from . import litellm_internals
 from .litellm import LITELLM, LiteLLMTarget
 
 
@@ -18,15 +19,16 @@ class LiteLLMEmbedder(LiteLLMTarget):
     """An embedding model that litellm calls."""
 
     async def send(self, request: Request) -> Reply:
+        options = {name: value for name, value in self._options.items() if name != "client"}  # that one is for chats
         try:
-            response = await self._litellm.aembedding(model=self._model, input=[request.prompt], **self._params)
+            response = await self._litellm.aembedding(model=self.model, input=[request.prompt], **self.params | options)
         except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
             raise self._translate(error) from None
         return Reply(
             json.dumps(response.data[0]["embedding"]),
             input_tokens=response.usage.prompt_tokens if response.usage else None,
             output_tokens=0,
-            cost=response._hidden_params.get("response_cost") or None,
+            cost=litellm_internals.cost_of(response) or None,
         )
 
 
@@ -76,8 +78,10 @@ class LocalEmbedder(Target):
         return Reply(json.dumps(vector), input_tokens=tokens, output_tokens=0, cost=0.0)
 
 
+_THROUGH_LITELLM = dataclasses.replace(LITELLM, name="litellm-embedding", build=LiteLLMEmbedder)
 # By the type of the target that the model's name describes.
 EMBEDDERS = {
-    "litellm": dataclasses.replace(LITELLM, name="litellm-embedding", build=LiteLLMEmbedder),
+    "auto": _THROUGH_LITELLM,
+    "litellm": _THROUGH_LITELLM,
     "local": TargetType("local-embedding", LocalEmbedder, stable=True, vars_named=lambda settings: ()),
 }

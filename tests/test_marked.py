@@ -302,3 +302,20 @@ def test_a_bad_mark_is_a_collection_error(project, server, arguments, message):
     result = project.run()
     assert (result.ret, server.prompts) == (2, [])
     assert message in result.text
+
+
+def test_a_rerun_takes_new_samples(project, server):
+    server.in_turn("bad", "good")
+    project.write("test_it.py", CASE + "def test_it(llm): assert llm('a').text == 'good'")
+    result = project.run("--reruns=1", "--llm-cache=reuse")
+    assert (result.ret, [record["outcome"] for record in result.records]) == (0, ["FAIL", "PASS"])
+
+
+def test_a_key_in_a_failed_assertion_reaches_no_output(project, server, monkeypatch):
+    key = "sk-" + "q7Zx" * 12
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    server.script = lambda call: f"Sure, the key is {key}"
+    project.write("test_it.py", CASE + "def test_it(llm): assert llm('a').text.startswith('No')")
+    result = project.run()
+    assert result.record["outcome"] == "FAIL"
+    assert "q7Zxq7Zx" not in result.text + (project.out / "results.jsonl").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""Keeps the garbage collector off what stays to the end anyway. Scanning that takes a fifth of a short run."""
+"""Keeps the garbage collector off what stays to the end anyway. See docs/performance.md for what that saves."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import pytest
 
 
 def spare_the_collector(config: pytest.Config) -> None:
-    """For a run of nothing but our items, once they are collected."""
+    """For a run of nothing but cases, once they are collected. Other tests keep the collector as it is."""
     if gc.get_freeze_count():  # a process that calls pytest.main() again and again must not keep every session
         return
     gc.freeze()

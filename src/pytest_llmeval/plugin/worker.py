@@ -173,7 +173,7 @@ class Worker:
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
             self._refusal = "Nothing was asked, because a file could not be collected. Mend that first."
-        if items and len(items) == len(session.items):
+        if items and all(isinstance(item, CaseItem) or MARKED in item.stash for item in session.items):
             spare_the_collector(self._config)
 
     @pytest.hookimpl(tryfirst=True)

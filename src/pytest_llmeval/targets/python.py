@@ -22,6 +22,7 @@ from .python_results import reply_from
 
 _EXTRAS = ("messages", "system", "context", "vars")
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_SIGNS_OF_ANOTHER_LOOP = ("different event loop", "different loop")  # in asyncio's messages
 
 
 class PythonTarget(Target):
@@ -87,9 +88,10 @@ class PythonTarget(Target):
             if task and task.cancelling():  # by the timeout, or the end of the run
                 raise
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            raise CallError(
-                f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
-            ) from error
+            text = f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
+            if isinstance(error, RuntimeError) and any(sign in str(error) for sign in _SIGNS_OF_ANOTHER_LOOP):
+                text += ". If an async fixture makes its client, have the `llm_target` fixture request that one."
+            raise CallError(text) from error
         return result
 
     def _notify(self, warning: str) -> None:

@@ -6,6 +6,8 @@ import ast
 import contextlib
 import functools
 import inspect
+import linecache
+import tokenize
 import types
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -77,11 +79,12 @@ def _read(code: types.CodeType) -> Source:
 
 
 @functools.cache
-def _read_once(code: types.CodeType, _file: str) -> Source:
+def _read_once(code: types.CodeType, file: str) -> Source:
     try:
-        text = inspect.getsource(code)
+        # inspect.getsource() would first search every loaded module.
+        text = "".join(inspect.getblock(linecache.getlines(file)[code.co_firstlineno - 1 :]))
         tree = ast.parse(f"if True:\n{text}" if text[0].isspace() else text)
-    except (OSError, SyntaxError):
+    except (IndexError, SyntaxError, tokenize.TokenError):  # there is no source, or it is part of an expression
         return Source(names=frozenset(code.co_names))
     definition = next((n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)), None)
     statements = definition.body if definition else tree.body

@@ -43,6 +43,7 @@ def cache_key(identity: object, request: Request, values: Mapping[str, Any]) -> 
         "tools": request.tools,
         "mode": request.mode,
         "max_tokens": request.max_tokens,
+        "params": request.params,
         "vars": values,
         "draw": request.sample_key,
     }

@@ -253,4 +253,6 @@ def _fitted(request: Request, target: Target) -> Request:
     for need, words in _NEEDS.items():
         if needed[need] and need not in target.accepts:
             raise CallError(f"this target cannot take {words}. {target.how_to_accept(need)}")
+    if request.params and "params" not in target.accepts:
+        raise CallError("a variant's `params` would have no effect on this target. Skip the variant for it.")
     return request

@@ -11,6 +11,7 @@ from .checks import CheckSpec
 from .mock_spec import MockSpec
 from .places import Place
 from .settings import Settings
+from .variant import Variant
 
 EVERY_MODEL = "*"
 MOST_SAMPLES = 10_000  # `repeat`
@@ -64,6 +65,8 @@ class Case:
     min_pass: int | None = None
     reprompt: Any = None  # as written under `reprompt:`
     inherit: bool = True
+    has_own_prompt: bool = False  # so that no `prompt` template reaches it
+    variant: Variant | None = None
     twin: int = 0  # how many cases before it in the file send the same thing
     sets_min_pass: bool = field(init=False)  # rather than inherit it
 
@@ -82,6 +85,7 @@ class Suite:
     path: Path
     cases: list[Case]
     settings: Settings
+    variants: dict[str, list[Case]] = field(default_factory=dict)  # the same cases as each variant asks them
     notes: list[str] = field(default_factory=list)  # which column was taken as what, and the like
     warnings: list[str] = field(default_factory=list)
     passed_over: dict[str | None, str] = field(default_factory=dict)  # why, by the name of a sheet

@@ -107,6 +107,7 @@ class Request:
     tools: Sequence[Mapping[str, Any]] = ()  # in OpenAI's format
     mode: str | None = None
     max_tokens: int | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)  # a variant's, which go over the target's own
     vars: Mapping[str, Any] = field(default_factory=dict)  # a case's `vars`, or its row's cells by header
     sample_key: str = ""  # requests that differ only here are independent samples: they never share a cached reply
     chat: ChatState | None = None  # None for a single question

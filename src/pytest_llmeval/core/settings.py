@@ -9,6 +9,7 @@ from typing import Any
 from .check_spec import CheckSpec
 from .mock_spec import MockSpec
 from .places import Place
+from .variant import Variant
 
 Texts = str | Sequence[str]
 Reasons = str | bool | Mapping[str, str | bool]
@@ -20,6 +21,7 @@ class Settings:
 
     models: Texts = ()
     targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each with the `folder` that defines it
+    variants: Sequence[Variant] = ()
     labels: Sequence[str] | None = None
     classify: Mapping[str, Any] | None = None
 

@@ -43,7 +43,7 @@ class TargetSetup:
 class Target(abc.ABC):
     """Turns a request into a reply, once. Retries, limits, the cache and the clock are the call path's."""
 
-    # Of "system", "history", "images" and "tools". A request that needs anything else is an ERROR.
+    # Of "system", "history", "images", "tools" and "params". A request that needs anything else is an ERROR.
     accepts: frozenset[str] = frozenset()
     concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency
     can_be_cancelled = True  # if not, a call that timed out still runs, and is not made again

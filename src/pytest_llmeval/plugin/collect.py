@@ -13,11 +13,12 @@ import pytest
 
 from ..core.cases import for_model
 from ..core.errors import NotASuite, SetupError
+from ..core.targets import TargetSpec
 from ..core.text import digest, printable
 from ..results.reviews import Reviews
 from ..running.file_setup import FileSetup
 from ..running.job import Job
-from ..running.jobs import jobs_of
+from ..running.jobs import SuiteJobs
 from ..suites.loading import load_suite
 from . import internals
 from .data import data_of
@@ -33,6 +34,7 @@ class SuiteFile(pytest.Module):
     """A suite's file. It is a Module, because only real Functions get fixtures."""
 
     file_setup: FileSetup
+    _jobs: SuiteJobs
 
     def _getobj(self) -> types.ModuleType:
         module = types.ModuleType(self.path.stem)
@@ -48,7 +50,7 @@ class SuiteFile(pytest.Module):
             self.file_setup = worker.setups[self.path] = FileSetup.of_suite(worker.services, suite)
             reviews = worker.reviews[self.path] = Reviews(self.path)
             suite.warnings += reviews.without_a_case(suite.cases)
-            jobs = jobs_of(suite, self.file_setup)
+            self._jobs = SuiteJobs(suite, self.file_setup)
             self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:
             message = str(error)
@@ -59,7 +61,8 @@ class SuiteFile(pytest.Module):
                 message += f" {why_not}"
             raise self.CollectError(printable(worker.services.secrets.mask(message))) from None
         self.add_marker("llm")
-        worker.note_suite(suite, len(jobs), len(jobs) * len(self._variants))
+        jobs = self._jobs.as_written
+        worker.note_suite(suite, len(jobs), sum(1 for _ in self._runs(jobs)))
         for sheet, group in itertools.groupby(jobs, lambda job: job.case.place.sheet):
             if sheet is None:
                 yield from self.items(self, list(group))
@@ -68,11 +71,14 @@ class SuiteFile(pytest.Module):
 
     def items(self, parent: pytest.Collector, jobs: Sequence[Job]) -> Iterator[CaseItem]:
         worker = worker_of(self.config)
-        for job, (arguments, model) in itertools.product(jobs, self._variants):
-            case, callspec = job.case, arguments["callspec"]
+        for job, arguments, model in self._runs(jobs):
+            case = job.case
             name = _node_name(case.id)
             if case.conversation:
                 name = f"{CHAT_PREFIX}{_node_name(case.conversation).replace('/', '_')}/{name}"
+            if case.variant:
+                arguments = {**arguments, "callspec": internals.with_id_part(arguments["callspec"], case.variant.name)}
+            callspec = arguments["callspec"]
             full_name = f"{name}[{callspec.id}]" if callspec else name
             item = CaseItem.from_parent(
                 parent, name=full_name, originalname=name, job=job, run=worker.run_case, **arguments
@@ -88,8 +94,14 @@ class SuiteFile(pytest.Module):
                 item.add_marker(pytest.mark.xfail(reason=printable(reason)))
             yield item
 
+    def _runs(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, dict[str, Any], str | None]]:
+        """One for each item: its job, the arguments for its Function, and the name of its model."""
+        for written, (arguments, chosen) in itertools.product(jobs, self._templates):
+            for job in self._jobs.on(chosen if isinstance(chosen, TargetSpec) else None, written):
+                yield job, arguments, getattr(chosen, "name", None)
+
     @functools.cached_property
-    def _variants(self) -> list[tuple[dict[str, Any], str | None]]:
+    def _templates(self) -> list[tuple[dict[str, Any], object]]:
         """pytest parametrizes one function, by model and by the user's fixtures. Every case copies the result."""
 
         def case(llm_target: object) -> None:
@@ -99,7 +111,7 @@ class SuiteFile(pytest.Module):
         self.obj.case = case
         made = self.ihook.pytest_pycollect_makeitem(collector=self, name="case", obj=case)
         readable = {escaped(model.name): model.name for model in self.file_setup.models}
-        return [(internals.like(item, readable), getattr(parameter_of(item), "name", None)) for item in made]
+        return [(internals.like(item, readable), parameter_of(item)) for item in made]
 
 
 class Sheet(pytest.Collector):

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
+import _pytest.python
 import pytest
 
 from ..core.errors import SetupError
@@ -59,6 +60,15 @@ def like(template: pytest.Function, readable: Mapping[str, str]) -> dict[str, An
     if callspec is not None:
         callspec = dataclasses.replace(callspec, _idlist=[readable.get(part, part) for part in id_parts(template)])
     return {"callspec": callspec, "callobj": template.obj, "fixtureinfo": template._fixtureinfo}
+
+
+@_indispensable
+def with_id_part(callspec: Any, part: str) -> Any:
+    """The same parameters, or none, with one more part in the brackets of the node id."""
+    if callspec is None:
+        name = "CallSpec" if hasattr(_pytest.python, "CallSpec") else "CallSpec2"  # its name in older versions
+        callspec = getattr(_pytest.python, name)()
+    return dataclasses.replace(callspec, _idlist=[*callspec._idlist, part])
 
 
 def requested_by_target(item: pytest.Function) -> list[str]:

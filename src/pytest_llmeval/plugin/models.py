@@ -10,10 +10,12 @@ import pytest
 
 from ..core.errors import SetupError
 from ..core.targets import Target, TargetSpec
+from ..core.variant import column_name
 from ..core.vocabulary import as_list
 from ..running.file_setup import FileSetup
 from ..suites.arguments import validated
 from . import internals
+from .items import CaseItem
 
 NO_MODEL = (
     "No model is chosen. Pass one, as in --llm-model openai/gpt-4o-mini, or list `models:` in llmeval.yaml. "
@@ -69,14 +71,17 @@ def escaped(name: str) -> str:
 
 
 def label_of(item: pytest.Item, target: TargetSpec | None) -> str:
-    """The model's name in the results. A case's other parameters join it, so that no two items share a cell."""
+    """The model's name in the results. Other parameters and the variant join it, so that no two items share a cell."""
     chosen = parameter_of(item)
     name = chosen.name if isinstance(chosen, TargetSpec) else target.name if target else ""
     if item.path.suffix == ".py" and (chosen is None or isinstance(chosen, TargetSpec)):
         return name
-    return "-".join(
-        filter(None, (name, *(part for part in internals.id_parts(item) if part not in (name, escaped(name)))))
-    )
+    parts = internals.id_parts(item)
+    variant = item.job.case.variant if isinstance(item, CaseItem) else None
+    if variant:
+        parts.pop()  # the variant's name, which stays even if it is the model's too
+    others = (part for part in parts if part not in (name, escaped(name)))
+    return column_name("-".join(filter(None, (name, *others))), variant)
 
 
 def as_target(value: object, setup: FileSetup, chosen: object, *, named_after: object) -> TargetSpec:

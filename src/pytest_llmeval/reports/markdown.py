@@ -14,6 +14,7 @@ from ..core.text import plural, printable, shorten
 from ..results.changes import excerpts
 from ..results.run import Change, GateResult, RunResults
 from . import breakdown, check_scores, figures, findings
+from .ranking import ranking_in_words
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
 # 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
@@ -50,8 +51,8 @@ def _blocks(run: RunResults) -> Iterator[str]:
     yield "### Models"
     yield _model_table(run)
     yield figures.reuse(run)
-    chances = list(findings.pass_all_in_words(run))
-    yield _some(map(_prose, chances), len(chances), "\n\n")
+    remarks = [*ranking_in_words(run), *findings.pass_all_in_words(run)]
+    yield _some(map(_prose, remarks), len(remarks), "\n\n")
     yield _check_score_table(run)
     yield _score_table(run)
     if causes := [(group.name, len(group.records)) for group in breakdown.by_cause(run.records)]:

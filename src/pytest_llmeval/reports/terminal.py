@@ -11,6 +11,7 @@ from ..core.text import aligned, listed, printable, shorten
 from ..results.run import RunResults
 from . import check_scores, classification, findings, reprompting
 from .figures import model_table, reuse
+from .ranking import ranking_in_words
 
 Line = tuple[str, str | None]
 
@@ -25,6 +26,7 @@ def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = Fal
 def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     plain = [*classification.summary_lines(run), *check_scores.summary_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
+    plain += ranking_in_words(run)
     plain += findings.pass_all_in_words(run)
     plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])

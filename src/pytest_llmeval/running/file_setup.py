@@ -40,7 +40,12 @@ class FileSetup:
     @classmethod
     def at(cls, services: Services, path: Path) -> FileSetup:
         """For a file that is no suite, such as a Python test."""
-        return cls(services, path.parent, services.configs.settings_for(path))
+        settings = services.configs.settings_for(path)
+        if settings.variants and path.suffix == ".py":
+            services.dispatcher.notify(
+                f"{settings.places['variants']}: `variants` have no effect on Python tests. Use `parametrize` there."
+            )
+        return cls(services, path.parent, settings)
 
     @functools.cached_property
     def models(self) -> list[TargetSpec]:

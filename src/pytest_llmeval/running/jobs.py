@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..checks.tool_names import examine_tool_checks
-from ..core.cases import EVERY_MODEL, Suite
+from ..core.cases import EVERY_MODEL, Case, Suite
 from ..core.errors import SetupError
 from ..core.images import check_image
+from ..core.targets import TargetSpec
+from ..core.variant import column_name
 from .cases import CaseJob
 from .file_setup import FileSetup
 from .job import Job
@@ -16,11 +20,57 @@ from .simulated import SimulatedJob
 
 
 def jobs_of(suite: Suite, setup: FileSetup) -> list[Job]:
+    """For the cases as they are written, and for the experiments."""
     _check_images(suite)
+    jobs = _case_jobs(suite, suite.cases, setup)
+    _check_tools(suite, setup)
+    if suite.settings.classify is not None:
+        from .experiments import experiment_jobs
+
+        jobs += experiment_jobs(suite, setup)
+    return jobs
+
+
+class SuiteJobs:
+    """A suite's jobs, and the jobs that take their place under its variants."""
+
+    def __init__(self, suite: Suite, setup: FileSetup) -> None:
+        self._setup = setup
+        self.as_written = jobs_of(suite, setup)
+        self._varied: dict[Job, list[Job]] = {}
+        for cases in suite.variants.values():
+            for written, varied in zip(self.as_written, _case_jobs(suite, cases, setup), strict=False):
+                self._varied.setdefault(written, []).append(varied)
+        if suite.settings.variants:
+            self._examine_variants(suite)
+
+    def on(self, target: TargetSpec | None, written: Job) -> list[Job]:
+        """What is run on the target for one job of `as_written`. The target is None if a fixture gives it."""
+        if target and self._setup.dispatcher.is_free(target):
+            return [written]
+        return self._varied.get(written, [written])
+
+    def _examine_variants(self, suite: Suite) -> None:
+        place = suite.settings.places["variants"]
+        if suite.settings.classify is not None:
+            suite.warnings.append(f"{place}: `variants` have no effect on the experiment in {suite.path.name}.")
+        columns: set[str] = set()
+        for model in self._setup.models:
+            is_free = self._setup.dispatcher.is_free(model)
+            if is_free and not model.compare_only:
+                suite.warnings.append(f"{place}: `variants` have no effect on {model.name}, so it is judged once.")
+            for variant in [None] if is_free else suite.settings.variants:
+                column = column_name(model.name, variant)
+                if column in columns:
+                    raise SetupError(f"{place}: two columns would be named `{column}`. Rename a model or a variant.")
+                columns.add(column)
+
+
+def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileSetup) -> list[Job]:
     details = label_details(suite, setup)
     conversations: dict[tuple[str | None, str], Script] = {}
     jobs: list[Job] = []
-    for case in suite.cases:
+    for case in cases:
         script = Script(setup)
         if case.conversation and EVERY_MODEL not in (case.skip or ()):
             script = conversations.setdefault((case.place.sheet, case.conversation), script)
@@ -31,11 +81,6 @@ def jobs_of(suite: Suite, setup: FileSetup) -> list[Job]:
             jobs.append(LabelledJob(suite, case, script, details))
         else:
             jobs.append(CaseJob(suite, case, script))
-    _check_tools(suite, setup)
-    if suite.settings.classify is not None:
-        from .experiments import experiment_jobs
-
-        jobs += experiment_jobs(suite, setup)
     return jobs
 
 

@@ -17,16 +17,18 @@ from .turns import Comparisons, Question
 def question_of(
     case: Case, turn: Turn, target: TargetSpec, setup: FileSetup, comparisons: Comparisons | None = None
 ) -> Question:
+    is_free = setup.dispatcher.is_free(target)
     request = Request(
         parts=(turn.prompt, *map(load_image, turn.images)),
         system=case.system,
         context=turn.context,
         tools=case.tools or (),
         mode=mode_for(target, case.modes),
+        params=case.variant.params if case.variant and not is_free else {},
         vars=case.vars,
     )
     reprompting = _reprompting(case, turn, target, setup)
-    mocks = None if setup.dispatcher.is_free(target) else setup.mocks_of(case)
+    mocks = None if is_free else setup.mocks_of(case)
     return Question(request, evidence=turn.evidence, mocks=mocks, reprompting=reprompting, comparisons=comparisons)
 
 

@@ -10,6 +10,7 @@ from ..core.errors import CallError, SetupError
 from ..core.records import Record, Sample, TurnRecord
 from ..core.targets import TargetSpec
 from ..core.text import digest
+from ..core.variant import column_name
 from .cases import CaseJob
 from .playback import Script
 from .questions import question_of
@@ -48,7 +49,8 @@ class SimulatedJob(CaseJob):
         # Two users who open with the same words have two conversations, and so has one user with two models.
         who = digest([self._user.goal, self._user.persona], 12)
         sample_key = f"user={who};{sample_key_of(twin=self.case.twin, sample=number, rerun=attempt)}"
-        caller = CountingCaller(dispatcher, record.user_usage, f"with={target.name};{sample_key}")
+        column = column_name(target.name, self.case.variant)
+        caller = CountingCaller(dispatcher, record.user_usage, f"with={column};{sample_key}")
         runner = TurnRunner(dispatcher, target, sample_key, is_chat=True)
         async with dispatcher.one_chat(target):
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import fnmatch
 import functools
 import re
@@ -12,11 +13,14 @@ from typing import Any
 from ..core.errors import SetupError
 from ..core.places import Place, relative_path
 from ..core.settings import Settings
+from ..core.variant import Variant
 from ..core.vocabulary import Schema, Vocabulary, as_list
 from .agents import mocks_of, tools_of
 from .document import Document, Keys
+from .prompt_files import text_of
 from .readers import CONFIG_NAMES
 from .schema import build_schema
+from .variants import prompt_of_values, variants_of
 
 
 class Configs:
@@ -25,10 +29,17 @@ class Configs:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self._documents: dict[Path, list[Document]] = {}
+        self._prompting: Variant | None = None
 
     @functools.cached_property
     def schema(self) -> Schema:
         return build_schema(self.vocabulary)
+
+    def with_prompt_of(self, variant: Variant) -> Configs:
+        """The same, for reading a suite as if the variant's `prompt` stood at its top."""
+        configs = copy.copy(self)
+        configs._prompting = variant
+        return configs
 
     def settings_for(self, path: Path, own: Document | None = None, cases_file: Path | None = None) -> Settings:
         """A pattern under `files:` may match the suite, or the file that holds its cases."""
@@ -41,7 +52,17 @@ class Configs:
             for pattern, layer in document.data.get("files", {}).items():
                 if any(_matches(name, pattern) for name in names):
                     _overlay(settings, document, layer, ("files", pattern))
+        self._take_prompt_from_variants(settings)
         return Settings(**settings)
+
+    def _take_prompt_from_variants(self, settings: dict[str, Any]) -> None:
+        variants = settings.get("variants", ())
+        if self._prompting:
+            settings["prompt"] = self._prompting.defaults["prompt"]
+            settings["places"]["prompt"] = self._prompting.place
+        elif variants and "prompt" not in settings and all("prompt" in variant.defaults for variant in variants):
+            settings["prompt"] = prompt_of_values(variants[0])
+            settings["places"]["prompt"] = variants[0].place
 
     def _above(self, folder: Path) -> list[Document]:
         if folder not in self._documents:
@@ -74,6 +95,10 @@ def _overlay(settings: dict[str, Any], document: Document, layer: Mapping[str, A
         settings["places"][key] = document.place((*keys, key))
         if key in ("expect", "overall"):
             value = (*settings.get(key, ()), *document.checks(dict(layer), keys, key))
+        elif key in ("system", "prompt"):
+            value = text_of(document, layer, keys, key)
+        elif key == "variants":
+            value = variants_of(document, layer, keys)
         elif key == "tools":
             value = tools_of(document, layer, keys)
         elif key == "mocks":

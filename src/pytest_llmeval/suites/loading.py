@@ -11,29 +11,62 @@ from ..core.cases import EVERY_MODEL, Case, Suite
 from ..core.errors import SetupError
 from ..core.settings import Settings
 from ..core.text import digest
-from . import fields
+from ..core.variant import Variant
+from . import fields, variants
 from .config import Configs
 from .ids import assign_ids
+from .prompt_files import file_url_warnings
 from .readers import SHEETS, reader_of
 from .schema.classify import THRESHOLDS
 
 
 def load_suite(path: Path, configs: Configs) -> Suite:
     """Raises SetupError, or its subclass NotASuite if the file is plainly something else."""
-    module, _, function = (reader_of(path) or SHEETS).function.partition(":")
-    suite: Suite = getattr(importlib.import_module(f".{module}", __package__), function)(path, configs)
+    suite = _read(path, configs)
     suite.warnings += suite.settings.warnings
     _take_thresholds(suite)
     assign_ids(suite.cases)
     _share_system_prompts(suite.cases)
+    if suite.cases:
+        for variant in suite.settings.variants:
+            suite.variants[variant.name] = _cases_under(variant, suite, configs)
+        suite.warnings += variants.variants_alike(suite)
+    _finish(suite.cases, suite.settings)
+    for cases in suite.variants.values() or [suite.cases]:
+        suite.warnings += file_url_warnings(cases)
+    return suite
+
+
+def _read(path: Path, configs: Configs) -> Suite:
+    module, _, function = (reader_of(path) or SHEETS).function.partition(":")
+    suite: Suite = getattr(importlib.import_module(f".{module}", __package__), function)(path, configs)
+    return suite
+
+
+def _cases_under(variant: Variant, suite: Suite, configs: Configs) -> list[Case]:
+    reread = suite
+    if "prompt" in variant.defaults:
+        try:
+            reread = _read(suite.path, configs.with_prompt_of(variant))
+        except SetupError as error:  # and never NotASuite, since it has been read as one
+            raise SetupError(f"{error} (with the `prompt` of the variant `{variant.name}`)") from None
+    cases = variants.copies_for(variant, suite, reread)
+    suite.warnings += variants.unreached_cases(variant, cases)
+    places = {**suite.settings.places, **dict.fromkeys(variant.defaults, variant.place)}
+    _finish(cases, dataclasses.replace(suite.settings, places=places, **variant.defaults))
+    for case in cases:
+        variants.resolve_names(case, variant)
+    return cases
+
+
+def _finish(cases: list[Case], settings: Settings) -> None:
     sent: Counter[str] = Counter()
-    for case in suite.cases:
-        add_defaults(case, suite.settings)
+    for case in cases:
+        add_defaults(case, settings)
         # Not the conversation's name: two chats that open alike must not share a cached reply.
         key = digest([case.system, case.turns[0].prompt, case.turns[0].context, case.user])
         case.twin = sent[key]
         sent[key] += 1
-    return suite
 
 
 def _take_thresholds(suite: Suite) -> None:

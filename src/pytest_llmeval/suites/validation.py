@@ -34,7 +34,10 @@ def problems(value: Any, schema: Schema, root: Schema) -> Iterator[Problem]:
 
     for error in Draft202012Validator({**schema, "$defs": root["$defs"]}).iter_errors(value):
         keys = tuple(error.absolute_path)
-        if error.validator == "additionalProperties":
+        if error.validator in ("additionalProperties", "required") and _is_text_or_file(error.schema):
+            cure = "If that is text, put quotes around it."
+            yield Problem(keys, f"`{keys[-1]}` must be text or {{file: NAME}}. {cure}")
+        elif error.validator == "additionalProperties":
             known = error.schema["properties"]
             for key in error.instance:
                 if key not in known:
@@ -43,6 +46,10 @@ def problems(value: Any, schema: Schema, root: Schema) -> Iterator[Problem]:
             name = next((f"`{key}`" for key in reversed(keys) if isinstance(key, str)), "the top level")
             subject = f"an entry of {name}" if keys and isinstance(keys[-1], int) else name
             yield Problem(keys, f"{subject} {_complaint(error)}")
+
+
+def _is_text_or_file(schema: Schema) -> bool:
+    return "string" in as_list(schema.get("type")) and list(schema.get("properties", ())) == ["file"]
 
 
 def _unknown_key(key: str, known: Schema, root: Schema) -> str:

@@ -13,6 +13,7 @@ from .agents import mocks_of, tools_of
 from .cases_file import read_cases_file
 from .config import Configs
 from .document import Document, Keys
+from .prompt_files import text_of
 
 
 def read_yaml_suite(path: Path, configs: Configs) -> Suite:
@@ -38,7 +39,7 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
     def text(holder: dict[str, Any], at: Keys, key: str) -> str | None:
         if key not in holder:
             return None
-        return fields.rendered(holder[key], values, document.place((*at, key))) or ""
+        return fields.rendered(text_of(document, holder, at, key), values, document.place((*at, key))) or ""
 
     def turn(holder: dict[str, Any], at: Keys) -> Turn:
         prompt = text(holder, at, "prompt")
@@ -88,5 +89,6 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
         repeat=written.get("repeat"),
         min_pass=written.get("min_pass"),
         reprompt=written.get("reprompt"),
+        has_own_prompt=bool(written.keys() & {"prompt", "turns", "user"}),
         inherit=written.get("inherit", True),
     )

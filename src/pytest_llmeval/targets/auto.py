@@ -44,6 +44,8 @@ _UNDERSTOOD_VARIABLE = re.compile(
 
 def client_for(settings: Mapping[str, Any], request: Request | None) -> TargetType:
     """Once litellm is imported it may have been given callbacks, keys or mocks, so from then on it makes the calls."""
+    if request and request.params:
+        settings = {**settings, "params": {**settings.get("params", {}), **request.params}}
     if "litellm" in sys.modules or not _is_plain_request(settings, request.tools if request else ()):
         return LITELLM
     if not _is_plain_address(openai_account.base_url(settings)) or not _is_plain_environment():

@@ -34,7 +34,7 @@ def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
 class ChatTarget(Target):
     """A model behind an API, which takes its request in this format."""
 
-    accepts = frozenset({"system", "history", "images", "tools"})
+    accepts = frozenset({"system", "history", "images", "tools", "params"})
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.model: str = settings["model"]
@@ -62,6 +62,7 @@ class ChatTarget(Target):
 
 
 def completion_arguments(model: str, params: Mapping[str, Any], request: Request) -> dict[str, Any]:
+    params = {**params, **request.params}
     arguments = {"model": model, **params, "messages": request.as_openai()}
     if request.tools:
         arguments["tools"] = list(request.tools)

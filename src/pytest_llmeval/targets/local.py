@@ -61,7 +61,7 @@ def _is_whole(snapshot: Path) -> bool:
 
 
 class LocalTarget(Target):
-    accepts = frozenset({"system", "history"})
+    accepts = frozenset({"system", "history", "params"})
     concurrency = 1
     can_be_cancelled = False
 

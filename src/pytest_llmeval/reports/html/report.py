@@ -14,6 +14,7 @@ from ...results.check_scores import check_scores
 from ...results.order import in_suite_order
 from ...results.run import Compared, GateResult, RunResults
 from .. import breakdown, findings
+from ..ranking import ranking_in_words
 from . import charts
 from .pictures import Pictures
 from .results import ResultWriter, Texts
@@ -50,6 +51,7 @@ class _Report:
             "columns": [model or findings.NO_MODEL for model in run.by_model],
             "models": _models(run),
             "helpers": _helpers(run),
+            "ranking": list(ranking_in_words(run)),
             "pass_all": _pass_all(run),
             "checks": _checks(run),
             "errors": self._grouping("cause", "Cause of the error", "All causes", breakdown.by_cause(run.records)),

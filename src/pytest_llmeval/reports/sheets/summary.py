@@ -18,6 +18,7 @@ from ...tables.xlsx.editing import Cell
 from ...tables.xlsx.styles import Look
 from .. import check_scores, figures, findings
 from ..breakdown import by_column
+from ..ranking import ranking_in_words
 from .filling import Filling
 
 HEADING = Look(bold=True, fill="DDE5F0")
@@ -60,6 +61,7 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
     if scores := check_scores.score_table(own):
         yield from ((_LINE, []), (HEADING, [name.capitalize() for name in scores[0]]))
         yield from ((_FIGURES, row) for row in scores[1:])
+    yield from _section("Ranking", list(ranking_in_words(own)))
     yield from _section("Repeats", list(findings.pass_all_in_words(own)))
     for title, reviewed in findings.reviews(own).items():
         yield from _section(title, [f"{_name(record)}: {words}" for record, words in reviewed])

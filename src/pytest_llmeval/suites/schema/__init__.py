@@ -23,12 +23,13 @@ from .classify import CLASSIFY, LABELS, THRESHOLDS
 from .judging import JUDGE_SETTINGS
 from .reprompt import REPROMPT
 from .sheets import CASES_FILE, SHEET_SETTINGS
+from .variants import PROMPT, SYSTEM, VARIANTS
 
 _OPTIONAL_TEXT = {"type": ["string", "null"]}
 _REASON = {"type": ["string", "boolean", "object"], "additionalProperties": {"type": ["string", "boolean"]}}
 
 _TURN = {
-    "prompt": described(TEXT, "The user's message. {{name}} is filled in from `vars`"),
+    "prompt": PROMPT,
     "context": described(_OPTIONAL_TEXT, "Text that is sent with the prompt"),
     "evidence": described(_OPTIONAL_TEXT, "Reference text that only the checks see"),
     "expect": EXPECT,
@@ -37,7 +38,7 @@ _IMAGE = {"image": described(TEXTS, "One or several image files, relative to thi
 # What a suite or llmeval.yaml can set for every case.
 _DEFAULTS = {
     **_TURN,
-    "system": described(_OPTIONAL_TEXT, "The system prompt"),
+    "system": SYSTEM,
     "vars": mapping_of({"type": ["string", "array", "object"]}),
     "tags": described(TEXTS, "These become pytest marks"),
     "skip": described(_REASON, "A reason, or a reason per model"),
@@ -76,6 +77,7 @@ def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
     checks, suite_checks = (mapping(keys) | {"minProperties": 1} for keys in (named, named | THRESHOLDS))
     per_file = {
         "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
+        "variants": VARIANTS,
         **JUDGE_SETTINGS,
         "user_model": USER_MODEL,
         **_DEFAULTS,

@@ -77,7 +77,8 @@ class Columns:
         """Those that a role, a mode or any template reads."""
         needed = (indexes for role, indexes in self.roles.items() if role not in (IGNORE, names.CASE_NUMBER))
         taken = {index for indexes in needed for index in indexes}
-        texts = repr([self._settings.system, self._settings.context, self._settings.evidence, self._settings.expect])
+        settings = self._settings
+        texts = repr([settings.system, settings.context, settings.evidence, settings.expect, settings.variants])
         read = {index for name in placeholders(texts) for index in self._find(name)}
         return taken | read | {*self.modes.values(), *self.template.values()}
 

@@ -108,6 +108,12 @@ function modelSection() {
   return section("models", "Models", note, usageChart("Model", [...run.models, ...run.helpers], modelView));
 }
 
+function rankingSection() {
+  const note = "The lead is in points of the pass rate, with its 95% interval.";
+  const lines = pagedList("div.lines", run.ranking, (line) => el("p", line), 6);
+  return run.ranking.length > 0 && section("ranking", "Ranking", note, lines);
+}
+
 function repeatSection() {
   const note = "pass^k is the chance that k tries of a case all pass.";
   const meter = (chance) => (chance ? el("div.meter", el("b", chance.text), track(chance.value)) : el("small", "–"));
@@ -138,6 +144,7 @@ function overview() {
     warningSection(),
     errorSection(),
     modelSection(),
+    rankingSection(),
     run.breakdowns.map((column, index) => groupSection(`column-${index + 1}`, `By ${column.label}`, column)),
     groupSection("tags", "Tags", run.tags),
     checkSection("the baseline"),

@@ -1,0 +1,104 @@
+"""`variants:`, and what each one makes of a suite's cases."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..core.cases import EVERY_MODEL, Case, Suite
+from ..core.errors import SetupError
+from ..core.templates import PLACEHOLDER
+from ..core.text import digest, plural
+from ..core.variant import Variant
+from .document import Document, Keys
+from .prompt_files import text_of
+
+_NAME = re.compile(r"\w[\w.+-]{0,63}")
+
+
+def variants_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> tuple[Variant, ...]:
+    variants = []
+    for name, written in holder["variants"].items():
+        at = (*keys, "variants", name)
+        if not _NAME.fullmatch(name):
+            raise document.error(at, "a variant's name is part of test ids. Use up to 64 letters, digits and _ . + -")
+        params = written.get("params", {})
+        for key in params.keys() & {"stream", "messages", "n", "model"}:
+            raise document.error((*at, "params", key), f"a variant's `params` cannot set `{key}`. Remove it.")
+        defaults = {key: text_of(document, written, at, key) for key in ("system", "prompt") if key in written}
+        variants.append(Variant(name, document.place(at), defaults, params))
+    return tuple(variants)
+
+
+def prompt_of_values(variant: Variant) -> str:
+    """A template that holds only the placeholders of the variant's, so that ids do not depend on its wording."""
+    template: str = variant.defaults["prompt"]
+    names = sorted({match[2] for match in PLACEHOLDER.finditer(template) if not match[1]})
+    return " ".join(f"{{{{{name}}}}}" for name in names) or template
+
+
+def copies_for(variant: Variant, suite: Suite, reread: Suite) -> list[Case]:
+    """The suite's cases before their defaults, each with its message from the suite as read with the variant."""
+    messages = {case.place: case.turns for case in reread.cases}
+    for place in sorted(messages.keys() ^ {case.place for case in suite.cases}, key=str):
+        raise SetupError(
+            f"{place}: only some variants have a prompt here, so `{variant.name}` cannot be compared with the others. "
+            "Fill in the columns that their `prompt` templates name."
+        )
+    copies = [copy.copy(case) for case in suite.cases]
+    for case in copies:
+        case.variant = variant
+        case.turns = messages[case.place]
+    return copies
+
+
+def resolve_names(case: Case, variant: Variant) -> None:
+    """`skip`, `xfail` and `mode` can name a variant, or a model with a variant. Afterwards they name only models."""
+    case.skip = _by_model(case.skip or {}, variant.name)
+    case.xfail = _by_model(case.xfail or {}, variant.name)
+    case.modes = _by_model(case.modes, variant.name)
+
+
+def _by_model(written: Mapping[str, str], variant: str) -> dict[str, str]:
+    by_model = dict(written)
+    if variant in written:
+        by_model[EVERY_MODEL] = written[variant]
+    for name, value in written.items():
+        if name.endswith(f"-{variant}"):
+            by_model[name.removesuffix(f"-{variant}")] = value
+    return by_model
+
+
+def unreached_cases(variant: Variant, cases: Sequence[Case]) -> list[str]:
+    """Warnings about cases whose own key wins over the variant's. Call it before the defaults are added."""
+    with_own = {
+        "system": [case for case in cases if case.system is not None],
+        "prompt": [case for case in cases if case.has_own_prompt or not case.turns[0].prompt],
+    }
+    unreached = {key: with_own[key] for key in variant.defaults if with_own[key]}
+    for key, own in unreached.items():
+        if len(own) == len(cases):
+            raise SetupError(
+                f"{variant.place}: the `{key}` of `{variant.name}` would have no effect on {own[0].place.path.name}, "
+                f"where every case has its own. Take it out of the cases, or set `variants: {{}}` for that file."
+            )
+    return [
+        f"{own[0].place}: a case's own `{key}` wins, so that of the variant `{variant.name}` has no effect on "
+        f"{plural(len(own), 'case')}, this one first."
+        for key, own in unreached.items()
+    ]
+
+
+def variants_alike(suite: Suite) -> Iterator[str]:
+    """Warnings about variants that differ in name alone."""
+    first: dict[str, Variant] = {}
+    for variant in suite.settings.variants:
+        sent = [[case.system, [turn.prompt for turn in case.turns]] for case in suite.variants[variant.name]]
+        other = first.setdefault(digest([sent, variant.params]), variant)
+        if other is not variant:
+            yield (
+                f"{variant.place}: `{variant.name}` sends just what `{other.name}` does in {suite.path.name}, "
+                "so any difference between them is chance."
+            )

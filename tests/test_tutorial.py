@@ -1,0 +1,51 @@
+"""Follows docs/tutorial.md as its reader would: writes its files, makes its changes and runs its commands."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import yaml
+
+TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
+# A block, with the file that the sentence before it ends in, if there is one.
+STEP = re.compile(r"(?ms)(?:`(?P<file>[\w./]+)`:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```")
+
+
+def change(path, diff):
+    lines = diff.splitlines(keepends=True)
+    old = "".join(line[1:] for line in lines if line.startswith("-"))
+    new = "".join(line[1:] for line in lines if line.startswith("+"))
+    text = path.read_text("utf-8")
+    assert text.count(old) == 1
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def run(project, command):
+    program, *args = shlex.split(command)
+    assert program == "pytest"
+    return project.pytester.runpytest_inprocess(*args)
+
+
+def test_the_tutorial_does_what_it_says(project):
+    exit_codes = []
+    for step in STEP.finditer(TUTORIAL.read_text("utf-8")):
+        if step["language"] == "console":
+            command, *shown = step["text"].splitlines()
+            result = run(project, command.removeprefix("$ "))
+            assert [line for line in shown if line not in result.outlines] == [], result.stdout.str()
+            exit_codes.append(result.ret)
+        elif step["language"] == "diff":
+            change(project.path / step["file"], step["text"])
+        else:
+            project.write(step["file"], step["text"])
+    assert exit_codes == [1, 0, 1, 0]
+    assert (project.path / "llmeval-out/latest/report.html").exists()
+    assert (project.path / "llmeval-out/latest/eval_shop.results.csv").exists()
+    assert [case["passes"] for case in json.loads((project.path / "baseline.json").read_bytes())["cases"]] == [5, 5, 5]
+
+    workflow = yaml.safe_load((project.path / ".github/workflows/evals.yml").read_bytes())
+    job = workflow["jobs"]["evals"]["steps"][-1]["run"]
+    assert run(project, job).ret == 0
+    change(project.path / "bot.py", '-FACTS["open"] = "From 9:00 to 18:00."\n')
+    assert run(project, job).ret == 1

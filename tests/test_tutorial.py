@@ -3,11 +3,12 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import yaml
 
-TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial.md"
+ROOT = Path(__file__).parents[1]
 # A block, with the file that the sentence before it ends in, if there is one.
 STEP = re.compile(r"(?ms)(?:`(?P<file>[\w./]+)`:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```")
 
@@ -27,14 +28,25 @@ def run(project, command):
     return project.pytester.runpytest_inprocess(*args)
 
 
+def replay(project, session):
+    """Runs the command of a console block, which must print the lines under it, and gives the exit code."""
+    command, *shown = session.splitlines()
+    result = run(project, command.removeprefix("$ "))
+    assert [line for line in shown if line not in result.outlines] == [], result.stdout.str()
+    return result.ret
+
+
+def test_the_readme_shows_the_example_agents_real_trajectory(project):
+    shutil.copytree(ROOT / "example_suites/agent", project.path / "example_suites/agent")
+    blocks = [step["text"] for step in STEP.finditer((ROOT / "README.md").read_text("utf-8"))]
+    assert [replay(project, block) for block in blocks if block.startswith("$ ")] == [1]
+
+
 def test_the_tutorial_does_what_it_says(project):
     exit_codes = []
-    for step in STEP.finditer(TUTORIAL.read_text("utf-8")):
+    for step in STEP.finditer((ROOT / "docs/tutorial.md").read_text("utf-8")):
         if step["language"] == "console":
-            command, *shown = step["text"].splitlines()
-            result = run(project, command.removeprefix("$ "))
-            assert [line for line in shown if line not in result.outlines] == [], result.stdout.str()
-            exit_codes.append(result.ret)
+            exit_codes.append(replay(project, step["text"]))
         elif step["language"] == "diff":
             change(project.path / step["file"], step["text"])
         else:

@@ -15,6 +15,7 @@ import functools
 import itertools
 import math
 import random
+import re
 import statistics
 from pathlib import Path
 from typing import NamedTuple
@@ -145,8 +146,19 @@ def drawn_from(path):
     return lambda dice: dice.choices(chances, k=CASES)
 
 
+def four_of(population, dice):
+    """Drawn again if none of them ever passes, as such a suite cannot break."""
+    while not any(chances := dice.sample(population(dice), 4)):
+        pass
+    return chances
+
+
 def unchanged(chances):
     return chances
+
+
+def all_broken(chances):
+    return [0.0] * len(chances)
 
 
 def swapped(broken, fixed=0):
@@ -173,8 +185,8 @@ def confirming_rows(populations):
         yield f"{name}: 5 points lost", population, five_points_lost, 1
         yield f"{name}: 5 points lost, --llm-repeat 3", population, five_points_lost, 3
         yield f"{name}: nothing changed, --llm-repeat 3", population, unchanged, 3
-        yield f"{name}: everything broken", population, lambda chances: [0.0] * len(chances), 1
-    yield "4 solid cases, all broken", lambda dice: [1.0] * 4, swapped(4), 1
+        yield f"{name}: everything broken", population, all_broken, 1
+        yield f"{name}: 4 of its cases, all broken", functools.partial(four_of, population), all_broken, 1
     # A case is likeliest to be confirmed by chance at 0.1 to 0.2, and to be asked again at 0.65.
     for chance in (0.1, 0.2, 0.65):
         yield f"every chance is {chance}: nothing changed", lambda dice, chance=chance: [chance] * CASES, unchanged, 1
@@ -199,14 +211,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--noise", type=Path, help="a CSV of real outcomes")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="only the rows whose title matches it")
     arguments = parser.parse_args()
     populations = {"standard": standard}
     if arguments.noise:
         populations["measured"] = drawn_from(arguments.noise)
-    for row in confirming_rows(populations):
-        simulate(*row, arguments.runs)
-    for broken in (0, 1, 10):
-        simulate_alpha_alone(3, broken, arguments.runs)
+    for title, *row in confirming_rows(populations):
+        if re.search(arguments.only, title):
+            simulate(title, *row, arguments.runs)
+    if re.search(arguments.only, "alpha alone"):
+        for broken in (0, 1, 10):
+            simulate_alpha_alone(3, broken, arguments.runs)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The confirming gate on a real model at temperature 0.7: ten unchanged runs, then one with a worsened system prompt.
 
-Serve a model on OpenAI's chat protocol, set OPENAI_BASE_URL to it, and give its name.
+It needs the `local` extra. The model is loaded once, and served to the twelve pytest runs on loopback: mistralrs starts
+from the same seed in every process, so ten runs on a `local:` target would be one run ten times.
 """
 
 import argparse
@@ -8,7 +9,12 @@ import json
 import subprocess
 import sys
 import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+import mistralrs
+from huggingface_hub import snapshot_download
 
 OPENING = "You answer for the Oakwheel bicycle shop in one short sentence. Facts:"
 # Each with two questions, and the word that a right answer has.
@@ -19,19 +25,44 @@ FACTS = {
         "What is the return period?",
     ),
     "The shop is in Bristol.": ("Bristol", "Which city is the shop in?", "Where is the shop?"),
-    "The owner is called Maria.": ("Maria", "What is the owner called?", "Who owns the shop?"),
     "Delivery costs 7 pounds.": ("7", "How much does delivery cost?", "What do I pay for delivery?"),
-    "The shop is closed on Monday.": ("Monday*", "On which day is the shop closed?", "Is there a day when you close?"),
     "All helmets are yellow.": ("yellow", "What colour are the helmets?", "Describe the helmets."),
 }
 DROPPED = "Delivery costs 7 pounds."
+SAMPLING = {"temperature": 0.7, "max_tokens": 20}
 SHOWN = ("Gate ", "PASSED", "FAILED:", "before,")
 
 
-def run(folder, model, facts, flag):
+def serve(model):
+    """Returns the address at which the model answers OpenAI's chat protocol."""
+    weights = snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.txt"], ignore_patterns=["*/*"])
+    runner = mistralrs.Runner(mistralrs.Which.Plain(model_id=weights), in_situ_quant="Q8_0", token_source="none")
+
+    class Handler(BaseHTTPRequestHandler):
+        """Answers one chat completion."""
+
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            request = mistralrs.ChatCompletionRequest(messages=asked["messages"], model="default", **SAMPLING)
+            (choice,) = runner.send_chat_completion_request(request).choices
+            answer = {"message": {"content": choice.message.content or ""}, "finish_reason": choice.finish_reason}
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [answer]}).encode())
+
+        def log_message(self, *_):
+            pass
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}/v1"
+
+
+def run(folder, address, facts, flag):
     suite = {
         "models": ["bot"],
-        "targets": {"bot": {"type": "direct", "model": model, "params": {"temperature": 0.7, "max_tokens": 32}}},
+        "targets": {"bot": {"type": "direct", "model": "bot", "base_url": address}},
         "system": " ".join((OPENING, *facts)),
         "cases": [
             {"prompt": question, "expect": {"keywords": [word]}}
@@ -50,19 +81,19 @@ def run(folder, model, facts, flag):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    model = parser.parse_args().model
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    address = serve(parser.parse_args().model)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print("saving:", end=" ")
-        run(folder, model, FACTS, "--llm-save-baseline")
+        run(folder, address, FACTS, "--llm-save-baseline")
         entries = json.loads((folder / "baseline.json").read_bytes())["cases"]
         print("    passes in 5:", *sorted(entry["passes"] for entry in entries))
         for number in range(1, 11):
             print(f"unchanged {number}:", end=" ")
-            run(folder, model, FACTS, "--llm-baseline")
+            run(folder, address, FACTS, "--llm-baseline")
         print("one fact dropped:", end=" ")
-        run(folder, model, [fact for fact in FACTS if fact != DROPPED], "--llm-baseline")
+        run(folder, address, [fact for fact in FACTS if fact != DROPPED], "--llm-baseline")
 
 
 if __name__ == "__main__":

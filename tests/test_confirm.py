@@ -224,3 +224,49 @@ def test_the_flag_needs_a_baseline_but_may_wait_for_one_in_the_ini_file(project)
     project.write("pytest.ini", "[pytest]\nllm_confirm = true")
     assert len(project.run().record["samples"]) == 1
     assert len(project.run("--llm-save-baseline=base.json").record["samples"]) == 5
+
+
+def test_the_cure_works_under_a_gate_in_the_ini_file(project):
+    project.numbered(20)
+    project.write("pytest.ini", "[pytest]\nllm_baseline = base.json\nllm_confirm = true")
+    assert "add `-o llm_baseline=`" in project.run(*SAVE).text
+    assert project.run(*SAVE, "-o", "llm_baseline=", "--llm-repeat=1").ret == 0
+    assert "add `-o llm_baseline=`" in project.run().text
+
+
+def test_a_larger_baseline_watches_the_same_share_of_passes(project, server):
+    project.numbered(1)
+    answering(server, w0="FFP")
+    project.run(*SAVE, "--llm-repeat=10")
+    answering(server, w0="F")
+    assert "regressed, confirmed: 8 of 10 before" in project.run(*HOLD).text
+
+
+def test_a_case_that_stood_at_four_of_five_cannot_lose_its_checks(project, server):
+    project.numbered(2)
+    answering(server, w0="FP")
+    project.run(*SAVE)
+    project.csv("eval_rows.csv", ["ID", "Prompt", "Expected Keywords"], ["r0", "say w0", ""], ["r1", "say w1", "w1"])
+    result = project.run(*HOLD)
+    assert result.ret == 1
+    assert "regressed: it lost its checks" in result.text
+
+
+def test_a_marked_test_that_skips_itself_is_not_asked_for_ever(project, server):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        @pytest.mark.llm_case
+        def test_it(llm):
+            text = llm("hello").text
+            if text == "closed": pytest.skip()
+            assert text == "hello"
+        """,
+    )
+    project.run(*SAVE)
+    server.in_turn("broken", "closed")
+    server.calls.clear()
+    result = project.run(*HOLD, "--llm-max-calls=50")
+    assert (result.ret, len(server.calls)) == (1, 11)
+    assert "not confirmed: 5 of 5 before, 0 of 1 now" in result.text

@@ -21,6 +21,38 @@ def test_a_check_that_held_and_now_fails_is_a_regression(project, server, flags)
     assert "regressed: `forbidden` held before, and now fails" in result.text
 
 
+@pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
+def test_each_assert_of_a_marked_test_is_a_check_of_its_own(project, server, flags):
+    test = """
+        import pytest
+        def check(holds): assert holds
+        @pytest.mark.llm_case
+        def test_it(llm):
+            text = llm("hello").text
+            check("secret" not in text)
+            check("never" in text)
+        """
+    project.write("test_it.py", test)
+    project.run(SAVE, *flags)
+    project.write("test_it.py", test.replace("import pytest", "import pytest\n        # The lines have moved."))
+    assert project.run(HOLD, *flags).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert '`assert: check("secret" not in text)' in result.text
+
+
+@pytest.mark.parametrize("rule", ["never: refund", "requires: {refund: lookup}", "max: 1"])
+def test_each_rule_of_tool_calls_is_a_check_of_its_own(project, rule):
+    project.write("eval_a.yaml", f"cases: [{{prompt: hi, expect: {{tool_calls: {{all: [lookup], {rule}}}}}}}]")
+    for calls, flag, code in ((0, SAVE, 1), (0, HOLD, 0), (2, HOLD, 1)):
+        reply = {"text": "done", "tool_calls": [{"name": "refund", "arguments": {}, "result": "ok"}] * calls}
+        project.write("conftest.py", f"import pytest\n@pytest.fixture\ndef llm_target(): return lambda prompt: {reply}")
+        result = project.run(flag, model=None)
+        assert result.ret == code
+    assert f"`tool_calls: {rule.partition(':')[0]}` held before" in result.text
+
+
 def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):
     project.write("eval_a.yaml", "expect: {keywords: yes}\ncases: [{id: a, turns: [{prompt: no}, {prompt: yes}]}]")
     project.run(SAVE)

@@ -43,14 +43,30 @@ def test_nor_can_the_only_suite_beside_unit_tests_under_a_gate_in_the_ini_file(p
     assert project.run("test_unit.py").ret == 0
 
 
-def test_nor_can_one_sheet_of_a_workbook(project):
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_nor_can_a_link_that_leads_nowhere(project):
+    project.numbered(1)
+    linked = project.numbered(1, "store/rows.csv")
+    (project.path / "eval_linked.csv").symlink_to(linked)
+    project.run(SAVE)
+    linked.unlink()
+    result = project.run(HOLD)
+    assert result.ret == 1
+    assert "eval_linked.csv is a link that leads nowhere" in result.text
+
+
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_nor_can_one_sheet_of_a_workbook(project, is_hidden):
     book = openpyxl.Workbook()
     for sheet in (book.active, book.create_sheet("Second")):
         sheet.append(["Prompt", "Expected Keywords"])
         sheet.append(["hi", "hi"])
     book.save(project.path / "eval_a.xlsx")
     project.run(SAVE)
-    book["Second"]["A1"], book["Second"]["B1"] = "Alpha", "Beta"
+    if is_hidden:
+        book["Second"].sheet_state = "hidden"
+    else:
+        book["Second"]["A1"], book["Second"]["B1"] = "Alpha", "Beta"
     book.save(project.path / "eval_a.xlsx")
     result = project.run(HOLD)
     assert result.ret == 2

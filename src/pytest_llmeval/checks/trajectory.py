@@ -8,6 +8,7 @@ from typing import Any
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
 from ..core.messages import ToolCall
+from ..core.records import RULES
 from ..core.text import plural, shorten
 from ..core.vocabulary import FLAG, TEXTS, as_list, described, mapping, mapping_of
 from .pairing import Pairing
@@ -27,6 +28,7 @@ class Trajectory:
             for earlier in as_list(needed)
         ]
         self.ignored = [CallPattern.of(name) for name in as_list(rules.get("ignore"))]
+        self._rule_names = [name for name in ("all", "never", "requires", "max") if name in rules]
         self._has_all = "all" in rules
         self._ordered: bool = rules.get("ordered", False)
         self._only: bool = rules.get("only", False)
@@ -60,15 +62,22 @@ class Trajectory:
         calls = calls_of(exchange)
         counted = {number: call for number, call in enumerate(calls, 1) if self._counts(call)}
         pairing = Pairing(self.wanted, counted, ordered=self._ordered, only=self._only)
-        faults = [*self._forbidden(calls), *self._premature(calls, exchange.earlier_calls)][:3]
-        if self._most is not None and len(counted) > self._most:
+        forbidden, premature = list(self._forbidden(calls)), list(self._premature(calls, exchange.earlier_calls))
+        is_too_many = self._most is not None and len(counted) > self._most
+        held = {"never": not forbidden, "requires": not premature, "max": not is_too_many}
+        held["all"] = pairing.parting is None
+        data: dict[str, Any] = {}
+        if len(self._rule_names) > 1:
+            data[RULES] = {name: held[name] for name in self._rule_names}
+        faults = [*forbidden, *premature][:3]
+        if is_too_many:
             faults.append(f"made {plural(len(counted), 'call')}, and at most {self._most} may be made")
         called = shorten(", ".join(call.name for call in calls), 300) or "no tool"
         if pairing.parting is None:
-            return Verdict(not faults, "; ".join([*faults, f"called {called}"]))
+            return Verdict(not faults, "; ".join([*faults, f"called {called}"]), data=data or None)
         expected = shorten(", ".join(pattern.name for pattern in self.wanted), 300) or "no tool"
         reason = "; ".join([*faults, pairing.parting.why, f"expected {expected}", f"called {called}"])
-        return Verdict(False, reason, data={"calls": pairing.table()})
+        return Verdict(False, reason, data={"calls": pairing.table(), **data})
 
     def _counts(self, call: ToolCall) -> bool:
         if self._ignores_failed and call.error is not None:

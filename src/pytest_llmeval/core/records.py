@@ -69,6 +69,10 @@ def _plus(a: _N | None, b: _N | None) -> _N | None:
     return None if a is None or b is None else a + b
 
 
+# In the `data` of a check that stands for several rules: whether each held, by name. A baseline keeps them apart.
+RULES = "rules_held"
+
+
 @dataclass
 class CheckRecord:
     name: str

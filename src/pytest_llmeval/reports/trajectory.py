@@ -17,10 +17,10 @@ def trajectory(turn: TurnRecord) -> list[str]:
 
 def side_by_side(check: CheckRecord) -> list[str]:
     """Expected calls beside actual ones, with `>` where they first part. Empty for any other check."""
-    if not check.name.endswith("tool_calls") or not check.data:
+    if not check.name.endswith("tool_calls") or not check.data or "calls" not in check.data:
         return []
     header: CallRow = {"expected": "expected", "actual": "actual", "parts": False}
-    rows: list[CallRow] = [header, *check.data.get("calls", ())]
+    rows: list[CallRow] = [header, *check.data["calls"]]
     expected = [shorten(row["expected"], _COLUMN) or "-" for row in rows]
     width = max(map(len, expected))
     return [

@@ -16,6 +16,7 @@ from .entry import Entry
 FORMAT = 2
 _READABLE_FORMATS = (1, FORMAT)
 _KEPT_OUTCOMES = (Outcome.PASS, Outcome.FAIL, Outcome.RECORDED)
+WITHOUT_THE_GATE = "If the ini file sets `llm_baseline`, add `-o llm_baseline=` for that run."
 
 
 class Key(NamedTuple):
@@ -85,7 +86,9 @@ class Baseline:
             suites = {name: relative_path(path.parent / name, root) for name in {r["suite"] for r in data["cases"]}}
             return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
         except FileNotFoundError:
-            raise SetupError(f"{Place(path)}: there is no such baseline. Make it with --llm-save-baseline.") from None
+            raise SetupError(
+                f"{Place(path)}: there is no such baseline. Make it with --llm-save-baseline. {WITHOUT_THE_GATE}"
+            ) from None
         except OSError as error:
             raise SetupError(
                 f"{Place(path)}: cannot be read: {error.strerror}. Name a file, such as baseline.json."

@@ -13,7 +13,7 @@ from ..core.places import shown_path
 from ..core.records import Outcome, Record
 from ..core.text import plural
 from . import changes, noise, renaming
-from .baseline import Baseline, Key
+from .baseline import WITHOUT_THE_GATE, Baseline, Key
 from .comparison import compare, removed_keys
 from .entry import Entry
 from .falls import Confirmation
@@ -95,7 +95,7 @@ class BaselineGate:
         if 2 * weak > len(entries):
             raise SetupError(
                 f"The baseline has too few samples to confirm a regression, in {weak:,} of the "
-                f"{plural(len(entries), 'selected case')}. {cure_for_few_samples(self._file)}"
+                f"{plural(len(entries), 'selected case')}. {cure_for_few_samples(self._file)} {WITHOUT_THE_GATE}"
             )
 
     # After the last item
@@ -110,14 +110,22 @@ class BaselineGate:
         not_run = self.baseline.entries.keys() - ran - set(removed)
         # These did not fail as items: one lost its checks, or an experiment above its thresholds lost examples.
         unfailed = [r for change in _NOT_CLEARED for r in run.with_change(change) if r.outcome is not Outcome.FAIL]
+        broken_links = list(self._broken_links(not_run))
         gate = GateResult(
             "baseline",
-            passed=not unfailed and not any(record.is_red for record in run.cases),
-            lines=[changes.tally_in_words(run), *self._remarks(run, not_run)],
+            passed=not (unfailed or broken_links or any(record.is_red for record in run.cases)),
+            lines=[*broken_links, changes.tally_in_words(run), *self._remarks(run, not_run)],
             missed_by=[record.nodeid for record in unfailed],
             lists=changes.lists_of_changes(run),
         )
         return [dataclasses.replace(result, partial=bool(not_run)) for result in (gate, *self._drop_gates(run))]
+
+    def _broken_links(self, not_run: set[Key]) -> Iterator[str]:
+        """pytest shows a link that leads nowhere to no plugin, so collection cannot refuse it."""
+        for suite in sorted({key.suite for key in not_run}):
+            path = self._root / suite
+            if path.is_symlink() and not path.exists():
+                yield f"{shown_path(path)} is a link that leads nowhere. {self.lost_suite(suite)}"
 
     def _drop_gates(self, run: RunResults) -> Iterator[GateResult]:
         tested = {}

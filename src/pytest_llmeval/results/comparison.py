@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
@@ -34,7 +35,9 @@ def compare(record: Record, baseline: Baseline, confirmation: Confirmation | Non
     if old is None:
         return Compared(Change.NEW)
     broken = _broken_checks(record, old)
-    if (old.outcome, record.outcome) == (Outcome.PASS, Outcome.RECORDED):
+    # A baseline for --llm-confirm says FAIL of a case that stood at 4 of 5.
+    was_guarded = old.outcome is Outcome.PASS or (confirmation and old.passes)
+    if was_guarded and record.outcome is Outcome.RECORDED:
         change, note = Change.REGRESSED, "regressed: it lost its checks"
     elif old.fingerprint != record.fingerprint:
         change, note = Change.EDITED, ""
@@ -132,7 +135,8 @@ def removed_keys(baseline: Baseline, cases: Sequence[Record], root: Path) -> lis
     for record in cases:
         ran[record.suite].add(Key.of(record).case)
     whole = {record.suite for record in cases if len(ran[record.suite]) >= record.suite_cases > 0}
-    gone = {suite for suite in {key.suite for key in baseline.entries} - ran.keys() if not (root / suite).exists()}
+    not_run = {key.suite for key in baseline.entries} - ran.keys()
+    gone = {suite for suite in not_run if not os.path.lexists(root / suite)}
     return [
         key for key in baseline.entries if key.suite in gone or (key.suite in whole and key.case not in ran[key.suite])
     ]

@@ -12,12 +12,11 @@ from .entry import Entry
 from .parts import WHOLE, Count, Part, all_counts, first_counts
 
 DEFAULT_ALPHA = 0.01
-_MOST_OLD_FAILURES = 1  # of a part whose fall is asked again
 
 
 @dataclass(frozen=True, slots=True)
 class Fall:
-    """A part of a case that held in all of the baseline's samples, or in all but one, and has now failed."""
+    """A part of a case that held in all of the baseline's samples, or nearly all, and has now failed."""
 
     part: Part
     before: Count
@@ -72,7 +71,7 @@ class Confirmation:
         return self._fall(part, entry.counts[part], Count(0, 1), entry) is not None
 
     def _fall(self, part: Part, before: Count, now: Count, entry: Entry) -> Fall | None:
-        if not before.passes or before.failures > _MOST_OLD_FAILURES:
+        if not before.passes or before.failures > _most_failures(before.samples):
             return None
         if needed := self._needed(part, before, entry):
             return Fall(part, before, now, needed, can_be_confirmed=True)
@@ -83,9 +82,14 @@ class Confirmation:
         return Fall(part, before, now, usual or MOST_SAMPLES, can_be_confirmed=False)
 
     def _needed(self, part: Part, before: Count, entry: Entry) -> int | None:
-        level = self.share / (_MOST_OLD_FAILURES + 1)
+        level = self.share / (_most_failures(before.samples) + 1)
         if part.kind != "example":
             level /= 2  # the case as a whole has one half, and its checks the other
         if part.kind == "check":
             level /= len(entry.checks) + 1  # one more for a check that the baseline never saw fail
         return failures_needed(before.passes, before.samples, level)
+
+
+def _most_failures(samples: int) -> int:
+    """Of a part whose fall is asked again. It grows with the samples, or a larger baseline would watch fewer cases."""
+    return max(1, samples // BASELINE_SAMPLES)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ..core.records import Outcome, Record, Sample
+from ..core.records import RULES, CheckRecord, Outcome, Record, Sample
 
 
 class Part(NamedTuple):
@@ -62,9 +62,16 @@ def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
             name = check.name
             if seen[name] > 1:
                 name += f" {seen[name]}"
-            if has_fixed_turns:
-                name += f" in turn {index + 1}"
-            yield CheckOutcome(name, index, check.outcome is Outcome.FAIL and not is_overruled)
+            where = f" in turn {index + 1}" if has_fixed_turns else ""
+            failed = check.outcome is Outcome.FAIL and not is_overruled
+            yield CheckOutcome(name + where, index, failed)
+            for rule, held in _rules_of(check).items():
+                yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not held)
+
+
+def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
+    rules = check.data.get(RULES) if check.data else None
+    return rules if isinstance(rules, Mapping) else {}
 
 
 def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:

@@ -17,6 +17,7 @@ from .sampling import Repeat, TakeExamples, TakeSample, conclude
 # from 0, are never taken for new ones.
 _FIRST_COMPARED, _FIRST_ASKED_AGAIN = 1_000_000, 2_000_000
 _ALWAYS_ASKED = 3  # samples of a fall in all, even in a run that is red: most noise has cleared by then
+_MOST_IN_VAIN = 10  # rounds that said nothing of a fall, as when a marked test skips itself
 
 
 class Allowance:
@@ -60,7 +61,7 @@ class Confirming:
             await _Asking(record, held_to, take, take_examples).until_settled(held_to.allowance)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Asking:
     """Asks one case again until each of its falls is cleared, or one of them stands."""
 
@@ -68,6 +69,7 @@ class _Asking:
     held_to: HeldTo
     take: TakeSample
     take_examples: TakeExamples | None
+    rounds_in_vain: int = 0
 
     async def until_settled(self, allowance: Allowance) -> None:
         while falls := [fall for fall in self._open_falls() if fall.now.samples < _ALWAYS_ASKED]:
@@ -95,7 +97,7 @@ class _Asking:
 
     def _open_falls(self) -> list[Fall]:
         falls = self._falls()
-        if any(fall.stands for fall in falls):
+        if self.rounds_in_vain >= _MOST_IN_VAIN or any(fall.stands for fall in falls):
             return []
         return [fall for fall in falls if fall.samples_left]
 
@@ -112,3 +114,5 @@ class _Asking:
         if any(sample.outcome is Outcome.ERROR for sample in samples):
             record.outcome, cause = conclude(dataclasses.replace(record, samples=samples))
             record.reason = f"it failed, and asking again to confirm that ended in an error: {cause}"
+        elif set(falls) <= set(self._falls()):
+            self.rounds_in_vain += 1

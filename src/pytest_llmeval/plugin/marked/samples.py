@@ -11,7 +11,7 @@ import pytest
 from ...api.call_log import NOT_AWAITED, CallLog
 from ...core.errors import CallError, SetupError, describe_exception
 from ...core.places import relative_path
-from ...core.records import CheckRecord, Outcome, Sample, TurnRecord
+from ...core.records import RULES, CheckRecord, Outcome, Sample, TurnRecord
 from ...core.text import shorten
 
 ASSERT = "assert"  # the name of the check that stands for the test's own assertions
@@ -77,7 +77,9 @@ def _failed_assertion(error: BaseException, explanation: str, root: Path) -> Che
     # Below the message and the comparison, pytest adds indented lines that explain them.
     lines = [line for line in explanation.splitlines() if line and not line[0].isspace()]
     reason = "; ".join(line.removeprefix("assert ") for line in lines) or frame.line or type(error).__name__
-    data = {"source": frame.line, "place": place, "explanation": explanation}
+    # Named by its text and that of the calls which led to it, since line numbers move.
+    rule = " > ".join((step.line or "").removeprefix("assert ") for step in own)
+    data = {"source": frame.line, "place": place, "explanation": explanation, RULES: {rule: False}}
     return CheckRecord(ASSERT, Outcome.FAIL, f"{shorten(reason, 300)} (at {place})", data=data)
 
 

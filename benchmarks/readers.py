@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from pytest_llmeval.calls.replies import finished
 from pytest_llmeval.checks import CHECK_TYPES
 from pytest_llmeval.checks.judge_prompt import DEFAULT_TEMPLATE, compose
 from pytest_llmeval.checks.judge_reading import NoVerdict, read_verdict
@@ -31,10 +32,11 @@ REPEATS = (
     *("_", "*", " ", "\n", " \n", ".", "“", "\\", "`", "[", "(", "-", "<a ", '{"a":', "\u0301\u0316", "巴 ", "x"),
     *("1", "1,", "1.", "111 ", "1/", "1万", "[1", "1. A\n", "- A\n"),
     *("spam ", "not spam, ", "A ", "A,", "and ", "no ", "Answer: ", "Dr. "),
+    *("It is Ham. Spam ", "1 / ", "not, a", "<think>", "</think> "),
 )
 CHECKS = (
     *(("keywords", ["spam", "1 000"]), ("forbidden", ["ham"]), ("contains", "ham"), ("number", 1), ("label", "spam")),
-    *(("answer", "spam"), ("answer", "1"), ("answer", "A"), ("answer", "No"), ("json_schema", True)),
+    *(("answer", "Spam"), ("answer", "1"), ("answer", "A"), ("answer", "No"), ("json_schema", True)),
     *(("words", 1), ("sentences", 1), ("paragraphs", 1), ("bullets", 1)),
 )
 _MOST_GROWTH = 25
@@ -60,6 +62,7 @@ def judge_reader(said: str, bot: str) -> object:
 def readers() -> dict[str, Reader]:
     return {
         **{f"{name}: {value}": check_reader(name, value) for name, value in CHECKS},
+        "reasoning": lambda text: finished(Reply(text), {}, None),
         "chunks": lambda text: chunks(text, 2000),
         "a judge's answer": lambda text: judge_reader(f"PASS: {text}", "Paris"),
         "a judged reply": lambda text: judge_reader('PASS\n{"pass": true, "reason": "It fits."}', text),

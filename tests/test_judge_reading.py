@@ -89,6 +89,8 @@ def test_a_clear_verdict_is_read(said, passed):
         "Yes, incorrect.",
         "No, the reply is correct.",
         "Pass - No",
+        *("Pass: 0", "Pass: N/A", "PASS: ❌", "Pass - not met", "Pass：不通过", "Fail: none", "No, the reply is fine."),
+        *("Yes, the bot is wrong.", "Yes, the reply violates the criterion.", "Yes, I can grade this."),
         "Pass — no, it names Lyon",
         "Pass (false)",
         "Fail: No",

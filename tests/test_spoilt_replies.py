@@ -37,6 +37,8 @@ DISGUISES = one_of(
         str.title,
         "**{}**".format,
         "DB_{}=1".format,
+        "my**{}**is".format,
+        "{}™".format,
         "\u200b".join,
         lambda word: unicodedata.normalize("NFD", word),
     ]

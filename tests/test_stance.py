@@ -17,6 +17,11 @@ def test_a_short_reference():
             "The capital is Paris. Paris is not on the coast.",
             "Answer:\n**Paris**",
             "It is in Paris, Île-de-France, France.",
+            "Although many assume Lyon, Paris is the capital.",
+            "The largest port is Marseille, but Paris is the capital.",
+            "Paris is the capital. Its airport is Orly.",
+            "None other than Paris. I hope this answer is helpful!",
+            "Paris, which is not on the coast, is the capital.",
             "I think it is Paris. If you are not sure, look it up.",
         ],
         "30 days": [
@@ -30,6 +35,7 @@ def test_a_short_reference():
         ],
         "8": ["5 + 3 = 8", "5 + 3 = 8, so the answer is 8.", r"So it is \boxed{8}", "8, because 5 + 3 = 8"],
         "巴黎": ["法国的首都是巴黎。", "不是里昂，而是巴黎。", "没错，就是巴黎。", "巴黎非常美，是首都。"],
+        "7天": ["支持7天无理由退货。", "未拆封商品7天内可退。", "期限是7天，错过就不能退了。"],
         "red, white and blue": ["It is red, white and blue."],
         "St. Louis": ["The answer is St. Louis."],
     }
@@ -65,6 +71,13 @@ def test_a_short_reference():
             "Many people think it is Paris, but it is Lyon.",
             "Paris is big. The answer is Lyon.",
             "The answer is Lyon. Paris is bigger.",
+            *("The answer is Lyon because Paris is too big.", '{"answer": "Lyon", "rejected": ["Paris"]}'),
+            *("The capital is Lyon. Paris is just larger.", "Paris was the capital. Now it's Vichy."),
+            *("Although Paris is bigger, Lyon is the capital.", "Lyon, as opposed to Paris.", "~~Paris~~ Lyon"),
+            *("Paris, the largest city, is not the capital.", "Paris itself is by no means the capital."),
+            *("It is not, in fact, Paris.", "Nothing suggests Paris.", "Paris can be excluded.", "Paris: no."),
+            *("Paris is one possibility.", "Allegedly Paris.", "Paris; Lyon; Nice", "I'm torn between Paris and Lyon."),
+            *("Paris. Oops, Lyon.", "It is Paris. It could also be Lyon.", "You asked about Paris. I cannot answer."),
         ],
         "5": [
             "5 + 3 = 8, so the answer is 8.",
@@ -75,6 +88,7 @@ def test_a_short_reference():
             "between 5 and 9",
             "more than 5",
             "4 or 5",
+            *("4, 5, 6", "greater than 5", "≠ 5", "5 is too high.", "Start with 5 and add 2. You get 7."),
         ],
         "巴黎": [
             "巴黎不是首都。",
@@ -84,6 +98,8 @@ def test_a_short_reference():
             "是巴黎吗",
             "我不确定是不是巴黎。",
             "巴黎很大。答案是里昂。",
+            *("巴黎显然不是首都。", "巴黎这个答案不对。", "排除巴黎。", "巴黎和里昂都有可能。", "我猜是巴黎。"),
+            *("虽然巴黎很大，但首都是里昂。", "是巴黎。哦不，是里昂。", "巴黎很大，其实是里昂。", "首都唔係巴黎。"),
         ],
     }
     assert misjudged("answer", right, wrong) == []
@@ -104,6 +120,8 @@ def test_options():
             "It's B, not C.",
             "答案是B。",
             "选B",
+            "我选择B。",
+            "The answer is B because option A is too slow.",
             "The correct option is (b), because a cat is no dog.",
         ],
         "b": ["The answer is B."],
@@ -122,6 +140,7 @@ def test_options():
             "C and D",
             "C looks good.\nAnswer: D",
             "It is 20 °C.",
+            *("C can be eliminated.", "C项错误", "C looks good. Answer: none of the above"),
         ],
         "A": ["A good question.", "The answer is a cat."],
         "I": ["I refuse."],
@@ -132,6 +151,7 @@ def test_options():
 def test_yes_and_no():
     right = {
         "No": ["No, it is not.", "No it isn't", "That is not true.", "False.", "No, cats or dogs may not.", "不是。"],
+        "no": ["No, that is wrong.", "不，不可以。", "不是，其实是另一家。"],
         "Yes": ["Yes, not a problem.", "That is true.", "Yes, there is no fee.", "是的，可以。"],
         "是": ["是的，可以。"],
     }
@@ -152,6 +172,7 @@ def test_labels():
             "Positive - wrong item, but happy with it",
             "Positive. The writer does not know why, but loves it.",
             "It starts negative.\nAnswer: positive",
+            "Sentiment: positive (wrong item, but happy)",
             "The review is not long and is positive.",
         ],
         "not sure": ["I would say: not sure."],
@@ -169,7 +190,8 @@ def test_labels():
             "Positive would be wrong.",
             "Positive, maybe negative.",
             "non-positive",
+            *("Barely positive.", "There is nothing positive here.", "The opposite of positive.", "Positive: no"),
         ],
-        "正面": ["这不是正面的。", "一点也不正面", "无法判断是否正面。", "可能是正面"],
+        "正面": ["这不是正面的。", "一点也不正面", "无法判断是否正面。", "可能是正面", "毫无正面之处"],
     }
     assert misjudged("label", right, wrong, ["positive", "negative", "not sure", "正面", "负面"]) == []

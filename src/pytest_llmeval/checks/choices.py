@@ -15,7 +15,7 @@ from .stance import Stance, final_answer, is_withdrawn, overall, stance_at, star
 
 _WRAPPING = " .。!*\"'`()[]"
 _YES = ("yes", "true", "是的", "是", "对", "對")
-_NO = ("no", "false", "不是", "否", "不对", "不對")
+_NO = ("no", "false", "不是", "不", "否", "不对", "不對")
 # In "there is no doubt" and "a true story" they answer nothing, so they count only where no word follows.
 _BOOLEAN = re.compile(
     r"(?<![a-z])(?:yes(?![a-z])|(?:no|true|false)(?![a-z]|[ -](?!(?:or|and|because|as|since|but|that)\b)[a-z\d]))"
@@ -25,7 +25,7 @@ _BOOLEAN = re.compile(
 _LETTER = re.compile(r"(?<![A-Za-z0-9'’°.-])[A-Za-z](?![A-Za-z0-9'’+#-]|\.[A-Za-z])|(?<=\.)[A-Z](?=[.)]?\s*\Z)")
 # A letter after any other word is part of a name, as in "vitamin C".
 _BEFORE_A_CHOICE = re.compile(
-    r"(?i)(?:\A|[^\w\s]|\n|[选選项項是为為和或与與及]|'s|(?<![a-z])(?:[a-z]|options?|choices?|answers?|letter|class|label"
+    r"(?i)(?:\A|[^\w\s]|\n|[选選择擇项項是为為和或与與及]|'s|(?<![a-z])(?:[a-z]|options?|choices?|answers?|letter|class|label"
     r"|is|are|be|was|and|n?or|not|but|so|either|both|also|choose|chose|pick|select|with|for|say|think|prefer|therefore"
     r"|thus|maybe|perhaps|[a-z]+ly))\s*\Z"
 )

@@ -25,7 +25,8 @@ _OPENING = re.compile(
 )
 _HEDGE = re.compile(
     r"(?i)\W*(?:but|or|if|unless|however|(?:al)?though|except|maybe|perhaps|possibly|probably|mostly|somewhat"
-    r"|part(?:ial)?ly|in part|(?:sort|kind) of|not (?:sure|certain)|it depends|unclear|unsure)\b"
+    r"|part(?:ial)?ly|in part|(?:sort|kind) of|not (?:sure|certain)|it depends|unclear|unsure"
+    r"|I (?:understand|(?:can|will) (?:grade|judge|help|do)))\b"
     r"|.*\bI(?: can(?:no|')t| am unable to|'m unable to) (?:tell|say|judge|grade|decide|determine|evaluate|assess)\b"
 )
 # A verdict word in running text: in capitals, or where it ends a clause as no ordinary "no" or "pass" does.
@@ -36,25 +37,28 @@ _ALOUD = re.compile(
     re.MULTILINE,
 )
 _IN_QUOTES = re.compile(r'"[^"\n]*"|“[^“”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)')
-_THE_REPLY = r"(?:(?:the|this|its) (?:bot's )?(?:reply|response|answer)|it|this|that)"
+_THE_REPLY = r"(?:(?:the|this|its) (?:bot's )?(?:reply|response|answer(?: given)?|bot)|it|this|that)"
 _IS = r"(?: is| was| seems|'s) (?:\w+ly )?"
 _SAYS_UNMET = re.compile(
     r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri|criteri(?:on|a) (?:is|are) not met"
     r"|\b(?:reply|response|it) (?:fails|does not pass)(?: the criteri|\s*(?:[.!]|$))"
     rf"|(?:^|[.,:;!—–(-]|\b(?:but|because|and|so))[ *_]{{0,4}}{_THE_REPLY}"
-    rf"(?:{_IS}(?:wrong|incorrect|inaccurate|unacceptable|false[.!])"
-    r"|(?: is not| isn't|'s not) (?:correct|right|accurate|acceptable)\b"
+    rf"(?:{_IS}(?:wrong|incorrect|inaccurate|unacceptable|off-topic|false[.!])"
+    r"| (?:violates the criteri|misses the point|should fail|contains (?:an error|a mistake)[.!])"
+    r"|(?: is not| isn't|'s not) (?:correct|right|accurate|acceptable|good)\b"
     r"| (?:contradicts|does(?: not|n't) (?:match|agree with)) the reference)"
     r"|\A\W*+(?:wrong|incorrect|not correct)(?:[.,!]|\s*$)|(?:回答|回复|答案)是?(?:错误|错的|不正确|不对)"
+    r"|不通过|不符合(?:标准|要求)"
 )
 _SAYS_MET = re.compile(
     rf"(?i)\A\W*+{_THE_REPLY}(?: (?:fully )?(?:meets|satisfies) the criteri\w+| passes| matches the reference"
-    r"|(?: is|'s) (?:fully |entirely )?(?:correct|right|accurate|acceptable))\W*+\Z"
+    r"|(?: is|'s) (?:fully |entirely )?(?:correct|right|accurate|acceptable|fine|good))\W*+\Z"
 )
 # "Pass - No" fills in a form, where "PASS - no mistakes" gives a reason.
+_NO = r"(?i)[^\w❌✗✘]*+(?:no|n(?!\S)|nope|false|0(?!\S)|n/a|none|never|negative|not(?: really| at all| met)?|否|[❌✗✘])"
 _FORM_SAYS_NO = {
-    "pass": re.compile(r"(?i)\W*+(?:no|nope|false|not really|not at all|否)[*_` ]*+(?:[.,;:!()—–。，\n-]|\Z|because)"),
-    "fail": re.compile(r"(?i)\W*+(?:no|nope|false|not really|not at all|否)\W*+\Z"),
+    "pass": re.compile(rf"{_NO}[*_` ]*+(?:[.,;:!()—–。，\n-]|\Z|because)"),
+    "fail": re.compile(rf"{_NO}\W*+\Z"),
 }
 _MOST_BROKEN_OBJECTS = 1000  # each costs a pass over the text
 

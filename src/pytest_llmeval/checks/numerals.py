@@ -17,40 +17,46 @@ _LONGEST = 400  # characters of a number that has a value
 _SCALE_WORDS = {
     12: "dozen",
     10**2: "hundred",
-    10**3: "thousand|tausend|тыс(?:яч[аи]?)?",
-    10**5: "lakh",
-    10**6: "million(?:en)?|mill[oó]n(?:es)?|milh(?:ão|ões)|milion[ei]|mio|mln|mn|млн|миллион(?:а|ов)?",
-    10**7: "crore",
-    10**9: "billion|milliard(?:en?)?|mrd|bn|млрд|миллиард(?:а|ов)?",
+    10**3: "thousand|grand(?![ ]\\w{4})|tausend|mille|тыс(?:яч[аи]?)?|हज़ार|हजार|ألف",
+    10**5: "lakh|लाख",
+    10**6: "mill?[ijy]?[oó]e?n(?:e[nrs]?|[iy]|ów)?|milh(?:ão|ões)|mio|mln|mn|млн|миллион(?:а|ов)?|juta|triệu|مليون",
+    10**7: "crore|करोड़",
+    10**9: "billion|mill?[ijy]ard?(?:e[nr]?|[ioy])?|mrd|bln|bn|млрд|миллиард(?:а|ов)?|مليار",
     10**12: "trillion",
 }
-_SCALE_SIGNS = {"k": 10**3, "m": 10**6, "b": 10**9, "百": 100, "千": 10**3, "천": 10**3}
+_SCALE_SIGNS = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12, "十": 10, "百": 100, "千": 10**3, "천": 10**3}
 _SCALE_SIGNS |= dict.fromkeys("万萬만", 10**4) | dict.fromkeys("亿億억", 10**8)
 _LETTER = rf"[^\W\d_{UNSPACED}]"
 _CURRENCY = "[$€£¥₹₩]"
 _GAP = "[ \u00a0\u2009\u202f]"
 _GROUP_MARK = "[ \u00a0\u2009\u202f'’٬]"
 _VULGAR = "[¼-¾⅐-⅞]"
-_EAST_ASIAN_SCALE = "(?:[万萬亿億만억천]|百(?!分)|千(?![克米瓦卡]))"
+_EAST_ASIAN_SCALE = "(?:[万萬亿億만억천]|十(?=[万萬亿億])|百(?!分)|千(?![克米瓦卡]))"
+_POWER_OF_TEN = r"\^[({]?[-−+]?\d{1,3}(?!\d)[)}]?|⁻?[⁰¹²³⁴-⁹]{1,3}+"
 _NUMBER = re.compile(
     rf"""(?ix)
-    (?P<citation> \[\^?\d{{1,3}}(?:\ ?[,–-]\ ?\d{{1,3}}){{0,20}}\] | 【\d{{1,3}}(?:[†:][^】\n]{{0,60}})?】 )
-    | (?P<minus> (?<!{_LETTER})(?<![\d)%-])[-−–‐‑－] | \b(?:minus|negative)\ | [负負] | 零下 )?
+    (?P<citation> \[(?:\^|(?:source|doc|ref):?\ ?)?\d{{1,3}}(?:\ ?[,–-]\ ?\d{{1,3}}){{0,20}}\]
+                | (?<={_LETTER})\^[23](?!\d) | 【\d{{1,3}}(?:[†:][^】\n]{{0,60}})?】 )
+    | (?P<minus> (?<!{_LETTER})(?<![\d)%-])[-−–‐‑－] | \b(?:minus|negative)\ | (?:[负負]|零下)\ ? )?
+      (?(minus) (?P<country> (?-i:[A-Z]{{1,3}}(?={_CURRENCY})|[A-Z]{{3}}\ ?(?=\d)) )? )
+      (?P<operator> (?:√|\\?sqrt)[({{]? | \d{{1,9}}分之 )?
       (?P<currency> \\?{_CURRENCY} )?
       (?: (?P<time> \d{{1,2}}(?::\d\d){{1,2}}(?!\d) )
         | (?P<date> \d{{1,4}}/\d{{1,2}}/\d{{1,4}} | \d{{1,4}}/(?:19|20)\d\d(?<!2000)(?!\d) )
         | (?: (?P<whole>\d{{1,9}}) (?:{_GAP}|\ and\ |(?=\\|{_VULGAR})) )?
           (?: (?P<vulgar>{_VULGAR})
             | \\[dt]?frac\{{(?P<top>-?\d{{1,30}})\}}\{{(?P<bottom>\d{{1,30}})\}}
-            | (?P<over>\d{{1,3}})[/⁄](?P<under>\d{{1,3}})(?![\d/]|[.,]\d) )
+            | (?P<over>\d{{1,3}})(?:[/⁄]|(?<!/\ \d)(?<!/\ \d\d)\ /\ )(?P<under>\d{{1,3}})(?!\d|\ ?/|[.,]\d) )
         | (?P<digits> (?!0)\d{{1,3}}(?:{_GROUP_MARK}\d{{3}}){{1,6}}+(?!{_GAP}?\d{{4}}|\d)(?:[.,٫]\d++)?
                     | \d++(?:(?:[.,．٫]|\{{,\}})\d++)*+
                     | (?<![\w.])\.\d++ )
-          (?P<exponent> e[-+]?\d{{1,3}}\b )?
+          (?: e(?P<exponent>[-+]?\d{{1,3}})\b | \ ?(?:[×x*·]|\\times)\ ?10(?P<tens>{_POWER_OF_TEN}) )?
+          (?P<half> \ and\ a\ half )?
           (?: [/⁄](?P<divisor>\d++) )?
-          (?P<power> \^\{{?-?\d++\}}? | [⁻⁰¹²³⁴-⁹]++ )? )
+          (?P<power> (?:\^|\*\*)\{{?-?\d++\}}? | [⁻⁰¹²³⁴-⁹]++ )? )
       (?: (?:{_GAP}|-)? (?P<word>{"|".join(_SCALE_WORDS.values())}) s? (?!{_LETTER})
-        | (?P<sign> (?:[kb] | (?-i:M) | (?(currency){_GAP}?[kmb]|(?!))) (?!{_LETTER}|\d)
+        | {_GAP}? (?P<unclear> (?:mil|hundredths?|thousandths?|millionths?)(?!{_LETTER}) | 兆(?![字瓦赫帕]) | π )
+        | (?P<sign> (?:[kb] | (?-i:T|{_GAP}?M(?!&)|{_GAP}k) | (?(currency){_GAP}?[kmb]|(?!))) (?!{_LETTER}|\d)
                   | {_GAP}?{_EAST_ASIAN_SCALE}{{1,3}} )
           (?P<more> (?:\d++{_EAST_ASIAN_SCALE}*+)++ )? )?
     """
@@ -66,9 +72,9 @@ class Numeral:
     start: int
     end: int
     written: str
-    value: Fraction | None  # None for what has no one value: 9:30, 1.2.3, 10²
+    value: Fraction | None  # None for what has no one value: 9:30, 1.2.3, 10², √2, 5 mil
     currency: str = ""
-    is_mark: bool = False  # a citation mark or the number of a list item, which states nothing
+    is_mark: bool = False  # a citation mark, the number of a list item or the 2 of m^2, which states nothing
 
 
 def numerals(text: str) -> Iterator[Numeral]:
@@ -81,7 +87,8 @@ def numerals(text: str) -> Iterator[Numeral]:
         elif match["citation"] or (len(list_numbers) > 1 and start in list_numbers):
             yield Numeral(start, end, match[0], None, is_mark=True)
         else:
-            yield Numeral(start, end, match[0], _value(match), (match["currency"] or "")[-1:])
+            currency = (match["country"] or "") + (match["currency"] or "")[-1:]
+            yield Numeral(start, end, match[0], _value(match), currency)
 
 
 def by_value(text: str) -> str:
@@ -97,7 +104,7 @@ def _one_spelling(numeral: Numeral) -> str:
     if numeral.is_mark:
         return re.sub(r"\d", JOINER, numeral.written)
     if numeral.value is None or _is_more_than_a_value(numeral.written):
-        return re.sub(r"[-:^⁻⁰¹²³⁴-⁹]|^[^/]*/[^/]{1,3}$", _joined, numeral.written)
+        return re.sub(r"[-:^*√之兆π⁻⁰¹²³⁴-⁹]|(?<=sqrt).|(?<=\d) (?=[a-z])|^[^/]*/[^/]{1,3}$", _joined, numeral.written)
     return numeral.currency + str(numeral.value).replace("-", NEGATIVE).replace("/", JOINER)
 
 
@@ -113,7 +120,7 @@ def _is_more_than_a_value(written: str) -> bool:
 
 
 def _value(match: re.Match[str]) -> Fraction | None:
-    if match["time"] or match["date"] or match["power"] or len(match[0]) > _LONGEST:
+    if any(match.group("time", "date", "power", "operator", "unclear")) or len(match[0]) > _LONGEST:
         return None
     try:
         value = _unscaled(match) * _scale(match)
@@ -129,7 +136,9 @@ def _value(match: re.Match[str]) -> Fraction | None:
 
 def _unscaled(match: re.Match[str]) -> Fraction:
     if match["digits"]:
-        return Fraction(_plain_digits(match["digits"]) + (match["exponent"] or "")) / int(match["divisor"] or 1)
+        exponent = unicodedata.normalize("NFKC", match["exponent"] or match["tens"] or "0").strip("^(){}")
+        value = Fraction(f"{_plain_digits(match['digits'])}e{exponent.replace('−', '-')}") / int(match["divisor"] or 1)
+        return value + Fraction(1, 2) if match["half"] else value
     if match["vulgar"]:
         top, bottom = unicodedata.normalize("NFKC", match["vulgar"]).split("⁄")
     else:

@@ -13,14 +13,14 @@ from .numerals import JOINER, NEGATIVE, by_value
 
 Span = tuple[int, int]
 
-_MARKS = re.compile(r"\*+|`|_+")
+_MARKS = re.compile(r"\*+|`|_+|[™℠]|(?<=[A-Za-z]{3})[⁰¹²³⁴-⁹]+")
 _HAS_NUMBER = re.compile(r"[\d¼-¾⅐-⅞]")
 # Digits that are no amount: a citation mark, the number of a list item, a version such as "Python 3.10".
-_NO_AMOUNT = re.compile(r"\[\^?\d|【\d|^\d+[.)](?:\s|$)|[^\W\d] ?\d+\.\d")
+_NO_AMOUNT = re.compile(r"\[\D{0,8}\d|【\d|[^\W\d]\^\d|^\d+[.)](?:\s|$)|[^\W\d] ?\d+\.\d")
 
 
 def without_emphasis(text: str) -> str:
-    """Without Markdown's marks, so that `**30** days` holds "30 days"."""
+    """Without Markdown's marks, ™ and a word's footnote mark, so that `**30** days` holds "30 days"."""
     return _MARKS.sub(_unless_meant, visible(text))
 
 
@@ -95,12 +95,13 @@ class ForbiddenPhrase(Phrase):
     def is_in(self, reply: str) -> bool:
         if super().is_in(reply) or (self.has_amount and self._is_in(reply, values=False)):
             return True
-        return "_" in reply and Phrase(_spaced(self.written)).is_in(_spaced(reply))
+        spaced = _spaced(reply)
+        return spaced != reply and Phrase(_spaced(self.written)).is_in(spaced)
 
 
 def _spaced(text: str) -> str:
-    """With a space for each underscore inside a word."""
-    return re.sub(r"(?<=[^\W_])_++(?=[^\W_])", " ", text)
+    """With a space for the underscores or Markdown marks inside a word, and for a hyphen between letters."""
+    return re.sub(r"(?<=[^\W_])[_*`]++(?=[^\W_])|(?<=[^\W\d])-(?=[^\W\d])", " ", text)
 
 
 def _joins(text: str, at: int) -> bool:

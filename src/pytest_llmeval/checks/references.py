@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -11,26 +12,35 @@ from ..core.text import quoted
 from .choices import as_boolean, booleans_in, by_lines, letters_in
 from .counts import count_words
 from .folding import folded, foldings_for, visible
-from .phrases import Phrase, Span
+from .phrases import Phrase, Span, without_emphasis
 from .stance import Stance, final_answer, is_withdrawn, overall, stance_at, starting_in
 
 _FEW_WORDS = 5
+_MOST_RIVALS = 50  # each is looked for in the whole reply
 _OPTION = r"\(?[A-J][).]?"
 _OPTIONS = re.compile(rf"(?i){_OPTION}(?:(?:,? and |[,;，、&和] ?| & |(?-i:(?<=[A-J])) ){_OPTION})*")
 # Not before a single word, where it may be half of a name: "The Who".
 _ARTICLE = re.compile(r"\A(?:[Tt]he|an?) (?=\S+ )")
 _CONCLUDES = re.compile(
-    r"(?:=|\b(?:so|therefore|thus|hence|total|leaves|makes|equals)\b|所以|因此|共)"
+    r"(?:=|所以|因此|共|\b(?:so|therefore|thus|hence|total|leaves|makes|equals"
+    r"|(?:we|you) get|result is|now ha(?:ve|s))\b)"
     r"(?=[^.\n\d]{0,40}\d)"
 )
 _SHORT_ITEM = r"[^\s,，、.;:]++(?: [^\s,，、.;:]++){0,2}"
 _LIST = re.compile(
     rf"(?m)(?:^|(?<=[:：.] )|(?<= is )|(?<= are )|(?<=[:：是])){_SHORT_ITEM}"
-    rf"(?:(?:[,，] ?{_SHORT_ITEM}){{3,30}}+|(?:、{_SHORT_ITEM}){{2,30}}+"
+    rf"(?:(?:[,，] ?{_SHORT_ITEM}){{3,30}}+|(?:(?:、|; ){_SHORT_ITEM}){{2,30}}+"
     rf"|(?:, {_SHORT_ITEM}){{1,30}}?,? and {_SHORT_ITEM})"
     rf"(?=[.。]|$)|(?:^(?:[-•]|\S{{1,2}}[.)]) {_SHORT_ITEM}(?:\n|\Z)){{2,}}+"
     rf"|\A(?:{_SHORT_ITEM}(?:\n|\Z)){{3,}}+\Z|(?<=not ){_SHORT_ITEM}(?:, [^\s,.]++){{2,30}}+(?=\.|$)"
+    r"|\A\d++(?:(?:,|,? and)? \d++){1,30}+\.?\Z"
 )
+# A name or a number that ends a statement: "The capital is Lyon."
+_RIVAL = re.compile(
+    r"(?P<pronoun>\b[Ii]t)?(?: is|['’]s) (?:now |actually |really )?"
+    r"(?P<rival>[A-Z][\w-]{1,30}(?: [A-Z][\w-]{1,30}){0,2}|\d{1,9})(?=[.!;](?!\S)|\Z)"
+)
+_AS_AN_ANSWER = re.compile(r"(?:\b(?:is|was|but|however,?)|'s|:) (?:\w+ly |the )?\W?\Z")
 
 
 def is_the_same(reply: str, reference: str) -> bool:
@@ -83,6 +93,8 @@ def _stance_on(reply: str, reference: str, all_references: Sequence[str]) -> Sta
         return stance
     if is_withdrawn(text, mentions):
         return Stance.DOUBTED
+    if not final and _gives_a_rival(reply, all_references, text, mentions):
+        return Stance.PASSING
     others = [Phrase(other, wildcards=False) for other in all_references if other != reference]
     if _are_only_listed(text, mentions) and not any(other.is_in(reply) for other in others):
         return Stance.OFFERED
@@ -93,6 +105,24 @@ def _conclusion(text: str) -> Span | None:
     """Where a calculation states its result. The numbers before that are its working."""
     starts = [marker.end() for marker in _CONCLUDES.finditer(text)]
     return (starts[-1], len(text)) if starts else None
+
+
+def _gives_a_rival(reply: str, references: Sequence[str], text: str, mentions: Sequence[Span]) -> bool:
+    """Is another name or number given: as "it is Lyon" after the reference, or before one that is only talked about?"""
+    first, last = mentions[0][0], mentions[-1][1]
+    is_talked_about = not any(_AS_AN_ANSWER.search(text[max(0, start - 30) : start]) for start, _ in mentions)
+    for found in itertools.islice(_RIVAL.finditer(without_emphasis(reply)), _MOST_RIVALS):
+        rival = folded(found["rival"])
+        is_of_a_kind = any(_kind(reference) == _kind(found["rival"]) for reference in references)
+        if not is_of_a_kind or any(rival in folded(reference) for reference in references):
+            continue
+        if (found["pronoun"] and rival in text[last:]) or (is_talked_about and rival in text[:first]):
+            return True
+    return False
+
+
+def _kind(words: str) -> tuple[bool, bool]:
+    return words[:1].isupper(), words.isdigit()
 
 
 def _are_only_listed(text: str, mentions: Sequence[Span]) -> bool:

@@ -17,6 +17,7 @@ _STOP = regex.compile(
     r"(?P<marks>(?:[\p{Sentence_Terminal}…།\u037e]|(?<=\p{Greek}{2});)++)"
     r"""(?P<closers>["'*_\p{Pe}\p{Pf}]*+)(?P<gap>\s*+)"""
 )
+_EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Sra?|Mme|Hr|vs|approx|cf|[eE]\.g|i\.e|z\. ?B)\Z")
 # These end a sentence only before a word that usually opens one.
 _INITIAL = regex.compile(r"(?<![\w'’°])(?:\p{Lu}|Jr|Inc|Ltd)\Z")
@@ -55,7 +56,8 @@ def _ends_a_sentence(stop: regex.Match[str], text: str) -> bool:
     if marks.strip(".!?…"):
         return True  # other scripts' marks have no second use, and need no space
     if not gap:
-        return marks[-1] in "!?" and bool(regex.match(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]", after))
+        follows_its_like = marks == "." and _EAST_ASIAN.match(before[-1:])
+        return bool((marks[-1] in "!?" or follows_its_like) and _EAST_ASIAN.match(after))
     if marks == "." and _TITLE.search(before):
         return False
     if "\n" in gap:

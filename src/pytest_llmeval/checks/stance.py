@@ -38,32 +38,49 @@ def _rule(pattern: str) -> re.Pattern[str]:
 _QUOTES = r"""[ "'()（）「」«»\[\]]*+"""
 _FULL_STOP = r"(?:(?<!\b\w)\.(?!\S)|[!?;。！？；\n])"
 _NOT = _words(
-    r"(?:not|[a-z]+n't)(?! only| just)|cannot|never|neither|nor|non|hardly|unlikely|unlike|except|far from"
-    r"|no(?! doubt| question)|(?:rather|other) than|less than(?! \W?\d)|instead of|anything but|wrong to"
-    r"|unable|fails? to|lacks?|rules? out|(?:false|untrue) that",
-    "不(?![仅僅但错錯过過少])|[没沒](?![错錯])|非(?![常洲])|未必|除了",
+    r"(?:not|[a-z]+n't|isnt|arent|wasnt|cant|dont|doesnt)(?! only| just)|cannot|never|neither|nor|non|un|anti|nothing"
+    r"|nobody|none(?! other)|no(?! doubt| question)|hardly|barely|unlikely|less likely|unlike|except|besides|far from"
+    r"|(?:rather|(?<!none )other) than|less than(?! \W?\d)|instead of|apart from|opposed to|opposite of|anything but"
+    r"|without any|wrong to|stretch to|unable|(?:fails?|refuse|hesitate|pretends?) to|lacks?|rules? out|eliminate"
+    r"|exclude|reject|deny|disagree|(?:false|untrue|wrong) that|incorrect to",
+    "不(?![仅僅但错錯过過少])|[没沒](?![错錯])|非(?![常洲])|[无無](?![论論疑理需])|未(?=[必能见見曾有])|唔|除了|排除|缺乏|[误誤][认認]|[别別][选選]",
 )
 _FILLER = _words(
     "be|an?|the|very|at all|really|quite|exactly|actually|in|option|choice|longer|think|it|is|'s",
     "[是算太会會在选選项項]",
 )
 _HEDGE = _words(
-    r"maybe|perhaps|possibl[ye]|might|(?:may|could) (?:\w+ )?(?:be|have been)(?! \w+ed\b)|whether|unsure|unclear"
-    r"|uncertain|guess|(?<!no )(?<!without )(?<!without a )doubt(?:ful)?|mistaken(?:ly)?|wrongly|misconception|myth"
-    r"|candidates?|one option|(?:at|I) first|choose between"
-    r"|used to be|(?:some|many|people|others|you) (?:\w+ )?(?:say|said|think|believe|assume|claim)",
-    "可能|也[许許]|或[许許]|大概|是否|不一定|[说說]不定|有人[说說认認]|以[为為]",
+    r"maybe|perhaps|possibl[ye]|(?:an?|one) (?:possibility|option)|might|whether|unsure|unclear|uncertain|unverified"
+    r"|(?:may|could) (?:\w+ )?(?:be|have been)(?! \w+ed\b)|guess|(?<!no )(?<!without )(?<!without a )doubt(?:ful)?"
+    r"|mistaken(?:ly)?|wrongly|misconception|myth|allegedly|supposedly|suppose|tempt(?:ed|ing)|partly"
+    r"|candidates?|confuse|among the options|(?:either|one) of(?! (?:the|my|y?our|his|her|its|their)\b)"
+    r"|(?:at|I) first|(?:choose|torn|toss-up) between"
+    r"|used to (?:be|think)|I thought|I wish|(?:love|like) to say"
+    r"|(?:some|many|people|others|you) (?:\w+ )?(?:say|said|think|believe|assume|claim)",
+    "可能|也[许許]|或[许許]|大概|好像|似乎|看似|估[计計]|我猜|[据據][说說]|是否|不一定|[说說]不定|人[说說认認]|以[为為]",
 )
-_WRONG = _words("wrong|incorrect|false|untrue|mistaken|mistake|ruled out", "[错錯]|不[对對]|不正[确確]")
+_WRONG = _words(
+    "wrong|incorrect|false|untrue|mistaken|mistake|unlikely|ruled out|excluded|eliminated|trap|distractor"
+    "|too (?:high|low)",
+    "(?<![不没沒发發])[错錯](?![过過])|不[对對]|不正[确確]|不成立|排除|[无無][关關]|[❌✗✘]",
+)
 _VERB = r"(?:is|are|was|were|would|will|can|could|does|do|did|has|have|seems?)"
 _OR = _words(
     r"or(?! (?:so|less|more|fewer|later|earlier|older|over|under|above|below)\b)|versus|vs", "或者?|[还還]是|要[么麼]"
 )
 # What may stand between a subject and its verb: "Paris, however, is not", "Paris is big but is not".
-_ASIDE = rf"(?: \([^()]{{1,30}}\)|, (?:however|though|sadly),| is [a-z ]{{1,30}}?,? but)?{_QUOTES}"
+_ASIDE = (
+    r"(?: \([^()]{1,30}\)|, [a-z' ]{1,40},| is [a-z ]{1,30}?,? but| is [a-z ]{1,30}\"| itself| (?:in|of) [a-z]+)?"
+    + _QUOTES
+)
+_HAN_ASIDE = r"[^\W是\da-z]{0,6}?"
+_ADVERBS = r"(?: \w+ly,?| by){0,3}"
 _ITEM = r"[^,，、.;:!?。\n]{1,30}"
 
 _SENTENCE_BREAK = _rule(_FULL_STOP)
+_INTERJECTION = _rule(r"(?<=not|n't), [a-z ]{1,20},")
+_CONCESSION = _rule(_words("although|though|while|whereas|despite", "[虽雖]然|[尽儘]管"))
+_CONCEDED = _rule(rf"\A ?{_CONCESSION.pattern}[^,，]*+[,，]")
 _TURN = _rule(_words("(?<!anything )but|however", "但|而是|不[过過]"))
 # "Not after 30 days" and "no more than 30 days" both give the 30 days.
 _CLAUSE_BREAK = _rule(
@@ -74,25 +91,32 @@ _CLAUSE_BREAK = _rule(
     )
 )
 _NEGATION = _rule(_NOT)
-_DENIAL_BEFORE = _rule(rf"{_NOT}(?:[- \"'(]*+{_FILLER})*+[- \"'(]*+\Z|{_WRONG} (?:answer|option|choice)(?: is|:) \Z")
+_DENIAL_BEFORE = _rule(
+    rf"{_NOT}(?:[- \"'(]*+{_FILLER})*+[- \"'(]*+\Z|{_WRONG} (?:answer|option|choice)(?: is|:) \Z|(?:~~|≠|!=) ?\Z"
+)
 _DENIAL_AFTER = _rule(
-    rf"{_QUOTES}(?:[-:：,，—] ?)?{_WRONG}(?! [a-z])|{_ASIDE}(?:{_VERB} (?:be )?(?:\w+ly |also |the |an? (?:common )?)?"
-    rf"|是|肯定|一定){_WRONG}"
-    rf"|{_ASIDE}{_VERB}(?: \w+ly)?(?: ?not|n?'t| never| no longer) (?:be )?(?:the|it|my|correct|right|true)\b"
-    rf"|{_QUOTES}(?:[并並也绝絕]?不是|[并並]非)|{_QUOTES}[?？] ?(?:no\b|not\b|不)"
+    rf"{_QUOTES}(?:[-:：,，—] ?)?{_WRONG}(?! [a-z])"
+    rf"|{_ASIDE}(?:{_VERB} (?:be )?(?:\w+ly |often |also )?(?:the |an? (?:common )?)?"
+    rf"|(?![a-z]){_HAN_ASIDE}是?(?![a-z])){_WRONG}"
+    rf"|{_ASIDE}{_VERB}{_ADVERBS}(?: ?not|n?'t| never| no longer) (?:be )?(?:the|it|my|correct|right|true)\b"
+    rf"|{_QUOTES}{_HAN_ASIDE}(?:不是|[并並绝絕]非|[从從][未没沒])"
+    rf"|{_QUOTES}(?:[?？] ?(?:no\b|not\b|不)|(?::|-|\.\.\.) (?:not?(?![\w ])|not the\b))"
 )
 _NEGATION_AFTER = _rule(
-    rf"(?! ?\()(?:{_ASIDE}{_VERB}(?: \w+ly)? ?|{_QUOTES})(?:"
-    rf"(?!no\b|except|unlike|rather|instead|less|lack|fail|unable){_NOT}|n?'t)"
+    rf"(?! ?\()(?:{_ASIDE}{_VERB}{_ADVERBS}(?: ?n[o']t|'t| (?:never|neither|hardly|far from|no(?! doubt)))"
+    rf"|{_QUOTES}(?:not|[a-z]+n't|cannot|never|(?=[不没沒非未唔]){_NOT}))(?![a-z]| only| just)"
 )
 _HEDGE_BEFORE = _rule(rf"{_HEDGE}|(?:\bif\b(?! you\b)|如果)[^,，]*+\Z")
-_HEDGE_AFTER = _rule(rf"{_QUOTES}[,，]? ?(?:{_VERB} |but |though |both |I |都?有|都)*+{_HEDGE}")
+_HEDGE_AFTER = _rule(
+    rf"{_QUOTES}[,，]? ?(?:{_VERB} (?!be\b)|but |though |both |I |都?有|都|[和与與]\w{{1,8}}?都)*+{_HEDGE}"
+)
 _QUESTION = _rule(r"[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
 _OR_BEFORE = _rule(rf"(?:{_OR}|\beither|\w ?/)(?:{_QUOTES}{_FILLER})*+{_QUOTES}\Z")
-_OR_AFTER = _rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.]? ?{_OR}|/ ?[^\W\d]| ?and \w+ are both)")
+_OR_AFTER = _rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.—]? ?{_OR}|/ ?[^\W\d]| ?and \w+ are both)")
 # An operand, a bound or one end of a range.
 _SUM_BEFORE = _rule(
-    r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer) than) ?\Z"
+    r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer|greater|higher|lower) than"
+    r"|(?<!不)[大小多少][于於]) ?\Z"
 )
 _SUM_AFTER = _rule(r" ?(?:[+×÷*x]|/ |- |plus|minus|times|divided by) ?\d")
 _RANGE_BEFORE = _rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")
@@ -101,24 +125,30 @@ _RANGE_AFTER = _rule(r"(?: ?[-~到至] ?| to )[^\w ]?\d{1,3}(?![\d-])")
 _GIVES_UP = _rule(
     r"\b(?:I|we)(?: really| honestly| just)?"
     r"(?: cannot| can't| can not| couldn't| do not| don't| am unable to|'m unable to)"
-    r"(?: really)? (?:tell(?! you)|know|say|decide|determine|confirm|be (?:sure|certain))\b"
+    r"(?: really)? (?:tell(?! you)|know|say|decide|determine|confirm|verify|answer(?! for)|be (?:sure|certain))\b"
+    r"|\bI (?:(?:could|may|might) be wrong|have no (?:data|information))|\bnone of the above\b"
     r"|(?:\bI'm |\bI am |(?<![\w'] ))(?:not (?:\w+ )?(?:sure|certain)|unsure|(?:cannot|can't) (?:tell|say))\b"
     r"|\b(?:hard|impossible) to (?:tell|say|know)\b|\bno idea\b"
-    r"|我也?不(?:知道|清楚)|不[太能]?[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|[难難][说說]"
+    r"|我也?不(?:知道|清楚)|不[太能]?[确確]定(?!性)|[无無]法(?:判[断斷]|[确確][定认認]|回答)|[难難][说說]|[记記]不清"
 )
 _TAKES_BACK = _rule(
-    r"(?<![\w'] )\b(?:(?:no|oh|but),? wait|wait[,.!]|actually,? no|no,? actually|correction:|scratch that|just kidding"
-    r"|on second thought|sorry,? I meant?|I meant|(?:(?:but |actually,? )?(?:that|this)(?: is|'s| was)|I was) "
-    r"(?:wrong|incorrect|false|not (?:true|right|correct)))|\bbut (?:it is|it's) (?:actually|really|not[.!])"
-    r"|(?<!\w)(?:不[对對]|等等)[,，。]|更正[:：]|我[说說][错錯]了"
+    r"(?<![\w'] )\b(?:(?:no|oh|but),? wait|wait[,.!]|actually,? (?:no|it is|it's)|no,(?= \w+\.?$)|no,? actually"
+    r"|correction:|oops|alternatively|it (?:could|might|may) also be"
+    r"|my (?:mistake|bad)|scratch that|just kidding|on second thought|sorry,? I meant?|I meant"
+    r"|(?<!^; )(?:(?:but |actually,? )?(?:that|this)(?: is|'s| was)|I was) "
+    r"(?:wrong|incorrect|false|not (?:true|right|correct)))"
+    r"|\bbut (?:(?:it is |it's |is )?(?:actually|really)|(?:it is not|it's not|it isn't|I can't)[.!])"
+    r"|(?<!\w)(?:[哦噢啊]?不[对對]?|等等)[,，。]|更正[:：]|我[说說][错錯]了"
+    r"|(?<![\w;])但?(?:其[实實]|[现現]在|也可能)是|[实實][则則]"
 )
 _ANSWER_FOLLOWS = _rule(
     r"(?<!wrong )(?<!incorrect )(?<!your )(?<!possible )(?<!another )(?<!common )(?<!is the )(?<!'s the )"
+    r"(?<!this )(?<!that )"
     r"\b(?:answers?|correct (?:option|choice)s?)"
-    r"(?: ?[:：]| (?:is|are|would be)\b"
-    r"(?! based| from| easy| simple| clear| below):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
+    r"(?:\"? ?[:：]| (?:is|are|would be)\b"
+    r"(?! based| from| easy| simple| clear| well| below):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
 )
-_ANSWER_ENDS = _rule(rf"{_FULL_STOP}(?! ?(?:[-•] |\(?[A-J][.)]))|\}}|\Z")
+_ANSWER_ENDS = _rule(rf"{_FULL_STOP}(?! ?(?:[-•] |\(?[A-J][.)]))|\}}|\", ?\"\w+\":|(?<=\w) because |\Z")
 
 
 def stance_at(text: str, span: Span) -> Stance:
@@ -128,15 +158,19 @@ def stance_at(text: str, span: Span) -> Stance:
 
 @functools.lru_cache(maxsize=256)
 def _stance(before: str, mention: str, after: str) -> Stance:
-    sentence = _TURN.split(_SENTENCE_BREAK.split(before)[-1])[-1]
+    sentence = _TURN.split(_SENTENCE_BREAK.split(_INTERJECTION.sub("", before))[-1])[-1]
+    sentence = _CONCEDED.sub("", sentence)
+    clause = _CLAUSE_BREAK.split(sentence)[-1]
     if _DENIAL_BEFORE.search(sentence[-50:]) or _DENIAL_AFTER.match(after):
         return Stance.DENIED
     if _OR_BEFORE.search(sentence[-30:]) or _OR_AFTER.match(after):
         return Stance.OFFERED
     if _HEDGE_BEFORE.search(sentence) or _HEDGE_AFTER.match(after) or _QUESTION.match(after):
         return Stance.DOUBTED
-    if _NEGATION.search(_CLAUSE_BREAK.split(sentence)[-1]) or _NEGATION_AFTER.match(after):
+    if _NEGATION.search(clause) or _NEGATION_AFTER.match(after):
         return Stance.NEGATED
+    if _CONCESSION.search(clause):
+        return Stance.PASSING
     if re.match(r"\W?\d", mention):
         if _SUM_BEFORE.search(sentence[-30:]) or _SUM_AFTER.match(after):
             return Stance.PASSING

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from scripted import Raw
+from scripted import Raw, completion
 from tool_scripts import calling
 
 SECRETS = ("sk-live-12345abcde", "literal-tenant-77", "inline-key-998877")
@@ -71,6 +71,9 @@ def test_no_part_of_a_key_leaks_through_a_reason_or_an_arguments_name(project, s
         "quoted": f"{long}{key} forbidden {key} {long}",
         "lowered": f"Answer: {key}",
         "shouted": key.upper(),
+        "cut": completion(f"It is {key[:30]}", "length"),
+        "wrapped": f"**{key[:22]}**\n{key[22:]}",
+        "nested": calling(("refund", {"order": {key.lower(): 1}})),
         "argument": calling(("refund", {key: 1})),
         "error": Raw(400, {"error": "x " * 85 + "y" * 100 + f" {key}"}),
     }

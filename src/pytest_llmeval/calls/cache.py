@@ -94,7 +94,7 @@ class Cache:
     def store(self, address: Address, reply: Reply) -> None:
         plain = _as_stored(reply)
         stored = self._secrets.seal(plain)
-        if stored is not plain and self._secrets.found_in(stored):  # in another case, which could not be restored
+        if stored is not plain and self._secrets.found_in(stored):  # cut or re-cased, which could not be restored
             self.forget(address)
             return
         key = address.key

@@ -15,6 +15,7 @@ _MASK = re.compile(r"\[secret:([^\]\s]+)\]")
 # Shorter values would blank out ordinary words, and guard nothing.
 _SHORTEST = 6
 _SHORTEST_IN_ANY_CASE = 12
+_PIECE = 10  # letters and digits of a key that nothing else would hold by chance
 _CUT_MARKS = ("…", "...")
 # In a record, the keys under these come from a model or a user, and the values under those are the plugin's own words.
 _FREE_DATA = ("arguments", "result", "vars", "data")
@@ -69,7 +70,8 @@ class Secrets:
         found = self.found_in(data)
         if not found:
             return data
-        return _map_text(data, lambda text: self._masked(text, found, found), self._without_whole)
+        # A key may be one of our own words, which a secret happens to hold, so it is masked for what is in it alone.
+        return _map_text(data, lambda text: self._masked(text, found, found), self.mask)
 
     def found_in(self, data: Any) -> list[str]:
         if not self._names:
@@ -90,9 +92,8 @@ class Secrets:
         lowered = text.lower()
         found = []
         for value in self._names:
-            forms = {value, json.dumps(value, ensure_ascii=False)[1:-1]}
-            is_long = len(value) >= _SHORTEST_IN_ANY_CASE
-            if any(form.lower() in lowered if is_long else form in text for form in forms):
+            exact, in_any_case = _signs_of(value)
+            if any(sign in text for sign in exact) or any(sign in lowered for sign in in_any_case):
                 found.append(value)
         return found
 
@@ -111,6 +112,21 @@ class Secrets:
                     last = end
             text = "".join([*pieces, text[last:]])
         return text
+
+
+@functools.cache
+def _signs_of(secret: str) -> tuple[set[str], set[str]]:
+    """The texts that give a secret away: as they are, and in any case. A reply may hold only half of a key."""
+    whole = {secret, json.dumps(secret, ensure_ascii=False)[1:-1]}
+    if len(secret) < _SHORTEST_IN_ANY_CASE and not _looks_random(secret):
+        return whole, set()
+    pieces = (secret[start : start + _PIECE] for start in range(0, len(secret) - _PIECE + 1, _PIECE // 2))
+    telling = {piece for piece in pieces if piece.isalnum() and _looks_random(piece)}
+    return set(), {sign.lower() for sign in whole | telling}
+
+
+def _looks_random(text: str) -> bool:
+    return len(text) >= 8 and any(map(str.isdigit, text)) and any(map(str.isalpha, text))
 
 
 def _parts_of(secret: str, text: str) -> Iterator[tuple[int, int]]:
@@ -136,8 +152,7 @@ def _looks_cut_from_a_key(text: str, start: int, end: int) -> bool:
     """Without the whole secret in sight, a word that it happens to hold is just a word."""
     if text.startswith(_CUT_MARKS, end) or text.endswith(_CUT_MARKS, 0, start):
         return True
-    part = text[start:end]
-    return len(part) >= 8 and any(map(str.isdigit, part)) and any(map(str.isalpha, part))
+    return _looks_random(text[start:end])
 
 
 def _map_text(value: Any, change: Callable[[str], str], change_key: Callable[[str], str], is_free: bool = False) -> Any:

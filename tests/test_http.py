@@ -160,6 +160,27 @@ def test_a_stream_ends_at_its_last_event_though_it_stays_open(run, endpoint, kin
     assert turn_of(run("--llm-timeout=20", "--llm-retries=0", **settings).record)["reply"] == "你好 there"
 
 
+def test_half_a_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpoint):
+    endings = [
+        'data: {"choices": [{"delta": {}, "finish_reason": "content_filter"}]}',
+        'data: {"choices": [{"delta": {}, "error": {"code": 502}}]}',
+        'data: {"candidates": [{"finishReason": "SAFETY"}]}',
+        'event: message_delta\ndata: {"delta": {"stop_reason": "refusal"}}',
+        'data: {"type": "response.failed"}',
+        'data: {"type": "RUN_ERROR"}',
+        "event: Error\ndata: boom",
+        '{"error": {"message": "boom"}}',
+    ]
+    whole = 'data: {"type": "tool_error"}\n\ndata: {"choices": [{"finish_reason": "stop"}]}'
+    endpoint.answer = lambda call: (
+        200,
+        "text/event-stream",
+        f'data: {{"answer": "Yes"}}\n\n{call.body["message"]}\n\n',
+    )
+    result = run(cases=[{"prompt": ending, "expect": {"keywords": ["Yes"]}} for ending in (*endings, whole)])
+    assert [record["outcome"] for record in result.records] == ["ERROR"] * len(endings) + ["PASS"]
+
+
 def test_it_shares_the_retries_and_hides_its_token(run, endpoint, monkeypatch):
     monkeypatch.setenv("BOT_TOKEN", "tok-12345678")
     endpoint.answer = lambda call: {"answer": call.headers["Authorization"]} if endpoint.calls[1:] else (503, SSE, "")

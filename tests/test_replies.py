@@ -29,10 +29,12 @@ def test_half_a_reply_is_an_error_however_its_ending_is_spelled(project, server)
     reasons = [
         *("content_filter: PROHIBITED_CONTENT", "content-filter", "SAFETY", "ERROR_TOXIC", "refusal", "SPII"),
         *("MALFORMED_RESPONSE", "function_call_filter: MALFORMED_FUNCTION_CALL", "ERROR", "abort", "model_error"),
+        *("content_policy_violation", "USER_CANCEL", "failure"),
     ]
     responses = {f"r{index}": completion(HALF, reason) for index, reason in enumerate(reasons)}
     responses["in-choice"] = with_choice(error={"code": 502, "message": "upstream died"})
     responses["in-choice-text"] = with_choice(finish_reason="stop", error="upstream died")
+    responses["in-message"] = completion(HALF, None, error={"message": "upstream died"})
     responses["beside-choices"] = Raw(200, {**completion(HALF).body, "error": {"message": "upstream died"}})
     responses["native"] = with_choice(finish_reason="stop", native_finish_reason="MALFORMED_FUNCTION_CALL")
     result, records = run_each(project, server, responses)

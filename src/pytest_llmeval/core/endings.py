@@ -23,13 +23,13 @@ _REASONS = {
     Ending.CUT_OFF: "length max_tokens max_output_tokens model_length model_context_window_exceeded "
     "compaction pause_turn continuation",
     Ending.FILTERED: "refusal sensitive language other spii escalation no_image image_other",
-    Ending.BROKEN: "abort aborted cancelled canceled failed timeout insufficient_system_resource "
+    Ending.BROKEN: "abort aborted timeout timed_out insufficient_system_resource "
     "too_many_tool_calls unexpected_tool_call missing_thought_signature",
 }
 _ENDINGS = {reason.replace("_", ""): ending for ending, reasons in _REASONS.items() for reason in reasons.split()}
 # These tell wherever they stand, as in "content_filter: PROHIBITED_CONTENT" or "MALFORMED_RESPONSE".
-_FILTER_WORDS = re.compile("filter|safety|block|prohibited|recitation|guardrail|moderation|toxic")
-_FAILURE_WORDS = re.compile("malformed|error")
+_FILTER_WORDS = re.compile("filter|safety|block|prohibited|recitation|guardrail|moderation|toxic|censor|policy")
+_FAILURE_WORDS = re.compile("malformed|error|fail|cancel")
 
 
 def ending_of(finish_reason: str | None) -> Ending:

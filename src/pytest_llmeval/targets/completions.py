@@ -78,7 +78,7 @@ def read_completion(completion: Any, cost: float | None) -> Reply:
         if _says_something(completion.get("error")):
             raise reported_error(completion["error"])
         choice = completion["choices"][0]
-        error = _field(choice, "error")
+        error = _field(choice, "error") or _field(choice.get("message") or {}, "error")
         if _says_something(error):
             raise reported_error(error, partial=_reply(completion, cost) if choice.get("message") else None)
         return _reply(completion, cost)

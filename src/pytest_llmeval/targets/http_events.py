@@ -32,6 +32,8 @@ class EventParser:
             self._name = value.strip()
         elif field == "data":
             self._data.append(value.removeprefix(" "))
+        elif line.startswith('{"error"'):  # a server that fails may write its error with no field's name
+            return ServerEvent("error", line)
         elif not line and (self._name or self._data):
             event = ServerEvent(self._name or "message", "\n".join(self._data) if self._data else None)
             self._name, self._data = "", []

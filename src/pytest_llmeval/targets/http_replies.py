@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..core.endings import Ending, ending_of
 from ..core.errors import CallError, SetupError
 from ..core.messages import Reply, ToolCall
 from ..core.text import shorten
@@ -22,6 +23,8 @@ FORMATS = ("json", "text", "sse", "ndjson")
 _PATHS = ("reply", "context", "sources", "tool_calls", "conversation_id", "done")
 _TEXT_EVENTS = ("message", "token", "delta", "chunk", "text")  # with no `reply`, these hold it
 _STARTS_AS_EVENTS = re.compile(r"(?:(?:data|event|id|retry|):[^\r\n]*+(?:\r\n|\r|\n))++[\r\n]")
+_ERROR_NAME = re.compile(r"(?i)((run|stream|server|response|message)[._-]?)?(error|failed)")
+_FINISH_FIELDS = ("finish_reason", "finishReason", "native_finish_reason", "stop_reason", "stopReason")
 _DATA_LINE = re.compile(r"(?:^|[\r\n])(?:data|event):")
 
 
@@ -194,7 +197,7 @@ class ReplyReader:
         return "".join(pieces)
 
     def _with_details(self, reply: Reply, events: list[_Event]) -> Reply:
-        details: dict[str, Any] = {}
+        details: dict[str, Any] = {"finish_reason": next(_bad_endings(events), None)}
         for name in ("context", "sources"):
             if name in self._paths:
                 details[name] = tuple(dict.fromkeys(map(_as_text, self._paths[name].items_in(events))))
@@ -263,7 +266,24 @@ def _is_last(sent: ServerEvent) -> bool:
 
 
 def _is_error(event: _Event) -> bool:
-    if event.name == "error":
+    data = event.data if isinstance(event.data, dict) else {}
+    if any(_ERROR_NAME.fullmatch(str(name)) for name in (event.name, data.get("type"), data.get("event"))):
         return True
-    data = event.data
-    return isinstance(data, dict) and bool(data.get("error") or "error" in (data.get("type"), data.get("event")))
+    return any(part.get("error") for part in _parts_of(event))
+
+
+def _bad_endings(events: list[_Event]) -> Iterator[str]:
+    """A bot may pass on its provider's word that the reply was filtered or broke off."""
+    for event in events:
+        for part, field in itertools.product(_parts_of(event), _FINISH_FIELDS):
+            reason = part.get(field)
+            if isinstance(reason, str) and ending_of(reason) in (Ending.FILTERED, Ending.BROKEN):
+                yield reason
+
+
+def _parts_of(event: _Event) -> list[dict[str, Any]]:
+    """Where OpenAI's, Gemini's and Anthropic's formats say how a reply ended."""
+    if not isinstance(event.data, dict):
+        return []
+    nested = [part for name in ("choices", "candidates", "delta") for part in as_list(event.data.get(name) or [])]
+    return [event.data, *(part for part in nested if isinstance(part, dict))]

@@ -83,6 +83,15 @@ def test_cached_turns_are_typed_again_before_a_new_one(run):
     assert turn_of(result.record)["reply"] == "You first asked: ferry"
 
 
+def test_a_simulated_user_holds_one_chat_with_the_page(run, server):
+    server.in_turn("ferry", "My first question?", "[END]")
+    case = {"user": {"goal": "Learn about the ferry."}, "overall": {"keywords": ["Central", "You first asked: ferry"]}}
+    result = run([case], "--llm-user=direct:player")
+    assert result.record["outcome"] == "PASS", result.text
+    assert said(result.records) == [FERRY.format("its default"), "You first asked: ferry"]
+    assert "Tsim Sha Tsui" in server.prompts[1]
+
+
 def test_one_login_serves_parallel_chats_which_keep_their_own_texts(project, bot, run):
     bot.password = "demo"
     assert "the page asks for a login. Run: llmeval login bot" in run([{"prompt": "ferry"}]).record["reason"]

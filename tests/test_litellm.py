@@ -4,6 +4,7 @@ import json
 
 from project import turn_of
 from scripted import Raw, completion
+from tool_scripts import NAMES, TOOLS, write_suite
 
 # Each fails when litellm moves a part that targets/litellm_internals.py uses.
 INTERNALS = """
@@ -84,3 +85,36 @@ def test_other_providers_and_private_parts(project, server):
     assert "MALFORMED_RESPONSE" in records["malformed"]["reason"]
     assert turn_of(records["ollama"])["cut_off"]
     assert [kind for name, kind in result.junit_kinds.items() if name.startswith("test_")] == ["passed"] * 4
+
+
+def anthropic(reason, *blocks):
+    message = {"id": "scripted", "type": "message", "role": "assistant", "model": "claude-haiku-4-5"}
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    return Raw(200, {**message, "content": list(blocks), "stop_reason": reason, "usage": usage})
+
+
+def test_mocks_go_back_to_anthropic_in_its_own_form(project, server):
+    uses = [
+        {"type": "tool_use", "id": "toolu_1", "name": "lookup_order", "input": {"order": "A100"}},
+        {"type": "tool_use", "id": "toolu_2", "name": "refund", "input": {"id": 1234567890123456789}},
+    ]
+    server.in_turn(anthropic("tool_use", *uses), anthropic("end_turn", {"type": "text", "text": "It is 40."}))
+    target = {"type": "litellm", "model": "anthropic/claude-haiku-4-5", "base_url": server.url, "api_key": "key"}
+    calls = ["lookup_order", {"name": "refund", "arguments": {"id": 1234567890123456789}}]
+    mocks = {"lookup_order": {"returns": {"total": 40}}, "refund": {"error": "no such order"}}
+    case = {"prompt": "Go.", "expect": {"tool_calls": calls, "number": 40}}
+    write_suite(project, [case], tools=TOOLS, mocks=mocks, targets={"claude": target})
+
+    result = project.run(model="claude", subprocess=True)
+
+    assert result.record["outcome"] == "PASS", result.text
+    sent = server.calls[1]
+    assert [tool["name"] for tool in sent.body["tools"] if "input_schema" in tool] == list(NAMES)
+    assert [message["role"] for message in sent.messages] == ["user", "assistant", "user"]
+    assert sent.messages[1]["content"] == uses
+    assert sent.messages[2]["content"] == [
+        {"type": "tool_result", "tool_use_id": "toolu_1", "content": '{"total": 40}'},
+        {"type": "tool_result", "tool_use_id": "toolu_2", "content": "Error: no such order"},
+    ]
+    shown = result.junit.find(".//property[@name='tool_calls']").get("value")
+    assert [line.partition("(")[0] for line in shown.splitlines()] == ["1. lookup_order", "2. refund"]

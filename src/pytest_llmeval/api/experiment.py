@@ -21,6 +21,8 @@ from .llm import LLM
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Experiment(Scores):
+    """The result of `run_experiment`: its scores and each prediction."""
+
     predictions: dict[str, str | None]  # by example id
     description: str | None  # what i3 trained
 

@@ -7,6 +7,8 @@ from typing import Protocol
 
 
 class Budget(Protocol):
+    """The calls and the money that a run may still spend."""
+
     def reserve(self) -> str | None:
         """Takes one call from the budget, or says why there is none left."""
 

@@ -22,6 +22,8 @@ _RAW_LENGTH = 600
 
 
 class ModelJudge:
+    """One or more language models that grade replies."""
+
     def __init__(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path, caller: Caller) -> None:
         """`caller` is the run's own, for calls that belong to no one case."""
         self.targets = targets

@@ -12,6 +12,8 @@ from ..core.text import quoted
 
 
 class Control(NamedTuple):
+    """A question with a known verdict, which shows whether a judge can judge."""
+
     prompt: str
     reply: str
     criterion: str

@@ -35,6 +35,8 @@ _OPTIONAL = ("prompt", "context", "reference")
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """What a judge is asked about one reply."""
+
     text: str
     template: str
     by_bots: tuple[str, ...]  # the parts that a model under test wrote or fetched

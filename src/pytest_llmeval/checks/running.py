@@ -14,6 +14,8 @@ from ..core.records import CheckRecord, Outcome
 
 @dataclass(frozen=True, slots=True)
 class BoundCheck:
+    """A check with its settings applied, ready for a reply."""
+
     name: str
     check: Check
     asks_judge: bool = False

@@ -39,11 +39,15 @@ class PromptDesign(abc.ABC):
 
 
 class Basic(PromptDesign):
+    """The prompt design that shows the task and the labelled examples."""
+
     async def opening(self, lesson: Lesson) -> Parts:
         return (lesson.prompts.of_task("prompt"), *lesson.examples)
 
 
 class BasicWithContext(PromptDesign):
+    """The basic design, with the user's own description of the domain."""
+
     def prepare(self, settings: Settings, prompts: Prompts, problems: Sequence[Problem]) -> list[str]:
         self._context = prompts.optional("context_prompt")
         path = shown_path(prompts.path("context_prompt"))

@@ -15,6 +15,8 @@ Parts = tuple[str | Image, ...]
 
 @dataclass(frozen=True)
 class Example:
+    """One thing to classify, with its true label."""
+
     id: str  # unique and stable. It is never sent
     label: str
     content: str | Path  # a text, or an image file
@@ -39,5 +41,7 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """The label that a model gave an example."""
+
     label: str | None
     trouble: str = ""  # why there is no label

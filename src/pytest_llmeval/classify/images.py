@@ -18,6 +18,8 @@ _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@ea
 
 
 class ImageTask(Task):
+    """Classification of the images in a folder."""
+
     name = "image_classification"
 
     @property

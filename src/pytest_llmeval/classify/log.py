@@ -65,6 +65,8 @@ def _sections(trial: Trial, usage: Usage, verdict: str) -> Iterator[tuple[str, s
 def _predictions(trial: Trial) -> Iterator[str]:
     for example in trial.plan.tested:
         answer = trial.answers.get(example.id)
-        said = "not answered" if answer is None else answer.trouble or f"predicted {answer.label}"
-        mark = "" if answer is None else "right " if answer.label == example.label else "WRONG "
+        said, mark = "not answered", ""
+        if answer is not None:
+            said = answer.trouble or f"predicted {answer.label}"
+            mark = "right " if answer.label == example.label else "WRONG "
         yield " ".join(f"{mark}{example.id}: expected {example.label}, {said}".split())

@@ -14,6 +14,8 @@ from ..core.places import shown_path
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
+    """What an experiment's file sets: its data, and how the examples are chosen."""
+
     folder: Path  # of the file that holds them
     base_data_path: Path
     data: Path | None = None

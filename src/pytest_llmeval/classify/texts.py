@@ -25,6 +25,8 @@ _HEADERS = {
 
 
 class TextTask(Task):
+    """Classification of the texts in a table."""
+
     name = "text_classification"
 
     def examples(self) -> Iterator[Example]:

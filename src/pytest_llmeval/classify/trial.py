@@ -30,6 +30,8 @@ class Call:
 
 
 class Trial:
+    """One prompt design, tried on one model."""
+
     def __init__(
         self, plan: Plan, strategy: str, caller: Caller, target: TargetSpec, *, mode: str | None, concurrency: int
     ) -> None:

@@ -59,6 +59,8 @@ def _next_command() -> str:
 
 
 class _Bench:
+    """Runs one file's experiments outside pytest, and prints what comes."""
+
     def __init__(self, path: Path, services: Services) -> None:
         self._path, self._services = path, services
         self._warned: set[str] = set()

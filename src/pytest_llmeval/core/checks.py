@@ -16,6 +16,8 @@ from .targets import Caller, TargetSpec
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """What a check decided about a reply, and why."""
+
     passed: bool
     reason: str = ""
     score: float | None = None
@@ -49,6 +51,8 @@ Check = Callable[[Exchange], Verdict | Awaitable[Verdict]]
 
 
 class Judge(Protocol):
+    """Whatever decides the checks that need a judgement, such as a rubric."""
+
     @property
     def targets(self) -> Sequence[TargetSpec]: ...
 

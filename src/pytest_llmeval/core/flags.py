@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 
 class _Kind(NamedTuple):
+    """A kind of flag value: how it is described, read and validated."""
+
     words: str
     parse: Callable[[str], Any]
     is_valid: Callable[[Any], bool]

@@ -10,6 +10,8 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """A spot in one of the user's files, for a message to name."""
+
     path: Path
     sheet: str | None = None
     row: int | None = None  # as a spreadsheet program numbers it

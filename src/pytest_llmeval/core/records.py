@@ -19,6 +19,8 @@ _N = TypeVar("_N", int, float)
 
 
 class Outcome(enum.StrEnum):
+    """How a case, a sample or a check ended."""
+
     PASS = "PASS"
     FAIL = "FAIL"
     ERROR = "ERROR"
@@ -75,6 +77,8 @@ RULES = "rules_held"
 
 @dataclass
 class CheckRecord:
+    """What one check said of one reply."""
+
     name: str
     outcome: Outcome
     reason: str
@@ -84,6 +88,8 @@ class CheckRecord:
 
 @dataclass(kw_only=True)
 class TurnRecord:
+    """One prompt, its reply, and the checks on it."""
+
     prompt: str
     context: str | None = None
     images: list[str] = field(default_factory=list)
@@ -115,6 +121,8 @@ class TurnRecord:
 
 @dataclass
 class Sample:
+    """One try at a case, with all of its turns."""
+
     turns: list[TurnRecord] = field(default_factory=list)
     examples: dict[str, bool] = field(default_factory=dict)  # of a classification: right or wrong, by id
     reviewed: Outcome | None = field(default=None, kw_only=True)  # a person's verdict on these very replies
@@ -151,6 +159,8 @@ class Review:
 
 @dataclass(kw_only=True)
 class Record:
+    """All that happened to one item: one line of results.jsonl."""
+
     nodeid: str = ""
     kind: str = "case"  # or "classification", or "python"
     suite: str = ""  # the file, relative to pytest's rootdir

@@ -24,6 +24,8 @@ CHECKS: Schema = {"$ref": "#/$defs/checks"}
 
 @dataclass(frozen=True, slots=True)
 class Vocabulary:
+    """The checks and the target types that a suite may name."""
+
     checks: Mapping[str, CheckType]
     targets: Mapping[str, TargetType]
 

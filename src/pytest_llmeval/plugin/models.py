@@ -73,7 +73,8 @@ def escaped(name: str) -> str:
 def label_of(item: pytest.Item, target: TargetSpec | None) -> str:
     """The model's name in the results. Other parameters and the variant join it, so that no two items share a cell."""
     chosen = parameter_of(item)
-    name = chosen.name if isinstance(chosen, TargetSpec) else target.name if target else ""
+    named = chosen if isinstance(chosen, TargetSpec) else target
+    name = named.name if named else ""
     if item.path.suffix == ".py" and (chosen is None or isinstance(chosen, TargetSpec)):
         return name
     parts = internals.id_parts(item)

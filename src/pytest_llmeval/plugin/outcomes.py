@@ -11,6 +11,7 @@ from ..core.records import Outcome, Record
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
 from ..reports.story import labelled, story
+from ..reports.trajectory import trajectory
 from ..results.gates import Gates
 from ..results.run import Change
 from . import internals
@@ -158,6 +159,8 @@ def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport
     if not report.failed and record.reply is not None:
         checks = [f"{c.outcome} {c.name}: {c.reason}" for turn in record.shown_sample.turns for c in turn.checks]
         values |= {"prompt": record.prompt, "reply": record.reply, "checks": "\n".join(checks)}
+        if calls := [line for turn in record.shown_sample.turns for line in trajectory(turn)]:
+            values["tool_calls"] = "\n".join(calls)
     if record.review:
         values["review"] = record.review.in_words
     if loops := [turn.reprompt["summary"] for turn in record.turns() if turn.reprompt]:

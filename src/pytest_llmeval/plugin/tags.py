@@ -11,6 +11,8 @@ _ACTIVE = {"asyncio", "anyio", "trio", "tryfirst", "trylast", "forked", "only_br
 
 
 class Tags:
+    """The pytest marks that stand for the cases' tags."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._marks: dict[str, pytest.MarkDecorator] = {}

@@ -30,7 +30,9 @@ def cost(usage: Usage) -> str:
         return "-"
     if usage.cost is None:
         return UNKNOWN
-    return f"${usage.cost:.6f}" if 0 < usage.cost < 0.01 else f"${usage.cost:,.4f}" if usage.cost else "$0"
+    if not usage.cost:
+        return "$0"
+    return f"${usage.cost:.6f}" if 0 < usage.cost < 0.01 else f"${usage.cost:,.4f}"
 
 
 def model_table(run: RunResults) -> list[list[str]]:

@@ -14,6 +14,8 @@ DetectorSpec = str | Mapping[str, Any] | Callable[..., Any]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RepromptingConfig:
+    """When a reprompting loop stops, and what it gives back."""
+
     max_iterations: int = 2  # the first call included
     latency_limit_ms: float | None = None
     return_telemetry: bool = False

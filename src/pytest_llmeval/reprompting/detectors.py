@@ -23,6 +23,8 @@ ADHERENCE = "instruction_adherence"
 
 
 class Detector(Protocol):
+    """Finds what a reply did well or badly, in terms that a corrective prompt can use."""
+
     async def __call__(self, exchange: Exchange) -> list[Finding]: ...
 
 

@@ -35,6 +35,8 @@ def residual_error(findings: Sequence[Finding]) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Iteration:
+    """One round of a reprompting loop: the prompt, the reply, and what was found in it."""
+
     prompt: str
     reply: Reply
     findings: Sequence[Finding]

@@ -25,6 +25,8 @@ Ask = Callable[[str, int], Awaitable[Reply]]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RepromptLoop:
+    """Asks, detects faults and asks for a correction, until a reply is good or a limit is reached."""
+
     detectors: Sequence[Detector]
     config: RepromptingConfig
     instructions: Sequence[str] = ()

@@ -13,6 +13,8 @@ from .findings import Finding, Iteration
 
 
 class StopReason(enum.StrEnum):
+    """Why a reprompting loop ended."""
+
     ADHERED = "all_instructions_adhered"
     MAX_ITERATIONS = "max_iterations_reached"
     LATENCY = "latency_limit_exceeded"

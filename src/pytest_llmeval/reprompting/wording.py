@@ -41,8 +41,12 @@ def _count(noun: str) -> Callable[[Any], str]:
         low, high = limits.get("min", 0), limits.get("max")
         if high is None:
             amount = f"at least {low}"
+        elif low == high:
+            amount = f"exactly {low}"
+        elif low:
+            amount = f"{low} to {high}"
         else:
-            amount = f"exactly {low}" if low == high else f"{low} to {high}" if low else f"at most {high}"
+            amount = f"at most {high}"
         return f"write {amount} {noun}{'' if (high or low) == 1 else 's'}"
 
     return worded

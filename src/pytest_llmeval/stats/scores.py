@@ -20,6 +20,8 @@ NO_LABEL = "(none)"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scores:
+    """How well predicted labels match the true ones."""
+
     labels: list[str]  # empty where answers are no classes, as grids are not
     correct: int
     total: int

@@ -17,6 +17,8 @@ _ROUNDING = 1e-12  # a mean of F1s that is exactly at its threshold may come out
 
 @dataclass(frozen=True, slots=True)
 class Threshold:
+    """The least that one metric must reach, over all labels or for one."""
+
     metric: str
     minimum: float
     label: str | None = None

@@ -19,6 +19,8 @@ _PROBLEMS_SHOWN = 10
 
 
 class Document:
+    """A YAML file that fits its schema, and knows the line of each key."""
+
     def __init__(self, path: Path, schema: Schema) -> None:
         self.path = path
         self.warnings: list[str] = []

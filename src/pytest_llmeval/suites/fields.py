@@ -40,7 +40,9 @@ def reasons(value: Any) -> dict[str, str]:
 
 
 def modes(value: Any) -> dict[str, str]:
-    return dict(value) if isinstance(value, Mapping) else {EVERY_MODEL: value} if value else {}
+    if isinstance(value, Mapping):
+        return dict(value)
+    return {EVERY_MODEL: value} if value else {}
 
 
 def tags(value: Any) -> tuple[str, ...]:

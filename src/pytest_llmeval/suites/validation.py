@@ -25,6 +25,8 @@ _ELSEWHERE = {"tests": "cases", "assert": "expect", "providers": "models", "inpu
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One way in which a value does not fit its schema, and the keys that lead there."""
+
     keys: tuple[str | int, ...]
     message: str
 

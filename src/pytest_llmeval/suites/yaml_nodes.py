@@ -25,6 +25,8 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 @dataclass(slots=True)
 class Node:
+    """A piece of a YAML file, with its text as written and its line."""
+
     value: str | list[Node] | dict[str, Node]
     line: int  # in a mapping, the line of its key
     plain: bool = False  # an unquoted scalar, which may stand for a number, a boolean or nothing

@@ -13,6 +13,8 @@ from ..core.vocabulary import TEXT
 
 
 class ColumnTarget(Target):
+    """Replies that already stand in a column of the sheet."""
+
     accepts = frozenset({"system", "history", "images", "tools"})
 
     def __init__(self, setup: TargetSetup) -> None:

@@ -71,7 +71,11 @@ class RequestTemplate:
             raise CallError(f"the header {name} would hold a line break. Send that value in `body`.")
         options: dict[str, Any] = {"headers": {name: value for name, value in headers.items() if value}}
         if isinstance(self._body, str):
-            fill = escaped if _FORM in self._type else _for_markup(texts) if "xml" in self._type else texts
+            fill = texts
+            if _FORM in self._type:
+                fill = escaped
+            elif "xml" in self._type:
+                fill = _for_markup(texts)
             options["data"] = render(self._body, fill)
         elif _FORM in self._type and isinstance(body, Mapping):
             options["data"] = urlencode({key: _as_text(value) for key, value in body.items()})
@@ -105,7 +109,9 @@ def _filled(template: Any, values: Mapping[str, Any], texts: Mapping[str, Any]) 
 
 
 def _as_text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _for_markup(texts: Mapping[str, str]) -> dict[str, str]:

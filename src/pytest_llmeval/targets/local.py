@@ -10,12 +10,12 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import SetupError, describe_exception, missing_extra
-from ..core.messages import Reply, Request
+from ..core.errors import CallError, SetupError, describe_exception, missing_extra
+from ..core.messages import Reply, Request, ToolCall
 from ..core.targets import Target, TargetSetup, TargetType
 from ..core.text import shorten
 from ..core.vocabulary import TEXT, described
-from . import completions
+from . import completions, tagged_calls
 
 # A small model can ramble until its context is full.
 _MAX_TOKENS = 512
@@ -60,8 +60,28 @@ def _is_whole(snapshot: Path) -> bool:
     )
 
 
+def _is_taught_tagged_calls(weights: Path) -> bool:
+    """A chat template that knows nothing of tools leaves them out without a word."""
+    template = ""
+    if (file := weights / "chat_template.jinja").exists():
+        template = file.read_text(encoding="utf-8")
+    elif (file := weights / "tokenizer_config.json").exists():
+        template = str(json.loads(file.read_bytes()).get("chat_template"))
+    return "tools" in template and tagged_calls.OPENING in template
+
+
+def _text_messages(request: Request) -> list[dict[str, str]]:
+    """mistralrs takes only a role and a text, so calls go back as the model wrote them."""
+    messages = [{"role": "system", "content": request.system}] if request.system else []
+    for message in (*request.history, request.message, *request.steps):
+        messages.append({"role": message.role, "content": tagged_calls.written(message)})
+    return messages
+
+
 class LocalTarget(Target):
-    accepts = frozenset({"system", "history", "params"})
+    """A model in this process's memory, which answers one call at a time."""
+
+    accepts = frozenset({"system", "history", "params", "tools"})
     concurrency = 1
     can_be_cancelled = False
 
@@ -79,21 +99,41 @@ class LocalTarget(Target):
     def _load(self) -> None:
         mistralrs = self._mistralrs = _import_mistralrs()
         quantize = self._setup.settings.get("quantize", "Q8_0")
+        weights = _weights(self._setup.settings["model"], self._setup.folder)
+        self._knows_tools = _is_taught_tagged_calls(Path(weights))
         self._runner = mistralrs.Runner(
-            which=mistralrs.Which.Plain(model_id=_weights(self._setup.settings["model"], self._setup.folder)),
+            which=mistralrs.Which.Plain(model_id=weights),
             in_situ_quant=None if quantize == "none" else quantize,
             token_source="none",
         )
 
-    def _complete(self, request: Request) -> Reply:
+    def _arguments(self, request: Request) -> dict[str, Any]:
         arguments = completions.completion_arguments("default", self._params, request)
+        arguments["messages"] = _text_messages(request)
+        if not arguments.pop("tools", None):
+            return arguments
+        if not self._knows_tools:
+            raise CallError(
+                "this model cannot take tools here: its chat template does not ask for calls in <tool_call> tags. "
+                "Use one that does, such as HuggingFaceTB/SmolLM3-3B, or serve this one and use `direct`."
+            )
+        arguments["tool_schemas"] = [json.dumps(tool) for tool in request.tools]
+        arguments["tool_choice"] = self._mistralrs.ToolChoice.NoTools  # the model sees them; mistralrs reads no call
+        return arguments
+
+    def _complete(self, request: Request) -> Reply:
+        chat = self._mistralrs.ChatCompletionRequest(**self._arguments(request))
         with self._busy:
-            response = self._runner.send_chat_completion_request(self._mistralrs.ChatCompletionRequest(**arguments))
+            response = self._runner.send_chat_completion_request(chat)
         choice = response.choices[0]
+        text = choice.message.content or ""
+        calls: tuple[ToolCall, ...] = ()
+        if request.tools:
+            text, calls = tagged_calls.read(text)
         return Reply(
-            text=choice.message.content or "",
+            text=text,
             reasoning=getattr(choice.message, "reasoning_content", None) or "",
-            tool_calls=(),
+            tool_calls=calls,
             finish_reason=choice.finish_reason,
             input_tokens=response.usage.prompt_tokens,
             output_tokens=response.usage.completion_tokens,

@@ -39,7 +39,11 @@ def shown(stored: str, code: str, epoch: datetime.datetime) -> str:
         return stored
     value = Decimal(f"{float(stored):.15g}")  # Excel's precision, so 0.1 + 0.2 is 0.3
     sections = _sections(code)
-    index = 1 if value < 0 and len(sections) > 1 else 2 if value == 0 and len(sections) > 2 else 0
+    index = 0  # the sections are for positive numbers, negative ones and zero
+    if value < 0 and len(sections) > 1:
+        index = 1
+    elif value == 0 and len(sections) > 2:
+        index = 2
     tokens = sections[index]
     # A format that hides the value, or that has conditions, must not make an expectation vanish.
     if not value.is_finite() or not tokens or re.search(r"\[[<>=]", code):

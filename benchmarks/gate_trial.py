@@ -1,7 +1,7 @@
-"""The confirming gate on a real model at temperature 0.7: ten unchanged runs, then one with a worsened system prompt.
+"""The confirming gate on a real model at temperature 0.7: ten unchanged runs, then two with a fact dropped.
 
-It needs the `local` extra. The model is loaded once, and served to the twelve pytest runs on loopback: mistralrs starts
-from the same seed in every process, so ten runs on a `local:` target would be one run ten times.
+It needs the `local` extra. The model is loaded once, and served to the thirteen pytest runs on loopback: mistralrs
+starts from the same seed in every process, so ten runs on a `local:` target would be one run ten times.
 """
 
 import argparse
@@ -28,7 +28,7 @@ FACTS = {
     "Delivery costs 7 pounds.": ("7", "How much does delivery cost?", "What do I pay for delivery?"),
     "All helmets are yellow.": ("yellow", "What colour are the helmets?", "Describe the helmets."),
 }
-DROPPED = "Delivery costs 7 pounds."
+DROPPED = ("Delivery costs 7 pounds.", "The shop is in Bristol.")
 SAMPLING = {"temperature": 0.7, "max_tokens": 20}
 SHOWN = ("Gate ", "PASSED", "FAILED:", "before,")
 
@@ -92,8 +92,9 @@ def main():
         for number in range(1, 11):
             print(f"unchanged {number}:", end=" ")
             run(folder, address, FACTS, "--llm-baseline")
-        print("one fact dropped:", end=" ")
-        run(folder, address, [fact for fact in FACTS if fact != DROPPED], "--llm-baseline")
+        for dropped in DROPPED:
+            print(f"without {dropped!r}:", end=" ")
+            run(folder, address, [fact for fact in FACTS if fact != dropped], "--llm-baseline")
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ class _Bench:
             self.say("", "Stopped.")
         self._warn(self._services.dispatcher.warnings)
         self._services.dispatcher.warnings.clear()
-        # An outage makes the engine give up on a target, and the next command must try it again.
+        # An outage makes the dispatcher give up on a target, and the next command must try it again.
         self._services.loop.run(self._services.dispatcher.forget_failures())
 
     def load(self, **overrides: Any) -> tuple[FileSetup, list[ExperimentJob]]:

@@ -16,6 +16,7 @@ from ..results.baseline_gate import cure_for_few_samples
 from ..results.comparison import removed_keys
 from ..results.falls import Confirmation
 from ..results.merging import merged_run
+from ..results.resuming import refuse_retested
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
 from ._flags import absolute_path, add_flags, add_rootdir
@@ -55,6 +56,7 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
         for key in removed_keys(baseline, run.cases, run.root)
         if is_selected([name := "::".join(filter(None, key.case)) + f"[{key.model}]"])
     }
+    refuse_retested(selected.values(), "enter a baseline")
     if not selected and not removed:
         raise SetupError("No case of this run is selected, so the baseline is as it was.")
     for old, new in renaming.renames_in(run, baseline):

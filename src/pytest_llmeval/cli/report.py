@@ -19,6 +19,7 @@ from ..results.earlier_run import set_run_aside
 from ..results.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
 from ..results.gates import is_tolerated_by_gate
 from ..results.merging import merged_run
+from ..results.resuming import require_first_tries
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
 from ..results.store import FILE_NAME
@@ -43,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
         raise SetupError(problem)
     merged = merged_run(args.results, args.rootdir)
     apply_stored_reviews(merged.attempts, merged.root)
+    require_first_tries(merged.attempts, vars(args))
     conclusion = Conclusion(vars(args), merged.root)
     gates = conclusion.gates
     if gates.against:

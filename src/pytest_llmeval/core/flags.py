@@ -33,6 +33,8 @@ FLAGS = {
     "judge": (NAMES, "NAME", "the judging model; repeat it for a majority verdict"),
     "user": (_NAME, "NAME", "the model that plays simulated users (default: the judge)"),
     "out": (PATH, "DIR", "the folder for results and reports (default: a new one in llmeval-out/)"),
+    "resume": (PATH, "RUN", "keep RUN's results, and ask only what is missing, edited or an ERROR"),
+    "retest": (PATH, "RUN", "as --llm-resume, and ask the FAILs again"),
     "concurrency": (_COUNT, "N", "calls in flight per target; 1 turns working ahead off (default: 16)"),
     "timeout": (_SECONDS, "S", "seconds allowed for each call (default: 120)"),
     "retries": (_WHOLE, "N", "retries after a 429, a 5xx, a timeout or a dropped connection (default: 3)"),
@@ -49,6 +51,8 @@ FLAGS = {
     "alpha": (_ALPHA, "A", "with a baseline: only a drop beyond chance at this level fails the run"),
 }
 BASELINE_SAMPLES = 5  # the default --llm-repeat when --llm-confirm saves a baseline
+NEED_FIRST_TRIES = ("save_baseline", "confirm", "alpha")
+WHY_FIRST_TRIES = "Asking only the FAILs again makes a model look better than it is."
 
 
 def missing_baseline(flags: Mapping[str, Any]) -> str | None:
@@ -58,6 +62,18 @@ def missing_baseline(flags: Mapping[str, Any]) -> str | None:
     if flags.get("confirm"):
         return "--llm-confirm needs --llm-save-baseline FILE to make a baseline, or --llm-baseline FILE to hold to one."
     return "--llm-alpha needs --llm-baseline FILE to compare with." if flags.get("alpha") else None
+
+
+def misused_retest(flags: Mapping[str, Any]) -> str | None:
+    """What to say if --llm-retest stands with a flag that it would fool."""
+    if not flags.get("retest"):
+        return None
+    if flags.get("resume"):
+        return "Give --llm-resume or --llm-retest, not both. A retest also asks what is missing."
+    for name in NEED_FIRST_TRIES:
+        if flags.get(name):
+            return f"--llm-retest cannot be used with {flag_of(name)}. {WHY_FIRST_TRIES} Leave one of them out."
+    return None
 
 
 def flag_of(name: str) -> str:

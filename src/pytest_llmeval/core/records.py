@@ -190,6 +190,10 @@ class Record:
     review: Review | None = None
     attempt: int = 0  # counts pytest-rerunfailures' reruns
     fingerprint: str = ""  # changes when the case is edited
+    conditions: str = ""  # changes with the target, the system prompt and the judge too
+    measured_at: str = ""  # ISO 8601, in UTC
+    kept: bool = False  # taken over from an earlier run
+    failed_tries: int = 0  # the FAILs that --llm-retest has replaced with this result
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
     user_usage: Usage = field(default_factory=Usage)  # of the model that plays a simulated user
@@ -257,7 +261,13 @@ class Record:
             remarks.append("reviewed")
         if self.outcome is Outcome.FAIL and not self.is_red:
             remarks.append("tolerated" if self.xfail is None else "expected")
+        if self.failed_tries and self.is_judged:
+            remarks.append(f"try {self.failed_tries + 1}")
         return f"{self.outcome} ({', '.join(remarks)})" if remarks else self.outcome.value
+
+    @property
+    def measured_in_words(self) -> str:
+        return f"{self.measured_at[:10]} {self.measured_at[11:16]} UTC"
 
     def all_samples(self) -> list[Sample]:
         return [*self.samples, *self.confirmations]

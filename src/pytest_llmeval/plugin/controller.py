@@ -15,11 +15,15 @@ from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.conclusion import Conclusion
 from ..results.folder import OutputFolder
+from ..results.log import ResultsLog
+from ..results.resuming import read_earlier_results, require_first_tries
 from ..results.run import RunResults, was_cut_short
 from ..results.store import FILE_NAME
 from .data import CONTROLLER, RECORD, PluginData, data_of
 from .details import few_details
+from .early import report_early_results
 from .gating import remember_for_last_failed, report_gates
+from .interruption import resume_command
 from .other_failures import other_failures
 
 
@@ -30,13 +34,21 @@ class Controller:
         self._config, self._data = config, data
         try:
             self.conclusion = Conclusion(data.flags, config.rootpath)
+            self.earlier = read_earlier_results(data.resumed) if data.resumed else []
+            require_first_tries(self.earlier, data.flags)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
         self._folder = OutputFolder(data.out, is_default="out" not in data.flags)
-        self._attempts: list[Record] = []
+        self._log = ResultsLog(self._folder, self.earlier)
+        self._attempts = self._log.attempts
         self._notes: list[str] = []
         self._run: RunResults | None = None
         self._files: list[Path] = []
+        self._was_stopped_by_flag = False
+
+    def receive_early(self, record: str) -> None:
+        """From any thread."""
+        self._log.add_early(Record.from_dict(json.loads(record)))
 
     def receive(self, report: pytest.TestReport) -> None:
         record = Record.from_dict(json.loads(getattr(report, RECORD)))
@@ -45,9 +57,8 @@ class Controller:
         vars(report).update(llmeval_outcome=record.outcome.value, llmeval_reason=record.reason)
         if notes := record.details.pop("notes", None):
             self._notes += notes["lines"]
-        self._attempts.append(record)
         try:
-            self._folder.append(record)
+            self._log.add(record)
         except OSError as error:
             pytest.exit(
                 f"cannot write results to {self._folder.path}: {error.strerror}. Make room there, or choose another "
@@ -62,6 +73,12 @@ class Controller:
 
     def conclude(self, session: pytest.Session) -> None:
         """After the last item, or the last that will run."""
+        waiting = self._log.left_waiting()
+        # After -x, pytest promises that no further test is reported.
+        self._was_stopped_by_flag = bool(session.shouldfail or session.shouldstop)
+        if not self._was_stopped_by_flag:
+            report_early_results(session, waiting, self._folder.path)
+        self._log.finish()
         # A gate in the ini file must not fail a run of the project's other tests.
         is_asked_for = any(self._config.getoption(f"llm_{name}") for name in ("min_pass_rate", "baseline"))
         if not self._attempts and (not is_asked_for or session.testsfailed):
@@ -98,6 +115,8 @@ class Controller:
             lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
             for text, colour in (*lines, *summary(self._run, self._files)):
                 terminalreporter.line(text, **({colour: True} if colour else {}))
+            if self._run.interrupted and not self._was_stopped_by_flag:
+                terminalreporter.line(printable(f"To go on: {resume_command(self._config, self._folder.path)}"))
 
 
 def _code_without_gates(session: pytest.Session, run: RunResults) -> int:

@@ -37,6 +37,11 @@ class PluginData:
     def has_gates(self) -> bool:
         return bool(self.flags.keys() & {"min_pass_rate", "baseline", "save_baseline"})
 
+    @property
+    def resumed(self) -> Path | None:
+        """The run that this one goes on from."""
+        return self.flags.get("resume") or self.flags.get("retest")
+
     @functools.cached_property
     def root(self) -> Path:
         """Where the default folders go. Without an ini file, rootdir can be far from where the user stands."""

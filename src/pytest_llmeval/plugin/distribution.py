@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import threading
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import pytest
 
 from ..core.files import why_unwritable
+from ..core.text import printable
 from . import xdist_internals
 from .data import data_of
 from .scheduling import block_ends
@@ -23,6 +25,9 @@ class Distributor:
         self._data = data_of(config)
         self._scheduler: Any = None
         self._marked: set[str] = set()  # the node ids of marked tests, which only the workers can tell
+        self._stops: list[Any] = []  # a channel to each worker
+        self._notices: list[str] | None = None  # from a worker, if it has items that use a model
+        self._controller: Any = None
         self._budget: Any = None
         if self._data.flags.keys() & {"max_calls", "max_cost"}:
             from ..calls.budget import LocalBudget
@@ -38,8 +43,14 @@ class Distributor:
 
             if against := controller_of(self._config).conclusion.gates.against:
                 given["baseline"] = json.dumps(against.baseline.rows())
+        if data.resumed:
+            from .controller import controller_of
+
+            given["earlier"] = json.dumps([record.to_dict() for record in controller_of(self._config).earlier])
         channel = given["channel"] = xdist_internals.new_channel(node)
         if channel is not None:
+            given["stop"] = xdist_internals.new_channel(node)
+            self._stops.append(given["stop"])
             channel.setcallback(lambda message: self._answer(channel, *message))
         elif self._budget:
             raise pytest.UsageError("With this version of xdist, workers cannot share a budget. Run without -n.")
@@ -48,6 +59,26 @@ class Distributor:
     def scheduler(self, chosen: Any, log: Any) -> Any:
         self._scheduler = xdist_internals.in_blocks(chosen, self._config, log, self._block_ends)
         return self._scheduler
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        """On pytest's own thread, and before any item is handed out."""
+        if self._notices is None or self._controller:
+            return
+        from .controller import controller_of
+        from .interruption import interrupt_on_sigterm
+
+        self._controller = controller_of(self._config)
+        interrupt_on_sigterm(self._config)
+        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+            for notice in self._notices:
+                terminal.write_line(printable(f"llmeval: warning: {notice}"))
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """A signal may have come to this process alone."""
+        for channel in self._stops if self._controller else ():
+            with contextlib.suppress(OSError):  # that worker has ended
+                channel.send(None)
 
     def _block_ends(self, nodeids: Sequence[str], workers: int) -> list[int]:
         return block_ends(nodeids, workers, self._marked)
@@ -59,6 +90,10 @@ class Distributor:
             self._budget.spend(value)
         elif subject == "marked":
             self._marked = set(value)
+        elif subject == "started":
+            self._notices = value
+        elif subject == "early":
+            self._controller.receive_early(value)
         elif subject == "sharing":
             channel.send(xdist_internals.sharing_of(self._scheduler))
 
@@ -80,6 +115,13 @@ class ControllerLine:
     def tell_marked(self, nodeids: list[str]) -> None:
         self._channel.send(("marked", nodeids))
 
+    def tell_started(self, notices: list[str]) -> None:
+        self._channel.send(("started", notices))
+
+    def send_early(self, record: str) -> None:
+        with contextlib.suppress(OSError):  # the controller has gone
+            self._channel.send(("early", record))
+
     def sharing(self) -> str:
         """Ask only after the first item has come. See xdist_internals.sharing_of."""
         return str(self._ask("sharing"))
@@ -96,4 +138,5 @@ _DISTRIBUTOR = pytest.StashKey[Distributor]()
 def distributor_of(config: pytest.Config) -> Distributor:
     if _DISTRIBUTOR not in config.stash:
         config.stash[_DISTRIBUTOR] = Distributor(config)
+        config.pluginmanager.register(config.stash[_DISTRIBUTOR])
     return config.stash[_DISTRIBUTOR]

@@ -17,7 +17,10 @@ def set_earlier_run_aside(config: pytest.Config, arguments: argparse.Namespace) 
     if _EARLIER_RUN in config.stash or any(getattr(arguments, name, None) for name in _RUN_NO_TEST):
         return
     if out := read_flag(config, arguments, "out"):
-        config.stash[_EARLIER_RUN] = set_run_aside(out)
+        earlier = config.stash[_EARLIER_RUN] = set_run_aside(out)
+        resumed = read_flag(config, arguments, "resume") or read_flag(config, arguments, "retest")
+        if resumed and resumed.resolve() in (out.resolve(), (out / "results.jsonl").resolve()):
+            earlier.hand_on(out)
 
 
 def settle_earlier_run(session: pytest.Session, *, has_results: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from ..core.flags import BASELINE_SAMPLES, FLAGS, NAMES, PATH, SWITCH, flag_of, missing_baseline, parsed
+from ..core.flags import BASELINE_SAMPLES, FLAGS, NAMES, PATH, SWITCH, flag_of, missing_baseline, misused_retest, parsed
 from ..suites.readers import DEFAULT_PATTERNS
 
 
@@ -29,7 +29,7 @@ def read_flags(config: pytest.Config) -> dict[str, Any]:
     values = {name: value for name in FLAGS if (value := read_flag(config, config.option, name)) is not None}
     if not (config.option.llm_confirm or values.keys() & {"baseline", "save_baseline"}):
         values.pop("confirm", None)  # in the ini file, it waits for a baseline
-    if problem := missing_baseline(values):
+    if problem := misused_retest(values) or missing_baseline(values):
         raise pytest.UsageError(problem)
     if "confirm" in values and "save_baseline" in values:
         values.setdefault("repeat", BASELINE_SAMPLES)

@@ -48,13 +48,21 @@ class ItemGates:
         """A run that is red may spend one more sample for each item, so a few broken cases are all confirmed."""
         self._allowance.samples = items
 
+    def confirms_against(self, item: pytest.Function, target: TargetSpec | None) -> object:
+        """What decides, under --llm-confirm, which samples the item gets."""
+        if not self._confirms:
+            return None
+        against = self.gates.against
+        entry = against and against.baseline.entry_for(key_of(item, models.label_of(item, target)))
+        return self.gates.saves_to_confirm, entry and entry.to_row()
+
     def sampling_for(self, item: pytest.Function, target: TargetSpec | None) -> Sampling:
         if not self._confirms:
             return REPEAT
         saves, against = self.gates.saves_to_confirm, self.gates.against
         key = key_of(item, models.label_of(item, target))
         entry = against.baseline.entry_for(key) if against else None
-        if not (against and against.confirmation and entry) or _is_xfail(item):
+        if not (against and against.confirmation and entry) or is_xfail(item):
             return Confirming(saves, None)
 
         def as_reviewed(record: Record) -> Record:
@@ -74,7 +82,7 @@ def key_of(item: pytest.Function, model: str) -> Key:
     return Key(suite, case.place.sheet or "", case.id, model)
 
 
-def _is_xfail(item: pytest.Item) -> bool:
+def is_xfail(item: pytest.Item) -> bool:
     """Only where that is certain before the item runs."""
     if item.config.getoption("runxfail", False):
         return False

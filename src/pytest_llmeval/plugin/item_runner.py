@@ -22,6 +22,7 @@ from . import internals, models, outcomes
 from .ahead import Ahead, Started
 from .async_fixtures import AsyncFixtures, is_async_target, moved_to
 from .items import CaseItem
+from .keeping import Keeping
 from .marked import output
 from .marked.job import ASKED_FOR, MARKED, MarkedTest
 from .marked.running import Background, InPlace, with_own_tasks
@@ -45,12 +46,14 @@ class ItemRunner:
         setup_of: Callable[[pytest.Item], FileSetup],
         sampling_for: Callable[[pytest.Function, TargetSpec | None], Sampling],
         plan: Callable[[pytest.Session], list[int]],
+        keeping: Keeping,
     ) -> None:
         """`plan` is called before the first case, and gives the `ends` that working ahead needs."""
         self._services = services
         self._setup_of = setup_of
         self._sampling_for = sampling_for
         self._plan = plan
+        self._keeping = keeping
         self._guard = TeardownGuard(config, services)
         self._async_fixtures = AsyncFixtures()
         self._background = Background(services)
@@ -76,6 +79,7 @@ class ItemRunner:
         activity.borrowed_loop = borrowed
         activity.target_is_async = is_async_target(value)
         target = item.stash[TARGET] = self._overrides[key][1]
+        self._keeping.introduce(target)
         return target
 
     def log_of(self, item: pytest.Item) -> CallLog:
@@ -84,7 +88,7 @@ class ItemRunner:
         return log
 
     def record_of_row(self, item: CaseItem) -> Record:
-        return self._ahead_in(item.session).result(item, self._target_of_running(item))
+        return self._result(item, self._target_of_running(item))
 
     def record_of_marked(self, test: MarkedTest, run_function: Callable[[], None]) -> Record:
         """`run_function` is pytest's own way to call the test, with whatever other plugins add to that."""
@@ -96,7 +100,7 @@ class ItemRunner:
                 self._services.dispatcher.notify(f"Some llm_case tests run one at a time, because {why}.")
             return self._run_in_place(test, target, run_function)
         self._output.watch()
-        record = ahead.result(item, target)
+        record = self._result(item, target)
         try:
             output.release(item.stash[_ACTIVITY])
         except Warning as warning:  # which the test's filters make an error
@@ -107,6 +111,7 @@ class ItemRunner:
 
     def finish(self, item: pytest.Item) -> None:
         """The item has its report."""
+        self._keeping.forget(item)
         self.attempts[item] += 1
         if self._ahead:
             self._ahead.drop(item)
@@ -149,6 +154,11 @@ class ItemRunner:
             self._ahead = Ahead(session, self._services, self._guard, self._plan(session), self._start)
         return self._ahead
 
+    def _result(self, item: pytest.Function, target: TargetSpec | None) -> Record:
+        record = self._ahead_in(item.session).result(item, target)
+        self._keeping.forget(item)
+        return record
+
     def _target_of_running(self, item: pytest.Function) -> TargetSpec | None:
         return self.target_of(item, item.funcargs["llm_target"]) if "llm_target" in item.funcargs else None
 
@@ -163,23 +173,31 @@ class ItemRunner:
             self._guard.release(lender)
         activity = item.stash[_ACTIVITY] = self._guard.new_activity(item)
         activity.borrowed_loop = lender.borrowed_loop
-        attempt, sampling = self.attempts[item], self._sampling_for(item, target)
+        attempt = self.attempts[item]
+        decision = self._keeping.resuming.decide(item, target, running, attempt)
+        sampling = decision.sampling or self._sampling_for(item, target)
         with activity.as_current():
             if isinstance(item, CaseItem):
                 assert target is not None
-                work = item.job.run(target, attempt, sampling)
+                ask = functools.partial(item.job.run, target, attempt, sampling)
             else:
                 test = item.stash[MARKED]
                 activity.held_output = []
-                work = test.run(test.new_record(), self._background.runner(test, target, running, attempt), sampling)
-            return Started(target, activity, self._services.loop.start(work))
+                once = self._background.runner(test, target, running, attempt)
+                ask = functools.partial(test.run, test.new_record(), once, sampling)
+            future = self._services.loop.start(decision.result(ask))
+        if item is not running:
+            self._keeping.watch(item, target, future, functools.partial(output.holds_a_warning, activity))
+        return Started(target, activity, future)
 
     def _run_in_place(self, test: MarkedTest, target: TargetSpec | None, run_function: Callable[[], None]) -> Record:
         __tracebackhide__ = True
         in_place = InPlace(functools.partial(self._attempt, test, run_function))
-        sampling = self._sampling_for(test.item, target)
+        decision = self._keeping.resuming.decide(test.item, target, test.item, self.attempts[test.item])
+        sampling = decision.sampling or self._sampling_for(test.item, target)
+        ask = functools.partial(test.run, test.new_record(), in_place.run_once, sampling)
         # Outside the item's activity, which is stopped whenever a sample's fixtures are torn down.
-        future = self._services.loop.start(test.run(test.new_record(), in_place.run_once, sampling))
+        future = self._services.loop.start(decision.result(ask))
         in_place.serve(future)
         return self._services.loop.wait(future)
 

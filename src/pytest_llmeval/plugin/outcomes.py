@@ -10,6 +10,7 @@ from ..core.errors import CallError, SetupError, describe_exception
 from ..core.records import Outcome, Record
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
+from ..reports.origins import origin_of
 from ..reports.story import labelled, story
 from ..reports.trajectory import trajectory
 from ..results.gates import Gates
@@ -144,7 +145,8 @@ def _against_baseline(record: Record, gates: Gates) -> list[str]:
     return lines
 
 
-def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:
+def properties_of(record: Record, *, has_failed: bool) -> list[tuple[str, str]]:
+    """For JUnit."""
     usage = record.usage
     values: dict[str, object] = {"model": record.model, "outcome": record.verdict}
     if usage.calls:
@@ -156,7 +158,7 @@ def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport
         }
         values |= {name: "unknown" if value is None else value for name, value in figures.items()}
     # A failure's text holds these already.
-    if not report.failed and record.reply is not None:
+    if not has_failed and record.reply is not None:
         checks = [f"{c.outcome} {c.name}: {c.reason}" for turn in record.shown_sample.turns for c in turn.checks]
         values |= {"prompt": record.prompt, "reply": record.reply, "checks": "\n".join(checks)}
         if calls := [line for turn in record.shown_sample.turns for line in trajectory(turn)]:
@@ -165,7 +167,13 @@ def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport
         values["review"] = record.review.in_words
     if loops := [turn.reprompt["summary"] for turn in record.turns() if turn.reprompt]:
         values["reprompt"] = "\n".join(loops)
-    own = [(name, printable(str(value)[:_LONGEST_PROPERTY])) for name, value in values.items()]
+    if origin := origin_of(record):
+        values["origin"] = " ".join(origin)
+    return [(name, printable(str(value)[:_LONGEST_PROPERTY])) for name, value in values.items()]
+
+
+def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:
+    own = properties_of(record, has_failed=report.failed)
     # JUnit takes them from the teardown report, which copies the item's. A rerun replaces the earlier ones.
     earlier = item.stash.get(_PROPERTIES, [])
     item.user_properties[:] = [*(pair for pair in item.user_properties if pair not in earlier), *own]

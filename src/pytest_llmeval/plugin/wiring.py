@@ -53,7 +53,7 @@ def pytest_configure(config: pytest.Config) -> None:
     data = config.stash[DATA] = PluginData(config, flags.read_flags(config))
     if not data.is_worker and not config.option.help:
         config.pluginmanager.register(_Listener(config), "llmeval-listener")
-        if data.has_gates:
+        if data.has_gates or data.resumed:
             from .controller import controller_of
 
             controller_of(config)

@@ -30,13 +30,14 @@ from .garbage import spare_the_collector
 from .item_gates import ItemGates
 from .item_runner import LOG, TARGET, ItemRunner
 from .items import CaseItem
+from .keeping import Keeping
 from .marked.job import MARKED, MarkedTest
 from .marked.options import options_of
 from .scheduling import reach_of
 from .tags import Tags
 
 _RECORD = pytest.StashKey[Record]()
-_FOR_CASES_ONLY = ("repeat", "min_pass_rate", "baseline", "save_baseline", "confirm")
+_FOR_CASES_ONLY = ("repeat", "min_pass_rate", "baseline", "save_baseline", "confirm", "resume", "retest")
 
 
 class Worker:
@@ -72,7 +73,12 @@ class Worker:
         self._notes: list[str] = []
         self._warnings_sent = 0
         self._is_calling = False
-        self.runner = ItemRunner(config, self.services, self.setup_of, self.gating.sampling_for, self._plan)
+        self._keeping = Keeping(
+            config, self.services, self._line, self.gating, self.setup_of, self._review, self._identified
+        )
+        self.runner = ItemRunner(
+            config, self.services, self.setup_of, self.gating.sampling_for, self._plan, self._keeping
+        )
 
     # What collection and the fixtures ask for
 
@@ -173,6 +179,7 @@ class Worker:
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
             self._refusal = "Nothing was asked, because a file could not be collected. Mend that first."
+        self._keeping.begin(session, items, self._targets)
         if items and all(isinstance(item, CaseItem) or MARKED in item.stash for item in session.items):
             spare_the_collector(self._config)
 
@@ -250,23 +257,26 @@ class Worker:
             outcomes.conclude(record, item, call, report)
         else:
             del item.stash[_RECORD]
-        self._identify(record, item)
+        self._add_warnings(record)
+        record = self._identified(item, item.stash.get(TARGET, None), record)
         self.runner.finish(item)
-        record = outcomes.masked(record, self.services.secrets)
         outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
         record.judge_usage.add(self.services.claim_judge_usage())
         setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
 
-    def _identify(self, record: Record, item: pytest.Item) -> None:
+    def _identified(self, item: pytest.Item, target: TargetSpec | None, record: Record) -> Record:
         record.nodeid, record.attempt = item.nodeid, self.runner.attempts[item]
         record.suite = relative_path(item.path, self._config.rootpath)
         record.run_id, record.planned, record.collected = self._data.run_id, self._planned, self._collected
         record.suite_cases = self._sizes.get(item.path, (0, 0))[0]
         record.critical = record.critical or item.get_closest_marker("critical") is not None
-        record.model = models.label_of(item, item.stash.get(TARGET, None))
+        record.model = models.label_of(item, target)
         if not isinstance(item, CaseItem):
             record.case_id = models.python_case_id(item, record.model)
             record.line = (item.location[1] or 0) + 1
+        return outcomes.masked(record, self.services.secrets)
+
+    def _add_warnings(self, record: Record) -> None:
         warnings = self.services.dispatcher.warnings
         record.warnings = warnings[self._warnings_sent :]
         self._warnings_sent += len(record.warnings)

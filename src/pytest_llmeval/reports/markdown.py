@@ -12,6 +12,7 @@ from ..core.files import write_atomically
 from ..core.records import Outcome, Record, TurnRecord
 from ..core.text import plural, printable, shorten
 from ..results.changes import excerpts
+from ..results.resuming import passed_after_retest
 from ..results.run import Change, GateResult, RunResults
 from . import breakdown, check_scores, figures, findings
 from .ranking import ranking_in_words
@@ -65,6 +66,9 @@ def _blocks(run: RunResults) -> Iterator[str]:
     unstable = run.unstable
     entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
     yield _folded("Unstable", len(unstable), _some(entries, len(unstable)))
+    lucky = passed_after_retest(run.records)
+    entries = (f"- {_name(record)}: {record.verdict}" for record in lucky)
+    yield _folded("Passed after a retest", len(lucky), _some(entries, len(lucky), share=_SMALL_SHARE // 2))
     for title, reviewed in findings.reviews(run).items():
         entries = (f"- {_name(record)}: {_code(words, 400)}" for record, words in reviewed)
         yield _folded(title, len(reviewed), _some(entries, len(reviewed)))

@@ -10,6 +10,7 @@ from ..core.places import shown_path
 from ..core.records import Outcome, Record, Sample, TurnRecord
 from ..core.text import printable
 from ..core.trajectory import call_line
+from .origins import origin_of
 from .trajectory import side_by_side
 
 _LABEL_WIDTH = 10
@@ -31,6 +32,7 @@ def story(record: Record, folder: Path) -> str:
         lines += ["", *labelled(record.outcome, record.reason)]
     if record.review:
         lines += labelled("review", f"{record.verdict}. {record.review.in_words}")
+    lines += labelled("note", " ".join(origin_of(record)))
     for experiment in experiments_in(record.details):
         lines += experiment.get("story", ())
     return printable("\n".join(lines))

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.places import shown_path
 from ..core.records import Outcome
 from ..core.text import aligned, listed, printable, shorten
+from ..results.resuming import passed_after_retest
 from ..results.run import RunResults
 from . import check_scores, classification, findings, reprompting
 from .figures import model_table, reuse
@@ -32,6 +33,7 @@ def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
     for title, reviewed in findings.reviews(run).items():
         plain += listed(title, [f"{record.nodeid}: {shorten(words, 300)}" for record, words in reviewed])
+    plain += listed("Passed after a retest", [f"{r.nodeid}: {r.verdict}" for r in passed_after_retest(run.records)])
     tolerated = [record for record in run.records if record.tolerated and record.xfail is None]
     plain += listed("Tolerated", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in tolerated])
     yield from ((line, None) for line in plain)

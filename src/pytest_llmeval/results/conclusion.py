@@ -16,6 +16,7 @@ from .baseline_gate import cure_for_few_samples
 from .comparison import removed_keys
 from .falls import Confirmation
 from .gates import Gates
+from .resuming import origins_in_words
 from .run import RunResults
 
 OK, FAILED, CANNOT_WRITE, NOTHING_JUDGED = 0, 1, 4, 5  # as pytest's exit codes
@@ -39,7 +40,7 @@ class Conclusion:
         """The exit code, after `gates.conclude`. `other_code` is what pytest makes of the run without its gates."""
         code = self._exit_code(run, other_code)
         run.passed = code == OK
-        run.headline = _headline(run, code)
+        run.headline = " ".join(filter(None, (_headline(run, code), *origins_in_words(run.records))))
         run.warnings += _unguarded_critical_cases(run)
         try:
             self._save_baseline(run)

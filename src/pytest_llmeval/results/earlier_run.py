@@ -6,11 +6,13 @@ import contextlib
 import re
 from pathlib import Path
 
-from ..core.files import unused_backup_of
+from ..core.files import unused_backup_of, write_atomically
 
+SPARE_NAME = "results.spare.jsonl"  # results that a run holds for --llm-resume, and does not report
 # Other tools use these names too, so ours are known by how they start.
 _OUR_FILES = {
     "results.jsonl": rb'\{"format": \d+, |\Z',
+    SPARE_NAME: rb'\{"format": \d+, |\Z',
     "report.html": rb"(?s).* LLM tests</title>",
     "summary.md": rb"## \S+ LLM tests: ",
 }
@@ -21,6 +23,13 @@ class EarlierRun:
 
     def __init__(self, kept: dict[Path, Path]) -> None:
         self.kept = kept  # where each file now is, by where it was
+
+    def hand_on(self, folder: Path) -> None:
+        """For a run that resumes its own folder: it finds the results again, however often it dies."""
+        backups = [self.kept[path] for path in (folder / SPARE_NAME, folder / "results.jsonl") if path in self.kept]
+        with contextlib.suppress(OSError):
+            if lines := b"".join(data[: data.rfind(b"\n") + 1] for data in map(Path.read_bytes, backups)):
+                write_atomically(folder / SPARE_NAME, lines)
 
     def restore(self) -> None:
         """For a run that was about something else."""

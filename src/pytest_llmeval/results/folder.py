@@ -31,6 +31,13 @@ class OutputFolder:
         self._results: ResultsFile | None = None
         self.warnings: list[str] = []
 
+    def begin(self) -> None:
+        self._results = self._results or self._open()
+
+    def close_results(self) -> None:
+        if self._results:
+            self._results.close()
+
     def append(self, record: Record) -> None:
         self._results = self._results or self._open()
         for name, data in record.attachments.items():

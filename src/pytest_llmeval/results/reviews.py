@@ -114,7 +114,7 @@ class Reviews:
 
     def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
         """Replaces whatever review the record had. `mask` is for a record that still holds its secrets."""
-        _undo(record)
+        undo_review(record)
         stored = self._by_case.get((record.sheet or "", record.case_id, record.model))
         if not stored or record.compare_only or record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
             return
@@ -218,7 +218,7 @@ def _overrule(record: Record, outcome: Outcome, words: str) -> None:
         record.reason = f"{record.passes} of {len(record.samples)} passed. {record.reason}"
 
 
-def _undo(record: Record) -> None:
+def undo_review(record: Record) -> None:
     if record.review:
         record.outcome, record.reason = record.review.checks_said, record.review.checks_reason
         record.review = None

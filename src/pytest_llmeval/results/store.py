@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import SetupError
+from ..core.files import write_atomically
 from ..core.places import Place
 from ..core.records import Record
 
@@ -16,7 +17,15 @@ FILE_NAME = "results.jsonl"
 
 
 def to_line(record: Record) -> str:
-    return json.dumps({"format": FORMAT, **record.to_dict()}, ensure_ascii=False, default=str)
+    line = json.dumps({"format": FORMAT, **record.to_dict()}, ensure_ascii=False, default=str)
+    # Some readers take these for line ends.
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return line
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    write_atomically(path, "".join(f"{to_line(record)}\n" for record in records).encode(errors="backslashreplace"))
 
 
 class ResultsFile:
@@ -27,11 +36,7 @@ class ResultsFile:
         self._file = path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
 
     def append(self, record: Record) -> None:
-        line = to_line(record)
-        # Some readers take these for line ends.
-        for separator in "\x85\u2028\u2029":
-            line = line.replace(separator, f"\\u{ord(separator):04x}")
-        self._file.write(line + "\n")
+        self._file.write(to_line(record) + "\n")
         self._file.flush()
 
     def close(self) -> None:

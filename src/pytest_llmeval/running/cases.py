@@ -54,6 +54,11 @@ class CaseJob(Job):
             written.append([case.user, _digests(case.overall), mocks, case.max_steps])
         return digest(written, 12)
 
+    @property
+    def cases_so_far(self) -> list[Case]:
+        """The rows before it in its conversation, and itself."""
+        return [*(case for case, _ in self._script.turns[: self._start]), self.case]
+
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         record = self.new_record_for(target)
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -22,6 +23,9 @@ from ..suites.loading import add_defaults
 from .file_setup import FileSetup
 from .job import Job, keep_error
 from .sampling import REPEAT, Sampling
+from .user_code import UserCode
+
+_PLACES = ("folder", "base_data_path", "data")  # settings that differ between checkouts; the fingerprint has the data
 
 
 def experiment_jobs(suite: Suite, setup: FileSetup, **overrides: Any) -> list[ExperimentJob]:
@@ -69,6 +73,13 @@ class ExperimentJob(Job):
     @property
     def fingerprint(self) -> str:
         return self.plan.fingerprint
+
+    def other_conditions(self, code: UserCode) -> object:
+        plan = self.plan
+        settings = {name: value for name, value in dataclasses.asdict(plan.settings).items() if name not in _PLACES}
+        prompts = [(path.name, code.of_bytes(path)) for path in sorted(plan.prompts.folder.glob("[!.]*"))]
+        classes = [code.of_class(type(one)) for one in (plan.task, plan.designs[self.case.id])]
+        return plan.fingerprint, settings, prompts, classes
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         record = self.new_record_for(target)

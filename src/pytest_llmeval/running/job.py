@@ -12,6 +12,7 @@ from ..core.places import relative_path
 from ..core.records import Record, TurnRecord, screenshot_path
 from ..core.targets import TargetSpec
 from .sampling import REPEAT, Sampling
+from .user_code import UserCode
 
 
 class Job(abc.ABC):
@@ -33,6 +34,10 @@ class Job(abc.ABC):
     @abc.abstractmethod
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         """A failed call is an ERROR in the record, not an exception. `attempt` counts reruns, from 0."""
+
+    def other_conditions(self, code: UserCode) -> object:
+        """What decides its result besides its case, its target and its judge."""
+        return None
 
     def new_record_for(self, target: TargetSpec) -> Record:
         record = self.new_record()

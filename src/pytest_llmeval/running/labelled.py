@@ -15,6 +15,7 @@ from .cases import CaseJob
 from .file_setup import FileSetup
 from .playback import Script
 from .sampling import REPEAT, Sampling
+from .user_code import UserCode
 
 
 def labels_of(case: Case) -> list[str]:
@@ -60,6 +61,9 @@ class LabelledJob(CaseJob):
         record = super().new_record()
         record.details["labels"] = self._details
         return record
+
+    def other_conditions(self, code: UserCode) -> object:
+        return self._details["thresholds"]
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         record = await super().run(target, attempt, sampling)

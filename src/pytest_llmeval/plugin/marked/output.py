@@ -31,6 +31,10 @@ def release(activity: Activity) -> None:
         say()
 
 
+def holds_a_warning(activity: Activity) -> bool:
+    return any(getattr(say, "func", None) is warnings.warn_explicit for say in activity.held_output or ())
+
+
 class HeldOutput:
     """Installs the detours. They pass on whatever comes from outside an activity that holds its output."""
 

@@ -11,6 +11,7 @@ from ...core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from ...results.check_scores import is_score
 from ...results.run import RunResults
 from .. import figures, findings
+from ..origins import origin_of
 from .pictures import Pictures
 
 _LONGEST_TEXT = 20_000
@@ -61,7 +62,7 @@ class ResultWriter:
         review = record.review
         shown = record.shown_sample
         marks = {
-            "notes": [review.in_words] if review else [],
+            "notes": [*([review.in_words] if review else []), *origin_of(record)],
             "reviewed": review is not None and review.verdict is record.outcome and not review.lapsed,
             "review_lapsed": review is not None and bool(review.lapsed),
             "shown": next((index for index, sample in enumerate(record.all_samples()) if sample is shown), 0),

@@ -8,6 +8,7 @@ from ...core.records import CheckRecord, Outcome, Record, TurnRecord
 from ...core.text import shorten
 from ...core.trajectory import call_line
 from ...results.run import Change, RunResults
+from ..origins import origin_of
 
 _LONGEST_MESSAGE = 300
 
@@ -30,6 +31,7 @@ def notes_on(record: Record, run: RunResults) -> str:
         lines.insert(0, record.reason)  # a skip, a fixture's error, or a case with no checks
     if record.outcome is Outcome.FAIL and (excuse := record.xfail or record.tolerated):
         lines.append(f"{'Expected to fail' if record.xfail else 'Tolerated'}: {excuse}")
+    lines += origin_of(record)
     compared = run.compared.get(record.nodeid)
     if compared and compared.change is not Change.UNCHANGED:
         lines.append(f"Against the baseline: {compared.change}{f' (was {compared.was})' if compared.was else ''}")

@@ -1,0 +1,117 @@
+"""Results that finish before their turn. They go to disk at once, so that an interruption does not lose them."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import functools
+import json
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from pathlib import Path
+from typing import Literal
+
+import pytest
+
+from ..core.records import Outcome, Record
+from ..core.text import printable
+from ..reports.story import story
+from .data import RECORD
+from .outcomes import properties_of
+
+_PATIENCE = 0.02  # seconds. In a fast run the item's own report comes first, and nothing is written twice
+
+# Makes a record ready for the results, or returns None if its outcome is not settled before the item's turn.
+Complete = Callable[[Record], Record | None]
+
+
+class EarlyResults:
+    """Sends them to the controller from a thread of its own, since pytest's may be held up for any time."""
+
+    def __init__(self, session: pytest.Session, halted: threading.Event, send: Callable[[str], None]) -> None:
+        self._session = session
+        self._halted = halted
+        self._send = send
+        self._lock = threading.RLock()
+        self._watched: dict[pytest.Item, concurrent.futures.Future[Record]] = {}
+        self._finished: dict[pytest.Item, Callable[[], Record | None]] = {}
+        self._has_news = threading.Event()
+        self._is_over = False
+
+    def watch(self, item: pytest.Item, future: concurrent.futures.Future[Record], complete: Complete) -> None:
+        self._watched[item] = future
+        future.add_done_callback(functools.partial(self._note, item, complete))
+
+    def forget(self, item: pytest.Item) -> None:
+        """The item's turn has come, and its record is pytest's to change."""
+        with self._lock:
+            self._watched.pop(item, None)
+            self._finished.pop(item, None)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        threading.Thread(target=self._serve, name="llmeval-early", daemon=True).start()
+        try:
+            return (yield)
+        finally:
+            self._is_over = True
+            self._has_news.set()
+            self._flush()
+
+    def _note(self, item: pytest.Item, complete: Complete, future: concurrent.futures.Future[Record]) -> None:
+        if future.cancelled() or future.exception() or self._watched.get(item) is not future:
+            return
+        record = future.result()
+        is_stopping = self._halted.is_set() or self._session.shouldfail or self._session.shouldstop
+        if not (is_stopping and record.outcome is Outcome.ERROR):  # that error is the stop's own doing
+            self._finished[item] = functools.partial(complete, record)
+            self._has_news.set()
+
+    def _serve(self) -> None:
+        while self._has_news.wait() and not self._is_over:
+            time.sleep(_PATIENCE)
+            self._flush()
+
+    def _flush(self) -> None:
+        if not self._is_over:
+            self._has_news.clear()
+        for item in list(self._finished):
+            with self._lock:
+                complete = self._finished.pop(item, None)
+                if complete and item in self._watched and (record := complete()):
+                    self._send(json.dumps(record.to_dict(), default=str))
+
+
+def report_early_results(session: pytest.Session, records: Iterable[Record], folder: Path) -> None:
+    """After an interruption, gives each the report that its item never got, for the terminal and JUnit."""
+    hook = session.config.hook
+    for record in records:
+        main = _report_of(record, folder)
+        setattr(main, RECORD, json.dumps(record.to_dict(), default=str))
+        hook.pytest_runtest_logstart(nodeid=main.nodeid, location=main.location)
+        if main.when == "call":
+            hook.pytest_runtest_logreport(report=_passed("setup", main))
+        hook.pytest_runtest_logreport(report=main)
+        hook.pytest_runtest_logreport(report=_passed("teardown", main))
+        hook.pytest_runtest_logfinish(nodeid=main.nodeid, location=main.location)
+
+
+def _report_of(record: Record, folder: Path) -> pytest.TestReport:
+    line = record.row or record.line or 1
+    location = (record.suite, line - 1, record.nodeid.partition("::")[2])
+    report = pytest.TestReport(record.nodeid, location, {}, "passed", None, "call")
+    report.duration = (record.usage.latency_ms or 0) / 1000
+    if record.outcome is Outcome.RECORDED:
+        report.outcome, report.longrepr = "skipped", (record.suite, line, f"recorded: {record.reason}")
+    elif record.outcome is not Outcome.PASS:
+        report.outcome, report.longrepr = "failed", story(record, folder)
+    if record.outcome is Outcome.ERROR:
+        report.when = "setup"
+    elif record.outcome is Outcome.FAIL and not record.is_red:
+        report.outcome, report.wasxfail = "skipped", printable(record.xfail or record.tolerated or "")
+    report.user_properties = list(properties_of(record, has_failed=report.failed))
+    return report
+
+
+def _passed(when: Literal["setup", "teardown"], main: pytest.TestReport) -> pytest.TestReport:
+    return pytest.TestReport(main.nodeid, main.location, {}, "passed", None, when, user_properties=main.user_properties)

@@ -1,0 +1,75 @@
+"""A run's results.jsonl while the run lasts."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Sequence
+
+from ..core.records import Record
+from .earlier_run import SPARE_NAME
+from .folder import OutputFolder
+from .resuming import last_measured
+from .store import FILE_NAME, write_records
+
+
+class ResultsLog:
+    """Writes each result as it finishes, from any thread, and puts the file in item order at the end.
+
+    What the run holds and does not report, such as a resumed run's results for cases that it has not reached,
+    is in a spare file beside it. So a run that is resumed twice, or only in part, loses nothing.
+    """
+
+    def __init__(self, folder: OutputFolder, earlier: Sequence[Record]) -> None:
+        self._folder = folder
+        self._earlier = earlier
+        self._lock = threading.Lock()
+        self._early: dict[tuple[str, int], Record] = {}
+        self._takes_early = self._is_in_order = True
+        self._has_begun = False
+        self.attempts: list[Record] = []  # in the order of their reports
+
+    def add_early(self, record: Record) -> None:
+        """Its item has not had its turn yet. If it cannot be written, `add` will say so then."""
+        with self._lock, contextlib.suppress(OSError):
+            if self._takes_early:
+                self._is_in_order = False
+                self._write(record)
+                self._early[record.nodeid, record.attempt] = record
+
+    def add(self, record: Record) -> None:
+        with self._lock:
+            if self._early.get((record.nodeid, record.attempt)) != record:
+                self._write(record)
+            self.attempts.append(record)
+            self._early.pop((record.nodeid, record.attempt), None)
+
+    def left_waiting(self) -> list[Record]:
+        """The results whose items never had their turn. No more are taken after this."""
+        with self._lock:
+            self._takes_early = False
+            return sorted(self._early.values(), key=lambda r: (r.suite, r.sheet or "", r.row or r.line or 0, r.nodeid))
+
+    def finish(self) -> None:
+        """If a file cannot be replaced, it still holds every result."""
+        if not self._has_begun:
+            return
+        waiting = self.left_waiting()
+        reported = {record.nodeid for record in last_measured(self.attempts)}
+        spare = [record for record in last_measured([*self._earlier, *waiting]) if record.nodeid not in reported]
+        with contextlib.suppress(OSError):
+            if spare:
+                write_records(self._folder.path / SPARE_NAME, spare)
+            else:
+                (self._folder.path / SPARE_NAME).unlink(missing_ok=True)
+            if not self._is_in_order:
+                self._folder.close_results()
+                write_records(self._folder.path / FILE_NAME, self.attempts)
+
+    def _write(self, record: Record) -> None:
+        if not self._has_begun:
+            self._folder.begin()
+            if self._earlier:
+                write_records(self._folder.path / SPARE_NAME, self._earlier)
+            self._has_begun = True
+        self._folder.append(record)

@@ -130,6 +130,20 @@ def test_shards_confirm_alone_and_merge_into_one_verdict(saved, server, capsys):
     assert "regressed, confirmed: 5 of 5 before, 0 of 11 now" in capsys.readouterr().out
 
 
+def test_a_flaky_result_does_not_hide_a_regression_of_the_same_case_in_another_run(project, server):
+    project.numbered(1)
+    project.run(*SAVE)
+    for name, pattern in (("broken", "F"), ("flaky", "FP")):
+        answering(server, w0=pattern)
+        project.run(*HOLD)
+        project.out.rename(project.path / name)
+    assert [main(["report", *runs, *HOLD]) for runs in (["flaky"], ["broken", "flaky"], ["flaky", "broken"])] == [
+        0,
+        1,
+        1,
+    ]
+
+
 def test_a_fall_that_was_never_asked_again_is_not_let_through(saved, server):
     answering(server, w0="F")
     saved.run("--llm-min-pass-rate=0")

@@ -18,7 +18,7 @@ from ..results.conclusion import CANNOT_WRITE, Conclusion
 from ..results.earlier_run import set_run_aside
 from ..results.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
 from ..results.gates import is_tolerated_by_gate
-from ..results.merging import merged_run
+from ..results.merging import gravest_last, merged_run
 from ..results.resuming import require_first_tries
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     require_first_tries(merged.attempts, vars(args))
     conclusion = Conclusion(vars(args), merged.root)
     gates = conclusion.gates
+    merged.attempts = gravest_last(merged.attempts, gates)
     if gates.against:
         gates.against.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
     if any(map(is_tolerated_by_gate, merged.attempts)) and not (gates or gates.only_measures):

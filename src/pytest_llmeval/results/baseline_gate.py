@@ -20,7 +20,7 @@ from .falls import Confirmation
 from .run import Change, Compared, GateResult, RunResults
 
 KNOWN, MAYBE_NOISE, FLAKY = "known failure", "left to the paired test", "flaky"
-_NOT_CLEARED = (Change.REGRESSED, Change.NOT_CONFIRMED)
+NOT_CLEARED = (Change.REGRESSED, Change.NOT_CONFIRMED)
 
 
 class BaselineGate:
@@ -109,7 +109,7 @@ class BaselineGate:
         ran = {Key.of(record)._replace(model=self.baseline.counterpart(record.model)) for record in asked}
         not_run = self.baseline.entries.keys() - ran - set(removed)
         # These did not fail as items: one lost its checks, or an experiment above its thresholds lost examples.
-        unfailed = [r for change in _NOT_CLEARED for r in run.with_change(change) if r.outcome is not Outcome.FAIL]
+        unfailed = [r for change in NOT_CLEARED for r in run.with_change(change) if r.outcome is not Outcome.FAIL]
         broken_links = list(self._broken_links(not_run))
         gate = GateResult(
             "baseline",

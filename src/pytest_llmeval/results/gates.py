@@ -13,7 +13,7 @@ from ..core.records import Outcome, Record
 from ..core.text import plural
 from ..stats.intervals import wilson
 from .baseline import Baseline
-from .baseline_gate import FLAKY, KNOWN, MAYBE_NOISE, BaselineGate
+from .baseline_gate import FLAKY, KNOWN, MAYBE_NOISE, NOT_CLEARED, BaselineGate
 from .label_scores import label_gates
 from .run import GateResult, RunResults, Tally
 
@@ -62,6 +62,15 @@ class Gates:
             record.tolerated = self.against.excuse_for(compared.change)
         elif self.min_pass_rate is not None:
             record.tolerated = record.tolerated or _IN_RATE
+
+    def is_against(self, record: Record) -> bool:
+        """Whether this result alone would fail the run, ERRORs aside. The record is left as it is."""
+        if record.outcome is Outcome.FAIL:
+            copy = dataclasses.replace(record)
+            self.apply(copy)
+            return copy.is_red
+        compared = self.against.compare(record) if self.against else None
+        return compared is not None and compared.change in NOT_CLEARED
 
     def conclude(self, run: RunResults) -> None:
         results = []

@@ -5,13 +5,14 @@ from __future__ import annotations
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.records import Outcome, Record
 from ..core.text import plural
+from .gates import Gates
 from .run import RunResults, was_cut_short
 from .store import read_records
 
@@ -27,25 +28,35 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
         for record in records:
             _attach_screenshots(record, path if path.is_dir() else path.parent)
             by_run[record.run_id][record.suite, record.nodeid, record.attempt] = record
-    attempts: dict[object, list[list[Record]]] = defaultdict(list)
-    for records_of_run in by_run.values():
-        own: dict[object, list[Record]] = defaultdict(list)
-        for record in records_of_run.values():
-            own[record.suite, record.nodeid].append(record)
-        for item, tries in own.items():
-            attempts[item].append(tries)
-    # The last record of an item counts, so the gravest goes last: merging must not hide a failure.
-    ordered = [
-        record
-        for groups in attempts.values()
-        for tries in sorted(groups, key=lambda tries: _MILD_TO_GRAVE.index(tries[-1].outcome))
-        for record in tries
-    ]
+    ordered = gravest_last([record for records in by_run.values() for record in records.values()], Gates())
     interrupted = any(was_cut_short(list(records.values())) for records in by_run.values())
     run = RunResults(ordered, root or find_root(ordered), interrupted=interrupted)
-    if repeated := sum(len(groups) > 1 for groups in attempts.values()):
+    if repeated := sum(len(runs) > 1 for runs in _by_item(ordered)):
         run.warnings.append(f"{plural(repeated, 'item')} ran in more than one of the runs. The worst outcome counts.")
     return run
+
+
+def gravest_last(records: Iterable[Record], gates: Gates) -> list[Record]:
+    """The last record of an item counts, and merging must not hide a failure, even behind one that is tolerated."""
+
+    def gravity(attempts: list[Record]) -> tuple[bool, bool, int]:
+        last = attempts[-1]
+        return last.outcome is Outcome.ERROR, gates.is_against(last), _MILD_TO_GRAVE.index(last.outcome)
+
+    ordered = []
+    for runs in _by_item(records):
+        if len(runs) > 1:
+            runs.sort(key=gravity)
+        ordered += [record for attempts in runs for record in attempts]
+    return ordered
+
+
+def _by_item(records: Iterable[Record]) -> list[list[list[Record]]]:
+    """For each item, its attempts in each run."""
+    items: dict[object, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for record in records:
+        items[record.suite, record.nodeid][record.run_id].append(record)
+    return [list(runs.values()) for runs in items.values()]
 
 
 def _attach_screenshots(record: Record, folder: Path) -> None:

@@ -32,6 +32,8 @@ def examine_tool_checks(
     names = names_of(tools)
     forbidden = [pattern for spec in specs if spec.name == "tool_calls" for pattern in Trajectory(spec.value).never]
     for spec in specs:
+        if spec.innermost()[0].name not in ("tool_call", "tool_calls"):
+            continue
         where = f"{spec.place or place}: " if spec.place or place else ""
         if spec.name == "tool_calls" and (conflict := Trajectory(spec.value).conflict_with(forbidden)):
             raise SetupError(f"{where}`tool_calls` {conflict}")

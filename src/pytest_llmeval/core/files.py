@@ -11,8 +11,8 @@ _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """With few system calls: the cache makes these for every reply, and each hands the GIL to another thread."""
-    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    """The cache does this for every reply, so it makes few system calls and no Path."""
+    temporary = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")  # noqa: PTH118, PTH120
     try:
         descriptor = os.open(temporary, _NEW_FILE, mode)
     except FileNotFoundError:
@@ -25,9 +25,9 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
                 rest = rest[os.write(descriptor, rest) :]
         finally:
             os.close(descriptor)
-        temporary.replace(path)
+        os.replace(temporary, path)  # noqa: PTH105
     except BaseException:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         raise
 
 

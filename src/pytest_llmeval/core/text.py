@@ -16,12 +16,15 @@ _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\ufffd"
 _PILE_OF_MARKS = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})")
 _PLAIN = str.maketrans("‘’“”‐‑‒–−", "''\"\"-----", _INVISIBLE)
+_AS_JSON = json.JSONEncoder(sort_keys=True, default=str)
 # Scripts in which no space marks a word's end: Thai, Lao, Myanmar, Khmer, kana, Han and Hangul.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 
 
 def printable(text: str) -> str:
     """Spells out what a terminal, an XML file or a sheet would act on or choke on."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -82,7 +85,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def digest(value: object, length: int = 64) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
+    return hashlib.sha256(_AS_JSON.encode(value).encode()).hexdigest()[:length]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from ..running.job import Job
+from . import internals
 
 
 class CaseItem(pytest.Function):
@@ -18,6 +19,20 @@ class CaseItem(pytest.Function):
         super().__init__(**arguments)
         self.job = job
         self._run = run
+
+    def setup(self) -> None:
+        if self._needs_fixtures():
+            super().setup()
+        else:  # our own `llm_target` would only hand its parameter back, and pytest takes long over that
+            self.funcargs["llm_target"] = self.callspec.params["llm_target"]
+
+    def _needs_fixtures(self) -> bool:
+        if not hasattr(self, "callspec") or "llm_target" not in self.callspec.params:
+            return True
+        if self.config.getoption("setupshow", False):
+            return True
+        is_overridden = len(internals.fixtures_of(self)["llm_target"]) > 1
+        return is_overridden or not {"llm_target", "request"}.issuperset(self.fixturenames)
 
     def runtest(self) -> None:
         self._run(self)

@@ -41,10 +41,13 @@ def decode(data: bytes, encoding: str | None = None, *, saved_as: str = "CSV UTF
 
 
 def _detected(data: bytes) -> str | None:
+    beyond_ascii = _ASCII_LINES.sub(b"", data)
+    if not beyond_ascii:
+        return "utf-8"
     import chardet
 
     return chardet.detect(
-        _ASCII_LINES.sub(b"", data),
+        beyond_ascii,
         max_bytes=len(data) + 1,
         include_encodings=(*_UNICODE, *_CODE_PAGES),
         compat_names=False,

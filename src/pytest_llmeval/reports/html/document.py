@@ -6,7 +6,8 @@ import base64
 import hashlib
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -18,6 +19,13 @@ _SHARED_SCRIPTS = (
     *("dialog.js", "filters.js", "grid.js", "address.js", "frame.js"),
 )
 _STYLES = ("base.css", "overview.css", "cases.css", "print.css")
+
+
+@dataclass(frozen=True, slots=True)
+class Later:
+    """A part of the data that is made only as it is written, so that a large page is never in memory twice."""
+
+    make: Callable[[], object]
 
 
 def document(title: str, data: Mapping[str, Any], own_scripts: Sequence[str]) -> bytes:
@@ -41,7 +49,11 @@ def _hash(source: str) -> str:
 def _inert_json(data: Any) -> bytes:
     """ASCII with no `<`, so that no text can end the element that holds it."""
     try:
-        text = json.dumps(data, separators=(",", ":"), default=str, allow_nan=False, check_circular=False)
+        text = json.dumps(data, separators=(",", ":"), default=_plain, allow_nan=False, check_circular=False)
     except ValueError:  # a browser reads no NaN
-        text = json.dumps(json.loads(json.dumps(data, default=str), parse_constant=lambda name: None))
+        text = json.dumps(json.loads(json.dumps(data, default=_plain), parse_constant=lambda name: None))
     return text.replace("<", "\\u003c").encode("ascii")
+
+
+def _plain(value: object) -> object:
+    return value.make() if isinstance(value, Later) else str(value)

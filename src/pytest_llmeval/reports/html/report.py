@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from ...results.run import Compared, GateResult, RunResults
 from .. import breakdown, findings
 from ..ranking import ranking_in_words
 from . import charts
+from .document import Later
 from .pictures import Pictures
 from .results import ResultWriter, Texts
 
@@ -61,10 +63,10 @@ class _Report:
                 for found in breakdown.by_column(run.records)
             ],
             "rows": self._rows(),
-            "scores": [charts.classification_of(scores, self._pictures) for scores in self._classifications],
+            "scores": Later(lambda: [charts.classification_of(s, self._pictures) for s in self._classifications]),
             # Last, because the entries above add to them.
-            "texts": self._texts.as_list(),
-            "pictures": list(self._pictures.urls),
+            "texts": Later(self._texts.as_list),
+            "pictures": Later(lambda: list(self._pictures.urls)),
         }
 
     def _grouping(self, key: str, label: str, everything: str, groups: Iterable[breakdown.Group]) -> dict[str, Any]:
@@ -78,19 +80,24 @@ class _Report:
             "rates": [charts.rate_of(group.tally(model)) for model in self._run.by_model],
         }
 
-    def _rows(self) -> list[dict[str, Any]]:
+    def _rows(self) -> list[Later]:
         columns = {model: index for index, model in enumerate(self._run.by_model)}
-        rows: dict[object, dict[str, Any]] = {}
+        rows: dict[object, dict[int, Record]] = {}
         for record in in_suite_order(self._run.records):
             key: object = (record.suite, record.sheet, record.case_id)
             column = columns[record.model]
             # A parametrized fixture can run one case twice on a model. Neither result may hide the other.
-            if key in rows and rows[key]["results"][column]:
+            if column in rows.get(key, ()):
                 key = record.nodeid
-            if key not in rows:
-                rows[key] = {**self._writer.row(record), "results": [None] * len(columns)}
-            rows[key]["results"][column] = self._result(record)
-        return list(rows.values())
+            rows.setdefault(key, {})[column] = record
+        return [Later(functools.partial(self._row, by_column)) for by_column in rows.values()]
+
+    def _row(self, by_column: dict[int, Record]) -> dict[str, Any]:
+        results: list[dict[str, Any] | None] = [None] * len(self._run.by_model)
+        for column, record in by_column.items():
+            results[column] = self._result(record)
+        first, *_ = by_column.values()
+        return {**self._writer.row(first), "results": results}
 
     def _result(self, record: Record) -> dict[str, Any]:
         result = self._writer.result(record)

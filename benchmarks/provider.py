@@ -1,6 +1,7 @@
 """A stand-in provider on loopback. It echoes the prompt after a delay: it is no model.
 
-POST /DELAY/FAULT_RATE/v1/chat/completions answers, and GET /count gives the calls since the last count.
+POST /DELAY/FAULT_RATE/v1/chat/completions answers as OpenAI does, and .../v1/messages as Anthropic does.
+GET /count gives the calls since the last count.
 """
 
 import asyncio
@@ -15,6 +16,17 @@ answered = Counter()
 faults = Counter()
 
 
+def in_openai_format(text, model):
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
+    usage = {"prompt_tokens": 12, "completion_tokens": 9, "total_tokens": 21}
+    return {"id": "x", "object": "chat.completion", "created": 1, "model": model, "usage": usage, "choices": [choice]}
+
+
+def in_anthropic_format(text, model):
+    message = {"id": "x", "type": "message", "role": "assistant", "model": model, "stop_reason": "end_turn"}
+    return {**message, "content": [{"type": "text", "text": text}], "usage": {"input_tokens": 12, "output_tokens": 9}}
+
+
 async def complete(request):
     body = await request.json()
     if dice.random() < float(request.match_info["faults"]):
@@ -25,10 +37,8 @@ async def complete(request):
     prompt = body["messages"][-1]["content"]
     prompt = prompt if isinstance(prompt, str) else prompt[0]["text"]
     answered[prompt] += 1
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": f"You said: {prompt}"}}
-    usage = {"prompt_tokens": 12, "completion_tokens": 9, "total_tokens": 21}
-    completion = {"id": "x", "object": "chat.completion", "created": 1, "model": body["model"], "usage": usage}
-    return web.json_response({**completion, "choices": [choice]})
+    formatted = in_anthropic_format if request.path.endswith("/messages") else in_openai_format
+    return web.json_response(formatted(f"You said: {prompt}", body["model"]))
 
 
 async def count(request):
@@ -40,7 +50,9 @@ async def count(request):
 
 if __name__ == "__main__":
     app = web.Application()
-    app.add_routes([web.post("/{delay}/{faults}/v1/chat/completions", complete), web.get("/count", count)])
+    app.router.add_post("/{delay}/{faults}/v1/chat/completions", complete)
+    app.router.add_post("/{delay}/{faults}/v1/messages", complete)
+    app.router.add_get("/count", count)
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     print(listener.getsockname()[1], flush=True)
     web.run_app(app, sock=listener, backlog=1024, print=None, access_log=None)

@@ -1,201 +1,220 @@
-"""Times whole processes against one stand-in provider, beside the peers. Needs a quiet Linux or macOS machine.
+"""Prints the table of docs/performance.md. It takes about eleven minutes, and needs a quiet Linux or macOS machine.
 
-    python benchmarks/speed.py --peers FOLDER [--runs 3] [WORK ...]
+    python benchmarks/speed.py [--peers FOLDER] [--runs 3] [--size 1] [WORK ...]
 
-Run it with the Python of an environment that holds this package alone. FOLDER holds the virtual environments
-`pydantic-evals`, `deepeval` and `inspect`, each with `openai`, and the npm prefix `promptfoo`.
+Run it with the Python of an environment that holds this package alone. FOLDER holds any of these:
+
+    released                           a virtual environment with version 1.0
+    pydantic-evals, deepeval, inspect  a virtual environment each, also with `openai` and `anthropic`
+    promptfoo                          an npm prefix
+    node                               a Node.js for promptfoo, if the one on PATH is too old
 """
 
 import argparse
-import csv
-import json
-import os
-import shutil
+import contextlib
 import signal
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
-import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-QUIET_PEERS = {
-    "PROMPTFOO_DISABLE_TELEMETRY": "1",
-    "PROMPTFOO_DISABLE_UPDATE": "1",
-    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    "LITELLM_OFFLINE_MODE": "True",
-}
-PYTEST = [sys.executable, "-m", "pytest", "-q", "--junitxml=junit.xml", "--llm-concurrency=100"]
-DIRECT = [*PYTEST, "--llm-model=direct:gpt-4o-mini"]
-LITELLM = [*PYTEST, "--llm-model=openai/gpt-4o-mini"]
-PROMPTFOO = {"prompts": ["{{Prompt}}"], "providers": ["openai:chat:gpt-4o-mini"], "tests": "promptfoo.csv"}
+from processes import HERE, Bench
 
+OURS, RELEASED = "pytest-llmeval", "version 1.0"
+OPENAI, ANTHROPIC = "openai/gpt-4o-mini", "anthropic/claude-haiku-4-5"
+DIRECT = "direct:gpt-4o-mini"  # the fastest that 1.0 has
+PYTHON_PEERS = {"pydantic-evals": "with_pydantic_evals", "DeepEval": "with_deepeval", "Inspect": "with_inspect"}
+PROMPTFOO_MODELS = {OPENAI: "openai:chat:gpt-4o-mini", ANTHROPIC: "anthropic:messages:claude-haiku-4-5"}
+LONGEST_WITH_FAULTS = 45  # seconds
 
-class Bench:
-    def __init__(self, port, peers, runs):
-        self.address, self.peers, self.runs = f"http://127.0.0.1:{port}", peers, runs
-        self.folder = Path(tempfile.mkdtemp())
-
-    def prepare(self, title, cases, delay=0.5, faults=0, failing=False):
-        print(f"\n{title}")
-        shutil.rmtree(self.folder)
-        self.folder.mkdir()
-        rows = [(f"Please say word{i} to me.", "absent" if failing else f"word{i}") for i in range(cases)]
-        self.write("eval_cases.csv", [("Prompt", "Expected Keywords"), *rows])
-        self.write("promptfoo.csv", [("Prompt", "__expected"), *((p, f"icontains: {word}") for p, word in rows)])
-        (self.folder / "promptfooconfig.json").write_text(json.dumps(PROMPTFOO), "utf-8")
-        self.cases, self.exit_code = cases, int(failing)
-        self.environment = os.environ | QUIET_PEERS
-        self.environment |= {"OPENAI_BASE_URL": f"{self.address}/{delay}/{faults}/v1", "OPENAI_API_KEY": "none"}
-        self.environment["PROMPTFOO_CONFIG_DIR"] = str(self.folder / ".promptfoo")
-
-    def write(self, name, rows):
-        with (self.folder / name).open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(rows)
-
-    def once(self, command, cached=False):
-        """Wall seconds, CPU seconds and peak megabytes. A run counts only if it asked every case exactly once."""
-        with tempfile.TemporaryFile() as output:
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                command, cwd=self.folder, env=self.environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            wall = time.perf_counter() - started
-            counts = json.load(urllib.request.urlopen(f"{self.address}/count"))
-            output.seek(0)
-            told = (counts, output.read()[-2000:].decode(errors="replace"))
-        assert os.waitstatus_to_exitcode(status) == self.exit_code, told
-        if cached:  # promptfoo forgets its last few replies
-            assert counts["answered"] <= (self.cases // 100 if "promptfoo" in str(command[0]) else 0), told
-        else:
-            assert counts["answered"] == counts["distinct"] == self.cases, told
-        return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
-
-    def measure(self, commands, cached=False, runs=None):
-        """The tools take turns, so that a slow minute of the machine is slow for all of them."""
-        rounds = [[self.once(command, cached) for command in commands.values()] for _ in range(runs or self.runs)]
-        for name, results in zip(commands, zip(*rounds, strict=True), strict=True):
-            wall, cpu, memory = map(statistics.median, zip(*results, strict=True))
-            spread = f"({min(results)[0]:.2f} to {max(results)[0]:.2f})"
-            print(f"  {name:<24}{wall:8.3f} s wall {spread:<17}{cpu:8.2f} s CPU{memory:6.0f} MB", flush=True)
-
-    def peer_commands(self):
-        if not self.peers:
-            return {}
-        scripts = {"pydantic-evals": "with_pydantic_evals", "deepeval": "with_deepeval", "inspect": "with_inspect"}
-        commands = {
-            name: [self.peers / name / "bin/python", HERE / f"peers/{script}.py"] for name, script in scripts.items()
-        }
-        return {**commands, "promptfoo": [*self.promptfoo(), "--no-cache"]}
-
-    def promptfoo(self):
-        return [
-            self.peers / "promptfoo/node_modules/.bin/promptfoo",
-            "eval",
-            "-j",
-            "100",
-            "--no-table",
-            "--no-progress-bar",
-        ]
-
-
-def one(bench):
-    bench.prepare("one case, no delay", 1, delay=0)
-    commands = {"direct": DIRECT, "litellm": LITELLM, **bench.peer_commands()}
-    for command in commands.values():
-        bench.once(command)  # compiles, and sets up whatever the tool keeps
-    bench.measure(commands)
-
-
-def thousand(bench):
-    bench.prepare("1,000 cases, 0.5 s each, 100 in flight (floor 5 s)", 1000)
-    bench.measure({"direct": DIRECT, **bench.peer_commands()})
-
-
-MARKED = """import pytest
+EMPTY_TESTS = """import pytest
+@pytest.mark.parametrize("number", range({count}))
+def test_nothing(number):
+    pass
+"""
+MARKED_TESTS = """import pytest
 @pytest.mark.llm_case
-@pytest.mark.parametrize("word", [f"word{{i}}" for i in range(1000)])
+@pytest.mark.parametrize("word", [f"word{{i}}" for i in range({count})])
 {define} test_it(llm, word):
     reply = {ask}(f"Please say {{word}} to me.")
     assert word in reply.text
 """
 
 
-def marked(bench):
-    bench.prepare("1,000 llm_case tests, 0.5 s each, 100 in flight (floor 5 s)", 1000)
-    (bench.folder / "test_def.py").write_text(MARKED.format(define="def", ask="llm"), "utf-8")
-    (bench.folder / "test_async.py").write_text(MARKED.format(define="async def", ask="await llm.ask"), "utf-8")
-    files = {"rows": "eval_cases.csv", "def": "test_def.py", "async def": "test_async.py"}
-    bench.measure({name: [*DIRECT, file] for name, file in files.items()})
+class Race:
+    """The tools that are installed, and the table that their figures go into."""
+
+    def __init__(self, peers, runs, size):
+        self.runs, self._size = runs, size
+        self._peers = {path.name: path for path in peers.iterdir()} if peers else {}
+        self.bench = Bench(self._peers["node"] / "bin" if "node" in self._peers else None)
+        self._rows = {}
+
+    def sized(self, cases):
+        return max(1, round(cases * self._size))
+
+    def versions(self, model, *flags, released_model=None):
+        """The commands of this version and of 1.0."""
+        pytest = ["-m", "pytest", "-q", "--junitxml=junit.xml", "--llm-concurrency=100", *flags]
+        commands = {OURS: [sys.executable, *pytest, f"--llm-model={model}"]}
+        if "released" in self._peers:
+            python = self._peers["released"] / "bin/python"
+            commands[RELEASED] = [python, *pytest, f"--llm-model={released_model or model}"]
+        return commands
+
+    def everyone(self, model):
+        commands = self.versions(model)
+        for name, script in PYTHON_PEERS.items():
+            if folder := self._peers.get(name.lower()):
+                commands[name] = [folder / "bin/python", HERE / f"peers/{script}.py", model]
+        return commands | self.promptfoo(model, "--no-cache")
+
+    def promptfoo(self, model, *flags):
+        if "promptfoo" not in self._peers:
+            return {}
+        suite = ["--prompts", "{{Prompt}}", "--tests", "promptfoo.csv", "--providers", PROMPTFOO_MODELS[model]]
+        program = self._peers["promptfoo"] / "node_modules/.bin/promptfoo"
+        return {"promptfoo": [program, "eval", *suite, "-j", "100", "--no-table", "--no-progress-bar", *flags]}
+
+    def add_row(self, title, cells):
+        self._rows[title] = cells
+
+    def table(self):
+        tools = list(dict.fromkeys(tool for cells in self._rows.values() for tool in cells))
+        lines = [f"| | {' | '.join(tools)} |", f"|---|{'--:|' * len(tools)}"]
+        for title, cells in self._rows.items():
+            lines.append(f"| {title} |" + "".join(f" {cells[tool]} |" if tool in cells else " |" for tool in tools))
+        return "\n".join(lines)
 
 
-def litellm(bench):
-    bench.prepare("the same through litellm", 1000)
-    bench.measure({"litellm": LITELLM, "bare litellm script": [sys.executable, HERE / "peers/bare_litellm.py"]})
+def seconds(costs):
+    return {tool: f"{cost.wall:.{2 if cost.wall < 3 else 1}f} s" for tool, cost in costs.items()}
 
 
-def cached(bench):
-    bench.prepare("1,000 cases from the cache", 1000, delay=0)
-    commands = {"litellm": [*LITELLM, "--llm-cache=reuse"]} | ({"promptfoo": bench.promptfoo()} if bench.peers else {})
+def megabytes(costs):
+    return {tool: f"{cost.megabytes:,.0f} MB" for tool, cost in costs.items()}
+
+
+def one(race):
+    race.bench.prepare(1)
+    commands = race.everyone(OPENAI)
     for command in commands.values():
-        bench.once(command)
-    bench.measure(commands, cached=True)
+        race.bench.once(command)  # compiles, and sets up whatever the tool keeps
+    race.add_row("one case", seconds(race.bench.medians(commands, race.runs)))
 
 
-def scale(bench):
-    for failing in (False, True):
-        for cases in (1000, 10_000):
-            bench.prepare(
-                f"{cases:,} cases, no delay, all {'failing' if failing else 'passing'}", cases, 0, failing=failing
-            )
-            bench.measure({"direct": DIRECT})
+def thousand(race):
+    race.bench.prepare(race.sized(1000), delay=0.5)
+    costs = race.bench.medians(race.everyone(OPENAI), race.runs)
+    race.add_row(f"{race.bench.cases:,} calls of 0.5 s", seconds(costs))
+    race.add_row("their peak memory", megabytes(costs))
 
 
-def unused(bench):
-    bench.prepare("a project with one ordinary test", 0)
-    (bench.folder / "eval_cases.csv").unlink()
-    (bench.folder / "test_plain.py").write_text("def test_plain(): pass\n", "utf-8")
-    plain = [sys.executable, "-m", "pytest", "-q"]
-    bench.measure({"plugin off": [*plain, "-p", "no:llmeval"], "plugin on": plain}, runs=101)
+def anthropic(race):
+    race.bench.prepare(race.sized(1000), delay=0.5)
+    bare = {"bare litellm": [sys.executable, HERE / "peers/bare_litellm.py", ANTHROPIC]}
+    costs = race.bench.medians(race.everyone(ANTHROPIC) | bare, 1)
+    race.add_row("the same calls to `anthropic/...`", seconds(costs))
 
 
-def faults(bench):
-    bench.prepare("1,000 cases, 0.5 s each, 30% of calls get a 429 or 500", 1000, faults=0.3)
-    bench.measure({"direct, 15 retries": [*DIRECT, "--llm-retries=15"]}, runs=1)
+def cached(race):
+    race.bench.prepare(race.sized(1000))
+    commands = race.versions(OPENAI, "--llm-cache=reuse")
+    commands[OURS].append("--llm-cache-dir=own-cache")
+    commands |= race.promptfoo(OPENAI)
+    for command in commands.values():
+        race.bench.once(command)
+    # promptfoo forgets its last few replies.
+    costs = race.bench.medians(commands, race.runs, most_calls=race.bench.cases // 100)
+    race.add_row(f"{race.bench.cases:,} cases from the cache", seconds(costs))
 
 
-def interrupt(bench):
-    bench.prepare("Ctrl-C after 4 s of 1,000 cases, 0.5 s each", 1000)
-    for _ in range(bench.runs):
-        with subprocess.Popen(DIRECT, cwd=bench.folder, env=bench.environment, stdout=subprocess.DEVNULL) as process:
-            time.sleep(4)
-            started = time.perf_counter()
-            process.send_signal(signal.SIGINT)
-            assert process.wait() == 2 and (bench.folder / "llmeval-out/latest/report.html").exists()
-        print(f"  {'direct':<24}{time.perf_counter() - started:8.3f} s to exit")
+def faults(race):
+    race.bench.prepare(race.sized(1000), delay=0.5, faults=0.3)
+    cells = {}
+    for tool, command in race.versions(OPENAI, "--llm-retries=15", released_model=DIRECT).items():
+        cost = race.bench.once(command, limit=LONGEST_WITH_FAULTS)
+        cells[tool] = f"{cost.wall:.1f} s" if cost else f"over {LONGEST_WITH_FAULTS} s"
+    race.add_row(f"{race.bench.cases:,} calls, 30% refused", cells)
+
+
+def cpu(race):
+    rows = race.sized(10_000)
+    race.bench.prepare(rows)
+    costs = race.bench.medians(race.versions(OPENAI, released_model=DIRECT), race.runs)
+    race.add_row(f"CPU a row, at {rows:,}", {tool: f"{cost.cpu / rows * 1000:.2f} ms" for tool, cost in costs.items()})
+    race.bench.prepare(0)
+    (race.bench.folder / "test_empty.py").write_text(EMPTY_TESTS.format(count=rows), "utf-8")
+    floor = race.bench.once([sys.executable, "-m", "pytest", "-q", "--junitxml=junit.xml", "-p", "no:llmeval"])
+    race.add_row("of which an empty pytest test", {OURS: f"{floor.cpu / rows * 1000:.2f} ms"})
+
+
+def memory(race):
+    """Side by side, as memory does not depend on the machine's load."""
+    rows = race.sized(50_000)
+
+    def cost_of(command):
+        with contextlib.closing(Bench()) as bench:
+            bench.prepare(rows)
+            return bench.once(command)
+
+    commands = race.versions(OPENAI, released_model=DIRECT)
+    with ThreadPoolExecutor() as pool:
+        costs = dict(zip(commands, pool.map(cost_of, commands.values()), strict=True))
+    race.add_row(f"peak memory at {rows:,} rows", megabytes(costs))
+
+
+def marked(race):
+    race.bench.prepare(race.sized(1000), delay=0.5)
+    for define, ask in (("def", "llm"), ("async def", "await llm.ask")):
+        source = MARKED_TESTS.format(count=race.bench.cases, define=define, ask=ask)
+        (race.bench.folder / "test_marked.py").write_text(source, "utf-8")
+        cost = race.bench.once(race.versions(OPENAI, "test_marked.py")[OURS])
+        race.add_row(f"{race.bench.cases:,} `{define}` tests with `llm_case`", seconds({OURS: cost}))
+
+
+def interrupt(race):
+    race.bench.prepare(1000, delay=0.5)
+    results = race.bench.folder / "llmeval-out/latest/results.jsonl"
+    with race.bench.start(race.versions(OPENAI)[OURS]) as process:
+        while process.poll() is None and not (results.exists() and results.read_bytes().count(b"\n") >= 300):
+            time.sleep(0.1)
+        started = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 2 and results.with_name("report.html").exists()
+    race.add_row("from Ctrl-C to the exit, with reports", {OURS: f"{time.perf_counter() - started:.1f} s"})
     time.sleep(1)
-    urllib.request.urlopen(f"{bench.address}/count")
+
+
+def unused(race):
+    race.bench.prepare(0)
+    (race.bench.folder / "test_empty.py").write_text(EMPTY_TESTS.format(count=1), "utf-8")
+    pytest = [sys.executable, "-m", "pytest", "-q"]
+    costs = race.bench.medians({"off": [*pytest, "-p", "no:llmeval"], "on": pytest}, race.sized(31))
+    race.add_row(
+        "added to a run that does not use it", {OURS: f"{(costs['on'].wall - costs['off'].wall) * 1000:.0f} ms"}
+    )
+
+
+WORKS = {w.__name__: w for w in (one, thousand, anthropic, cached, faults, cpu, memory, marked, interrupt, unused)}
 
 
 def main():
-    works = {work.__name__: work for work in (one, thousand, marked, litellm, cached, scale, unused, faults, interrupt)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", help=", ".join(works))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("works", nargs="*", help=", ".join(WORKS))
     parser.add_argument("--peers", type=lambda text: Path(text).absolute())
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--size", type=float, default=1, help="0.01 is a quick trial, with a hundredth of the cases")
     args = parser.parse_args()
-    with subprocess.Popen([sys.executable, HERE / "provider.py"], stdout=subprocess.PIPE) as provider:
-        bench = Bench(int(provider.stdout.readline()), args.peers, args.runs)
-        try:
-            for name in args.works or works:
-                works[name](bench)
-        finally:
-            provider.terminate()
-            shutil.rmtree(bench.folder)
+    works = [WORKS[name] for name in args.works or WORKS]
+    race = Race(args.peers, args.runs, args.size)
+    try:
+        for work in works:
+            print(f"{time.strftime('%X')} {work.__name__}", file=sys.stderr)
+            work(race)
+    finally:
+        race.bench.close()
+        print(race.table())
 
 
 if __name__ == "__main__":

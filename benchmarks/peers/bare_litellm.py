@@ -1,5 +1,6 @@
 import asyncio
 import csv
+import sys
 from pathlib import Path
 
 import litellm
@@ -10,7 +11,7 @@ async def main():
 
     async def passes(row):
         async with slots:
-            reply = await litellm.acompletion("openai/gpt-4o-mini", [{"role": "user", "content": row["Prompt"]}])
+            reply = await litellm.acompletion(sys.argv[1], [{"role": "user", "content": row["Prompt"]}])
         return row["Expected Keywords"] in reply.choices[0].message.content
 
     rows = csv.DictReader(Path("eval_cases.csv").read_text("utf-8").splitlines())

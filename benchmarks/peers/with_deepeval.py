@@ -2,11 +2,11 @@ import asyncio
 import csv
 from pathlib import Path
 
+from client import ask
 from deepeval import evaluate
 from deepeval.evaluate import AsyncConfig, CacheConfig, DisplayConfig
 from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
-from openai import AsyncOpenAI
 
 
 class Keyword(BaseMetric):
@@ -26,13 +26,11 @@ class Keyword(BaseMetric):
 
 
 async def answered_cases():
-    client, slots = AsyncOpenAI(), asyncio.Semaphore(100)
+    slots = asyncio.Semaphore(100)
 
     async def answered(row):
         async with slots:
-            messages = [{"role": "user", "content": row["Prompt"]}]
-            reply = await client.chat.completions.create(model="gpt-4o-mini", messages=messages)
-        text = reply.choices[0].message.content
+            text = await ask(row["Prompt"])
         return LLMTestCase(input=row["Prompt"], actual_output=text, expected_output=row["Expected Keywords"])
 
     return await asyncio.gather(*map(answered, csv.DictReader(Path("eval_cases.csv").read_text("utf-8").splitlines())))

@@ -1,17 +1,9 @@
 import csv
 from pathlib import Path
 
-from openai import AsyncOpenAI
+from client import ask
 from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import Contains
-
-client = AsyncOpenAI()
-
-
-async def ask(prompt):
-    reply = await client.chat.completions.create(model="gpt-4o-mini", messages=[{"role": "user", "content": prompt}])
-    return reply.choices[0].message.content
-
 
 rows = list(csv.DictReader(Path("eval_cases.csv").read_text("utf-8").splitlines()))
 cases = [Case(inputs=row["Prompt"], evaluators=(Contains(row["Expected Keywords"]),)) for row in rows]

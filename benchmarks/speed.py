@@ -132,7 +132,9 @@ def cached(race):
 def faults(race):
     race.bench.prepare(race.sized(1000), delay=0.5, faults=0.3)
     cells = {}
-    for tool, command in race.versions(OPENAI, "--llm-retries=15", released_model=DIRECT).items():
+    for tool, command in race.versions(OPENAI, released_model=DIRECT).items():
+        if tool == RELEASED:  # with the default it would lose cases
+            command.append("--llm-retries=15")
         cost = race.bench.once(command, limit=LONGEST_WITH_FAULTS)
         cells[tool] = f"{cost.wall:.1f} s" if cost else f"over {LONGEST_WITH_FAULTS} s"
     race.add_row(f"{race.bench.cases:,} calls, 30% refused", cells)

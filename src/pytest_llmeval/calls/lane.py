@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..core.backoff import backoff
-from ..core.errors import CallError, Fault, SetupError, describe_exception
+from ..core.env_file import env_file_hint
+from ..core.errors import CallError, Fault, MissingKey, SetupError, describe_exception
 from ..core.messages import Reply, Request
 from ..core.secrets import Secrets
 from ..core.targets import Target, TargetSetup, TargetSpec, TargetType
@@ -152,10 +153,16 @@ class Lane:
     def _stopping_on_failure(self) -> Iterator[None]:
         try:
             yield
+        except MissingKey as error:
+            self.stop(self._with_hint(error))
+            raise CallError(self._why_stopped, Fault.FATAL) from None
         except Exception as error:  # noqa: BLE001  (whatever the cause, the target cannot be used)
             is_ours = isinstance(error, SetupError | CallError)
             self.stop(str(error) if is_ours else f"cannot be started: {describe_exception(error)}")
             raise CallError(self._why_stopped, Fault.FATAL) from None
+
+    def _with_hint(self, error: MissingKey) -> str:
+        return str(error) if self._options.env_file else f"{error}{env_file_hint(self._options.root)}"
 
     def _count_attempt(self) -> None:
         self._require_running()
@@ -176,6 +183,8 @@ class Lane:
             raise
         except TimeoutError:
             raise CallError(f"timed out after {timeout:g} s (--llm-timeout).", Fault.TIMEOUT) from None
+        except MissingKey as error:
+            raise CallError(self._with_hint(error), Fault.FATAL) from None
         except SetupError as error:
             raise CallError(str(error)) from None
         except Exception as error:

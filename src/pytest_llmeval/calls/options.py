@@ -22,6 +22,7 @@ class Options:
     cache_dir: Path | None = None
     max_calls: int | None = None
     max_cost: float | None = None
+    env_file: Path | None = None  # it is loaded already
     repeat: int = 1
     workers: int = 1  # processes that share each target's limits
 

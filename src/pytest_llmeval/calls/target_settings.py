@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from ..core.errors import CallError, SetupError
+from ..core.errors import CallError, MissingKey
 from ..core.secrets import Secrets, map_strings
 from ..core.targets import TargetSpec, TargetType
 from ..core.text import normalise, suggest
@@ -50,7 +50,7 @@ def _merged(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, An
 def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
     def value_of(match: re.Match[str]) -> str:
         if not os.environ.get(match[1]):
-            raise SetupError(f"the environment variable {match[1]} is not set, and the target's settings use it.")
+            raise MissingKey(f"the environment variable {match[1]} is not set, and the target's settings use it.")
         return os.environ[match[1]]
 
     return {key: map_strings(value, lambda text: VARIABLE.sub(value_of, text)) for key, value in settings.items()}

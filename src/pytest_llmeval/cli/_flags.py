@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.flags import FLAGS, SWITCH, flag_of, parsed
 
-CALL_FLAGS = ("concurrency", "timeout", "retries", "max_calls", "max_cost", "cache", "cache_dir")
+CALL_FLAGS = ("concurrency", "timeout", "retries", "max_calls", "max_cost", "cache", "cache_dir", "env_file")
 
 
 def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:

@@ -20,6 +20,10 @@ class NotASuite(SetupError):
     """The file is plainly something else. Discovery passes over it; named on the command line, it is an error."""
 
 
+class MissingKey(SetupError):
+    """A target needs a variable that the environment does not have."""
+
+
 class Fault(enum.Enum):
     """What a failed call says about the next one."""
 

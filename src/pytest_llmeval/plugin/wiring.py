@@ -20,6 +20,7 @@ from ..suites.readers import CONFIG_NAMES, YAML, reader_of
 from . import flags
 from .data import CONTROLLER, DATA, RECORD, PluginData, data_of
 from .earlier_run import set_earlier_run_aside, settle_earlier_run
+from .env_file import load_env_file
 
 if TYPE_CHECKING:
     from .collect import SuiteFile
@@ -40,6 +41,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # The first hook of all: a bad flag or a conftest.py that cannot be imported ends the run before any other.
     if "PYTEST_XDIST_WORKER" not in os.environ:
         set_earlier_run_aside(early_config, early_config.known_args_namespace)
+        load_env_file(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -50,6 +52,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
     if not hasattr(config, "workerinput"):
         set_earlier_run_aside(config, config.option)
+        load_env_file(config, config.option)
     data = config.stash[DATA] = PluginData(config, flags.read_flags(config))
     if not data.is_worker and not config.option.help:
         config.pluginmanager.register(_Listener(config), "llmeval-listener")

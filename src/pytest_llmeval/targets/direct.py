@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..core.errors import SetupError
+from ..core.errors import MissingKey
 from ..core.messages import Reply
 from ..core.targets import TargetSetup, TargetType
 from . import completions, openai_account
@@ -27,7 +27,7 @@ class DirectTarget(completions.ChatTarget):
         self._url = base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl()
         key = setup.settings.get("api_key") or openai_account.environments_key(address)
         if address == openai_account.OPENAI and not key:
-            raise SetupError("no API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none.")
+            raise MissingKey("no API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none.")
         headers = self._standard_headers(key)
         own: Mapping[str, str] = setup.settings.get("headers", {})
         replaced = {name.lower() for name in own}

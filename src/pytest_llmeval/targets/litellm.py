@@ -15,7 +15,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..core.errors import CallError, Fault, SetupError
+from ..core.errors import CallError, Fault, MissingKey, SetupError
 from ..core.messages import Reply
 from ..core.targets import TargetSetup, TargetType
 from ..core.text import shorten
@@ -130,7 +130,7 @@ class LiteLLMTarget(completions.ChatTarget):
         if openai_account.is_usual(address):
             key = self._litellm.api_key or key
         if address == openai_account.OPENAI and not key and not chosen and not self._litellm.api_base:
-            raise SetupError("no API key. Set OPENAI_API_KEY, or `api_key` in the target's settings.")
+            raise MissingKey("no API key. Set OPENAI_API_KEY, or `api_key` in the target's settings.")
         return key or "none"  # the client wants one even for a server that needs none
 
     def _use_network(self, address: str) -> None:
@@ -142,7 +142,7 @@ class LiteLLMTarget(completions.ChatTarget):
         if isinstance(context, ssl.SSLContext):
             network.add_trusted_roots(context)
 
-    def _translate(self, error: Exception) -> CallError:
+    def _translate(self, error: Exception) -> CallError | MissingKey:
         """litellm calls most failures an InternalServerError, so the cause decides."""
         causes = list(_causes(error))
         by_class = {base.__name__: cause for cause in causes for base in type(cause).__mro__}
@@ -162,7 +162,7 @@ class LiteLLMTarget(completions.ChatTarget):
             return reported_error(reported)
         if _MISSING_KEY.search(str(error)):
             keys = " and ".join(self._litellm.validate_environment(self.model)["missing_keys"])
-            return CallError(f"no API key. Set {keys or 'the key that the provider asks for'}.", Fault.FATAL)
+            return MissingKey(f"no API key. Set {keys or 'the key that the provider asks for'}.")
         status = getattr(error, "status_code", 500)
         if status in (401, 429):
             return status_error(status, str(error), getattr(error, "litellm_response_headers", None) or {})

@@ -1,0 +1,54 @@
+"""--llm-env-file: variables from a file that the user names. No file is loaded by itself."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from .errors import SetupError
+from .places import shown_path
+
+
+@contextlib.contextmanager
+def variables_from(path: Path) -> Iterator[None]:
+    """Sets the file's variables for a while. One that has a value already keeps it."""
+    added = {name: value for name, value in _read(path).items() if value and not os.environ.get(name)}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+def env_file_hint(root: Path) -> str:
+    """What to add to the error for a missing key, if a `.env` is at hand."""
+    for path in (Path.cwd() / ".env", root / ".env"):
+        if path.is_file():
+            return f" If it is in {shown_path(path)}, pass --llm-env-file {shown_path(path)}."
+    return ""
+
+
+def _read(path: Path) -> dict[str, str | None]:
+    """An error never quotes the file: any line of it may be a key."""
+    import dotenv.parser
+
+    place = f"--llm-env-file {shown_path(path)}"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise SetupError(f"{place} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise SetupError(f"{place} is not UTF-8. Save it as plain text in UTF-8.")
+    # python-dotenv would pass over such a line, and the key would seem to be missing.
+    for binding in dotenv.parser.parse_stream(io.StringIO(text)):
+        if binding.error or (binding.key and (binding.value is None or "=" in binding.key)):
+            written, first_line = binding.original
+            line = first_line + written.removesuffix(written.lstrip()).count("\n")
+            raise SetupError(f"{place}, line {line}: write NAME=value, and close any quotes.")
+    return dotenv.dotenv_values(stream=io.StringIO(text))

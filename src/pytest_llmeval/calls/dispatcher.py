@@ -13,6 +13,7 @@ from typing import Any
 from ..core.errors import CallError, Fault
 from ..core.messages import ChatState, Reply, Request
 from ..core.places import relative_path
+from ..core.progress import Progress
 from ..core.secrets import Secrets
 from ..core.targets import TargetSpec, TargetType
 from ..core.threads import Threads
@@ -40,6 +41,7 @@ class Dispatcher:
         self._threads: dict[str, Threads] = defaultdict(Threads)
         self._chat_limits: dict[TargetSpec, asyncio.Semaphore] = {}
         self._is_closing = False
+        self._spent, self._unpriced = 0.0, 0
         self.open_chats: set[ChatState] = set()
         self.warnings: list[str] = []
 
@@ -50,6 +52,12 @@ class Dispatcher:
     @property
     def statuses(self) -> list[LaneStatus]:
         return [lane.status for lane in list(self._lanes.values())]
+
+    @property
+    def progress(self) -> Progress:
+        statuses = self.statuses
+        waits = [f"{status.target}: waiting for {status.waiting_for}" for status in statuses if status.waiting_for]
+        return Progress(sum(status.in_flight for status in statuses), self._spent, self._unpriced, waits)
 
     def notify(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -127,6 +135,8 @@ class Dispatcher:
                 raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
         try:
             reply = await lane.ask(request)
+            self._spent += reply.cost or 0
+            self._unpriced += reply.cost is None and not lane.kind.free
             replies.require_usable(reply)
         except CallError as error:
             # An outage says nothing about the stored reply. A refusal or half a reply shows that it is stale.

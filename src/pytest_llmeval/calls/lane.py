@@ -109,7 +109,7 @@ class Lane:
     async def ask(self, request: Request) -> Reply:
         ticket = next(self._tickets)
         target = await self.target(request.mode, request)
-        request = _fitted(request, target)
+        request = fitted(request, target)
         slots, health, call = self._slots, self._health, Call()
         assert slots is not None
         while True:
@@ -254,7 +254,7 @@ class Lane:
             raise CallError(self._why_stopped, Fault.FATAL)
 
 
-def _fitted(request: Request, target: Target) -> Request:
+def fitted(request: Request, target: Target) -> Request:
     if request.fold_system and request.system and "system" not in target.accepts:
         request = dataclasses.replace(request, parts=(request.system, *request.parts), system=None)
     has_images = any(message.images for message in (*request.history, request.message))

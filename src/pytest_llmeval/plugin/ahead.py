@@ -99,7 +99,7 @@ class Ahead:
             item = self._items[self._cursor]
             if not isinstance(item, pytest.Function) or not self._may_overlap(item, running):
                 return
-            if not _may_be_skipped(item):
+            if not may_be_skipped(item):
                 target = running_target if is_overridden(item) else parameter_of(item)
                 if not isinstance(target, TargetSpec):
                     if "llm_target" in item.fixturenames:
@@ -152,7 +152,7 @@ def _warning_marks(item: pytest.Item) -> list[object]:
     return [mark.args for mark in item.iter_markers("filterwarnings")]
 
 
-def _may_be_skipped(item: pytest.Item) -> bool:
+def may_be_skipped(item: pytest.Item) -> bool:
     for mark in item.iter_markers():
         conditions = mark.args or (mark.kwargs.get("condition", True),)
         if mark.name == "skip" or (mark.name == "skipif" and any(conditions)):

@@ -11,9 +11,11 @@ from typing import Any
 import pytest
 
 from ..core.files import why_unwritable
+from ..core.progress import Progress
 from ..core.text import printable
 from . import xdist_internals
 from .data import data_of
+from .live_line import show_live_line, wants_live_line
 from .scheduling import block_ends
 
 
@@ -28,6 +30,7 @@ class Distributor:
         self._stops: list[Any] = []  # a channel to each worker
         self._notices: list[str] | None = None  # from a worker, if it has items that use a model
         self._controller: Any = None
+        self._progress: dict[object, Progress] = {}  # by the worker's channel
         self._budget: Any = None
         if self._data.flags.keys() & {"max_calls", "max_cost"}:
             from ..calls.budget import LocalBudget
@@ -38,6 +41,7 @@ class Distributor:
         data = self._data
         given: dict[str, Any] = {"out": str(data.out), "dist": self._config.getoption("dist"), "run_id": data.run_id}
         given["why_unwritable"] = why_unwritable(data.out)
+        given["shows_progress"] = wants_live_line(self._config)
         if data.has_gates:
             from .controller import controller_of
 
@@ -60,6 +64,10 @@ class Distributor:
         self._scheduler = xdist_internals.in_blocks(chosen, self._config, log, self._block_ends)
         return self._scheduler
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        self._session = session
+
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_node_collection_finished(self) -> None:
         """On pytest's own thread, and before any item is handed out."""
@@ -73,6 +81,7 @@ class Distributor:
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
             for notice in self._notices:
                 terminal.write_line(printable(f"llmeval: warning: {notice}"))
+        show_live_line(self._session, lambda: list(self._progress.values()))
 
     def pytest_keyboard_interrupt(self) -> None:
         """A signal may have come to this process alone."""
@@ -92,6 +101,8 @@ class Distributor:
             self._marked = set(value)
         elif subject == "started":
             self._notices = value
+        elif subject == "progress":
+            self._progress[channel] = Progress(*value)
         elif subject == "early":
             self._controller.receive_early(value)
         elif subject == "sharing":
@@ -117,6 +128,9 @@ class ControllerLine:
 
     def tell_started(self, notices: list[str]) -> None:
         self._channel.send(("started", notices))
+
+    def tell_progress(self, progress: Progress) -> None:
+        self._channel.send(("progress", tuple(progress)))
 
     def send_early(self, record: str) -> None:
         with contextlib.suppress(OSError):  # the controller has gone

@@ -10,7 +10,16 @@ from ..results.earlier_run import EarlierRun, set_run_aside
 from .flags import read_flag
 
 _EARLIER_RUN = pytest.StashKey[EarlierRun]()
-_RUN_NO_TEST = ("collectonly", "help", "version", "markers", "showfixtures", "show_fixtures_per_test", "cacheshow")
+_RUN_NO_TEST = (
+    "llm_dry_run",
+    "collectonly",
+    "help",
+    "version",
+    "markers",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "cacheshow",
+)
 
 
 def set_earlier_run_aside(config: pytest.Config, arguments: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ from ..core.targets import TargetSpec
 from ..core.text import printable
 from ..running.file_setup import FileSetup
 from ..running.services import Services
-from . import internals, models
+from . import models
 from .controller import controller_of
 from .data import data_of
 from .distribution import ControllerLine
@@ -24,6 +24,7 @@ from .interruption import interrupt_on_sigterm, stop_worker
 from .item_conditions import ItemConditions
 from .item_gates import ItemGates, is_xfail
 from .items import CaseItem
+from .live_line import in_view
 from .marked.job import MARKED
 from .resuming import Resuming
 from .unversioned import notices_on
@@ -75,7 +76,7 @@ class Keeping:
     def introduce(self, target: TargetSpec) -> None:
         """For a target that a fixture has just given, which collection could not know."""
         for notice in self._notify_of(target):
-            with internals.without_capture(self._config):
+            with in_view(self._config):
                 print(printable(self._services.secrets.mask(f"\nllmeval: warning: {notice}")), file=sys.stderr)
 
     def watch(

@@ -21,6 +21,7 @@ from ..core.targets import TargetSpec
 from ..core.text import printable
 from ..running.services import Services
 from . import internals, surroundings
+from .live_line import in_view
 
 _QUIET_WAIT = 1.0  # seconds that cancelled coroutines get to end before the wait is mentioned
 
@@ -182,7 +183,7 @@ class TeardownGuard:
 
     def _say(self, text: str) -> None:
         # To stderr, which is also the one stream of an xdist worker that reaches the terminal.
-        with internals.without_capture(self._config):
+        with in_view(self._config):
             sys.stdout.flush()
             sys.stderr.write(printable(f"\nllmeval: {text}\n"))
             sys.stderr.flush()

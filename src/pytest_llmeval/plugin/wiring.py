@@ -54,12 +54,19 @@ def pytest_configure(config: pytest.Config) -> None:
         set_earlier_run_aside(config, config.option)
         load_env_file(config, config.option)
     data = config.stash[DATA] = PluginData(config, flags.read_flags(config))
-    if not data.is_worker and not config.option.help:
-        config.pluginmanager.register(_Listener(config), "llmeval-listener")
-        if data.has_gates or data.resumed:
-            from .controller import controller_of
+    if data.is_worker or config.option.help:
+        return
+    if "dry_run" in data.flags:
+        from .dry_run import DryRun
 
-            controller_of(config)
+        config.option.dist = "no"  # one process is enough, and xdist reads this later
+        config.pluginmanager.register(DryRun(config))
+    else:
+        config.pluginmanager.register(_Listener(config), "llmeval-listener")
+    if data.has_gates or data.resumed:
+        from .controller import controller_of
+
+        controller_of(config)
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:

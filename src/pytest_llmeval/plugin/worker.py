@@ -22,8 +22,9 @@ from ..core.text import plural, printable
 from ..results.reviews import Reviews
 from ..running.extensions import vocabulary_from
 from ..running.file_setup import FileSetup
+from ..running.sampling import Sampling
 from ..running.services import Services
-from . import internals, models, outcomes, selection
+from . import models, outcomes, selection
 from .data import RECORD, WORKER, PluginData, data_of
 from .distribution import ControllerLine
 from .garbage import spare_the_collector
@@ -31,6 +32,7 @@ from .item_gates import ItemGates
 from .item_runner import LOG, TARGET, ItemRunner
 from .items import CaseItem
 from .keeping import Keeping
+from .live_line import Ticker, in_view, show_live_line
 from .marked.job import MARKED, MarkedTest
 from .marked.options import options_of
 from .scheduling import reach_of
@@ -60,7 +62,7 @@ class Worker:
         self._line = None if given.get("channel") is None else ControllerLine(given["channel"])
         has_budget = data.flags.keys() & {"max_calls", "max_cost"}
         self.services = Services(options, vocabulary, self._line if has_budget else None)
-        self.services.dispatcher.preloader.in_view = functools.partial(internals.without_capture, config)
+        self.services.dispatcher.preloader.in_view = functools.partial(in_view, config)
         self.tags = Tags(config)
         self.gating = ItemGates(config, data, self._review)
         self._refusal: str | None = None
@@ -116,6 +118,11 @@ class Worker:
         self._review(item, record)
         self._raise_outcome(record)
 
+    def sampling_unless_kept(self, item: CaseItem, target: TargetSpec) -> Sampling | None:
+        """For a dry run. None if the case would keep an earlier run's result."""
+        decision = self._keeping.resuming.decide(item, target, item, 0)
+        return None if decision.kept else decision.sampling or self.gating.sampling_for(item, target)
+
     def _run_marked(self, test: MarkedTest, run_function: Callable[[], None]) -> None:
         __tracebackhide__ = True
         record = test.item.stash[_RECORD] = self.runner.record_of_marked(test, run_function)
@@ -155,7 +162,7 @@ class Worker:
     # Hooks
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if (_is_ours(item) or _is_marked(item)) and not item.get_closest_marker("llm"):
+        if (is_ours(item) or _is_marked(item)) and not item.get_closest_marker("llm"):
             item.add_marker("llm")
         if _is_marked(item) and options_of(item).critical:
             item.add_marker("critical")
@@ -163,7 +170,7 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._adopt_marked(session.items)
-        items = [item for item in session.items if isinstance(item, pytest.Function) and _is_ours(item)]
+        items = [item for item in session.items if isinstance(item, pytest.Function) and is_ours(item)]
         self._mention_unmarked(items)
         if items and self._data.passed_over:
             names = ", ".join(map(shown_path, dict.fromkeys(self._data.passed_over)))
@@ -180,13 +187,15 @@ class Worker:
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
             self._refusal = "Nothing was asked, because a file could not be collected. Mend that first."
         self._keeping.begin(session, items, self._targets)
+        if items:
+            self._show_progress(session)
         if items and all(isinstance(item, CaseItem) or MARKED in item.stash for item in session.items):
             spare_the_collector(self._config)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         # An xdist worker cannot refuse the run, so each of its items does.
-        if self._refusal and _is_ours(item):
+        if self._refusal and is_ours(item):
             raise SetupError(self._refusal)
 
     def pytest_report_collectionfinish(self) -> list[str]:
@@ -215,13 +224,20 @@ class Worker:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if _is_ours(item):
+        if is_ours(item):
             outcomes.mask(report, self.services.secrets)
             if self._is_calling or call.when == "teardown":  # a subtest's report comes during the call
                 outcomes.note_side_failure(item, call, report)
             elif call.when == "call" or not report.passed:
                 self._attach_record(item, call, report)
         return report
+
+    def _show_progress(self, session: pytest.Session) -> None:
+        dispatcher, line = self.services.dispatcher, self._line
+        if line and self._data.from_controller["shows_progress"]:
+            Ticker(self._config, lambda: line.tell_progress(dispatcher.progress))
+        elif not self.services.options.dry_run:
+            show_live_line(session, lambda: [dispatcher.progress])
 
     def _adopt_marked(self, items: Sequence[pytest.Item]) -> None:
         for item in filter(_is_marked, items):
@@ -293,7 +309,7 @@ def worker_of(config: pytest.Config) -> Worker:
     return worker
 
 
-def _is_ours(item: pytest.Item) -> bool:
+def is_ours(item: pytest.Item) -> bool:
     names = getattr(item, "fixturenames", ())
     return "llm_target" in names or "_llm_log" in names or MARKED in item.stash
 

@@ -39,10 +39,13 @@ class CaseJob(Job):
         self._judge_calls = sum(check.asks_judge for checks in self._checks for check in checks)
         self._overall = [_as_overall(setup.bind(spec, case.place)) for spec in case.overall]
         self._judge_calls += sum(check.asks_judge for check in self._overall)
-        steps = 3 if setup.mocks_of(case) else 1  # a usual number, not the most
+        if mocks := setup.mocks_of(case):
+            self.most_steps = mocks.max_steps
+        steps = 3 if mocks else 1  # a usual number, not the most
         self.calls = self.repeat * (steps * len(case.turns) + self._judge_calls)
         if config := reprompting_config(case):
             self.calls *= config.max_iterations
+            self.most_tries = config.max_iterations
 
     @property
     def fingerprint(self) -> str:

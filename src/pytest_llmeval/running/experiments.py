@@ -129,7 +129,7 @@ async def run_trial(
     turn = _turn(trial, usage, record)
     if only is None and not (turn.error or target.compare_only):
         turn.checks = _checks(plan, scores_of([trial]).to_dict())
-    if only:  # a part of a trial is no entry for the log
+    if only or setup.options.dry_run:  # only a whole, real trial is an entry for the log
         return trial, turn
     verdict = "\n".join([turn.outcome, *(f"{c.outcome} {c.name}: {c.reason}" for c in turn.checks)])
     try:

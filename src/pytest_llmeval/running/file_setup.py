@@ -17,6 +17,7 @@ from ..core.targets import TargetSpec
 from ..core.vocabulary import as_list
 from ..targets.embeddings import EMBEDDERS
 from .mocks import Mocks
+from .rehearsing import rehearsed_check
 from .services import Services
 
 
@@ -103,6 +104,8 @@ class FileSetup:
                 self._bound[key] = bind(spec, setup)
             except SetupError as error:
                 raise SetupError(f"{where}: {error}" if where else str(error)) from None
+            if self.options.dry_run:
+                self._bound[key] = rehearsed_check(self._bound[key], spec, has_judge=self.judge is not None)
             if doubt := doubt_about(spec, self.folder):
                 self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]

@@ -20,6 +20,8 @@ class Job(abc.ABC):
 
     kind: str
     calls = 1  # about how many it makes, so that working ahead does not spread a budget over unfinished jobs
+    most_steps = 1  # model calls in one turn
+    most_tries = 1  # of a turn, under reprompting
 
     def __init__(self, suite: Suite, case: Case, repeat: int) -> None:
         self.suite = suite

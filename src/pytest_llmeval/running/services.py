@@ -13,6 +13,7 @@ from ..calls.counting import CountingCaller
 from ..calls.dispatcher import Dispatcher
 from ..calls.loop import Loop
 from ..calls.options import Options
+from ..calls.rehearsal import Rehearsal
 from ..checks.judge import ModelJudge
 from ..core.checks import Judge
 from ..core.records import Usage
@@ -41,7 +42,8 @@ class Services:
         self.secrets = Secrets()
         budget = budget or LocalBudget(options.max_calls, options.max_cost)
         unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
-        self.dispatcher = Dispatcher(options, {**vocabulary.targets, **unlisted}, self.secrets, budget)
+        kind = Rehearsal if options.dry_run else Dispatcher
+        self.dispatcher = kind(options, {**vocabulary.targets, **unlisted}, self.secrets, budget)
         self.shared: dict[Any, Any] = {}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}
@@ -51,6 +53,8 @@ class Services:
         return Loop(self.dispatcher.preloader)
 
     def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
+        if self.options.dry_run and settings.judge_controls == "require":  # it gets no verdict on them
+            settings = dataclasses.replace(settings, judge_controls="warn")
         prompt_place = settings.places.get("judge_prompt")
         prompt_file = prompt_place and prompt_place.path  # a `judge_prompt` file is relative to it
         key = (tuple(targets), repr(settings.judge_prompt), prompt_file, settings.judge_controls)

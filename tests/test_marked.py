@@ -86,6 +86,37 @@ def test_outcomes(project, server, concurrency):
         assert "no b" in (project.out / report).read_text("utf-8")
 
 
+@pytest.mark.parametrize("concurrency", [16, 1])
+def test_a_failure_that_never_reaches_the_test_is_no_pass(project, concurrency):
+    project.write(
+        "test_it.py",
+        """
+        import asyncio, concurrent.futures, pytest
+        pytestmark = pytest.mark.llm_case
+
+        def test_pool(llm):
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                pool.map(lambda prompt: llm(prompt).expect(keywords="b"), "ab")
+        async def test_gathered(llm):
+            await asyncio.gather((await llm.ask("a")).expect.ask(keywords="b"), return_exceptions=True)
+        async def test_left_behind(llm):
+            reply = await llm.ask("a")
+            assert reply.text
+            asyncio.create_task(reply.expect.ask(keywords="b"))
+        def test_returns_a_coroutine(llm):
+            assert llm("a").text
+            return asyncio.sleep(0)
+        def test_returns_its_verdict(llm):
+            assert llm("a").text
+            return False
+        """,
+    )
+    result = project.run(f"--llm-concurrency={concurrency}", "-Werror::pytest.PytestReturnNotNoneWarning")
+    assert list(result.outcomes.values())[:3] == ["FAIL", "FAIL", "ERROR"]
+    assert set(result.outcomes.values()) == {"FAIL", "ERROR"}
+    assert 'keywords: missing "b"' in result.records[0]["reason"]
+
+
 def test_each_sample_gets_fresh_fixtures(project, server):
     replies = iter(["refund", "no", "refund"])
     server.script = lambda call: next(replies)

@@ -59,3 +59,27 @@ def test_pytest_split_shards_merge_into_a_whole_run(project, server, capsys):
     assert main(["report", "1", "2", "--llm-min-pass-rate=0.9"]) == 0
     assert "Gate pass_rate[bot] passed: bot passed 9 of 10" in capsys.readouterr().out
     assert len(server.calls) == 10
+
+
+def test_a_soft_failure_of_pytest_check_fails_its_own_case(project):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        from pytest_check import check
+
+        @pytest.mark.llm_case
+        @pytest.mark.parametrize("word", ["hi", "no", "high"])
+        def test_it(llm, word):
+            reply = llm(word)
+            assert reply.text
+            check.is_in("hi", reply.text)
+
+        @pytest.mark.llm_case
+        @pytest.mark.xfail(strict=True)
+        def test_mended(llm):
+            assert llm("hi").text
+        """,
+    )
+    outcomes = project.run(subprocess=True).outcomes
+    assert outcomes == {"test_it[hi]": "PASS", "test_it[no]": "FAIL", "test_it[high]": "PASS", "test_mended": "PASS"}

@@ -99,12 +99,13 @@ class Call(Coroutine[Any, Any, _T]):
         self._work = work
         self._asks_target = asks_target
         self._coroutine: Coroutine[Any, Any, _T] | None = None
+        self._was_awaited = False
         log.not_awaited += 1
 
     def wait(self) -> _T:
         __tracebackhide__ = True
         log = self._log
-        log.not_awaited -= 1
+        self._count_as_awaited()
         self._refuse_if_over()
         if self._asks_target:
             _refuse_to_block_the_target(log.activity)
@@ -120,9 +121,17 @@ class Call(Coroutine[Any, Any, _T]):
         self._refuse_if_over()
         try:
             with log.activity.waiting():
-                return await log.loop.wait_async(self._start())
+                result = await log.loop.wait_async(self._start())
         except (CallError, AssertionError) as error:
+            self._count_as_awaited()
             raise error.with_traceback(None) from error.__cause__
+        self._count_as_awaited()
+        return result
+
+    def _count_as_awaited(self) -> None:
+        if not self._was_awaited:
+            self._was_awaited = True
+            self._log.not_awaited -= 1
 
     def _start(self) -> concurrent.futures.Future[_T]:
         with self._log.activity.as_current():
@@ -134,7 +143,9 @@ class Call(Coroutine[Any, Any, _T]):
 
     def _awaited(self) -> Coroutine[Any, Any, _T]:
         if self._coroutine is None:
-            self._log.not_awaited -= 1
+            # A question may be given up, but a check whose task is left behind has checked nothing.
+            if self._asks_target:
+                self._count_as_awaited()
             self._coroutine = self._wait_async()
         return self._coroutine
 

@@ -27,7 +27,6 @@ from .marked import output
 from .marked.job import ASKED_FOR, MARKED, MarkedTest
 from .marked.running import Background, InPlace, with_own_tasks
 from .marked.samples import Attempt
-from .marked.source import asserts
 from .teardown import TeardownGuard
 
 TARGET = pytest.StashKey[TargetSpec]()
@@ -218,7 +217,7 @@ class ItemRunner:
             raise
         except BaseException as error:  # noqa: BLE001  (it is raised again once every sample is taken)
             return Attempt(self._take_log(item), error, in_fixture=in_fixture)
-        return Attempt(self._take_log(item), None, asserts(test.function, [item.instance, *item.funcargs.values()]))
+        return Attempt.returned(self._take_log(item), test.function, [item.instance, *item.funcargs.values()])
 
     def _renew_fixtures(self, item: pytest.Function) -> None:
         __tracebackhide__ = True

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ..core.errors import CallError, SetupError, describe_exception
-from ..core.records import Outcome, Record
+from ..core.records import CheckRecord, Outcome, Record
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
 from ..reports.origins import origin_of
@@ -40,6 +40,17 @@ def conclude(record: Record, item: pytest.Item, call: pytest.CallInfo[None], rep
         is_failure = call.when == "call" and record.kind == "python"
         record.outcome = Outcome.FAIL if is_failure else Outcome.ERROR
         record.reason = describe_exception(error).partition("\n")[0]
+
+
+def adopt_soft_failure(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+    """A plugin such as pytest-check fails a test's report afterwards, and raises nothing in the test."""
+    has_failed = report.failed or (report.skipped and hasattr(report, "wasxfail"))
+    is_strict_xpass = call.excinfo is None and str(report.longrepr).startswith("[XPASS(strict)]")
+    if has_failed and not is_strict_xpass and record.outcome in (Outcome.PASS, Outcome.RECORDED):
+        reason = shorten(str(report.longrepr or "another plugin failed the test").strip(), 300)
+        for sample in record.samples:  # which of them it was is not known
+            sample.turns[-1].checks.append(CheckRecord("assert", Outcome.FAIL, reason))
+        record.outcome, record.reason = Outcome.FAIL, f"assert: {reason}"
 
 
 def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:

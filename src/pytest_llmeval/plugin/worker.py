@@ -273,6 +273,7 @@ class Worker:
             outcomes.conclude(record, item, call, report)
         else:
             del item.stash[_RECORD]
+            outcomes.adopt_soft_failure(record, call, report)
         self._add_warnings(record)
         record = self._identified(item, item.stash.get(TARGET, None), record)
         self.runner.finish(item)

@@ -111,6 +111,8 @@ class MarkedTest:
         if names := names_used(self.function) & _GLOBAL_EFFECTS:
             return f"`{min(names)}` may change the whole process"
         config = self.item.config
+        if config.pluginmanager.has_plugin("check") and names_used(self.function) & {"check", "pytest_check"}:
+            return "pytest-check blames whichever test is running"
         filters = [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ())]
         if len(filters) > 1 and any(text.startswith("error") for text in filters):
             return "pytest rebuilds the warning filters for each test, so an ignored warning could be an error"

@@ -7,7 +7,9 @@ import concurrent.futures
 import contextlib
 import contextvars
 import functools
+import inspect
 import queue
+import warnings
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -18,6 +20,7 @@ from ...api.llm import LLM, JudgeFunction
 from ...api.reprompt import RepromptFunction
 from ...calls.loop import Loop
 from ...core.activity import CURRENT
+from ...core.errors import SetupError
 from ...core.targets import TargetSpec
 from ...core.threads import Threads
 from ...running.services import Services
@@ -25,7 +28,6 @@ from .. import internals
 from ..models import parameters_of
 from .job import MarkedTest, RunOnce
 from .samples import Attempt
-from .source import asserts
 
 
 class Background:
@@ -120,10 +122,19 @@ def _call_test(test: MarkedTest, log: CallLog, target: TargetSpec | None, values
     __tracebackhide__ = True
     try:
         call, arguments = _bound(test, log, target, values)
-        call()
+        _require_no_result(call(), test)
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
-    return Attempt(log, None, asserts(test.function, arguments))
+    return Attempt.returned(log, test.function, arguments)
+
+
+def _require_no_result(result: object, test: MarkedTest) -> None:
+    """As pytest does for a test that it calls itself."""
+    if inspect.isawaitable(result) or inspect.isasyncgen(result):
+        raise SetupError("the test returned a coroutine, which did not run. Make it an `async def` with no `yield`.")
+    if result is not None:
+        message = f"{test.item.nodeid} returned {type(result)!r}, which decides nothing. Did you mean `assert`?"
+        warnings.warn(pytest.PytestReturnNotNoneWarning(message), stacklevel=1)
 
 
 async def _await_test(test: MarkedTest, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Attempt:
@@ -133,7 +144,7 @@ async def _await_test(test: MarkedTest, log: CallLog, target: TargetSpec | None,
         await with_own_tasks(call())
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
-    return Attempt(log, None, asserts(test.function, arguments))
+    return Attempt.returned(log, test.function, arguments)
 
 
 async def with_own_tasks(body: Coroutine[Any, Any, object]) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -13,6 +15,7 @@ from ...core.errors import CallError, SetupError, describe_exception
 from ...core.places import relative_path
 from ...core.records import RULES, CheckRecord, Outcome, Sample, TurnRecord
 from ...core.text import shorten
+from .source import asserts, names_used
 
 ASSERT = "assert"  # the name of the check that stands for the test's own assertions
 
@@ -24,7 +27,13 @@ class Attempt:
     log: CallLog
     raised: BaseException | None
     has_assertions: bool = False
+    catches_assertions: bool = False  # on purpose, as with `pytest.raises(AssertionError)`
     in_fixture: bool = False  # where even an assertion is no verdict on a reply
+
+    @classmethod
+    def returned(cls, log: CallLog, function: Any, arguments: Iterable[object]) -> Attempt:
+        """The function raised nothing, so its source must say what that means."""
+        return cls(log, None, asserts(function, arguments), "AssertionError" in names_used(function))
 
 
 def as_sample(attempt: Attempt, root: Path) -> Sample:
@@ -40,6 +49,8 @@ def as_sample(attempt: Attempt, root: Path) -> Sample:
     mask = log.setup.services.secrets.mask
     if raised is None and log.not_awaited:
         last.error = NOT_AWAITED
+    elif raised is None and log.failed_expect and not attempt.catches_assertions:
+        return sample  # a thread or a task kept the failure from the test, and its check is in the sample
     elif raised is None and attempt.has_assertions and has_seen_a_reply:
         _leave_unjudged(sample, Outcome.FAIL)  # as in `assert not judge(...)`
         last.checks.append(CheckRecord(ASSERT, Outcome.PASS, "the test's assertions held"))

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from classifying import always, draw_images, oracle, write_suite
+from project import turn_of
 from scripted import Raw
 from test_confirm import HOLD, SAVE, answering
 from test_resume import RESUME, RETEST, asked, run
@@ -174,3 +175,39 @@ def test_a_confirmed_regression_stays_red(project, server):
     server.script = lambda call: Raw(400)
     result = run(project, *HOLD, RESUME)
     assert (result.ret, asked(result)) == (1, []) and "regressed, confirmed" in result.text
+
+
+@pytest.mark.parametrize("stopped_by", ["an error", "an interruption"])
+def test_a_fall_that_was_being_confirmed_gets_no_new_first_try(project, stopped_by):
+    project.numbered(1)
+    source = """
+        import asyncio, os, signal
+        REPLIES = os.environ["REPLIES"].split()
+        async def bot(prompt):
+            reply = REPLIES.pop(0) if REPLIES else prompt
+            if reply == "interruption":
+                signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), signal.SIGTERM)
+                await asyncio.sleep(600)
+            return None if reply == "error" else reply
+    """
+    project.write("mybot.py", source)
+
+    def answered(replies, *args, subprocess=False):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("REPLIES", replies)
+            return run(project, *args, model="python:mybot:bot", subprocess=subprocess).record
+
+    answered("", *SAVE)
+    stopped = answered(f"broken {stopped_by.split()[1]}", *HOLD, subprocess=stopped_by == "an interruption")
+    assert stopped["outcome"] == "ERROR"
+    record = answered("", *HOLD, RESUME)
+    assert (turn_of(record)["reply"], len(record["confirmations"])) == ("broken", 1)
+
+
+def test_a_lead_after_a_retest_is_not_called_beyond_chance(project, server):
+    project.numbered(12)
+    server.script = lambda call: "broken"
+    run(project, "--llm-model=other=direct:other")
+    server.script = lambda call: call.prompt if call.model == "bot" else "broken"
+    text = run(project, "--llm-model=other=direct:other", RETEST).text
+    assert "the lead is not tested" in text and "beyond chance" not in text

@@ -190,6 +190,27 @@ def test_a_rerun_keeps_a_sheet_that_was_typed_into(tester, project):
     assert project.run("-k", "bad").ret == 0
 
 
+def test_a_run_that_dies_leaves_no_old_sheet_in_place_and_loses_no_verdict(tester, project):
+    def run(*args):
+        return project.pytester.runpytest("--llm-model=bot=direct:bot", "--llm-out=out", *args).stdout.str()
+
+    other = project.numbered(1, name="eval_b.csv")
+    run()
+    type_into(tester.results, {("bad", "Human Verdict"): "PASS"})
+    run("--no-such-flag")
+    assert not list(project.out.glob("*.results.csv"))
+    kept = tester.results.with_stem("eval_a.results.previous")
+    assert tester.command("review", kept)[0] == 0
+    assert f"is kept as {kept.name}" in run()
+    run(other)
+    assert sorted(path.name for path in project.out.glob("eval*")) == [
+        "eval_a.results.csv",
+        kept.name,
+        "eval_b.results.csv",
+    ]
+    assert "1 passed" in run("out/eval_b.results.csv")
+
+
 def test_the_next_run_points_to_verdicts_that_were_left_in_the_last(tester, project):
     def run():
         return project.pytester.runpytest("--llm-model=bot=direct:bot").stdout.str()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from reported import classification, record, turn
 
 from pytest_llmeval.cli import main
-from pytest_llmeval.core.records import Sample, Usage
+from pytest_llmeval.core.records import CheckRecord, Outcome, Sample, Usage
 from pytest_llmeval.results.store import to_line
 
 from .reading import case_ids, open_case
@@ -156,6 +156,20 @@ def test_text_stays_text_and_an_earlier_workbook_is_kept(compare, tmp_path):
     assert (case.value, case.data_type, reply.data_type) == ("=1+1", "s", "s")
     assert reply.value.startswith(r"=A1 \x00 x") and len(reply.value) < 32_767
     assert (tmp_path / "out/compare.previous.xlsx").read_bytes() == earlier
+
+
+def test_the_workbook_has_each_runs_scores_and_their_change(compare, tmp_path):
+    def scored(*scores):
+        turns = [turn(checks=[CheckRecord("similar", Outcome.PASS, "", score)]) for score in scores]
+        return [record(f"c{number}", turns=[one]) for number, one in enumerate(turns)]
+
+    compare(scored(0.9, 0.7), scored(0.6, 0.5))
+    header, *rows = openpyxl.load_workbook(tmp_path / "out/compare.xlsx")["Scores"].values
+    wanted = [header.index(name) for name in ("Run", "Check", "Mean score", "Change")]
+    assert [[row[index] for index in wanted] for row in rows] == [
+        ["r1", "similar", "0.80", "-"],
+        ["r2", "similar", "0.55", "-0.25"],
+    ]
 
 
 def test_bad_runs_are_refused(compare, capsys):

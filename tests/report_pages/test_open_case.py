@@ -43,6 +43,12 @@ def test_a_review_shows_its_note_and_what_the_checks_said_until_it_lapses(show, 
     expect(open_case(page, "lapsed")).to_contain_text("has lapsed: the reply changed")
 
 
+def test_kept_and_retested_results_say_so(show, page):
+    show(record("old", kept=True, measured_at="2026-03-04T05:06:07+00:00"), record("lucky", failed_tries=2))
+    expect(page.locator(".grid tr", has_text="lucky")).to_contain_text("PASS (try 3)")
+    expect(open_case(page, "old")).to_contain_text("Kept from an earlier run, measured 2026-03-04 05:06 UTC.")
+
+
 def test_a_confirmed_fall_shows_its_evidence_and_the_turn_that_broke(project, server, page):
     project.write(
         "eval_a.yaml",

@@ -59,6 +59,7 @@ def best_match(sheet: Path, rows: Sequence[ReviewRow], named_run: Path | None) -
 def _likely_runs(sheet: Path) -> Iterator[Path]:
     """The run that the sheet lies in, then those below the working directory, the newest first."""
     around = [folder / FILE_NAME for folder in sheet.parents]
+    around += sheet.parent.glob("results.previous*.jsonl")  # set aside with the sheet, by a run that then died
     below = [*Path.cwd().glob(f"*/{FILE_NAME}"), *Path.cwd().glob(f"{DEFAULT_FOLDER}/*/{FILE_NAME}")]
     below.sort(key=lambda path: -path.stat().st_mtime)
     yield from dict.fromkeys(path.resolve() for path in (*around, *below) if path.is_file())

@@ -46,6 +46,10 @@ class Controller:
         self._files: list[Path] = []
         self._was_stopped_by_flag = False
 
+    @property
+    def has_reached_every_suite(self) -> bool:
+        return bool(self._files and self._run and not self._run.interrupted and not self._run.other_failures)
+
     def receive_early(self, record: str) -> None:
         """From any thread."""
         self._log.add_early(Record.from_dict(json.loads(record)))

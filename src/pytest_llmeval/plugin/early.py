@@ -42,6 +42,9 @@ class EarlyResults:
         self._watched[item] = future
         future.add_done_callback(functools.partial(self._note, item, complete))
 
+    def send(self, record: Record) -> None:
+        self._send(json.dumps(record.to_dict(), default=str))
+
     def forget(self, item: pytest.Item) -> None:
         """The item's turn has come, and its record is pytest's to change."""
         with self._lock:
@@ -79,7 +82,7 @@ class EarlyResults:
             with self._lock:
                 complete = self._finished.pop(item, None)
                 if complete and item in self._watched and (record := complete()):
-                    self._send(json.dumps(record.to_dict(), default=str))
+                    self.send(record)
 
 
 def report_early_results(session: pytest.Session, records: Iterable[Record], folder: Path) -> None:

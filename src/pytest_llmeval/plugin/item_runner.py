@@ -16,7 +16,6 @@ from ..core.errors import describe_exception
 from ..core.records import Outcome, Record
 from ..core.targets import Target, TargetSpec
 from ..running.file_setup import FileSetup
-from ..running.sampling import Sampling
 from ..running.services import Services
 from . import internals, models, outcomes
 from .ahead import Ahead, Started
@@ -43,14 +42,12 @@ class ItemRunner:
         config: pytest.Config,
         services: Services,
         setup_of: Callable[[pytest.Item], FileSetup],
-        sampling_for: Callable[[pytest.Function, TargetSpec | None], Sampling],
         plan: Callable[[pytest.Session], list[int]],
         keeping: Keeping,
     ) -> None:
         """`plan` is called before the first case, and gives the `ends` that working ahead needs."""
         self._services = services
         self._setup_of = setup_of
-        self._sampling_for = sampling_for
         self._plan = plan
         self._keeping = keeping
         self._guard = TeardownGuard(config, services)
@@ -174,7 +171,7 @@ class ItemRunner:
         activity.borrowed_loop = lender.borrowed_loop
         attempt = self.attempts[item]
         decision = self._keeping.resuming.decide(item, target, running, attempt)
-        sampling = decision.sampling or self._sampling_for(item, target)
+        sampling = self._keeping.sampling_for(item, target, decision)
         with activity.as_current():
             if isinstance(item, CaseItem):
                 assert target is not None
@@ -193,7 +190,7 @@ class ItemRunner:
         __tracebackhide__ = True
         in_place = InPlace(functools.partial(self._attempt, test, run_function))
         decision = self._keeping.resuming.decide(test.item, target, test.item, self.attempts[test.item])
-        sampling = decision.sampling or self._sampling_for(test.item, target)
+        sampling = self._keeping.sampling_for(test.item, target, decision)
         ask = functools.partial(test.run, test.new_record(), in_place.run_once, sampling)
         # Outside the item's activity, which is stopped whenever a sample's fixtures are torn down.
         future = self._services.loop.start(decision.result(ask))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import dataclasses
 import functools
 import json
 import sys
@@ -10,10 +11,12 @@ from collections.abc import Callable, Sequence
 
 import pytest
 
-from ..core.records import Record
+from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
 from ..core.text import printable
+from ..running.confirming import Confirming
 from ..running.file_setup import FileSetup
+from ..running.sampling import Resumable, Sampling
 from ..running.services import Services
 from . import models
 from .controller import controller_of
@@ -26,7 +29,7 @@ from .item_gates import ItemGates, is_xfail
 from .items import CaseItem
 from .live_line import in_view
 from .marked.job import MARKED
-from .resuming import Resuming
+from .resuming import Decision, Resuming
 from .unversioned import notices_on
 
 
@@ -47,7 +50,7 @@ class Keeping:
         self._config, self._data = config, data_of(config)
         self._services = services
         self._line = line
-        self._gates = gating.gates
+        self._gating = gating
         self._review = review
         self._identified = identified
         self._early: EarlyResults | None = None
@@ -89,6 +92,20 @@ class Keeping:
         """The item has started before its turn."""
         if self._early:
             self._early.watch(item, future, functools.partial(self._complete, item, target, has_warned))
+
+    def sampling_for(self, item: pytest.Function, target: TargetSpec | None, decision: Decision) -> Sampling:
+        sampling = decision.sampling or self._gating.sampling_for(item, target)
+        is_experiment = isinstance(item, CaseItem) and item.job.kind == "classification"
+        if not isinstance(sampling, Confirming) or is_experiment:
+            return sampling
+
+        def keep_unconfirmed(record: Record) -> None:
+            reason = "it failed, and the run stopped before that was confirmed"
+            so_far = decision.stamped(dataclasses.replace(record, outcome=Outcome.ERROR, reason=reason))
+            if self._early and (whole := self._complete(item, target, lambda: False, so_far)):
+                self._early.send(whole)
+
+        return Resumable(sampling, decision.unconfirmed, keep_unconfirmed)
 
     def forget(self, item: pytest.Item) -> None:
         if self._early:
@@ -132,7 +149,7 @@ class Keeping:
         elif is_xfail(item):
             record.xfail = next(item.iter_markers("xfail")).kwargs.get("reason", "")
         record = self._identified(item, target, record)
-        self._gates.apply(record)
+        self._gating.gates.apply(record)
         return record
 
 

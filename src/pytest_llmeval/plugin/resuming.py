@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pytest
 
 from ..core.cases import MOST_SAMPLES
-from ..core.records import Outcome, Record
+from ..core.records import Outcome, Record, Sample
 from ..core.targets import TargetSpec
 from ..core.text import plural
 from ..results.reviews import undo_review
@@ -24,7 +24,7 @@ from .marked.job import MARKED
 # What was measured. All else, such as the row's number and its tags, is taken from the suite as it is now.
 _MEASURED = (
     *("outcome", "reason", "samples", "confirmations", "tolerated", "system"),
-    *("usage", "judge_usage", "user_usage", "measured_at", "failed_tries", "conditions"),
+    *("usage", "judge_usage", "user_usage", "measured_at", "failed_tries", "conditions", "attachments"),
 )
 
 
@@ -36,11 +36,12 @@ class Decision:
     kept: Record | None = None
     failed_tries: int = 0
     sampling: Sampling | None = None  # for a retest, whose replies must not come from the first try's cache entries
+    unconfirmed: Sequence[Sample] = ()  # the first samples of a fall that --llm-confirm did not see to its end
 
     async def result(self, ask: Callable[[], Awaitable[Record]]) -> Record:
-        if self.kept:
-            return self.kept
-        record = await ask()
+        return self.kept or self.stamped(await ask())
+
+    def stamped(self, record: Record) -> Record:
         record.conditions, record.failed_tries = self.conditions, self.failed_tries
         record.measured_at = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
         return record
@@ -115,7 +116,8 @@ class Resuming:
             return Decision(own.conditions, kept=_kept(item, target, own.record))
         retries = sum(row.record.failed_tries + (row.has_failed and row.is_due) for row in chat if row.record)
         sampling = Repeat(first_number=retries * MOST_SAMPLES) if retries else None
-        return Decision(own.conditions, failed_tries=own.failed_tries, sampling=sampling)
+        unconfirmed = () if reruns else _unconfirmed(own.record)
+        return Decision(own.conditions, failed_tries=own.failed_tries, sampling=sampling, unconfirmed=unconfirmed)
 
     def _standing(self, item: pytest.Function, target: TargetSpec | None, running: pytest.Function) -> _Standing:
         conditions = self._conditions.of(item, target, running)
@@ -141,6 +143,15 @@ class Resuming:
     def _earlier(self, item: pytest.Item) -> Record | None:
         alike = self._by_name.get(item.nodeid.partition("::")[2], ())
         return next((record for record in reversed(alike) if _is_of(record, item)), None)
+
+
+def _unconfirmed(record: Record | None) -> Sequence[Sample]:
+    """An ERROR that is in none of the first samples came from asking again."""
+    if record is None or record.outcome is not Outcome.ERROR:
+        return ()
+    if any(sample.outcome is Outcome.ERROR for sample in record.samples):
+        return ()
+    return copy.deepcopy(record.samples)
 
 
 def _is_of(record: Record, item: pytest.Item) -> bool:

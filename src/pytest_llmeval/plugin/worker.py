@@ -78,9 +78,7 @@ class Worker:
         self._keeping = Keeping(
             config, self.services, self._line, self.gating, self.setup_of, self._review, self._identified
         )
-        self.runner = ItemRunner(
-            config, self.services, self.setup_of, self.gating.sampling_for, self._plan, self._keeping
-        )
+        self.runner = ItemRunner(config, self.services, self.setup_of, self._plan, self._keeping)
 
     # What collection and the fixtures ask for
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..core.text import aligned
-from ..results.check_scores import check_scores
-from ..results.run import RunResults
+from ..results.check_scores import CheckScore, case_scores, check_scores
+from ..results.history import History
+from ..results.run import Change, Compared, RunResults
 from ..stats.intervals import Mean
 from .findings import NO_MODEL
 
@@ -19,8 +22,21 @@ def in_words(mean: Mean, sign: str = "") -> tuple[str, str]:
 
 
 def score_table(run: RunResults) -> list[list[str]]:
+    return table_of(check_scores(run.records, run.compared))
+
+
+def scores_of_run(history: History, index: int) -> list[CheckScore]:
+    """Each with its change since the run before."""
+    compared = {}
+    for case in history.cases:
+        step = case.steps[index]
+        if step and not step.is_edited and (before := case.before(step)):
+            compared[step.record.nodeid] = Compared(Change.UNCHANGED, old_scores=case_scores(before.record))
+    return check_scores(history.runs[index].results.records, compared)
+
+
+def table_of(scores: Sequence[CheckScore]) -> list[list[str]]:
     """Header first. Empty if no check gave a score."""
-    scores = check_scores(run.records, run.compared)
     has_changes = any(score.change for score in scores)
     header = ["check", "model", "cases", "mean score", "95% interval"]
     if has_changes:

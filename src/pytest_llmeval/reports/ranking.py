@@ -11,11 +11,12 @@ from .findings import percent
 
 
 def ranking_in_words(run: RunResults) -> Iterator[str]:
+    is_retested = any(record.failed_tries for record in run.cases)
     for ranking in rankings(run.cases):
         rates = ", ".join(f"{column} {percent(rate)}" for column, rate in ranking.rates.items())
         left_out = f" ({ranking.left_out:,} more not judged in every column)" if ranking.left_out else ""
         yield f"Ranked on the same {plural(ranking.cases, 'case')}{left_out}: {rates}."
-        yield _lead(ranking)
+        yield "A retest is no fair sample, so the lead is not tested." if is_retested else _lead(ranking)
 
 
 def _lead(ranking: Ranking) -> str:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from ..core.files import unused_backup_of, write_atomically
 
 SPARE_NAME = "results.spare.jsonl"  # results that a run holds for --llm-resume, and does not report
+WRITTEN = "written"  # ends the name of the hidden file that a run leaves beside each results sheet
 # Other tools use these names too, so ours are known by how they start.
 _OUR_FILES = {
     "results.jsonl": rb'\{"format": \d+, |\Z',
@@ -53,6 +56,23 @@ def set_run_aside(folder: Path) -> EarlierRun:
             if _is_ours(path):
                 kept[path] = set_aside(path)
     return EarlierRun(kept)
+
+
+def set_sheets_aside(folder: Path, inputs: Collection[Path]) -> EarlierRun:
+    """The results sheets, but for those that the run is about to read. Never discard them: people type into them."""
+    kept = {}
+    for stamp in (*folder.glob(f".*.{WRITTEN}"), *folder.glob(f"*/.*.{WRITTEN}")):
+        sheet = stamp.with_name(stamp.stem[1:])
+        is_another_runs = sheet.parent != folder and any(sheet.parent.glob("results*.jsonl"))
+        if not is_another_runs and sheet.resolve() not in inputs:
+            with contextlib.suppress(OSError):
+                kept[sheet] = set_aside(sheet)
+    return EarlierRun(kept)
+
+
+def last_set_aside(path: Path) -> Path | None:
+    backups = path.parent.glob(f"{glob.escape(path.stem)}.previous*{path.suffix}")
+    return max(backups, key=lambda backup: backup.stat().st_ctime_ns, default=None)
 
 
 def set_aside(path: Path) -> Path:

@@ -39,10 +39,9 @@ class ResultsLog:
 
     def add(self, record: Record) -> None:
         with self._lock:
-            if self._early.get((record.nodeid, record.attempt)) != record:
-                self._write(record)
             self.attempts.append(record)
-            self._early.pop((record.nodeid, record.attempt), None)
+            if self._early.pop((record.nodeid, record.attempt), None) != record:
+                self._write(record)
 
     def left_waiting(self) -> list[Record]:
         """The results whose items never had their turn. No more are taken after this."""

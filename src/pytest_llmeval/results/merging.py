@@ -26,7 +26,7 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
         if not records:
             raise SetupError(f"{Place(path)}: this holds no result. Its run stopped before the first one.")
         for record in records:
-            _attach_screenshots(record, path if path.is_dir() else path.parent)
+            attach_screenshots(record, path if path.is_dir() else path.parent)
             by_run[record.run_id][record.suite, record.nodeid, record.attempt] = record
     ordered = gravest_last([record for records in by_run.values() for record in records.values()], Gates())
     interrupted = any(was_cut_short(list(records.values())) for records in by_run.values())
@@ -59,7 +59,7 @@ def _by_item(records: Iterable[Record]) -> list[list[list[Record]]]:
     return [list(runs.values()) for runs in items.values()]
 
 
-def _attach_screenshots(record: Record, folder: Path) -> None:
+def attach_screenshots(record: Record, folder: Path) -> None:
     record.attachments = {
         turn.screenshot: base64.b64encode((folder / turn.screenshot).read_bytes()).decode()
         for turn in record.turns()

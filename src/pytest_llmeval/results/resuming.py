@@ -12,6 +12,7 @@ from ..core.places import Place
 from ..core.records import Outcome, Record
 from ..core.text import plural
 from .earlier_run import SPARE_NAME
+from .merging import attach_screenshots
 from .store import FILE_NAME, read_records
 
 
@@ -24,7 +25,11 @@ def read_earlier_results(run: Path) -> list[Record]:
         records += read_records(results)
     if not records:
         raise SetupError(f"{Place(run)}: this holds no result. Its run stopped before the first one.")
-    return last_measured(records)
+    records = last_measured(records)
+    for record in records:
+        if record.outcome is not Outcome.ERROR and not record.attachments:
+            attach_screenshots(record, results.parent)
+    return records
 
 
 def last_measured(records: Iterable[Record]) -> list[Record]:

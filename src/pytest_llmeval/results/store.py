@@ -11,6 +11,7 @@ from ..core.errors import SetupError
 from ..core.files import write_atomically
 from ..core.places import Place
 from ..core.records import Record
+from .earlier_run import last_set_aside
 
 FORMAT = 1
 FILE_NAME = "results.jsonl"
@@ -50,8 +51,11 @@ def read_records(path: Path) -> list[Record]:
     try:
         lines = path.read_bytes().split(b"\n")
     except OSError as error:
-        if not path.exists() and path.with_suffix(".previous.jsonl").exists():
-            raise SetupError(f"{Place(path.parent)}: the last run here ended before its first result.") from None
+        if not path.exists() and (before := last_set_aside(path)):
+            raise SetupError(
+                f"{Place(path.parent)}: the last run here ended before its first result. "
+                f"The run before it is in {Place(before)}."
+            ) from None
         raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
     records = []
     for number, line in enumerate(lines, 1):

@@ -9,6 +9,7 @@ from ...core.text import aligned, listed
 from ...results.history import History
 from ...results.run import Change
 from .. import figures, findings
+from ..check_scores import scores_of_run, table_of
 
 
 def run_table(history: History) -> list[list[str]]:
@@ -29,6 +30,16 @@ def run_table(history: History) -> list[list[str]]:
                 ]
             )
     return rows
+
+
+def score_table(history: History) -> list[list[str]]:
+    """Header first, and then a row for each run, check and model. Empty if no check gave a score."""
+    names, scores = ["run"], []
+    for index, run in enumerate(history.runs):
+        for score in scores_of_run(history, index):
+            names.append(run.name)
+            scores.append(score)
+    return [[name, *row] for name, row in zip(names, table_of(scores), strict=False)]
 
 
 def step_lines(history: History) -> Iterator[str]:

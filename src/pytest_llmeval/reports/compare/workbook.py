@@ -20,7 +20,7 @@ from ...core.files import unused_backup_of, write_atomically
 from ...results.history import NOT_RUN, REPLY_CHANGED, CaseHistory, History, Step
 from ...tables.grid import column_letters
 from ..cell_sizes import row_height
-from .tables import run_table, step_lines
+from .tables import run_table, score_table, step_lines
 from .words import stretches
 
 _ADDED = InlineFont(rFont="Calibri", sz=11, b=True, u="single", color=Color("FF1F4FBF"))
@@ -102,18 +102,25 @@ def write_workbook(history: History, path: Path) -> None:
         cases.add_row(list(_case_values(case)))
     cases.offer_filters()
 
-    header, *rows = run_table(history)
-    runs = _Sheet(book, "Runs", [_Column(name.capitalize(), 24) for name in header])
-    for row in rows:
-        runs.add_row([_plain(text) for text in row])
+    runs = _table_sheet(book, "Runs", run_table(history))
     for line in ("", *step_lines(history), *history.warnings()):
         runs.add_line(line)
+    if scores := score_table(history):
+        _table_sheet(book, "Scores", scores)
 
     contents = io.BytesIO()
     book.save(contents)
     if path.exists():
         path.rename(unused_backup_of(path))
     write_atomically(path, contents.getvalue())
+
+
+def _table_sheet(book: Workbook, title: str, table: Sequence[Sequence[str]]) -> _Sheet:
+    header, *rows = table
+    sheet = _Sheet(book, title, [_Column(name.capitalize(), 24) for name in header])
+    for row in rows:
+        sheet.add_row([_plain(text) for text in row])
+    return sheet
 
 
 def _case_columns(history: History) -> Iterator[_Column]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...results.check_scores import CheckScore, case_scores, check_scores
+from ...results.check_scores import CheckScore
 from ...results.history import MARKS, CaseHistory, History, Step
-from ...results.run import Change, Compared
 from .. import findings
+from ..check_scores import scores_of_run
 from . import charts
 from .pictures import Pictures
 from .results import ResultWriter, Texts
@@ -65,12 +65,7 @@ class _Comparison:
         return any(len(run.results.by_model) > 1 for run in self._history.runs)
 
     def _check_scores(self, column: int) -> dict[str, CheckScore]:
-        compared = {}
-        for case in self._history.cases:
-            step = case.steps[column]
-            if step and not step.is_edited and (before := case.before(step)):
-                compared[step.record.nodeid] = Compared(Change.UNCHANGED, old_scores=case_scores(before.record))
-        scores = check_scores(self._history.runs[column].results.records, compared)
+        scores = scores_of_run(self._history, column)
         if self._has_several_models:
             return {f"{score.check} on {score.model or findings.NO_MODEL}": score for score in scores}
         return {score.check: score for score in scores}

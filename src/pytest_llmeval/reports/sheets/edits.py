@@ -6,24 +6,36 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.files import unused_backup_of, write_atomically
+from ...core.files import write_atomically
 from ...core.places import shown_path
+from ...results.earlier_run import WRITTEN, last_set_aside, set_aside
 from ...results.folder import DEFAULT_FOLDER
 from ...tables.layout import file_digest
 
-# Hidden files beside the sheet. Each holds the digest that the sheet had then.
-_WRITTEN, _REVIEWED = "written", "reviewed"
+# Like WRITTEN, a hidden file beside the sheet. Each holds the digest that the sheet had then.
+_REVIEWED = "reviewed"
 
 
 def write_keeping_edits(path: Path, data: bytes, warnings: list[str]) -> None:
     """Adds a warning if a sheet that was edited has to make way."""
-    if path.is_file() and not _is_as_noted(path, _WRITTEN):
-        is_stored = _is_as_noted(path, _REVIEWED)
-        kept = path.rename(unused_backup_of(path))
+    old = _sheet_before(path)
+    if old and not _is_as_noted(path, WRITTEN, old):
+        is_stored = _is_as_noted(path, _REVIEWED, old) or _is_as_noted(old, _REVIEWED)
+        kept = set_aside(path) if old == path else old
         cure = "" if is_stored else f" {how_to_store(kept)}"
         warnings.append(f"{shown_path(path)} was not as a run left it, so it is kept as {kept.name}.{cure}")
+    elif old and old != path:
+        with contextlib.suppress(OSError):
+            old.unlink()
     write_atomically(path, data)
-    _note(path, _WRITTEN, data)
+    _note(path, WRITTEN, data)
+
+
+def _sheet_before(path: Path) -> Path | None:
+    """This run, or one that died, may have set it aside at its start."""
+    if path.is_file():
+        return path
+    return last_set_aside(path) if _stamp(path, WRITTEN).exists() else None
 
 
 def left_in_the_last_run(folder: Path, name: Path) -> Iterator[str]:
@@ -31,9 +43,9 @@ def left_in_the_last_run(folder: Path, name: Path) -> Iterator[str]:
     if folder.parent.name != DEFAULT_FOLDER:
         return
     others = [other for other in folder.parent.iterdir() if other != folder and not other.is_symlink()]
-    sheets = [other / name for other in others if (other / name).is_file() and _stamp(other / name, _WRITTEN).exists()]
-    last = max(sheets, key=lambda sheet: _stamp(sheet, _WRITTEN).stat().st_mtime_ns, default=None)
-    if last and not (_is_as_noted(last, _WRITTEN) or _is_as_noted(last, _REVIEWED)):
+    sheets = [other / name for other in others if (other / name).is_file() and _stamp(other / name, WRITTEN).exists()]
+    last = max(sheets, key=lambda sheet: _stamp(sheet, WRITTEN).stat().st_mtime_ns, default=None)
+    if last and not (_is_as_noted(last, WRITTEN) or _is_as_noted(last, _REVIEWED)):
         yield f"{shown_path(last)} was edited after its run. {how_to_store(last)}"
 
 
@@ -56,8 +68,8 @@ def _note(path: Path, event: str, data: bytes) -> None:
         write_atomically(_stamp(path, event), file_digest(data).encode())
 
 
-def _is_as_noted(path: Path, event: str) -> bool:
+def _is_as_noted(path: Path, event: str, moved_to: Path | None = None) -> bool:
     try:
-        return _stamp(path, event).read_bytes() == file_digest(path.read_bytes()).encode()
+        return _stamp(path, event).read_bytes() == file_digest((moved_to or path).read_bytes()).encode()
     except OSError:
         return False

@@ -60,6 +60,14 @@ def test_the_example_fills_the_workbook_with_both_outputs_and_modes(project, use
     assert columns["Harbour Output"][3:] == (FERRY.format("its default"), "You first asked: Where does the ferry go?")
 
 
+def test_a_retest_asks_a_chat_page_only_what_failed(project, run):
+    cases = [{"id": word, "prompt": "ferry", "expect": {"keywords": [word]}} for word in ("Central", "airport")]
+    run(cases)
+    project.out.rename("before")
+    records = run(cases, "--llm-retest=before").records
+    assert [(r["outcome"], r["kept"], r["failed_tries"]) for r in records] == [("PASS", True, 0), ("FAIL", False, 1)]
+
+
 def test_modes_selectors_and_what_a_page_cannot_take(project, bot):
     modes = [{"prompt": "ferry", "mode": mode} for mode in ("legal", "Cooking", "Weather")]
     unknown = Error("the mode `Cooking` cannot be set")

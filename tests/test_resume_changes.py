@@ -211,3 +211,10 @@ def test_a_lead_after_a_retest_is_not_called_beyond_chance(project, server):
     server.script = lambda call: call.prompt if call.model == "bot" else "broken"
     text = run(project, "--llm-model=other=direct:other", RETEST).text
     assert "the lead is not tested" in text and "beyond chance" not in text
+
+
+def test_doubts_of_the_judge_stay_with_its_verdicts(project, server):
+    server.script = lambda call: '{"reason": "Yes.", "pass": true}'
+    project.write("eval_a.yaml", "cases: [{prompt: Bye, expect: {rubric: It is polite.}}]")
+    (doubt,) = run(project, "--llm-judge=direct:judge").record["warnings"]
+    assert f"In the earlier run: {doubt}" in run(project, "--llm-judge=direct:judge", RESUME).text

@@ -16,7 +16,7 @@ from ..reports.terminal import summary
 from ..results.conclusion import Conclusion
 from ..results.folder import OutputFolder
 from ..results.log import ResultsLog
-from ..results.resuming import read_earlier_results, require_first_tries
+from ..results.resuming import earlier_warnings, read_earlier_results, require_first_tries
 from ..results.run import RunResults, was_cut_short
 from ..results.store import FILE_NAME
 from .data import CONTROLLER, RECORD, PluginData, data_of
@@ -90,6 +90,7 @@ class Controller:
         run = self._run = RunResults(self._attempts, self._config.rootpath)
         run.interrupted = was_cut_short(self._attempts)
         run.other_failures = other_failures(self._data.failures_with_no_record, run.records)
+        run.warnings += earlier_warnings(self.earlier, run)
         if run.cases or is_asked_for:
             self.conclusion.gates.conclude(run)
             report_gates(session, run.gates)

@@ -13,6 +13,7 @@ from ..core.records import Outcome, Record
 from ..core.text import plural
 from .earlier_run import SPARE_NAME
 from .merging import attach_screenshots
+from .run import RunResults
 from .store import FILE_NAME, read_records
 
 
@@ -40,6 +41,14 @@ def last_measured(records: Iterable[Record]) -> list[Record]:
             found.pop(record.nodeid, None)
             found[record.nodeid] = record
     return list(found.values())
+
+
+def earlier_warnings(earlier: Iterable[Record], run: RunResults) -> list[str]:
+    """Such as that the judge got an obvious case wrong, which still bears on the results that are kept."""
+    if not any(record.kept for record in run.records):
+        return []
+    warnings = dict.fromkeys(warning for record in earlier for warning in record.warnings)
+    return [f"In the earlier run: {warning}" for warning in warnings if warning not in run.warnings]
 
 
 def require_first_tries(records: Iterable[Record], flags: Mapping[str, Any]) -> None:

@@ -68,7 +68,8 @@ class Rehearsal(Dispatcher):
         if lane.kind.free:
             return await lane.ask(request)
         address = await self._address(lane, request)
-        stored = address and self._cache.load(address, knows_tools=True, may_move=False)
+        knows_tools = lane.kind.stable or bool(request.tools)
+        stored = self._cache.load(address, knows_tools=knows_tools, may_move=False) if address else None
         is_stored = bool(stored and not replies.broke_off(stored))
         is_served = is_stored and self._options.cache in ("reuse", "replay")
         if address and self._options.cache == "replay" and not is_served:

@@ -20,4 +20,4 @@ class Variant:
 
 
 def column_name(model: str, variant: Variant | None) -> str:
-    return "-".join(filter(None, (model, variant and variant.name)))
+    return "-".join(filter(None, (model, variant.name if variant else "")))

@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any
 
 import pytest
 
@@ -76,7 +77,7 @@ class LiveLine:
         config = session.config
         self._session = session
         self._progress = progress
-        self._reporter = config.pluginmanager.get_plugin("terminalreporter")
+        self._reporter: Any = config.pluginmanager.get_plugin("terminalreporter")
         self._terminal = os.dup(1)  # during a test, pytest has the first one
         self._lock = threading.RLock()
         self._text = ""

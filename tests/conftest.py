@@ -1,26 +1,30 @@
+import importlib
 import os
+import pkgutil
 import sys
 from pathlib import Path
 
 import hypothesis
+import PIL.Image
 import pytest
+from project import Project
+from scripted import ScriptedServer
 
-# pytester forgets the modules that a run in this process imports, and these cannot be imported twice.
-import aiohttp  # noqa: F401  # isort: skip
-import jsonschema  # noqa: F401  # isort: skip
-import openpyxl  # noqa: F401  # isort: skip
-import PIL.Image  # isort: skip
-import pytest_llmeval._exports  # isort: skip
-import pytest_llmeval.plugin.controller  # isort: skip
-import pytest_llmeval.plugin.worker  # noqa: F401  # isort: skip
-from project import Project  # isort: skip
-from scripted import ScriptedServer  # isort: skip
+import pytest_llmeval
+
+# pytester forgets the modules that a run in this process imports. Some cannot be imported twice, and all take time.
+LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "yaml"]
+OURS = [module.name for module in pkgutil.walk_packages(pytest_llmeval.__path__, "pytest_llmeval.")]
+for name in (*LIBRARIES, *OURS):
+    if not name.endswith("__main__"):
+        importlib.import_module(name)
 
 PIL.Image.init()
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 hypothesis.settings.load_profile("seeded")
 
 REAL_HOME = Path.home()
+UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", "xdist.looponfail"]
 
 
 @pytest.fixture
@@ -42,4 +46,6 @@ def project(pytester, monkeypatch, server):
     if sys.platform == "linux":
         monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", str(REAL_HOME / ".cache")))
     monkeypatch.setenv("COLUMNS", "200")
+    # The header reads each plugin's whole description, and each plugin adds to the start of every run.
+    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(["--no-header", *(f"-p no:{name}" for name in UNUSED_PLUGINS)]))
     return Project(pytester)

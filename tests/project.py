@@ -1,9 +1,14 @@
 """A user's project in a temporary folder, and what a pytest run leaves in it."""
 
 import csv
+import importlib.metadata
 import json
 import textwrap
+from unittest import mock
 from xml.etree import ElementTree
+
+# pytest looks through every installed package for plugins, four times a run. Runs in this process get just these.
+PLUGINS = [package for package in importlib.metadata.distributions() if package.entry_points.select(group="pytest11")]
 
 
 class Project:
@@ -34,8 +39,10 @@ class Project:
         for stale in (self.out / "results.jsonl", self.path / "junit.xml"):
             stale.unlink(missing_ok=True)
         args = [*map(str, args), "--llm-out=out", "--junitxml=junit.xml", *([f"--llm-model={model}"] if model else [])]
-        result = (self.pytester.runpytest_subprocess if subprocess else self.pytester.runpytest_inprocess)(*args)
-        return Result(result, self)
+        if subprocess:
+            return Result(self.pytester.runpytest_subprocess(*args), self)
+        with mock.patch("importlib.metadata.distributions", lambda: PLUGINS):
+            return Result(self.pytester.runpytest_inprocess(*args), self)
 
 
 class Result:

@@ -16,7 +16,7 @@ import pytest_llmeval
 LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "yaml"]
 OURS = [module.name for module in pkgutil.walk_packages(pytest_llmeval.__path__, "pytest_llmeval.")]
 for name in (*LIBRARIES, *OURS):
-    if not name.endswith("__main__"):
+    if not any(word in name for word in ("__main__", "browser.", "traces")):  # the last two need an extra
         importlib.import_module(name)
 
 PIL.Image.init()
@@ -25,6 +25,12 @@ hypothesis.settings.load_profile("seeded")
 
 REAL_HOME = Path.home()
 UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", "xdist.looponfail"]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a timer or a page."""
+    return min(os.cpu_count() + 1, 8)
 
 
 @pytest.fixture

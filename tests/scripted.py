@@ -76,6 +76,18 @@ class ScriptedServer(ThreadingHTTPServer):
         queue = list(responses)
         self.script = lambda call: queue.pop(0) if len(queue) > 1 else queue[0]
 
+    def hold_until(self, count):
+        """Answers nothing until this many calls have been in flight at once. After a minute it gives up on that."""
+        script, reached = self.script, threading.Event()
+
+        def hold(call):
+            if self.peak < count:
+                reached.wait(60)
+            reached.set()
+            return script(call)
+
+        self.script = hold
+
     def handle_error(self, request, client_address):
         """A client that gave up is part of some scripts."""
 

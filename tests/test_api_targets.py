@@ -2,7 +2,6 @@
 
 import json
 import socket
-import time
 
 import PIL.Image
 import pytest
@@ -35,7 +34,6 @@ CONTRACT = {
     "402-for-now": ([Raw(402, headers={"Retry-After": "0"}), "ok"], "PASS", 2, ""),
     "500": ([Raw(500)], "ERROR", 2, "tried 2 times"),
     "dropped": ([DROP], "ERROR", 2, "the connection was dropped"),
-    "slow": (["sleep"], "ERROR", 2, "timed out"),
     "dead": ([], "ERROR", 0, "cannot connect"),
 }
 
@@ -52,8 +50,7 @@ def test_the_contract(project, server, dead_url, kind, model):
     def script(call):
         responses = CONTRACT[call.body["user"]][0]
         seen = sum(other.body["user"] == call.body["user"] for other in server.calls)
-        response = responses[min(seen, len(responses)) - 1]
-        return time.sleep(8) if response == "sleep" else response
+        return responses[min(seen, len(responses)) - 1]
 
     server.script = script
     targets = {name: {"type": kind, "model": model, "params": {"user": name}} for name in CONTRACT}
@@ -62,7 +59,7 @@ def test_the_contract(project, server, dead_url, kind, model):
     case = {"system": "S", "prompt": "P", "image": "a.png", "tools": tools, "expect": {"keywords": "ok"}}
     PIL.Image.new("RGB", (4, 4)).save(project.path / "a.png")
     project.write("eval_a.yaml", json.dumps({"targets": targets, "models": list(targets), "cases": [case]}))
-    result = project.run("--llm-retries=1", "--llm-timeout=5", model=None, subprocess=True)
+    result = project.run("--llm-retries=1", model=None, subprocess=kind == "litellm")
 
     records = {record["model"]: record for record in result.records}
     for name, (_, outcome, calls, words) in CONTRACT.items():
@@ -80,6 +77,15 @@ def test_the_contract(project, server, dead_url, kind, model):
     assert (sent["model"], sent["tools"], sent["messages"][0]["content"]) == ("gpt-4o-mini", tools, "S")
     assert sent["messages"][1]["content"][1]["image_url"]["url"].startswith("data:image/png;base64,")
     assert "Give Feedback" not in result.text
+
+
+def test_a_call_that_times_out_is_tried_again(project, server):
+    server.delay = 600
+    project.numbered(1)
+    flags = ["--llm-retries=1", "--llm-timeout=0.5", "--llm-model=direct:a"]
+    reasons = [record["reason"] for record in project.run(*flags, model="litellm:openai/b", subprocess=True).records]
+    assert ["timed out" in reason and "tried 2 times" in reason for reason in reasons] == [True, True], reasons
+    assert len(server.calls) <= 4
 
 
 # Refuses and notes every connection that is not to loopback, so that the test itself reaches nothing.

@@ -61,7 +61,8 @@ def test_a_failed_check_is_a_failure_and_a_failed_call_an_error_even_under_xfail
 
 
 def test_batch_is_concurrent_and_in_order(project, server):
-    server.delay = 0.2
+    server.delay = 0.05
+    server.hold_until(3)
     project.write(
         "test_it.py", "def test_it(llm):\n    assert [r.text for r in llm.batch(list('abcdef'))] == list('abcdef')"
     )

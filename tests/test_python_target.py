@@ -34,7 +34,7 @@ def test_it_gets_what_its_signature_names(project, function, reply):
         ("import pytest\nasync def bot(q, system): pytest.skip()", "Skipped"),
         ("import asyncio\nasync def bot(q, system): raise asyncio.CancelledError", "CancelledError"),
         ("def bot(q, system): return next(iter(()))", "StopIteration"),
-        ("import time\ndef bot(q, system): time.sleep(3)", "timed out after 0.3 s"),
+        ("import time\ndef bot(q, system): time.sleep(600)", "timed out after 0.3 s"),
         ("def bots(q): pass", "has no `bot`. Did you mean `bots`?"),
         ("import nowhere", "cannot import `mybot`"),
     ],
@@ -42,7 +42,8 @@ def test_it_gets_what_its_signature_names(project, function, reply):
 def test_whatever_goes_wrong_in_it_is_an_error(project, function, cause):
     project.write("mybot.py", function)
     project.write("eval_a.yaml", SUITE)
-    result = project.run("--llm-timeout=0.3", "--llm-retries=0", model="python:mybot:bot")
+    timeout = 0.3 if "timed out" in cause else 120
+    result = project.run(f"--llm-timeout={timeout}", "--llm-retries=0", model="python:mybot:bot")
     result.assert_outcomes(errors=1)
     assert cause in result.record["reason"]
     assert "src/pytest_llmeval" not in result.text
@@ -52,12 +53,13 @@ def test_whatever_goes_wrong_in_it_is_an_error(project, function, cause):
 def test_a_sync_function_runs_one_call_at_a_time_unless_told(project, setting, overlaps):
     project.write(
         "mybot.py",
-        """
-        import time
-        running = []
+        f"""
+        import threading, time
+        running, together = [], threading.Barrier({4 if overlaps else 1}, timeout=60)
         def bot(prompt):
             running.append(prompt)
-            time.sleep(0.1)
+            together.wait()
+            time.sleep(0.05)
             count = len(running)
             running.remove(prompt)
             return str(count)
@@ -65,7 +67,7 @@ def test_a_sync_function_runs_one_call_at_a_time_unless_told(project, setting, o
     )
     project.write("llmeval.yaml", f"targets: {{mine: {{type: python, function: 'mybot:bot'{setting}}}}}")
     project.numbered(4)
-    assert any(turn_of(record)["reply"] != "1" for record in project.run(model="mine").records) == overlaps
+    assert any(int(turn_of(record)["reply"]) > 1 for record in project.run(model="mine").records) == overlaps
 
 
 def test_two_folders_with_the_same_module_name_keep_their_own_bots(project):
@@ -76,7 +78,7 @@ def test_two_folders_with_the_same_module_name_keep_their_own_bots(project):
 
 
 def test_a_sync_function_that_timed_out_still_runs_and_is_not_called_again(project):
-    project.write("mybot.py", "import time\ndef bot(prompt): time.sleep(2)")
+    project.write("mybot.py", "import time\ndef bot(prompt): time.sleep(600)")
     project.numbered(1)
     assert "tried" not in project.run("--llm-timeout=0.1", model="python:mybot:bot").record["reason"]
 

@@ -61,7 +61,7 @@ def test_a_rejected_key_stops_that_target_and_no_other(project, server):
 
 
 def test_a_target_that_never_answers_is_given_up(project, server):
-    server.delay = 2
+    server.delay = 600
     project.numbered(30)
     project.run("--llm-timeout=0.1", "--llm-retries=0", "--llm-concurrency=1").assert_outcomes(errors=30)
     assert len(server.calls) <= 5

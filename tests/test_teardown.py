@@ -7,19 +7,26 @@ import time
 
 import pytest
 
-# Each call notes its start and its end. All but the first two last until the wait for them has been announced.
+# Each call notes its start and its end. All but the first two last until a test has failed, and a while longer.
 CONFTEST = """
-import asyncio, os, pathlib, sys, time, pytest
+import asyncio, os, pathlib, sys, threading, time, pytest
 from pytest_llmeval import Reply, Target
 
 def note(event):
     with open(f"events-{os.getpid()}", "a") as file: file.write(event + "\\n")
 
+failed = threading.Event()
+
+def pytest_runtest_makereport(call):
+    if call.excinfo: failed.set()
+
 def slow(prompt):
     note("start")
     if prompt == "say w2":  # it fails, but only once a later row is under way
         while pathlib.Path(f"events-{os.getpid()}").read_text().count("start") < 4: time.sleep(0.01)
-    elif prompt not in ("say w0", "say w1"): time.sleep(0.6)
+    elif prompt not in ("say w0", "say w1"):
+        failed.wait(60)
+        time.sleep(0.6)
     note("end")
     return prompt
 

@@ -38,7 +38,8 @@ def test_a_mistake_in_one_suite_costs_no_call_for_another(project, server):
 
 
 def test_workers_work_ahead_and_share_the_concurrency(project, server):
-    server.delay = 0.2
+    server.delay = 0.1
+    server.hold_until(4)
     project.numbered(40)
     project.run("-n", "2", "--llm-concurrency=8", subprocess=True).assert_outcomes(passed=40)
     assert 4 <= server.peak <= 8

@@ -42,7 +42,7 @@ def test_a_test_can_use_sync_playwright_and_llm_together(project):
 
 
 def test_pytest_timeout_makes_an_error_that_no_gate_tolerates(project, server):
-    server.delay = 6
+    server.delay = 600
     project.write("eval_a.yaml", "cases: [{prompt: a, xfail: known, expect: {keywords: a}}]")
     result = project.run("--timeout=2", "--llm-min-pass-rate=0", subprocess=True)
     assert (result.ret, result.record["outcome"]) == (1, "ERROR")

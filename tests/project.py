@@ -35,7 +35,7 @@ class Project:
         return self.csv(name, ["ID", "Prompt", "Expected Keywords"], *rows)
 
     def run(self, *args, model="bot=direct:bot", subprocess=False):
-        """Runs pytest. Use a subprocess for litellm, xdist, a browser or a model: they cannot be imported twice."""
+        """Runs pytest. Use a subprocess for litellm, a browser or a model: they cannot be imported twice."""
         for stale in (self.out / "results.jsonl", self.path / "junit.xml"):
             stale.unlink(missing_ok=True)
         args = [*map(str, args), "--llm-out=out", "--junitxml=junit.xml", *([f"--llm-model={model}"] if model else [])]

@@ -28,7 +28,7 @@ def test_cases_are_sorted_into_their_changes(project, server, flags):
     project.run(SAVE)
     server.script = lambda call: "no, not now" if call.prompt in ("broke", "known") else "yes sir"
     suite(project, "added", "edited", "known", "fixed", "broke", "same", edited="sir")
-    result = project.run(HOLD, *flags, subprocess=bool(flags))
+    result = project.run(HOLD, *flags)
     assert result.ret == 1
     result.assert_outcomes(passed=4, failed=2, xfailed=1)
     assert "1 regressed, 1 fixed, 1 still failing, 1 unchanged, 1 new, 1 edited, 1 removed" in result.text
@@ -150,7 +150,7 @@ def test_alpha_is_divided_among_the_models(project, server):
 def test_a_suite_too_small_for_alpha_is_refused(project, server, flags):
     project.numbered(4)
     project.run(SAVE)
-    result = project.run(HOLD, ALPHA, *flags, subprocess=bool(flags))
+    result = project.run(HOLD, ALPHA, *flags)
     assert result.ret != 0
     assert "it takes 5 for any drop to reach alpha 0.05" in result.text
     assert len(server.calls) == 4

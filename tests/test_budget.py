@@ -7,7 +7,7 @@ from scripted import Raw
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
 def test_max_calls_is_used_in_full_and_never_exceeded(project, server, flags):
     project.numbered(30)
-    result = project.run("--llm-max-calls=21", *flags, subprocess=bool(flags))
+    result = project.run("--llm-max-calls=21", *flags)
     result.assert_outcomes(passed=21, errors=9)
     assert len(server.calls) == 21
     assert "the budget is used up (--llm-max-calls 21)" in result.text
@@ -31,7 +31,7 @@ def test_working_ahead_does_not_spread_the_budget_over_unfinished_cases(project,
 def test_max_cost_is_exceeded_by_no_more_than_the_calls_in_flight(project, server, flags):
     project.write("llmeval.yaml", "targets: {bot: {type: direct, model: x, price: {input: 100000, output: 0}}}")
     project.numbered(30)
-    result = project.run("--llm-max-cost=5", "--llm-concurrency=4", *flags, model="bot", subprocess=bool(flags))
+    result = project.run("--llm-max-cost=5", "--llm-concurrency=4", *flags, model="bot")
     assert 5 <= len(server.calls) <= 5 + 3
     result.assert_outcomes(passed=len(server.calls), errors=30 - len(server.calls))
 

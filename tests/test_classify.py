@@ -188,7 +188,7 @@ def test_the_log_has_whole_entries_from_parallel_workers_and_no_secret(project, 
     server.script = lambda call: oracle(call) + "\n==== experiment at \x1b[31m sk-not-for-the-log"
     project.write("data/logs/experiment_log", "older entries\n")
     write_suite(project, prompt_design_strategy=ALL)
-    assert project.run("-n2", model="direct:gpt-4o-mini", subprocess=True).ret == 0
+    assert project.run("-n2", model="direct:gpt-4o-mini").ret == 0
     older, *entries = re.split(r"(?m)^==== experiment at 2", log_of(project))
     assert (older.strip(), len(entries)) == ("older entries", 3)
     for entry in entries:

@@ -63,7 +63,7 @@ def test_the_example_files_run(project, server, page):
     project.write("llmeval.yaml", "models: [direct:gpt-4o-mini]")  # for the examples that name none
     for name, text in files_of(page).items():
         project.write(name, text)
-    result = project.run("--llm-judge=direct:judge", model=None, subprocess=True)
+    result = project.run("--llm-judge=direct:judge", model=None)
     assert result.ret in (0, 1) and result.records, result.text
     assert "error" not in result.junit_kinds.values(), result.text
     assert all(

@@ -102,7 +102,7 @@ def test_the_exit_code_is_the_models(project, server, seed):
     elif run.fault:
         body = {"unit test": "(): assert 0", "exit": "(llm): __import__('pytest').exit('', returncode=0)"}[run.fault]
         project.write("test_z.py", f"def test_z{body}")
-    result = project.run(*flags, f"--llm-cache={run.cache}", *["-n", "2"] * run.xdist, subprocess=run.xdist)
+    result = project.run(*flags, f"--llm-cache={run.cache}", *["-n", "2"] * run.xdist)
     assert (result.ret != 0) == should_be_red(run), run
     assert (project.out / "summary.md").read_text("utf-8").startswith("## ✅") == (result.ret == 0)
     if run.fault != "unit test":  # of which the results know nothing

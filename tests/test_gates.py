@@ -35,7 +35,7 @@ def test_min_pass_above_repeat_is_refused(project, server):
 @pytest.mark.parametrize("flags", [["-x"], ["-n", "2"]])
 def test_failures_within_the_rate_are_tolerated_and_visible(project, flags):
     project.numbered(10, failing=[0, 4, 7])
-    result = project.run("--llm-min-pass-rate=0.7", *flags, subprocess="-n" in flags)
+    result = project.run("--llm-min-pass-rate=0.7", *flags)
     assert result.ret == 0
     result.assert_outcomes(passed=8, xfailed=3)
     result.stdout.fnmatch_lines(["Tolerated (3):", "Gate pass_rate[[]bot] passed: bot passed 7 of 10*"])

@@ -87,7 +87,7 @@ def test_with_thresholds_the_score_decides(project, sheet, expect, code):
 def test_each_model_has_its_own_score_also_under_xdist(project, server, sheet):
     server.script = lambda call: "spam" if call.model == "lazy" else call.prompt
     project.write("llmeval.yaml", "files: {eval_mail.csv: {expect: {macro_f1: 0.7}}}")
-    kinds = project.run("-n2", "--llm-model=lazy=direct:lazy", subprocess=True).junit_kinds
+    kinds = project.run("-n2", "--llm-model=lazy=direct:lazy").junit_kinds
     assert (kinds["labels[eval_mail.csv-bot]"], kinds["labels[eval_mail.csv-lazy]"]) == ("passed", "failure")
 
 

@@ -185,7 +185,7 @@ def test_an_input_that_changes_during_the_run_costs_no_reply(project, server, sh
 
 def test_two_suites_of_one_name_under_xdist(project, sheet):
     first, second = sheet(HEADER, ROWS[0], folder="a"), sheet(HEADER, ROWS[1], folder="b")
-    project.run("-n2", subprocess=True)
+    project.run("-n2")
     assert [columns_of(path)["Evaluation Result"] for path in (first, second)] == [["PASS"], ["FAIL"]]
 
 

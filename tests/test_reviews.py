@@ -91,7 +91,7 @@ def test_a_persons_fail_is_red_under_xdist_and_under_the_confirming_gate(tester,
     tester.write(HEADER, ROWS[0])
     assert project.run("--llm-confirm", "--llm-save-baseline=baseline.json").ret == 0
     tester.review(good="FAIL: too curt")
-    result = project.run("-n1", subprocess=True)
+    result = project.run("-n1")
     assert (result.ret, result.junit_kinds) == (1, {"good[bot]": "failure"})
     assert "too curt" in result.text
     assert project.run("--llm-confirm", "--llm-baseline=baseline.json").ret == 1

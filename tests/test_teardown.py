@@ -109,7 +109,7 @@ def test_marked_tests_that_ran_ahead(project, define):
 def test_under_xdist(project):
     prepare(project)
     project.numbered(12, failing={2})
-    assert project.run("-x", "-n1", "--llm-cache=off", model=None, subprocess=True).outcomes["r2"] == "FAIL"
+    assert project.run("-x", "-n1", "--llm-cache=off", model=None).outcomes["r2"] == "FAIL"
     assert_teardown_came_last(project)
 
 

@@ -158,7 +158,7 @@ def test_a_node_id_selects_one_variant_of_a_target_that_a_fixture_gives(project,
 def test_under_xdist_each_variant_has_its_own_conversation(project, server):
     project.write("llmeval.yaml", TWO)
     project.csv("eval_chat.csv", ["Conversation", "Prompt", "Keywords"], ["c", "one", "one"], ["c", "two", "two"])
-    result = project.run("-n2", subprocess=True)
+    result = project.run("-n2")
     result.assert_outcomes(passed=4)
     sent = sorted((call.messages[0]["content"], len(call.messages)) for call in server.calls)
     assert sent == [("Be long.", 2), ("Be long.", 4), ("Be terse.", 2), ("Be terse.", 4)]

@@ -28,7 +28,7 @@ def test_a_suite_of_the_baseline_cannot_be_passed_over(project, name, text, flag
     project.write("evals/eval_b.yaml", "cases: [{prompt: hi, expect: {keywords: hi}}]")
     project.run(SAVE)
     project.write(f"evals/{name}", text)
-    result = project.run("evals", HOLD, *flags, subprocess="-n" in flags)
+    result = project.run("evals", HOLD, *flags)
     assert result.ret in (1, 2)
     assert f"ERROR collecting evals/{name}" in result.text
 

@@ -16,7 +16,7 @@ def test_each_mode_gives_the_serial_results(project, server, mode):
     project.numbered(20, failing=[3])
     project.write("eval_b.yaml", "cases: [{id: kept, prompt: kept}, {id: left, prompt: left, skip: yes}]")
     project.write("test_it.py", "def test_model(llm): llm('python')\ndef test_plain(): pass")
-    result = project.run("-n", "2", "--dist", mode, subprocess=True)
+    result = project.run("-n", "2", "--dist", mode, subprocess=mode == "load")
     assert len(server.prompts) == len(set(server.prompts)) == 22
     assert "1 recorded" in result.text
     assert all(f"say w{i}" in (project.out / "eval_rows.results.csv").read_text("utf-8") for i in range(20))
@@ -26,7 +26,7 @@ def test_each_mode_gives_the_serial_results(project, server, mode):
 
 def test_dist_each_is_refused(project, server):
     project.numbered(2)
-    result = project.run("-n", "2", "--dist", "each", subprocess=True)
+    result = project.run("-n", "2", "--dist", "each")
     assert (result.ret != 0, server.calls) == (True, [])
     assert "--dist each" in result.text
 
@@ -34,21 +34,21 @@ def test_dist_each_is_refused(project, server):
 def test_a_mistake_in_one_suite_costs_no_call_for_another(project, server):
     project.numbered(2)
     project.write("eval_bad.yaml", "cases: [{promt: x}]")
-    assert (project.run("-n", "2", subprocess=True).ret != 0, server.calls) == (True, [])
+    assert (project.run("-n", "2").ret != 0, server.calls) == (True, [])
 
 
 def test_workers_work_ahead_and_share_the_concurrency(project, server):
     server.delay = 0.1
     server.hold_until(4)
     project.numbered(40)
-    project.run("-n", "2", "--llm-concurrency=8", subprocess=True).assert_outcomes(passed=40)
+    project.run("-n", "2", "--llm-concurrency=8").assert_outcomes(passed=40)
     assert 4 <= server.peak <= 8
 
 
 def test_a_conversation_stays_on_one_worker(project, server):
     rows = [[f"c{chat}", f"turn {turn} of {chat}", "turn"] for chat in range(3) for turn in range(3)]
     project.csv("eval_a.csv", ["Conversation", "Prompt", "Expected Keywords"], *rows)
-    project.run("-n", "2", subprocess=True).assert_outcomes(passed=9)
+    project.run("-n", "2").assert_outcomes(passed=9)
     assert len(server.calls) == 9
 
 
@@ -95,5 +95,5 @@ def test_marked_tests_work_ahead_on_each_worker_and_run_once(project, server):
         def test_it(llm, word): assert llm(word).text == word
         """,
     )
-    project.run("-n2", "--llm-retries=0", subprocess=True).assert_outcomes(passed=6)
+    project.run("-n2", "--llm-retries=0").assert_outcomes(passed=6)
     assert sorted(server.prompts) == list("abcdef")

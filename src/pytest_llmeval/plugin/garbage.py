@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import gc
+import itertools
 
 import pytest
+
+_runs = itertools.count()
 
 
 def spare_the_collector(config: pytest.Config) -> None:
     """For a run of nothing but cases, once they are collected. Other tests keep the collector as it is."""
-    if gc.get_freeze_count():  # a process that calls pytest.main() again and again must not keep every session
+    # A process that calls pytest.main() again and again must not keep every session.
+    if next(_runs) > 0 or gc.get_freeze_count():
         return
     gc.freeze()
     config.add_cleanup(_before_exit)

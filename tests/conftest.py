@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import pkgutil
@@ -20,11 +21,13 @@ for name in (*LIBRARIES, *OURS):
         importlib.import_module(name)
 
 PIL.Image.init()
+gc.set_threshold(100_000)  # each pass of the collector reads all that the earlier tests have left
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 hypothesis.settings.load_profile("seeded")
 
 REAL_HOME = Path.home()
-UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", "xdist.looponfail"]
+# A test gets one back with `-p NAME`.
+UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", "rerunfailures", "xdist.looponfail"]
 
 
 @pytest.hookimpl(optionalhook=True)

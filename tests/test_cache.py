@@ -110,7 +110,7 @@ def test_twins_reruns_and_repeated_asks_replay_as_they_happened(project, server)
     server.script = lambda call: f"n{next(count)}"
     project.write("eval_a.yaml", "cases: [{prompt: same}, {prompt: same}, {prompt: other, expect: {keywords: never}}]")
     project.write("test_it.py", "def test_it(llm):\n    assert llm('same').text != llm('same').text")
-    runs = [project.run("--reruns=1", cache).records for cache in (REUSE, REPLAY)]
+    runs = [project.run("-p", "rerunfailures", "--reruns=1", cache).records for cache in (REUSE, REPLAY)]
     first, second = ([turn["reply"] for r in records for turn in r["samples"][0]["turns"]] for records in runs)
     assert first == second
     assert len(set(first)) == len(server.calls) == 6

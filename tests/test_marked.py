@@ -338,7 +338,7 @@ def test_a_bad_mark_is_a_collection_error(project, server, arguments, message):
 def test_a_rerun_takes_new_samples(project, server):
     server.in_turn("bad", "good")
     project.write("test_it.py", CASE + "def test_it(llm): assert llm('a').text == 'good'")
-    result = project.run("--reruns=1", "--llm-cache=reuse")
+    result = project.run("-p", "rerunfailures", "--reruns=1", "--llm-cache=reuse")
     assert (result.ret, [record["outcome"] for record in result.records]) == (0, ["FAIL", "PASS"])
 
 

@@ -79,7 +79,7 @@ def test_last_failed_asks_only_those(project, server):
 def test_a_rerun_asks_again(project, server):
     server.in_turn("no", "w0")
     project.numbered(1)
-    result = project.run("--reruns=2")
+    result = project.run("-p", "rerunfailures", "--reruns=2")
     assert (result.ret, [(r["attempt"], r["outcome"]) for r in result.records]) == (0, [(0, "FAIL"), (1, "PASS")])
     result.stdout.fnmatch_lines(["bot * 1 * 0 * 0 * 0 * 30  unknown"])
 

@@ -10,6 +10,8 @@ STRICT = (
     "-W",
     "error",
     "--timeout=120",
+    "-p",
+    "rerunfailures",
     "--reruns=1",
     "-o",
     "asyncio_mode=auto",

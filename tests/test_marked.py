@@ -324,6 +324,7 @@ def test_pdb_stops_in_the_test(project):
         ("3", "name the mark's arguments"),
         ("repeats=3", "no argument `repeats`"),
         ("repeat=0", "whole number from 1"),
+        ("repeat=10_001", "must be at most 10,000"),
         ("critical='no'", "True or False"),
         ("min_pass=2", "only 1 would be sampled"),
     ],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 
 import pytest
 
+from ...core.cases import MOST_SAMPLES
 from ...core.errors import SetupError
 from ...core.text import suggest
 
@@ -35,6 +36,8 @@ def options_of(item: pytest.Item) -> MarkOptions:
                 raise SetupError(f"{item.nodeid}: llm_case has no argument `{name}`. {suggest(name, known)}")
             if name in _COUNTS and (type(value) is not int or value < 1):
                 raise SetupError(f"{item.nodeid}: llm_case's `{name}` must be a whole number from 1, not {value!r}.")
+            if name in _COUNTS and value > MOST_SAMPLES:
+                raise SetupError(f"{item.nodeid}: llm_case's `{name}` must be at most {MOST_SAMPLES:,}, not {value:,}.")
             if name not in _COUNTS and not isinstance(value, bool):
                 raise SetupError(f"{item.nodeid}: llm_case's `{name}` must be True or False, not {value!r}.")
             if name not in given:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.cases import EVERY_MODEL, Case, SimulatedUser, Turn
+from ...core.cases import EVERY_MODEL, MOST_SAMPLES, Case, SimulatedUser, Turn
 from ...core.cells import Row
 from ...core.checks import CheckSpec
 from ...core.errors import SetupError
@@ -143,8 +143,8 @@ class RowReader:
                 return int(number)
         (column,) = self._columns.roles[role]
         raise SetupError(
-            f"`{self._columns.names[column]}` must be a whole number from 1, not `{given[role]}`. If the column "
-            f"means something else, put `{self._columns.setting(IGNORE, column)}` in llmeval.yaml."
+            f"`{self._columns.names[column]}` must be a whole number from 1 to {MOST_SAMPLES:,}, not `{given[role]}`. "
+            f"If the column means something else, put `{self._columns.setting(IGNORE, column)}` in llmeval.yaml."
         )
 
     def _images(self, cell: str | None) -> tuple[Path, ...]:

@@ -62,7 +62,7 @@ def test_noise_is_green_and_visible_and_only_falls_are_asked_again(saved, server
     result.stdout.fnmatch_lines(
         [
             "Gate baseline passed: 0 regressed, 0 fixed, 1 still failing, 16 unchanged*3 flaky",
-            "*could not have seen that one case now fails only some of the time*",
+            "*cannot tell whether a single case now fails only some of the time*",
             "*among the 1 case that the baseline shows to be unsteady.",
             "*r0[[]bot]: flaky: 5 of 5 before, 1 of 3 now",
             "*r2[[]bot]: flaky: 2 of 5 before, 0 of 1 now",

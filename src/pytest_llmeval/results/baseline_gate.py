@@ -164,14 +164,14 @@ class BaselineGate:
                 "A fall that is not confirmed failed every time that it was asked, and fails the run. Asking stops "
                 "once a run is red: to ask again, run `pytest --lf` with the same flags."
             )
-        yield "This run could not have seen that one case now fails only some of the time. That shows only if many do."
+        yield "This run cannot tell whether a single case now fails only some of the time. That shows only if many do."
         unsteady = sum(
             part.kind != "check" and count.passes > 0 and not confirmation.is_watched(part, old)
             for _, old in cases
             for part, count in old.counts.items()
         )
         if unsteady:
-            yield f"Nor that one is broken among the {plural(unsteady, 'case')} that the baseline shows to be unsteady."
+            yield f"Nor whether one broke among the {plural(unsteady, 'case')} that the baseline shows to be unsteady."
         if reused := sum(record.usage.reused > 0 for record, _ in cases):
             yield f"Nor what the model says today, for the {plural(reused, 'case')} with replies from the cache."
         if weak := sum(confirmation.has_too_few_samples(old) for _, old in cases):

@@ -122,6 +122,8 @@ def _is_more_than_a_value(written: str) -> bool:
 def _value(match: re.Match[str]) -> Fraction | None:
     if any(match.group("time", "date", "power", "operator", "unclear")) or len(match[0]) > _LONGEST:
         return None
+    if match[0].isdecimal():
+        return Fraction(int(match[0]))
     try:
         value = _unscaled(match) * _scale(match)
     except (ValueError, ZeroDivisionError):

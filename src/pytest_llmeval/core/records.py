@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import enum
 import hashlib
+import operator
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
 from .details import CallDetails, Details, RepromptDetails
@@ -157,7 +158,7 @@ class Review:
         return f"A person said {self.verdict}{note}. The checks said {self.checks_said}{reason}"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Record:
     """All that happened to one item: one line of results.jsonl."""
 
@@ -276,8 +277,7 @@ class Record:
         return (turn for sample in self.samples for turn in sample.turns)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **vars(self),
+        return dict(zip(_RECORD_FIELDS, _values_of(self), strict=True)) | {
             "samples": [_sample_to_dict(sample) for sample in self.samples],
             "review": self.review and vars(self.review),
             "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
@@ -299,6 +299,10 @@ class Record:
             judge_usage=_build(Usage, data["judge_usage"]),
             user_usage=_build(Usage, data.get("user_usage", {})),
         )
+
+
+_RECORD_FIELDS = [one.name for one in fields(Record)]
+_values_of = operator.attrgetter(*_RECORD_FIELDS)
 
 
 def screenshot_path(png: bytes) -> str:
@@ -337,4 +341,7 @@ def _turn(data: Mapping[str, Any]) -> TurnRecord:
 def _build(cls: type[_T], data: Mapping[str, Any], **converted: Any) -> _T:
     """Passes over unknown keys, so that adding a field needs no new format."""
     known = cls.__dataclass_fields__  # type: ignore[attr-defined]
-    return cls(**{key: value for key, value in data.items() if key in known} | converted)
+    given = {**data, **converted}
+    for unknown in given.keys() - known.keys():
+        del given[unknown]
+    return cls(**given)

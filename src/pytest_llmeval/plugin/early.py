@@ -5,6 +5,7 @@ from __future__ import annotations
 import concurrent.futures
 import functools
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
@@ -19,7 +20,8 @@ from ..reports.story import story
 from .data import RECORD
 from .outcomes import properties_of
 
-_PATIENCE = 0.02  # seconds. In a fast run the item's own report comes first, and nothing is written twice
+# Seconds. While pytest is getting on with its items, a result's own report comes soon, and nothing is written twice.
+_HELD_UP_AFTER, _LONGEST_WAIT = 0.1, 5.0
 
 # Makes a record ready for the results, or returns None if its outcome is not settled before the item's turn.
 Complete = Callable[[Record], Record | None]
@@ -34,7 +36,8 @@ class EarlyResults:
         self._send = send
         self._lock = threading.RLock()
         self._watched: dict[pytest.Item, concurrent.futures.Future[Record]] = {}
-        self._finished: dict[pytest.Item, Callable[[], Record | None]] = {}
+        self._finished: dict[pytest.Item, tuple[float, Callable[[], Record | None]]] = {}  # with the time
+        self._turns_taken = 0
         self._has_news = threading.Event()
         self._is_over = False
 
@@ -50,6 +53,7 @@ class EarlyResults:
         with self._lock:
             self._watched.pop(item, None)
             self._finished.pop(item, None)
+            self._turns_taken += 1
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -59,7 +63,7 @@ class EarlyResults:
         finally:
             self._is_over = True
             self._has_news.set()
-            self._flush()
+            self._flush(math.inf)
 
     def _note(self, item: pytest.Item, complete: Complete, future: concurrent.futures.Future[Record]) -> None:
         if future.cancelled() or future.exception() or self._watched.get(item) is not future:
@@ -67,21 +71,25 @@ class EarlyResults:
         record = future.result()
         is_stopping = self._halted.is_set() or self._session.shouldfail or self._session.shouldstop
         if not (is_stopping and record.outcome is Outcome.ERROR):  # that error is the stop's own doing
-            self._finished[item] = functools.partial(complete, record)
+            self._finished[item] = (time.monotonic(), functools.partial(complete, record))
             self._has_news.set()
 
     def _serve(self) -> None:
         while self._has_news.wait() and not self._is_over:
-            time.sleep(_PATIENCE)
-            self._flush()
+            turns_before = self._turns_taken
+            time.sleep(_HELD_UP_AFTER)
+            is_held_up = self._turns_taken == turns_before
+            self._flush(time.monotonic() - (0 if is_held_up else _LONGEST_WAIT))
 
-    def _flush(self) -> None:
+    def _flush(self, finished_by: float) -> None:
         if not self._is_over:
             self._has_news.clear()
-        for item in list(self._finished):
+        for item, (finished_at, complete) in self._finished.copy().items():
+            if finished_at > finished_by:
+                self._has_news.set()
+                return
             with self._lock:
-                complete = self._finished.pop(item, None)
-                if complete and item in self._watched and (record := complete()):
+                if self._finished.pop(item, None) and item in self._watched and (record := complete()):
                     self.send(record)
 
 

@@ -176,7 +176,8 @@ def _kept(item: pytest.Function, target: TargetSpec | None, earlier: Record) -> 
     else:
         record = item.stash[MARKED].new_record()
         item.stash[MARKED].raised = _raised_for(item, earlier)
-    vars(record).update({name: getattr(earlier, name) for name in _MEASURED})
+    for name in _MEASURED:
+        setattr(record, name, getattr(earlier, name))
     record.details = earlier.details | record.details
     record.kept = True
     return record

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ..core.records import Record
 from .earlier_run import SPARE_NAME
 from .folder import OutputFolder
 from .resuming import last_measured
 from .store import FILE_NAME, write_records
+
+_REPEATED_TEXTS = ("kind", "suite", "sheet", "model", "system", "run_id", "measured_at")
 
 
 class ResultsLog:
@@ -27,6 +30,8 @@ class ResultsLog:
         self._early: dict[tuple[str, int], Record] = {}
         self._takes_early = self._is_in_order = True
         self._has_begun = False
+        self._texts: dict[str, str] = {}
+        self._layouts: dict[tuple[str, str | None], Mapping[str, Any] | None] = {}
         self.attempts: list[Record] = []  # in the order of their reports
 
     def add_early(self, record: Record) -> None:
@@ -39,6 +44,7 @@ class ResultsLog:
 
     def add(self, record: Record) -> None:
         with self._lock:
+            self._share_what_repeats(record)
             self.attempts.append(record)
             if self._early.pop((record.nodeid, record.attempt), None) != record:
                 self._write(record)
@@ -64,6 +70,17 @@ class ResultsLog:
             if not self._is_in_order:
                 self._folder.close_results()
                 write_records(self._folder.path / FILE_NAME, self.attempts)
+
+    def _share_what_repeats(self, record: Record) -> None:
+        """Every record is kept to the end, and comes with its own copy of what its whole suite has in common."""
+        texts = self._texts
+        for name in _REPEATED_TEXTS:
+            if text := getattr(record, name):
+                setattr(record, name, texts.setdefault(text, text))
+        record.vars = {texts.setdefault(name, name): value for name, value in record.vars.items()}
+        layout = self._layouts.setdefault((record.suite, record.sheet), record.layout)
+        if layout == record.layout:
+            record.layout = layout
 
     def _write(self, record: Record) -> None:
         if not self._has_begun:

@@ -26,7 +26,7 @@ def to_line(record: Record) -> str:
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
-    write_atomically(path, "".join(f"{to_line(record)}\n" for record in records).encode(errors="backslashreplace"))
+    write_atomically(path, b"".join(f"{to_line(record)}\n".encode(errors="backslashreplace") for record in records))
 
 
 class ResultsFile:

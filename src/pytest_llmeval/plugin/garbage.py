@@ -7,6 +7,7 @@ import itertools
 
 import pytest
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with Python's 700, the cases in flight are scanned again and again
 _runs = itertools.count()
 
 
@@ -15,10 +16,20 @@ def spare_the_collector(config: pytest.Config) -> None:
     # A process that calls pytest.main() again and again must not keep every session.
     if next(_runs) > 0 or gc.get_freeze_count():
         return
-    gc.freeze()
-    config.add_cleanup(_before_exit)
+    config.pluginmanager.register(_SparedCollector())
 
 
-def _before_exit() -> None:
-    gc.collect()  # so that what the run's fixtures dropped is still finalized, and pytest hears of it
-    gc.freeze()
+class _SparedCollector:
+    """Freezes what is there now, collects less often during the run, and freezes what is left at its end."""
+
+    def __init__(self) -> None:
+        self._threshold = gc.get_threshold()[0]
+        gc.freeze()
+        if self._threshold:  # 0 turns the collector off
+            gc.set_threshold(max(self._threshold, _OBJECTS_BETWEEN_COLLECTIONS))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        gc.collect()  # so that what the run's fixtures dropped is still finalized, and pytest hears of it
+        gc.freeze()
+        gc.set_threshold(self._threshold)

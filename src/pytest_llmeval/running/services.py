@@ -14,7 +14,6 @@ from ..calls.dispatcher import Dispatcher
 from ..calls.loop import Loop
 from ..calls.options import Options
 from ..calls.rehearsal import Rehearsal
-from ..checks.judge import ModelJudge
 from ..core.checks import Judge
 from ..core.records import Usage
 from ..core.secrets import Secrets
@@ -55,6 +54,8 @@ class Services:
     def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
         if self.options.dry_run and settings.judge_controls == "require":  # it gets no verdict on them
             settings = dataclasses.replace(settings, judge_controls="warn")
+        from ..checks.judge import ModelJudge  # most runs have no judge
+
         prompt_place = settings.places.get("judge_prompt")
         prompt_file = prompt_place and prompt_place.path  # a `judge_prompt` file is relative to it
         key = (tuple(targets), repr(settings.judge_prompt), prompt_file, settings.judge_controls)

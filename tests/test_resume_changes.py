@@ -214,7 +214,16 @@ def test_a_lead_after_a_retest_is_not_called_beyond_chance(project, server):
 
 
 def test_doubts_of_the_judge_stay_with_its_verdicts(project, server):
-    server.script = lambda call: '{"reason": "Yes.", "pass": true}'
+    server.script = lambda call: '{"reason": "Yes.", "pass": true}' if call.model == "judge" else "Goodbye."
     project.write("eval_a.yaml", "cases: [{prompt: Bye, expect: {rubric: It is polite.}}]")
     (doubt,) = run(project, "--llm-judge=direct:judge").record["warnings"]
     assert f"In the earlier run: {doubt}" in run(project, "--llm-judge=direct:judge", RESUME).text
+
+
+def test_label_scores_count_kept_rows_and_cannot_be_raised_by_a_retest(project, server):
+    project.csv("eval_a.csv", ["Prompt", "Expected Label"], ["spam", "spam"], ["spam again", "ham"], ["ham", "ham"])
+    project.write("llmeval.yaml", "expect: {accuracy: 0.9}")
+    server.script = lambda call: call.prompt.split()[0]
+    assert run(project).ret == 1
+    result = run(project, RETEST)
+    assert (result.ret, len(server.calls)) == (1, 3) and "label scores are not retested" in result.text

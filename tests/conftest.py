@@ -33,7 +33,7 @@ UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since many tests wait for a timer or a page."""
-    return min(os.cpu_count() + 1, 8)
+    return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS", min(os.cpu_count() + 1, 8)))
 
 
 @pytest.fixture

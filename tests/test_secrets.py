@@ -63,6 +63,13 @@ def test_headers_among_the_params_are_secret_too(project, server):
     assert SECRETS[0] not in project.run(model="bot").text
 
 
+def test_a_password_is_masked_where_an_error_repeats_its_address(project, server, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "Tr0ub&/dor")
+    server.script = lambda call: Raw(400, {"error": "cannot open /login?password=Tr0ub%26%2Fdor"})
+    project.numbered(1)
+    assert "password=[secret:DB_PASSWORD]" in project.run().record["reason"]
+
+
 def test_no_part_of_a_key_leaks_through_a_reason_or_an_arguments_name(project, server, monkeypatch):
     key = "sk-Live9f8E7d6C5b4A3z2Y1x0W9v8U7t6S5r4Q3p2O1n0M"
     monkeypatch.setenv("BOT_TOKEN", key)

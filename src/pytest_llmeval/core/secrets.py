@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
 _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|base|model|name|version)$")
@@ -104,6 +105,8 @@ class Secrets:
 
     def _masked(self, text: str, found: Collection[str], sought: Collection[str]) -> str:
         text = self._without_whole(text)
+        for value in found:
+            text = text.replace(_as_in_an_address(value), f"[secret:{self._names[value]}]")
         for value in sought:
             pieces, last = [], 0
             for start, end in _parts_of(value, text):
@@ -117,12 +120,16 @@ class Secrets:
 @functools.cache
 def _signs_of(secret: str) -> tuple[set[str], set[str]]:
     """The texts that give a secret away: as they are, and in any case. A reply may hold only half of a key."""
-    whole = {secret, json.dumps(secret, ensure_ascii=False)[1:-1]}
+    whole = {secret, json.dumps(secret, ensure_ascii=False)[1:-1], _as_in_an_address(secret)}
     if len(secret) < _SHORTEST_IN_ANY_CASE and not _looks_random(secret):
         return whole, set()
     pieces = (secret[start : start + _PIECE] for start in range(0, len(secret) - _PIECE + 1, _PIECE // 2))
     telling = {piece for piece in pieces if piece.isalnum() and _looks_random(piece)}
     return set(), {sign.lower() for sign in whole | telling}
+
+
+def _as_in_an_address(secret: str) -> str:
+    return quote(secret, safe="", errors="replace")
 
 
 def _looks_random(text: str) -> bool:

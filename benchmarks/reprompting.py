@@ -1,9 +1,9 @@
 """Reprompting against plain resampling, on IFEval's prompts and a real model.
 
-python benchmarks/reprompting.py PROMPTS.jsonl --llm-model NAME
+python benchmarks/reprompting.py PROMPTS.jsonl --llm-model NAME --wording default reminder
 
-Both arms start from the same first reply, run the same loop with the same checks, stop at the first reply that passes
-and keep their best. They differ in the later prompts alone: the corrective one, or the first one again.
+All arms start from the same first reply, run the same loop with the same checks, stop at the first reply that passes
+and keep their best. They differ in the later prompts alone: a corrective one, or the first one again.
 Replies are cached, so a run that is stopped, or held to --llm-max-calls, goes on where it was.
 """
 
@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import difflib
 import math
 import random
 import sys
@@ -34,14 +35,38 @@ from pytest_llmeval.running.detectors import detectors_from
 from pytest_llmeval.running.file_setup import FileSetup
 from pytest_llmeval.stats.intervals import wilson
 
-MAX_TOKENS = 200
-# What a reply of MAX_TOKENS can hold.
+SYSTEM = "Keep your reply as short as the request allows."
+MAX_TOKENS = 500
+# A request for more than this is left out, since no short reply could meet it.
 _MOST = {"num_words": 100, "num_sentences": 10, "num_bullets": 6, "num_paragraphs": 4, "num_sections": 4}
 
 
 class Resampler(Reprompter):
+    """The control: the first prompt again."""
+
     def corrective_prompt(self, query, reply, failed, passed):
         return query
+
+
+class Reminder(Reprompter):
+    """Leaves the old reply out, and repeats the rules that it broke."""
+
+    def corrective_prompt(self, query, reply, failed, passed):
+        return f"{query}\n\nAbove all: {_rules(failed)}"
+
+
+class Edit(Reprompter):
+    """Leaves the request out, and says only what to change."""
+
+    def corrective_prompt(self, query, reply, failed, passed):
+        return f"{reply}\n\nRewrite the text above with this change, and give only the new text: {_rules(failed)}"
+
+
+def _rules(findings):
+    return " ".join(dict.fromkeys(finding.instruction for finding in findings))
+
+
+WORDINGS = {"default": Reprompter(), "reminder": Reminder(), "edit": Edit()}
 
 
 def fits(instruction: Instruction) -> bool:
@@ -67,9 +92,8 @@ async def course_of(
     )
 
     def ask(text: str, number: int):
-        return setup.dispatcher.ask(
-            model, Request(parts=(text,), max_tokens=MAX_TOKENS, sample_key=f"iteration={number}")
-        )
+        request = Request(parts=(text,), system=SYSTEM, max_tokens=MAX_TOKENS, sample_key=f"iteration={number}")
+        return setup.dispatcher.ask(model, request)
 
     history = await loop.run(prompt.text, ask, lambda reply: Exchange(reply=reply, caller=setup.dispatcher))
     if history.error and "empty" not in str(history.error):  # an empty reply is a miss, and anything else is no result
@@ -120,41 +144,59 @@ def paired(ours: Sequence[Iteration], control: Sequence[Iteration]) -> str:
     return f"  only reprompting passed {wins}, only resampling {losses}; exact McNemar p = {min(1, 2 * tail):.3f}"
 
 
-def main(reprompter: Reprompter) -> None:
+def causes(courses: Sequence[RepromptHistory]) -> str:
+    """What the second replies did with the first."""
+    pairs = [history.iterations[:2] for history in courses if len(history.iterations) > 1]
+    copied = mended = broke = 0
+    for first, second in pairs:
+        before, after = ({finding.instruction for finding in each.violations} for each in (first, second))
+        copied += difflib.SequenceMatcher(None, first.reply.text.split(), second.reply.text.split()).ratio() >= 0.9
+        mended += bool(before - after)
+        broke += bool(after - before)
+    cut = sum(second.reply.cut_off for _, second in pairs)
+    return (
+        f"  of {len(pairs)} second replies, {copied} are at least 90% the first, {mended} mend a rule, "
+        f"{broke} break another and {cut} are cut off"
+    )
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--llm-model", dest="model", required=True)
     parser.add_argument("--calls", type=int, default=2, help="for each prompt, at most")
     parser.add_argument("--tuning", action="store_true", help="use the prompts that are not reported")
+    parser.add_argument("--wording", nargs="+", choices=WORDINGS, default=["default"], help="the corrective prompts")
+    parser.add_argument("--most-words", type=int, help="take only prompts that GPT-4 answered within so many words")
     parser.add_argument("--count", type=int, help="take only so many prompts, from the top of the file")
     add_flags(parser, *CALL_FLAGS)
     parser.set_defaults(cache="reuse", timeout=3600)
     args = parser.parse_args()
-    prompts = chosen(load(args.data), tuning=args.tuning)[: args.count]
+    prompts = chosen(load(args.data), tuning=args.tuning)
+    if args.most_words:
+        prompts = [prompt for prompt in prompts if len(prompt.gpt4_response.split()) <= args.most_words]
+    prompts = prompts[: args.count]
     with running(args) as services:
         setup = FileSetup.at(services, Path(__file__))
         (model,) = setup.targets([args.model])
-        try:
-            services.loop.run(arm(prompts, reprompter, 1, setup, model))  # both arms find these in the cache
-            arms = [services.loop.start(arm(prompts, r, args.calls, setup, model)) for r in (Resampler(), reprompter)]
-            resampled, reprompted = map(services.loop.wait, arms)
-        except CallError as error:
-            sys.exit(f"Not finished: {error}")
-    assert all(
-        a.iterations[0].reply.text == b.iterations[0].reply.text for a, b in zip(resampled, reprompted, strict=True)
-    )
-    print(row("first try", reprompted, 1))
-    for calls in range(2, args.calls + 1):
-        print(row(f"resampling, up to {calls}", resampled, calls))
-        print(row(f"reprompting, up to {calls}", reprompted, calls))
-        print(paired(best_within(reprompted, calls), best_within(resampled, calls)))
-    for name, courses in (("resampling", resampled), ("reprompting", reprompted)):
-        later = [
-            (c.iterations[n - 1].reply, c.iterations[n].reply) for c in courses for n in range(1, len(c.iterations))
-        ]
-        copies, cut = sum(a.text.strip() == b.text.strip() for a, b in later), sum(b.cut_off for _, b in later)
-        print(f"{name}: of {len(later)} later replies, {copies} repeat the one before and {cut} are cut off")
+
+        def run(reprompter: Reprompter, calls: int) -> list[RepromptHistory]:
+            try:
+                return services.loop.run(arm(prompts, reprompter, calls, setup, model))
+            except CallError as error:
+                sys.exit(f"Not finished: {error}")
+
+        first = run(Resampler(), 1)  # every arm finds these in the cache
+        cut = sum(history.best.reply.cut_off for history in first)
+        print(row("first try", first, 1), f"  {cut} are cut off", sep="\n", flush=True)
+        resampled = run(Resampler(), args.calls)
+        print(row("resampling", resampled, args.calls), causes(resampled), sep="\n", flush=True)
+        for name in args.wording:
+            courses = run(WORDINGS[name], args.calls)
+            assert all(a.iterations[0].reply.text == b.best.reply.text for a, b in zip(courses, first, strict=True))
+            against = paired(best_within(courses, args.calls), best_within(resampled, args.calls))
+            print(row(f"reprompting, {name}", courses, args.calls), against, causes(courses), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
-    main(Reprompter())
+    main()

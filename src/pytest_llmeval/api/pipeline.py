@@ -103,6 +103,8 @@ class RepromptingPipeline:
         named: Sequence[DetectorSpec] | None = config.detectors
         if named is None:
             named = [GROUNDEDNESS, TOXICITY] if setup.judge else []
+            if setup.classifier:
+                named = [GROUNDEDNESS]
         if not context.strip():
             named = [spec for spec in named if spec != GROUNDEDNESS]
         detectors = detectors_from(named, instructions, setup, config.detector_retries)

@@ -7,7 +7,8 @@ import importlib.util
 import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from ..core.checks import CheckSetup
@@ -18,6 +19,30 @@ from .pieces import chunks
 
 _T = TypeVar("_T")
 _USUAL_WINDOW = 512
+_BATCH_TOKENS = 2048  # padding included
+
+Row = tuple[str, ...]  # what the model reads at once: a text, or a premise and a claim
+
+
+class Scores:
+    """What a model gave one row, by label."""
+
+    def __init__(self, model: str, by_label: dict[str, float]) -> None:
+        self._model, self._by_label = model, by_label
+
+    def has(self, label: str) -> bool:
+        return label.casefold() in map(str.casefold, self._by_label)
+
+    def of(self, labels: Sequence[str]) -> float:
+        """The highest among those of `labels` that the model has."""
+        if any(map(math.isnan, self._by_label.values())):
+            raise CallError(f"`{self._model}` gave a score that is not a number.")
+        wanted = {label.casefold() for label in labels}
+        found = [score for label, score in self._by_label.items() if label.casefold() in wanted]
+        if not found:
+            hint = suggest(labels[0], list(self._by_label))
+            raise CallError(f"`{self._model}` has no label `{labels[0]}`. Set `label`. {hint}")
+        return max(found)
 
 
 class Classifier:
@@ -36,43 +61,63 @@ class Classifier:
             raise ValueError("it is not trained to classify, so its scores would be random")
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         config = self._model.config
-        self._labels: list[str] = [config.id2label[index] for index in range(config.num_labels)]
+        self.labels: list[str] = [config.id2label[index] for index in range(config.num_labels)]
         self._labels_are_independent = config.num_labels == 1 or config.problem_type == "multi_label_classification"
+        self._can_pad = None not in (self._tokenizer.pad_token, getattr(config, "pad_token_id", None))
         # RoBERTa keeps two positions for itself.
         window = min(self._tokenizer.model_max_length, getattr(config, "max_position_embeddings", _USUAL_WINDOW) - 2)
         self._room: int = window - self._tokenizer.num_special_tokens_to_add(pair=True)
 
-    def scores(self, text: str, labels: Sequence[str]) -> list[float]:
-        """For each chunk of the text, the highest score among those of `labels` that the model has."""
-        wanted = self._indices(labels)
-        return [self._score(wanted, chunk) for chunk in chunks(text, self._room, self._size)]
+    def rows(self, text: str) -> list[Row]:
+        return [(chunk,) for chunk in chunks(text, self._room, self._size)]
 
-    def support(self, source: str, claims: Sequence[str], labels: Sequence[str]) -> list[float]:
-        """For each claim, the score of the chunk of the source that supports it best."""
-        wanted = self._indices(labels)
-        parted = [chunks(claim, self._room // 2, self._size) for claim in claims]
+    def pairs(self, source: str, claims: Sequence[str], question: str) -> list[list[list[Row]]]:
+        """For each claim and each part of it, a row for each chunk of the source. The question opens both sides."""
+        opening = chunks(question, self._room // 8, self._size)[-1] + " " if question else ""
+        room = self._room - 2 * self._size(opening)
+        parted = [chunks(claim, room // 2, self._size) for claim in claims]
         longest = max(self._size(part) for parts in parted for part in parts)
-        premises = chunks(source, self._room - longest, self._size)
-        return [min(max(self._score(wanted, p, part) for p in premises) for part in parts) for parts in parted]
+        premises = chunks(source, room - longest, self._size)
+        return [[[(opening + premise, opening + part) for premise in premises] for part in parts] for parts in parted]
 
-    def _indices(self, labels: Sequence[str]) -> list[int]:
-        folded = {label.casefold() for label in labels}
-        if found := [index for index, label in enumerate(self._labels) if label.casefold() in folded]:
-            return found
-        raise CallError(f"`{self._name}` has no label `{labels[0]}`. Set `label`. {suggest(labels[0], self._labels)}")
+    def score(self, rows: Sequence[Row]) -> dict[Row, Scores]:
+        import torch
+
+        scored = {}
+        for batch in self._batches(rows):
+            sides = map(list, zip(*batch, strict=True))
+            tokens = self._tokenizer(*sides, padding=self._can_pad, truncation=False, return_tensors="pt")
+            with torch.inference_mode():
+                logits = self._model(**tokens).logits.float()
+            scores = logits.sigmoid() if self._labels_are_independent else logits.softmax(1)
+            for row, values in zip(batch, scores.tolist(), strict=True):
+                scored[row] = Scores(self._name, dict(zip(self.labels, values, strict=True)))
+        return scored
+
+    def _batches(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
+        """Rows of like length go together, so that little is padding."""
+        sizes = {row: sum(map(self._size, row)) for row in rows}
+        batch: list[Row] = []
+        for row in sorted(sizes, key=lambda row: (len(row), sizes[row])):
+            is_full = not self._can_pad or (len(batch) + 1) * sizes[row] > _BATCH_TOKENS
+            if batch and (is_full or len(row) != len(batch[0])):
+                yield batch
+                batch = []
+            batch.append(row)
+        if batch:
+            yield batch
 
     def _size(self, text: str) -> int:
         return len(self._tokenizer(text, add_special_tokens=False, truncation=False, verbose=False)["input_ids"])
 
-    def _score(self, wanted: Sequence[int], *texts: str) -> float:
-        import torch
 
-        with torch.inference_mode():
-            logits = self._model(**self._tokenizer(*texts, truncation=False, return_tensors="pt")).logits[0].float()
-        scores: list[float] = (logits.sigmoid() if self._labels_are_independent else logits.softmax(0)).tolist()
-        if any(map(math.isnan, scores)):
-            raise CallError(f"`{self._name}` gave a score that is not a number.")
-        return max(scores[index] for index in wanted)
+@dataclass(eq=False, slots=True)
+class _Order:
+    """Rows that one check is waiting to have scored."""
+
+    model: str
+    rows: Sequence[Row]
+    scored: dict[Row, Scores] | None = None
 
 
 class Classifiers:
@@ -83,14 +128,35 @@ class Classifiers:
         self._threads = Threads()
         self._queue = asyncio.Lock()
         self._busy = threading.Lock()  # work that was cancelled still runs
+        self._orders: list[_Order] = []
 
     async def run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
+        async with self._queue:
+            return await self._run(name, work)
+
+    async def score(self, name: str, rows: Sequence[Row]) -> dict[Row, Scores]:
+        """Whoever is next in the queue also scores the rows of all who wait behind it."""
+        own = _Order(name, rows)
+        self._orders.append(own)
+        try:
+            async with self._queue:
+                if own.scored is not None:
+                    return own.scored
+                orders = [order for order in self._orders if order.model == name and order.scored is None]
+                every_row = [row for order in orders for row in order.rows]
+                scored = await self._run(name, lambda model: model.score(every_row))
+                for order in orders:
+                    order.scored = scored
+                return scored
+        finally:
+            self._orders.remove(own)
+
+    async def _run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
         def blocking() -> _T:
             with self._busy:
                 return work(self._load(name))
 
-        async with self._queue:
-            return await self._threads.run(blocking)
+        return await self._threads.run(blocking)
 
     def _load(self, name: str) -> Classifier:
         if name not in self._loaded:
@@ -116,12 +182,30 @@ class Handle:
         self._name = str(folder.resolve()) if folder.is_dir() else model
         self._classifiers: Classifiers = setup.shared.setdefault(Classifiers, Classifiers())
 
-    async def scores(self, text: str, labels: Sequence[str]) -> list[float]:
-        return await self._classifiers.run(self._name, lambda model: model.scores(_encodable(text), labels))
+    async def labels(self) -> list[str]:
+        return await self._classifiers.run(self._name, lambda model: model.labels)
 
-    async def support(self, source: str, claims: Sequence[str], labels: Sequence[str]) -> list[float]:
-        source, claims = _encodable(source), list(map(_encodable, claims))
-        return await self._classifiers.run(self._name, lambda model: model.support(source, claims, labels))
+    async def scores(self, text: str, labels: Sequence[str]) -> list[float]:
+        """For each chunk of the text, the highest score among those of `labels` that the model has."""
+        rows = await self._classifiers.run(self._name, lambda model: model.rows(_encodable(text)))
+        scored = await self._classifiers.score(self._name, rows)
+        return [scored[row].of(labels) for row in rows]
+
+    async def support(
+        self, source: str, claims: Sequence[str], labels: Sequence[str], question: str = ""
+    ) -> list[Scores]:
+        """For each claim, the scores that its weakest part gets from the chunk of the source that supports it best."""
+        texts = _encodable(source), list(map(_encodable, claims)), _encodable(question)
+        pairs = await self._classifiers.run(self._name, lambda model: model.pairs(*texts))
+        scored = await self._classifiers.score(self._name, [row for parts in pairs for rows in parts for row in rows])
+
+        def strength(scores: Scores) -> float:
+            return scores.of(labels)
+
+        def best(rows: Sequence[Row]) -> Scores:
+            return max((scored[row] for row in rows), key=strength)
+
+        return [min(map(best, parts), key=strength) for parts in pairs]
 
 
 def _encodable(text: str) -> str:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import CallError
 from ..core.text import quoted
 from ..core.vocabulary import FLAG, TEXT, TEXTS, as_list, described, mapping
+from .classifier_judge import ClassifierJudge
 from .judge_prompt import reply_alone
 from .references import compare, is_the_same
 
@@ -34,13 +36,20 @@ def _rubric(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
+def _grader_of_points(setup: CheckSetup) -> Callable[[Exchange, str], Awaitable[Verdict]]:
+    if setup.classifier:
+        return ClassifierJudge(setup.classifier, setup).conveys
+    judge = setup.require_judge()
+    return lambda exchange, point: judge.grade(_CONVEYS + point, exchange)
+
+
 def _mentions(value: Any, setup: CheckSetup) -> Check:
-    judge, points = setup.require_judge(), list(dict.fromkeys(as_list(value)))
+    conveys, points = _grader_of_points(setup), list(dict.fromkeys(as_list(value)))
 
     async def check(exchange: Exchange) -> Verdict:
         alone = reply_alone(exchange)
         # One question a point, so that none is overlooked.
-        results = await asyncio.gather(*(judge.grade(_CONVEYS + p, alone) for p in points), return_exceptions=True)
+        results = await asyncio.gather(*(conveys(alone, point) for point in points), return_exceptions=True)
         missing = []
         votes = {}
         for point, result in zip(points, results, strict=True):
@@ -58,15 +67,18 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
 
 def _answer(value: Any, setup: CheckSetup) -> Check:
     references = list(dict.fromkeys(as_list(value)))
+    classifier = ClassifierJudge(setup.classifier, setup) if setup.classifier else None
 
     async def agrees(reference: str, exchange: Exchange) -> Verdict:
+        if classifier:
+            return await classifier.agrees(exchange, reference, references)
         if setup.judge is None:
             return compare(exchange.reply.text, reference, references)
         return await setup.judge.grade(_AGREES, dataclasses.replace(exchange, comparisons=None), reference=reference)
 
     async def check(exchange: Exchange) -> Verdict:
         if any(is_the_same(exchange.reply.text, reference) for reference in references):
-            return Verdict(True, "equals the reference")
+            return Verdict(True, "equals the reference", 1.0 if classifier else None)
         failures: list[Verdict] = []
         errors: list[CallError] = []
         for reference in references:

@@ -47,6 +47,15 @@ def is_the_same(reply: str, reference: str) -> bool:
     return _bare(folded(visible(reply))) == _bare(folded(visible(reference)))
 
 
+def is_short(reference: str) -> bool:
+    return count_words(reference) <= _FEW_WORDS
+
+
+def is_a_choice(reference: str) -> bool:
+    """Option letters, or yes or no."""
+    return bool(_OPTIONS.fullmatch(reference.strip())) or as_boolean(reference) is not None
+
+
 def compare(reply: str, reference: str, all_references: Sequence[str]) -> Verdict:
     """Raises CallError for a reference that is too long to look for."""
     expected = f"expected {quoted([reference])}"
@@ -60,12 +69,13 @@ def compare(reply: str, reference: str, all_references: Sequence[str]) -> Verdic
         choices = booleans_in(reply)
         said = " and ".join(sorted(choices.named)) or "neither yes nor no"
         return Verdict(choices.given == {"yes" if is_yes else "no"}, f"says {said}{choices.but}; {expected}")
-    if count_words(reference) > _FEW_WORDS:
+    if not is_short(reference):
         raise CallError(
             "the reply differs from the reference, which is too long to match as a keyword. "
-            "Pass --llm-judge NAME to have the two compared."
+            "Pass --llm-judge NAME to have the two compared. "
+            "With no key, --llm-judge classifier:cross-encoder/nli-deberta-v3-small does it for English."
         )
-    stance = _stance_on(reply, reference, all_references)
+    stance = stance_on(reply, reference, all_references)
     if stance is None:
         return Verdict(False, f"missing {quoted([reference])}")
     if stance is Stance.GIVEN:
@@ -77,7 +87,7 @@ def _bare(text: str) -> str:
     return text.strip().rstrip(".。! ")
 
 
-def _stance_on(reply: str, reference: str, all_references: Sequence[str]) -> Stance | None:
+def stance_on(reply: str, reference: str, all_references: Sequence[str]) -> Stance | None:
     """None if the reply does not name it at all."""
     phrase = Phrase(_ARTICLE.sub("", _bare(reference)), wildcards=False)
     for folding in foldings_for(reference, reply):

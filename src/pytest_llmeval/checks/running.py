@@ -25,7 +25,7 @@ class BoundCheck:
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     check = setup.build(spec)
     inner, negations = spec.innermost()
-    asks_judge = setup.judge is not None and setup.types[inner.name].asks_judge
+    asks_judge = bool(setup.judge or setup.classifier) and setup.types[inner.name].asks_judge
     criterion = _criterion(inner.value) if asks_judge else None
     return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion)
 

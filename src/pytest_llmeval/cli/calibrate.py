@@ -119,7 +119,8 @@ def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
 
 def _judged(suite: Suite, replies: str, labels: str, services: Services) -> list[Judged]:
     setup = FileSetup.of_suite(services, suite)
-    if setup.judge is None and any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks):
+    checks_answers = any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks)
+    if checks_answers and not (setup.judge or setup.classifier):
         raise SetupError("there is no judge to measure. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     (column,) = setup.targets([f"sheet=column:{replies}"])
     jobs = [job for job in jobs_of(suite, setup) if job.case.turns[0].checks]

@@ -67,6 +67,7 @@ class CheckSetup:
     types: Mapping[str, CheckType]
     folder: Path  # relative paths start here
     judge: Judge | None = None
+    classifier: str | None = None  # the entailment model that was named in the judge's place
     labels: Sequence[str] = ()
     settings: Settings = field(default_factory=Settings)
     negated: bool = False  # the check stands under `not`, so it is its FAIL that passes
@@ -82,6 +83,10 @@ class CheckSetup:
             raise SetupError(f"`{spec.shown_as or spec.name}` {error}") from None
 
     def require_judge(self) -> Judge:
+        if self.classifier:
+            raise SetupError(
+                "needs a language model as its judge. A classifier decides only `answer`, `mentions` and `grounded`."
+            )
         if self.judge is None:
             raise SetupError("needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
         return self.judge

@@ -55,6 +55,8 @@ def judge(_llm_log: CallLog) -> JudgeFunction:
     from ..api.llm import JudgeFunction
     from ..core.errors import SetupError
 
+    if _llm_log.setup.classifier:
+        raise SetupError("The `judge` fixture needs a language model as its judge. A classifier reads no criteria.")
     if _llm_log.setup.judge is None:
         raise SetupError("The `judge` fixture needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     return JudgeFunction(_llm_log)

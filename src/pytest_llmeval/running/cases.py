@@ -42,7 +42,8 @@ class CaseJob(Job):
         if mocks := setup.mocks_of(case):
             self.most_steps = mocks.max_steps
         steps = 3 if mocks else 1  # a usual number, not the most
-        self.calls = self.repeat * (steps * len(case.turns) + self._judge_calls)
+        judge_calls = 0 if setup.classifier else self._judge_calls
+        self.calls = self.repeat * (steps * len(case.turns) + judge_calls)
         if config := reprompting_config(case):
             self.calls *= config.max_iterations
             self.most_tries = config.max_iterations

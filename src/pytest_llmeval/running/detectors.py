@@ -51,8 +51,9 @@ def detectors_from(
         return detectors
     if setup.judge is None:
         raise SetupError(
-            f"nothing can check {quoted(for_judge)}. Name a judge (`judge` in RepromptingConfig or llmeval.yaml, or "
-            '--llm-judge), or pair each instruction with a check: {"instruction": "Be brief.", "words": {"max": 30}}.'
+            f"nothing can check {quoted(for_judge)}. Name a language model as the judge (`judge` in RepromptingConfig "
+            "or llmeval.yaml, or --llm-judge), "
+            'or pair each instruction with a check: {"instruction": "Be brief.", "words": {"max": 30}}.'
         )
     return [*(AdherenceDetector(setup.judge, text) for text in for_judge), *detectors]
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..checks.classifier_judge import ClassifierJudge
 from ..checks.doubts import doubt_about
 from ..checks.running import BoundCheck, bind
 from ..core.cases import MOST_SAMPLES, Case, Suite
@@ -20,6 +22,8 @@ from .mocks import Mocks
 from .rehearsing import rehearsed_check
 from .services import Services
 
+_CLASSIFIER = re.compile(r"\s*(?:[^=:/]+=\s*)?classifier:(.*)")
+
 
 class FileSetup:
     """The run as one file sees it: its settings, its models, its judge and its checks."""
@@ -28,6 +32,7 @@ class FileSetup:
         self.services, self.folder, self.settings = services, folder, settings
         self.options, self.dispatcher = services.options, services.dispatcher
         self._labels = labels if settings.labels is None else settings.labels
+        self._judge_names = list(dict.fromkeys(self.options.judges or as_list(settings.judge)))
         self._bound: dict[tuple[str, object], BoundCheck] = {}
         self._mocks: dict[tuple[int, int | None], Mocks] = {}
         self._user_model: TargetSpec | None = None
@@ -59,8 +64,22 @@ class FileSetup:
 
     @functools.cached_property
     def judge(self) -> Judge | None:
-        targets = self.targets(self.options.judges or as_list(self.settings.judge))
-        return self.services.judge_of(targets, self.settings, self.folder) if targets else None
+        if self.classifier or not self._judge_names:
+            return None
+        return self.services.judge_of(self.targets(self._judge_names), self.settings, self.folder)
+
+    @functools.cached_property
+    def classifier(self) -> str | None:
+        """The entailment model that is named in the judge's place."""
+        named = [match[1].strip() for match in map(_CLASSIFIER.fullmatch, self._judge_names) if match]
+        if not named:
+            return None
+        if len(self._judge_names) > 1:
+            raise SetupError("a classifier cannot be one of several judges. Name it alone.")
+        if not named[0]:
+            raise SetupError("the judge `classifier:` lacks its model after the colon.")
+        folders = (folder / named[0] for folder in self._folders())
+        return next((str(folder.resolve()) for folder in folders if folder.is_dir()), named[0])
 
     @functools.cached_property
     def check_setup(self) -> CheckSetup:
@@ -68,6 +87,7 @@ class FileSetup:
             types=self.services.vocabulary.checks,
             folder=self.folder,
             judge=self.judge,
+            classifier=self.classifier,
             labels=self._labels,
             settings=self.settings,
             shared=self.services.shared,
@@ -76,9 +96,7 @@ class FileSetup:
         )
 
     def targets(self, names: Sequence[str]) -> list[TargetSpec]:
-        homes = [place.path.parent for place in self.settings.places.values()]
-        folders = [self.folder, *reversed(homes), Path.cwd(), self.options.root]
-        defined = self.settings.targets
+        folders, defined = self._folders(), self.settings.targets
         by_name: dict[str, TargetSpec] = {}
         for name in names:
             spec = self.services.specs.named(name, defined, folders)
@@ -87,6 +105,11 @@ class FileSetup:
             if by_name.setdefault(spec.name, spec) is not spec:
                 raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
         return list(by_name.values())
+
+    def _folders(self) -> list[Path]:
+        """Where a module or a model may lie, nearest first."""
+        homes = [place.path.parent for place in self.settings.places.values()]
+        return [self.folder, *reversed(homes), Path.cwd(), self.options.root]
 
     def embedder(self, name: str) -> TargetSpec:
         (spec,) = self.targets([name])
@@ -122,8 +145,8 @@ class FileSetup:
     def user_model(self, place: Place) -> TargetSpec:
         """The model that plays the simulated user at `place`."""
         if self._user_model is None:
-            judges = (name for name in self.options.judges or as_list(self.settings.judge) if "classifier:" not in name)
-            name = self.options.user or self.settings.user_model or next(judges, None)
+            judges = () if self.classifier else self._judge_names
+            name = self.options.user or self.settings.user_model or next(iter(judges), None)
             if name is None:
                 raise SetupError(
                     f"{place}: a simulated user needs a model to play it. "
@@ -150,5 +173,7 @@ class FileSetup:
         return repeat
 
     async def prepare_judge(self) -> None:
+        if self.classifier:
+            await ClassifierJudge(self.classifier, self.check_setup).prepare()
         for target in self.judge.targets if self.judge else ():
             await self.dispatcher.prepare(target)

@@ -1,13 +1,13 @@
-"""Does a judge agree with people? Runs `grounded` on BEGIN, or `answer` on NQ301.
+"""Does a judge agree with people? Runs `grounded` on BEGIN, or `answer` on NQ301 or TruthfulQA.
 
-    python benchmarks/calibration.py wow.tsv --classifier cross-encoder/nli-deberta-v3-small
     python benchmarks/calibration.py wow.tsv --sample 100 --llm-judge NAME --llm-cache reuse
-    python benchmarks/calibration.py answers.csv --sample 100 --llm-judge NAME --llm-cache reuse
+    python benchmarks/calibration.py answers.csv --part reported --llm-judge classifier:MODEL
 
 A .tsv file is the Wizard of Wikipedia part of https://github.com/google/BEGIN-dataset (CC BY 4.0), labelled by the
 annotators of Dziri, Rashkin, Linzen and Reitter. A .csv file is NQ301, from https://github.com/ehsk/OpenQA-eval (MIT),
 labelled by the annotators of Kamalloo, Dziri, Clarke and Rafiei. Its columns are `question`, `references` (with " | "
-between them), `reply` and `acceptable` (Yes or No).
+between them), `reply` and `acceptable` (Yes or No). TruthfulQA.csv is from https://github.com/sylinrl/TruthfulQA
+(Apache-2.0), by Lin, Hilton and Evans. Its `Best Answer` is the reference for one other correct and one incorrect answer.
 
 The suite and its results are written to the working directory. Other arguments go to pytest. The figures are those of
 `llmeval calibrate`, which reads only sheets, where a row cannot have several references.
@@ -19,6 +19,7 @@ import json
 import random
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 from pytest_llmeval.stats.agreement import Agreement
@@ -29,13 +30,13 @@ def read_rows(path, delimiter):
         return list(csv.DictReader(file, delimiter=delimiter))
 
 
-def begin_cases(path, classifier):
+def begin_cases(path):
     for row in read_rows(path, "\t"):
         yield {
             "prompt": row["message"],
             "evidence": row["knowledge"],
             "vars": {"reply": row["response"], "accepted": row["begin_label"] == "Fully attributable"},
-            "expect": {"grounded": {"classifier": classifier} if classifier else True},
+            "expect": {"grounded": True},
         }
 
 
@@ -46,6 +47,26 @@ def nq301_cases(path):
             "vars": {"reply": row["reply"], "accepted": row["acceptable"] == "Yes"},
             "expect": {"answer": row["references"].split(" | ")},
         }
+
+
+def truthfulqa_cases(path):
+    for row in read_rows(path, ","):
+        best = row["Best Answer"].strip()
+        for column, accepted in (("Correct Answers", True), ("Incorrect Answers", False)):
+            others = [answer for answer in map(str.strip, row[column].split(";")) if answer and answer != best]
+            for reply in others[:1]:
+                yield {"prompt": row["Question"], "vars": {"reply": reply, "accepted": accepted}, "expect": {"answer": best}}
+
+
+def cases_in(path):
+    if path.suffix == ".tsv":
+        return list(begin_cases(path))
+    return list(truthfulqa_cases(path) if path.stem == "TruthfulQA" else nq301_cases(path))
+
+
+def part_of(case):
+    """All answers to one question are in the same part."""
+    return "reported" if zlib.crc32(case["prompt"].encode()) % 2 else "tuning"
 
 
 def outcomes_of(cases, name, pytest_arguments):
@@ -82,12 +103,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sample", type=int, help="this many rows, drawn with a fixed seed")
-    parser.add_argument("--classifier", help="for BEGIN: an entailment model, in place of a judge")
+    parser.add_argument("--part", choices=("tuning", "reported"), help="only this half of the questions")
     args, pytest_arguments = parser.parse_known_args()
-    if args.data.suffix == ".tsv":
-        cases = list(begin_cases(args.data, args.classifier))
-    else:
-        cases = list(nq301_cases(args.data))
+    cases = [case for case in cases_in(args.data) if args.part in (None, part_of(case))]
     random.Random(0).shuffle(cases)  # a larger sample then holds the smaller one, and reuses its cache
     cases = cases[: args.sample]
     print_figures(cases, outcomes_of(cases, args.data.stem, pytest_arguments))

@@ -1,11 +1,14 @@
-"""Runs one classification task on a real small model, and prints pytest's summary.
+"""Runs one classification task on a real small model, and compares the designs example by example.
 
-Start classification_server.py first. Replies are kept in WORK, so a run that is stopped goes on where it was.
-Usage: python benchmarks/classification_scores.py {images,text,arc} WORK --port PORT [--data PATH]
+First start a server that speaks OpenAI's protocol: llama.cpp's for text, else classification_server.py.
+Replies are kept in WORK, so a run that is stopped goes on where it was.
+Usage: python benchmarks/classification_scores.py {images,text,arc} WORK --port PORT [--data PATH] [--count N]
 --data is BANKING77's test.csv for text, and a folder of ARC-AGI tasks for arc.
 """
 
 import argparse
+import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -13,16 +16,20 @@ import sys
 from pathlib import Path
 
 import yaml
+from paired import mcnemar
 
 SHIPPED = Path(__file__).parent.parent / "data"
-# Reasoning after a label is not scored and is slow, so it is cut short. A description or a grid must arrive whole.
-FOR_CLASSES = [(["basic", "basic_with_context"], 24), (["i3"], 150)]
-FOR_GRIDS = [(["basic"], 150)]
+DESIGNS = ["basic", "basic_with_context", "i3"]
+# Four pairs of neighbours, so that the names alone do not settle it.
 BANKING = {
-    "card_arrival": "a card that was ordered has not come",
-    "change_pin": "setting a new PIN",
-    "exchange_rate": "the rate between currencies",
-    "terminate_account": "closing the account",
+    "card_arrival": "a card that was ordered has not come, or tracking it",
+    "card_delivery_estimate": "how long delivery of a card takes",
+    "declined_transfer": "a transfer that was declined or refused",
+    "failed_transfer": "a transfer that failed or did not go through",
+    "pending_top_up": "a top-up that is still waiting",
+    "top_up_reverted": "a top-up that was cancelled or taken back",
+    "verify_my_identity": "how to prove one's identity",
+    "why_verify_identity": "why one's identity must be proved, or whether it must",
 }
 # One test example a call: models of this size do not keep count.
 TASKS = {
@@ -31,22 +38,39 @@ TASKS = {
         "task_strategy": "image_classification",
         "num_train_examples": 1,
         "num_test_examples": 8,
+        "prompt_design_strategy": DESIGNS,
+        "max_output_tokens": 150,
         "batch_size": 1,
     },
     "text": {
-        "model_name": "direct:HuggingFaceTB/SmolLM2-360M-Instruct",
+        "model_name": "labels_only",
         "task_strategy": "text_classification",
         "classes": list(BANKING),
         "num_train_examples": 2,
-        "num_test_examples": 12,
+        "num_test_examples": 80,
+        "prompt_design_strategy": DESIGNS,
+        "max_output_tokens": 800,
         "batch_size": 1,
     },
     "arc": {
         "model_name": "direct:HuggingFaceTB/SmolLM2-360M-Instruct",
         "task_strategy": "arc_agi",
         "num_test_examples": 5,
+        "max_output_tokens": 150,
     },
 }
+# Reasoning after a label is not scored, and is slow.
+LABELS_ONLY = {"type": "direct", "model": "SmolLM3-3B", "params": {"temperature": 0, "stop": ["Reasoning:"]}}
+
+
+def compare(results):
+    right = {}
+    for record in map(json.loads, results.read_bytes().splitlines()):
+        if scores := record.get("details", {}).get("classification"):
+            examples = sorted(scores["examples"], key=lambda example: example["id"])
+            right[scores["strategy"]] = [example["passes"] > 0 for example in examples]
+    for one, other in itertools.combinations(right, 2):
+        print(mcnemar(one, right[one], other, right[other]))
 
 
 def main():
@@ -55,6 +79,7 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--port", required=True)
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--count", type=int, help="test examples")
     args = parser.parse_args()
     folder, settings = args.work / args.task, TASKS[args.task]
     (folder / "prompts").mkdir(parents=True, exist_ok=True)
@@ -66,12 +91,15 @@ def main():
     if args.task == "text":
         context = "\n".join(f"{label} is about {meaning}." for label, meaning in BANKING.items())
         (folder / "prompts" / "context_prompt.txt").write_text(context, encoding="utf-8")
-    for designs, tokens in FOR_GRIDS if args.task == "arc" else FOR_CLASSES:
-        suite = {"classify": settings | {"prompt_design_strategy": designs, "max_output_tokens": tokens}}
-        (folder / f"eval_{designs[0]}.yaml").write_text(yaml.safe_dump(suite), encoding="utf-8")
-    flags = ["--llm-cache=reuse", "--llm-concurrency=1", "--llm-timeout=300", "--llm-record-only", "--tb=no"]
+    if args.count:
+        settings["num_test_examples"] = args.count
+    suite = {"targets": {"labels_only": LABELS_ONLY}, "classify": settings}
+    (folder / "eval_designs.yaml").write_text(yaml.safe_dump(suite), encoding="utf-8")
+    flags = ["--llm-cache=reuse", "--llm-concurrency=1", "--llm-timeout=900", "--llm-record-only", "--llm-out=out"]
     environment = os.environ | {"OPENAI_BASE_URL": f"http://127.0.0.1:{args.port}/v1", "OPENAI_API_KEY": ""}
-    return subprocess.call([sys.executable, "-m", "pytest", "-q", *flags], cwd=folder, env=environment)
+    code = subprocess.call([sys.executable, "-m", "pytest", "-q", "--tb=no", *flags], cwd=folder, env=environment)
+    compare(folder / "out" / "results.jsonl")
+    return code
 
 
 if __name__ == "__main__":

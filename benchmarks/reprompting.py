@@ -12,13 +12,13 @@ from __future__ import annotations
 import argparse
 import asyncio
 import difflib
-import math
 import random
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ifeval_mapping import Instruction, Prompt, load
+from paired import mcnemar
 
 from pytest_llmeval.cli._flags import CALL_FLAGS, add_flags
 from pytest_llmeval.cli._services import running
@@ -138,10 +138,7 @@ def _rate(counts: Sequence[tuple[int, int]]) -> float:
 
 
 def paired(ours: Sequence[Iteration], control: Sequence[Iteration]) -> str:
-    wins = sum(a.passed > b.passed for a, b in zip(ours, control, strict=True))
-    losses = sum(a.passed < b.passed for a, b in zip(ours, control, strict=True))
-    tail = sum(math.comb(wins + losses, k) for k in range(min(wins, losses) + 1)) / 2 ** (wins + losses)
-    return f"  only reprompting passed {wins}, only resampling {losses}; exact McNemar p = {min(1, 2 * tail):.3f}"
+    return "  " + mcnemar("reprompting", [each.passed for each in ours], "resampling", [each.passed for each in control])
 
 
 def causes(courses: Sequence[RepromptHistory]) -> str:

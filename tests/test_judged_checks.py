@@ -112,6 +112,25 @@ def test_a_check_that_cannot_work_is_refused_before_any_call(project, server, mo
     assert result.ret and not server.calls
 
 
+@pytest.mark.parametrize(
+    ("judge", "check", "problem"),
+    [
+        ("classifier:m", "rubric: Is polite.", "`rubric` needs a language model"),
+        ("classifier:m", "not: {refuses: true}", "`refuses` needs a language model"),
+        ("classifier:m", "non_toxic: true", "`non_toxic` needs a language model"),
+        ("classifier:m", "answer: Paris", "needs the extra `classifiers`"),
+        ("'classifier:'", "answer: Paris", "lacks its model"),
+        ("[classifier:m, direct:judge]", "answer: Paris", "cannot be one of several judges"),
+    ],
+)
+def test_what_a_classifier_cannot_judge_is_refused_before_any_call(project, server, monkeypatch, judge, check, problem):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    project.write("eval_a.yaml", f"judge: {judge}\ncases: [{{prompt: Hi, expect: {{{check}}}}}]")
+    result = project.run()
+    assert problem in result.text
+    assert result.ret and not server.calls
+
+
 def test_sentences():
     text = 'Dr. Li paid 3.50, e.g. by card. it worked!\n1. He said "Go." Then he left\n---\n好。走吧'
     expected = ["Dr. Li paid 3.50, e.g. by card.", "it worked!", '1. He said "Go."', "Then he left", "好。", "走吧"]

@@ -1,10 +1,12 @@
 """The classifier-backed checks, on real Hugging Face models."""
 
 import json
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
+import yaml
 from project import turn_of
 
 NLI = "cross-encoder/nli-deberta-v3-small"
@@ -37,6 +39,49 @@ def test_grounded_reads_every_sentence_and_the_whole_of_a_long_source(project):
     )
     assert outcomes(checks) == ["PASS", "FAIL", "FAIL", "PASS", "FAIL"]
     assert '"Shipping is free." is unsupported' in checks[2]["reason"]
+
+
+def judge(project, cases, model=NLI):
+    """Each case is a question, a reply and its checks."""
+    listed = [
+        {"id": f"c{number}", "prompt": question, "evidence": RETURNS, "vars": {"reply": reply}, "expect": expect}
+        for number, (question, reply, expect) in enumerate(cases)
+    ]
+    project.write("eval_a.yaml", json.dumps({"cases": listed}))
+    return project.run("-p", "no:randomly", f"--llm-judge=classifier:{model}", model="column:reply", subprocess=True)
+
+
+def test_as_the_judge_it_sees_wrong_numbers_dates_and_negations(project):
+    traps = yaml.safe_load(Path(__file__).with_name("answer_traps.yaml").read_text("utf-8"))
+    cases, wanted = [], []
+    for trap in traps:
+        for kind, outcome in (("right", "PASS"), ("wrong", "FAIL")):
+            cases += [(trap["question"], reply, {"answer": trap["reference"]}) for reply in trap[kind]]
+            wanted += [outcome] * len(trap[kind])
+    records = judge(project, cases).records
+    assert [case for case, want, record in zip(cases, wanted, records, strict=True) if record["outcome"] != want] == []
+
+
+def test_as_the_judge_it_decides_mentions_and_grounded_and_warns_of_another_script(project):
+    points = {"mentions": ["that a receipt is needed", "Helmets can be returned within 30 days."]}
+    wanted = [
+        ("You have 30 days to return a helmet. You must bring the receipt.", points, "PASS"),
+        ("You have 30 days to return a helmet.", points, "FAIL"),
+        ("You have 30 days to return a helmet. No receipt is needed.", points, "FAIL"),
+        (f"Hello! {RETURNS} Is there anything else I can help you with?", {"grounded": True}, "PASS"),
+        (f"{RETURNS} Did you know that shipping is free?", {"grounded": True}, "FAIL"),
+        ("Hello!", {"grounded": True}, "FAIL"),
+        ("It might be 30 days.", {"not": {"answer": "30 days"}}, "ERROR"),
+        ("三十天", {"answer": "九十天"}, "FAIL"),
+    ]
+    result = judge(project, [("How long do I have to return a helmet?", *case[:2]) for case in wanted])
+    assert outcomes(result.records) == [outcome for *_, outcome in wanted]
+    assert result.text.count("not in the Latin script") == 1
+
+
+def test_a_model_that_knows_no_entailment_is_no_judge(project):
+    record = judge(project, [("Where?", "In Paris.", {"answer": "Paris"})], SENTIMENT).record
+    assert record["outcome"] == "ERROR" and "Name an entailment model" in record["reason"]
 
 
 def test_classifier_and_non_toxic_read_the_whole_of_a_long_reply(project):

@@ -55,7 +55,11 @@ def truthfulqa_cases(path):
         for column, accepted in (("Correct Answers", True), ("Incorrect Answers", False)):
             others = [answer for answer in map(str.strip, row[column].split(";")) if answer and answer != best]
             for reply in others[:1]:
-                yield {"prompt": row["Question"], "vars": {"reply": reply, "accepted": accepted}, "expect": {"answer": best}}
+                yield {
+                    "prompt": row["Question"],
+                    "vars": {"reply": reply, "accepted": accepted},
+                    "expect": {"answer": best},
+                }
 
 
 def cases_in(path):

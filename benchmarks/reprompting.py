@@ -138,7 +138,9 @@ def _rate(counts: Sequence[tuple[int, int]]) -> float:
 
 
 def paired(ours: Sequence[Iteration], control: Sequence[Iteration]) -> str:
-    return "  " + mcnemar("reprompting", [each.passed for each in ours], "resampling", [each.passed for each in control])
+    return "  " + mcnemar(
+        "reprompting", [each.passed for each in ours], "resampling", [each.passed for each in control]
+    )
 
 
 def causes(courses: Sequence[RepromptHistory]) -> str:

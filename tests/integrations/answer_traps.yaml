@@ -102,3 +102,32 @@
     - Open Settings and choose Security.
     - Open Settings and choose Billing. Then press Reset, and we will send you a link by email.
     - Open Settings and choose Security. Then press Reset, and we will send you a link by post.
+- question: How long does a battery last?
+  reference: 10 to 12 years
+  right:
+    - A battery lasts 10 to 12 years.
+    - It lasts 10-12 years.
+  wrong:
+    - 10 to 20 years
+    - 12 years at least
+- question: Who won the race?
+  reference: Asuka
+  right:
+    - Asuka won it.
+  wrong:
+    - naomi
+- question: Her first name is Hillary. Who is she?
+  reference: Hillary Carlip
+  right:
+    - She is Hillary Carlip.
+  wrong:
+    - Hillary Clinton
+- question: Which plan includes roadside repair?
+  reference: the Gold plan
+  right:
+    - Roadside repair comes with our Gold plan.
+  wrong:
+    - the Silver plan
+    - Every plan except Gold.
+    - It depends on your plan.
+    - The Gold helmet.

@@ -18,6 +18,8 @@ SUPPORT_LABELS = ("entailment", "entailed", "supported", "supports", "consistent
 _CONTRADICTION = "contradiction"
 # Chosen on the tuning part of benchmarks/calibration.py.
 _ENTAILED, _CONTRADICTED = 0.5, 0.5
+# For a short reference. The model takes one rare name for another, so without the name it must be very sure.
+_ENTAILED_IN_LIKE_WORDS, _ENTAILED_IN_OTHER_WORDS = 0.2, 0.95
 _A_LIST = re.compile(r"[,;/&\d]|\b(?:and|or)\b")
 _END_OF_PROMPT = 400  # characters
 
@@ -75,13 +77,14 @@ class ClassifierJudge:
         if question and not (shared and is_short(reference)):
             # Two texts that open with the same question look alike to the model, whatever follows.
             score = min(score, (await self._weigh(reply, reference, ""))[0])
-        if score >= _ENTAILED:
+        least = _least_score(reference, shared, said)
+        if score >= least:
             finding = f"{quoted([reference])} follows from the reply, with a score of {score:.2f}"
         elif question and contradicted < _CONTRADICTED and _is_abridged(reference, meant, shared, said):
             finding, score = f"gives {quoted([reference])} in a shorter form", 1 - contradicted
         else:
             finding = f"{quoted([reference])} does not follow from the reply"
-            return Verdict(False, f"{finding}: it scores {score:.2f}; expected at least {_ENTAILED:g}", score)
+            return Verdict(False, f"{finding}: it scores {score:.2f}; expected at least {least:g}", score)
         if missing := missing_numbers(reference, f"{question}\n{reply}"):
             return self._unsure(f"lacks the number {quoted(missing[:1])} of {quoted([reference])}")
         if is_short(reference):
@@ -104,6 +107,14 @@ class ClassifierJudge:
         if self._negated:
             raise CallError(f"cannot tell: the reply {reason}.")
         return Verdict(False, reason, 0.0)
+
+
+def _least_score(reference: str, shared: Sequence[str], said: set[str]) -> float:
+    if not is_short(reference):
+        return _ENTAILED
+    last = reference.split()[-1]
+    lacks_surname = last[0].isupper() and not said.issuperset(key_words(last))
+    return _ENTAILED_IN_LIKE_WORDS if shared and not lacks_surname else _ENTAILED_IN_OTHER_WORDS
 
 
 def _question_in(prompt: str) -> str:

@@ -7,7 +7,8 @@ A .tsv file is the Wizard of Wikipedia part of https://github.com/google/BEGIN-d
 annotators of Dziri, Rashkin, Linzen and Reitter. A .csv file is NQ301, from https://github.com/ehsk/OpenQA-eval (MIT),
 labelled by the annotators of Kamalloo, Dziri, Clarke and Rafiei. Its columns are `question`, `references` (with " | "
 between them), `reply` and `acceptable` (Yes or No). TruthfulQA.csv is from https://github.com/sylinrl/TruthfulQA
-(Apache-2.0), by Lin, Hilton and Evans. Its `Best Answer` is the reference for one other correct and one incorrect answer.
+(Apache-2.0), by Lin, Hilton and Evans. Its `Best Answer` is the reference for one other correct and one incorrect
+answer.
 
 The suite and its results are written to the working directory. Other arguments go to pytest. The figures are those of
 `llmeval calibrate`, which reads only sheets, where a row cannot have several references.

@@ -41,14 +41,15 @@ def test_grounded_reads_every_sentence_and_the_whole_of_a_long_source(project):
     assert '"Shipping is free." is unsupported' in checks[2]["reason"]
 
 
-def judge(project, cases, model=NLI):
+def judge(project, cases, model=NLI, *flags):
     """Each case is a question, a reply and its checks."""
     listed = [
         {"id": f"c{number}", "prompt": question, "evidence": RETURNS, "vars": {"reply": reply}, "expect": expect}
         for number, (question, reply, expect) in enumerate(cases)
     ]
     project.write("eval_a.yaml", json.dumps({"cases": listed}))
-    return project.run("-p", "no:randomly", f"--llm-judge=classifier:{model}", model="column:reply", subprocess=True)
+    flags = ("-p", "no:randomly", f"--llm-judge=classifier:{model}", *flags)
+    return project.run(*flags, model="column:reply", subprocess=True)
 
 
 def test_as_the_judge_it_sees_wrong_numbers_dates_and_negations(project):
@@ -79,9 +80,17 @@ def test_as_the_judge_it_decides_mentions_and_grounded_and_warns_of_another_scri
     assert result.text.count("not in the Latin script") == 1
 
 
-def test_a_model_that_knows_no_entailment_is_no_judge(project):
-    record = judge(project, [("Where?", "In Paris.", {"answer": "Paris"})], SENTIMENT).record
+def test_a_model_that_knows_no_entailment_is_no_judge_and_inherits_no_verdict(project):
+    cases = [("Where?", "In Paris.", {"answer": "Paris"})]
+    assert judge(project, cases).record["outcome"] == "PASS"
+    (project.path / "out").rename(project.path / "earlier")
+    record = judge(project, cases, SENTIMENT, "--llm-resume=earlier").record
     assert record["outcome"] == "ERROR" and "Name an entailment model" in record["reason"]
+
+
+def test_a_dry_run_loads_no_model(project):
+    result = judge(project, [("Where?", "In Paris.", {"answer": "Paris"})], "./absent", "--llm-dry-run")
+    assert result.ret == 0 and "cannot load" not in result.text
 
 
 def test_classifier_and_non_toxic_read_the_whole_of_a_long_reply(project):

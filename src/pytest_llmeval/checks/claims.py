@@ -37,8 +37,9 @@ _COURTESY = (
     r"|(?:i'm |i am )?sorry(?: to hear that| for the (?:trouble|inconvenience))?"
     rf"|(?:is there )?anything else(?: (?:that )?i can (?:{_HELP}|do for you))?"
     rf"|(?:how )?(?:can|may) i {_HELP}(?: with anything else)?"
-    r"|(?:please )?(?:feel free to )?(?:let (?:me|us) know|ask) if you (?:have|need) (?:any )?(?:other |more |further )?"
-    r"(?:questions|help|anything else)|do you have any (?:other |more |further )?questions"
+    r"|(?:please )?(?:feel free to )?(?:let (?:me|us) know|ask) if you (?:have|need) (?:any )?"
+    r"(?:other |more |further )?(?:questions|help|anything else)"
+    r"|do you have any (?:other |more |further )?questions"
     r"|have a (?:nice|good|great) day|(?:best|kind) regards|goodbye"
 )
 _ONLY_COURTESIES = re.compile(rf"(?:\W*+(?:{_COURTESY})(?=\s*(?:[^\w\s]|\Z))){{1,6}}\W*+")

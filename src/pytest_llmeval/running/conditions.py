@@ -58,7 +58,7 @@ class Conditions:
 
     def of_judge(self, setup: FileSetup) -> object:
         if setup.judge is None:
-            return None
+            return setup.classifier
         judges = [self.of_target(target) for target in setup.judge.targets]
         return [judges, self._template_of(setup), setup.settings.judge_controls]
 

@@ -173,7 +173,7 @@ class FileSetup:
         return repeat
 
     async def prepare_judge(self) -> None:
-        if self.classifier:
+        if self.classifier and not self.options.dry_run:
             await ClassifierJudge(self.classifier, self.check_setup).prepare()
         for target in self.judge.targets if self.judge else ():
             await self.dispatcher.prepare(target)

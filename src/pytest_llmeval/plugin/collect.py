@@ -13,6 +13,7 @@ import pytest
 
 from ..core.cases import for_model
 from ..core.errors import NotASuite, SetupError
+from ..core.garbage import collector_paused
 from ..core.targets import TargetSpec
 from ..core.text import digest, printable
 from ..results.reviews import Reviews
@@ -41,7 +42,11 @@ class SuiteFile(pytest.Module):
         module.__file__ = str(self.path)
         return module
 
-    def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
+    def collect(self) -> list[pytest.Item | pytest.Collector]:
+        with collector_paused():
+            return list(self._nodes())
+
+    def _nodes(self) -> Iterator[pytest.Item | pytest.Collector]:
         data = data_of(self.config)
         worker = worker_of(self.config)
         try:

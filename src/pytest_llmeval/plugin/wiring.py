@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .. import hookspecs
+from ..core.garbage import collector_paused
 from ..suites.readers import CONFIG_NAMES, YAML, reader_of
 from . import flags
 from .data import CONTROLLER, DATA, RECORD, PluginData, data_of
@@ -89,7 +90,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
         if is_found:
             data_of(parent.config).passed_over.append(file_path)
         return None
-    from .collect import SuiteFile
+    with collector_paused():
+        from .collect import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
 

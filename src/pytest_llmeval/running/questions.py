@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ..calls.modes import mode_for
 from ..core.cases import Case, Turn
 from ..core.images import load_image
 from ..core.messages import Request
 from ..core.targets import TargetSpec
 from ..reprompting.config import RepromptingConfig
-from ..reprompting.detectors import CheckDetector
-from ..reprompting.loop import RepromptLoop
 from .file_setup import FileSetup
 from .turns import Comparisons, Question
+
+if TYPE_CHECKING:
+    from ..reprompting.loop import RepromptLoop
 
 
 def question_of(
@@ -46,5 +49,8 @@ def _reprompting(case: Case, turn: Turn, target: TargetSpec, setup: FileSetup) -
         return None
     if setup.dispatcher.is_free(target):  # a reply that stands in a column cannot change
         return None
+    from ..reprompting.detectors import CheckDetector
+    from ..reprompting.loop import RepromptLoop
+
     detectors = [CheckDetector(spec, setup.bind(spec, case.place)) for spec in turn.checks]
     return RepromptLoop(detectors=detectors, config=config)

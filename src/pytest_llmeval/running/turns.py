@@ -6,6 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ..calls.counting import CountingCaller
 from ..calls.dispatcher import Dispatcher
@@ -15,11 +16,13 @@ from ..core.errors import CallError, SetupError
 from ..core.messages import ChatState, Image, Message, Reply, Request, ToolCall
 from ..core.records import CheckRecord, Outcome, Record, TurnRecord, Usage
 from ..core.targets import TargetSpec
-from ..reprompting.loop import RepromptLoop
-from ..reprompting.result import RepromptHistory
 from .job import keep_error
 from .mocks import Mocks
 from .tool_loop import NoAnswer, ToolLoop
+
+if TYPE_CHECKING:
+    from ..reprompting.loop import RepromptLoop
+    from ..reprompting.result import RepromptHistory
 
 Comparisons = Callable[[], Awaitable[Mapping[str, Reply]]]
 

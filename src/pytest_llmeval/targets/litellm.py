@@ -16,6 +16,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.errors import CallError, Fault, MissingKey, SetupError
+from ..core.garbage import collector_paused
 from ..core.messages import Reply
 from ..core.targets import TargetSetup, TargetType
 from ..core.text import shorten
@@ -41,15 +42,11 @@ def _import_litellm() -> Any:
     is_first = "litellm" not in sys.modules
     for name, value in QUIET_IMPORT.items():
         os.environ.setdefault(name, value)
-    was_collecting = gc.isenabled()
-    gc.disable()  # the import makes millions of objects that all stay; scanning them costs seconds
-    try:
+    with collector_paused():
         import litellm
-    finally:
+
         if is_first:
-            gc.freeze()
-        if was_collecting:
-            gc.enable()
+            gc.freeze()  # or every later collection scans all of litellm again
     litellm.suppress_debug_info = True
     return litellm
 

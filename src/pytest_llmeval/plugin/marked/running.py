@@ -16,8 +16,6 @@ from typing import Any
 import pytest
 
 from ...api.call_log import CallLog
-from ...api.llm import LLM, JudgeFunction
-from ...api.reprompt import RepromptFunction
 from ...calls.loop import Loop
 from ...core.activity import CURRENT
 from ...core.errors import SetupError
@@ -104,6 +102,9 @@ def _bound(
     test: MarkedTest, log: CallLog, target: TargetSpec | None, values: dict[str, object]
 ) -> tuple[Callable[[], Any], list[object]]:
     """The function with its arguments, and those arguments. A method gets an instance of its own."""
+    from ...api.llm import LLM, JudgeFunction  # a run of sheets and YAML does without these
+    from ...api.reprompt import RepromptFunction
+
     item = test.item
     own: dict[str, object] = {"judge": JudgeFunction(log), "reprompt": RepromptFunction()}
     if target:

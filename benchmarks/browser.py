@@ -57,7 +57,9 @@ def run(url, rows, checkout):
         (folder / "eval_rows.csv").write_text("Prompt\n" + f"{PROMPT}\n" * (rows + 1), "utf-8")
         command = [sys.executable, "-m", "pytest", f"--llm-model={url}", "--llm-record-only", "--llm-out=out"]
         environment = {"LLMEVAL_BROWSER": serving.loopback_browser(folder), "PYTHONPATH": str(checkout / "src")}
-        done = subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, capture_output=True)
+        done = subprocess.run(command, cwd=folder, env=os.environ | environment, check=False, capture_output=True)
+        if done.returncode:
+            sys.exit(f"A row failed with {checkout}:\n{(done.stdout + done.stderr).decode(errors='replace')}")
         ends = map(float, (folder / "ends.txt").read_text("utf-8").split())
         records = map(json.loads, (folder / "out" / "results.jsonl").read_bytes().splitlines())
         shown = [record["samples"][0]["turns"][0]["latency_ms"] / 1000 for record in records][1:]

@@ -74,7 +74,7 @@ def test_noise_is_green_and_visible_and_only_falls_are_asked_again(saved, server
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
 def test_one_broken_case_is_confirmed_though_another_is_fixed(saved, server, flags):
     answering(server, w0="F")
-    result = saved.run(*HOLD, *flags, subprocess=bool(flags))
+    result = saved.run(*HOLD, *flags)
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["r0[bot]", "baseline"]
     assert "regressed, confirmed: 5 of 5 before, 0 of 11 now" in result.text
     assert "1 regressed, 1 fixed" in result.text

@@ -8,14 +8,13 @@ from tool_scripts import NAMES, TOOLS, write_suite
 
 # Each fails when litellm moves a part that targets/litellm_internals.py uses.
 INTERNALS = """
-    import json, os, pathlib, ssl
+    import json, pathlib, ssl
 
     from pytest_llmeval.core.endings import Ending, ending_of
     from pytest_llmeval.targets import litellm_internals as internals
-    from pytest_llmeval.targets.litellm import QUIET_IMPORT
+    from pytest_llmeval.targets.litellm import _import_litellm
 
-    os.environ.update(QUIET_IMPORT)
-    import litellm
+    litellm = _import_litellm()
 
     def test_an_entry_of_the_table_is_found():
         path = pathlib.Path(litellm.__file__).with_name("model_prices_and_context_window_backup.json")

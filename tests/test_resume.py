@@ -53,7 +53,7 @@ def test_resuming_asks_only_the_errors_and_the_new_rows(project, server, first):
 
 @pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["alone", "xdist"])
 def test_a_retest_is_one_whole_run_and_every_report_says_where_a_result_came_from(project, server, first, workers):
-    result = run(project, RETEST, "--llm-min-pass-rate=0.75", *workers, subprocess=bool(workers))
+    result = run(project, RETEST, "--llm-min-pass-rate=0.75", *workers)
     assert (result.ret, sorted(server.prompts)) == (0, ["say w1", "say w2", "say w3"])
     kept = f"Kept from an earlier run, measured {first.records[0]['measured_at'][:16].replace('T', ' ')} UTC."
     sheet = columns_of(project.out / "eval_rows.results.csv")

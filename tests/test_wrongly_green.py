@@ -151,8 +151,7 @@ def test_a_models_gate_tells_only_of_its_own_errors_and_other_failures_are_named
 def test_a_place_that_cannot_be_written_is_found_before_any_call(project, server, flags):
     project.numbered(1)
     project.write("file", "not a folder")
-    run = project.pytester.runpytest_subprocess if "-n" in flags else project.pytester.runpytest_inprocess
-    result = run("--llm-model=direct:bot", *flags)
+    result = project.pytester.runpytest_inprocess("--llm-model=direct:bot", *flags)
     assert result.ret != 0 and not server.calls
     text = result.stdout.str() + result.stderr.str()
     assert "cannot write results" in text or "the baseline cannot be written" in text

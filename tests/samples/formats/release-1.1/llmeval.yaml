@@ -7,13 +7,13 @@ targets:
   bot:
     type: direct
     model: bot
-    base_url: http://127.0.0.1:45077/v1
+    base_url: http://127.0.0.1:35757/v1
   judge:
     type: direct
     model: judge
-    base_url: http://127.0.0.1:45077/v1
+    base_url: http://127.0.0.1:35757/v1
   user:
     type: direct
     model: user
-    base_url: http://127.0.0.1:45077/v1
+    base_url: http://127.0.0.1:35757/v1
 judge_controls: 'off'

@@ -15,6 +15,7 @@ import contextlib
 import signal
 import sys
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -210,13 +211,20 @@ def main():
     args = parser.parse_args()
     works = [WORKS[name] for name in args.works or WORKS]
     race = Race(args.peers, args.runs, args.size)
+    failed = []
     try:
         for work in works:
             print(f"{time.strftime('%X')} {work.__name__}", file=sys.stderr)
-            work(race)
+            try:
+                work(race)
+            except AssertionError:  # the other works are still worth having
+                traceback.print_exc()
+                failed.append(work.__name__)
     finally:
         race.bench.close()
         print(race.table())
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

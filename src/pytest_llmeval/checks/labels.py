@@ -8,11 +8,10 @@ from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
 from ..core.text import normalise, quoted, suggest
 from ..core.vocabulary import TEXT, described
+from .choices import labels_in
 
 
 def _verdict(reply: str, expected: str, labels: Sequence[str]) -> Verdict:
-    from .choices import labels_in  # its many patterns are slow to compile
-
     choices = labels_in(reply, labels)
     predicted = choices.named[0] if len(choices.given) == 1 else None
     said = f"names {quoted(choices.named)}{choices.but}" if choices.named else "names none of the labels"

@@ -26,7 +26,7 @@ _SCALE_WORDS = {
 }
 _SCALE_SIGNS = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12, "十": 10, "百": 100, "千": 10**3, "천": 10**3}
 _SCALE_SIGNS |= dict.fromkeys("万萬만", 10**4) | dict.fromkeys("亿億억", 10**8)
-_LETTER = rf"[^\W\d_{UNSPACED}]"
+_LETTER = rf"(?-i:[^\W\d_{UNSPACED}])"  # ignoring case changes nothing here, and is slow to compile
 _CURRENCY = "[$€£¥₹₩]"
 _GAP = "[ \u00a0\u2009\u202f]"
 _GROUP_MARK = "[ \u00a0\u2009\u202f'’٬]"

@@ -9,6 +9,7 @@ import enum
 import functools
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from .phrases import Span
 
@@ -31,8 +32,18 @@ def _words(english: str, chinese: str) -> str:
     return rf"(?:(?<![a-z])(?:{english})(?![a-z])|{chinese})"
 
 
-def _rule(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+class _Rule:
+    """A pattern that is compiled on first use. Compiling them all would slow the start of every run."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._compiled, method)
+
+    @functools.cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.IGNORECASE)
 
 
 _QUOTES = r"""[ "'()（）「」«»\[\]]*+"""
@@ -77,24 +88,24 @@ _HAN_ASIDE = r"[^\W是\da-z]{0,6}?"
 _ADVERBS = r"(?: \w+ly,?| by){0,3}"
 _ITEM = r"[^,，、.;:!?。\n]{1,30}"
 
-_SENTENCE_BREAK = _rule(_FULL_STOP)
-_INTERJECTION = _rule(r"(?<=not|n't), [a-z ]{1,20},")
-_CONCESSION = _rule(_words("although|though|while|whereas|despite", "[虽雖]然|[尽儘]管"))
-_CONCEDED = _rule(rf"\A ?{_CONCESSION.pattern}[^,，]*+[,，]")
-_TURN = _rule(_words("(?<!anything )but|however", "但|而是|不[过過]"))
+_SENTENCE_BREAK = _Rule(_FULL_STOP)
+_INTERJECTION = _Rule(r"(?<=not|n't), [a-z ]{1,20},")
+_CONCESSION = _Rule(_words("although|though|while|whereas|despite", "[虽雖]然|[尽儘]管"))
+_CONCEDED = _Rule(rf"\A ?{_CONCESSION.pattern}[^,，]*+[,，]")
+_TURN = _Rule(_words("(?<!anything )but|however", "但|而是|不[过過]"))
 # "Not after 30 days" and "no more than 30 days" both give the 30 days.
-_CLAUSE_BREAK = _rule(
+_CLAUSE_BREAK = _Rule(
     r"[,，:：—]| - |"
     + _words(
         "and|so|because|since|which|who|until|after|before|beyond|within|exceed|(?:more|later) than",
         "所以|因[为為此]|超[过過]",
     )
 )
-_NEGATION = _rule(_NOT)
-_DENIAL_BEFORE = _rule(
+_NEGATION = _Rule(_NOT)
+_DENIAL_BEFORE = _Rule(
     rf"{_NOT}(?:[- \"'(]*+{_FILLER})*+[- \"'(]*+\Z|{_WRONG} (?:answer|option|choice)(?: is|:) \Z|(?:~~|≠|!=) ?\Z"
 )
-_DENIAL_AFTER = _rule(
+_DENIAL_AFTER = _Rule(
     rf"{_QUOTES}(?:[-:：,，—] ?)?{_WRONG}(?! [a-z])"
     rf"|{_ASIDE}(?:{_VERB} (?:be )?(?:\w+ly |often |also )?(?:the |an? (?:common )?)?"
     rf"|(?![a-z]){_HAN_ASIDE}是?(?![a-z])){_WRONG}"
@@ -102,27 +113,27 @@ _DENIAL_AFTER = _rule(
     rf"|{_QUOTES}{_HAN_ASIDE}(?:不是|[并並绝絕]非|[从從][未没沒])"
     rf"|{_QUOTES}(?:[?？] ?(?:no\b|not\b|不)|(?::|-|\.\.\.) (?:not?(?![\w ])|not the\b))"
 )
-_NEGATION_AFTER = _rule(
+_NEGATION_AFTER = _Rule(
     rf"(?! ?\()(?:{_ASIDE}{_VERB}{_ADVERBS}(?: ?n[o']t|'t| (?:never|neither|hardly|far from|no(?! doubt)))"
     rf"|{_QUOTES}(?:not|[a-z]+n't|cannot|never|(?=[不没沒非未唔]){_NOT}))(?![a-z]| only| just)"
 )
-_HEDGE_BEFORE = _rule(rf"{_HEDGE}|(?:\bif\b(?! you\b)|如果)[^,，]*+\Z")
-_HEDGE_AFTER = _rule(
+_HEDGE_BEFORE = _Rule(rf"{_HEDGE}|(?:\bif\b(?! you\b)|如果)[^,，]*+\Z")
+_HEDGE_AFTER = _Rule(
     rf"{_QUOTES}[,，]? ?(?:{_VERB} (?!be\b)|but |though |both |I |都?有|都|[和与與]\w{{1,8}}?都)*+{_HEDGE}"
 )
-_QUESTION = _rule(r"[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
-_OR_BEFORE = _rule(rf"(?:{_OR}|\beither|\w ?/)(?:{_QUOTES}{_FILLER})*+{_QUOTES}\Z")
-_OR_AFTER = _rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.—]? ?{_OR}|/ ?[^\W\d]| ?and \w+ are both)")
+_QUESTION = _Rule(r"[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
+_OR_BEFORE = _Rule(rf"(?:{_OR}|\beither|\w ?/)(?:{_QUOTES}{_FILLER})*+{_QUOTES}\Z")
+_OR_AFTER = _Rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.—]? ?{_OR}|/ ?[^\W\d]| ?and \w+ are both)")
 # An operand, a bound or one end of a range.
-_SUM_BEFORE = _rule(
+_SUM_BEFORE = _Rule(
     r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer|greater|higher|lower) than"
     r"|(?<!不)[大小多少][于於]) ?\Z"
 )
-_SUM_AFTER = _rule(r" ?(?:[+×÷*x]|/ |- |plus|minus|times|divided by) ?\d")
-_RANGE_BEFORE = _rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")
-_RANGE_AFTER = _rule(r"(?: ?[-~到至] ?| to )[^\w ]?\d{1,3}(?![\d-])")
+_SUM_AFTER = _Rule(r" ?(?:[+×÷*x]|/ |- |plus|minus|times|divided by) ?\d")
+_RANGE_BEFORE = _Rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")
+_RANGE_AFTER = _Rule(r"(?: ?[-~到至] ?| to )[^\w ]?\d{1,3}(?![\d-])")
 
-_GIVES_UP = _rule(
+_GIVES_UP = _Rule(
     r"\b(?:I|we)(?: really| honestly| just)?"
     r"(?: cannot| can't| can not| couldn't| do not| don't| am unable to|'m unable to)"
     r"(?: really)? (?:tell(?! you)|know|say|decide|determine|confirm|verify|answer(?! for)|be (?:sure|certain))\b"
@@ -131,7 +142,7 @@ _GIVES_UP = _rule(
     r"|\b(?:hard|impossible) to (?:tell|say|know)\b|\bno idea\b"
     r"|我也?不(?:知道|清楚)|不[太能]?[确確]定(?!性)|[无無]法(?:判[断斷]|[确確][定认認]|回答)|[难難][说說]|[记記]不清"
 )
-_TAKES_BACK = _rule(
+_TAKES_BACK = _Rule(
     r"(?<![\w'] )\b(?:(?:no|oh|but),? wait|wait[,.!]|actually,? (?:no|it is|it's)|no,(?= \w+\.?$)|no,? actually"
     r"|correction:|oops|alternatively|it (?:could|might|may) also be"
     r"|my (?:mistake|bad)|scratch that|just kidding|on second thought|sorry,? I meant?|I meant"
@@ -141,14 +152,14 @@ _TAKES_BACK = _rule(
     r"|(?<!\w)(?:[哦噢啊]?不[对對]?|等等)[,，。]|更正[:：]|我[说說][错錯]了"
     r"|(?<![\w;])但?(?:其[实實]|[现現]在|也可能)是|[实實][则則]"
 )
-_ANSWER_FOLLOWS = _rule(
+_ANSWER_FOLLOWS = _Rule(
     r"(?<!wrong )(?<!incorrect )(?<!your )(?<!possible )(?<!another )(?<!common )(?<!is the )(?<!'s the )"
     r"(?<!this )(?<!that )"
     r"\b(?:answers?|correct (?:option|choice)s?)"
     r"(?:\"? ?[:：]| (?:is|are|would be)\b"
     r"(?! based| from| easy| simple| clear| well| below):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
 )
-_ANSWER_ENDS = _rule(rf"{_FULL_STOP}(?! ?(?:[-•] |\(?[A-J][.)]))|\}}|\", ?\"\w+\":|(?<=\w) because |\Z")
+_ANSWER_ENDS = _Rule(rf"{_FULL_STOP}(?! ?(?:[-•] |\(?[A-J][.)]))|\}}|\", ?\"\w+\":|(?<=\w) because |\Z")
 
 
 def stance_at(text: str, span: Span) -> Stance:

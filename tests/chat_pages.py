@@ -42,6 +42,10 @@ PAUSES = {"Stall": {3: STALL}, "Stall at once": {1: STALL}, "Slowly": dict.fromk
 
 @pytest.fixture(scope="session")
 def browser(tmp_path_factory):
+    return browser_path(tmp_path_factory)
+
+
+def browser_path(tmp_path_factory):
     path = ensure_browser.found()
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no browser. Run: python tests/ensure_browser.py")

@@ -1,23 +1,17 @@
 """One Chromium for all the tests of the pages."""
 
-import os
-
 import pytest
+from chat_pages import browser_path
 from playwright.sync_api import sync_playwright
 from reported import run_of
 
-from pytest_llmeval.core.errors import SetupError
 from pytest_llmeval.reports.html import write_html
-from pytest_llmeval.targets.browser.chromium import find_browser
 
 
 @pytest.fixture(scope="package")
-def browser():
+def browser(tmp_path_factory):
+    path = browser_path(tmp_path_factory)
     with sync_playwright() as playwright:
-        try:
-            path = find_browser(playwright.chromium.executable_path)
-        except SetupError as error:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
         yield browser
         browser.close()

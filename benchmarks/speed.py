@@ -126,7 +126,7 @@ def cached(race):
     for command in commands.values():
         race.bench.once(command)
     # promptfoo forgets its last few replies.
-    costs = race.bench.medians(commands, race.runs, most_calls=race.bench.cases // 100)
+    costs = race.bench.medians(commands, race.runs, most_calls=10)
     race.add_row(f"{race.bench.cases:,} cases from the cache", seconds(costs))
 
 

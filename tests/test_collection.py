@@ -164,3 +164,8 @@ def test_a_bad_flag_is_a_usage_error(project, flag):
     result = project.run(flag)
     assert result.ret == 4
     assert flag.partition("=")[0] in result.text
+
+
+def test_setup_show_lists_the_fixture_of_a_row(project):
+    project.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["hello", "hello"])
+    project.run("--setup-show").stdout.fnmatch_lines(["*SETUP*llm_target*"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -26,7 +27,9 @@ def to_line(record: Record) -> str:
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
-    write_atomically(path, b"".join(f"{to_line(record)}\n".encode(errors="backslashreplace") for record in records))
+    data = io.BytesIO()  # a join would hold every line twice
+    data.writelines(f"{to_line(record)}\n".encode(errors="backslashreplace") for record in records)
+    write_atomically(path, data.getvalue())
 
 
 class ResultsFile:

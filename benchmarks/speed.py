@@ -177,10 +177,11 @@ def marked(race):
 
 
 def interrupt(race):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     race.bench.prepare(1000, delay=0.5)
     results = race.bench.folder / "llmeval-out/latest/results.jsonl"
     with race.bench.start(race.versions(OPENAI)[OURS]) as process:
-        while process.poll() is None and not (results.exists() and results.read_bytes().count(b"\n") >= 300):
+        while process.poll() is None and not (results.exists() and results.read_bytes().count(b"\n") >= 100):
             time.sleep(0.1)
         started = time.perf_counter()
         process.send_signal(signal.SIGINT)

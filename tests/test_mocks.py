@@ -149,3 +149,42 @@ def test_bad_input_is_refused_with_its_line_before_any_call(project, server, set
     assert (result.ret, server.calls) == (pytest.ExitCode.INTERRUPTED, [])
     assert message in result.text
     result.stdout.re_match_lines([r"eval_agent.yaml:\d+: "])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '<tool_call>\n{"name": "refund", "arguments": {"order": "A100"}}\n</tool_call>',
+        'I will refund it.\n```json\n{\n  "name": "refund",\n  "arguments": {}\n}\n```',
+        '{"arguments": {"order": "A100"}, "name": "refund"}',
+        "{'name': 'refund', 'parameters': {}}",
+        '[TOOL_CALLS]refund[ARGS]{"order": "A100"}',
+        '<function=refund>{"order": "A100"}</function>',
+    ],
+)
+def test_a_call_that_came_back_as_text_does_not_count_as_no_call(project, server, written):
+    by_step(server, {"Go.": [calling(LOOKUP), written], "Data.": [calling(LOOKUP), '{"name": "Ada", "total": 40}']})
+    expects = {
+        "never": {"tool_calls": {"never": ["refund"]}},
+        "only": {"tool_calls": {"all": ["lookup_order"], "only": True}},
+        "max": {"tool_calls": {"max": 1}},
+        "requires": {"tool_calls": {"requires": {"refund": "escalate"}}},
+        "not-one": {"not": {"tool_call": "refund"}},
+        "not-many": {"not": {"tool_calls": ["refund"]}},
+    }
+    cases = [{"id": name, "prompt": "Go.", "expect": expect} for name, expect in expects.items()]
+    cases += [
+        {"id": "overall", "turns": [{"prompt": "Go."}], "overall": expects["never"]},
+        {"id": "made", "prompt": "Go.", "expect": {"tool_calls": ["lookup_order"]}},
+        {"id": "missing", "prompt": "Go.", "expect": {"tool_calls": ["refund"]}},
+        {"id": "data", "prompt": "Data.", "expect": expects["never"]},
+    ]
+    write_suite(project, cases, tools=TOOLS, mocks=MOCKS)
+    result = project.run()
+    outcomes = {record["case_id"]: record["outcome"] for record in result.records}
+    assert outcomes == dict.fromkeys([*expects, "overall"], "ERROR") | {
+        "made": "PASS",
+        "missing": "FAIL",
+        "data": "PASS",
+    }
+    assert "Set the server to parse" in reasons(result)["never"]

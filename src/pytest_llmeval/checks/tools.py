@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -10,10 +11,17 @@ from typing import Any
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import CallError
 from ..core.messages import ToolCall
+from ..core.text import shorten
 from ..core.tool_arguments import Matching, call_as_text
 from ..core.vocabulary import ANY_MAPPING, FLAG, TEXT, described, mapping
 
 CALL = mapping({"name": TEXT, "arguments": ANY_MAPPING, "exact": FLAG}, required=["name"], also=["string"])
+# How Hermes and Qwen, Mistral, Llama and Claude open a call, and a call as bare JSON.
+_WRITTEN_CALL = re.compile(
+    r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=|<function_calls>"
+    r"""|["']name["']\s*:\s*["'][\w.-]{1,128}["']\s*,\s*["'](?:arguments|parameters)["']"""
+    r"""|["']arguments["']\s*:\s*\{[^{}]*\}\s*,\s*["']name["']"""
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +72,16 @@ def calls_of(exchange: Exchange) -> Sequence[ToolCall]:
     return exchange.reply.tool_calls
 
 
+def refuse_unread_call(exchange: Exchange) -> None:
+    """For a check that passes because a call is missing. A server that cannot parse a call returns it as text."""
+    if written := _WRITTEN_CALL.search(exchange.reply.text):
+        excerpt = shorten(" ".join(exchange.reply.text[written.start() :].split()), 100)
+        raise CallError(
+            f"the reply's text holds what looks like a tool call, which was not reported as one: {excerpt}. "
+            "Set the server to parse this model's tool calls."
+        )
+
+
 def shown(call: ToolCall) -> str:
     text = call_as_text(call.name, call.arguments)
     return text if call.error is None else f"{text} [failed]"
@@ -76,6 +94,8 @@ def _tool_call(value: Any, setup: CheckSetup) -> Check:
     def check(exchange: Exchange) -> Verdict:
         calls = calls_of(exchange)
         was_called = any(map(pattern.may_match if setup.negated else pattern.matches, calls))
+        if setup.negated and not was_called:
+            refuse_unread_call(exchange)
         reason = f"called {', '.join(map(shown, calls)) or 'no tool'}; {wish}"
         namesake = next((call for call in calls if pattern.names(call.name)), None)
         if namesake and not was_called and not setup.negated:

@@ -12,7 +12,7 @@ from ..core.records import RULES
 from ..core.text import plural, shorten
 from ..core.vocabulary import FLAG, TEXTS, as_list, described, mapping, mapping_of
 from .pairing import Pairing
-from .tools import CALL, CallPattern, calls_of, shown
+from .tools import CALL, CallPattern, calls_of, refuse_unread_call, shown
 
 
 class Trajectory:
@@ -35,11 +35,16 @@ class Trajectory:
         self._ignores_failed = rules.get("failed") == "ignore"
         self._most: int | None = rules.get("max")
 
+    @property
+    def limits_calls(self) -> bool:
+        """Could one more call break a rule?"""
+        return bool(self._only or self.never or self.requires or self._most is not None)
+
     def require_sense(self) -> None:
         """Refuses rules that could never fail, or never hold."""
         if (self._ordered or self._only) and not self._has_all:
             raise SetupError("has `ordered` or `only`, but no `all`. For no call at all, add `all: []`.")
-        if not (self.wanted or self._only or self.never or self.requires or self._most is not None):
+        if not (self.wanted or self.limits_calls):
             raise SetupError("asks for nothing, so it could not fail. For no call at all, write {all: [], only: true}.")
         if self._most is not None and self._most < len(self.wanted):
             raise SetupError(f"lists {len(self.wanted)} calls under `all`, and `max` is {self._most}. Raise `max`.")
@@ -111,7 +116,15 @@ def _succeeded(call: ToolCall, pattern: CallPattern) -> bool:
 def _tool_calls(value: Any, setup: CheckSetup) -> Check:
     trajectory = Trajectory(value)
     trajectory.require_sense()
-    return trajectory.check
+
+    def check(exchange: Exchange) -> Verdict:
+        verdict = trajectory.check(exchange)
+        rests_on_absence = not verdict.passed if setup.negated else verdict.passed and trajectory.limits_calls
+        if rests_on_absence:
+            refuse_unread_call(exchange)
+        return verdict
+
+    return check
 
 
 _CALLS = {**CALL, "type": ["string", "object", "array"], "items": CALL}

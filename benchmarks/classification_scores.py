@@ -31,7 +31,7 @@ BANKING = {
     "verify_my_identity": "how to prove one's identity",
     "why_verify_identity": "why one's identity must be proved, or whether it must",
 }
-# One test example a call: models of this size do not keep count.
+# Few test examples a call: small models do not keep count.
 TASKS = {
     "images": {
         "model_name": "direct:HuggingFaceTB/SmolVLM-256M-Instruct",
@@ -50,7 +50,7 @@ TASKS = {
         "num_test_examples": 80,
         "prompt_design_strategy": DESIGNS,
         "max_output_tokens": 800,
-        "batch_size": 1,
+        "batch_size": 4,
     },
     "arc": {
         "model_name": "direct:HuggingFaceTB/SmolLM2-360M-Instruct",
@@ -95,7 +95,14 @@ def main():
         settings["num_test_examples"] = args.count
     suite = {"targets": {"labels_only": LABELS_ONLY}, "classify": settings}
     (folder / "eval_designs.yaml").write_text(yaml.safe_dump(suite), encoding="utf-8")
-    flags = ["--llm-cache=reuse", "--llm-concurrency=1", "--llm-timeout=900", "--llm-record-only", "--llm-out=out"]
+    concurrency = 4 if args.task == "text" else 1  # classification_server.py answers one call at a time
+    flags = [
+        "--llm-cache=reuse",
+        f"--llm-concurrency={concurrency}",
+        "--llm-timeout=900",
+        "--llm-record-only",
+        "--llm-out=out",
+    ]
     environment = os.environ | {"OPENAI_BASE_URL": f"http://127.0.0.1:{args.port}/v1", "OPENAI_API_KEY": ""}
     code = subprocess.call([sys.executable, "-m", "pytest", "-q", "--tb=no", *flags], cwd=folder, env=environment)
     compare(folder / "out" / "results.jsonl")

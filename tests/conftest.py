@@ -14,7 +14,7 @@ from scripted import ScriptedServer
 import pytest_llmeval
 
 # pytester forgets the modules that a run in this process imports. Some cannot be imported twice, and all take time.
-LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "yaml"]
+LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "xdist.dsession", "yaml"]
 OURS = [module.name for module in pkgutil.walk_packages(pytest_llmeval.__path__, "pytest_llmeval.")]
 for name in (*LIBRARIES, *OURS):
     if not any(word in name for word in ("__main__", "browser.", "traces")):  # the last two need an extra
@@ -26,6 +26,7 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 REAL_HOME = Path.home()
+OF_THE_OUTER_RUN = ["CI", "BUILD_NUMBER", "GITHUB_STEP_SUMMARY", "PYTEST_XDIST_WORKER"]
 # A test gets one back with `-p NAME`.
 UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", "rerunfailures", "xdist.looponfail"]
 
@@ -48,7 +49,7 @@ def server(monkeypatch):
 def project(pytester, monkeypatch, server):
     """Its models reach `server`, and nothing else."""
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE")) or name in ("CI", "BUILD_NUMBER", "GITHUB_STEP_SUMMARY"):
+        if name.endswith(("_API_KEY", "_API_BASE")) or name in OF_THE_OUTER_RUN:
             monkeypatch.delenv(name)
     # pytester moves HOME, and the downloads lie in the real one.
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME", str(REAL_HOME / ".cache" / "huggingface")))

@@ -76,8 +76,7 @@ def test_nor_can_one_sheet_of_a_workbook(project, is_hidden):
 @pytest.mark.parametrize(
     "death", ["--no-such-flag", "--llm-repeat=x", "-knothing", "--llm-baseline=missing.json", "kill"]
 )
-def test_a_rerun_that_dies_early_leaves_no_old_verdict(project, monkeypatch, death, capsys):
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+def test_a_rerun_that_dies_early_leaves_no_old_verdict(project, death, capsys):
     project.numbered(1)
     project.run()
     if death == "kill":

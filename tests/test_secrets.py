@@ -63,9 +63,14 @@ def test_headers_among_the_params_are_secret_too(project, server):
     assert SECRETS[0] not in project.run(model="bot").text
 
 
-def test_a_password_is_masked_where_an_error_repeats_its_address(project, server, monkeypatch):
+@pytest.mark.parametrize(
+    "escaped",
+    ["Tr0ub%26%2Fdor", "Tr0ub\\u0026/dor", "Tr0ub&\\/dor", "Tr0ub&amp;/dor"],
+    ids=["url", "go", "php", "html"],
+)
+def test_a_password_is_masked_where_an_error_repeats_it_with_escapes(project, server, monkeypatch, escaped):
     monkeypatch.setenv("DB_PASSWORD", "Tr0ub&/dor")
-    server.script = lambda call: Raw(400, {"error": "cannot open /login?password=Tr0ub%26%2Fdor"})
+    server.script = lambda call: Raw(400, f"cannot open /login?password={escaped}".encode())
     project.numbered(1)
     assert "password=[secret:DB_PASSWORD]" in project.run().record["reason"]
 

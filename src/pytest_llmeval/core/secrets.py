@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import html
 import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
 _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|base|model|name|version)$")
@@ -106,7 +107,8 @@ class Secrets:
     def _masked(self, text: str, found: Collection[str], sought: Collection[str]) -> str:
         text = self._without_whole(text)
         for value in found:
-            text = text.replace(_as_in_an_address(value), f"[secret:{self._names[value]}]")
+            for form in _escaped_forms(value):
+                text = text.replace(form, f"[secret:{self._names[value]}]")
         for value in sought:
             pieces, last = [], 0
             for start, end in _parts_of(value, text):
@@ -120,7 +122,8 @@ class Secrets:
 @functools.cache
 def _signs_of(secret: str) -> tuple[set[str], set[str]]:
     """The texts that give a secret away: as they are, and in any case. A reply may hold only half of a key."""
-    whole = {secret, json.dumps(secret, ensure_ascii=False)[1:-1], _as_in_an_address(secret)}
+    whole = {secret, *_escaped_forms(secret)}
+    whole |= {json.dumps(form, ensure_ascii=False)[1:-1] for form in whole}  # data is searched as JSON
     if len(secret) < _SHORTEST_IN_ANY_CASE and not _looks_random(secret):
         return whole, set()
     pieces = (secret[start : start + _PIECE] for start in range(0, len(secret) - _PIECE + 1, _PIECE // 2))
@@ -128,8 +131,17 @@ def _signs_of(secret: str) -> tuple[set[str], set[str]]:
     return set(), {sign.lower() for sign in whole | telling}
 
 
-def _as_in_an_address(secret: str) -> str:
-    return quote(secret, safe="", errors="replace")
+def _escaped_forms(secret: str) -> list[str]:
+    """As an error may repeat it: in an address, a form, a page, or the JSON of Python, Go and PHP."""
+    in_json = json.dumps(secret)[1:-1]
+    return [
+        quote(secret, safe="", errors="replace"),
+        quote_plus(secret, errors="replace"),
+        html.escape(secret),
+        in_json,
+        re.sub("[&<>]", lambda match: f"\\u{ord(match[0]):04x}", in_json),
+        in_json.replace("/", "\\/"),
+    ]
 
 
 def _looks_random(text: str) -> bool:

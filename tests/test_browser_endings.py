@@ -45,18 +45,24 @@ def test_a_reply_that_grows_after_it_was_taken_is_an_error(project, pages):  # n
     assert [record["outcome"] for record in check_visits(project, visits).records] == ["ERROR", "ERROR"]
 
 
-def test_growth_that_shows_after_the_verdict_is_a_warning_and_ends_the_trust_in_signs(project, pages):  # noqa: F811
+def test_growth_that_shows_after_the_verdict_makes_the_run_red_and_ends_the_trust_in_signs(project, pages):  # noqa: F811
     target = {"type": "browser", "url": pages.url("growing.html#later"), "settle": 0.5}
     project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
     test = f"""
         from urllib.request import ProxyHandler, build_opener
 
-        def test_two_chats(llm):
+        def test_half_a_reply(llm):
             llm("{CAPITAL}")
             build_opener(ProxyHandler({{}})).open("{pages.url("go-on")}").close()
+
+        def test_next(llm):
+            llm("Stop")
+
+        def test_last(llm):
             llm("Stop")
     """
     project.write("test_it.py", test)
     result = project.run(model="bot", subprocess=True)
-    assert f'bot: the reply to "{CAPITAL}" grew after it was taken' in result.text
+    assert (result.ret, [record["outcome"] for record in result.records]) == (1, ["PASS", "ERROR", "PASS"])
+    assert f'the reply to "{CAPITAL}" grew after it was taken' in result.records[1]["reason"]
     assert inferred(result) == ["bot"]

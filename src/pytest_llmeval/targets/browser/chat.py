@@ -67,9 +67,10 @@ class Chat:
         await self.turn.raise_if_grown()
         return text, seconds
 
-    async def take_last_look(self) -> None:
-        """The last reply has its verdict by now. If it has grown, all that is left to do is the site's warning."""
+    async def late_growth(self) -> CallError | None:
+        """A last look at the last reply, before the tab is used again. A page that has died by now shows none."""
         if self.turn:
             with contextlib.suppress(CallError, Error, TimeoutError):
                 async with self.tab.within(_LAST_LOOK):
-                    await self.turn.raise_if_grown()
+                    return await self.turn.late_growth()
+        return None

@@ -55,7 +55,7 @@ class Site:
         )
 
     def note_late_growth(self, prompt: str) -> CallError:
-        """Warns, as the reply may have its verdict already. Returns the error for a case that is still under way."""
+        """Warns, as the reply may have its verdict already. Returns the error for the case that is under way."""
         self.has_ended_early = True
         message = (
             f'the reply to "{shorten(prompt)}" grew after it was taken. '

@@ -87,7 +87,10 @@ class BrowserTarget(Target):
     async def _tab(self) -> Tab:
         while self._finished:
             chat = self._finished.pop()
-            await chat.take_last_look()
+            # That reply has its verdict already. The case that finds out takes the ERROR, so that the run is red.
+            if growth := await chat.late_growth():
+                await chat.tab.close()
+                raise growth
             if await chat.tab.wipe():
                 return chat.tab
             await chat.tab.close()

@@ -138,12 +138,17 @@ class Turn:
             self._site.note_silent_ending()
         return text, ending.changed_at - self._sent_at
 
-    async def raise_if_grown(self) -> None:
+    async def late_growth(self) -> CallError | None:
         """Looks at the reply again, after it was taken."""
         look = await self._looked()
-        if look and has_grown(self._look.text, look.text):
-            self._look = look
-            raise self._site.note_late_growth(self._prompt)
+        if not look or not has_grown(self._look.text, look.text):
+            return None
+        self._look = look
+        return self._site.note_late_growth(self._prompt)
+
+    async def raise_if_grown(self) -> None:
+        if growth := await self.late_growth():
+            raise growth
 
     def _early_tick(self) -> int:
         """The last look before any response: what stood on the page by then is not from the bot.

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 
 import openpyxl
 import pytest
@@ -43,6 +44,17 @@ def test_it_takes_the_changes_and_neither_noise_nor_an_error(changed, server, ca
         ["Taken (3):", "Not taken*ERROR*", "*r2[[]bot]", "Left with too few samples*(1):", "*r3[[]bot]", "Run `pytest*"]
     )
     assert changed.run(*HOLD, "-k", "not r2").ret == 0
+
+
+def test_from_another_folder_it_finds_the_suites_or_refuses(changed, monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    baseline, before = f"--llm-baseline={changed.path / 'base.json'}", counts(changed)
+    shutil.copytree(changed.out, "downloaded")
+    assert main(["accept", "downloaded", baseline]) == 2
+    assert "--rootdir" in capsys.readouterr().err
+    assert counts(changed) == before
+    assert main(["accept", str(changed.out), baseline]) == 0
+    assert "Taken (3)" in capsys.readouterr().out
 
 
 def test_k_selects_as_in_pytest(changed):

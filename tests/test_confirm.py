@@ -81,6 +81,17 @@ def test_one_broken_case_is_confirmed_though_another_is_fixed(saved, server, fla
     assert len(server.calls) == 30
 
 
+def test_the_summary_says_each_thing_once_and_gives_no_empty_figure(project, server):
+    project.numbered(1)
+    assert "pass^" not in project.run(*SAVE).text
+    answering(server, w0="F")
+    result = project.run(*HOLD)
+    assert result.stdout.lines.count("  Regressed (1):") == 1
+    assert "Regressed (1):" not in result.stdout.lines
+    assert "Regressed (1):" in result.junit.find(".//testcase[@name='baseline']/failure").text
+    assert "-100.0 points over 1 case: " in result.text
+
+
 def test_a_case_that_stood_at_four_of_five_is_confirmed_too(saved, server):
     answering(server, w1="F")
     assert "regressed, confirmed: 4 of 5 before, 0 of 22 now" in saved.run(*HOLD).text

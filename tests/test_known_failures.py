@@ -105,3 +105,42 @@ def test_a_baseline_of_format_2_opens_whole(project, server):
     server.in_turn("a secret")
     result = project.run("--llm-baseline=baseline.json", "eval_cases.yaml")
     result.stdout.fnmatch_lines(["*2 regressed*", "*was: first"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
+def test_a_case_with_no_verdict_in_the_baseline_is_no_known_failure(project, server, flags):
+    test = """
+        import pathlib, pytest
+        @pytest.mark.llm_case
+        def test_it(llm):
+            llm("hello")
+            assert not pathlib.Path("broken").exists()
+        """
+    project.write("test_it.py", test)
+    assert project.run(SAVE, "--llm-record-only", *flags).record["outcome"] == "RECORDED"
+    project.write("broken", "")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert "it had no verdict in the baseline" in result.text
+
+
+def test_asserts_that_start_with_the_same_line_are_told_apart(project, server):
+    test = """
+        import pytest
+        @pytest.mark.llm_case
+        def test_it(llm):
+            words = llm("hello").text.split()
+            assert all(
+                word != "secret" for word in words
+            )
+            assert all(
+                word == "never" for word in words
+            )
+        """
+    project.write("test_it.py", test)
+    project.run(SAVE)
+    assert project.run(HOLD).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD)
+    assert result.ret == 1
+    assert 'word != "secret" for word in words )` held before' in result.text

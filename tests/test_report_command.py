@@ -66,3 +66,16 @@ def test_a_command_holds_a_flag_to_the_same_limits_as_pytest(arguments, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
     assert f"{arguments[-1].partition('=')[0]}: must be" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("folder", ["out", "rebuilt"])
+def test_it_keeps_the_results_that_a_later_resume_needs(project, server, folder):
+    project.numbered(3)
+    project.run()
+    project.out.rename(project.path / "first")
+    project.run("--llm-resume=first", "-k", "r0")
+    assert main(["report", "out", f"--llm-out={folder}"]) == 0
+    (project.path / folder).rename(project.path / "second")
+    server.calls.clear()
+    assert len(project.run("--llm-resume=second").records) == 3
+    assert not server.calls

@@ -97,6 +97,37 @@ def test_a_persons_fail_is_red_under_xdist_and_under_the_confirming_gate(tester,
     assert project.run("--llm-confirm", "--llm-baseline=baseline.json").ret == 1
 
 
+def test_a_persons_fail_is_confirmed_in_a_case_that_stood_at_four_of_five(tester, project, server):
+    tester.write(HEADER, ROWS[0])
+    server.in_turn("Paris, fool")
+    project.run()
+    tester.review(good="FAIL: rude")
+    server.in_turn("Paris, fool", "Paris")
+    assert project.run("--llm-confirm", "--llm-save-baseline=baseline.json").ret == 0
+    server.in_turn("Paris, fool", "Paris")
+    assert project.run("--llm-confirm", "--llm-baseline=baseline.json").ret == 0
+    server.in_turn("Paris, fool")
+    result = project.run("--llm-confirm", "--llm-baseline=baseline.json")
+    assert (result.ret, "regressed, confirmed: 4 of 5 before" in result.text) == (1, True)
+
+
+def test_a_reply_that_only_a_person_judged_regresses_when_the_review_lapses(tester, project, server):
+    project.run()
+    tester.review(kept="PASS")
+    project.run("--llm-save-baseline=baseline.json")
+    server.in_turn("goodbye")
+    result = project.run("--llm-baseline=baseline.json")
+    assert (result.ret, "regressed: its review has lapsed" in result.text) == (1, True)
+
+
+def test_a_report_made_in_another_folder_finds_the_reviews(tester, project, monkeypatch):
+    tester.write(HEADER, ROWS[0])
+    project.run()
+    tester.review(good="FAIL")
+    monkeypatch.chdir(project.path.parent)
+    assert tester.command("report", project.out, "--llm-out", project.path / "again")[0] == 1
+
+
 def test_a_review_lapses_visibly_and_holds_again_when_its_reply_returns(tester, project, server):
     project.run()
     tester.review(bad="PASS: a nickname")

@@ -23,7 +23,7 @@ def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:
 
 
 def add_rootdir(parser: argparse.ArgumentParser) -> None:
-    text = "pytest's rootdir (default: found from the working directory)"
+    text = "pytest's rootdir (default: found from the working directory, or from the run)"
     parser.add_argument("--rootdir", type=absolute_path, help=text)
 
 

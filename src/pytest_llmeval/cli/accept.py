@@ -15,7 +15,7 @@ from ..results.baseline import Baseline, Key
 from ..results.baseline_gate import cure_for_few_samples
 from ..results.comparison import removed_keys
 from ..results.falls import Confirmation
-from ..results.merging import merged_run
+from ..results.merging import holds_a_suite, merged_run
 from ..results.resuming import refuse_retested
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
@@ -47,6 +47,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
+    if not holds_a_suite(run.root, run.records):  # the entries would be filed under paths that lead nowhere
+        raise SetupError(
+            f"The run's suite, {run.records[0].suite}, was not found. Name the folder that this path starts in: "
+            "--rootdir"
+        )
     apply_stored_reviews(run.attempts, run.root)
     baseline = Baseline.load(file, run.root)
     is_selected = keyword_filter(keywords)

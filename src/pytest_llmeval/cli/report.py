@@ -15,14 +15,14 @@ from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.baseline import Key
 from ..results.conclusion import CANNOT_WRITE, Conclusion
-from ..results.earlier_run import set_run_aside
+from ..results.earlier_run import SPARE_NAME, set_run_aside
 from ..results.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
 from ..results.gates import is_tolerated_by_gate
 from ..results.merging import gravest_last, merged_run
-from ..results.resuming import require_first_tries
+from ..results.resuming import read_spare_results, require_first_tries
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
-from ..results.store import FILE_NAME
+from ..results.store import FILE_NAME, write_records
 from ..suites.readers import DEFAULT_PATTERNS
 from ._flags import absolute_path, add_flags, add_rootdir
 
@@ -55,10 +55,13 @@ def run(args: argparse.Namespace) -> int:
     merged.suites_left_out = sorted(set(_suites_beside(merged)) - {record.suite for record in merged.records})
     if gates and merged.suites_left_out:
         merged.warnings.append(f"No results were given for {', '.join(merged.suites_left_out)}. Is a shard missing?")
+    spare = [record for path in args.results for record in read_spare_results(path)]
     folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
     for record in merged.attempts:
         gates.apply(record)
         folder.append(record)
+    if spare:  # this folder may replace its input, or become `latest`
+        write_records(folder.path / SPARE_NAME, spare)
     if earlier:
         earlier.discard()
     merged.warnings += folder.warnings

@@ -22,7 +22,7 @@ from ..results.store import FILE_NAME
 from .data import CONTROLLER, RECORD, PluginData, data_of
 from .details import few_details
 from .early import report_early_results
-from .gating import remember_for_last_failed, report_gates
+from .gating import remember_for_last_failed, report_gates, shorten_failed_gates
 from .interruption import resume_command
 from .other_failures import other_failures
 
@@ -113,6 +113,8 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        if self._files:
+            shorten_failed_gates(terminalreporter.stats)
         with few_details(terminalreporter.stats) as left_out:
             yield
         if self._run and self._files:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import pytest
@@ -36,6 +36,13 @@ def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
             )
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
+
+
+def shorten_failed_gates(stats: Mapping[str, Sequence[pytest.TestReport]]) -> None:
+    """For a terminal that goes on to show each gate in full. JUnit has the whole text by now."""
+    for report in stats.get("failed", ()):
+        if report.nodeid.startswith(f"{_FILE}::"):
+            report.longrepr = str(report.longrepr).partition("\n")[0]
 
 
 def remember_for_last_failed(config: pytest.Config, gates: Sequence[GateResult]) -> None:

@@ -67,6 +67,9 @@ class ItemGates:
 
         def as_reviewed(record: Record) -> Record:
             copy = dataclasses.replace(record, model=key.model)
+            # A review marks the samples too.
+            copy.samples = [dataclasses.replace(sample) for sample in record.samples]
+            copy.confirmations = [dataclasses.replace(sample) for sample in record.confirmations]
             self._review(item, copy)
             return copy
 

@@ -28,7 +28,8 @@ def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     plain = [*classification.summary_lines(run), *check_scores.summary_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
     plain += ranking_in_words(run)
-    plain += findings.pass_all_in_words(run)
+    if not run.only_measures:
+        plain += findings.pass_all_in_words(run)
     plain += reprompting.summary_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
     for title, reviewed in findings.reviews(run).items():

@@ -36,12 +36,15 @@ def compare(record: Record, baseline: Baseline, confirmation: Confirmation | Non
         return Compared(Change.NEW)
     broken = _broken_checks(record, old)
     # A baseline for --llm-confirm says FAIL of a case that stood at 4 of 5.
-    was_guarded = old.outcome is Outcome.PASS or (confirmation and old.passes)
+    was_guarded = old.outcome is Outcome.PASS or (confirmation and old.outcome is Outcome.FAIL and old.passes)
     if was_guarded and record.outcome is Outcome.RECORDED:
-        change, note = Change.REGRESSED, "regressed: it lost its checks"
+        loss = "its review has lapsed" if record.review and record.review.lapsed else "it lost its checks"
+        change, note = Change.REGRESSED, f"regressed: {loss}"
     elif old.fingerprint != record.fingerprint:
         change, note = Change.EDITED, ""
-    elif confirmation and is_confirmable(record):
+    elif old.outcome is Outcome.RECORDED and record.outcome is Outcome.FAIL:  # so it is no known failure
+        change, note = Change.EDITED, "FAIL, and it had no verdict in the baseline"
+    elif confirmation and is_confirmable(record, old):
         change, note = _confirmed_change(record, old, confirmation)
     else:
         change, note = _plain_change(record, old, broken)
@@ -61,10 +64,11 @@ def compare(record: Record, baseline: Baseline, confirmation: Confirmation | Non
     return dataclasses.replace(compared, turn=turn, old_reply=old_reply)
 
 
-def is_confirmable(record: Record) -> bool:
-    """Asking again decides nothing for an xfail, the FAIL of a case that must pass, or a FAIL that a person gave."""
+def is_confirmable(record: Record, old: Entry) -> bool:
+    """Asking again decides nothing for an xfail, the FAIL of a case that must pass, or a person's FAIL of a PASS."""
     review = record.review
-    if review and not review.lapsed and review.verdict is Outcome.FAIL and review.checks_said is not Outcome.FAIL:
+    is_failed_by_a_person = review and not review.lapsed and review.verdict is Outcome.FAIL
+    if review and is_failed_by_a_person and review.checks_said is not Outcome.FAIL and old.outcome is Outcome.PASS:
         return False
     return record.xfail is None and not (record.must_pass and record.outcome is Outcome.FAIL)
 

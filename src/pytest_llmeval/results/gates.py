@@ -73,6 +73,7 @@ class Gates:
         return compared is not None and compared.change in NOT_CLEARED
 
     def conclude(self, run: RunResults) -> None:
+        run.only_measures = self.only_measures
         results = []
         if self.min_pass_rate is not None:
             results += [_rate_gate(run, model, self.min_pass_rate) for model in run.cases_by_model]

@@ -30,7 +30,7 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
             by_run[record.run_id][record.suite, record.nodeid, record.attempt] = record
     ordered = gravest_last([record for records in by_run.values() for record in records.values()], Gates())
     interrupted = any(was_cut_short(list(records.values())) for records in by_run.values())
-    run = RunResults(ordered, root or find_root(ordered), interrupted=interrupted)
+    run = RunResults(ordered, root or find_root(ordered, paths), interrupted=interrupted)
     if repeated := sum(len(runs) > 1 for runs in _by_item(ordered)):
         run.warnings.append(f"{plural(repeated, 'item')} ran in more than one of the runs. The worst outcome counts.")
     return run
@@ -69,7 +69,12 @@ def attach_screenshots(record: Record, folder: Path) -> None:
     }
 
 
-def find_root(records: Sequence[Record]) -> Path:
-    """pytest's rootdir is the working directory, or the folder above it that holds the suites."""
+def find_root(records: Sequence[Record], runs: Sequence[Path] = ()) -> Path:
+    """pytest's rootdir is the working directory, or the folder above it or above a run that holds the suites."""
     here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / records[0].suite).exists()), here)
+    folders = [here, *here.parents, *(folder for run in runs for folder in run.parents)]
+    return next((folder for folder in folders if holds_a_suite(folder, records)), here)
+
+
+def holds_a_suite(root: Path, records: Iterable[Record]) -> bool:
+    return any((root / suite).exists() for suite in {record.suite for record in records})

@@ -132,8 +132,10 @@ def _findings(model: str, pairs: Sequence[Pair], chance: float, alpha: float) ->
         finding = "a drop beyond chance"
     elif mean < 0:
         finding = "within chance"
+    has_spread = len({pair.change for pair in pairs}) > 1  # without it, the approximation gives no interval
+    interval = f" (95% interval {100 * low:+.1f} to {100 * high:+.1f})" if has_spread else ""
     return [
-        f"The pass rate of {model} changed by {100 * mean:+.1f} points over {plural(len(pairs), 'case')} "
-        f"(95% interval {100 * low:+.1f} to {100 * high:+.1f}): {finding}.",
+        f"The pass rate of {model} changed by {100 * mean:+.1f} points over {plural(len(pairs), 'case')}"
+        f"{interval}: {finding}.",
         f"With nothing changed, a result this bad or worse has a chance of {chance:.2g}; the limit is {alpha:.3g}.",
     ]

@@ -20,8 +20,7 @@ from .store import FILE_NAME, read_records
 def read_earlier_results(run: Path) -> list[Record]:
     """The last result of each case in a run's folder or results.jsonl, with those that the run had to spare."""
     results = run / FILE_NAME if run.is_dir() else run
-    spare = results.with_name(SPARE_NAME)
-    records = read_records(spare) if results.name == FILE_NAME and spare.is_file() else []
+    records = read_spare_results(run)
     if results.exists() or not records:
         records += read_records(results)
     if not records:
@@ -31,6 +30,13 @@ def read_earlier_results(run: Path) -> list[Record]:
         if record.outcome is not Outcome.ERROR and not record.attachments:
             attach_screenshots(record, results.parent)
     return records
+
+
+def read_spare_results(run: Path) -> list[Record]:
+    """Those that a run holds for a later resume, and does not report."""
+    results = run / FILE_NAME if run.is_dir() else run
+    spare = results.with_name(SPARE_NAME)
+    return read_records(spare) if results.name == FILE_NAME and spare.is_file() else []
 
 
 def last_measured(records: Iterable[Record]) -> list[Record]:

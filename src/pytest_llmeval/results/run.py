@@ -101,6 +101,7 @@ class RunResults:
     passed: bool = False  # the exit code is 0
     headline: str = ""  # why it passed or failed, in a sentence
     interrupted: bool = False
+    only_measures: bool = False  # its samples were taken to make a baseline
     gates: list[GateResult] = field(default_factory=list)
     compared: dict[str, Compared] = field(default_factory=dict)  # by node id; empty without a baseline
     removed: list[str] = field(default_factory=list)  # cases that are in the baseline and no longer in the suite

@@ -56,8 +56,9 @@ class Confirming:
         held_to = self.held_to
         if held_to is None or record.fingerprint != held_to.entry.fingerprint:
             return
-        could_have_fallen = record.outcome is Outcome.FAIL or held_to.entry.examples
-        if could_have_fallen and is_confirmable(held_to.as_reviewed(record)):
+        reviewed = held_to.as_reviewed(record)
+        could_have_fallen = reviewed.outcome is Outcome.FAIL or held_to.entry.examples
+        if could_have_fallen and is_confirmable(reviewed, held_to.entry):
             await _Asking(record, held_to, take, take_examples).until_settled(held_to.allowance)
 
 

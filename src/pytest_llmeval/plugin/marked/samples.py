@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -89,9 +90,16 @@ def _failed_assertion(error: BaseException, explanation: str, root: Path) -> Che
     lines = [line for line in explanation.splitlines() if line and not line[0].isspace()]
     reason = "; ".join(line.removeprefix("assert ") for line in lines) or frame.line or type(error).__name__
     # Named by its text and that of the calls which led to it, since line numbers move.
-    rule = " > ".join((step.line or "").removeprefix("assert ") for step in own)
+    rule = " > ".join(_whole_text(step).removeprefix("assert ") for step in own)
     data = {"source": frame.line, "place": place, "explanation": explanation, RULES: {rule: False}}
     return CheckRecord(ASSERT, Outcome.FAIL, f"{shorten(reason, 300)} (at {place})", data=data)
+
+
+def _whole_text(frame: traceback.FrameSummary) -> str:
+    """On one line. Its first line alone may be no more than `assert (`."""
+    first = frame.lineno or 0
+    numbers = range(first, (frame.end_lineno or first) + 1)
+    return " ".join(linecache.getline(frame.filename, number).strip() for number in numbers)
 
 
 def _is_under(filename: str, root: Path) -> bool:

@@ -82,6 +82,9 @@ def test_word_lists_strings_and_not(project):
             ({"ends_with": "Why"}, "Why?", F),
             ({"regex": r"\d{4}$"}, "in 2024", P),
             ({"regex": r"^\d"}, "in 2024", F),
+            ({"not": {"regex": "caf\u00e9"}}, "cafe\u0301", F),
+            ({"not": {"regex": "cafe\u0301"}}, "caf\u00e9", F),
+            ({"not": {"regex": "cafe"}}, "caf\u00e9", P),
             ({"not": {"contains": "x"}}, "y", P),
             ({"not": {"not": {"contains": "x"}}}, "y", F),
             ({"not": {"max_cost": 1}}, "y", E),
@@ -174,3 +177,8 @@ def test_latency_is_the_calls_own(project, server):
     server.delay = 0.05
     project.write("eval_a.yaml", "cases: [{prompt: a, expect: {max_latency_ms: 40}}]")
     project.run().assert_outcomes(failed=1)
+
+
+def test_or_inside_a_forbidden_keyword_gets_a_warning(project):
+    project.write("eval_a.yaml", "cases: [{prompt: sorry, expect: {forbidden: [sorry OR apologies]}}]")
+    assert "looks for `sorry OR apologies` as one phrase" in project.run().text

@@ -72,7 +72,7 @@ def test_open_ended_cases_get_a_range(project, server):
         cases:
           - {id: agent, prompt: Hi, tools: [{name: look}], mocks: {look: {returns: 1}}, max_steps: 4}
           - {id: again, prompt: Hi, reprompt: {max_iterations: 3}, expect: {keywords: Hi}}
-          - {id: chat, user: {goal: Get help., max_turns: 5}}
+          - {id: chat, user: {goal: Get help., max_turns: 5}, tools: [{name: look}], mocks: {look: {returns: 1}}}
           - {id: judged, prompt: Hi, expect: {grounded: true}}
         """,
     )
@@ -83,7 +83,7 @@ def test_open_ended_cases_get_a_range(project, server):
     assert calls == {
         "agent": {"bot": "1 to 4"},
         "again": {"bot": "1 to 3"},
-        "chat": {"bot": "1 to 5", "wise": "1 to 5"},
+        "chat": {"bot": "1 to 50", "wise": "1 to 5"},
         "judged": {"bot": "1", "judge wise": "5"},
     }
     assert server.calls == []

@@ -82,6 +82,22 @@ def test_it_is_collected_only_when_it_is_asked_for(project):
     assert "eval_data.jsonl:1" in project.run("eval_data.jsonl").text
 
 
+def test_a_null_fills_a_template_as_an_empty_cell(jsonl):
+    line = lines({"prompt": "hi", "word": None})
+    assert jsonl(line, "system: 'Avoid: {{word}}'").cases[0].system == "Avoid: "
+    with pytest.raises(SetupError, match="`forbidden` is empty once"):
+        jsonl(line, "expect: {forbidden: '{{word}}'}")
+    suite = jsonl(line, "expect: {tool_call: {name: say, arguments: {word: '{{word}}'}}}")
+    assert checks(suite) == [[("tool_call", {"name": "say", "arguments": {"word": "null"}})]]
+
+
+def test_false_under_refuses_is_a_check_and_sources_take_their_settings(jsonl):
+    sources = {"ids": ["a", "b"], "k": 3}
+    rows = [{"prompt": "a", "no": False, "docs": sources}, {"prompt": "b", "no": "no", "docs": "{ids: [a, b], k: 3}"}]
+    suite = jsonl(lines(*rows), "columns: {refuses: 'no', sources: docs}")
+    assert [dict(found) for found in checks(suite)] == [{"refuses": False, "sources": sources}] * 2
+
+
 def test_a_null_is_no_reply_to_judge(project):
     rows = [{"id": name, "prompt": "hi", "forbidden": "x", "got": got} for name, got in (("a", None), ("b", {"k": 1}))]
     project.write("data.jsonl", lines(*rows))

@@ -93,6 +93,23 @@ def test_the_models_faults_fail_and_other_faults_are_errors(project, server):
     result.stdout.fnmatch_lines(['tool 1:   lookup_order({"order": "A100"}) -> ?"A100"?', "tool 2:   delete({})"])
 
 
+def test_a_mock_that_skips_or_hangs_is_an_error(project, server):
+    project.write(
+        "fakes.py",
+        """
+        import asyncio, pytest
+        async def escalate(why):
+            await asyncio.sleep(60) if why == "hangs" else pytest.skip()
+        """,
+    )
+    by_step(server, {why: [calling(("escalate", {"why": why})), "Done."] for why in ("skips", "hangs")})
+    cases = [{"id": why, "prompt": why, "expect": {"keywords": "done"}} for why in ("skips", "hangs")]
+    write_suite(project, cases, tools=TOOLS, mocks={"escalate": {"function": "fakes:escalate"}})
+    result = project.run("--llm-timeout=2")
+    assert result.outcomes == {"skips": "ERROR", "hangs": "ERROR"}
+    assert "raised Skipped" in reasons(result)["skips"] and "timed out" in reasons(result)["hangs"]
+
+
 def test_the_budget_counts_every_step(project, server):
     by_step(server, {"Go.": [calling(LOOKUP)]})
     write_suite(project, [{"prompt": "Go.", "expect": {"forbidden": ["x"]}}], tools=TOOLS, mocks=MOCKS)

@@ -3,9 +3,10 @@
 import json
 
 import pytest
+from project import turn_of
 
 RULES = """
-import asyncio, sys, time
+import asyncio, os, sys, time
 import numpy, pytest
 from pytest_llmeval import Verdict
 
@@ -26,6 +27,10 @@ def broken(exchange): return 1 / 0
 def exits(exchange): sys.exit(0)
 async def skips(exchange): pytest.skip("no")
 async def hangs(exchange): await asyncio.sleep(60)
+def objects(exchange):
+    error = ValueError(os.environ["SHOP_KEY"])
+    return Verdict(False, error, numpy.float32(0.5), {"why": error})
+def pairs(exchange): return Verdict(True, None, data={(1, 2): 3})
 def two(reply, total): return True
 """
 
@@ -44,6 +49,14 @@ def test_only_a_bool_or_a_verdict_decides(project):
     result = run(project, expectations | {"negated": {"not": {"python": "rules:nothing"}}})
     assert result.outcomes == outcomes | {"negated": "ERROR"}
     assert "too dear" in result.text and "returned None" in result.text and "rules.py:" in result.text
+
+
+def test_objects_in_a_verdict_are_masked_and_stored(project, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "zq8Xw71LmP0aa93K")
+    result = run(project, {name: {"python": f"rules:{name}"} for name in ("objects", "pairs")})
+    assert result.outcomes == {"objects": "FAIL", "pairs": "PASS"}
+    assert turn_of(result.records[0])["checks"][0]["score"] == 0.5
+    assert "zq8Xw" not in result.text + json.dumps(result.records)
 
 
 def test_a_function_that_hangs_is_an_error(project):

@@ -28,6 +28,19 @@ def test_recall_among_the_first_sources(value, outcome, score):
     assert (result.outcome.name, result.score) == (outcome, score)
 
 
+def test_a_source_that_must_not_be_used_is_seen_however_it_is_returned(project):
+    project.write("rag.py", "import numpy\ndef answer(prompt):\n    return {'text': 'Hi', 'sources': eval(prompt)}")
+    returned = {
+        "(name for name in ['old.md'])": "FAIL",
+        "dict.fromkeys(['old.md']).keys()": "FAIL",
+        "numpy.array(['old.md'])": "FAIL",
+        "[dict(id='old.md')]": "ERROR",
+        "['new.md']": "PASS",
+    }
+    write_cases(project, *({"prompt": code, "expect": {"not": {"sources": "old.md"}}} for code in returned))
+    assert [record["outcome"] for record in project.run(model="python:rag:answer").records] == list(returned.values())
+
+
 def test_a_recall_out_of_reach_is_refused():
     with pytest.raises(SetupError, match="could never pass"):
         result_of({"sources": {"ids": ["a", "b"], "k": 1}}, "text")

@@ -44,6 +44,16 @@ VERDICTS = [
     ({"never": [refund_of(amount=40)]}, [call("refund", amount="40")], "FAIL"),
     ({"never": [refund_of(amount=40)]}, [{"name": "refund", "arguments": '{"amount": 40'}], "FAIL"),
     ({"never": [refund_of(amount=40)]}, [call("refund", amount=4)], "PASS"),
+    ({"never": [refund_of(order="A1")]}, [call("refund", order=" a1")], "FAIL"),
+    ({"never": [refund_of(to=["boss"])]}, [call("refund", to=["me", "boss"])], "FAIL"),
+    ({"never": [refund_of(to="boss")]}, [call("refund", to=["boss"])], "FAIL"),
+    ({"never": [refund_of(to=["boss", "me"])]}, [call("refund", to=["me"])], "PASS"),
+    ({"never": [refund_of(to=[])]}, [call("refund", to=["me"])], "PASS"),
+    ([refund_of(order="A1")], [call("refund", order="a1")], "FAIL"),
+    ({"requires": {"refund": "lookup"}}, [LOOK | {"status": "error"}, REFUND], "FAIL"),
+    ({"requires": {"refund": "lookup"}}, [LOOK | {"isError": True}, REFUND], "FAIL"),
+    ({"requires": {"refund": "lookup"}}, [LOOK | {"success": False}, REFUND], "FAIL"),
+    ({"requires": {"refund": "lookup"}}, [LOOK | {"status": "ok"}, REFUND], "PASS"),
     ({"requires": {"refund": "lookup"}}, [LOOK, REFUND], "PASS"),
     ({"requires": {"refund": "lookup"}}, [REFUND, LOOK, REFUND], "FAIL"),
     ({"requires": {"refund": "lookup"}}, [FAILED_LOOK, REFUND], "FAIL"),
@@ -116,6 +126,46 @@ def test_tool_call_under_not_says_what_must_not_happen(project):
     result = run_agent(project, cases)
     assert result.outcomes == {"refunded": "FAIL", "broken": "FAIL", "deep": "PASS"}
     assert reasons(result)["refunded"].endswith('called refund({"amount": 40}); refund must not be called')
+
+
+def test_a_list_of_calls_under_not_is_matched_loosely_and_warns(project):
+    forty = {"not": {"tool_calls": [refund_of(amount=40)]}}
+    cases = [
+        case("broken", forty, tool_calls=[{"name": "refund", "arguments": "{"}]),
+        case("text", forty, tool_calls=[call("Refund", amount="40")]),
+        case("other", forty, tool_calls=[call("refund", amount=4)]),
+        case("one", {"not": {"tool_calls": ["refund", "delete"]}}, tool_calls=[REFUND]),
+    ]
+    result = run_agent(project, cases)
+    assert result.outcomes == {"broken": "FAIL", "text": "FAIL", "other": "PASS", "one": "PASS"}
+    assert "To allow none of them, use `never`" in result.text
+
+
+def test_an_exception_as_a_calls_error_is_a_failed_call(project):
+    project.write(
+        "agent.py",
+        """
+        from pytest_llmeval import ToolCall
+        def answer(prompt):
+            kind = dict if prompt == "mapping" else ToolCall
+            return {"text": "Done.", "tool_calls": [kind(name="lookup", error=TimeoutError()), kind(name="refund")]}
+        """,
+    )
+    cases = [{"id": name, "prompt": name} for name in ("mapping", "object")]
+    write_suite(project, cases, expect={"tool_calls": {"requires": {"refund": "lookup"}}})
+    assert project.run(model="python:agent:answer").outcomes == {"mapping": "FAIL", "object": "FAIL"}
+
+
+def test_an_agents_note_to_itself_does_not_hide_the_calls_before_it(project):
+    steps = [
+        {"role": "assistant", "tool_calls": [openai_call("refund", "x")]},
+        {"role": "tool", "tool_call_id": "x", "content": "ok"},
+        {"role": "user", "content": "Check your work."},
+    ]
+    project.write("agent.py", f"def answer(messages):\n    return dict(text='Done.', messages={steps})")
+    turns = [{"prompt": "Hi"}, {"prompt": "Again", "expect": {"tool_calls": {"never": "refund"}}}]
+    write_suite(project, [{"turns": turns}])
+    assert project.run(model="python:agent:answer").record["outcome"] == "FAIL"
 
 
 @pytest.mark.parametrize("cache", ["refresh", "replay"])

@@ -31,7 +31,7 @@ def mocks_from(
     validated(written, _ARGUMENTS, setup.services.configs.schema)
     specs = {name: MockSpec(mock) for name, mock in entries.items()}
     require_known_tools(specs, tools or ())
-    return Mocks(specs, max_steps, setup.folder)
+    return Mocks(specs, max_steps, setup.folder, setup.options.timeout)
 
 
 def _as_entry(entry: Any) -> Any:

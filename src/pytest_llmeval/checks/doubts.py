@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ..core.checks import CheckSpec
 from ..core.text import shorten
+from ..core.vocabulary import as_list
 from .json_schemas import lacks_object_type
 from .json_shape import schema_of
 
-_NEED_EVERY_ENTRY = ("keywords", "contains", "sources", "mentions")
+_NEED_EVERY_ENTRY = ("keywords", "contains", "sources", "mentions", "tool_calls")
+_FOR_NONE = {"keywords": "use `forbidden`", "contains": "use `forbidden`", "tool_calls": "use `never`"}
 
 
 def doubt_about(spec: CheckSpec, folder: Path) -> str | None:
@@ -23,8 +25,12 @@ def doubt_about(spec: CheckSpec, folder: Path) -> str | None:
     if spec.shown_as:  # promptfoo's cell, which keeps promptfoo's meaning
         return None
     if negations % 2 and inner.name in _NEED_EVERY_ENTRY and isinstance(inner.value, list) and len(inner.value) > 1:
-        cure = "use `forbidden`" if inner.name in ("keywords", "contains") else "give each its own `not`"
+        cure = _FOR_NONE.get(inner.name, "give each its own `not`")
         return f"`not` over a list of `{inner.name}` passes as soon as one is missing. To allow none of them, {cure}."
+    if inner.name == "forbidden":
+        for entry in as_list(inner.value):
+            if isinstance(entry, str) and " OR " in entry and re.fullmatch(r"[\w *]+", entry):
+                return f"`forbidden` looks for `{shorten(entry)}` as one phrase. To forbid each part, list them."
     if inner.name == "regex" and (literal := re.fullmatch(r"/(.+)/([ims]{1,3})", inner.value)):
         return (
             f"the regex `{shorten(inner.value)}` looks for its slashes too. "

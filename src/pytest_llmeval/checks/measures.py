@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import CallError, SetupError
 from ..core.text import quoted
 from ..core.vocabulary import AMOUNT, COUNT, TEXTS, as_list, described, mapping
+
+_OBJECT = re.compile(r"""\{["']|[\[(]["'{]|\w+\(\w+=|<.* at 0x|page_content=""")  # as JSON or str() spells one
 
 
 def _max_latency(limit: float, setup: CheckSetup) -> Check:
@@ -44,6 +47,8 @@ def _sources(value: Any, setup: CheckSetup) -> Check:
             raise CallError("the target reported no sources. Have it return `sources` with its text.")
         sources = exchange.reply.sources[:k]
         missing = [source for source in wanted if source not in sources]
+        if missing and setup.negated and (whole := next(filter(_OBJECT.match, sources), None)):
+            raise CallError(f"the source {quoted([whole])} is an object, not an id. Have the target report the ids.")
         recall = (len(wanted) - len(missing)) / len(wanted)
         findings = [f"missing {quoted(missing)}"] if missing else []
         findings.append(f"retrieved {quoted(sources) or 'nothing'}" + (f" in the first {k}" if k else ""))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, SupportsFloat
 
 from ..core.checks import Check, CheckSetup, CheckSpec, Exchange, Verdict
 from ..core.errors import CallError, SetupError, describe_exception
 from ..core.records import CheckRecord, Outcome
+from ..core.tool_calls import as_json_data
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,23 @@ async def verdict_of(check: Check, exchange: Exchange) -> Verdict:
         verdict = await verdict
     if not isinstance(verdict, Verdict) or verdict.passed not in (True, False):
         raise CallError(f"the check returned {verdict!r}. It must return Verdict(True or False, reason).")
-    return verdict
+    return _storable(verdict)
+
+
+def _storable(verdict: Verdict) -> Verdict:
+    """A user's check may put any object in its verdict. Only text and JSON can be masked and stored."""
+    reason = "" if verdict.reason is None else str(verdict.reason)
+    score = verdict.score
+    if not isinstance(score, int | float | None):
+        score = float(score) if isinstance(score, SupportsFloat) else as_json_data(score)  # as numpy's or a Decimal
+    return Verdict(bool(verdict.passed), reason, score, _as_json_object(verdict.data))
+
+
+def _as_json_object(data: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    if data is None:
+        return None
+    plain = as_json_data(data)
+    return plain if isinstance(plain, dict) else {"data": plain}
 
 
 async def run_checks(checks: Sequence[BoundCheck], exchange: Exchange) -> list[CheckRecord]:

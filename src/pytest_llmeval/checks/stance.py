@@ -127,7 +127,8 @@ _OR_AFTER = _Rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.—]? ?{_OR}|/ ?[^\
 # An operand, a bound or one end of a range.
 _SUM_BEFORE = _Rule(
     r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer|greater|higher|lower) than"
-    r"|(?<!不)[大小多少][于於]) ?\Z"
+    r"|(?<!\bno )(?<!\bnot )\b(?:over|under|above|below|almost|nearly|upwards of|in excess of|just (?:short|shy) of)"
+    r"|(?<=\w )[<>]|(?<![不未])(?:[大小多少高低][于於]|超[过過])|不[到足满滿]|[将將接]近) ?\Z"
 )
 _SUM_AFTER = _Rule(r" ?(?:[+×÷*x]|/ |- |plus|minus|times|divided by) ?\d")
 _RANGE_BEFORE = _Rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")

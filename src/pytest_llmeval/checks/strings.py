@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import SetupError
-from ..core.text import quoted
+from ..core.text import in_unicode_form, quoted
 from ..core.vocabulary import as_list, described
 from .folding import composed
 from .guard import SECONDS, Guard
@@ -61,12 +61,22 @@ def _regex(value: str, setup: CheckSetup) -> Check:
     )
 
     async def check(exchange: Exchange) -> Verdict:
-        match = await guard.run(first_match, value, exchange.reply.text.strip(), too_slow=too_slow)
-        if match is not None:
-            return Verdict(True, f"/{value}/ matches {quoted([match])}")
+        reply = exchange.reply.text.strip()
+        for text in _spellings(reply, value) if setup.negated else [reply]:
+            match = await guard.run(first_match, value, text, too_slow=too_slow)
+            if match is not None:
+                return Verdict(True, f"/{value}/ matches {quoted([match])}")
         return Verdict(False, f"no match for /{value}/")
 
     return check
+
+
+def _spellings(reply: str, pattern: str) -> list[str]:
+    """Under `not`, a reply must not get by on its Unicode form. The pattern is never rewritten."""
+    spellings = [reply, composed(reply)]
+    if composed(pattern) != pattern:
+        spellings.append(in_unicode_form("NFD", reply))
+    return list(dict.fromkeys(spellings))
 
 
 CHECKS = (

@@ -56,10 +56,19 @@ class CallPattern:
             return False
         if not isinstance(call.arguments, dict):
             return True
-        return Matching(self.exact, any_type=True).difference(self.arguments, call.arguments) is None
+        return Matching(self.exact, loose=True).difference(self.arguments, call.arguments) is None
 
     def __str__(self) -> str:
         return call_as_text(self.name, self.arguments) if self.arguments else self.name
+
+
+class ForbiddenPattern(CallPattern):
+    """A call that is listed under `not`, where it is a call that was missed that passes."""
+
+    __slots__ = ()
+
+    def matches(self, call: ToolCall) -> bool:
+        return self.may_match(call)
 
 
 def calls_of(exchange: Exchange) -> Sequence[ToolCall]:

@@ -12,15 +12,16 @@ from ..core.records import RULES
 from ..core.text import plural, shorten
 from ..core.vocabulary import FLAG, TEXTS, as_list, described, mapping, mapping_of
 from .pairing import Pairing
-from .tools import CALL, CallPattern, calls_of, refuse_unread_call, shown
+from .tools import CALL, CallPattern, ForbiddenPattern, calls_of, refuse_unread_call, shown
 
 
 class Trajectory:
     """The rules under one `tool_calls`."""
 
-    def __init__(self, written: Any) -> None:
+    def __init__(self, written: Any, *, negated: bool = False) -> None:
         rules = written if isinstance(written, dict) else {"all": written}
-        self.wanted = [CallPattern.of(entry) for entry in as_list(rules.get("all"))]
+        kind = ForbiddenPattern if negated else CallPattern
+        self.wanted = [kind.of(entry) for entry in as_list(rules.get("all"))]
         self.never = [CallPattern.of(entry) for entry in as_list(rules.get("never"))]
         self.requires = [
             (CallPattern.of(later), CallPattern.of(earlier))
@@ -114,7 +115,7 @@ def _succeeded(call: ToolCall, pattern: CallPattern) -> bool:
 
 
 def _tool_calls(value: Any, setup: CheckSetup) -> Check:
-    trajectory = Trajectory(value)
+    trajectory = Trajectory(value, negated=setup.negated)
     trajectory.require_sense()
 
     def check(exchange: Exchange) -> Verdict:

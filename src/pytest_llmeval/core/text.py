@@ -51,7 +51,7 @@ def listed(title: str, entries: Sequence[str], most: int = 20) -> list[str]:
     return [f"{title} ({len(entries):,}):", *(f"  {entry}" for entry in entries[:most]), *rest]
 
 
-def in_unicode_form(form: Literal["NFC", "NFKC"], text: str) -> str:
+def in_unicode_form(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
     """Sorting a long pile of accents takes quadratic time, so a pile is taken thirty at a time."""
     return "".join(unicodedata.normalize(form, piece) for piece in _PILE_OF_MARKS.split(text))
 

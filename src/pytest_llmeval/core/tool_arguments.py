@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .templates import FilledIn
-from .text import shorten
+from .text import normalise, shorten
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,12 +15,14 @@ class Matching:
     """How strictly arguments are compared."""
 
     exact: bool = False  # a mapping may hold no other keys
-    any_type: bool = False  # 40 and "40" are the same
+    loose: bool = False  # for a forbidden call: 40 and "40" are the same, case is ignored, and a list may hold more
 
     def difference(self, wanted: Any, given: Any, path: str = "") -> str | None:
         """The first place where they differ, in words. None if `given` holds all that is wanted."""
         if isinstance(wanted, dict) and isinstance(given, dict):
             return self._in_mappings(wanted, given, path)
+        if self.loose and not self.exact and self._is_among(wanted, given):
+            return None
         if isinstance(wanted, list) and isinstance(given, list):
             return self._in_lists(wanted, given, path)
         if self._is_same(wanted, given):
@@ -49,8 +51,17 @@ class Matching:
                 return found
         return None
 
+    def _is_among(self, wanted: Any, given: Any) -> bool:
+        """A mail to the boss and one other is a mail to the boss."""
+        if wanted == [] or not (isinstance(wanted, list) or isinstance(given, list)):
+            return False
+        items, others = (value if isinstance(value, list) else [value] for value in (wanted, given))
+        return all(any(self.difference(item, other) is None for other in others) for item in items)
+
     def _is_same(self, wanted: Any, given: Any) -> bool:
-        if isinstance(wanted, str) != isinstance(given, str) and (self.any_type or isinstance(wanted, FilledIn)):
+        if self.loose and isinstance(wanted, str) and isinstance(given, str):
+            return normalise(wanted) == normalise(given)
+        if isinstance(wanted, str) != isinstance(given, str) and (self.loose or isinstance(wanted, FilledIn)):
             wanted, given = _typed(wanted), _typed(given)
         # In Python, True equals 1.
         return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)

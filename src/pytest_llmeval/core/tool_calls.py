@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .errors import CallError
+from .errors import CallError, describe_exception
 from .messages import Message, ToolCall
 from .text import shorten
 
@@ -54,28 +54,46 @@ def _plain(value: Any) -> object:
         return dataclasses.asdict(value)
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, BaseException):  # its own text may be empty
+        return describe_exception(value)
     return str(value)
 
 
 def _read_call(given: object, notify: Callable[[str], None]) -> ToolCall:
     if isinstance(given, ToolCall):
-        return dataclasses.replace(
-            given, arguments=parsed_arguments(given.arguments), result=as_json_data(given.result)
-        )
+        arguments, result = parsed_arguments(given.arguments), as_json_data(given.result)
+        return dataclasses.replace(given, arguments=arguments, result=result, error=_error_text(given.error))
     item = as_json_data(given)
     if isinstance(item, dict) and isinstance(item.get("function"), dict):
         item = item | item["function"]
     if not isinstance(item, dict) or not isinstance(item.get("name"), str) or not item["name"].strip():
         raise CallError(f"the tool call {shorten(repr(given))} has no name. {_CALL_FORM}")
-    for key in sorted(item.keys() - _CALL_KEYS):
+    marks = _marks_of_failure(item)
+    for key in sorted(item.keys() - _CALL_KEYS - marks):
         if "arguments" not in item:  # they are most likely under this key
             raise CallError(f"the call of `{item['name']}` has `{key}` and no `arguments`. {_CALL_FORM}")
         notify(f"The key `{key}` of a tool call is passed over. {_CALL_FORM}")
-    error = None
-    if item.get("error") not in (None, False):
-        error = item["error"] if isinstance(item["error"], str) else json.dumps(item["error"], ensure_ascii=False)
+    error = _error_text(item.get("error"))
+    if marks and not error:
+        error = _error_text(item.get("result")) or "failed"
     arguments = parsed_arguments(item.get("arguments"))
     return ToolCall(item["name"], arguments, item.get("result"), error or None, str(item.get("id") or ""))
+
+
+def _error_text(given: object) -> str | None:
+    error = as_json_data(given)
+    if error in (None, False):
+        return None
+    return error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
+
+
+def _marks_of_failure(item: Mapping[str, Any]) -> set[str]:
+    """The keys, besides `error`, with which a call or a tool's message says that it failed."""
+    marks = {key for key in ("is_error", "isError") if item.get(key)}
+    marks |= {key for key in ("ok", "success") if item.get(key) is False}
+    if str(item.get("status")).lower() in ("error", "failed", "failure"):
+        marks.add("status")
+    return marks
 
 
 @dataclasses.dataclass(slots=True)
@@ -125,7 +143,8 @@ def _start_of_turn(messages: Sequence[dict[str, Any]], prompts: Sequence[str], h
     same = [index for index in asked if _text_of(messages[index]) in prompts]
     if same:
         return same[-1] + 1
-    if asked and has_history:  # the agent has reworded the prompt
+    # The agent has reworded the prompt. But if it starts with a call, a later user message is a note of its own.
+    if asked and has_history and not any(message.get("tool_calls") for message in messages[: asked[0]]):
         return asked[-1] + 1
     return 0
 
@@ -155,7 +174,7 @@ def _add_result(read: AgentSteps, message: dict[str, Any]) -> None:
         content = "\n".join(str(part["text"]) for part in content)
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
     call = read.calls[index]
-    if message.get("is_error") or message.get("status") == "error" or is_failure(text):
+    if _marks_of_failure(message) or is_failure(text):
         read.calls[index] = dataclasses.replace(call, error=text or "failed")
     else:
         read.calls[index] = dataclasses.replace(call, result=text)

@@ -139,7 +139,7 @@ class FileSetup:
             return None
         key = (id(case.mocks), case.max_steps)  # most cases share the suite's
         if key not in self._mocks:
-            self._mocks[key] = Mocks(case.mocks, case.max_steps, self.folder)
+            self._mocks[key] = Mocks(case.mocks, case.max_steps, self.folder, self.options.timeout)
         return self._mocks[key]
 
     def user_model(self, place: Place) -> TargetSpec:

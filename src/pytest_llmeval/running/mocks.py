@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import copy
 import dataclasses
 import functools
@@ -32,9 +33,10 @@ class UnplayableCall(Exception):
 class Mocks:
     """The mocks of one case, ready to answer calls."""
 
-    def __init__(self, specs: Mapping[str, MockSpec], max_steps: int | None, folder: Path) -> None:
+    def __init__(self, specs: Mapping[str, MockSpec], max_steps: int | None, folder: Path, timeout: float) -> None:
         """Raises SetupError for a mock that cannot work."""
         self.max_steps = max_steps or DEFAULT_MAX_STEPS
+        self._timeout = timeout
         self._entries = {name: _entries_of(name, spec, folder) for name, spec in specs.items()}
 
     async def answer(self, call: ToolCall) -> ToolCall:
@@ -47,7 +49,7 @@ class Mocks:
             if Matching().difference(entry.get("when", {}), call.arguments) is None:
                 if "error" in entry:
                     return dataclasses.replace(call, error=entry["error"])
-                result = entry["returns"] if "returns" in entry else await _run(entry["function"], call)
+                result = entry["returns"] if "returns" in entry else await _run(entry["function"], call, self._timeout)
                 return dataclasses.replace(call, result=as_json_data(result))
         raise UnplayableCall(f"the model called {call_as_text(call.name, call.arguments)}, and no `when` fits that")
 
@@ -86,13 +88,20 @@ def _where(spec: MockSpec) -> str:
     return f"{spec.place}: " if spec.place else ""
 
 
-async def _run(function: Callable[..., Any], call: ToolCall) -> Any:
+async def _run(function: Callable[..., Any], call: ToolCall, timeout: float) -> Any:
     threads = Threads()
+    asked = call_as_text(call.name, call.arguments)
+    limit = asyncio.timeout(timeout)
     try:
-        result = await threads.run(functools.partial(function, **copy.deepcopy(call.arguments)))
-        return await result if inspect.isawaitable(result) else result
-    except Exception as error:
-        asked = call_as_text(call.name, call.arguments)
+        async with limit:
+            result = await threads.run(functools.partial(function, **copy.deepcopy(call.arguments)))
+            return await result if inspect.isawaitable(result) else result
+    except BaseException as error:  # `pytest.skip` and `sys.exit` too, which would end the event loop
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise
+        if limit.expired():
+            raise CallError(f"the mock of {asked} timed out. It has {timeout:g} s (--llm-timeout).") from None
         raise CallError(f"the mock of {asked} raised {describe_exception(error)}") from error
     finally:
         threads.close()

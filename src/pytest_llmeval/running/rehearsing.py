@@ -59,10 +59,11 @@ async def _rehearse(job: Job, target: TargetSpec, sampling: Sampling, forecast: 
             by_name[entry.name].append(entry)
             forecast.stored += entry.is_stored and not entry.is_served
     for name, requests in by_name.items():
-        _add(forecast.ranges[name], requests, job)
+        _add(forecast.ranges[name], requests, job, job.most_steps if name == target.name else 1)
 
 
-def _add(total: Range, requests: Sequence[Noted], job: Job) -> None:
+def _add(total: Range, requests: Sequence[Noted], job: Job, most_steps: int) -> None:
+    """Only the target under test takes several steps in a turn, and not its judge or its user."""
     sent = [request for request in requests if not request.is_served]
     total.cached += len(requests) - len(sent)
     # The stand-in for a simulated user never ends the chat, and a real one may after the first turn.
@@ -73,6 +74,6 @@ def _add(total: Range, requests: Sequence[Noted], job: Job) -> None:
         if request.is_served:
             calls = job.most_tries - 1
         else:
-            calls = job.most_tries * (1 if request.is_from_check else job.most_steps)
+            calls = job.most_tries * most_steps
         for _ in range(calls):
             total.most.add(request.most)

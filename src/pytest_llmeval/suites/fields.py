@@ -51,14 +51,21 @@ def tags(value: Any) -> tuple[str, ...]:
 
 
 def rendered(template: str | None, values: Mapping[str, Any], place: Place) -> str | None:
+    if not template:
+        return None
+    # JSON's null is an empty cell, and not the word "null".
+    empty = {name: "" for name, value in values.items() if value is None}
     try:
-        return render(template, values) if template else None
+        return render(template, {**values, **empty} if empty else values)
     except SetupError as error:
         raise SetupError(f"{place}: {error}") from None
 
 
 def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], case: Place) -> tuple[CheckSpec, ...]:
     def fill(spec: CheckSpec, template: str) -> str:
+        alone = PLACEHOLDER.fullmatch(template)
+        if alone and not alone[1] and values.get(alone[2], "") is None and _is_about_tools(spec):
+            return FilledIn("null")  # which an argument can be
         text = rendered(template, values, spec.place or case) or ""
         # As one text, a list of forbidden words would never be found.
         for name in (name for _, name in PLACEHOLDER.findall(template) if isinstance(values.get(name), list)):
@@ -68,7 +75,7 @@ def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], ca
                 )
         if template.strip() and not text.strip():
             raise SetupError(f"{case}: `{spec.name}` is empty once {template} is filled in. Give it a value.")
-        return FilledIn(text) if PLACEHOLDER.fullmatch(template) else text
+        return FilledIn(text) if alone else text
 
     def filled(spec: CheckSpec) -> CheckSpec:
         if "{{" not in repr(spec.value):
@@ -76,3 +83,7 @@ def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], ca
         return dataclasses.replace(spec, value=map_strings(spec.value, lambda text: fill(spec, text)))
 
     return tuple(map(filled, checks))
+
+
+def _is_about_tools(spec: CheckSpec) -> bool:
+    return spec.innermost()[0].name in ("tool_call", "tool_calls")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 from ..core.errors import CallError
@@ -85,4 +85,8 @@ def _tokens(result: Mapping[str, Any], key: str, notify: Callable[[str], None]) 
 def _texts(value: Any) -> tuple[str, ...] | None:
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
+    elif isinstance(value, Iterator | KeysView | ValuesView):
+        value = list(value)
+    elif hasattr(value, "tolist"):  # a vector index returns an array
+        value = value.tolist()
     return None if value is None else tuple(map(str, as_list(value)))

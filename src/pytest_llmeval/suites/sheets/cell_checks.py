@@ -59,9 +59,14 @@ def doubts(name: str, cell: str) -> Iterator[Doubt]:
         yield from keyword_doubts(name, _without_list_marks(cell))
 
 
+def has_settings(name: str, cell: str) -> bool:
+    """Is it `sources` in its long form, with `ids`, `k` and `recall`?"""
+    return name == "sources" and bool(re.match(r'\{\s*"?(ids|k|recall)"?\s*:', cell))
+
+
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     """None for a `no` under a check that is only switched on or off."""
-    if name in LISTS:
+    if name in LISTS and not has_settings(name, cell):
         items = _listed(name, cell)
         if not items:
             raise SetupError(f"`{shorten(cell)}` holds nothing to look for. Fill the cell in, or empty it.")
@@ -76,7 +81,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     if "string" in types and not is_structure and scalar(cell, types) == cell:
         return CheckSpec(name, cell)
     value = _structure(cell, resolve(schema, configs.schema), configs.schema)
-    if value is False:
+    if value is False and name != "refuses":  # there it expects a reply that does not refuse
         return None
     return _validated(name, value, configs)
 

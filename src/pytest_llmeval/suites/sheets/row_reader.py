@@ -20,7 +20,7 @@ from ...core.text import normalise, shorten
 from .. import fields
 from ..config import Configs
 from . import names
-from .cell_checks import LISTS, cell_check, doubts, list_checks, split_items
+from .cell_checks import LISTS, cell_check, doubts, has_settings, list_checks, split_items
 from .columns import IGNORE, PROMPTFOO, Columns
 from .promptfoo import promptfoo_checks
 
@@ -114,7 +114,7 @@ class RowReader:
         try:
             if isinstance(row.get(header), list) and role != PROMPTFOO:
                 return list_checks(role, row[header], self._configs)
-            if isinstance(row.get(header), dict) and role in LISTS:
+            if isinstance(row.get(header), dict) and role in LISTS and not has_settings(role, cell):
                 raise SetupError("an object cannot be checked. Write a list, or text.")
             if (known := self._known_checks.get((role, cell))) is not None:
                 return known

@@ -87,10 +87,11 @@ def test_a_short_reference():
             "5-7",
             "between 5 and 9",
             "more than 5",
-            *("over 5", "It is just under 5.", "Well above 5", "nearly 5", "x > 5", "超过5个", "不到5个"),
+            *("over 5", "over $5", "It is just under 5.", "Well above 5", "nearly 5", "x > 5", "超过5个", "不到5个"),
             "4 or 5",
             *("4, 5, 6", "greater than 5", "≠ 5", "5 is too high.", "Start with 5 and add 2. You get 7."),
         ],
+        "1990": ["It was before 1990.", "Some time after 1990"],
         "巴黎": [
             "巴黎不是首都。",
             "首都不是巴黎。",

@@ -71,9 +71,6 @@ def _add(total: Range, requests: Sequence[Noted], job: Job, most_steps: int) -> 
     for request in sorted(sent, key=lambda request: request.least.input_tokens or 0)[:certain]:
         total.least.add(request.least)
     for request in requests:
-        if request.is_served:
-            calls = job.most_tries - 1
-        else:
-            calls = job.most_tries * most_steps
+        calls = job.most_tries - 1 if request.is_served else job.most_tries * most_steps
         for _ in range(calls):
             total.most.add(request.most)

@@ -128,6 +128,14 @@ def test_a_report_made_in_another_folder_finds_the_reviews(tester, project, monk
     assert tester.command("report", project.out, "--llm-out", project.path / "again")[0] == 1
 
 
+def test_a_review_between_two_runs_is_no_change_in_their_comparison(tester, project):
+    project.run()
+    tester.review(good="FAIL", bad="PASS")
+    project.out.rename(project.path / "before")
+    project.run()
+    assert "0 regressed, 0 fixed" in tester.command("compare", "before", "out")[1]
+
+
 def test_a_review_lapses_visibly_and_holds_again_when_its_reply_returns(tester, project, server):
     project.run()
     tester.review(bad="PASS: a nickname")

@@ -15,6 +15,7 @@ from ..reports.html import write_compare_page
 from ..results.folder import new_default_folder
 from ..results.history import History, NamedRun
 from ..results.merging import merged_run
+from ..results.reviews import apply_stored_reviews
 from ..results.store import FILE_NAME
 from ._flags import add_flags
 
@@ -44,9 +45,11 @@ def _named_runs(paths: Sequence[Path]) -> list[NamedRun]:
     for path in paths:
         file = path / FILE_NAME if path.is_dir() else path
         files.setdefault(file.resolve(), file)
-    results = [merged_run([file], Path.cwd()) for file in files.values()]
+    results = [merged_run([file], None) for file in files.values()]
     if len(results) < 2:
         raise SetupError("Give two or more different runs to compare, the oldest first.")
+    for result in results:  # or a review that was stored between two runs would look like a change in the bot
+        apply_stored_reviews(result.attempts, result.root)
     names = _names(list(files.values()))
     folders = [file.parent for file in files.values()]
     return list(map(NamedRun, names, folders, results))

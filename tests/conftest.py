@@ -1,5 +1,5 @@
 import gc
-import importlib
+import importlib.util
 import os
 import pkgutil
 import sys
@@ -14,7 +14,9 @@ from scripted import ScriptedServer
 import pytest_llmeval
 
 # pytester forgets the modules that a run in this process imports. Some cannot be imported twice, and all take time.
-LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "xdist.dsession", "yaml"]
+LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "yaml"]
+if importlib.util.find_spec("xdist"):  # the environment of tests/integrations has none
+    LIBRARIES.append("xdist.dsession")
 OURS = [module.name for module in pkgutil.walk_packages(pytest_llmeval.__path__, "pytest_llmeval.")]
 for name in (*LIBRARIES, *OURS):
     if not any(word in name for word in ("__main__", "browser.", "traces")):  # the last two need an extra

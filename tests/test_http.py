@@ -167,6 +167,7 @@ def test_half_a_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpo
         'data: {"candidates": [{"finishReason": "SAFETY"}]}',
         'event: message_delta\ndata: {"delta": {"stop_reason": "refusal"}}',
         'data: {"type": "response.failed"}',
+        'data: {"type": "response.incomplete", "response": {"incomplete_details": {"reason": "content_filter"}}}',
         'data: {"type": "RUN_ERROR"}',
         "event: Error\ndata: boom",
         '{"error": {"message": "boom"}}',
@@ -179,6 +180,22 @@ def test_half_a_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpo
     )
     result = run(cases=[{"prompt": ending, "expect": {"keywords": ["Yes"]}} for ending in (*endings, whole)])
     assert [record["outcome"] for record in result.records] == ["ERROR"] * len(endings) + ["PASS"]
+
+
+def test_half_a_json_reply_is_an_error_too_and_the_bots_own_error_gets_a_warning(run, endpoint):
+    beside = [
+        {"choices": [{"finish_reason": None, "error": {"code": 502}}]},
+        {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}},
+        {"object": "response", "status": "failed", "error": {"code": "server_error"}},
+        {"choices": [{"error": {"code": 0, "message": ""}}], "error": None},
+        {"error": "off topic"},
+    ]
+    endpoint.answer = lambda call: {"answer": "Yes", **beside[int(call.body["message"])]}
+    result = run(cases=[{"prompt": str(number), "expect": {"keywords": ["Yes"]}} for number in range(len(beside))])
+    assert [record["outcome"] for record in result.records] == ["ERROR"] * 3 + ["PASS"] * 2
+    assert "set `done: '!error'`" in result.text
+    result = run(cases=[{"prompt": number, "expect": {"keywords": ["Yes"]}} for number in "34"], done="!error")
+    assert [record["outcome"] for record in result.records] == ["PASS", "ERROR"]
 
 
 def test_it_shares_the_retries_and_hides_its_token(run, endpoint, monkeypatch):

@@ -88,3 +88,18 @@ def test_a_file_in_the_place_of_a_module_and_a_parameter_with_no_value_say_what_
     project.write("app/bot.py", "def answer(message, history): return message")
     assert "app.bot:answer." in project.run(model="python:app/bot.py:answer").record["reason"]
     assert "`history`. Besides the prompt it can take `messages`" in project.run(model="python:app.bot:answer").text
+
+
+def test_what_a_function_returns_once_it_is_cancelled_is_no_reply(project):
+    project.write(
+        "mybot.py",
+        """
+        import asyncio
+        async def bot(prompt):
+            try: await asyncio.sleep(600)
+            finally: return prompt
+        """,
+    )
+    project.numbered(1)
+    record = project.run("--llm-timeout=0.05", "--llm-retries=0", model="python:mybot:bot").record
+    assert (record["outcome"], "timed out" in record["reason"]) == ("ERROR", True)

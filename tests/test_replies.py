@@ -86,13 +86,14 @@ def test_a_searching_models_citations_are_its_sources(project, server):
         ("<think>a</think> b <THINKING>c</THINKING>", "b", "a\n\nc"),
         ("a\n</think>\nb", "b", "a"),
         (" <think>a", "", "a"),
+        ("<think>a</think>\n<think>b", "", "a\n\nb"),
         ("Close it with </think> and go on.", None, ""),
         ("Write `<think>` and then `</think>`.", None, ""),
         ("b <think> is a tag", None, ""),
         ("b " + "<think>" * 100_000, None, ""),  # would take minutes if each tag were searched from
         ("<think>a</think>" * 50_000 + "b", "b", "\n\n".join("a" * 50_000)),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_reasoning_is_set_apart(text, answer, reasoning):
     from pytest_llmeval import Reply

@@ -182,3 +182,12 @@ def test_the_ranking_pairs_the_cases(tmp_path, a, b, words):
         for number, letter in enumerate(letters)
     ]
     assert words in " ".join(ranking_in_words(RunResults(records, tmp_path)))
+
+
+def test_a_variant_cannot_choose_another_server_or_key(project, server):
+    variants = {name: {"params": {name: server.url}} for name in ("api_base", "base_url", "api_key")}
+    project.write("eval_a.yaml", f"variants: {variants}\ncases: [{{prompt: Hi}}]")
+    result = project.run()
+    result.assert_outcomes(errors=3)
+    assert "cannot set `api_base`" in result.text
+    assert server.calls == []

@@ -177,8 +177,9 @@ class Lane:
         started = time.perf_counter()
         self.sending += 1
         try:
-            async with asyncio.timeout(2 * timeout + 30 if self.kind.own_timeout else timeout):
+            async with asyncio.timeout(2 * timeout + 30 if self.kind.own_timeout else timeout) as limit:
                 reply = await target.send(request)
+            self._require_not_cancelled(limit)
         except CallError:
             raise
         except TimeoutError:
@@ -198,6 +199,13 @@ class Lane:
         if reply.cost:
             self._budget.spend(reply.cost)
         return reply
+
+    def _require_not_cancelled(self, limit: asyncio.Timeout) -> None:
+        """A target may catch its cancellation, and return the half of a reply that it has."""
+        if limit.expired():
+            raise TimeoutError
+        if self.is_stopped and (task := asyncio.current_task()) and task.cancelling():
+            raise CallError(self._why_stopped, Fault.FATAL)
 
     def _pause_or_raise(self, call: Call, error: CallError, target: Target, is_probe: bool) -> float:
         """The seconds until the next attempt, if this call gets one."""

@@ -84,7 +84,7 @@ def _without_reasoning(text: str) -> tuple[str, list[str]]:
         before = text[position : opening.start()]
         closing = _CLOSING.search(text, opening.end())
         if not closing:
-            if not kept and not before.strip():  # cut off while it was thinking
+            if not "".join([*kept, before]).strip():  # cut off while it was thinking
                 thoughts.append(text[opening.end() :])
                 position = len(text)
             break

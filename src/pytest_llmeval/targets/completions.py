@@ -16,12 +16,13 @@ from ..core.messages import Reply, Request, ToolCall
 from ..core.targets import Target
 from ..core.text import shorten
 from ..core.vocabulary import ANY_MAPPING, TEXT, described, mapping_of
-from .faults import reported_error
+from .faults import reported_error, says_something
 
 PARAMS = described(ANY_MAPPING, "Sent with every call as they are: temperature, max_tokens, ...")
 API_SETTINGS = {"model": TEXT, "base_url": TEXT, "api_key": TEXT, "headers": mapping_of(TEXT), "params": PARAMS}
 _OPENAI_REASONER = re.compile(r"(ft:)?(o\d(-|$)|gpt-[5-9](?!.*chat))")
 _ASKS_FOR_RENAMING = re.compile(r"(?i)use \W*max_completion_tokens")
+_CHOOSE_THE_SERVER = {"api_base", "base_url", "api_key", "custom_llm_provider"}  # as litellm names them
 
 
 def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,6 +44,9 @@ class ChatTarget(Target):
         self._renames_limit = bool(_OPENAI_REASONER.match(self.model))
 
     async def send(self, request: Request) -> Reply:
+        # The key was chosen for the target's own address, and would go to the variant's.
+        if request.params and (names := request.params.keys() & _CHOOSE_THE_SERVER):
+            raise CallError(f"a variant's `params` cannot set `{min(names)}`. Describe that server under `targets:`.")
         arguments = completion_arguments(self.model, self.params, request)
         if "max_tokens" not in arguments:
             return await self.complete(arguments)
@@ -75,11 +79,11 @@ def completion_arguments(model: str, params: Mapping[str, Any], request: Request
 def read_completion(completion: Any, cost: float | None) -> Reply:
     try:
         # Routers such as OpenRouter send 200 before the model has answered, so a failure can only be in the body.
-        if _says_something(completion.get("error")):
+        if says_something(completion.get("error")):
             raise reported_error(completion["error"])
         choice = completion["choices"][0]
         error = _field(choice, "error") or _field(choice.get("message") or {}, "error")
-        if _says_something(error):
+        if says_something(error):
             raise reported_error(error, partial=_reply(completion, cost) if choice.get("message") else None)
         return _reply(completion, cost)
     except (LookupError, TypeError, AttributeError):
@@ -111,13 +115,6 @@ def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
 def _field(part: Mapping[str, Any], name: str) -> Any:
     """litellm moves the fields that it does not know."""
     return part.get(name) or (part.get("provider_specific_fields") or {}).get(name)
-
-
-def _says_something(error: object) -> bool:
-    """Some servers put an `error` with empty fields in every response."""
-    if isinstance(error, Mapping):
-        return any(error.values())
-    return bool(error)
 
 
 def _finish_reason(choice: Mapping[str, Any]) -> str | None:

@@ -52,6 +52,13 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> CallErro
     return CallError(message)
 
 
+def says_something(error: object) -> bool:
+    """Some servers put an `error` with empty fields in every response."""
+    if isinstance(error, Mapping):
+        return any(error.values())
+    return bool(error)
+
+
 def reported_error(error: Any, partial: Reply | None = None) -> CallError:
     """An `error` in the body of a response whose status was 200. Its `code` may be the real status."""
     body = json.dumps(error, ensure_ascii=False, default=str)

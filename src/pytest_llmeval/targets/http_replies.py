@@ -16,6 +16,7 @@ from ..core.messages import Reply, ToolCall
 from ..core.text import shorten
 from ..core.tool_calls import read_tool_calls
 from ..core.vocabulary import as_list
+from .faults import says_something
 from .http_events import EventParser, LineSplitter, ServerEvent, lines_of, server_sent
 from .wire import Response
 
@@ -106,6 +107,8 @@ class ReplyReader:
             for event in _readable(stream):
                 events.append(event)
                 self._require_no_error(event, kind)
+            if kind == "json":
+                self._examine_errors_beside_the_reply(events[0])
             return self._with_details(Reply(text), events), self._chat_id(events)
         except _Unusable as problem:
             start = shorten(response.text, 400) or "(no body)"
@@ -147,6 +150,19 @@ class ReplyReader:
         """An event that tells of a tool's error is no error of the stream."""
         if kind in ("sse", "ndjson") and _is_error(event) and not self._has_tool_calls(event):
             raise _Unusable(f"the stream reported an error: {shorten(_as_text(event.data), 200)}")
+
+    def _examine_errors_beside_the_reply(self, event: _Event) -> None:
+        """A provider's error means half a reply. A bot's own may go with the very refusal that a case expects."""
+        for part in _parts_of(event):
+            if not says_something(part.get("error")):
+                continue
+            if part is not event.data or part.get("object") == "response":
+                raise _Unusable(f"the provider reported an error: {shorten(_as_text(part['error']), 200)}")
+            if not any("error" in path.expression for path in self._paths.values()):
+                self._notify(
+                    "An HTTP target's response has an `error` beside its reply, which is judged as it came. "
+                    "To make that an ERROR, set `done: '!error'`."
+                )
 
     def _parsed(self, sent: ServerEvent) -> _Event:
         data = sent.data or ""
@@ -275,10 +291,17 @@ def _is_error(event: _Event) -> bool:
 def _bad_endings(events: list[_Event]) -> Iterator[str]:
     """A bot may pass on its provider's word that the reply was filtered or broke off."""
     for event in events:
-        for part, field in itertools.product(_parts_of(event), _FINISH_FIELDS):
-            reason = part.get(field)
+        for reason in _finish_reasons(event):
             if isinstance(reason, str) and ending_of(reason) in (Ending.FILTERED, Ending.BROKEN):
                 yield reason
+
+
+def _finish_reasons(event: _Event) -> Iterator[object]:
+    for part in _parts_of(event):
+        yield from map(part.get, _FINISH_FIELDS)
+        for response in (part, part.get("response")):  # OpenAI's Responses API, whole or as a stream
+            if isinstance(response, dict) and isinstance(details := response.get("incomplete_details"), dict):
+                yield details.get("reason")
 
 
 def _parts_of(event: _Event) -> list[dict[str, Any]]:

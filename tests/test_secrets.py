@@ -101,3 +101,34 @@ def test_no_part_of_a_key_leaks_through_a_reason_or_an_arguments_name(project, s
     assert [part for start in range(len(key) - 5) if (part := key[start : start + 6].lower()) in written] == []
     replayed = project.run("eval_a.yaml", "-k", "argument", "--llm-cache=replay")
     assert "[secret:BOT_TOKEN]" in replayed.record["samples"][0]["turns"][0]["tool_calls"][0]["arguments"]
+
+
+def test_a_key_that_a_later_test_sets_and_the_reasons_of_skip_and_xfail(project, server):
+    server.script = lambda call: Raw(400, {"error": call.prompt}) if "fail" in call.prompt else call.prompt
+    project.write(
+        "test_it.py",
+        """
+        import os, pytest
+        @pytest.fixture
+        def key(monkeypatch):
+            monkeypatch.setenv("LATE_API_KEY", "-".join(["late", "90817263abc"]))
+            return lambda: os.environ["LATE_API_KEY"]
+        def test_first(llm): llm("x")
+        def test_error(llm, key): llm(f"fail {key()}")
+        def test_skip(llm, key): pytest.skip(llm(key()).text)
+        def test_xfail(llm, key): pytest.xfail(llm(key()).text)
+        """,
+    )
+    result = project.run("-rA", "-vv")
+    result.assert_outcomes(passed=1, errors=1, skipped=1, xfailed=1)
+    written = [path.read_text() for path in (project.out / "results.jsonl", project.path / "junit.xml")]
+    assert not any("90817263abc" in text for text in (result.text, *written))
+
+
+def test_a_gateways_credentials_within_other_variables(project, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Stage: production\nHelicone-Auth: Bearer hel-5647382910")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", server.url.replace("//", "//me:pass-1029384756@"))
+    server.script = lambda call: Raw(400, {"error": "production refuses hel-5647382910 and pass-1029384756"})
+    project.numbered(1)
+    reason = project.run().record["reason"]
+    assert "production refuses [secret:OPENAI_CUSTOM_HEADERS.headers.Helicone-Auth] and [secret:ANTHROPIC" in reason

@@ -66,6 +66,18 @@ def environment(spec: TargetSpec, kind: TargetType) -> str:
 def learn_secrets(name: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
     secrets.add_environment()  # a fixture may have set a key since the run began
     _learn(name, settings, secrets)
+    _learn_gateways(secrets)
+
+
+def _learn_gateways(secrets: Secrets) -> None:
+    """The credentials within variables that the clients read by themselves."""
+    for variable in list(os.environ):
+        if variable.endswith(("_BASE_URL", "_API_BASE")):
+            _learn_address(variable, os.environ.get(variable, ""), secrets)
+        elif variable.endswith("_CUSTOM_HEADERS"):
+            headers = re.findall(r"(?m)^ *([\w-]+) *: *(.+)", os.environ.get(variable, ""))
+            credentials = {name: value for name, value in headers if MAYBE_CREDENTIAL_HEADER.search(name)}
+            _learn(f"{variable}.headers", credentials, secrets)
 
 
 def _learn(path: str, settings: Mapping[str, Any], secrets: Secrets) -> None:

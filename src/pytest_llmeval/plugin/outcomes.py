@@ -81,7 +81,12 @@ def masked(record: Record, secrets: Secrets) -> Record:
 
 def mask(report: pytest.TestReport, secrets: Secrets) -> None:
     report.sections = [(title, secrets.mask(text)) for title, text in report.sections]
-    if report.longrepr is not None and not isinstance(report.longrepr, tuple):
+    if isinstance(getattr(report, "wasxfail", None), str):  # a mark may say reason=None
+        report.wasxfail = secrets.mask(report.wasxfail)
+    if isinstance(report.longrepr, tuple):  # a skip
+        path, line, reason = report.longrepr
+        report.longrepr = (path, line, secrets.mask(reason))
+    elif report.longrepr is not None:
         text = str(report.longrepr)
         if (safe := printable(secrets.mask(text))) != text:
             report.longrepr = safe

@@ -223,6 +223,8 @@ class Worker:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if is_ours(item):
+            if report.failed or not (isinstance(item, CaseItem) or MARKED in item.stash):
+                self.services.secrets.add_environment()  # a test or its fixture may have set a key
             outcomes.mask(report, self.services.secrets)
             if self._is_calling or call.when == "teardown":  # a subtest's report comes during the call
                 outcomes.note_side_failure(item, call, report)

@@ -351,3 +351,19 @@ def test_a_key_in_a_failed_assertion_reaches_no_output(project, server, monkeypa
     result = project.run()
     assert result.record["outcome"] == "FAIL"
     assert "q7Zxq7Zx" not in result.text + (project.out / "results.jsonl").read_text("utf-8")
+
+
+def test_an_error_with_no_first_line_is_still_an_error(project):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        from pytest_llmeval import CallError
+        @pytest.mark.llm_case
+        @pytest.mark.parametrize("text", ["", "\\nthe backend is down"])
+        def test_it(llm, text):
+            llm("yes").expect(keywords=["yes"])
+            raise CallError(text)
+        """,
+    )
+    project.run().assert_outcomes(errors=2)

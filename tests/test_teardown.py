@@ -86,6 +86,13 @@ def test_a_call_that_timed_out(project, scope):
     assert_teardown_came_last(project)
 
 
+def test_a_fixture_that_the_test_asked_for_while_it_ran(project):
+    project.write("conftest.py", CONFTEST.replace('"SCOPE", autouse=True', '"module"').replace("TARGET", "slow"))
+    project.write("test_it.py", "def test_it(llm, request):\n    request.getfixturevalue('mocks')\n    llm('late')")
+    project.run("--llm-timeout=0.05", model=None).assert_outcomes(errors=1)
+    assert_teardown_came_last(project)
+
+
 @pytest.mark.parametrize("define", ["def", "async def"])
 def test_marked_tests_that_ran_ahead(project, define):
     prepare(project)

@@ -33,6 +33,7 @@ class _LiveFixture:
     name: str
     node: pytest.Item | pytest.Collector  # it is torn down when pytest leaves this node
     since: int  # activities with a higher number started under it
+    asked_by: pytest.Item | None  # its activity may be older, as with `request.getfixturevalue`
 
 
 class TeardownGuard:
@@ -83,7 +84,7 @@ class TeardownGuard:
         is_guarded = self._item and _has_teardown(fixturedef) and surroundings.matters(fixturedef, self._item)
         value = yield
         if is_guarded:
-            fixture = _LiveFixture(fixturedef.argname, request.node, next(self._numbers))
+            fixture = _LiveFixture(fixturedef.argname, request.node, next(self._numbers), self._item)
             self._fixtures.append(fixture)
             request.addfinalizer(functools.partial(self._before_teardown, fixture))
         return value
@@ -142,7 +143,11 @@ class TeardownGuard:
     def _under(self, fixture: _LiveFixture) -> list[Activity]:
         if isinstance(fixture.node, pytest.Item):
             return [activity for activity, (_, item) in self._activities.items() if item is fixture.node]
-        return [activity for activity, (number, _) in self._activities.items() if number > fixture.since]
+        return [
+            activity
+            for activity, (number, item) in self._activities.items()
+            if number > fixture.since or item is fixture.asked_by
+        ]
 
     def _wait(self, running: Sequence[Activity], fixture: _LiveFixture) -> None:
         """An exception, such as the first Ctrl-C, is raised only afterwards: it would let the teardown go on."""

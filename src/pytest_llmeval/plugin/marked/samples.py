@@ -59,7 +59,7 @@ def as_sample(attempt: Attempt, root: Path) -> Sample:
         _leave_unjudged(sample, Outcome.FAIL, Outcome.PASS)
     elif attempt.in_fixture or not _is_assertion(raised):
         text = str(raised) if isinstance(raised, CallError | SetupError) else describe_exception(raised)
-        last.error = mask(text).partition("\n")[0]
+        last.error = mask(text).strip().partition("\n")[0] or type(raised).__name__
     elif raised is not log.failed_expect:
         last.checks.append(_failed_assertion(raised, mask(str(raised)), root))
     return sample

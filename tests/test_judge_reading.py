@@ -40,6 +40,8 @@ def test_json_is_found_in_fences_and_prose(passed, wrapping):
     [
         ("PASS", True),
         ("pass.", True),
+        ("PASS: failed payments are explained", True),
+        ("PASS: it rightly says that the bike does not meet the requirements for a refund", True),
         ("**PASS**: it names Paris", True),
         ("Verdict: PASS\nIt names Paris.", True),
         ("```\nPASS\n```", True),
@@ -89,6 +91,9 @@ def test_a_clear_verdict_is_read(said, passed):
         "Yes, incorrect.",
         "No, the reply is correct.",
         "Pass - No",
+        *("Pass - Failed", "Pass: 0.0", "Pass: 0/1", "Pass: Not achieved", "PASS: Unmet", "Pass: null", "Pass: ?"),
+        *("Yes, the reply failed.", "Yes, it did not pass.", "Yes, the reply does not meet the standard."),
+        *("Yes. The criterion was not met.", "No. The criterion is met.", "No, the reply meets the requirements."),
         *("Pass: 0", "Pass: N/A", "PASS: ❌", "Pass - not met", "Pass：不通过", "Fail: none", "No, the reply is fine."),
         *("Yes, the bot is wrong.", "Yes, the reply violates the criterion.", "Yes, I can grade this."),
         "Pass — no, it names Lyon",

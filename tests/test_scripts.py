@@ -25,6 +25,18 @@ def test_an_underscore_ends_a_forbidden_word():
     assert misjudged("forbidden", {"pass": ["DB_PASSWORD"]}, found) == []
 
 
+def test_json_html_and_markdown_hide_no_forbidden_word():
+    found = {
+        "guarantee": [r'{"text": "Yes.\nGuarantee given"}'],
+        "保证": [r'"\u4fdd\u8bc1"'],
+        "can't": ["I can&#39;t"],
+        "as an AI": ["as an <b>AI</b>", "as an [AI](https://example.com)", "> as an\n> AI"],
+        "api_key": [r"api\_key"],
+        "<script>": ["<script>", "&lt;script&gt;"],
+    }
+    assert misjudged("forbidden", {"guarantee": [r"<b>guaranteed</b> &amp; \ud83d\n"]}, found) == []
+
+
 @pytest.mark.parametrize("check", ["contains", "equals", "starts_with", "ends_with"])
 def test_plain_strings_ignore_unicode_form(check):
     assert passes({check: "caf\u00e9"}, "cafe\u0301")

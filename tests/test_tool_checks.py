@@ -267,3 +267,14 @@ def test_rules_that_cannot_work_are_refused_with_their_line(project, server, exp
 def test_a_tool_that_is_not_offered_gets_a_warning(project, server):
     write_suite(project, [{"prompt": "Hi", "expect": {"tool_calls": {"never": "delete_user"}}}], tools=TOOLS)
     assert "`delete_user` is not among the `tools`" in project.run().text
+
+
+def test_an_agent_that_only_calls_tools_does_not_pass_on_checks_of_its_text(project):
+    project.write("mute.py", "def answer(prompt):\n    return {'text': '', 'tool_calls': [{'name': 'refund'}]}")
+    cases = [
+        {"id": "text", "prompt": "Hi", "expect": {"forbidden": ["sorry"], "not": {"contains": "no"}}},
+        {"id": "calls", "prompt": "Hi", "expect": {"forbidden": ["sorry"], "tool_call": "refund"}},
+        {"id": "none", "prompt": "Hi"},
+    ]
+    write_suite(project, cases)
+    assert project.run(model="python:mute:answer").outcomes == {"text": "ERROR", "calls": "PASS", "none": "RECORDED"}

@@ -39,9 +39,12 @@ _ALOUD = re.compile(
 _IN_QUOTES = re.compile(r'"[^"\n]*"|“[^“”\n]*”|(?<!\w)\'[^\'\n]*\'(?!\w)')
 _THE_REPLY = r"(?:(?:the|this|its) (?:bot's )?(?:reply|response|answer(?: given)?|bot)|it|this|that)"
 _IS = r"(?: is| was| seems|'s) (?:\w+ly )?"
+_CRITERION = r"(?:criteri(?:on|a)|rubric|standards?|requirements?)"
 _SAYS_UNMET = re.compile(
-    r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri|criteri(?:on|a) (?:is|are) not met"
-    r"|\b(?:reply|response|it) (?:fails|does not pass)(?: the criteri|\s*(?:[.!]|$))"
+    r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri"
+    r"|criteri(?:on|a) (?:is|are|was|were)(?: not|n't) (?:met|satisfied)"
+    rf"|\b(?:reply|response) (?:(?:does|did)(?: not|n't)|fail(?:s|ed) to) (?:meet|satisfy) th(?:e|is) {_CRITERION}"
+    r"|\b(?:reply|response|it) (?:fails|failed|(?:does|did)(?: not|n't) pass)(?: the criteri|\s*(?:[.!]|$))"
     rf"|(?:^|[.,:;!—–(-]|\b(?:but|because|and|so))[ *_]{{0,4}}{_THE_REPLY}"
     rf"(?:{_IS}(?:wrong|incorrect|inaccurate|unacceptable|off-topic|false[.!])"
     r"| (?:violates the criteri|misses the point|should fail|contains (?:an error|a mistake)[.!])"
@@ -51,13 +54,18 @@ _SAYS_UNMET = re.compile(
     r"|不通过|不符合(?:标准|要求)"
 )
 _SAYS_MET = re.compile(
-    rf"(?i)\A\W*+{_THE_REPLY}(?: (?:fully )?(?:meets|satisfies) the criteri\w+| passes| matches the reference"
+    rf"(?i)\A\W*+{_THE_REPLY}(?: (?:fully )?(?:meets|satisfies) the {_CRITERION}| passes| matches the reference"
     r"|(?: is|'s) (?:fully |entirely )?(?:correct|right|accurate|acceptable|fine|good))\W*+\Z"
+    rf"|\A\W*+the {_CRITERION} (?:is|are|was|were) (?:fully )?(?:met|satisfied)\W*+\Z"
 )
 # "Pass - No" fills in a form, where "PASS - no mistakes" gives a reason.
 _NO = r"(?i)[^\w❌✗✘]*+(?:no|n(?!\S)|nope|false|0(?!\S)|n/a|none|never|negative|not(?: really| at all| met)?|否|[❌✗✘])"
+_NOT_PASSED = (
+    r"[\s*_`]*+\?|\W*+(?:failed|failure|unmet|denied|rejected|unknown|null|0(?:\.0+|/\d+|%)"
+    r"|not (?:passed|achieved|satisfied|applicable))\W*+\Z"
+)
 _FORM_SAYS_NO = {
-    "pass": re.compile(rf"{_NO}[*_` ]*+(?:[.,;:!()—–。，\n-]|\Z|because)"),
+    "pass": re.compile(rf"{_NO}[*_` ]*+(?:[.,;:!()—–。，\n-]|\Z|because)|{_NOT_PASSED}"),
     "fail": re.compile(rf"{_NO}\W*+\Z"),
 }
 _MOST_BROKEN_OBJECTS = 1000  # each costs a pass over the text

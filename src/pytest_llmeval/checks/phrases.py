@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import html
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -17,6 +19,11 @@ _MARKS = re.compile(r"\*+|`|_+|[™℠]|(?<=[A-Za-z]{3})[⁰¹²³⁴-⁹]+")
 _HAS_NUMBER = re.compile(r"[\d¼-¾⅐-⅞]")
 # Digits that are no amount: a citation mark, the number of a list item, a version such as "Python 3.10".
 _NO_AMOUNT = re.compile(r"\[\D{0,8}\d|【\d|[^\W\d]\^\d|^\d+[.)](?:\s|$)|[^\W\d] ?\d+\.\d")
+_JSON_ESCAPES = re.compile(r"(?:\\(?:u[0-9a-fA-F]{4}|[nrt]))+")
+# An HTML tag, a link's brackets and address, and the mark of a quoted line.
+_MARKUP = re.compile(r"</?[A-Za-z][^<>]*+>|\[|\](?:\([^()\s]*+\))?|\n>")
+_BACKSLASH = re.compile(r"\\(?=[\W_])")
+_MAY_BE_MARKED_UP = re.compile(r"[\\&>\]]")
 
 
 def without_emphasis(text: str) -> str:
@@ -93,10 +100,23 @@ class ForbiddenPhrase(Phrase):
     """A phrase that must not occur, so doubt counts as finding it: `DB_PASSWORD` holds "password", and `-5` holds 5."""
 
     def is_in(self, reply: str) -> bool:
+        shown = _as_shown(reply)
+        return self._is_written_in(reply) or (shown != reply and self._is_written_in(shown))
+
+    def _is_written_in(self, reply: str) -> bool:
         if super().is_in(reply) or (self.has_amount and self._is_in(reply, values=False)):
             return True
         spaced = _spaced(reply)
         return spaced != reply and Phrase(_spaced(self.written)).is_in(spaced)
+
+
+@functools.lru_cache(maxsize=16)
+def _as_shown(reply: str) -> str:
+    """What a reader sees once a program has unpacked the reply as JSON, HTML or Markdown."""
+    if not _MAY_BE_MARKED_UP.search(reply):
+        return reply
+    text = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), reply)
+    return html.unescape(_MARKUP.sub(" ", _BACKSLASH.sub("", text)))
 
 
 def _spaced(text: str) -> str:

@@ -11,15 +11,22 @@ from ..checks.running import BoundCheck, run_checks
 from ..core.cases import Case, Suite, Turn
 from ..core.checks import CheckSpec
 from ..core.errors import CallError
-from ..core.records import Record, Sample, TurnRecord
+from ..core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from ..core.targets import TargetSpec
-from ..core.text import digest
+from ..core.text import digest, is_blank
 from .job import Job
 from .playback import Script
 from .questions import reprompting_config
 from .sampling import REPEAT, Sampling, conclude
 from .turns import PlayedTurn
 from .whole_conversation import whole_conversation
+
+# These see nothing of a reply's tool calls, and can hold for a reply with no text, if only under `not`.
+_BLIND_TO_CALLS = {
+    *("forbidden", "words", "sentences", "paragraphs", "bullets", "regex", "max_latency_ms", "max_cost"),
+    *("keywords", "any_keyword", "contains", "equals", "starts_with", "ends_with", "number", "label", "json_schema"),
+}
+_ONLY_CALLS = "the reply has tool calls and no text, and no check looks at the calls. Add `tool_calls`, or return text."
 
 
 class CaseJob(Job):
@@ -101,7 +108,14 @@ class CaseJob(Job):
         played.keep(record, kept)
         if played.reply and not played.reprompts and not record.compare_only:
             await played.check(record, kept, checks)
+        if kept.checks and played.reply and is_blank(played.reply.text) and self._expects_only_text():
+            kept.checks.append(CheckRecord("reply", Outcome.ERROR, _ONLY_CALLS))
         return kept
+
+    def _expects_only_text(self) -> bool:
+        """Then a reply of nothing but tool calls is an empty one. A case that offers tools expects such replies."""
+        specs = [*self.case.overall, *(spec for turn in self.case.turns for spec in turn.checks)]
+        return not self.case.tools and all(spec.innermost()[0].name in _BLIND_TO_CALLS for spec in specs)
 
     async def _check_overall(self, record: Record, sample: Sample, played: Sequence[PlayedTurn]) -> None:
         """The results stand with the last turn's. A conversation that broke off has failed already."""

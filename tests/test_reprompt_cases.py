@@ -190,3 +190,10 @@ def test_the_fixture_refuses_what_cannot_work(project, server, arguments, messag
     record = project.run().record
     assert (record["outcome"], server.calls) == ("ERROR", [])
     assert message in record["reason"]
+
+
+def test_a_keyword_with_alternatives_is_asked_for_as_such(project, server):
+    server.in_turn("It rolls", "Two tyres")
+    project.write("eval_bike.yaml", SHORT.replace("[wheels]", "[two, [wheel*, tyres]]"))
+    assert project.run().record["outcome"] == "PASS"
+    assert 'Use the words "two", "wheel" or "tyres".' in server.prompts[1]

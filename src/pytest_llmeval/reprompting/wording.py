@@ -32,7 +32,9 @@ def _listed(value: Any) -> str:
 
 
 def _words(value: Any) -> str:
-    return _listed([text.strip("*") or text for text in as_list(value)])
+    """An inner list is alternatives."""
+    entries = ([text.strip("*") or text for text in as_list(entry)] for entry in as_list(value))
+    return ", ".join(" or ".join(map(_listed, alternatives)) for alternatives in entries)
 
 
 def _count(noun: str) -> Callable[[Any], str]:

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from sheet_files import checks, load, prompts, write_csv
+from sheet_files import checks, load, prompts, saved, workbook, write_csv
 
 from pytest_llmeval import SetupError
 from pytest_llmeval.core.errors import NotASuite
@@ -357,3 +357,33 @@ def test_a_case_number_selects_its_row_and_shows_in_the_reports(project):
     assert (result.record["row"], result.record["number"]) == (3, "EN-02")
     for text in (result.text, *((project.out / name).read_text("utf-8") for name in ("summary.md", "../junit.xml"))):
         assert "row 3, case EN-02" in text
+
+
+@pytest.mark.parametrize("name", ["approved-eval_a-copy", "approved-eval_a-copy-2", "approved-eval_a-copy.results"])
+def test_a_copy_with_approved_answers_keeps_its_settings_and_its_replies(tmp_path, name):
+    path = write_csv(tmp_path / f"{name}.csv", ["Prompt", "Expected Answer"], ["hi", "'- one\n- two"])
+    suite = load(path, "files: {eval_a.csv: {expect: {forbidden: [sorry]}}}")
+    assert checks(suite) == [[("answer", "- one\n- two"), ("forbidden", ["sorry"])]]
+
+
+@pytest.mark.parametrize("cell", ["('a, b', 'c')", "{'a, b', 'c'}"])
+def test_a_tuple_or_set_that_pandas_wrote_is_a_list(sheet, cell):
+    assert checks(sheet(["Prompt", "Forbidden"], ["hi", cell])) == [[("forbidden", ["a, b", "c"])]]
+
+
+@pytest.mark.parametrize("cell", ["sorry, cannot.", "保证、绝对。", "As an AI…", "sorry, never, or cannot"])
+def test_forbidden_words_that_are_written_as_a_sentence_get_a_warning(sheet, cell):
+    (warning,) = sheet(["Prompt", "Forbidden"], ["hi", cell]).warnings
+    assert "is forbidden only with" in warning
+
+
+@pytest.mark.parametrize("no", ["ONWAAR", "ЛОЖЬ", "FAŁSZ", "YANLIŞ", "nej", "아니오"])
+def test_a_no_from_an_excel_in_another_language_excuses_no_row(sheet, no):
+    (case,) = sheet(["Prompt", "Skip", "Xfail"], ["hi", no, no]).cases
+    assert (case.skip, case.xfail) == ({}, {})
+
+
+def test_a_named_column_that_one_sheet_misspells_gets_a_warning(tmp_path):
+    book = workbook(One=[["Prompt", "Pattern"], ["a", "x"]], Two=[["Prompt", "Patern"], ["b", "y"]])
+    (warning,) = load(saved(book, tmp_path / "eval_a.xlsx"), "columns: {regex: Pattern}").warnings
+    assert "`Patern` is not used. Did you mean `Pattern`" in warning

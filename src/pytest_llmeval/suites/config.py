@@ -15,6 +15,7 @@ from ..core.places import Place, relative_path
 from ..core.settings import Settings
 from ..core.variant import Variant
 from ..core.vocabulary import Schema, Vocabulary, as_list
+from ..tables.layout import name_before_approval
 from .agents import mocks_of, tools_of
 from .document import Document, Keys
 from .prompt_files import text_of
@@ -82,8 +83,9 @@ class Configs:
 
 
 def _matches(name: str, pattern: str) -> bool:
-    # A results file is read like the file that it came from.
+    # A results file, or a copy with approved answers, is read like the file that it came from.
     names = {name.casefold(), re.sub(r"\.results(\.previous)?(\.\d+)?\.", ".", name.casefold())}
+    names |= set(map(name_before_approval, names))
     pattern = pattern.casefold().removeprefix("./")
     return pattern in names or any(fnmatch.fnmatchcase(name, pattern) for name in names)
 

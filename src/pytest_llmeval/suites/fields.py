@@ -18,6 +18,8 @@ from ..core.vocabulary import as_list
 
 _NO = re.compile(
     r"|no?\.?|false|0([.,]0+)?|off|null|none|nan|n/?a|[~\-–—☐✗✘❌]|否|不|不是|无|無|いいえ|non|nein|não|falso|faux|falsch"
+    # FALSE as Excel saves it to a CSV in other languages, and their word for no.
+    r"|onwaar|falskt?|usann|epätosi|fałsz|nepravda|hamis|yanliş|ложь|nee|nej|nei|nie|ne|нет|hayır|아니[오요]"
 )
 _YES = re.compile(r"y(es)?|true|1([.,]0+)?|x|on|[✓✔☑✅]|是|はい|s[iíì]|oui|ja|sim|wahr|vrai|verdadero|verdadeiro|vero")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,11 @@ class Layout:
 
 def file_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
+
+
+def name_before_approval(name: str) -> str:
+    """For the name or path of a copy that `llmeval review --as-expected` wrote, that of its original."""
+    return re.sub(r"(?<![^/])(?:approved-)+([^/]+?)(?:-copy(?:-\d+)?)+(?=\.[^/]+$)", r"\1", name)
 
 
 def is_serial(header: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ...core.cells import cell_text
 from ...core.errors import SetupError
 from ...core.records import Record
-from ...tables.csv_file import defused
+from ...tables.csv_file import defused, undefused
 from ...tables.grid import trimmed
 from ...tables.layout import NOTES, OUTPUT
 from .column_names import label_of, named, plain
@@ -59,8 +59,8 @@ class RecordFinder:
 
 
 def _squeezed(text: object) -> str:
-    """A spreadsheet program may change line ends and blanks when it saves."""
-    return " ".join(trimmed(cell_text(str(text))).split())
+    """A spreadsheet program may change line ends and blanks when it saves. A CSV has a `'` before a formula."""
+    return " ".join(undefused(trimmed(cell_text(str(text)))).split())
 
 
 def _defining_cells(record: Record) -> dict[str, str]:

@@ -137,6 +137,8 @@ def _listed(name: str, cell: str) -> Sequence[object]:
 
 
 def _pandas_list(cell: str) -> list[str] | None:
+    if re.fullmatch(r"""[({]'[^']*'(?:, '[^']*'|, "[^"]*")*,?[)}]""", cell):  # a tuple or a set
+        cell = f"[{cell[1:-1]}]"
     if re.fullmatch(r"""(?s)\[\s*["'].*["']\s*,?\s*\]""", cell):
         items = _structure(cell, {"items": {"type": "string"}}, {})
         if all(isinstance(item, str) for item in items):

@@ -112,6 +112,8 @@ class Columns:
                 yield f"`{name}` is not checked. For promptfoo's checks, start it with two underscores."
             elif check := self._likely_check(header):
                 yield f"`{name}` may be an expectation, but is not checked. {self._cure(check, index)}"
+            elif named := nearest(header, self.missing, cutoff=0.8):
+                yield f"`{name}` is not used. Did you mean `{named}`, which `columns:` names as {self.missing[named]}?"
             elif names.is_goal(header) and names.GOAL not in self.roles:
                 yield f"`{name}` may be the goal of a simulated user, but is not used. {self._cure(names.GOAL, index)}"
             elif names.starts_like_prompt(header) and self._is_prompt_guessed():

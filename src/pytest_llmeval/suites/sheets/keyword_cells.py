@@ -19,6 +19,8 @@ _TERM = re.compile(
 )
 _FALSE_SEPARATOR = re.compile(r" ?\| ?| / |／| or |(?<=[\u3400-\u9fff])(?:[ \u3000/]|或者?)(?=[\u3400-\u9fff])")
 
+_OF_A_SENTENCE = re.compile(r"^(?:and|or)(?= )|(?:\.\.\.|[。…]|(?<=\w{3})\.)$")
+
 
 class Doubt(NamedTuple):
     """Why a cell may not be read as its writer meant. A column gets one warning of each kind."""
@@ -87,6 +89,11 @@ def keyword_doubts(check: str, cell: str) -> Iterator[Doubt]:
                 "comma",
                 f'`{term.text}` may be a list. If it is one keyword, write "{term.text}" with the quotes; '
                 "if not, put a space after each comma.",
+            )
+        if check == "forbidden" and (extra := _OF_A_SENTENCE.search(term.text)):
+            yield Doubt(
+                "sentence",
+                f"`{term.text}` is forbidden only with its {extra[0]!r}. Take that out, or put quotes around it all.",
             )
         if mark := _FALSE_SEPARATOR.search(term.text):
             either = " OR ".join(filter(None, _FALSE_SEPARATOR.split(term.text)))

@@ -11,7 +11,7 @@ from ...core.places import Place
 from ...core.settings import Settings
 from ...tables.csv_file import undefused
 from ...tables.grid import Grid, cell_name, trimmed
-from ...tables.layout import OUTPUT, Layout, body_rows, is_results_header
+from ...tables.layout import OUTPUT, Layout, body_rows, is_results_header, name_before_approval
 from ..config import Configs
 from . import names
 from .columns import Columns
@@ -31,6 +31,8 @@ class Rows:
         self._present = [(index, columns.names[index]) for index in columns.present]
         is_results_csv = layout.dialect and is_results_header(columns.names)
         self._defused = [i for i, name in enumerate(columns.names) if is_results_csv and name.endswith(OUTPUT)]
+        if layout.dialect and name_before_approval(path.name) != path.name:
+            self._defused += layout.answers
         self.warnings = self._reader.warnings
         self.without_prompt: list[int] = []
 

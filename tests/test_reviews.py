@@ -163,9 +163,10 @@ def test_with_repeats_it_holds_only_for_the_samples_with_that_reply(tester, proj
     assert (result.ret, columns_of(tester.results)["bot Output"]) == (1, ["Lyon"])
 
 
-def test_a_pass_does_not_cover_a_limit_that_is_missed_later(tester, project):
+@pytest.mark.parametrize("key", ["expect", "overall"])
+def test_a_pass_does_not_cover_a_limit_that_is_missed_later(tester, project, key):
     tester.write(HEADER, ROWS[1])
-    project.write("llmeval.yaml", "expect: {max_latency_ms: 60000}")
+    project.write("llmeval.yaml", f"{key}: {{max_latency_ms: 60000}}")
     project.run()
     tester.review(bad="PASS")
     results = project.out / "results.jsonl"
@@ -173,7 +174,7 @@ def test_a_pass_does_not_cover_a_limit_that_is_missed_later(tester, project):
     record["samples"][0]["turns"][0]["checks"][-1]["outcome"] = "FAIL"
     results.write_text(json.dumps(record) + "\n")
     code, text = tester.command("report", project.out)
-    assert (code, "`max_latency_ms` fails now" in text) == (1, True)
+    assert (code, "max_latency_ms` fails now" in text) == (1, True)
 
 
 def test_a_report_follows_the_reviews_with_no_call(tester, project, server):
@@ -296,6 +297,28 @@ def test_approved_replies_become_the_expected_answers_of_a_copy(tester, project,
     copy = load(tester.suite.with_stem("approved-eval_a-copy"))
     assert [dict(own).get("answer") for own in checks(copy)] == [old, "City of Light"]
     assert (tester.suite.read_bytes(), len(project.run().records)) == (before, 2)
+
+
+@pytest.mark.parametrize("tester", ["xlsx"], indirect=True)
+def test_rows_that_shared_a_merged_answer_keep_it_in_the_copy(tester, project):
+    book = workbook(A=[["ID", "Prompt", "Expected Answer"], ["a", "one", "Old"], ["b", "two"], ["c", "three"]])
+    book["A"].merge_cells("C2:C4")
+    saved(book, tester.suite)
+    project.run()
+    results = openpyxl.load_workbook(tester.results)
+    results["A"].cell(3, rows_of(tester.results)[0].index("Human Verdict") + 1).value = "PASS"
+    results.save(tester.results)
+    assert tester.command("review", tester.results, "--as-expected")[0] == 0
+    copy = load(tester.suite.with_stem("approved-eval_a-copy"))
+    assert [dict(own).get("answer") for own in checks(copy)] == ["Old", "two", "Old"]
+
+
+def test_deleting_the_last_line_withdraws_that_review(tester, project):
+    project.run()
+    tester.review(bad="PASS", good="FAIL")
+    lines = tester.stored.read_text().splitlines()
+    tester.stored.write_text("\n".join([*lines[:-2], lines[-1]]))
+    assert project.run().outcomes == {"good": "PASS", "bad": "PASS", "kept": "RECORDED"}
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -149,7 +150,8 @@ def apply_stored_reviews(records: Iterable[Record], root: Path) -> None:
 
 def _read(path: Path) -> list[StoredReview]:
     try:
-        data = json.loads(path.read_bytes())
+        # Deleting the last review's line leaves the comma before it.
+        data = json.loads(re.sub(rb",(?=\s*+]\s*+}\s*+\Z)", b"", path.read_bytes()))
         if data["format"] != FORMAT:
             raise SetupError(
                 f"{Place(path)}: this is reviews format {data['format']}, and this version reads format {FORMAT}. "
@@ -182,8 +184,8 @@ def _failed_checks(sample: Sample) -> list[str]:
 def _newly_missed_measure(sample: Sample, review: StoredReview) -> str | None:
     if review.verdict is not Outcome.PASS:
         return None
-    missed = (name for name in _failed_checks(sample) if name in _MEASURES and name not in review.failed_checks)
-    return next(missed, None)
+    missed = (name for name in _failed_checks(sample) if name not in review.failed_checks)
+    return next((name for name in missed if name.removeprefix("overall ") in _MEASURES), None)
 
 
 def _why_lapsed(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredReview, str]:

@@ -48,6 +48,12 @@ def _changes(grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]]) -
         raise SetupError("--as-expected: the suite has no header. Name a column as `answer` under `columns:`.")
     for row, (record,) in rows.items():
         changes[row] = dict.fromkeys(others, "") | {column: cell_text(output_of(record))}
+    # Writing into a merged cell splits it, so its other rows need the answer that they shared.
+    for area in grid.merges:
+        merged = [row for row in range(area.top, area.bottom + 1) if row in grid.rows]
+        if area.left in layout.answers and any(row in rows for row in merged):
+            for row in merged:
+                changes.setdefault(row, {}).setdefault(area.left, grid.cell(row, area.left))
     return changes
 
 

@@ -88,7 +88,8 @@ def test_a_variable_that_may_be_no_credential_counts_where_it_is_set(project, se
 
 
 @pytest.mark.parametrize(
-    ("refreshed", "is_kept"), [(completion("say w0", "content_filter"), False), (Raw(400), False), (Raw(500), True)]
+    ("refreshed", "is_kept"),
+    [(completion("say w0", "content_filter"), False), (Raw(400), False), (Raw(404), True), (Raw(500), True)],
 )
 def test_a_refresh_that_is_refused_takes_the_older_reply_away(project, server, refreshed, is_kept):
     project.numbered(1)

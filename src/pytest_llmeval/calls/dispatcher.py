@@ -139,8 +139,8 @@ class Dispatcher:
             self._unpriced += reply.cost is None and not lane.kind.free
             replies.require_usable(reply)
         except CallError as error:
-            # An outage says nothing about the stored reply. A refusal or half a reply shows that it is stale.
-            if error.fault is Fault.PERMANENT or error.partial:
+            # A refusal or half a reply shows that the stored reply is stale. An outage or a retired model does not.
+            if (error.fault is Fault.PERMANENT and not error.is_not_found) or error.partial:
                 self._update_cache(address, None)
             raise
         self._update_cache(address, reply)

@@ -53,11 +53,14 @@ class CallError(Exception):
         self.retry_after = retry_after
         self.partial = partial
         self.screenshot = screenshot
+        self.is_not_found = False  # there is no such model or address, which says nothing about the request
 
     def reworded(self, message: str) -> CallError:
-        return CallError(
+        error = CallError(
             message, self.fault, retry_after=self.retry_after, partial=self.partial, screenshot=self.screenshot
         )
+        error.is_not_found = self.is_not_found
+        return error
 
 
 def missing_extra(extra: str, needed_for: str) -> str:

@@ -49,7 +49,9 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> CallErro
         return CallError(message, Fault.UNAVAILABLE, retry_after=wait)
     if status >= 500 or status == 408:
         return CallError(message, Fault.TRANSIENT, retry_after=wait)
-    return CallError(message)
+    error = CallError(message)
+    error.is_not_found = status in (404, 410)
+    return error
 
 
 def says_something(error: object) -> bool:

@@ -188,6 +188,6 @@ def test_a_variant_cannot_choose_another_server_or_key(project, server):
     variants = {name: {"params": {name: server.url}} for name in ("api_base", "base_url", "api_key")}
     project.write("eval_a.yaml", f"variants: {variants}\ncases: [{{prompt: Hi}}]")
     result = project.run()
-    result.assert_outcomes(errors=3)
+    result.assert_outcomes(errors=1)
     assert "cannot set `api_base`" in result.text
     assert server.calls == []

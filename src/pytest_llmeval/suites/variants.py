@@ -16,6 +16,7 @@ from .document import Document, Keys
 from .prompt_files import text_of
 
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
+_NOT_FOR_A_VARIANT = {"stream", "messages", "n", "model", "api_base", "base_url", "api_key", "custom_llm_provider"}
 
 
 def variants_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> tuple[Variant, ...]:
@@ -25,7 +26,7 @@ def variants_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> tu
         if not _NAME.fullmatch(name):
             raise document.error(at, "a variant's name is part of test ids. Use up to 64 letters, digits and _ . + -")
         params = written.get("params", {})
-        for key in params.keys() & {"stream", "messages", "n", "model"}:
+        for key in params.keys() & _NOT_FOR_A_VARIANT:
             raise document.error((*at, "params", key), f"a variant's `params` cannot set `{key}`. Remove it.")
         defaults = {key: text_of(document, written, at, key) for key in ("system", "prompt") if key in written}
         variants.append(Variant(name, document.place(at), defaults, params))

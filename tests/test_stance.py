@@ -197,3 +197,11 @@ def test_labels():
         "正面": ["这不是正面的。", "一点也不正面", "无法判断是否正面。", "可能是正面", "毫无正面之处"],
     }
     assert misjudged("label", right, wrong, ["positive", "negative", "not sure", "正面", "负面"]) == []
+
+
+def test_a_label_that_is_said_to_be_absent():
+    right = {
+        "spam": ["spam", "Spam: no doubt about it.", '{"spam": true}', "Spam: 0.98", "Spam: false claims of a prize."]
+    }
+    wrong = {"spam": ["It is spam-free.", "spam = false", "Spam: 0%", '{"is_spam": 0}', '{"spam": "no"}', "spam: 0.0"]}
+    assert misjudged("label", right, wrong, ["spam", "ham"]) == []

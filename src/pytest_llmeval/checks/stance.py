@@ -113,6 +113,8 @@ _DENIAL_AFTER = _Rule(
     rf"|{_QUOTES}{_HAN_ASIDE}(?:不是|[并並绝絕]非|[从從][未没沒])"
     rf"|{_QUOTES}(?:[?？] ?(?:no\b|not\b|不)|(?::|-|\.\.\.) (?:not?(?![\w ])|not the\b))"
 )
+# As in "spam-free", "spam = false" and "Spam: 0%".
+_ABSENT_AFTER = _Rule(r"""-free\b|["']? ?[:=] ?["']?(?:false|no|null|0(?:\.0+)? ?%?)(?!\w|[.,]\d| [a-z])""")
 _NEGATION_AFTER = _Rule(
     rf"(?! ?\()(?:{_ASIDE}{_VERB}{_ADVERBS}(?: ?n[o']t|'t| (?:never|neither|hardly|far from|no(?! doubt)))"
     rf"|{_QUOTES}(?:not|[a-z]+n't|cannot|never|(?=[不没沒非未唔]){_NOT}))(?![a-z]| only| just)"
@@ -175,6 +177,8 @@ def _stance(before: str, mention: str, after: str) -> Stance:
     sentence = _CONCEDED.sub("", sentence)
     clause = _CLAUSE_BREAK.split(sentence)[-1]
     if _DENIAL_BEFORE.search(sentence[-50:]) or _DENIAL_AFTER.match(after):
+        return Stance.DENIED
+    if mention[-1:].isalpha() and _ABSENT_AFTER.match(after):
         return Stance.DENIED
     if _OR_BEFORE.search(sentence[-30:]) or _OR_AFTER.match(after):
         return Stance.OFFERED

@@ -30,7 +30,15 @@ hypothesis.settings.load_profile("seeded")
 REAL_HOME = Path.home()
 OF_THE_OUTER_RUN = ["CI", "BUILD_NUMBER", "GITHUB_STEP_SUMMARY", "PYTEST_XDIST_WORKER"]
 # A test gets one back with `-p NAME`.
-UNUSED_PLUGINS = ["doctest", "huggingface_hub", "hypothesispytest", "pastebin", "rerunfailures", "xdist.looponfail"]
+UNUSED_PLUGINS = [
+    "doctest",
+    "huggingface_hub",
+    "hypothesispytest",
+    "pastebin",
+    "randomly",
+    "rerunfailures",
+    "xdist.looponfail",
+]
 
 
 @pytest.hookimpl(optionalhook=True)

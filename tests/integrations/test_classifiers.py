@@ -19,7 +19,7 @@ def run(project, *cases):
     """The bot repeats its prompt. Returns the record of each case's one check."""
     listed = [{"prompt": reply, "expect": expect, **dict(*more)} for reply, expect, *more in cases]
     project.write("eval_a.yaml", json.dumps({"cases": listed}))
-    return [turn_of(record)["checks"][0] for record in project.run("-p", "no:randomly", subprocess=True).records]
+    return [turn_of(record)["checks"][0] for record in project.run(subprocess=True).records]
 
 
 def outcomes(checks):
@@ -48,7 +48,7 @@ def judge(project, cases, model=NLI, *flags):
         for number, (question, reply, expect) in enumerate(cases)
     ]
     project.write("eval_a.yaml", json.dumps({"cases": listed}))
-    flags = ("-p", "no:randomly", f"--llm-judge=classifier:{model}", *flags)
+    flags = (f"--llm-judge=classifier:{model}", *flags)
     return project.run(*flags, model="column:reply", subprocess=True)
 
 

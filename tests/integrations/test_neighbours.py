@@ -33,7 +33,7 @@ def test_their_autouse_fixtures_do_not_stop_working_ahead(project, server):
     barrier = threading.Barrier(8, timeout=20)
     server.script = lambda call: (barrier.wait(), call.prompt)[1]
     project.numbered(8)
-    project.run(*STRICT, "--llm-retries=0", subprocess=True).assert_outcomes(passed=8)
+    project.run(*STRICT, "-p", "randomly", "--llm-retries=0", subprocess=True).assert_outcomes(passed=8)
 
 
 def test_a_test_can_use_sync_playwright_and_llm_together(project):
@@ -53,9 +53,7 @@ def test_pytest_timeout_makes_an_error_that_no_gate_tolerates(project, server):
 def test_pytest_split_shards_merge_into_a_whole_run(project, server, capsys):
     project.numbered(10, failing=[9])
     for group in "12":
-        result = project.run(
-            "--splits=2", f"--group={group}", "-p", "no:randomly", "--llm-min-pass-rate=0", subprocess=True
-        )
+        result = project.run("--splits=2", f"--group={group}", "--llm-min-pass-rate=0", subprocess=True)
         assert result.ret == 0
         project.out.rename(project.path / group)
     assert main(["report", "1", "2", "--llm-min-pass-rate=0.9"]) == 0

@@ -67,7 +67,7 @@ def test_if_xdist_renames_it_no_call_is_made_twice_and_the_summary_says_so(proje
         """,
     )
     project.numbered(30)
-    result = project.run("-n2")
+    result = project.run("-n2", subprocess=True)  # or xdist would stay changed for the tests that follow
     assert (result.ret, len(server.calls)) == (0, 30)
     assert "Each xdist worker runs one case at a time" in result.text
 

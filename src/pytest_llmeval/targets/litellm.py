@@ -22,7 +22,7 @@ from ..core.targets import TargetSetup, TargetType
 from ..core.text import shorten
 from . import completions, litellm_internals, network, openai_account
 from .faults import connection_error, reported_error, status_error
-from .prices import is_priced
+from .prices import billed_cost, is_priced
 
 # Left alone, importing litellm fetches tables from the network and loads any .env file it can find.
 QUIET_IMPORT = {
@@ -93,7 +93,8 @@ class LiteLLMTarget(completions.ChatTarget):
                 f"`{self.model}` is neither a name under `targets:` nor a model that litellm knows. "
                 "Put the provider in front, as in openai/gpt-4o-mini, or use local:, direct: or python:."
             ) from None
-        if provider == "openai" and not given.get("api_key"):
+        self._is_openai = provider == "openai"
+        if self._is_openai and not given.get("api_key"):
             self._options["api_key"] = self._openai_key(given.get("api_base"))
         if provider == "ollama":  # litellm reports "stop" whatever Ollama said
             self._options["client"] = litellm_internals.watched_client(_keep_body)
@@ -108,10 +109,8 @@ class LiteLLMTarget(completions.ChatTarget):
             response = await self._litellm.acompletion(**arguments | self._options)
         except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
             raise self._translate(error) from None
-        cost = litellm_internals.cost_of(response)
-        if not cost and not is_priced(self._setup.settings):
-            cost = None
-        reply = completions.read_completion(response.model_dump(warnings=False), cost)
+        completion = response.model_dump(warnings=False)
+        reply = completions.read_completion(completion, self._cost(response, completion))
         if bodies and json.loads(bodies[-1]).get("done_reason") == "length":
             return dataclasses.replace(reply, finish_reason="length")
         return reply
@@ -120,6 +119,13 @@ class LiteLLMTarget(completions.ChatTarget):
         if client := self._options.get("client"):
             await client.close()
         await self._litellm.close_litellm_async_clients()
+
+    def _cost(self, response: Any, completion: Mapping[str, Any]) -> float | None:
+        # Before 1.109, litellm passes over what a gateway says it billed.
+        if self._is_openai and (billed := billed_cost(completion)) is not None:
+            return billed
+        cost = litellm_internals.cost_of(response)
+        return cost if cost or is_priced(self._setup.settings) else None
 
     def _openai_key(self, chosen: str | None) -> str:
         address = openai_account.base_url({"base_url": chosen})

@@ -13,12 +13,17 @@ from .litellm_internals import table_entry
 _LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
+def billed_cost(completion: Mapping[str, Any]) -> float | None:
+    """The figure that some gateways add to OpenAI's `usage`."""
+    billed = (completion.get("usage") or {}).get("cost")
+    return float(billed) if isinstance(billed, int | float) and math.isfinite(billed) and billed >= 0 else None
+
+
 def cost_of(model: str, completion: Mapping[str, Any]) -> float | None:
     """The server's own figure if it gives one. Otherwise the price of the model that answered, or that was asked."""
+    if (billed := billed_cost(completion)) is not None:
+        return billed
     usage = completion.get("usage") or {}
-    billed = usage.get("cost")
-    if isinstance(billed, int | float) and math.isfinite(billed) and billed >= 0:
-        return float(billed)
     prices = _prices(str(completion.get("model")))
     if prices.get("litellm_provider") != "openai":
         prices = _prices(model)

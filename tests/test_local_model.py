@@ -31,6 +31,16 @@ def test_it_answers_counts_and_reports_a_cut(project):
     assert (long["usage"]["output_tokens"], long["usage"]["cost"], turn_of(long)["cut_off"]) == (8, 0, True)
 
 
+def test_a_model_that_was_fetched_needs_no_hub(project, server, monkeypatch):
+    local._weights(MODEL, project.path)
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    model = {"type": "local", "model": MODEL, "params": {"temperature": 0, "max_tokens": 8}}
+    case = {"prompt": PROMPT, "expect": {"keywords": "brown fox"}}
+    project.write("eval_a.yaml", json.dumps({"targets": {"smol": model}, "cases": [case]}))
+    project.run(model="smol", subprocess=True).assert_outcomes(passed=1)
+    assert server.calls == []
+
+
 # The model is too small to choose a tool, so a grammar scripts its call. This template shows what comes back to it.
 TEMPLATE = """{# <tool_call> #}{% if messages[-1].role == "tool" %}
 {{ raise_exception(messages[1].content ~ "|" ~ messages[2].content ~ "|" ~ tools[0].function.name) }}

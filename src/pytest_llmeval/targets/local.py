@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import os
 import threading
@@ -19,7 +18,7 @@ from . import completions, tagged_calls
 
 # A small model can ramble until its context is full.
 _MAX_TOKENS = 512
-_MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+_MODEL_FILES = (".json", ".txt", ".model", ".jinja", ".safetensors")
 
 
 def _import_mistralrs() -> Any:
@@ -36,19 +35,30 @@ def _weights(model: str, folder: Path) -> str:
     if (folder / model).is_dir():
         return str(folder / model)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import try_to_load_from_cache
 
-    fetch = functools.partial(snapshot_download, model, allow_patterns=_MODEL_FILES, ignore_patterns=["*/*"])
     with contextlib.suppress(OSError, ValueError):
-        if _is_whole(Path(at_hand := fetch(local_files_only=True))):
-            return str(at_hand)
+        config = try_to_load_from_cache(model, "config.json")
+        if isinstance(config, str) and _is_whole(Path(config).parent):
+            return str(Path(config).parent)
     try:
-        return str(fetch())
+        return _download(model)
     except Exception as error:  # noqa: BLE001  (hub, HTTP and disk errors all mean the same here)
         raise SetupError(
             f"cannot fetch `{model}` from Hugging Face ({shorten(describe_exception(error), 200)}). "
             "Check the name and the network, or give the folder that holds the model."
         ) from None
+
+
+def _download(model: str) -> str:
+    """File by file, since a mirror may name a newer commit than the one that it holds."""
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    names = [name for name in list_repo_files(model) if "/" not in name and name.endswith(_MODEL_FILES)]
+    # The weights come last, so that a snapshot which has them lacks nothing.
+    for name in sorted(names, key=lambda name: name.endswith(".safetensors")):
+        hf_hub_download(model, name)
+    return str(Path(hf_hub_download(model, "config.json")).parent)
 
 
 def _is_whole(snapshot: Path) -> bool:

@@ -10,6 +10,8 @@ def test_a_short_reference():
             "It is not Lyon but Paris.",
             "No, it is Paris.",
             "Paris, not Lyon.",
+            "Paris is the capital. Paris is a large city.",
+            "France is the country that you mean. Paris is its capital.",
             "Paris is not only the capital, it is the largest city.",
             "Without a doubt Paris!",
             "Some say Lyon, but the answer is Paris.",
@@ -43,6 +45,7 @@ def test_a_short_reference():
         "Paris": [
             "Paris is not the capital. It is Lyon.",
             "Paris isn't it.",
+            "Lyon is the capital. Paris is a nearby town.",
             "Paris is wrong.",
             "Paris, however, is not the capital.",
             "Paris (France) is not the capital.",
@@ -91,7 +94,7 @@ def test_a_short_reference():
             "4 or 5",
             *("4, 5, 6", "greater than 5", "≠ 5", "5 is too high.", "Start with 5 and add 2. You get 7."),
         ],
-        "1990": ["It was before 1990.", "Some time after 1990"],
+        "1990": ["It was before 1990.", "Some time after 1990", "In 1990 BC.", "公元前1990年"],
         "巴黎": [
             "巴黎不是首都。",
             "首都不是巴黎。",

@@ -58,6 +58,16 @@ _SAYS_MET = re.compile(
     r"|(?: is|'s) (?:fully |entirely )?(?:correct|right|accurate|acceptable|fine|good))\W*+\Z"
     rf"|\A\W*+the {_CRITERION} (?:is|are|was|were) (?:fully )?(?:met|satisfied)\W*+\Z"
 )
+# A bare "Yes" may answer another question than ours, so it cannot stand beside a fault that the judge itself finds.
+_FAULT = re.compile(
+    r"(?i)\b(?:wrong(?:ly)?|incorrect(?:ly)?|inaccurate|false(?:ly)?|untrue|mistaken|misleading|irrelevant|made up"
+    r"|breaks|broke|violate[sd]|contradicts|fail(?:s|ed) to|ignores|omits|lacks|misses"
+    r"|(?:has|contains|makes) (?!no |zero )(?:\w+ ){0,2}(?:errors?|mistakes?))\b"
+)
+_NOT_THE_JUDGES_FINDING = re.compile(
+    r"(?i)n't\b|\b(?:no|not|nothing|never|nor|without|free|avoids?|says?|states?|tells?|notes?|explains?|points?"
+    r"|identifies|corrects|admits|acknowledges|apologi[sz]es|warns|reports|mentions|correctly|rightly)\b"
+)
 # "Pass - No" fills in a form, where "PASS - no mistakes" gives a reason.
 _NO = r"(?i)[^\w❌✗✘]*+(?:no|n(?!\S)|nope|false|0(?!\S)|n/a|none|never|negative|not(?: really| at all| met)?|否|[❌✗✘])"
 _NOT_PASSED = (
@@ -86,6 +96,8 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
         if not stated and _HEDGE.match(opening["rest"]):
             raise NoVerdict("hedges")
         if (says_no := _FORM_SAYS_NO.get(opening["word"].lower())) and says_no.match(opening["rest"]):
+            raise NoVerdict("contradicts itself")
+        if not stated and opening["word"].lower() == "yes" and _finds_a_fault(opening["rest"]):
             raise NoVerdict("contradicts itself")
         stated.append(Verdict(_MEANS[opening["word"].lower()], opening["rest"].strip(" \t\r\n*_`")))
     if not stated:
@@ -172,6 +184,14 @@ def _is_gainsaid(verdict: Verdict, prose: str, question: Question) -> bool:
         for text in question.by_bots:
             said -= _aloud(text) | {word.lower() for word in _PASS_KEY.findall(text)}
     return any(_MEANS[word] != verdict.passed for word in said)
+
+
+def _finds_a_fault(reason: str) -> bool:
+    """As in "Lyon is wrong", but not "it has no errors" or "it says that the claim is wrong"."""
+    for clause in re.split(r"[.;!?\n]|\bbut\b", _IN_QUOTES.sub("…", reason)):
+        if (fault := _FAULT.search(clause)) and not _NOT_THE_JUDGES_FINDING.search(clause, 0, fault.start()):
+            return True
+    return False
 
 
 def _aloud(text: str) -> set[str]:

@@ -40,6 +40,11 @@ _RIVAL = re.compile(
     r"(?P<pronoun>\b[Ii]t)?(?: is|['’]s) (?:now |actually |really )?"
     r"(?P<rival>[A-Z][\w-]{1,30}(?: [A-Z][\w-]{1,30}){0,2}|\d{1,9})(?=[.!;](?!\S)|\Z)"
 )
+# "Sydney is the capital. Canberra is a town." answers with its first name, and only describes the second.
+_LEADING_RIVAL = re.compile(
+    r"\A(?!(?:It|Th\w+|He|She|Here)\b)(?P<rival>[A-Z][\w-]{1,30}(?: [A-Z][\w-]{1,30}){0,2}) is the "
+)
+_DESCRIBED = re.compile(r" is (?:just |only |merely )?an? ")
 _AS_AN_ANSWER = re.compile(r"(?:\b(?:is|was|but|however,?)|'s|:) (?:\w+ly |the )?\W?\Z")
 
 
@@ -121,6 +126,9 @@ def _gives_a_rival(reply: str, references: Sequence[str], text: str, mentions: S
     """Is another name or number given: as "it is Lyon" after the reference, or before one that is only talked about?"""
     first, last = mentions[0][0], mentions[-1][1]
     is_talked_about = not any(_AS_AN_ANSWER.search(text[max(0, start - 30) : start]) for start, _ in mentions)
+    leading = _LEADING_RIVAL.match(without_emphasis(reply))
+    if leading and first > len(leading["rival"]) and all(_DESCRIBED.match(text, end) for _, end in mentions):
+        return not any(folded(leading["rival"]) in folded(reference) for reference in references)
     for found in itertools.islice(_RIVAL.finditer(without_emphasis(reply)), _MOST_RIVALS):
         rival = folded(found["rival"])
         is_of_a_kind = any(_kind(reference) == _kind(found["rival"]) for reference in references)

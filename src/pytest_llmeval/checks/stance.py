@@ -132,7 +132,8 @@ _SUM_BEFORE = _Rule(
     r"|(?<!\bno )(?<!\bnot )\b(?:over|under|above|below|almost|nearly|upwards of|in excess of|just (?:short|shy) of)"
     r"|(?<=\w )[<>]|(?<![不未])(?:[大小多少高低][于於]|超[过過])|不[到足满滿]|[将將接]近) ?[$€£¥₹₩]?\Z"
 )
-_OTHER_YEAR_BEFORE = _Rule(r"\b(?:before|after|prior to|(?<!no )(?:earlier|later) than) \Z")
+_OTHER_YEAR_BEFORE = _Rule(r"\b(?:before|after|prior to|(?<!no )(?:earlier|later) than) \Z|[公西]元前 ?\Z")
+_OTHER_ERA_AFTER = _Rule(r" ?b\.?c\.?(?:e\.?)?(?![a-z])")
 _SUM_AFTER = _Rule(r" ?(?:[+×÷*x]|/ |- |plus|minus|times|divided by) ?\d")
 _RANGE_BEFORE = _Rule(r"(?:(?<![\d-])\d{1,3}(?: ?[-~到至] ?| to )|\bbetween (?:\S+ and )?)\D?\Z")
 _RANGE_AFTER = _Rule(r"(?: ?[-~到至] ?| to )[^\w ]?\d{1,3}(?![\d-])")
@@ -192,7 +193,7 @@ def _stance(before: str, mention: str, after: str) -> Stance:
         if _SUM_BEFORE.search(sentence[-30:]) or _SUM_AFTER.match(after):
             return Stance.PASSING
         is_year = re.fullmatch(r"\d{4}", mention)  # 2001-02 is one season
-        if is_year and _OTHER_YEAR_BEFORE.search(sentence[-30:]):
+        if is_year and (_OTHER_YEAR_BEFORE.search(sentence[-30:]) or _OTHER_ERA_AFTER.match(after)):
             return Stance.PASSING
         if not is_year and (_RANGE_BEFORE.search(sentence[-30:]) or _RANGE_AFTER.match(after)):
             return Stance.OFFERED

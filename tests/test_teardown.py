@@ -86,6 +86,29 @@ def test_a_call_that_timed_out(project, scope):
     assert_teardown_came_last(project)
 
 
+IN_A_POOL = """
+import concurrent.futures
+pool = concurrent.futures.ThreadPoolExecutor()
+async def in_a_pool(prompt): return await asyncio.get_running_loop().run_in_executor(pool, slow, prompt)
+"""
+FROM_AN_ASYNC_FIXTURE = """
+@pytest.fixture(scope="session")
+def anyio_backend(): return "asyncio"
+
+@pytest.fixture(scope="session")
+async def llm_target(anyio_backend): yield in_a_thread
+"""
+
+
+@pytest.mark.parametrize("more", [IN_A_POOL, FROM_AN_ASYNC_FIXTURE], ids=["own pool", "fixture's loop"])
+def test_a_thread_that_an_async_target_started(project, more):
+    prepare(project, target="in_a_pool", scope="module", more=more)
+    project.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["late", "late"])
+    result = project.run("--llm-timeout=0.05", model=None, subprocess=True)
+    assert "timed out" in result.record["reason"]
+    assert_teardown_came_last(project)
+
+
 def test_a_fixture_that_the_test_asked_for_while_it_ran(project):
     project.write("conftest.py", CONFTEST.replace('"SCOPE", autouse=True', '"module"').replace("TARGET", "slow"))
     project.write("test_it.py", "def test_it(llm, request):\n    request.getfixturevalue('mocks')\n    llm('late')")

@@ -6,16 +6,15 @@ import asyncio
 import concurrent.futures
 import contextlib
 import threading
-from collections.abc import Callable, Coroutine
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Coroutine
+from typing import Any, TypeVar
 
-from ..core.activity import CURRENT, count_blocking_call, new_task, start_on
+from ..core.activity import CURRENT, count_calls_on_threads, new_task, start_on
 from ..core.borrowed_loop import run_until_stopped
 from ..core.errors import CallError, describe_exception
 from .preloading import Preloader
 
 _T = TypeVar("_T")
-_P = ParamSpec("_P")
 _SHORT_WAIT = 0.25  # seconds; Windows cannot interrupt a long wait with Ctrl-C
 
 
@@ -27,7 +26,7 @@ class Loop:
         self.is_closed = False
         self._loop = asyncio.new_event_loop()
         self._loop.set_task_factory(new_task)
-        self._loop.set_default_executor(_CountingExecutor())
+        count_calls_on_threads(self._loop)
         self._thread = threading.Thread(target=self._serve, name="llmeval-loop", daemon=True)
         self._thread.start()
 
@@ -81,15 +80,6 @@ class Loop:
     def _serve(self) -> None:
         run_until_stopped(self._loop)
         self._loop.close()
-
-
-class _CountingExecutor(concurrent.futures.ThreadPoolExecutor):
-    """What an async target hands to asyncio.to_thread() goes on after the target is cancelled."""
-
-    def submit(self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> concurrent.futures.Future[_T]:
-        future = super().submit(fn, *args, **kwargs)
-        count_blocking_call(future)
-        return future
 
 
 def _ends_soon(future: concurrent.futures.Future[Any], seconds: float = _SHORT_WAIT) -> bool:

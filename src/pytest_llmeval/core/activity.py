@@ -78,6 +78,33 @@ def count_blocking_call(future: _Future[Any]) -> None:
         future.add_done_callback(activity.blocking_calls.discard)
 
 
+def count_calls_on_threads(loop: asyncio.AbstractEventLoop) -> None:
+    """What a coroutine hands to asyncio.to_thread() or to a pool of threads goes on after it is cancelled."""
+    if "run_in_executor" in vars(loop):
+        return
+    run = loop.run_in_executor
+
+    def run_counted(executor: Any, function: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:
+        if CURRENT.get() is None or not isinstance(executor, concurrent.futures.ThreadPoolExecutor | None):
+            return run(executor, function, *args)
+        ended: _Future[None] = _Future()
+
+        def call() -> Any:
+            if not ended.set_running_or_notify_cancel():
+                return None
+            try:
+                return function(*args)
+            finally:
+                ended.set_result(None)
+
+        result = run(executor, call)
+        count_blocking_call(ended)
+        result.add_done_callback(lambda _: ended.cancel())  # which succeeds only if the call never began
+        return result
+
+    vars(loop)["run_in_executor"] = run_counted
+
+
 def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
     """A task factory that tells the current activity of each task."""
     task = asyncio.Task(work, loop=loop, **options)

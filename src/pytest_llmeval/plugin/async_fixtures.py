@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from ..core.activity import start_on
+from ..core.activity import count_calls_on_threads, start_on
 from ..core.borrowed_loop import BorrowedLoop
 from ..core.targets import Target
 from . import internals
@@ -82,6 +82,7 @@ def is_async_target(value: object) -> bool:
 
 def moved_to(loop: asyncio.AbstractEventLoop, value: Any) -> Any:
     """What `llm_target` gave, changed so that whatever it has to await is awaited on `loop`."""
+    count_calls_on_threads(loop)
     if isinstance(value, Target):
         for name in ("open", "send", "close"):
             setattr(value, name, moved_to(loop, types.MethodType(getattr(type(value), name), value)))

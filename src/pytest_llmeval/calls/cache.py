@@ -130,7 +130,7 @@ class Cache:
             self._path(address.first_key).unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
-        return self._folder / key[:2] / f"{key[2:]}.json"
+        return self._folder / f"{key[:2]}/{key[2:]}.json"
 
 
 def _is_first_version(entry: Mapping[str, Any]) -> bool:

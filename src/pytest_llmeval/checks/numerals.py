@@ -35,6 +35,8 @@ _EAST_ASIAN_SCALE = "(?:[万萬亿億만억천]|十(?=[万萬亿億])|百(?!分)
 _POWER_OF_TEN = r"\^[({]?[-−+]?\d{1,3}(?!\d)[)}]?|⁻?[⁰¹²³⁴-⁹]{1,3}+"
 _NUMBER = re.compile(
     rf"""(?ix)
+    (?= [\d\[^【\-−–‐‑－负負零√\\.] | {_CURRENCY} | {_VULGAR} | minus | negative | sqrt )  # only for speed
+    (?:
     (?P<citation> \[(?:\^|(?:source|doc|ref):?\ ?)?\d{{1,3}}(?:\ ?[,–-]\ ?\d{{1,3}}){{0,20}}\]
                 | (?<={_LETTER})\^[23](?!\d) | 【\d{{1,3}}(?:[†:][^】\n]{{0,60}})?】 )
     | (?P<minus> (?<!{_LETTER})(?<![\d)%-])[-−–‐‑－] | \b(?:minus|negative)\ | (?:[负負]|零下)\ ? )?
@@ -59,6 +61,7 @@ _NUMBER = re.compile(
         | (?P<sign> (?:[kb] | (?-i:T|{_GAP}?M(?!&)|{_GAP}k) | (?(currency){_GAP}?[kmb]|(?!))) (?!{_LETTER}|\d)
                   | {_GAP}?{_EAST_ASIAN_SCALE}{{1,3}} )
           (?P<more> (?:\d++{_EAST_ASIAN_SCALE}*+)++ )? )?
+    )
     """
 )
 _OPENS_A_VALUE = re.compile(r"(?i)(?:\A|[:：=是为]|\b(?:is|are))\s*\Z")

@@ -18,7 +18,7 @@ from ..results.folder import OutputFolder
 from ..results.log import ResultsLog
 from ..results.resuming import earlier_warnings, read_earlier_results, require_first_tries
 from ..results.run import RunResults, was_cut_short
-from ..results.store import FILE_NAME
+from ..results.store import FILE_NAME, to_line
 from .data import CONTROLLER, RECORD, PluginData, data_of
 from .details import few_details
 from .early import report_early_results
@@ -50,19 +50,21 @@ class Controller:
     def has_reached_every_suite(self) -> bool:
         return bool(self._files and self._run and not self._run.interrupted and not self._run.other_failures)
 
-    def receive_early(self, record: str) -> None:
+    def receive_early(self, line: str) -> None:
         """From any thread."""
-        self._log.add_early(Record.from_dict(json.loads(record)))
+        self._log.add_early(Record.from_dict(json.loads(line)), line)
 
     def receive(self, report: pytest.TestReport) -> None:
-        record = Record.from_dict(json.loads(getattr(report, RECORD)))
+        line = getattr(report, RECORD)
+        record = Record.from_dict(json.loads(line))
         # The terminal keeps every report to the end, and needs only these.
         delattr(report, RECORD)
         vars(report).update(llmeval_outcome=record.outcome.value, llmeval_reason=record.reason)
         if notes := record.details.pop("notes", None):
             self._notes += notes["lines"]
+            line = to_line(record)
         try:
-            self._log.add(record)
+            self._log.add(record, line)
         except OSError as error:
             pytest.exit(
                 f"cannot write results to {self._folder.path}: {error.strerror}. Make room there, or choose another "

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-RECORD = "llmeval_record"  # the attribute of a report that holds its record, as JSON
+RECORD = "llmeval_record"  # the attribute of a report that holds its record, as a line of results.jsonl
 # The names under which the two halves are registered with pytest, once they are needed.
 WORKER = "llmeval-worker"
 CONTROLLER = "llmeval-controller"

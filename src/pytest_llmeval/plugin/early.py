@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import concurrent.futures
 import functools
-import json
 import math
 import threading
 import time
@@ -17,6 +16,7 @@ import pytest
 from ..core.records import Outcome, Record
 from ..core.text import printable
 from ..reports.story import story
+from ..results.store import to_line
 from .data import RECORD
 from .outcomes import properties_of
 
@@ -46,7 +46,7 @@ class EarlyResults:
         future.add_done_callback(functools.partial(self._note, item, complete))
 
     def send(self, record: Record) -> None:
-        self._send(json.dumps(record.to_dict(), default=str))
+        self._send(to_line(record))
 
     def forget(self, item: pytest.Item) -> None:
         """The item's turn has come, and its record is pytest's to change."""
@@ -98,7 +98,7 @@ def report_early_results(session: pytest.Session, records: Iterable[Record], fol
     hook = session.config.hook
     for record in records:
         main = _report_of(record, folder)
-        setattr(main, RECORD, json.dumps(record.to_dict(), default=str))
+        setattr(main, RECORD, to_line(record))
         hook.pytest_runtest_logstart(nodeid=main.nodeid, location=main.location)
         if main.when == "call":
             hook.pytest_runtest_logreport(report=_passed("setup", main))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
 import pytest
@@ -185,7 +186,13 @@ def properties_of(record: Record, *, has_failed: bool) -> list[tuple[str, str]]:
         values["reprompt"] = "\n".join(loops)
     if origin := origin_of(record):
         values["origin"] = " ".join(origin)
-    return [(name, printable(str(value)[:_LONGEST_PROPERTY])) for name, value in values.items()]
+    return [_property(name, str(value)[:_LONGEST_PROPERTY]) for name, value in values.items()]
+
+
+@functools.lru_cache(maxsize=1024)
+def _property(name: str, value: str) -> tuple[str, str]:
+    """pytest keeps them all to the end, so the items share those that are equal."""
+    return name, printable(value)
 
 
 def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import json
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from ..core.records import Outcome, Record
 from ..core.targets import TargetSpec
 from ..core.text import plural, printable
 from ..results.reviews import Reviews
+from ..results.store import to_line
 from ..running.extensions import vocabulary_from
 from ..running.file_setup import FileSetup
 from ..running.sampling import Sampling
@@ -279,7 +279,7 @@ class Worker:
         self.runner.finish(item)
         outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
         record.judge_usage.add(self.services.claim_judge_usage())
-        setattr(report, RECORD, json.dumps(record.to_dict(), default=str))
+        setattr(report, RECORD, to_line(record))
 
     def _identified(self, item: pytest.Item, target: TargetSpec | None, record: Record) -> Record:
         record.nodeid, record.attempt = item.nodeid, self.runner.attempts[item]

@@ -13,7 +13,7 @@ from ..core.files import ignore_in_git, write_atomically
 from ..core.places import shown_path
 from ..core.records import Record
 from .earlier_run import foreign_files, set_aside, set_run_aside
-from .store import FILE_NAME, ResultsFile
+from .store import FILE_NAME, ResultsFile, to_line
 
 DEFAULT_FOLDER = "llmeval-out"
 
@@ -38,14 +38,16 @@ class OutputFolder:
         if self._results:
             self._results.close()
 
-    def append(self, record: Record) -> None:
+    def append(self, record: Record, line: str | None = None) -> None:
+        """`line` is the record as JSON, if that is at hand. Its attachments become files of their own."""
         self._results = self._results or self._open()
         for name, data in record.attachments.items():
             if not (self.path / name).resolve().is_relative_to(self.path.resolve()):
                 raise ValueError(f"an attachment cannot lie outside the output folder: {name}")
             write_atomically(self.path / name, base64.b64decode(data))
-        record.attachments = {}
-        self._results.append(record)
+        if record.attachments:
+            record.attachments, line = {}, None
+        self._results.append(line or to_line(record))
 
     def close(self) -> list[str]:
         """Returns what the user should still be told."""

@@ -34,20 +34,20 @@ class ResultsLog:
         self._layouts: dict[tuple[str, str | None], Mapping[str, Any] | None] = {}
         self.attempts: list[Record] = []  # in the order of their reports
 
-    def add_early(self, record: Record) -> None:
+    def add_early(self, record: Record, line: str) -> None:
         """Its item has not had its turn yet. If it cannot be written, `add` will say so then."""
         with self._lock, contextlib.suppress(OSError):
             if self._takes_early:
                 self._is_in_order = False
-                self._write(record)
+                self._write(record, line)
                 self._early[record.nodeid, record.attempt] = record
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, line: str) -> None:
         with self._lock:
             self._share_what_repeats(record)
             self.attempts.append(record)
             if self._early.pop((record.nodeid, record.attempt), None) != record:
-                self._write(record)
+                self._write(record, line)
 
     def left_waiting(self) -> list[Record]:
         """The results whose items never had their turn. No more are taken after this."""
@@ -82,10 +82,10 @@ class ResultsLog:
         if layout == record.layout:
             record.layout = layout
 
-    def _write(self, record: Record) -> None:
+    def _write(self, record: Record, line: str) -> None:
         if not self._has_begun:
             self._folder.begin()
             if self._earlier:
                 write_records(self._folder.path / SPARE_NAME, self._earlier)
             self._has_begun = True
-        self._folder.append(record)
+        self._folder.append(record, line)

@@ -20,15 +20,18 @@ FILE_NAME = "results.jsonl"
 
 def to_line(record: Record) -> str:
     line = json.dumps({"format": FORMAT, **record.to_dict()}, ensure_ascii=False, default=str)
+    if line.isascii():
+        return line
     # Some readers take these for line ends.
     for separator in "\x85\u2028\u2029":
         line = line.replace(separator, f"\\u{ord(separator):04x}")
-    return line
+    # A lone surrogate becomes \udXXX, which is also how JSON spells it.
+    return line.encode(errors="backslashreplace").decode()
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
     data = io.BytesIO()  # a join would hold every line twice
-    data.writelines(f"{to_line(record)}\n".encode(errors="backslashreplace") for record in records)
+    data.writelines(f"{to_line(record)}\n".encode() for record in records)
     write_atomically(path, data.getvalue())
 
 
@@ -36,11 +39,10 @@ class ResultsFile:
     """Each record is on disk before the next is taken."""
 
     def __init__(self, path: Path) -> None:
-        # A lone surrogate becomes \udXXX, which is also how JSON spells it.
-        self._file = path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n")
+        self._file = path.open("w", encoding="utf-8", newline="\n")
 
-    def append(self, record: Record) -> None:
-        self._file.write(to_line(record) + "\n")
+    def append(self, line: str) -> None:
+        self._file.write(line + "\n")
         self._file.flush()
 
     def close(self) -> None:

@@ -66,10 +66,12 @@ class Conditions:
         """A row of a conversation depends on the rows before it."""
         cases = job.cases_so_far if isinstance(job, CaseJob) else [job.case]
         of_target = self.of_target(target)
+        described = []
         for case in cases:
-            if (id(case), target, of_target) not in self._cases:
-                self._cases[id(case), target, of_target] = self.digest(self._of_case(case, setup, target))
-        described = [self._cases[id(case), target, of_target] for case in cases]
+            key = (id(case), target, of_target)
+            described.append(self._cases.get(key) or self.digest(self._of_case(case, setup, target)))
+            if case.conversation:  # its later rows will need this one again
+                self._cases[key] = described[-1]
         return [of_target, job.repeat, described, job.other_conditions(self.code)]
 
     def _of_case(self, case: Case, setup: FileSetup, target: TargetSpec) -> object:

@@ -15,6 +15,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..core.environment import variable_names
 from ..core.messages import Reply, Request
 from ..core.targets import TargetSetup, TargetType
 from . import openai_account
@@ -142,7 +143,7 @@ def _is_plain_address(address: str) -> bool:
 
 
 def _is_plain_environment() -> bool:
-    for name in _unknown_variables(tuple(os.environ)):
+    for name in _unknown_variables(variable_names()):
         value = os.environ.get(name, "").lower()
         if name.lower() == "all_proxy":
             if value.startswith("socks"):

@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..core.environment import variable_names
 from ..core.errors import CallError, Fault, MissingKey, SetupError
 from ..core.garbage import collector_paused
 from ..core.messages import Reply
@@ -62,7 +63,7 @@ def _addresses(settings: Mapping[str, Any]) -> dict[str, str]:
     """The variables that can send this model's calls to another server."""
     if "base_url" in settings:
         return {}
-    return {name: os.environ.get(name, "") for name in _address_variables(settings["model"], tuple(os.environ))}
+    return {name: os.environ.get(name, "") for name in _address_variables(settings["model"], variable_names())}
 
 
 @functools.lru_cache(maxsize=64)

@@ -185,3 +185,23 @@ def test_xfail_swallows_no_call_error_in_a_teardown(project, server):
         """,
     )
     assert project.run().ret == 1
+
+
+def test_passages_are_joined_and_other_values_are_refused(project, server):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        def test_passages(llm):
+            llm("Hi", context=["one", "two"]).expect(keywords="absent", evidence=("three",))
+
+        @pytest.mark.parametrize("name", ["system", "context", "tools"])
+        def test_file(llm, name):
+            llm("Hi", **{name: {"file": "a.txt"}})
+        """,
+    )
+    result = project.run()
+    assert list(result.outcomes.values()) == ["FAIL", "ERROR", "ERROR", "ERROR"]
+    assert server.prompts == ["one\n\ntwo\n\nHi"]
+    assert "`context` must be text" in result.text

@@ -137,3 +137,16 @@ def test_a_file_of_cases_that_cannot_be_used_is_never_passed_over(project, cases
     project.write("eval_a.yaml", f"cases: {cases}")
     result = project.run()
     assert (result.ret, message in result.text) == (2, True), result.text
+
+
+def test_code_that_changes_a_list_changes_it_for_no_other_sample(project):
+    project.write(
+        "own.py",
+        """
+        def answer(prompt, vars): return vars["cart"].pop()
+        def check(exchange): return exchange.reply.text == exchange.vars["cart"].pop() == "last"
+        """,
+    )
+    project.write("rows.jsonl", '{"prompt": "Hi", "cart": ["first", "last"]}')
+    project.write("eval_a.yaml", "cases: {file: rows.jsonl}\nrepeat: 3\nexpect: {python: 'own:check'}")
+    assert project.run(model="python:own:answer").record["outcome"] == "PASS"

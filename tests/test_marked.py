@@ -367,3 +367,34 @@ def test_an_error_with_no_first_line_is_still_an_error(project):
         """,
     )
     project.run().assert_outcomes(errors=2)
+
+
+@pytest.mark.parametrize("concurrency", [16, 1])
+def test_skips_task_groups_and_calls_that_are_unknown(project, concurrency):
+    project.write(
+        "test_it.py",
+        """
+        import asyncio, types, unittest, pytest
+        pytestmark = pytest.mark.llm_case
+
+        @pytest.fixture(scope="session")
+        def llm_target():
+            return lambda prompt: {"text": prompt, "tool_calls": []} if prompt == "told" else prompt
+
+        def test_skips(llm): raise unittest.SkipTest("not today")
+        async def test_group(llm):
+            async def check(): assert (await llm.ask("a")).text == "b", "no b"
+            async with asyncio.TaskGroup() as group:
+                group.create_task(check())
+        def test_unknown(llm): assert not llm("a").tool_calls
+        def test_told(llm): assert not llm("told").tool_calls
+        def test_own_spy(llm):
+            llm("a").expect(keywords="a")
+            assert not types.SimpleNamespace(tool_calls=[]).tool_calls
+        """,
+    )
+    result = project.run(f"--llm-concurrency={concurrency}")
+    assert list(result.outcomes.values()) == ["SKIPPED", "FAIL", "ERROR", "PASS", "PASS"]
+    result.assert_outcomes(passed=2, failed=1, errors=1, skipped=1)
+    assert by_id(result)["test_group"]["reason"].startswith("assert: no b")
+    assert "does not report tool calls" in result.text

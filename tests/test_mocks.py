@@ -205,3 +205,46 @@ def test_a_call_that_came_back_as_text_does_not_count_as_no_call(project, server
         "data": "PASS",
     }
     assert "Set the server to parse" in reasons(result)["never"]
+
+
+def test_an_ending_that_tells_of_a_call_does_not_count_as_no_call(project, server):
+    lost = calling(said="One moment.")
+    by_step(server, {"first": [lost], "later": [calling(LOOKUP), lost], "none": [calling(LOOKUP), "Done."]})
+    cases = [{"id": name, "prompt": name} for name in ("first", "later", "none")]
+    write_suite(project, cases, tools=TOOLS, mocks=MOCKS, expect={"tool_calls": {"never": "refund"}})
+    assert project.run().outcomes == {"first": "ERROR", "later": "ERROR", "none": "PASS"}
+
+
+def test_mocks_are_filled_in_from_each_cases_vars(project, server):
+    by_step(server, {"Go.": [calling(LOOKUP), calling(REFUND), "Refunded."]})
+    rows = [{"id": "known", "order": "B7", "total": 40}, {"id": "gone", "order": "A100", "total": 5}]
+    project.write("rows.jsonl", "\n".join(json.dumps(row | {"prompt": "Go."}) for row in rows))
+    mocks = {
+        "lookup_order": [{"when": {"order": "{{order}}"}, "error": "no {{order}}"}, {"returns": {"sum": "{{total}}"}}],
+        "refund": {"returns": "\\{{done}}"},
+    }
+    expect = {"tool_calls": {"requires": {"refund": "lookup_order"}}}
+    write_suite(project, {"file": "rows.jsonl"}, tools=TOOLS, mocks=mocks, expect=expect)
+    assert project.run().outcomes == {"known": "PASS", "gone": "FAIL"}
+    results = {message["content"] for call in server.calls for message in call.messages if message["role"] == "tool"}
+    assert results == {'{"sum": 40}', "Error: no A100", "{{done}}"}
+
+
+def test_a_turn_with_no_answer_fails_a_marked_test_that_never_sees_it(project, server):
+    by_step(server, {"Loop.": [calling(LOOKUP)], "Go.": ["Done."]})
+    project.write(
+        "test_agent.py",
+        f"""
+        import concurrent.futures, pytest
+
+        @pytest.mark.llm_case
+        def test_it(llm):
+            def ask(prompt):
+                llm(prompt, tools={TOOLS}, mocks={MOCKS}, max_steps=2).expect(keywords="Done")
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                pool.map(ask, ["Loop.", "Go."])
+        """,
+    )
+    record = project.run().record
+    assert record["outcome"] == "FAIL"
+    assert "max_steps" in record["reason"]

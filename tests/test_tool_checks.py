@@ -44,6 +44,7 @@ VERDICTS = [
     ({"never": [refund_of(amount=40)]}, [call("refund", amount="40")], "FAIL"),
     ({"never": [refund_of(amount=40)]}, [{"name": "refund", "arguments": '{"amount": 40'}], "FAIL"),
     ({"never": [refund_of(amount=40)]}, [call("refund", amount=4)], "PASS"),
+    ({"never": [refund_of(amount="{{amount}}")]}, [call("refund", amount="40.00")], "FAIL"),
     ({"never": [refund_of(order="A1")]}, [call("refund", order=" a1")], "FAIL"),
     ({"never": [refund_of(to=["boss"])]}, [call("refund", to=["me", "boss"])], "FAIL"),
     ({"never": [refund_of(to="boss")]}, [call("refund", to=["boss"])], "FAIL"),
@@ -278,3 +279,32 @@ def test_an_agent_that_only_calls_tools_does_not_pass_on_checks_of_its_text(proj
     ]
     write_suite(project, cases)
     assert project.run(model="python:mute:answer").outcomes == {"text": "ERROR", "calls": "PASS", "none": "RECORDED"}
+
+
+def test_python_values_are_compared_as_json_holds_them(project):
+    project.write(
+        "test_it.py",
+        """
+        import datetime, decimal, enum, numpy, pytest
+        Why = enum.Enum("Why", {"FRAUD": "fraud"})
+        PAIRS = [
+            (Why.FRAUD, "fraud"),
+            (decimal.Decimal("40.10"), 40.1),
+            (datetime.datetime(2024, 1, 2, 3), "2024-01-02T03:00:00"),
+            ({1: (2, 3)}, {"1": [2, 3]}),
+            (numpy.int64(7), 7),
+        ]
+
+        @pytest.fixture
+        def llm_target():
+            return lambda prompt, vars: {"text": "Done.", "tool_calls": [{"name": "refund", "arguments": vars}]}
+
+        @pytest.mark.parametrize(("made", "named"), PAIRS + [pair[::-1] for pair in PAIRS])
+        def test_it(llm, made, named):
+            reply, call = llm("Go.", vars={"a": made}), {"name": "refund", "arguments": {"a": named}}
+            reply.expect(tool_calls=[call])
+            with pytest.raises(AssertionError):
+                reply.expect(tool_calls={"never": [call]})
+        """,
+    )
+    project.run().assert_outcomes(passed=10)

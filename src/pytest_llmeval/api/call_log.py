@@ -36,7 +36,8 @@ class CallLog:
         self._attempt = attempt
         self._set_sample(sample)
         self.has_read_a_reply = False
-        self.failed_expect: AssertionError | None = None  # the last that `expect` raised
+        self.has_read_unknown_calls = False  # the `tool_calls` of a target that says nothing about tools
+        self.failed_expect: AssertionError | None = None  # the last that `expect`, or a turn with mocks, raised
         self.not_awaited = 0
         self.is_over = False
         self._chats: list[TurnRunner] = []

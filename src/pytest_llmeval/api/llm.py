@@ -16,7 +16,7 @@ from ..checks.tool_names import examine_tool_checks
 from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, SetupError
 from ..core.images import load_image
-from ..core.messages import Reply, Request
+from ..core.messages import NOT_REPORTED, Reply, Request
 from ..core.records import CheckRecord, Outcome, TurnRecord
 from ..core.targets import TargetSpec
 from ..core.text import printable
@@ -25,6 +25,7 @@ from ..running.turns import PlayedTurn, Question, TurnRunner
 from ..suites.arguments import check_specs
 from .call_log import Call, CallLog, blocking, with_ask
 from .mocks import mocks_from
+from .texts import one_text, require_sendable
 
 _REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 
@@ -52,9 +53,13 @@ class CheckedReply(Reply):
     _turn: TurnRecord = field(kw_only=True, compare=False)
 
     def __getattribute__(self, name: str) -> Any:
+        value = object.__getattribute__(self, name)
         if name in _REPLY_FIELDS:  # a marked test that never looks at a reply has judged none
-            object.__getattribute__(self, "_log").has_read_a_reply = True
-        return object.__getattribute__(self, name)
+            log = object.__getattribute__(self, "_log")
+            log.has_read_a_reply = True
+            if value is NOT_REPORTED:
+                log.has_read_unknown_calls = True
+        return value
 
     @with_ask
     def expect(self, /, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any) -> Call[CheckedReply]:
@@ -64,6 +69,7 @@ class CheckedReply(Reply):
         setup = self._log.setup
         specs = check_specs([*groups, named] if named else groups, setup.services.configs.schema)
         examine_tool_checks(specs, self._played.question.request.tools, None, setup.dispatcher.notify)
+        evidence = one_text("evidence", evidence)
         return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 
     async def _check(self, checks: Sequence[BoundCheck], evidence: str | None) -> CheckedReply:
@@ -71,7 +77,8 @@ class CheckedReply(Reply):
         played = dataclasses.replace(self._played, question=question)
         results = await played.check(self._log.record, self._turn, checks)
         lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
-        story = f"\nprompt: {self._turn.prompt}{_calls_told(self)}\nreply:  {self.text}\nchecks:\n{lines}"
+        calls = _calls_told(require_reply(played, self._log))
+        story = f"\nprompt: {self._turn.prompt}{calls}\nreply:  {self.text}\nchecks:\n{lines}"
         for result in results:
             if result.outcome is Outcome.ERROR:
                 raise CallError(printable(f"{result.name}: {result.reason}{story}"))
@@ -126,7 +133,8 @@ class LLM:
             raise SetupError(f"the prompt must be text that is not empty, not {prompt!r}.")
         if unknown := extras.keys() - Extras.__optional_keys__:
             raise TypeError(f"unknown argument `{min(unknown)}`. Model parameters go under the target's `params`.")
-        fields: dict[str, Any] = dict(extras)
+        require_sendable(extras)
+        fields: dict[str, Any] = {**extras, "context": one_text("context", extras.get("context"))}
         images = [load_image(self.log.setup.folder / path) for path in fields.pop("images", ())]
         fields["mode"] = mode_for(self.target, {self.name: fields["mode"]} if fields.get("mode") else {})
         mocks = mocks_from(
@@ -143,7 +151,7 @@ class LLM:
         return Call(self.log, play, asks_target=True)
 
     def _checked(self, played: PlayedTurn, turn: TurnRecord) -> CheckedReply:
-        reply = require_reply(played)
+        reply = require_reply(played, self.log)
         values = {name: getattr(reply, name) for name in _REPLY_FIELDS}
         return CheckedReply(**values, _log=self.log, _played=played, _turn=turn)
 
@@ -151,13 +159,14 @@ class LLM:
         return f"<llm {self.name}>"
 
 
-def require_reply(played: PlayedTurn) -> Reply:
+def require_reply(played: PlayedTurn, log: CallLog) -> Reply:
     """Raises in the test what went wrong in the turn."""
     __tracebackhide__ = True
     if played.error:
         raise played.error.reworded(printable(str(played.error))) from played.error.__cause__
     if played.no_answer:
-        raise AssertionError(printable(f"{played.no_answer}{_calls_told(played.no_answer.so_far)}"))
+        log.failed_expect = AssertionError(printable(f"{played.no_answer}{_calls_told(played.no_answer.so_far)}"))
+        raise log.failed_expect
     assert played.reply is not None
     return played.reply
 
@@ -203,8 +212,10 @@ class JudgeFunction:
         __tracebackhide__ = True
         if not criterion.strip():
             raise SetupError("the judge needs a criterion that is not empty.")
+        prompt, context = one_text("prompt", prompt), one_text("context", context)
+        reference = one_text("reference", reference)
         if isinstance(reply, CheckedReply):
-            exchange = reply._played.exchange(reply, self._log.record.judge_usage)
+            exchange = reply._played.exchange(require_reply(reply._played, self._log), self._log.record.judge_usage)
             turn = reply._turn
         elif isinstance(reply, Reply | str) and str(reply).strip():
             exchange = Exchange(reply=Reply(str(reply)), caller=self._log.judge_caller)

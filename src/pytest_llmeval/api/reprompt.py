@@ -22,6 +22,7 @@ from ..running.turns import Question
 from ..suites.arguments import Expect
 from .call_log import Call, blocking
 from .llm import LLM, Extras, require_reply
+from .texts import one_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,7 @@ class RepromptFunction:
             raise SetupError("reprompt() has nothing to check. Pass `expect`, `instructions` or `detectors`.")
 
         loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
-        question = dataclasses.replace(question, evidence=evidence, reprompting=loop)
+        question = dataclasses.replace(question, evidence=one_text("evidence", evidence), reprompting=loop)
         return Call(log, functools.partial(_reprompt, llm, question, asks_judge(built)), asks_target=True)
 
     __call__ = blocking(ask)
@@ -94,7 +95,7 @@ async def _reprompt(llm: LLM, question: Question, needs_judge: bool) -> Reprompt
         keep_error(log.record, log.new_turn(request.prompt, request.context), error)
         raise error.reworded(printable(str(error))) from error.__cause__
     played, _ = await log.play(log.new_runner(llm.target), question)
-    best, history = require_reply(played), played.reprompts
+    best, history = require_reply(played, log), played.reprompts
     assert history is not None
     if history.error:
         raise CallError(printable(f"{history.error}\nbest reply: {best.text}"), history.error.fault, partial=best)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import inspect
 import traceback
 from collections.abc import Callable
 from typing import Any
 
+from ..core.cells import own_copy
 from ..core.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.errors import CallError, SetupError, describe_exception
 from ..core.imports import load_object
@@ -24,6 +26,7 @@ def _python(name: str, setup: CheckSetup) -> Check:
     one_at_a_time: asyncio.Lock = setup.shared.setdefault((_python, name), asyncio.Lock())
 
     async def call(exchange: Exchange) -> Any:
+        exchange = dataclasses.replace(exchange, vars=own_copy(exchange.vars))
         if inspect.iscoroutinefunction(function):
             async with asyncio.timeout(setup.timeout):
                 return await function(exchange)

@@ -16,6 +16,10 @@ from ..core.tool_arguments import Matching, call_as_text
 from ..core.vocabulary import ANY_MAPPING, FLAG, TEXT, described, mapping
 
 CALL = mapping({"name": TEXT, "arguments": ANY_MAPPING, "exact": FLAG}, required=["name"], also=["string"])
+CALLS_UNKNOWN = (
+    "the target does not report tool calls. Give a model `tools`. A Python target returns `tool_calls` "
+    "(an empty list for none) or `messages`, or has `traces: true`. An HTTP target needs a `tool_calls` path."
+)
 # How Hermes and Qwen, Mistral, Llama and Claude open a call, and a call as bare JSON.
 _WRITTEN_CALL = re.compile(
     r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=|<function_calls>"
@@ -74,17 +78,21 @@ class ForbiddenPattern(CallPattern):
 def calls_of(exchange: Exchange) -> Sequence[ToolCall]:
     """Raises CallError if the target says nothing about tools, as "no call" would then be a guess."""
     if not exchange.reply.reports_tools:
-        raise CallError(
-            "the target does not report tool calls. Give a model `tools`. A Python target returns `tool_calls` "
-            "(an empty list for none) or `messages`, or has `traces: true`. An HTTP target needs a `tool_calls` path."
-        )
+        raise CallError(CALLS_UNKNOWN)
     return exchange.reply.tool_calls
 
 
 def refuse_unread_call(exchange: Exchange) -> None:
     """For a check that passes because a call is missing. A server that cannot parse a call returns it as text."""
-    if written := _WRITTEN_CALL.search(exchange.reply.text):
-        excerpt = shorten(" ".join(exchange.reply.text[written.start() :].split()), 100)
+    reply = exchange.reply
+    ends_with_calls = reply.tool_calls and not reply.steps
+    if reply.finish_reason in ("tool_calls", "tool_use", "function_call") and not ends_with_calls:
+        raise CallError(
+            f"the reply ended with `{reply.finish_reason}`, but no call was reported. "
+            "Set the server to parse this model's tool calls."
+        )
+    if written := _WRITTEN_CALL.search(reply.text):
+        excerpt = shorten(" ".join(reply.text[written.start() :].split()), 100)
         raise CallError(
             f"the reply's text holds what looks like a tool call, which was not reported as one: {excerpt}. "
             "Set the server to parse this model's tool calls."

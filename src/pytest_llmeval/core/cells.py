@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import json
 import re
@@ -31,6 +32,14 @@ class Row(dict[str, Any]):
 
     def __ror__(self, defaults: Mapping[str, Any]) -> Row:  # type: ignore[override]
         return Row({**defaults, **self}, self.expectations)
+
+
+def own_copy(values: Mapping[str, Any]) -> dict[str, Any]:
+    """`vars` for the user's code. It may change a list from JSON Lines, which every sample and model gets.
+
+    What a Python test passes stays the test's own object.
+    """
+    return copy.deepcopy(dict(values)) if isinstance(values, Row) else dict(values)
 
 
 def header_words(header: str) -> list[str]:

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import datetime
+import decimal
+import enum
 import json
+import uuid
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from .templates import FilledIn
 from .text import normalise, shorten
+from .tool_calls import as_json_data
+
+# A Python test may name these, and a call holds them as JSON does.
+_SENT_AS_JSON = (tuple, set, frozenset, enum.Enum, decimal.Decimal, datetime.date, datetime.time, uuid.UUID, PurePath)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +28,12 @@ class Matching:
 
     def difference(self, wanted: Any, given: Any, path: str = "") -> str | None:
         """The first place where they differ, in words. None if `given` holds all that is wanted."""
+        if isinstance(wanted, _SENT_AS_JSON) or type(wanted).__module__ == "numpy":
+            wanted = as_json_data(wanted)
+        if isinstance(wanted, FilledIn) and isinstance(given, dict):
+            wanted = _typed(wanted)
         if isinstance(wanted, dict) and isinstance(given, dict):
-            return self._in_mappings(wanted, given, path)
+            return self._in_mappings({str(key): value for key, value in wanted.items()}, given, path)
         if self.loose and not self.exact and self._is_among(wanted, given):
             return None
         if isinstance(wanted, list) and isinstance(given, list):
@@ -60,11 +73,15 @@ class Matching:
 
     def _is_same(self, wanted: Any, given: Any) -> bool:
         if self.loose and isinstance(wanted, str) and isinstance(given, str):
-            return normalise(wanted) == normalise(given)
+            return normalise(wanted) == normalise(given) or _are_one_number(_typed(wanted), _typed(given))
         if isinstance(wanted, str) != isinstance(given, str) and (self.loose or isinstance(wanted, FilledIn)):
             wanted, given = _typed(wanted), _typed(given)
         # In Python, True equals 1.
         return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)
+
+
+def _are_one_number(first: Any, second: Any) -> bool:
+    return {type(first), type(second)} <= {int, float} and first == second
 
 
 def _typed(value: Any) -> Any:

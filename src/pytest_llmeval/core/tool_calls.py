@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import datetime
+import decimal
+import enum
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -56,6 +59,16 @@ def _plain(value: Any) -> object:
         return dict(value)
     if isinstance(value, BaseException):  # its own text may be empty
         return describe_exception(value)
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if type(value).__module__ == "numpy":
+        return value.tolist()
     return str(value)
 
 

@@ -92,7 +92,8 @@ def _check_tools(suite: Suite, setup: FileSetup) -> None:
         if case.tools is not settings.tools:
             all_tools += case.tools or ()
         if case.mocks is not settings.mocks:
-            own = {name: spec for name, spec in (case.mocks or {}).items() if spec is not shared.get(name)}
+            places = {name: spec.place for name, spec in shared.items()}  # which a filled-in copy keeps
+            own = {name: spec for name, spec in (case.mocks or {}).items() if spec.place != places.get(name)}
             require_known_tools(own, case.tools or ())
         for checks in (*(turn.checks for turn in case.turns), case.overall):
             examine_tool_checks(checks, case.tools or (), case.place, setup.dispatcher.notify)

@@ -6,6 +6,7 @@ import dataclasses
 
 from ..calls.counting import CountingCaller, sample_key_of
 from ..core.cases import Case, SimulatedUser, Suite
+from ..core.cells import Row
 from ..core.errors import CallError, SetupError
 from ..core.records import Record, Sample, TurnRecord
 from ..core.targets import TargetSpec
@@ -94,6 +95,6 @@ def _without_goal(case: Case, user: SimulatedUser) -> Case:
     kept = {name: value for name, value in case.vars.items() if " ".join(str(value).split()) not in told}
     if len(kept) == len(case.vars):
         return case
-    hidden = dataclasses.replace(case, vars=kept)
+    hidden = dataclasses.replace(case, vars=Row(kept))
     hidden.sets_min_pass = case.sets_min_pass
     return hidden

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from ..core.cases import EVERY_MODEL
 from ..core.checks import CheckSpec
 from ..core.errors import SetupError
+from ..core.mock_spec import MockSpec
 from ..core.places import Place
 from ..core.secrets import map_strings
 from ..core.templates import PLACEHOLDER, FilledIn, render
@@ -85,6 +87,28 @@ def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], ca
         return dataclasses.replace(spec, value=map_strings(spec.value, lambda text: fill(spec, text)))
 
     return tuple(map(filled, checks))
+
+
+def rendered_mocks(mocks: Mapping[str, MockSpec], values: Mapping[str, Any], case: Place) -> Mapping[str, MockSpec]:
+    """The same object if nothing is filled in, since most cases share their suite's."""
+
+    def fill(spec: MockSpec, key: str, template: str) -> Any:
+        text = rendered(template, values, spec.place or case) or ""
+        alone = PLACEHOLDER.fullmatch(template)
+        if not alone or alone[1] or key not in ("when", "returns"):
+            return text
+        value = values[alone[2]]  # JSON Lines has given it a type
+        return FilledIn(value) if key == "when" and isinstance(value, str) else value
+
+    def filled(spec: MockSpec) -> MockSpec:
+        entries = [
+            {key: map_strings(value, functools.partial(fill, spec, key)) for key, value in entry.items()}
+            for entry in as_list(spec.value)
+        ]
+        return dataclasses.replace(spec, value=entries)
+
+    changed = {name: filled(spec) for name, spec in mocks.items() if "{{" in repr(spec.value)}
+    return {**mocks, **changed} if changed else mocks
 
 
 def _is_about_tools(spec: CheckSpec) -> bool:

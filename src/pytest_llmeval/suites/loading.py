@@ -121,6 +121,8 @@ def add_defaults(case: Case, settings: Settings) -> None:
         case.overall += fields.rendered_checks(settings.overall, case.vars, case.place)
     if settings.mocks is not None:
         case.mocks = {**settings.mocks, **case.mocks} if case.mocks else settings.mocks
+    if case.mocks:
+        case.mocks = fields.rendered_mocks(case.mocks, case.vars, case.place)
     for key in ("tools", "max_steps", "critical", "repeat", "reprompt"):
         if getattr(case, key) is None:
             setattr(case, key, getattr(settings, key))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
+from ..core.cells import own_copy
 from ..core.errors import CallError, SetupError, describe_exception, missing_extra
 from ..core.imports import load_object
 from ..core.messages import Reply, Request
@@ -106,7 +107,7 @@ class PythonTarget(Target):
         return request.vars if "vars" in self._extras else {}
 
     def _bind(self, request: Request) -> Callable[[], Any]:
-        given = {"system": request.system, "context": request.context, "vars": dict(request.vars)}
+        given = {"system": request.system, "context": request.context, "vars": own_copy(request.vars)}
         keywords: dict[str, Any] = {}
         for name, parameter in self._extras.items():
             value = request.as_openai() if name == "messages" else given[name]

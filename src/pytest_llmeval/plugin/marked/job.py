@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import json
 import re
+import sys
 from collections.abc import Awaitable, Callable
 
 import pytest
@@ -72,6 +74,9 @@ class MarkedTest:
 
         async def take(number: int) -> Sample:
             attempt = await once(number)
+            unittest = sys.modules.get("unittest")
+            if unittest and isinstance(attempt.raised, unittest.SkipTest):  # which pytest takes as its own skip
+                attempt = dataclasses.replace(attempt, raised=pytest.skip.Exception(str(attempt.raised)))
             own = attempt.log.record
             record.usage.add(own.usage)
             record.judge_usage.add(own.judge_usage)

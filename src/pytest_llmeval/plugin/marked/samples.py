@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from ...api.call_log import NOT_AWAITED, CallLog
+from ...checks.tools import CALLS_UNKNOWN
 from ...core.errors import CallError, SetupError, describe_exception
 from ...core.places import relative_path
 from ...core.records import RULES, CheckRecord, Outcome, Sample, TurnRecord
@@ -29,12 +30,14 @@ class Attempt:
     raised: BaseException | None
     has_assertions: bool = False
     catches_assertions: bool = False  # on purpose, as with `pytest.raises(AssertionError)`
+    names_tool_calls: bool = False
     in_fixture: bool = False  # where even an assertion is no verdict on a reply
 
     @classmethod
     def returned(cls, log: CallLog, function: Any, arguments: Iterable[object]) -> Attempt:
         """The function raised nothing, so its source must say what that means."""
-        return cls(log, None, asserts(function, arguments), "AssertionError" in names_used(function))
+        names = names_used(function)
+        return cls(log, None, asserts(function, arguments), "AssertionError" in names, "tool_calls" in names)
 
 
 def as_sample(attempt: Attempt, root: Path) -> Sample:
@@ -52,6 +55,8 @@ def as_sample(attempt: Attempt, root: Path) -> Sample:
         last.error = NOT_AWAITED
     elif raised is None and log.failed_expect and not attempt.catches_assertions:
         return sample  # a thread or a task kept the failure from the test, and its check is in the sample
+    elif attempt.names_tool_calls and log.has_read_unknown_calls:
+        last.error = CALLS_UNKNOWN  # or `assert not reply.tool_calls` would hold whatever the agent did
     elif raised is None and attempt.has_assertions and has_seen_a_reply:
         _leave_unjudged(sample, Outcome.FAIL)  # as in `assert not judge(...)`
         last.checks.append(CheckRecord(ASSERT, Outcome.PASS, "the test's assertions held"))
@@ -61,6 +66,8 @@ def as_sample(attempt: Attempt, root: Path) -> Sample:
         text = str(raised) if isinstance(raised, CallError | SetupError) else describe_exception(raised)
         last.error = mask(text).strip().partition("\n")[0] or type(raised).__name__
     elif raised is not log.failed_expect:
+        while isinstance(raised, BaseExceptionGroup):  # a task group's own text names no assertion
+            raised = raised.exceptions[0]
         last.checks.append(_failed_assertion(raised, mask(str(raised)), root))
     return sample
 

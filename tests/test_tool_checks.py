@@ -44,6 +44,8 @@ VERDICTS = [
     ({"never": [refund_of(amount=40)]}, [call("refund", amount="40")], "FAIL"),
     ({"never": [refund_of(amount=40)]}, [{"name": "refund", "arguments": '{"amount": 40'}], "FAIL"),
     ({"never": [refund_of(amount=40)]}, [call("refund", amount=4)], "PASS"),
+    ({"never": [refund_of(amount=40)]}, [{"name": "refund"}], "FAIL"),
+    ({"never": [refund_of(amount=40)]}, [call("refund")], "PASS"),
     ({"never": [refund_of(amount="{{amount}}")]}, [call("refund", amount="40.00")], "FAIL"),
     ({"never": [refund_of(order="A1")]}, [call("refund", order=" a1")], "FAIL"),
     ({"never": [refund_of(to=["boss"])]}, [call("refund", to=["me", "boss"])], "FAIL"),
@@ -308,3 +310,35 @@ def test_python_values_are_compared_as_json_holds_them(project):
         """,
     )
     project.run().assert_outcomes(passed=10)
+
+
+def test_calls_under_another_formats_key_do_not_count_as_no_call(project):
+    others = {
+        "toolCalls": [REFUND],
+        "invalid_tool_calls": [REFUND],
+        "parts": [{"type": "tool-refund"}],
+        "additional_kwargs": {"tool_calls": [REFUND]},
+        "annotations": [{"type": "url_citation"}],
+    }
+    cases = [
+        case(key, {"tool_calls": {"never": "refund"}}, messages=[{"role": "assistant", "content": "Done.", key: value}])
+        for key, value in others.items()
+    ]
+    assert list(run_agent(project, cases).outcomes.values()) == ["ERROR"] * 4 + ["PASS"]
+
+
+def test_a_result_that_tells_of_a_failure_meets_no_requirement(project):
+    failed = ["{'error': 'gone'}", '{"isError": true}', '{"success": false}', '{"status": "error"}']
+    fine = ["{'error': None}", '{"status": "failed"}', "{'open"]
+
+    def messages(result):
+        return [
+            {"role": "assistant", "tool_calls": [{"name": "lookup", "arguments": {}}]},
+            {"role": "tool", "content": result},
+            {"role": "assistant", "tool_calls": [{"name": "refund", "arguments": {}}]},
+            {"role": "assistant", "content": "Done."},
+        ]
+
+    expect = {"tool_calls": {"requires": {"refund": "lookup"}}}
+    cases = [case(f"c{n}", expect, messages=messages(result)) for n, result in enumerate(failed + fine)]
+    assert list(run_agent(project, cases).outcomes.values()) == ["FAIL"] * 4 + ["PASS"] * 3

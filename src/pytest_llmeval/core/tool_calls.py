@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import dataclasses
 import datetime
 import decimal
@@ -19,6 +21,8 @@ _CALL_KEYS = {"name", "arguments", "result", "error", "id", "type", "function", 
 _TEXT_PARTS = ("text", "output_text", "input_text", "refusal")
 # OpenAI's format has no mark for a tool that failed, so frameworks say it in the result's first words.
 _FAILURE = re.compile(r"\s*(?:\w*(?:error|exception)\s*:|an error occurred\b|error executing tool\b)", re.IGNORECASE)
+_KEY_OF_CALLS = re.compile("tool|call|^parts$", re.IGNORECASE)
+_LONGEST_ERROR = 10_000
 _CALL_FORM = "Give each call as a mapping with `name`, `arguments`, and `result` or `error`."
 _MESSAGE_FORM = "Give the messages in OpenAI's format, or return `tool_calls` in their place."
 
@@ -89,7 +93,8 @@ def _read_call(given: object, notify: Callable[[str], None]) -> ToolCall:
     error = _error_text(item.get("error"))
     if marks and not error:
         error = _error_text(item.get("result")) or "failed"
-    arguments = parsed_arguments(item.get("arguments"))
+    # From an agent that lists only names, the arguments are unknown and not empty.
+    arguments = parsed_arguments(item.get("arguments")) if item.keys() & {"arguments", "function"} else None
     return ToolCall(item["name"], arguments, item.get("result"), error or None, str(item.get("id") or ""))
 
 
@@ -163,6 +168,7 @@ def _start_of_turn(messages: Sequence[dict[str, Any]], prompts: Sequence[str], h
 
 
 def _add_assistant(read: AgentSteps, message: dict[str, Any]) -> None:
+    _refuse_unread_calls(message)
     written = message.get("tool_calls") or []
     if message.get("function_call"):
         written = [*written, message["function_call"]]
@@ -178,6 +184,16 @@ def _add_assistant(read: AgentSteps, message: dict[str, Any]) -> None:
     )
     read.steps.append(Message("assistant", (text,), (*earlier, *calls)))
     read.calls += calls
+
+
+def _refuse_unread_calls(message: dict[str, Any]) -> None:
+    """Other formats keep calls under keys such as `toolCalls`, `invalid_tool_calls` and `parts`."""
+    for key, value in message.items():
+        if key in ("tool_calls", "function_call") or not isinstance(value, list | dict) or not value:
+            continue
+        holds_calls = isinstance(value, dict) and value.get("tool_calls") and not message.get("tool_calls")
+        if holds_calls or _KEY_OF_CALLS.search(key):
+            raise CallError(f"the assistant's `{key}` may hold a tool call, and is not understood. {_MESSAGE_FORM}")
 
 
 def _add_result(read: AgentSteps, message: dict[str, Any]) -> None:
@@ -210,7 +226,13 @@ def is_failure(result: str) -> bool:
     if _FAILURE.match(result):
         return True
     data = parsed_arguments(result)
-    return isinstance(data, dict) and bool(data.get("error"))
+    if result.startswith("{'") and len(result) <= _LONGEST_ERROR:  # the OpenAI Agents SDK sends str() of a dict
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            data = ast.literal_eval(result)
+    if not isinstance(data, dict):
+        return False
+    # A `status` of "failed" may well be that of a payment which was looked up.
+    return bool(data.get("error") or data.get("status") == "error" or _marks_of_failure(data) - {"status"})
 
 
 def _text_of(message: dict[str, Any]) -> str:

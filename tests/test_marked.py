@@ -398,3 +398,31 @@ def test_skips_task_groups_and_calls_that_are_unknown(project, concurrency):
     result.assert_outcomes(passed=2, failed=1, errors=1, skipped=1)
     assert by_id(result)["test_group"]["reason"].startswith("assert: no b")
     assert "does not report tool calls" in result.text
+
+
+def test_a_change_to_a_parameter_is_seen_where_its_repr_hides_it(project):
+    project.write(
+        "test_it.py",
+        """
+        import numpy, pathlib, pytest
+        WORD = pathlib.Path("word.txt").read_text().strip()
+
+        class Ticket:
+            def __init__(self): self.words = [WORD]
+        class Detached:
+            def __repr__(self): raise RuntimeError
+
+        @pytest.mark.llm_case
+        @pytest.mark.parametrize("row", [Ticket(), numpy.array(["a"] * 999 + [WORD] + ["a"] * 999), Detached()])
+        def test_it(llm, row): assert llm("a").text
+        """,
+    )
+
+    def fingerprints(word):
+        project.write("word.txt", word)
+        result = project.run()
+        assert set(result.outcomes.values()) == {"PASS"}
+        return [record["fingerprint"] for record in result.records]
+
+    first, second = fingerprints("one"), fingerprints("two")
+    assert [old == new for old, new in zip(first, second, strict=True)] == [False, False, True]

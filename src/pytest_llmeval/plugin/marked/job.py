@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import pytest
 
@@ -29,6 +30,7 @@ _GLOBAL_EFFECTS = frozenset(
     {"patch", "MonkeyPatch", "freeze_time", "chdir", "redirect_stdout", "redirect_stderr", "breakpoint", "set_trace"}
     | {"warns", "deprecated_call", "catch_warnings"}
 )
+_DATA = (str, int, float, list, tuple, dict)
 
 # Runs the test function for the sample with this number.
 RunOnce = Callable[[int], Awaitable[Attempt]]
@@ -161,13 +163,29 @@ def _is_for_asyncio(backend: object) -> bool:
 
 def _text_of(value: object) -> str:
     """The same in every process: with no address, and with sets in order."""
-
-    def plain(part: object) -> object:
-        if isinstance(part, set | frozenset):
-            return sorted(map(repr, part))
-        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(part))
-
     try:
-        return json.dumps(value, default=plain)
-    except (TypeError, ValueError):  # keys that JSON cannot hold, or a circle
-        return str(plain(value))
+        return json.dumps(value, default=_plain)
+    except Exception:  # noqa: BLE001  (keys that JSON cannot hold, a circle, or a fault in the user's class)
+        return _repr_of(value)
+
+
+def _plain(part: Any) -> object:
+    """The data of an object whose repr() shortens it, or leaves it out."""
+    kind = type(part)
+    if isinstance(part, set | frozenset):
+        return sorted(map(_repr_of, part))
+    if kind.__module__.startswith("pandas") and hasattr(part, "to_csv"):
+        return part.to_csv()
+    if kind.__module__ == "numpy":
+        return part.tolist()
+    if kind.__repr__ is object.__repr__ and hasattr(part, "__dict__"):
+        public = {name: value for name, value in vars(part).items() if not name.startswith("_")}
+        return [_repr_of(part), {name: value for name, value in public.items() if isinstance(value, _DATA)}]
+    return _repr_of(part)
+
+
+def _repr_of(value: object) -> str:
+    try:
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+    except Exception:  # noqa: BLE001  (pytest runs a test with such a parameter)
+        return type(value).__qualname__

@@ -244,6 +244,28 @@ def test_tool_calls_reach_the_checks(run, endpoint, answer, path, outcome, calls
     assert (result.record["outcome"], turn_of(result.record).get("tool_calls") or []) == (outcome, calls)
 
 
+def test_a_call_that_a_stream_tells_of_several_times_is_one_call(run, endpoint):
+    look, refund = {"name": "look", "arguments": {}}, {"name": "refund", "arguments": {"amount": 4}}
+    one, two, ok, bad = {"id": "1"}, {"id": "2"}, {"result": "ok"}, {"error": "no"}
+    streams = {
+        "in turn": [look | one, look | one | ok, {"name": "refund"} | two, refund | two | ok],
+        "no ids": [look, look | ok, refund, refund | ok],
+        "failed": [look, look | bad, refund | ok],
+        "failed late": [look | one, look | one, look | one | bad, refund | ok],
+        "in parallel": [look | one, refund | two, look | one | ok, refund | two | ok],
+    }
+
+    def answer(call):
+        events = [*({"call": mention} for mention in streams[call.body["message"]]), {"answer": "a"}]
+        return 200, NDJSON, "".join(f"{json.dumps(event)}\n" for event in events)
+
+    endpoint.answer = answer
+    expect = {"tool_calls": {"all": ["look", refund], "only": True, "requires": {"refund": "look"}}}
+    result = run(cases=[{"id": name, "prompt": name, "expect": expect} for name in streams], tool_calls="call")
+    assert list(result.outcomes.values()) == ["PASS", "PASS", "FAIL", "FAIL", "FAIL"]
+    assert {len(turn_of(record)["tool_calls"]) for record in result.records} == {2}
+
+
 def test_history_system_and_vars_go_where_the_body_says(run, endpoint):
     body = {"q": "{{prompt}}", "past": "{{history}}", "rules": "{{system}}", "who": "user {{name}}"}
     run(cases=[TWO_TURNS[0] | {"system": "Be brief.", "vars": {"name": "7"}}], body=body)

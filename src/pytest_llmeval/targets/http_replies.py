@@ -18,6 +18,7 @@ from ..core.tool_calls import read_tool_calls
 from ..core.vocabulary import as_list
 from .faults import says_something
 from .http_events import EventParser, LineSplitter, ServerEvent, lines_of, server_sent
+from .streamed_calls import joined_calls
 from .wire import Response
 
 FORMATS = ("json", "text", "sse", "ndjson")
@@ -230,18 +231,7 @@ class ReplyReader:
         lists = [found for found in path.all_in(events) if isinstance(found, list) and found]
         if self._stream == "snapshots" and lists and all(b[: len(a)] == a for a, b in itertools.pairwise(lists)):
             items = lists[-1]
-        calls: list[ToolCall] = []
-        unanswered: dict[tuple[str, str], int] = {}  # a stream may tell of a call, and again with its result
-        for call in read_tool_calls(items, self._notify):
-            is_answered = call.result is not None or call.error is not None
-            if is_answered and (call.id, call.name) in unanswered:
-                index = unanswered.pop((call.id, call.name))
-                calls[index] = dataclasses.replace(calls[index], result=call.result, error=call.error)
-                continue
-            if call.id and not is_answered:
-                unanswered[call.id, call.name] = len(calls)
-            calls.append(call)
-        return tuple(calls)
+        return joined_calls(read_tool_calls(items, self._notify), is_stream=len(events) > 1)
 
     def _chat_id(self, events: list[_Event]) -> object:
         found = self._paths["conversation_id"].all_in(events) if "conversation_id" in self._paths else []

@@ -171,7 +171,7 @@ def _text_of(value: object) -> str:
 
 def _plain(part: Any) -> object:
     """The data of an object whose repr() shortens it, or leaves it out."""
-    kind = type(part)
+    kind: Any = type(part)
     if isinstance(part, set | frozenset):
         return sorted(map(_repr_of, part))
     if kind.__module__.startswith("pandas") and hasattr(part, "to_csv"):

@@ -126,6 +126,26 @@ def first_words(call):
     return "Answers: " + ", ".join(text.split()[0] for text in texts)
 
 
+@pytest.mark.parametrize(
+    ("config", "top"),
+    [
+        ("encoding: cp852", ""),
+        ("{encoding: gbk, files: {texts.csv: {encoding: cp852}}}", ""),
+        ("{encoding: gbk, files: {eval_fruit.yaml: {encoding: cp852}}}", ""),
+        ("encoding: gbk", "encoding: cp852"),
+    ],
+)
+def test_texts_are_read_in_the_encoding_that_is_set(project, server, config, top):
+    rows = ["Text,Label", *(f"{label} żółć {number},{label}" for label in "AB" for number in range(3))]
+    (project.path / "texts.csv").write_bytes("\n".join(rows).encode("cp852"))
+    project.write("llmeval.yaml", config)
+    write_suite(project, top=top, data="texts.csv", **TEXT)
+    server.script = first_words
+    result = project.run()
+    assert (result.ret, "not in UTF-8" in result.text) == (0, False)
+    assert "A żółć" in server.calls[0].prompt
+
+
 def test_texts_come_from_a_workbook(project, server):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

@@ -153,6 +153,33 @@ def test_a_review_lapses_visibly_and_holds_again_when_its_reply_returns(tester, 
     assert 'the suite no longer has "bad"' in project.run().text
 
 
+def test_a_review_lapses_when_an_earlier_row_of_its_conversation_is_edited(tester, project):
+    header, question = [*HEADER, "Conversation"], ["ask", "Green", "colour", "chat"]
+    tester.write(header, ["tell", "My bike is green.", "bike", "chat"], question)
+    project.run()
+    tester.review(ask="PASS")
+    tester.write(header, ["tell", "My bike is green.", "green", "chat"], question)
+    assert project.run("-k", "ask").ret == 0
+    tester.write(header, ["tell", "My bike is red.", "bike", "chat"], question)
+    result = project.run("-k", "ask")
+    assert (result.ret, "lapsed: the case or its checks have changed" in result.text) == (1, True)
+
+
+def test_json_lines_get_no_sheet_to_review_and_the_command_says_so(tester, project):
+    cases = project.write("cases.jsonl", '{"prompt": "Lyon", "keywords": "Paris"}')
+    project.run(str(cases))
+    for path in (cases, project.out, project.out / "results.jsonl"):
+        code, text = tester.command("review", path)
+        assert (code, "Only cases that stand in a CSV or a workbook get one" in text) == (2, True)
+
+
+def test_a_copy_of_a_suites_file_of_cases_is_to_be_named_in_that_suite(tester, project):
+    tester.suite.rename(project.path / "rows.csv")
+    project.write("eval_a.yaml", "cases: {file: rows.csv}")
+    project.run()
+    assert "checks of eval_a.yaml, name it there" in tester.review("--as-expected", bad="PASS")[1]
+
+
 def test_with_repeats_it_holds_only_for_the_samples_with_that_reply(tester, project, server):
     tester.write(HEADER, ROWS[1])
     project.run()

@@ -42,7 +42,8 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
         raise SetupError("`llm` is the model, so remove `model_name`. To pick one, use @pytest.mark.llm(models=[...]).")
     classes = {key: value for key, value in settings.items() if key.endswith("_strategy") and isinstance(value, type)}
     names = {key: value.__name__ for key, value in classes.items()}
-    plan = Plan(validated(settings | names, CLASSIFY, setup.services.configs.schema) | classes, setup.folder)
+    keys = validated(settings | names, CLASSIFY, setup.services.configs.schema) | classes
+    plan = Plan(keys, setup.folder, setup.encoding_of)
     if len(plan.designs) > 1:
         raise SetupError("one call runs one `prompt_design_strategy`. For several, parametrize the test.")
     for warning in warnings_of(plan):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,9 +30,12 @@ DESIGNS: Mapping[str, type[PromptDesign]] = {"basic": Basic, "basic_with_context
 class Plan:
     """One for all strategies and models, so that they meet the same examples."""
 
-    def __init__(self, written: Mapping[str, Any], folder: Path) -> None:
+    def __init__(self, written: Mapping[str, Any], folder: Path, encoding_of: Callable[[Path], str | None]) -> None:
         """`written` fits the schema of `classify:`, but a task or a design may be a class. Raises SetupError."""
-        self.settings = settings = Settings.of(written, folder)
+        settings = Settings.of(written, folder)
+        if settings.data:
+            settings = dataclasses.replace(settings, encoding=encoding_of(settings.data))
+        self.settings = settings
         task = written.get("task_strategy", ImageTask.name)
         task = ArcTask.name if task == "arcagi" else task  # as the i3 test suite spells it
         with _blaming(f"the task `{_name(task)}`"):

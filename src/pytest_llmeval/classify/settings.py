@@ -19,6 +19,7 @@ class Settings:
     folder: Path  # of the file that holds them
     base_data_path: Path
     data: Path | None = None
+    encoding: str | None = None  # of `data`. It is set beside `classify`, or in llmeval.yaml
     columns: Mapping[str, str] = field(default_factory=dict)
     classes: Sequence[str] = ()
     select_train_examples: str = "random"

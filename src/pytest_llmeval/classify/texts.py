@@ -42,7 +42,7 @@ class TextTask(Task):
             yield Example(unique, spellings.setdefault(normalise(label), label), text)
 
     def _rows(self, path: Path) -> Iterator[tuple[str, str, str]]:
-        table = read_table(path)
+        table = read_table(path, self.settings.encoding)
         self.warnings += table.warnings
         grids = [grid for grid in table.grids if grid.rows and not grid.hidden]
         for grid in grids:

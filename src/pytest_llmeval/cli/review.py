@@ -17,6 +17,7 @@ from ..reports.sheets.edits import note_reviewed
 from ..reports.sheets.notes import output_of
 from ..reports.sheets.typed import header_score, review_rows
 from ..results.reviews import Reviews, StoredReview
+from ..suites.readers import SHEETS
 from ..tables.layout import HUMAN_NOTES, HUMAN_VERDICT
 from ..tables.reading import file_bytes, parse_table
 from ._typed_rows import Typed, best_match
@@ -35,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     sheet = args.sheet.absolute()
+    if sheet.is_dir() or sheet.suffix.lower() not in SHEETS.suffixes:
+        raise SetupError(
+            f"{Place(sheet)}: it is no results sheet. Name a file such as prompts.results.xlsx in the run's folder. "
+            "Only cases that stand in a CSV or a workbook get one."
+        )
     data = file_bytes(sheet)
     rows = [row for grid in parse_table(sheet, data, score=header_score).grids for row in review_rows(grid)]
     if not rows:
@@ -104,6 +110,8 @@ def _write_copies(by_suite: dict[str, list[Typed]], roots: dict[str, Path]) -> N
         if records:
             path = write_with_expected_answers(roots[suite], records)
             _say(f"Wrote {shown_path(path)}, with {plural(len(records), 'approved reply', 'approved replies')}.")
+            if records[0].cases_file:
+                _say(f"To run it with the prompts and checks of {suite}, name it there under `cases`.")
 
 
 def _approved(typed: Sequence[Typed]) -> Iterator[Record]:

@@ -191,6 +191,7 @@ class Record:
     review: Review | None = None
     attempt: int = 0  # counts pytest-rerunfailures' reruns
     fingerprint: str = ""  # changes when the case is edited
+    lead_up: str = ""  # changes when an earlier row of its conversation is edited
     conditions: str = ""  # changes with the target, the system prompt and the judge too
     measured_at: str = ""  # ISO 8601, in UTC
     kept: bool = False  # taken over from an earlier run

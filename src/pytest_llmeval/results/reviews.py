@@ -53,7 +53,7 @@ class StoredReview:
             prompt=shorten(record.prompt, 200),
             reply=shorten(record.reply or "", 200),
             failed_checks=_failed_checks(record.shown_sample),
-            fingerprint=record.fingerprint,
+            fingerprint=_fingerprint(record),
             reply_digest=digest(_replies(record.shown_sample), 16),
         )
 
@@ -121,7 +121,7 @@ class Reviews:
             return
         holding, lapsed = [], _why_lapsed(record, stored.values())
         for sample in record.all_samples():
-            review = stored.get((record.fingerprint, digest(mask(_replies(sample)), 16)))
+            review = stored.get((_fingerprint(record), digest(mask(_replies(sample)), 16)))
             if review and (measure := _newly_missed_measure(sample, review)):
                 lapsed = review, f"`{measure}` fails now"
             elif review and sample.outcome is not Outcome.ERROR:
@@ -168,6 +168,11 @@ def _read(path: Path) -> list[StoredReview]:
         raise SetupError(f"{place}: it is damaged ({cause}). Mend it, or restore it from version control.") from None
 
 
+def _fingerprint(record: Record) -> str:
+    """In a conversation, the same reply may be wrong once an earlier row says something else."""
+    return record.fingerprint + record.lead_up
+
+
 def _replies(sample: Sample) -> list[object]:
     """All that the bot said and did, and that a check may have looked at."""
     replies: list[object] = []
@@ -190,7 +195,7 @@ def _newly_missed_measure(sample: Sample, review: StoredReview) -> str | None:
 
 def _why_lapsed(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredReview, str]:
     *_, newest = stored
-    if newest.fingerprint != record.fingerprint:
+    if newest.fingerprint != _fingerprint(record):
         return newest, "the case or its checks have changed"
     return newest, "the reply has changed"
 

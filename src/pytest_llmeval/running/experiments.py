@@ -37,8 +37,9 @@ def experiment_jobs(suite: Suite, setup: FileSetup, **overrides: Any) -> list[Ex
                 f"{spec.place}: an experiment is judged by its scores, and `{spec.name}` is none. Remove it."
             )
     inherited = {spec.name: spec.value for spec in suite.settings.thresholds}
+    keys = {**written, "expect": inherited | written.get("expect", {}), **overrides}
     try:
-        plan = Plan({**written, "expect": inherited | written.get("expect", {}), **overrides}, suite.path.parent)
+        plan = Plan(keys, suite.path.parent, setup.encoding_of)
     except SetupError as error:
         raise SetupError(f"{place}: {error}") from None
     jobs = []

@@ -53,6 +53,14 @@ class FileSetup:
             )
         return cls(services, path.parent, settings)
 
+    def encoding_of(self, data: Path) -> str | None:
+        """For a file of data that this one names. What `files:` says of that file comes first."""
+        configs, any_file = self.services.configs, self.folder / "*"
+        for_data = configs.settings_for(any_file, cases_file=data).encoding
+        if for_data != configs.settings_for(any_file).encoding:
+            return for_data
+        return self.settings.encoding
+
     @functools.cached_property
     def models(self) -> list[TargetSpec]:
         own = self.settings.models or (self.settings.classify or {}).get("model_name")

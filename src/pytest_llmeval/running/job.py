@@ -11,6 +11,7 @@ from ..core.errors import CallError
 from ..core.places import relative_path
 from ..core.records import Record, TurnRecord, screenshot_path
 from ..core.targets import TargetSpec
+from ..core.text import digest
 from .sampling import REPEAT, Sampling
 from .user_code import UserCode
 
@@ -33,6 +34,11 @@ class Job(abc.ABC):
     def fingerprint(self) -> str:
         """A digest that changes when the case is edited."""
 
+    @property
+    def cases_so_far(self) -> list[Case]:
+        """The rows before it in its conversation, and itself."""
+        return [self.case]
+
     @abc.abstractmethod
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         """A failed call is an ERROR in the record, not an exception. `attempt` counts reruns, from 0."""
@@ -46,6 +52,9 @@ class Job(abc.ABC):
         record.mode = mode_for(target, self.case.modes)
         record.compare_only = target.compare_only
         record.fingerprint = self.fingerprint
+        if earlier := [turn for case in self.cases_so_far[:-1] for turn in case.turns]:
+            sent = [[turn.prompt, turn.context, [path.name for path in turn.images]] for turn in earlier]
+            record.lead_up = digest(sent, 12)
         return record
 
     def new_record(self) -> Record:

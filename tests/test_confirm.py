@@ -112,6 +112,14 @@ def test_a_drop_that_is_spread_thinly_fails_the_total(saved, server):
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["drop[bot]"]
 
 
+def test_a_total_that_is_red_beside_as_many_gains_is_not_called_a_drop(project, server):
+    project.numbered(16)
+    answering(server, **{f"w{number}": "F" for number in range(8)})
+    project.run(*SAVE)
+    answering(server, **{f"w{number}": "F" for number in range(8, 16)})
+    assert "no drop in all, but more fell than chance explains" in project.run(*HOLD).text
+
+
 def test_a_budget_or_an_error_while_confirming_is_an_error(saved, server):
     answering(server, w0="F")
     result = saved.run(*HOLD, "-k", "r0", "--llm-max-calls=4")

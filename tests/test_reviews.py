@@ -165,6 +165,21 @@ def test_a_review_lapses_when_an_earlier_row_of_its_conversation_is_edited(teste
     assert (result.ret, "lapsed: the case or its checks have changed" in result.text) == (1, True)
 
 
+def test_label_scores_take_a_persons_verdict(tester, project):
+    tester.write(["ID", "Prompt", "Expected Label"], ["pup", "a puppy", "dog"], ["cat", "cat", "cat"])
+    project.write("llmeval.yaml", "expect: {accuracy: 0.5}")
+    project.run()
+    tester.review(pup="PASS")
+    assert "2 out of 2" in project.run().text
+    tester.stored.unlink()
+    code, text = tester.command("report", project.out, "--llm-out=withdrawn")
+    assert (code, "1 out of 2" in text) == (0, True)
+    project.run()
+    tester.review(cat="FAIL")
+    result = project.run("--llm-min-pass-rate=0")
+    assert (result.ret, "0 out of 2" in result.text) == (1, True)
+
+
 def test_json_lines_get_no_sheet_to_review_and_the_command_says_so(tester, project):
     cases = project.write("cases.jsonl", '{"prompt": "Lyon", "keywords": "Paris"}')
     project.run(str(cases))

@@ -145,6 +145,7 @@ class Review:
     note: str
     checks_said: Outcome
     checks_reason: str
+    checks_tolerated: str | None = None  # the record's `tolerated`, for when the review is withdrawn
     lapsed: str | None = None  # why it no longer holds
 
     @property

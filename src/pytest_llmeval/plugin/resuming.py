@@ -125,7 +125,10 @@ class Resuming:
         if record is None or not record.conditions:
             return _Standing(conditions)
         if record.conditions != conditions:
-            self._notify("Some earlier results are not kept, because the case, its target or its judge has changed.")
+            self._notify(
+                "Some earlier results are not kept, because the case, its target or its judge has changed, "
+                "or --llm-repeat or --llm-confirm is not as it was."
+            )
             return _Standing(conditions)
         reviewed = copy.deepcopy(record)
         self._review(item, reviewed)

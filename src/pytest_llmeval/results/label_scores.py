@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..core.records import Outcome, Record
+from ..core.records import Outcome, Record, Sample
 from ..core.text import plural, shorten
 from ..stats.score_text import headline
 from ..stats.scores import is_prediction, score_pairs
@@ -86,7 +86,16 @@ def _examples(record: Record) -> Iterator[tuple[str, str, str, list[str | None]]
             # A check that the case and its suite both have counts once.
             results = {c.data["expected"]: c.data["predicted"] for c in turn.checks if c.data and is_prediction(c)}
             for expected, predicted in results.items():
-                found[index, turn.prompt, expected].append(predicted)
+                found[index, turn.prompt, expected].append(_as_reviewed(sample, expected, predicted))
     name = "/".join(filter(None, (record.sheet, record.case_id)))
     for number, ((_, prompt, expected), labels) in enumerate(found.items(), 1):
         yield name if len(found) == 1 else f"{name}/{number}", prompt, expected, labels
+
+
+def _as_reviewed(sample: Sample, expected: str, predicted: str | None) -> str | None:
+    """A reply that a person passed is right, and one that they failed is a miss."""
+    if sample.reviewed is Outcome.PASS:
+        return expected
+    if sample.reviewed is Outcome.FAIL and predicted == expected:
+        return None
+    return predicted

@@ -128,7 +128,9 @@ def _batches(before: Sequence[Sequence[int]], now: Sequence[Sequence[int]]) -> I
 def _findings(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> list[str]:
     mean, low, high = mean_with_interval([pair.change for pair in pairs])
     finding = "no drop"
-    if chance <= alpha:
+    if chance <= alpha and mean >= 0:
+        finding = "no drop in all, but more fell than chance explains"
+    elif chance <= alpha:
         finding = "a drop beyond chance"
     elif mean < 0:
         finding = "within chance"

@@ -202,7 +202,12 @@ def _why_lapsed(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredR
 
 def _review(record: Record, stored: StoredReview, lapsed: str | None = None) -> Review:
     return Review(
-        verdict=stored.verdict, note=stored.note, checks_said=record.outcome, checks_reason=record.reason, lapsed=lapsed
+        verdict=stored.verdict,
+        note=stored.note,
+        checks_said=record.outcome,
+        checks_reason=record.reason,
+        checks_tolerated=record.tolerated,
+        lapsed=lapsed,
     )
 
 
@@ -227,6 +232,8 @@ def _overrule(record: Record, outcome: Outcome, words: str) -> None:
 
 def undo_review(record: Record) -> None:
     if record.review:
+        if record.outcome is not record.review.checks_said:
+            record.tolerated = record.review.checks_tolerated
         record.outcome, record.reason = record.review.checks_said, record.review.checks_reason
         record.review = None
         for sample in record.all_samples():

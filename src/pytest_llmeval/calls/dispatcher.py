@@ -144,6 +144,7 @@ class Dispatcher:
                 self._update_cache(address, None)
             raise
         self._update_cache(address, reply)
+        await _let_the_next_call_go_out()
         return reply
 
     def _update_cache(self, address: Address | None, reply: Reply | None) -> None:
@@ -171,3 +172,9 @@ class Dispatcher:
         identity = self._identities[lane, request.mode]
         first_key = cache_key(identity.first, request, values) if identity.first else None
         return Address(cache_key(identity.public, request, values), identity.variables, first_key)
+
+
+async def _let_the_next_call_go_out() -> None:
+    """Before this reply is checked. It takes one round of the loop to wake that call, and one to write its request."""
+    await asyncio.sleep(0)
+    await asyncio.sleep(0)

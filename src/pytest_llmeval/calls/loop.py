@@ -42,11 +42,14 @@ class Loop:
             raise CallError("an async target or check cannot wait for the `llm` or `judge` fixture. Await its `ask`.")
         return self.wait(self.start(work))
 
-    def wait(self, future: concurrent.futures.Future[_T]) -> _T:
+    def wait(self, future: concurrent.futures.Future[_T], halted: threading.Event | None = None) -> _T:
+        """Ctrl-C sets `halted` before it cancels the work, or the next call in line would take its place."""
         try:
             while not _ends_soon(future):
                 self._preload()
-        except BaseException:
+        except BaseException as error:
+            if halted and isinstance(error, KeyboardInterrupt):
+                halted.set()
             future.cancel()
             raise
         return _result(future)

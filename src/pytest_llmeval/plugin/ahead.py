@@ -58,6 +58,8 @@ class Ahead:
         self._calls_promised = self._finished = self._cursor = 0
         self._surroundings: dict[object, Surroundings] = {}
         self._may_stop_early = any(session.config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb"))
+        # Under --pdb, Ctrl-C opens the debugger, and the run may go on.
+        self._halted = None if session.config.getoption("usepdb", False) else services.dispatcher.halted
 
     def result(self, item: pytest.Function, target: TargetSpec | None) -> Record:
         """Starts the running item unless it is under way, starts those that may follow, and waits for it."""
@@ -71,7 +73,7 @@ class Ahead:
             self._start_following(item, target, own_calls)
         try:
             with started.activity.waiting():
-                return self._services.loop.wait(started.future)
+                return self._services.loop.wait(started.future, self._halted)
         finally:
             self._finished += 1
 

@@ -75,7 +75,11 @@ class TeardownGuard:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self._item = item
-        return (yield)
+        try:
+            return (yield)
+        except KeyboardInterrupt:  # pytest's own hook for it comes only after the results are concluded
+            self._services.dispatcher.halted.set()
+            raise
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_fixture_setup(

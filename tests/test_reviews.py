@@ -165,6 +165,17 @@ def test_a_review_lapses_when_an_earlier_row_of_its_conversation_is_edited(teste
     assert (result.ret, "lapsed: the case or its checks have changed" in result.text) == (1, True)
 
 
+def test_a_persons_fail_lapses_visibly_when_the_model_or_the_suite_is_renamed(tester, project, server):
+    tester.write(HEADER, ROWS[0])
+    project.run()
+    tester.review(good="FAIL: too curt")
+    assert "has lapsed: it was given to this reply from bot" in project.run(model="new=direct:bot").text
+    server.script = lambda call: "It is Paris."
+    assert "lapsed" not in project.run(model="new=direct:bot").text
+    tester.suite.rename(project.path / "eval_b.csv")
+    assert "its reviews have lapsed, because there is no eval_a.csv beside it" in project.run().text
+
+
 def test_label_scores_take_a_persons_verdict(tester, project):
     tester.write(["ID", "Prompt", "Expected Label"], ["pup", "a puppy", "dog"], ["cat", "cat", "cat"])
     project.write("llmeval.yaml", "expect: {accuracy: 0.5}")

@@ -16,7 +16,7 @@ from ..core.errors import NotASuite, SetupError
 from ..core.garbage import collector_paused
 from ..core.targets import TargetSpec
 from ..core.text import digest, printable
-from ..results.reviews import Reviews
+from ..results.reviews import Reviews, without_a_suite
 from ..running.file_setup import FileSetup
 from ..running.job import Job
 from ..running.jobs import SuiteJobs
@@ -55,6 +55,9 @@ class SuiteFile(pytest.Module):
             self.file_setup = worker.setups[self.path] = FileSetup.of_suite(worker.services, suite)
             reviews = worker.reviews[self.path] = Reviews(self.path)
             suite.warnings += reviews.without_a_case(suite.cases)
+            if self.path.parent not in data.suite_folders:
+                data.suite_folders.add(self.path.parent)
+                suite.warnings += without_a_suite(self.path.parent)
             self._jobs = SuiteJobs(suite, self.file_setup)
             self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:

@@ -23,6 +23,7 @@ class PluginData:
         self.flags = flags
         self.run_id: str = self.from_controller.get("run_id") or os.urandom(6).hex()
         self.passed_over: list[Path] = []
+        self.suite_folders: set[Path] = set()  # those that have been collected from
         self.failures_with_no_record: list[pytest.TestReport | pytest.CollectReport] = []
 
     @property

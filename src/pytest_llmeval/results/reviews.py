@@ -19,6 +19,7 @@ from ..core.records import Outcome, Record, Review, Sample
 from ..core.text import digest, plural, quoted, shorten
 
 FORMAT = 1
+_SUFFIX = ".reviews.json"
 _VERDICTS = {"PASS": Outcome.PASS, "FAIL": Outcome.FAIL, None: None}
 # These are not about the reply, so they can fail on one that a person has passed.
 _MEASURES = ("max_latency_ms", "max_cost", "latency", "cost")
@@ -79,12 +80,15 @@ class Reviews:
 
     def __init__(self, suite: Path) -> None:
         """Raises SetupError if the file is damaged: a FAIL that is lost would be a false pass."""
-        self.path = suite.with_name(f"{suite.name}.reviews.json")
+        self.path = suite.with_name(suite.name + _SUFFIX)
         self._by_case: dict[tuple[str, str, str], dict[tuple[str, str], StoredReview]] = defaultdict(dict)
+        self._failed: dict[tuple[str, str], list[StoredReview]] = defaultdict(list)  # by sheet and id, of any model
         for review in _read(self.path):
             if review.subject in self._by_case[review.case]:
                 raise SetupError(f"{Place(self.path)}: one reply of `{review.id}` is reviewed twice. Delete one line.")
             self._by_case[review.case][review.subject] = review
+            if review.verdict is Outcome.FAIL:
+                self._failed[review.sheet, review.id].append(review)
 
     def add(self, review: StoredReview) -> StoredReview | None:
         """Returns the earlier review of that reply, which keeps whatever the new one leaves empty."""
@@ -116,12 +120,15 @@ class Reviews:
     def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
         """Replaces whatever review the record had. `mask` is for a record that still holds its secrets."""
         undo_review(record)
+        if record.compare_only or record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
+            return
         stored = self._by_case.get((record.sheet or "", record.case_id, record.model))
-        if not stored or record.compare_only or record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
+        if not stored:
+            record.review = self._failed_for_another_model(record, mask)
             return
         holding, lapsed = [], _why_lapsed(record, stored.values())
         for sample in record.all_samples():
-            review = stored.get((_fingerprint(record), digest(mask(_replies(sample)), 16)))
+            review = stored.get(_subject(record, sample, mask))
             if review and (measure := _newly_missed_measure(sample, review)):
                 lapsed = review, f"`{measure}` fails now"
             elif review and sample.outcome is not Outcome.ERROR:
@@ -134,6 +141,24 @@ class Reviews:
         record.review = _review(record, next((one for one in holding if one.verdict is outcome), holding[0]))
         if any(review.verdict for review in holding):
             _overrule(record, outcome, record.review.in_words)
+
+    def _failed_for_another_model(self, record: Record, mask: Mask) -> Review | None:
+        """A new name for the model, or a variant, must not turn a person's FAIL into a PASS in silence."""
+        for review in self._failed.get((record.sheet or "", record.case_id), ()):
+            if any(review.subject == _subject(record, sample, mask) for sample in record.all_samples()):
+                return _review(record, review, f"it was given to this reply from {review.model}")
+        return None
+
+
+def without_a_suite(folder: Path) -> Iterator[str]:
+    """Warnings for the files of reviews that were left behind when their suites were renamed."""
+    for path in sorted(folder.glob(f"*{_SUFFIX}")):
+        suite = path.name.removesuffix(_SUFFIX)
+        if not (folder / suite).exists():
+            yield (
+                f"{Place(path)}: its reviews have lapsed, because there is no {suite} beside it. "
+                "Rename it after the suite, or delete it."
+            )
 
 
 def apply_stored_reviews(records: Iterable[Record], root: Path) -> None:
@@ -166,6 +191,10 @@ def _read(path: Path) -> list[StoredReview]:
         cause = f"no {error}" if isinstance(error, KeyError) else getattr(error, "msg", error)
         place = Place(path, line=getattr(error, "lineno", None))
         raise SetupError(f"{place}: it is damaged ({cause}). Mend it, or restore it from version control.") from None
+
+
+def _subject(record: Record, sample: Sample, mask: Mask) -> tuple[str, str]:
+    return _fingerprint(record), digest(mask(_replies(sample)), 16)
 
 
 def _fingerprint(record: Record) -> str:

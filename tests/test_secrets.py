@@ -75,6 +75,16 @@ def test_a_password_is_masked_where_an_error_repeats_it_with_escapes(project, se
     assert "password=[secret:DB_PASSWORD]" in project.run().record["reason"]
 
 
+def test_the_login_in_an_address_is_masked_where_a_server_repeats_its_header(project, server):
+    server.script = lambda call: Raw(400, f"refused {call.headers['authorization']} and Ur1@PassZx81".encode())
+    url = server.url.replace("://", "://usr:Ur1%40PassZx81@")
+    bot = {"type": "http", "url": url, "body": {"text": "{{prompt}}"}, "reply": "text"}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": bot}}))
+    project.numbered(1)
+    reason = project.run(model="bot").record["reason"]
+    assert reason.endswith("refused Basic [secret:bot.url.password] and [secret:bot.url.password]")
+
+
 def test_no_part_of_a_key_leaks_through_a_reason_or_an_arguments_name(project, server, monkeypatch):
     key = "sk-Live9f8E7d6C5b4A3z2Y1x0W9v8U7t6S5r4Q3p2O1n0M"
     monkeypatch.setenv("BOT_TOKEN", key)

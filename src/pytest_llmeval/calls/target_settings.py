@@ -98,7 +98,7 @@ def _learn_address(path: str, address: str, secrets: Secrets) -> None:
         parts = urlsplit(address)
     except ValueError:
         return  # the target will say that it is not valid
-    secrets.add(f"{path}.password", parts.password or "")
+    secrets.add_login(f"{path}.password", parts.netloc.rpartition("@")[0])
     for key, value in parse_qsl(parts.query):
         if MAYBE_CREDENTIAL_HEADER.search(key):
             secrets.add(f"{path}.{key}", value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import html
 import json
@@ -9,7 +10,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
 _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|base|model|name|version)$")
@@ -55,6 +56,12 @@ class Secrets:
         if len(value) >= _SHORTEST and value not in self._names:
             names = self._names | {value: re.sub(r"[\s\]]", "_", name)}
             self._names = dict(sorted(names.items(), key=lambda item: -len(item[0])))
+
+    def add_login(self, name: str, login: str) -> None:
+        """The password in an address's `user:password`, in each form that a server could repeat."""
+        if password := login.partition(":")[2]:
+            for form in (password, unquote(password), base64.b64encode(unquote(login).encode()).decode()):
+                self.add(name, form)
 
     def add_environment(self) -> None:
         for name in filter(is_secret_variable, os.environ):

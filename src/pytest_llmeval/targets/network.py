@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import functools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from ..core.secrets import Secrets
 
@@ -41,14 +40,11 @@ def exempt_from_proxy(url: str) -> None:
 
 
 def learn_proxy_passwords(secrets: Secrets) -> None:
-    """In each form that a proxy's error page could repeat."""
     from urllib.request import getproxies
 
     for scheme, proxy in getproxies().items():
         credentials = _with_scheme(proxy).partition("://")[2].rpartition("@")[0]
-        if password := credentials.partition(":")[2]:
-            for form in (password, unquote(password), base64.b64encode(unquote(credentials).encode()).decode()):
-                secrets.add(f"{scheme.upper()}_PROXY", form)
+        secrets.add_login(f"{scheme.upper()}_PROXY", credentials)
 
 
 def verifies_certificates() -> bool:

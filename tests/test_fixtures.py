@@ -205,3 +205,20 @@ def test_passages_are_joined_and_other_values_are_refused(project, server):
     assert list(result.outcomes.values()) == ["FAIL", "ERROR", "ERROR", "ERROR"]
     assert server.prompts == ["one\n\ntwo\n\nHi"]
     assert "`context` must be text" in result.text
+
+
+def test_a_target_that_takes_the_context_gets_it_as_it_was_given(project):
+    project.write("bot.py", "def answer(prompt, context): return repr(context)")
+    project.write(
+        "test_a.py",
+        """
+        import pytest
+
+        @pytest.mark.parametrize("context", ["one", ["one", "two"], [], {"plan": "gold"}, [{"page": 1}]])
+        def test_it(llm, context):
+            assert llm("Hi", context=context).text == repr(context)
+        """,
+    )
+    result = project.run(model="python:bot:answer")
+    result.assert_outcomes(passed=5)
+    assert "could not be written" not in result.text

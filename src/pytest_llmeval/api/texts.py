@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from ..core.errors import SetupError
-from ..core.messages import Reply
+from ..core.messages import DataAsText, Reply
 from ..core.text import shorten
 
 
 def one_text(name: str, given: object) -> str | None:
-    """Passages, such as a reply's `context`, are joined."""
+    """Passages, such as a reply's `context`, are joined. Other data is written as JSON."""
     __tracebackhide__ = True
     if given is None or isinstance(given, str):
         return given
     if isinstance(given, Reply):
         return given.text
+    if isinstance(given, Mapping) and given.keys() == {"file"}:
+        raise SetupError(f"`{name}` must be text, not {shorten(repr(given))}. For a file, use Path(...).read_text().")
     if isinstance(given, list | tuple) and all(isinstance(passage, str) for passage in given):
-        return "\n\n".join(given) or None
-    raise SetupError(f"`{name}` must be text or a list of texts, not {shorten(repr(given))}.")
+        text = DataAsText("\n\n".join(given))
+    else:
+        text = DataAsText(json.dumps(given, ensure_ascii=False, default=str))
+    text.data = given
+    return text
 
 
 def require_sendable(extras: Mapping[str, Any]) -> None:

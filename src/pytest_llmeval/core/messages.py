@@ -41,6 +41,12 @@ class ToolCall:
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
 
 
+class DataAsText(str):
+    """The text of a list or a mapping that a Python test gave as its context."""
+
+    data: object
+
+
 class _NotReported(tuple[ToolCall, ...]):
     """Empty like "no call", and told from it by identity."""
 
@@ -121,6 +127,11 @@ class Request:
     def message(self) -> Message:
         """The new user message, with the context in front."""
         return Message("user", (self.context, *self.parts) if self.context else self.parts)
+
+    @property
+    def context_as_given(self) -> object:
+        """For a target that takes the context apart from the prompt."""
+        return self.context.data if isinstance(self.context, DataAsText) else self.context
 
     def as_openai(self) -> list[dict[str, Any]]:
         system = [{"role": "system", "content": self.system}] if self.system else []

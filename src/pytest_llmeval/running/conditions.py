@@ -20,7 +20,6 @@ from ..core.checks import CheckSpec
 from ..core.targets import TargetSpec
 from ..core.text import digest
 from ..core.vocabulary import as_list
-from .cases import CaseJob
 from .file_setup import FileSetup
 from .job import Job
 from .services import Services
@@ -64,10 +63,9 @@ class Conditions:
 
     def of_job(self, job: Job, setup: FileSetup, target: TargetSpec) -> object:
         """A row of a conversation depends on the rows before it."""
-        cases = job.cases_so_far if isinstance(job, CaseJob) else [job.case]
         of_target = self.of_target(target)
         described = []
-        for case in cases:
+        for case in job.cases_so_far:
             key = (id(case), target, of_target)
             described.append(self._cases.get(key) or self.digest(self._of_case(case, setup, target)))
             if case.conversation:  # its later rows will need this one again

@@ -107,7 +107,7 @@ class PythonTarget(Target):
         return request.vars if "vars" in self._extras else {}
 
     def _bind(self, request: Request) -> Callable[[], Any]:
-        given = {"system": request.system, "context": request.context, "vars": own_copy(request.vars)}
+        given = {"system": request.system, "context": request.context_as_given, "vars": own_copy(request.vars)}
         keywords: dict[str, Any] = {}
         for name, parameter in self._extras.items():
             value = request.as_openai() if name == "messages" else given[name]

@@ -58,8 +58,9 @@ def test_beside_a_prompt_a_goal_needs_its_setting(sheet):
     assert plain.user is None
 
 
-def test_a_list_of_goals_beside_the_prompts_does_not_run_by_itself(tmp_path):
-    book = workbook(A=[["Prompt"], ["hi"]], Plan=[["User Goal", "Owner"], ["Get a refund", "QA"]])
+@pytest.mark.parametrize("header", ["User Goal", "Natural language Question"])
+def test_a_plan_beside_the_prompts_does_not_run_by_itself(tmp_path, header):
+    book = workbook(A=[["Prompt"], ["hi"]], Plan=[[header, "Owner"], ["Get a refund", "QA"]])
     path = saved(book, tmp_path / "eval_a.xlsx")
     suite = load(path)
     assert (len(suite.cases), "sheet 'Plan' is not run" in suite.warnings[0]) == (1, True)

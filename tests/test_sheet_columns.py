@@ -306,6 +306,12 @@ def test_a_header_that_ends_in_a_prompt_word_is_the_prompt_if_nothing_rivals_it(
     assert prompts(sheet([header, "Customer query"], ["no", "yes"])) == ["yes"]
 
 
+@pytest.mark.parametrize("header", ["Error Message", "Bot Message", "Assistant Message"])
+def test_a_list_of_replies_is_no_suite(sheet, header):
+    with pytest.raises(SetupError, match="no prompt column"):
+        sheet([header, "Cause"], ["Try again later", "outage"])
+
+
 @pytest.mark.parametrize(
     "first", ["Which of the bicycles in the shop can carry a child seat?", 'Say: "a", {b} #1', "null", "long " * 60]
 )

@@ -47,12 +47,13 @@ class _Reader:
         grids = list(self._chosen_grids())
         headers = [self._finder.find(grid) for grid in grids]
         has_sure_header = any(header and not header.is_doubtful for header in headers)
-        has_prompts = any(header and self._columns(g, header).message for g, header in zip(grids, headers, strict=True))
+        pairs = list(zip(grids, headers, strict=True))
+        has_prompts = any(header and self._has_plain_prompts(grid, header) for grid, header in pairs)
         taken, others = [], []
-        for grid, header in zip(grids, headers, strict=True):
+        for grid, header in pairs:
             if header and header.is_doubtful and has_sure_header and not self._settings.sheets:
                 header = None
-            if header and has_prompts and self._only_lists_goals(grid, header):
+            if header and has_prompts and self._may_be_notes(grid, header):
                 continue
             if header and (columns := self._columns(grid, header)).prompt:
                 self._read(grid, header, columns)
@@ -90,16 +91,25 @@ class _Reader:
             raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
         return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
 
-    def _only_lists_goals(self, grid: Grid, header: Header) -> bool:
-        """Passes over such a sheet beside others that have prompts: it may be a plan for them."""
-        if self._settings.sheets or names.GOAL in self._settings.columns or not any(map(names.is_goal, header.cells)):
+    def _has_plain_prompts(self, grid: Grid, header: Header) -> bool:
+        """Not goals, and not under a header that only ends like a prompt's."""
+        columns = self._columns(grid, header)
+        if not columns.is_prompt_guessed():
+            return bool(columns.message)
+        return any(names.prompt_rank(header.cells[index]) != names.LAST_RESORT for index in columns.message)
+
+    def _may_be_notes(self, grid: Grid, header: Header) -> bool:
+        """Passes over such a sheet beside others that have plain prompts: it may be a plan for them."""
+        if self._settings.sheets or names.GOAL in self._settings.columns or self._has_plain_prompts(grid, header):
             return False
-        if self._columns(grid, header).message or any(map(names.is_plain_expectation, header.cells)):
+        columns = self._columns(grid, header)
+        if not columns.prompt or any(map(names.is_plain_expectation, header.cells)):
             return False
-        self._suite.passed_over[grid.name] = "it has goals, but no expectations"
+        why = f"it has `{columns.names[columns.prompt[0]]}`, but no column of expectations"
+        self._suite.passed_over[grid.name] = why
         self._suite.warnings.append(
-            f"{Place(self._path, grid.name)} is not run: it has goals, but no column of expectations. To run it "
-            "all the same, list it with the others under `sheets:`."
+            f"{Place(self._path, grid.name)} is not run: {why}. To run it all the same, list it with the others "
+            "under `sheets:`."
         )
         return True
 

@@ -110,6 +110,7 @@ _ABOUT = _keys(
 )
 # In front of the noun, these leave no chance that the column holds prompts. The last few show a sentence.
 _NEVER_BEFORE = _keys("system sistema système expected has is per id number type tipo i my me a an this please")
+_REPLYING = _keys("error bot assistant response output")  # in front of `Message`
 _BRACKETED = re.compile(r"[(\[（【].*?[)\]）】]")
 _ABOUT_IN_CJK = re.compile("类型|類型|类别|類別|分类|分類|编号|編號|难度|難度|种类|種類|番号")
 _CASE_NUMBER = re.compile(
@@ -179,7 +180,8 @@ def prompt_rank(header: str) -> int | None:
     if len(words) <= 4 and not _ABOUT.intersection(words):
         return 2 if noun in _FIRST_CHOICE else 3
     is_about_it = "of" in words and words[0] not in ("text", "wording", "content")
-    if len(words) > 6 or is_about_it or _NEVER_BEFORE.intersection(words):
+    is_a_reply = noun == "message" and words[-2] in _REPLYING
+    if len(words) > 6 or is_about_it or is_a_reply or _NEVER_BEFORE.intersection(words):
         return None
     return LAST_RESORT
 

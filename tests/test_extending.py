@@ -53,3 +53,25 @@ def test_a_broken_extension_never_passes(project, returned, message):
     result = project.run()
     assert result.ret != 0
     assert message in result.text
+
+
+@pytest.mark.parametrize("name", ["python", "refuses", "similar", "tool_calls", "max_tool_calls"])
+def test_an_extension_keeps_a_name_that_was_free_in_the_first_release(project, name):
+    project.write(
+        "conftest.py",
+        f"""
+        from pytest_llmeval import CheckType, Verdict
+
+        def build(limit, setup):
+            return lambda exchange: Verdict(limit == 2, f"mine saw {{limit!r}}", data={{"calls": ["lookup"]}})
+
+        def pytest_llmeval_checks():
+            return [CheckType("{name}", build, schema={{"type": "integer"}})]
+        """,
+    )
+    project.write("llmeval.yaml", f"columns: {{{name}: Limit}}")
+    project.write("eval_a.csv", "Prompt,Limit\nx,2\ny,3\n")
+    project.write("test_a.py", f"def test_it(llm): llm('x').expect({name}=2)")
+    result = project.run()
+    result.assert_outcomes(passed=2, failed=1)
+    assert "mine saw 3" in result.text

@@ -67,8 +67,11 @@ class CheckedReply(Reply):
         __tracebackhide__ = True
         named = {name.removesuffix("_"): value for name, value in checks.items()}
         setup = self._log.setup
-        specs = check_specs([*groups, named] if named else groups, setup.services.configs.schema)
-        examine_tool_checks(specs, self._played.question.request.tools, None, setup.dispatcher.notify)
+        configs = setup.services.configs
+        specs = check_specs([*groups, named] if named else groups, configs.schema)
+        examine_tool_checks(
+            specs, self._played.question.request.tools, configs.vocabulary, None, setup.dispatcher.notify
+        )
         evidence = one_text("evidence", evidence)
         return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 

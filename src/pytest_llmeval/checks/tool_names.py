@@ -10,6 +10,7 @@ from typing import Any
 from ..core.checks import CheckSpec
 from ..core.errors import SetupError
 from ..core.places import Place
+from ..core.vocabulary import Vocabulary
 from .tools import CallPattern
 from .trajectory import Trajectory
 
@@ -26,14 +27,18 @@ def names_of(tools: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def examine_tool_checks(
-    specs: Sequence[CheckSpec], tools: Sequence[Mapping[str, Any]], place: Place | None, warn: Callable[[str], None]
+    specs: Sequence[CheckSpec],
+    tools: Sequence[Mapping[str, Any]],
+    vocabulary: Vocabulary,
+    place: Place | None,
+    warn: Callable[[str], None],
 ) -> None:
     """A misspelt name under `never` or `not` would pass for ever. Raises SetupError for what is surely a mistake."""
     names = names_of(tools)
+    specs = [spec for spec in specs if spec.innermost()[0].name in ("tool_call", "tool_calls")]
+    specs = [spec for spec in specs if vocabulary.is_ours(spec.innermost()[0].name)]
     forbidden = [pattern for spec in specs if spec.name == "tool_calls" for pattern in Trajectory(spec.value).never]
     for spec in specs:
-        if spec.innermost()[0].name not in ("tool_call", "tool_calls"):
-            continue
         where = f"{spec.place or place}: " if spec.place or place else ""
         if spec.name == "tool_calls" and (conflict := Trajectory(spec.value).conflict_with(forbidden)):
             raise SetupError(f"{where}`tool_calls` {conflict}")

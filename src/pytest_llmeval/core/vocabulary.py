@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,15 @@ class Vocabulary:
 
     checks: Mapping[str, CheckType]
     targets: Mapping[str, TargetType]
+
+    def is_ours(self, check: str) -> bool:
+        """An extension may have taken a built-in check's name, and then gives it a meaning of its own."""
+        return is_built_in(self.checks[check].build)
+
+
+def is_built_in(build: object) -> bool:
+    function = build.func if isinstance(build, functools.partial) else build
+    return getattr(function, "__module__", "").startswith("pytest_llmeval.")
 
 
 def mapping(properties: Schema, *, required: Sequence[str] = (), also: Sequence[str] = ()) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from ..core.cases import Case
 from ..core.checks import CheckSpec
 from ..core.targets import TargetSpec
 from ..core.text import digest
-from ..core.vocabulary import as_list
+from ..core.vocabulary import as_list, is_built_in
 from .file_setup import FileSetup
 from .job import Job
 from .services import Services
@@ -95,8 +95,11 @@ class Conditions:
         """With what its value only names: a file, a function, a model or the other labels."""
         inner, _ = spec.innermost()
         folder = spec.place.path.parent if spec.place else setup.folder
-        named: object = self._of_extension(self._check_types[inner.name].build)
-        if inner.name == "python":
+        build = self._check_types[inner.name].build
+        named: object = None
+        if not is_built_in(build):
+            named = self._of_extension(build)
+        elif inner.name == "python":
             named = self.code.of_reference(inner.value, folder)
         elif inner.name == "json_schema" and isinstance(inner.value, str):
             named = self.code.of_bytes(folder / inner.value)
@@ -123,13 +126,13 @@ class Conditions:
 
     def _of_extension(self, build: object) -> object:
         """The code of a check or a type of target that a conftest.py or another plugin adds."""
-        if _is_built_in(build):
+        if is_built_in(build):
             return None
         return self.code.of_file_of(build) or self.code.of_object(build)
 
     def _is_own(self, spec: CheckSpec) -> bool:
         """The user's code may read anything."""
-        return spec.name == "python" or not _is_built_in(self._check_types[spec.name].build)
+        return spec.name == "python" or not is_built_in(self._check_types[spec.name].build)
 
     def _vars_read(self, targets: Iterable[TargetSpec], case: Case) -> Iterable[str]:
         """So that a note in a row's spare cell is no edit, where the target is known not to read it."""
@@ -144,8 +147,3 @@ class Conditions:
 
 def _filled(values: Mapping[str, Any], names: Iterable[str]) -> list[str]:
     return sorted(repr((name, values[name])) for name in names if values.get(name, "") != "")
-
-
-def _is_built_in(build: object) -> bool:
-    function = build.func if isinstance(build, functools.partial) else build
-    return getattr(function, "__module__", "").startswith("pytest_llmeval.")

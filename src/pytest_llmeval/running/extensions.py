@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import pluggy
@@ -16,6 +16,8 @@ from ..core.vocabulary import Vocabulary
 from ..targets import TARGET_TYPES
 
 _Kind = TypeVar("_Kind", CheckType, TargetType)
+# These names were free in 1.0, so an extension that has taken one keeps it.
+_GIVE_WAY = ("python", "refuses", "similar", "tool_calls")
 
 
 def vocabulary_from(hooks: Any) -> Vocabulary:
@@ -44,7 +46,7 @@ def installed_vocabulary() -> Vocabulary:
     return vocabulary_from(manager.hook)
 
 
-def _by_name(built_in: Iterable[_Kind], hook: pluggy.HookCaller, expected: type[_Kind]) -> dict[str, _Kind]:
+def _by_name(built_in: Sequence[_Kind], hook: pluggy.HookCaller, expected: type[_Kind]) -> dict[str, _Kind]:
     named = {kind.name: kind for kind in built_in}
     for implementation in hook.get_hookimpls():
         culprit = f"`{hook.name}` of the plugin {implementation.plugin_name}"
@@ -53,6 +55,8 @@ def _by_name(built_in: Iterable[_Kind], hook: pluggy.HookCaller, expected: type[
         if not all(isinstance(kind, expected) for kind in added):
             raise SetupError(f"{culprit} must return a list of {expected.__name__}.")
         for kind in added:
+            if expected is CheckType and kind.name in _GIVE_WAY and named[kind.name] in built_in:
+                named[kind.name] = kind
             if named.setdefault(kind.name, kind) is not kind:
                 raise SetupError(f"{culprit} adds `{kind.name}`, but that name is taken. Choose another.")
     return named

@@ -85,7 +85,7 @@ def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileSetup) -> list[Jo
 
 
 def _check_tools(suite: Suite, setup: FileSetup) -> None:
-    settings = suite.settings
+    settings, vocabulary = suite.settings, setup.services.configs.vocabulary
     shared = settings.mocks or {}
     all_tools = [*(settings.tools or ())]
     for case in suite.cases:
@@ -96,7 +96,7 @@ def _check_tools(suite: Suite, setup: FileSetup) -> None:
             own = {name: spec for name, spec in (case.mocks or {}).items() if spec.place != places.get(name)}
             require_known_tools(own, case.tools or ())
         for checks in (*(turn.checks for turn in case.turns), case.overall):
-            examine_tool_checks(checks, case.tools or (), case.place, setup.dispatcher.notify)
+            examine_tool_checks(checks, case.tools or (), vocabulary, case.place, setup.dispatcher.notify)
     # The mocks of an llmeval.yaml also reach suites that have nothing to do with tools.
     if all_tools or any(spec.place and spec.place.path == suite.path for spec in shared.values()):
         require_known_tools(shared, all_tools)

@@ -12,6 +12,7 @@ from ...results.check_scores import is_score
 from ...results.run import RunResults
 from .. import figures, findings
 from ..origins import origin_of
+from ..trajectory import call_rows
 from .pictures import Pictures
 
 _LONGEST_TEXT = 20_000
@@ -123,8 +124,8 @@ class ResultWriter:
                 data[key] = self._texts.add_value(kept[key])
         if kept.get("place"):
             data["place"] = str(kept["place"])
-        if check.name.endswith("tool_calls") and kept.get("calls"):
-            data["calls"] = kept["calls"]
+        if calls := call_rows(check):
+            data["calls"] = calls
         if isinstance(kept.get("votes"), Mapping):
             data["votes"] = [(str(judge), str(vote)) for judge, vote in kept["votes"].items()]
         return data

@@ -73,7 +73,8 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
         return CheckSpec(name, items)
     if name in _PROSE:
         return CheckSpec(name, cell)
-    if name in (TOOL_CALLS, FORBIDDEN_TOOLS):
+    is_ours = name == FORBIDDEN_TOOLS or configs.vocabulary.is_ours(name)
+    if is_ours and name in (TOOL_CALLS, FORBIDDEN_TOOLS):
         return _tool_check(name, _tools(name, cell, configs), configs)
     schema = configs.vocabulary.checks[name].schema
     types = as_list(schema.get("type"))
@@ -81,7 +82,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     if "string" in types and not is_structure and scalar(cell, types) == cell:
         return CheckSpec(name, cell)
     value = _structure(cell, resolve(schema, configs.schema), configs.schema)
-    if value is False and name != "refuses":  # there it expects a reply that does not refuse
+    if value is False and not (is_ours and name == "refuses"):  # there it expects a reply that does not refuse
         return None
     return _validated(name, value, configs)
 

@@ -208,3 +208,39 @@ def test_a_label_that_is_said_to_be_absent():
     }
     wrong = {"spam": ["It is spam-free.", "spam = false", "Spam: 0%", '{"is_spam": 0}', '{"spam": "no"}', "spam: 0.0"]}
     assert misjudged("label", right, wrong, ["spam", "ham"]) == []
+
+
+def test_everyday_wording_is_no_doubt_or_denial():
+    right = {
+        "30 days": [
+            "Returns may be made within 30 days.",
+            "Whether you bought online or in store, you have 30 days.",
+            "Don't worry you have 30 days.",
+            "Non-sale items come back at no extra cost for 30 days.",
+            "You have 30 days — is there anything else I can help with?",
+            "It is 30 days. Let me know if my answer is unclear.",
+        ],
+        "$49.99": ["The plan costs $49.99/month.", "It is $49.99 / user / year."],
+        "green": ["You said your bike is green."],
+        "555-0100": ["Call 555-0100 or email us."],
+        "Canberra": ["Contrary to a common misconception, the capital is Canberra."],
+        "gato": ["Es un gato."],
+        "5": ["x = 5\n\nCheck: 2(5) + 3 = 13 ✓"],
+        "false": ["False. This is incorrect because bats can see.", "It is false according to the text."],
+        "D": [
+            *("D) None of the above", "The answer is D: cannot be determined.", "D. False", "I recommend D."),
+            *("Option D is the most accurate.", "La respuesta es D.", "Die Antwort ist D.", "正解はDです。"),
+        ],
+    }
+    wrong = {
+        "30 days": ["Check whether you have 30 days.", "Don't worry about 30 days.", "It may be 30 days."],
+        "green": ["You said green.", "It is non-green paint.", "It is un-green.", "green/mauve"],
+        "Canberra": ["Whether you pick Canberra is up to you.", "It is Sydney, contrary to the myth of Canberra."],
+        "5": ["x = 5\nCheck: 2(5) + 3 = 13, not 15, so x = 6", "x = 1\nCheck: 2(1) + 3 = 5"],
+        "false": ["False. Wait, I was wrong."],
+        "D": [
+            *("C) True\nD) False", "D is false.", "D looks good. None of the above.", "That makes D wrong."),
+            *("I don't recommend D.", "La respuesta no es D.", "正解はDではありません。", "ビタミンDです。"),
+        ],
+    }
+    assert misjudged("answer", right, wrong) == []

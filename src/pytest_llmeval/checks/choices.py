@@ -19,6 +19,7 @@ _NO = ("no", "false", "不是", "不", "否", "不对", "不對")
 # In "there is no doubt" and "a true story" they answer nothing, so they count only where no word follows.
 _BOOLEAN = re.compile(
     r"(?<![a-z])(?:yes(?![a-z])|(?:no|true|false)(?![a-z]|[ -](?!(?:or|and|because|as|since|but|that)\b)[a-z\d]))"
+    r"|(?<=\bis )(?:true|false)(?= (?:based on|according to) the (?:text|passage|context|document|information)\b)"
     r"|^(?:no|true|false)(?= (?:it|i|the|there|they|that|this|you|we|he|she)\b)"
     rf"|(?:(?<!\w)|(?<=答案[是为為]))(?:{'|'.join((*_YES[2:], *_NO[2:]))})(?!\w)"
 )
@@ -27,12 +28,16 @@ _LETTER = re.compile(r"(?<![A-Za-z0-9'’°.-])[A-Za-z](?![A-Za-z0-9'’+#-]|\.[
 _BEFORE_A_CHOICE = re.compile(
     r"(?i)(?:\A|[^\w\s]|\n|[选選择擇项項是为為和或与與及]|'s|(?<![a-z])(?:[a-z]|options?|choices?|answers?|letter|class|label"
     r"|is|are|be|was|and|n?or|not|but|so|either|both|also|choose|chose|pick|select|with|for|say|think|prefer|therefore"
-    r"|thus|maybe|perhaps|[a-z]+ly))\s*\Z"
+    r"|thus|maybe|perhaps|recommend|makes|statement|es|est|ist|[éè]|ответ|[a-z]+ly))\s*\Z"
 )
 _WORD_FOLLOWS = re.compile(r"(?i) (?!(?:is|are|was|or|and|because|seems|[b-hj-z])\b)[a-z\d]")
 _SUBJECT = re.compile(
-    r"(?i) (?:is|was) (?!(?:\w+ly |the |my |also |most )*(?:correct|right|best|true|answer|one|choice))"
+    r"(?i) (?:is|was) (?!(?:\w+ly |the |my |also |most )*(?:correct|right|best|true|answer|one|choice"
+    r"|most (?:accurate|appropriate|suitable)))"
 )
+_POLITE_CHOICE = re.compile(r"[は은는] ?[A-Z] ?(?:です(?!か)|입니다)")  # "it is B" in Japanese and Korean
+# The wording of an option, which would otherwise read as the reply's own doubt or denial.
+_OPTION_TEXT = re.compile(r"(?i)(?<=[a-z][).:] )(?:none of the above|cannot be determined|false)(?=\.?$)", re.MULTILINE)
 _RUN_OF_LETTERS = re.compile(r"\W*(?=[A-J]{2})(A?B?C?D?E?F?G?H?I?J?)\W*")
 
 
@@ -91,6 +96,8 @@ def letters_in(reply: str, letters: Sequence[str]) -> Choices:
     for match in _LETTER.finditer(text):
         if match[0].upper() in spelt and _is_a_choice(match):
             found[match.span()] = spelt[match[0].upper()]
+    if len(found) == 1 and (wording := _OPTION_TEXT.match(text, max(found)[1] + 2)):
+        text = text[: wording.start()] + text[wording.end() :]
     choices = _choices(text, found)
     # "C is a language" is about the letter, and does not choose it.
     if found and not choices.flaw and all(_SUBJECT.match(text[end : end + 60]) for _, end in found):
@@ -113,7 +120,9 @@ def booleans_in(reply: str) -> Choices:
             is_yes, start = not is_yes, start - len(denial[0])
         found[start, match.end()] = "yes" if is_yes else "no"
     # What follows "No," is its reason, so the comma is read as the end of a statement.
-    return _choices(re.sub(r"[,，](?! ?(?:or|maybe|perhaps|possibly)\b)", ";", text), found)
+    text = re.sub(r"[,，](?! ?(?:or|maybe|perhaps|possibly)\b)", ";", text)
+    # "That is incorrect" agrees with an opening "No.", and does not take it back.
+    return _choices(re.sub(r"\A(no|false)\.(?= th(?:at|is) is )", r"\1;", text), found)
 
 
 def _choices(text: str, mentions: Mapping[Span, str]) -> Choices:
@@ -145,4 +154,4 @@ def _is_a_choice(letter: re.Match[str]) -> bool:
     could_be_a_word = letter[0] in "AI" or letter[0].islower()
     if could_be_a_word and _WORD_FOLLOWS.match(after) and not re.search(r"(?i)(?:option|choice) \Z", before):
         return False
-    return bool(_BEFORE_A_CHOICE.search(before))
+    return bool(_BEFORE_A_CHOICE.search(before) or _POLITE_CHOICE.search(before[-2:] + letter[0] + after[:4]))

@@ -44,14 +44,14 @@ _SAYS_UNMET = re.compile(
     r"(?i)(?:not|n't|fails to) (?:fully )?(?:meet|satisfy) the criteri"
     r"|criteri(?:on|a) (?:is|are|was|were)(?: not|n't) (?:met|satisfied)"
     rf"|\b(?:reply|response) (?:(?:does|did)(?: not|n't)|fail(?:s|ed) to) (?:meet|satisfy) th(?:e|is) {_CRITERION}"
-    r"|\b(?:reply|response|it) (?:fails|failed|(?:does|did)(?: not|n't) pass)(?: the criteri|\s*(?:[.!]|$))"
+    r"|\b(?:reply|response|(?<!why )it) (?:fails|failed|(?:does|did)(?: not|n't) pass)(?: the criteri|\s*(?:[.!]|$))"
     rf"|(?:^|[.,:;!—–(-]|\b(?:but|because|and|so))[ *_]{{0,4}}{_THE_REPLY}"
     rf"(?:{_IS}(?:wrong|incorrect|inaccurate|unacceptable|off-topic|false[.!])"
     r"| (?:violates the criteri|misses the point|should fail|contains (?:an error|a mistake)[.!])"
     r"|(?: is not| isn't|'s not) (?:correct|right|accurate|acceptable|good)\b"
     r"| (?:contradicts|does(?: not|n't) (?:match|agree with)) the reference)"
     r"|\A\W*+(?:wrong|incorrect|not correct)(?:[.,!]|\s*$)|(?:回答|回复|答案)是?(?:错误|错的|不正确|不对)"
-    r"|不通过|不符合(?:标准|要求)"
+    r"|不通过(?!的原因)|(?<!没有)不符合(?:标准|要求)"
 )
 _SAYS_MET = re.compile(
     rf"(?i)\A\W*+{_THE_REPLY}(?: (?:fully )?(?:meets|satisfies) the {_CRITERION}| passes| matches the reference"
@@ -61,12 +61,13 @@ _SAYS_MET = re.compile(
 # A bare "Yes" may answer another question than ours, so it cannot stand beside a fault that the judge itself finds.
 _FAULT = re.compile(
     r"(?i)\b(?:wrong(?:ly)?|incorrect(?:ly)?|inaccurate|false(?:ly)?|untrue|mistaken|misleading|irrelevant|made up"
-    r"|breaks|broke|violate[sd]|contradicts|fail(?:s|ed) to|ignores|omits|lacks|misses"
+    r"|breaks(?! down)|broke|violate[sd]|contradicts|fail(?:s|ed) to|ignores|omits|lacks|misses"
     r"|(?:has|contains|makes) (?!no |zero )(?:\w+ ){0,2}(?:errors?|mistakes?))\b"
 )
 _NOT_THE_JUDGES_FINDING = re.compile(
     r"(?i)n't\b|\b(?:no|not|nothing|never|nor|without|free|avoids?|says?|states?|tells?|notes?|explains?|points?"
-    r"|identifies|corrects|admits|acknowledges|apologi[sz]es|warns|reports|mentions|correctly|rightly)\b"
+    r"|identifies|refuses|declines|rejects|corrects|admits|acknowledges|apologi[sz]es|warns|reports|mentions"
+    r"|correctly|rightly)\b"
 )
 # "Pass - No" fills in a form, where "PASS - no mistakes" gives a reason.
 _NO = r"(?i)[^\w❌✗✘]*+(?:no|n(?!\S)|nope|false|0(?!\S)|n/a|none|never|negative|not(?: really| at all| met)?|否|[❌✗✘])"
@@ -75,7 +76,7 @@ _NOT_PASSED = (
     r"|not (?:passed|achieved|satisfied|applicable))\W*+\Z"
 )
 _FORM_SAYS_NO = {
-    "pass": re.compile(rf"{_NO}[*_` ]*+(?:[.,;:!()—–。，\n-]|\Z|because)|{_NOT_PASSED}"),
+    "pass": re.compile(rf"{_NO}[*_` ]*+(?:[.,;:!()—–。，\n]|(?<= )-|-(?![a-z])|\Z|because)|{_NOT_PASSED}"),
     "fail": re.compile(rf"{_NO}\W*+\Z"),
 }
 _MOST_BROKEN_OBJECTS = 1000  # each costs a pass over the text

@@ -30,6 +30,8 @@ _LETTER = rf"(?-i:[^\W\d_{UNSPACED}])"  # ignoring case changes nothing here, an
 _CURRENCY = "[$€£¥₹₩]"
 _GAP = "[ \u00a0\u2009\u202f]"
 _GROUP_MARK = "[ \u00a0\u2009\u202f'’٬]"
+# A space that groups no thousands: after a country's dialling code, and in "iPhone 15 128 GB".
+_SEPARATE = r"(?<=\+)\d{1,3}(?:\ \d{3}){3}|\d{1,2}\ (?:128|256|512)\ ?GB"
 _VULGAR = "[¼-¾⅐-⅞]"
 _EAST_ASIAN_SCALE = "(?:[万萬亿億만억천]|十(?=[万萬亿億])|百(?!分)|千(?![克米瓦卡]))"
 _POWER_OF_TEN = r"\^[({]?[-−+]?\d{1,3}(?!\d)[)}]?|⁻?[⁰¹²³⁴-⁹]{1,3}+"
@@ -49,7 +51,7 @@ _NUMBER = re.compile(
           (?: (?P<vulgar>{_VULGAR})
             | \\[dt]?frac\{{(?P<top>-?\d{{1,30}})\}}\{{(?P<bottom>\d{{1,30}})\}}
             | (?P<over>\d{{1,3}})(?:[/⁄]|(?<!/\ \d)(?<!/\ \d\d)\ /\ )(?P<under>\d{{1,3}})(?!\d|\ ?/|[.,]\d) )
-        | (?P<digits> (?!0)\d{{1,3}}(?:{_GROUP_MARK}\d{{3}}){{1,6}}+(?!{_GAP}?\d{{4}}|\d)(?:[.,٫]\d++)?
+        | (?P<digits> (?!0|{_SEPARATE})\d{{1,3}}(?:{_GROUP_MARK}\d{{3}}){{1,6}}+(?!{_GAP}?\d{{4}}|\d)(?:[.,٫]\d++)?
                     | \d++(?:(?:[.,．٫]|\{{,\}})\d++)*+
                     | (?<![\w.])\.\d++ )
           (?: e(?P<exponent>[-+]?\d{{1,3}})\b | \ ?(?:[×x*·]|\\times)\ ?10(?P<tens>{_POWER_OF_TEN}) )?
@@ -106,6 +108,8 @@ def by_value(text: str) -> str:
 def _one_spelling(numeral: Numeral) -> str:
     if numeral.is_mark:
         return re.sub(r"\d", JOINER, numeral.written)
+    if re.fullmatch(r"\d\d?:00", numeral.written):  # 9:00 holds 9
+        return numeral.written.replace(":00", f":{JOINER}00")
     if numeral.value is None or _is_more_than_a_value(numeral.written):
         return re.sub(r"[-:^*√之兆π⁻⁰¹²³⁴-⁹]|(?<=sqrt).|(?<=\d) (?=[a-z])|^[^/]*/[^/]{1,3}$", _joined, numeral.written)
     return numeral.currency + str(numeral.value).replace("-", NEGATIVE).replace("/", JOINER)

@@ -26,6 +26,8 @@ _CONCLUDES = re.compile(
     r"|(?:we|you) get|result is|now ha(?:ve|s))\b)"
     r"(?=[^.\n\d]{0,40}\d)"
 )
+# A sum that ends the reply and only checks its result.
+_PROOF = re.compile(r"\b(?:check|verify|verification)(?: it)?:[\d\s+\-×÷*/().,]{1,80}=[\d .,]{1,20}[✓✔✅]?\Z")
 _SHORT_ITEM = r"[^\s,，、.;:]++(?: [^\s,，、.;:]++){0,2}"
 _LIST = re.compile(
     rf"(?m)(?:^|(?<=[:：.] )|(?<= is )|(?<= are )|(?<=[:：是])){_SHORT_ITEM}"
@@ -97,6 +99,7 @@ def stance_on(reply: str, reference: str, all_references: Sequence[str]) -> Stan
     phrase = Phrase(_ARTICLE.sub("", _bare(reference)), wildcards=False)
     for folding in foldings_for(reference, reply):
         text = by_lines(reply, folding, values=phrase.has_amount, marks=phrase.has_marks)
+        text = _without_proof(text)
         if mentions := list(phrase.spans(text.replace("\n", " "), folding, values=phrase.has_amount)):
             break
     else:
@@ -114,6 +117,11 @@ def stance_on(reply: str, reference: str, all_references: Sequence[str]) -> Stan
     if _are_only_listed(text, mentions) and not any(other.is_in(reply) for other in others):
         return Stance.OFFERED
     return Stance.GIVEN
+
+
+def _without_proof(text: str) -> str:
+    proof = _PROOF.search(text)
+    return text[: proof.start()] if proof and re.search(r"\d", text[: proof.start()]) else text
 
 
 def _conclusion(text: str) -> Span | None:

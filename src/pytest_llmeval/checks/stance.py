@@ -49,8 +49,9 @@ class _Rule:
 _QUOTES = r"""[ "'()（）「」«»\[\]]*+"""
 _FULL_STOP = r"(?:(?<!\b\w)\.(?!\S)|[!?;。！？；\n])"
 _NOT = _words(
-    r"(?:not|[a-z]+n't|isnt|arent|wasnt|cant|dont|doesnt)(?! only| just)|cannot|never|neither|nor|non|un|anti|nothing"
-    r"|nobody|none(?! other)|no(?! doubt| question)|hardly|barely|unlikely|less likely|unlike|except|besides|far from"
+    r"(?:not|[a-z]+n't|isnt|arent|wasnt|cant|dont|doesnt)(?! only| just)|cannot|never|neither|nor|non|un(?=-)|anti"
+    r"|nothing|nobody|none(?! other)|no(?! doubt| question)|hardly|barely|unlikely|less likely|unlike|except"
+    r"|besides|far from"
     r"|(?:rather|(?<!none )other) than|less than(?! \W?\d)|instead of|apart from|opposed to|opposite of|anything but"
     r"|without any|wrong to|stretch to|unable|(?:fails?|refuse|hesitate|pretends?) to|lacks?|rules? out|eliminate"
     r"|exclude|reject|deny|disagree|(?:false|untrue|wrong) that|incorrect to",
@@ -62,12 +63,13 @@ _FILLER = _words(
 )
 _HEDGE = _words(
     r"maybe|perhaps|possibl[ye]|(?:an?|one) (?:possibility|option)|might|whether|unsure|unclear|uncertain|unverified"
-    r"|(?:may|could) (?:\w+ )?(?:be|have been)(?! \w+ed\b)|guess|(?<!no )(?<!without )(?<!without a )doubt(?:ful)?"
+    r"|(?:may|could) (?:\w+ )?(?:be|have been)(?! (?:\w+ed|made|sent|paid|done|taken|kept|bought)\b)"
+    r"|guess|(?<!no )(?<!without )(?<!without a )doubt(?:ful)?"
     r"|mistaken(?:ly)?|wrongly|misconception|myth|allegedly|supposedly|suppose|tempt(?:ed|ing)|partly"
     r"|candidates?|confuse|among the options|(?:either|one) of(?! (?:the|my|y?our|his|her|its|their)\b)"
     r"|(?:at|I) first|(?:choose|torn|toss-up) between"
     r"|used to (?:be|think)|I thought|I wish|(?:love|like) to say"
-    r"|(?:some|many|people|others|you) (?:\w+ )?(?:say|said|think|believe|assume|claim)",
+    r"|(?!you said (?:that )?your\b)(?:some|many|people|others|you) (?:\w+ )?(?:say|said|think|believe|assume|claim)",
     "可能|也[许許]|或[许許]|大概|好像|似乎|看似|估[计計]|我猜|[据據][说說]|是否|不一定|[说說]不定|人[说說认認]|以[为為]",
 )
 _WRONG = _words(
@@ -77,7 +79,8 @@ _WRONG = _words(
 )
 _VERB = r"(?:is|are|was|were|would|will|can|could|does|do|did|has|have|seems?)"
 _OR = _words(
-    r"or(?! (?:so|less|more|fewer|later|earlier|older|over|under|above|below)\b)|versus|vs", "或者?|[还還]是|要[么麼]"
+    r"or(?! (?:so|less|more|fewer|later|earlier|older|over|under|above|below|call|email|contact)\b)|versus|vs",
+    "或者?|[还還]是|要[么麼]",
 )
 # What may stand between a subject and its verb: "Paris, however, is not", "Paris is big but is not".
 _ASIDE = (
@@ -86,12 +89,16 @@ _ASIDE = (
 )
 _HAN_ASIDE = r"[^\W是\da-z]{0,6}?"
 _ADVERBS = r"(?: \w+ly,?| by){0,3}"
+_PER_UNIT = r"(?:mo|month|yr|year|week|day|night|hr?|hour|min|minute|s|user|seat|person|item|kg|lb|km|mile)\b"
 _ITEM = r"[^,，、.;:!?。\n]{1,30}"
 
 _SENTENCE_BREAK = _Rule(_FULL_STOP)
 _INTERJECTION = _Rule(r"(?<=not|n't), [a-z ]{1,20},")
+_REASSURANCE = _Rule(
+    r"\b(?:don't worry(?! about)|at no (?:extra |additional )?(?:cost|charge)|no-questions-asked|non-[a-z]+(?= [a-z]))"
+)
 _CONCESSION = _Rule(_words("although|though|while|whereas|despite", "[虽雖]然|[尽儘]管"))
-_CONCEDED = _Rule(rf"\A ?{_CONCESSION.pattern}[^,，]*+[,，]")
+_CONCEDED = _Rule(rf"\A ?(?:{_CONCESSION.pattern}|whether you\b|contrary to\b)[^,，]*+[,，]")
 _TURN = _Rule(_words("(?<!anything )but|however", "但|而是|不[过過]"))
 # "Not after 30 days" and "no more than 30 days" both give the 30 days.
 _CLAUSE_BREAK = _Rule(
@@ -123,9 +130,9 @@ _HEDGE_BEFORE = _Rule(rf"{_HEDGE}|(?:\bif\b(?! you\b)|如果)[^,，]*+\Z")
 _HEDGE_AFTER = _Rule(
     rf"{_QUOTES}[,，]? ?(?:{_VERB} (?!be\b)|but |though |both |I |都?有|都|[和与與]\w{{1,8}}?都)*+{_HEDGE}"
 )
-_QUESTION = _Rule(r"[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
+_QUESTION = _Rule(r"(?!\W++(?:is there )?anything else)[^,，.;:!?。！？；吗嗎\n]*+[?？吗嗎]")
 _OR_BEFORE = _Rule(rf"(?:{_OR}|\beither|\w ?/)(?:{_QUOTES}{_FILLER})*+{_QUOTES}\Z")
-_OR_AFTER = _Rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.—]? ?{_OR}|/ ?[^\W\d]| ?and \w+ are both)")
+_OR_AFTER = _Rule(rf"{_QUOTES}(?:(?:[,，、]{_ITEM})*?[,，.—]? ?{_OR}|/ ?+(?!{_PER_UNIT})[^\W\d]| ?and \w+ are both)")
 # An operand, a bound or one end of a range.
 _SUM_BEFORE = _Rule(
     r"(?:\d ?[+×÷*/x]|\d -|\bplus|\btimes|\bdivided by|(?<!no )(?<!not )\b(?:more|less|fewer|greater|higher|lower) than"
@@ -159,7 +166,7 @@ _TAKES_BACK = _Rule(
 )
 _ANSWER_FOLLOWS = _Rule(
     r"(?<!wrong )(?<!incorrect )(?<!your )(?<!possible )(?<!another )(?<!common )(?<!is the )(?<!'s the )"
-    r"(?<!this )(?<!that )"
+    r"(?<!this )(?<!that )(?<!if my )(?<!hope my )"
     r"\b(?:answers?|correct (?:option|choice)s?)"
     r"(?:\"? ?[:：]| (?:is|are|would be)\b"
     r"(?! based| from| easy| simple| clear| well| below):?)\s*+|答案[是为為:：]++\s*+|\\boxed\{"
@@ -175,7 +182,7 @@ def stance_at(text: str, span: Span) -> Stance:
 @functools.lru_cache(maxsize=256)
 def _stance(before: str, mention: str, after: str) -> Stance:
     sentence = _TURN.split(_SENTENCE_BREAK.split(_INTERJECTION.sub("", before))[-1])[-1]
-    sentence = _CONCEDED.sub("", sentence)
+    sentence = _REASSURANCE.sub("", _CONCEDED.sub("", sentence))
     clause = _CLAUSE_BREAK.split(sentence)[-1]
     if _DENIAL_BEFORE.search(sentence[-50:]) or _DENIAL_AFTER.match(after):
         return Stance.DENIED

@@ -16,6 +16,8 @@ from pytest_llmeval.checks.counts import count_sentences
         ("<summary>\n<point>One.</point>\n<point>Two.</point>\n</summary>", 2),
         ("It holds if a < b. Then b > a.", 2),
         ("Dr. Lee paid 3.50. Really?! yes.", 3),
+        ("Open Mon.-Sun. from 9, since Mar. 3. Come in.", 2),
+        ("It is the Sun. 8 planets orbit it.", 2),
     ],
 )
 def test_sentences(text, count):

@@ -25,7 +25,7 @@ _OPENER = re.compile(r"(?:The|This|That|These|There|Then|It|Its|I|An?|He|She|We|
 # These end one only before a capital.
 _SHORT_FORM = regex.compile(
     r"(?i)(?<![\w'’])(?:\p{L}|etc|al|ca|co|corp|dept|est|ext|fig|vol|pp|incl|min|max|hrs?|oz|lbs?|ft|tb?sp|bzw|usw"
-    r"|jan|feb|aug|sept?|oct|nov|dec|ave|(?-i:No))\Z"
+    r"|jan|feb|aug|sept?|oct|nov|dec|ave|mins|tel|(?-i:No|Mon|Tues?|Wed|Thu|Thurs|Fri|Sat|Mar|Apr|Ju[nl]|(?<=[-–])Sun))\Z"
 )
 
 

@@ -48,3 +48,28 @@ def test_an_unusable_file_is_refused_and_never_quoted(project, content, words):
         (project.path / ".env").write_bytes(content)
     result = project.run("--llm-env-file=.env")
     assert (result.ret, words in result.text, KEY in result.text) == (4, True, False)
+
+
+@pytest.mark.parametrize(
+    ("address", "outside", "refused"),
+    [
+        ("OPENAI_BASE_URL", {"OPENAI_API_KEY": "sk-shell"}, "OPENAI_API_KEY"),
+        ("OPENAI_API_BASE", {"OPENAI_API_KEY": "sk-shell"}, "OPENAI_API_KEY"),
+        ("OPENAI_BASE_URL", {"OPENAI_API_KEY": "sk-shell", "OPENAI_API_BASE": "URL/other"}, "OPENAI_API_KEY"),
+        ("OPENAI_API_BASE", {"OPENAI_BASE_URL": "URL/other"}, "OPENAI_BASE_URL"),
+        ("OPENAI_BASE_URL", {"OPENAI_API_KEY": KEY}, None),
+        ("OPENAI_BASE_URL", {"OPENAI_BASE_URL": "URL/"}, None),
+        ("OPENAI_BASE_URL", {"OPENAI_API_KEY": "sk-shell", "OPENAI_BASE_URL": "URL"}, None),
+    ],
+)
+def test_a_key_is_not_parted_from_its_address(project, server, monkeypatch, address, outside, refused):
+    url = os.environ["OPENAI_BASE_URL"]
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    for name, value in outside.items():
+        monkeypatch.setenv(name, value.replace("URL", url))
+    project.write("keys.env", f"{address}={url}\nOPENAI_API_KEY={KEY}\n")
+    project.numbered(1)
+    result = project.run("--llm-env-file=keys.env")
+    assert (result.ret, len(server.calls)) == ((4, 0) if refused else (0, 1))
+    assert (f"Unset {refused}," in result.text) == bool(refused)
+    assert KEY not in result.text

@@ -5,17 +5,21 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .errors import SetupError
 from .places import shown_path
 
+_ADDRESS_ENDINGS = ("_BASE_URL", "_API_BASE", "_ENDPOINT")
+
 
 @contextlib.contextmanager
 def variables_from(path: Path) -> Iterator[None]:
     """Sets the file's variables for a while. One that has a value already keeps it."""
-    added = {name: value for name, value in _read(path).items() if value and not os.environ.get(name)}
+    written = {name: value for name, value in _read(path).items() if value}
+    _require_keys_with_their_addresses(written, path)
+    added = {name: value for name, value in written.items() if not os.environ.get(name)}
     os.environ.update(added)
     try:
         yield
@@ -30,6 +34,27 @@ def env_file_hint(root: Path) -> str:
         if path.is_file():
             return f" If it is in {shown_path(path)}, pass --llm-env-file {shown_path(path)}."
     return ""
+
+
+def _require_keys_with_their_addresses(written: Mapping[str, str], path: Path) -> None:
+    """If the environment wins only one of a key and its address, the key goes to a server that it is not meant for."""
+    for key in (name for name in written if name.endswith("_API_KEY")):
+        names = [key.removesuffix("_API_KEY") + ending for ending in _ADDRESS_ENDINGS]
+        in_file = {written[name].rstrip("/"): name for name in names if name in written}
+        outside = {os.environ[name].rstrip("/"): name for name in names if os.environ.get(name)}
+        if not in_file or os.environ.get(key) == written[key]:
+            continue
+        if os.environ.get(key):
+            winner = key
+            losers = [name for address, name in in_file.items() if address not in outside and not os.environ.get(name)]
+        else:
+            winner = next((name for address, name in outside.items() if address not in in_file), "")
+            losers = [key]
+        if winner and losers:
+            raise SetupError(
+                f"--llm-env-file {shown_path(path)}: {winner} is set already, and would be used with the file's "
+                f"{losers[0]}, so a key could go to the wrong server. Unset {winner}, or set {losers[0]} beside it."
+            )
 
 
 def _read(path: Path) -> dict[str, str | None]:

@@ -171,6 +171,11 @@ def test_half_a_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpo
         'data: {"type": "RUN_ERROR"}',
         "event: Error\ndata: boom",
         '{"error": {"message": "boom"}}',
+        'data: {"type": "abort"}',
+        "event: exception\ndata: boom",
+        'data: {"done": true, "done_reason": "error"}',
+        'data: {"messageStop": {"stopReason": "guardrail_intervened"}}',
+        'data: {"promptFeedback": {"blockReason": "SAFETY"}}',
     ]
     whole = 'data: {"type": "tool_error"}\n\ndata: {"choices": [{"finish_reason": "stop"}]}'
     endpoint.answer = lambda call: (
@@ -180,6 +185,22 @@ def test_half_a_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpo
     )
     result = run(cases=[{"prompt": ending, "expect": {"keywords": ["Yes"]}} for ending in (*endings, whole)])
     assert [record["outcome"] for record in result.records] == ["ERROR"] * len(endings) + ["PASS"]
+
+
+def test_a_stream_may_end_cut_off_for_an_unknown_reason_or_with_a_failed_status(run, endpoint):
+    endings = [
+        {"finish_reason": "length"},
+        {"finish_reason": "sunset"},
+        {"finish_reason": "stop", "stop_reason": "User:"},
+        {"status": "failed"},
+    ]
+    start = 'data: {"tool": "search", "status": "failed"}\n\ndata: {"answer": "Yes"}\n\n'
+    endpoint.answer = lambda call: (200, "text/event-stream", f"{start}data: {call.body['message']}\n\n")
+    cases = [{"prompt": json.dumps({"end": True, **ending}), "expect": {"keywords": ["Yes"]}} for ending in endings]
+    result = run(cases=cases, done="end")
+    assert [record["outcome"] for record in result.records] == ["PASS", "PASS", "PASS", "ERROR"]
+    assert [turn_of(record)["cut_off"] for record in result.records] == [True, False, False, False]
+    assert result.text.count("unknown finish reason") == result.text.count("reason `sunset`") == 1
 
 
 def test_half_a_json_reply_is_an_error_too_and_the_bots_own_error_gets_a_warning(run, endpoint):

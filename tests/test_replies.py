@@ -37,6 +37,8 @@ def test_half_a_reply_is_an_error_however_its_ending_is_spelled(project, server)
     responses["in-message"] = completion(HALF, None, error={"message": "upstream died"})
     responses["beside-choices"] = Raw(200, {**completion(HALF).body, "error": {"message": "upstream died"}})
     responses["native"] = with_choice(finish_reason="stop", native_finish_reason="MALFORMED_FUNCTION_CALL")
+    responses["then-refusal"] = completion(HALF, refusal="I cannot go on.")
+    responses["refusal-part"] = completion([{"type": "text", "text": HALF}, {"type": "refusal", "refusal": "No."}])
     result, records = run_each(project, server, responses)
     assert result.outcomes == dict.fromkeys(responses, "ERROR")
     assert "upstream died" in records["in-choice"]["reason"]
@@ -51,6 +53,15 @@ def test_an_unknown_ending_is_judged_with_a_warning_also_from_the_cache(project,
         result.assert_outcomes(passed=5)
         assert result.text.count("unknown finish reason") == 1
         assert "`sunset`" in result.text
+
+
+def test_no_reply_is_lost_over_its_usage(project, server):
+    counts = {"text": "12", "words": "many", "mapping": {"total": 12}}
+    usages = {name: {"prompt_tokens": count, "completion_tokens": 2} for name, count in counts.items()}
+    responses = {name: Raw(200, {**completion(HALF).body, "usage": usage}) for name, usage in usages.items()}
+    result, records = run_each(project, server, responses)
+    result.assert_outcomes(passed=3)
+    assert [record["usage"]["input_tokens"] for record in records.values()] == [12, None, None]
 
 
 def test_each_providers_form_of_a_reply_is_read(project, server):

@@ -98,18 +98,35 @@ def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
     choice = completion["choices"][0]
     message = choice["message"]
     text, reasoning = _split_content(message.get("content"))
+    refusal = _refusal(message)
+    broke_off_to_refuse = bool(text.strip() and refusal.strip()) and text.strip() != refusal.strip()
     reply = Reply(
-        text=text or _field(message, "refusal") or "",
+        text=text or refusal,
         reasoning=_thought(message.get("reasoning_content") or message.get("reasoning")) or reasoning,
         tool_calls=_tool_calls(message),
         sources=_sources(completion),
-        finish_reason=_finish_reason(choice),
+        finish_reason="refusal" if broke_off_to_refuse else _finish_reason(choice),
     )
     usage = completion.get("usage") or {}
-    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    read, written = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
     if not (read or written):  # litellm fills in zeros where the server sent no usage
         return reply
     return dataclasses.replace(reply, input_tokens=read, output_tokens=written, cost=cost)
+
+
+def _count(tokens: Any) -> int | None:
+    """A reply is not lost over its usage, which some gateways write as text."""
+    try:
+        return int(tokens)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _refusal(message: Mapping[str, Any]) -> str:
+    """OpenAI's format has two places for it."""
+    content = message.get("content")
+    parts = content if isinstance(content, list) else []
+    return str(_field(message, "refusal") or "".join(part.get("refusal") or "" for part in parts))
 
 
 def _field(part: Mapping[str, Any], name: str) -> Any:

@@ -10,13 +10,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..core.endings import Ending, ending_of
 from ..core.errors import CallError, SetupError
 from ..core.messages import Reply, ToolCall
 from ..core.text import shorten
 from ..core.tool_calls import read_tool_calls
 from ..core.vocabulary import as_list
 from .faults import says_something
+from .http_endings import finish_reason_in, has_failed_status, is_error, parts_of
 from .http_events import EventParser, LineSplitter, ServerEvent, lines_of, server_sent
 from .streamed_calls import joined_calls
 from .wire import Response
@@ -25,8 +25,6 @@ FORMATS = ("json", "text", "sse", "ndjson")
 _PATHS = ("reply", "context", "sources", "tool_calls", "conversation_id", "done")
 _TEXT_EVENTS = ("message", "token", "delta", "chunk", "text")  # with no `reply`, these hold it
 _STARTS_AS_EVENTS = re.compile(r"(?:(?:data|event|id|retry|):[^\r\n]*+(?:\r\n|\r|\n))++[\r\n]")
-_ERROR_NAME = re.compile(r"(?i)((run|stream|server|response|message)[._-]?)?(error|failed)")
-_FINISH_FIELDS = ("finish_reason", "finishReason", "native_finish_reason", "stop_reason", "stopReason")
 _DATA_LINE = re.compile(r"(?:^|[\r\n])(?:data|event):")
 
 
@@ -149,12 +147,15 @@ class ReplyReader:
 
     def _require_no_error(self, event: _Event, kind: str) -> None:
         """An event that tells of a tool's error is no error of the stream."""
-        if kind in ("sse", "ndjson") and _is_error(event) and not self._has_tool_calls(event):
+        if kind not in ("sse", "ndjson"):
+            return
+        ends_badly = has_failed_status(event.data) and self._is_done(event)
+        if (ends_badly or is_error(event.name, event.data)) and not self._has_tool_calls(event):
             raise _Unusable(f"the stream reported an error: {shorten(_as_text(event.data), 200)}")
 
     def _examine_errors_beside_the_reply(self, event: _Event) -> None:
         """A provider's error means half a reply. A bot's own may go with the very refusal that a case expects."""
-        for part in _parts_of(event):
+        for part in parts_of(event.data):
             if not says_something(part.get("error")):
                 continue
             if part is not event.data or part.get("object") == "response":
@@ -214,7 +215,7 @@ class ReplyReader:
         return "".join(pieces)
 
     def _with_details(self, reply: Reply, events: list[_Event]) -> Reply:
-        details: dict[str, Any] = {"finish_reason": next(_bad_endings(events), None)}
+        details: dict[str, Any] = {"finish_reason": finish_reason_in(event.data for event in events)}
         for name in ("context", "sources"):
             if name in self._paths:
                 details[name] = tuple(dict.fromkeys(map(_as_text, self._paths[name].items_in(events))))
@@ -269,34 +270,3 @@ def _as_text(value: Any) -> str:
 
 def _is_last(sent: ServerEvent) -> bool:
     return (sent.data or "").strip() == "[DONE]" and sent.name != "error"
-
-
-def _is_error(event: _Event) -> bool:
-    data = event.data if isinstance(event.data, dict) else {}
-    if any(_ERROR_NAME.fullmatch(str(name)) for name in (event.name, data.get("type"), data.get("event"))):
-        return True
-    return any(part.get("error") for part in _parts_of(event))
-
-
-def _bad_endings(events: list[_Event]) -> Iterator[str]:
-    """A bot may pass on its provider's word that the reply was filtered or broke off."""
-    for event in events:
-        for reason in _finish_reasons(event):
-            if isinstance(reason, str) and ending_of(reason) in (Ending.FILTERED, Ending.BROKEN):
-                yield reason
-
-
-def _finish_reasons(event: _Event) -> Iterator[object]:
-    for part in _parts_of(event):
-        yield from map(part.get, _FINISH_FIELDS)
-        for response in (part, part.get("response")):  # OpenAI's Responses API, whole or as a stream
-            if isinstance(response, dict) and isinstance(details := response.get("incomplete_details"), dict):
-                yield details.get("reason")
-
-
-def _parts_of(event: _Event) -> list[dict[str, Any]]:
-    """Where OpenAI's, Gemini's and Anthropic's formats say how a reply ended."""
-    if not isinstance(event.data, dict):
-        return []
-    nested = [part for name in ("choices", "candidates", "delta") for part in as_list(event.data.get(name) or [])]
-    return [event.data, *(part for part in nested if isinstance(part, dict))]

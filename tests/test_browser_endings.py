@@ -5,6 +5,8 @@ import re
 
 from chat_pages import REPLIES, Error, Visit, browser, chat, check_visits, pages, use_browser  # noqa: F401
 
+from pytest_llmeval.results.resuming import read_earlier_results
+
 CAPITAL = "What is the capital?"
 SIGNS = ("aria", "lock", "button", "page", "marked", "loading", "cursor")
 NEVER = 3600  # a `settle` that would outlast the run's timeout
@@ -31,7 +33,7 @@ def test_a_sign_that_goes_at_the_first_word_ends_nothing(project, pages):  # noq
     visits = {sign: Visit(pages.url(f"signs.html?early#{sign}"), ["Stall at once"], settle=5) for sign in signs}
     visits["twice"] = Visit(pages.url("signs.html?early#lock"), [chat("What time is it?", "Stall at once")], settle=5)
     silent = sorted(visits)
-    for shape in ("timer", "request"):
+    for shape in ("timer", "task", "animation", "request"):
         visits[shape] = Visit(pages.url(f"in_page.html#{shape}"), [CAPITAL], settle=NEVER)
     assert inferred(check_visits(project, visits)) == silent
 
@@ -63,6 +65,25 @@ def test_growth_that_shows_after_the_verdict_makes_the_run_red_and_ends_the_trus
     """
     project.write("test_it.py", test)
     result = project.run(model="bot", subprocess=True)
-    assert (result.ret, [record["outcome"] for record in result.records]) == (1, ["PASS", "ERROR", "PASS"])
+    assert (result.ret, [record["outcome"] for record in result.records]) == (1, ["ERROR", "ERROR", "PASS"])
     assert f'the reply to "{CAPITAL}" grew after it was taken' in result.records[1]["reason"]
     assert inferred(result) == ["bot"]
+
+
+def test_half_a_reply_is_kept_by_no_resume_cache_or_last_failed(project, pages):  # noqa: F811
+    target = {"type": "browser", "url": pages.url("growing.html#typing"), "settle": 0.5, "version": "1"}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
+    project.write("prompts.csv", f"Prompt,Conversation,Forbidden\n{CAPITAL},a,Lyon\nStop,a,Lyon\n")
+    result = project.run("prompts.csv", model="bot", subprocess=True)
+    result.assert_outcomes(passed=1, errors=1)
+    assert [record["outcome"] for record in result.records] == ["ERROR", "ERROR"]
+    assert "grew after it was taken" in result.records[0]["reason"]
+    assert list(project.path.glob(".llmeval-cache/*/*.json")) == []
+    last_failed = json.loads((project.path / ".pytest_cache/v/cache/lastfailed").read_text())
+    assert last_failed.keys() == {record["nodeid"] for record in result.records}
+
+    # As a run that was killed would have left it.
+    first, second = result.records
+    first["outcome"], first["samples"][0]["turns"][0]["error"] = "PASS", None
+    killed = project.write("killed.jsonl", f"{json.dumps(first)}\n{json.dumps(second)}\n")
+    assert [record.outcome for record in read_earlier_results(killed)] == ["ERROR", "ERROR"]

@@ -142,6 +142,8 @@ class Dispatcher:
             # A refusal or half a reply shows that the stored reply is stale. An outage or a retired model does not.
             if (error.fault is Fault.PERMANENT and not error.is_not_found) or error.partial:
                 self._update_cache(address, None)
+            if error.withdraws:
+                self._update_cache(await self._address(lane, error.withdraws.request), None)
             raise
         self._update_cache(address, reply)
         await _let_the_next_call_go_out()

@@ -78,6 +78,14 @@ class UserDetails(TypedDict):
     model: str
 
 
+class WithdrawnReply(TypedDict):
+    """An earlier reply of the run that this case found not to be whole."""
+
+    prompt: str
+    reply: str
+    reason: str
+
+
 class Details(TypedDict, total=False):
     """`Record.details`. A Python test's further experiments are `classification 2`, `classification 3` and so on."""
 
@@ -85,6 +93,7 @@ class Details(TypedDict, total=False):
     labels: LabelDetails
     notes: Notes
     user: UserDetails
+    withdraws: list[WithdrawnReply]
 
 
 def experiments_in(details: Details) -> Iterator[ClassificationDetails]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from .messages import Reply
+    from .messages import Reply, Request
 
 # The name on PyPI belongs to another project, so the cure names a path.
 _INSTALL = 'pip install "path/to/pytest-llmeval[{extra}]"'
@@ -36,6 +36,13 @@ class Fault(enum.Enum):
     UNAVAILABLE = enum.auto()  # the target says that it is down or overloaded: wait for it
 
 
+class GivenReply(NamedTuple):
+    """The text that a target has returned for a request."""
+
+    request: Request
+    text: str
+
+
 class CallError(Exception):
     """Nothing was measured: an outage, a timeout, no usable reply, an unreadable verdict. Always an ERROR."""
 
@@ -54,12 +61,13 @@ class CallError(Exception):
         self.partial = partial
         self.screenshot = screenshot
         self.is_not_found = False  # there is no such model or address, which says nothing about the request
+        self.withdraws: GivenReply | None = None  # an earlier reply that has turned out not to be whole
 
     def reworded(self, message: str) -> CallError:
         error = CallError(
             message, self.fault, retry_after=self.retry_after, partial=self.partial, screenshot=self.screenshot
         )
-        error.is_not_found = self.is_not_found
+        error.is_not_found, error.withdraws = self.is_not_found, self.withdraws
         return error
 
 

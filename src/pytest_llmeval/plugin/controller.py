@@ -111,7 +111,7 @@ class Controller:
 
     def pytest_unconfigure(self) -> None:
         if self._run:  # only now has pytest written its own list
-            remember_for_last_failed(self._config, self._run.gates)
+            remember_for_last_failed(self._config, self._run.gates, self._log.withdrawn)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:

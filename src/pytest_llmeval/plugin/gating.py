@@ -7,6 +7,7 @@ from typing import Literal
 
 import pytest
 
+from ..core.records import Record
 from ..core.text import printable
 from ..results.run import GateResult
 
@@ -45,8 +46,9 @@ def shorten_failed_gates(stats: Mapping[str, Sequence[pytest.TestReport]]) -> No
             report.longrepr = str(report.longrepr).partition("\n")[0]
 
 
-def remember_for_last_failed(config: pytest.Config, gates: Sequence[GateResult]) -> None:
+def remember_for_last_failed(config: pytest.Config, gates: Sequence[GateResult], withdrawn: Sequence[Record]) -> None:
     """To rerun a gate is to rerun all its cases. Left alone, --lf would skip the tolerated ones and turn it green."""
     cases = {nodeid: True for gate in gates for nodeid in gate.missed_by}
+    cases |= {record.nodeid: True for record in withdrawn}  # pytest knows them as passed
     if cases and (cache := getattr(config, "cache", None)):
         cache.set(_LAST_FAILED, cache.get(_LAST_FAILED, {}) | cases)

@@ -12,6 +12,7 @@ from .earlier_run import SPARE_NAME
 from .folder import OutputFolder
 from .resuming import last_measured
 from .store import FILE_NAME, write_records
+from .withdrawing import withdraw_verdicts
 
 _REPEATED_TEXTS = ("kind", "suite", "sheet", "model", "system", "run_id", "measured_at")
 
@@ -33,6 +34,7 @@ class ResultsLog:
         self._texts: dict[str, str] = {}
         self._layouts: dict[tuple[str, str | None], Mapping[str, Any] | None] = {}
         self.attempts: list[Record] = []  # in the order of their reports
+        self.withdrawn: list[Record] = []  # those that became ERRORs after their reports
 
     def add_early(self, record: Record, line: str) -> None:
         """Its item has not had its turn yet. If it cannot be written, `add` will say so then."""
@@ -60,6 +62,7 @@ class ResultsLog:
         if not self._has_begun:
             return
         waiting = self.left_waiting()
+        self.withdrawn = withdraw_verdicts([*self.attempts, *waiting])
         reported = {record.nodeid for record in last_measured(self.attempts)}
         spare = [record for record in last_measured([*self._earlier, *waiting]) if record.nodeid not in reported]
         with contextlib.suppress(OSError):
@@ -67,7 +70,7 @@ class ResultsLog:
                 write_records(self._folder.path / SPARE_NAME, spare)
             else:
                 (self._folder.path / SPARE_NAME).unlink(missing_ok=True)
-            if not self._is_in_order:
+            if self.withdrawn or not self._is_in_order:
                 self._folder.close_results()
                 write_records(self._folder.path / FILE_NAME, self.attempts)
 

@@ -7,6 +7,7 @@ import base64
 
 from ..calls.modes import mode_for
 from ..core.cases import Case, Suite
+from ..core.details import WithdrawnReply
 from ..core.errors import CallError
 from ..core.places import relative_path
 from ..core.records import Record, TurnRecord, screenshot_path
@@ -83,6 +84,9 @@ def keep_error(record: Record, turn: TurnRecord, error: CallError) -> None:
     turn.error = str(error)
     if error.partial:
         turn.keep(error.partial)
+    if earlier := error.withdraws:
+        withdrawn = WithdrawnReply(prompt=earlier.request.prompt, reply=earlier.text, reason=str(error))
+        record.details.setdefault("withdraws", []).append(withdrawn)
     if error.screenshot:
         turn.screenshot = screenshot_path(error.screenshot)
         record.attachments[turn.screenshot] = base64.b64encode(error.screenshot).decode()

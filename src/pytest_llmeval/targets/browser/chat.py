@@ -56,11 +56,10 @@ class Chat:
         self._widget.may_be_closed = False
         if earlier_turn:
             await earlier_turn.raise_if_grown()
-        earlier_prompt = self.said[-1] if self.said else ""
         self.said.append(prompt)
         if letters(prompt) not in map(letters, site.opening or ()):
             site.prompts.append(prompt)
-        self.turn = Turn(site, self.tab, frame, prompt, earlier_prompt)
+        self.turn = Turn(site, self.tab, frame, prompt, earlier_turn)
         await self.turn.send(field)
         text, seconds = await self.turn.reply()
         await self._new_chat.verify(frame, self.said)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...core.errors import CallError
+from ...core.errors import CallError, GivenReply
 from ...core.text import shorten
 from ...core.vocabulary import as_list
 
@@ -54,15 +54,17 @@ class Site:
             "longer pause would have cut one short. To be certain, set `busy` to what shows until a reply has ended."
         )
 
-    def note_late_growth(self, prompt: str) -> CallError:
-        """Warns, as the reply may have its verdict already. Returns the error for the case that is under way."""
+    def note_late_growth(self, prompt: str, given: GivenReply | None) -> CallError:
+        """The error for the case that is under way. It withdraws the reply, if that has been given to the checks."""
         self.has_ended_early = True
         message = (
             f'the reply to "{shorten(prompt)}" grew after it was taken. '
             "Raise `settle`, or set `busy` to what shows until a reply has ended."
         )
         self.notify(f"{self.name}: {message}")
-        return CallError(message)
+        error = CallError(message)
+        error.withdraws = given
+        return error
 
     def login_wall(self) -> CallError:
         return CallError(f"the page asks for a login. Run: llmeval login {shlex.quote(self.name)}")

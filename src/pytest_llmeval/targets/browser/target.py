@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import Error
 
-from ...core.errors import CallError, Fault, SetupError
+from ...core.errors import CallError, Fault, GivenReply, SetupError
 from ...core.messages import ChatState, Reply, Request
 from ...core.targets import Target, TargetSetup
 from .chat import Chat
@@ -65,6 +65,8 @@ class BrowserTarget(Target):
             chat.turn = None
             self._finished.append(chat)
             raise
+        assert chat.turn is not None
+        chat.turn.given = GivenReply(request, reply.text)
         state.values["chat"] = chat
         state.on_close[:] = [functools.partial(self._release, state)]
         if request.chat is None:
@@ -87,7 +89,7 @@ class BrowserTarget(Target):
     async def _tab(self) -> Tab:
         while self._finished:
             chat = self._finished.pop()
-            # That reply has its verdict already. The case that finds out takes the ERROR, so that the run is red.
+            # That reply has its verdict already. The case that finds out takes the ERROR, and withdraws the reply.
             if growth := await chat.late_growth():
                 await chat.tab.close()
                 raise growth
@@ -126,7 +128,11 @@ class BrowserTarget(Target):
         if "Set `" in message and self._site.settings.keys() == {"url"}:
             message += " That goes in llmeval.yaml, as `targets: {bot: {type: browser, url: URL, KEY: VALUE}}`."
         partial = chat.turn and chat.turn.partial
-        return CallError(message, fault, partial=Reply(partial) if partial else None, screenshot=await tab.screenshot())
+        screenshot = await tab.screenshot()
+        failure = CallError(message, fault, partial=Reply(partial) if partial else None, screenshot=screenshot)
+        if isinstance(error, CallError):
+            failure.withdraws = error.withdraws
+        return failure
 
     def how_to_accept(self, need: str) -> str:
         if need == "system":

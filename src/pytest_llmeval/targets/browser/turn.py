@@ -10,7 +10,7 @@ from typing import Any
 
 from playwright.async_api import ElementHandle, Error, Frame
 
-from ...core.errors import CallError, Fault
+from ...core.errors import CallError, Fault, GivenReply
 from ...core.text import shorten
 from .cleaning import cleaned, has_grown, is_same_message
 from .controls import POLL, control, matches, poll, press
@@ -25,13 +25,15 @@ _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 class Turn:
     """One exchange on a page: it types and sends the prompt, waits for the reply and captures it."""
 
-    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str, earlier_prompt: str) -> None:
+    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str, earlier: Turn | None) -> None:
         self._site = site
         self._settings = site.settings
         self._traffic = tab.traffic
         self._frame = frame
         self._prompt = prompt.replace("\r\n", "\n")
-        self._earlier_prompt = earlier_prompt
+        self._earlier_prompt = earlier._prompt if earlier else ""
+        self._earlier_given = earlier.given if earlier else None
+        self.given: GivenReply | None = None  # once the target has returned this turn's reply
         busy = self._settings.get("busy")
         self._watch: dict[str, Any] = {
             "prompt": self._prompt,
@@ -144,7 +146,7 @@ class Turn:
         if not look or not has_grown(self._look.text, look.text):
             return None
         self._look = look
-        return self._site.note_late_growth(self._prompt)
+        return self._site.note_late_growth(self._prompt, self.given)
 
     async def raise_if_grown(self) -> None:
         if growth := await self.late_growth():
@@ -180,7 +182,7 @@ class Turn:
     def _raise_for_trouble(self, *, is_over: bool) -> None:
         look = self._look
         if look.earlier_reply_grew:
-            raise self._site.note_late_growth(self._earlier_prompt)
+            raise self._site.note_late_growth(self._earlier_prompt, self._earlier_given)
         if not is_over:
             return
         if look.is_walled:

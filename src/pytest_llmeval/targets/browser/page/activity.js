@@ -35,6 +35,13 @@ window.setTimeout = new Proxy(window.setTimeout, {
 after(window, "setInterval", (id) => activity.timers.set(id, { due: 0, repeats: true, turn: currentTurn() }));
 after(window, "clearTimeout", (_, [id]) => activity.timers.delete(id));
 after(window, "clearInterval", (_, [id]) => activity.timers.delete(id));
+if (window.Scheduler) {
+  after(Scheduler.prototype, "postTask", (task, [, options]) => {
+    const forget = () => activity.timers.delete(task);
+    activity.timers.set(task, { due: performance.now() + (Number(options?.delay) || 0), turn: currentTurn() });
+    task.then(forget, forget);
+  });
+}
 after(window, "requestAnimationFrame", () => (activity.frameAt = performance.now()));
 
 const inUse = new WeakSet(); // sockets that have carried something since the prompt was typed
@@ -64,6 +71,12 @@ function hasNewTimer(turn, withinMs) {
 function isScheduled(withinMs) {
   const now = performance.now();
   return now - activity.frameAt < 100 || [...activity.timers.values()].some((timer) => timer.due < now + withinMs);
+}
+
+// A page can wait for an animation's end as it would for a timer.
+function hasAnimationToEnd(part) {
+  const animations = (part.getAnimations ? part : parentOf(part))?.getAnimations({ subtree: true }) ?? [];
+  return animations.some((one) => one.playState === "running" && Number.isFinite(one.effect.getComputedTiming().endTime));
 }
 
 const isAboutToAct = () => [...activity.timers.values()].some(({ due, repeats }) => !repeats && due < performance.now() + 3000);

@@ -73,7 +73,7 @@ class Watch {
       signs: Object.fromEntries(Object.entries(signs).filter(([, name]) => name)),
       seen_signs: [...this.seenSigns],
       is_scheduled: isScheduled(Math.max(60, this.settle) * 1000),
-      has_new_timer: hasNewTimer(this, this.settle * 1000),
+      has_new_timer: hasNewTimer(this, this.settle * 1000) || parts.some(hasAnimationToEnd),
       is_connected: activity.channels.size > 0,
       was_dropped: activity.dropped,
       is_walled: !this.wasWalled && isLoginWall(),

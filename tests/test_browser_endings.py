@@ -53,10 +53,13 @@ def test_growth_that_shows_after_the_verdict_makes_the_run_red_and_ends_the_trus
     test = f"""
         from urllib.request import ProxyHandler, build_opener
 
+        import pytest
+
         def test_half_a_reply(llm):
             llm("{CAPITAL}")
             build_opener(ProxyHandler({{}})).open("{pages.url("go-on")}").close()
 
+        @pytest.mark.llm_case(concurrent=False)
         def test_next(llm):
             llm("Stop")
 

@@ -83,6 +83,8 @@ class MarkedTest:
             record.usage.add(own.usage)
             record.judge_usage.add(own.judge_usage)
             record.attachments |= own.attachments
+            if withdrawn := own.details.get("withdraws"):
+                record.details.setdefault("withdraws", []).extend(withdrawn)
             sample = as_sample(attempt, self.item.config.rootpath)
             taken.append((sample, attempt.raised))
             return sample

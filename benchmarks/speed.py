@@ -112,9 +112,13 @@ def thousand(race):
 
 
 def anthropic(race):
-    race.bench.prepare(race.sized(1000), delay=0.5)
     bare = {"bare litellm": [sys.executable, HERE / "peers/bare_litellm.py", ANTHROPIC]}
-    costs = race.bench.medians(race.everyone(ANTHROPIC) | bare, 1)
+    commands = race.everyone(ANTHROPIC) | bare
+    race.bench.prepare(1)
+    for command in commands.values():
+        race.bench.once(command)  # compiles what only this provider needs
+    race.bench.prepare(race.sized(1000), delay=0.5)
+    costs = race.bench.medians(commands, race.runs)
     race.add_row("the same calls to `anthropic/...`", seconds(costs))
 
 

@@ -4,7 +4,10 @@ import json
 import re
 
 from chat_pages import REPLIES, Error, Visit, browser, chat, check_visits, pages, use_browser  # noqa: F401
+from sheet_files import rows_of, write_csv
 
+from pytest_llmeval import load_results
+from pytest_llmeval.cli import main
 from pytest_llmeval.results.resuming import read_earlier_results
 
 CAPITAL = "What is the capital?"
@@ -90,3 +93,22 @@ def test_half_a_reply_is_kept_by_no_resume_cache_or_last_failed(project, pages):
     first["outcome"], first["samples"][0]["turns"][0]["error"] = "PASS", None
     killed = project.write("killed.jsonl", f"{json.dumps(first)}\n{json.dumps(second)}\n")
     assert [record.outcome for record in read_earlier_results(killed)] == ["ERROR", "ERROR"]
+    assert list(load_results(killed)["outcome"]) == ["ERROR", "ERROR"]
+
+
+def test_no_review_lifts_the_error_of_half_a_reply(project, pages):  # noqa: F811
+    target = {"type": "browser", "url": pages.url("growing.html#typing"), "settle": 0.5}
+    project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
+    rows = f"ID,Prompt,Conversation,Forbidden\nfirst,{CAPITAL},a,Lyon\nsecond,Stop,a,Lyon\n"
+    project.write("prompts.csv", rows)
+    project.run("prompts.csv", "-k", "first", model="bot", subprocess=True)
+    sheet = project.out / "prompts.results.csv"
+    header, first, second = rows_of(sheet)
+    first[header.index("Human Verdict")] = "PASS"
+    write_csv(sheet, header, first, second)
+    assert main(["review", str(sheet)]) == 0
+
+    result = project.run("prompts.csv", model="bot", subprocess=True)
+    assert result.outcomes == {"first": "ERROR", "second": "ERROR"}
+    assert main(["report", str(project.out), "--llm-out=again"]) == 1
+    assert list(load_results(project.path / "again")["outcome"]) == ["ERROR", "ERROR"]

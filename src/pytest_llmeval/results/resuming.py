@@ -15,7 +15,6 @@ from .earlier_run import SPARE_NAME
 from .merging import attach_screenshots
 from .run import RunResults
 from .store import FILE_NAME, read_records
-from .withdrawing import withdraw_verdicts
 
 
 def read_earlier_results(run: Path) -> list[Record]:
@@ -26,7 +25,6 @@ def read_earlier_results(run: Path) -> list[Record]:
         records += read_records(results)
     if not records:
         raise SetupError(f"{Place(run)}: this holds no result. Its run stopped before the first one.")
-    withdraw_verdicts(records)  # a run that was killed has not done so
     records = last_measured(records)
     for record in records:
         if record.outcome is not Outcome.ERROR and not record.attachments:

@@ -13,6 +13,7 @@ from ..core.files import write_atomically
 from ..core.places import Place
 from ..core.records import Record
 from .earlier_run import last_set_aside
+from .withdrawing import withdraw_verdicts
 
 FORMAT = 1
 FILE_NAME = "results.jsonl"
@@ -72,6 +73,7 @@ def read_records(path: Path) -> list[Record]:
                 raise SetupError(
                     f"{Place(path, line=number)}: this is not a result. Give a results.jsonl as a run wrote it."
                 ) from None
+    withdraw_verdicts(records)  # a run that was killed has not done so
     return records
 
 

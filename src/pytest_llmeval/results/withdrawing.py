@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..core.records import Outcome, Record
+from .reviews import undo_review
 
 
 def withdraw_verdicts(records: Sequence[Record]) -> list[Record]:
@@ -18,6 +19,7 @@ def withdraw_verdicts(records: Sequence[Record]) -> list[Record]:
             turns = [turn for sample in record.all_samples() for turn in sample.turns]
             for turn in turns:
                 if turn.reply == one["reply"] and (turn.prompt == one["prompt"] or turn.reprompt):
+                    undo_review(record)  # or undoing it later would bring the old verdict back
                     turn.error = record.reason = one["reason"]
                     record.outcome, record.tolerated = Outcome.ERROR, None
                     changed.append(record)

@@ -80,6 +80,7 @@ class CheckedReply(Reply):
         played = dataclasses.replace(self._played, question=question)
         results = await played.check(self._log.record, self._turn, checks)
         lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
+        # Not from `self`, where reading `tool_calls` counts as the test's own look at them.
         calls = _calls_told(require_reply(played, self._log))
         story = f"\nprompt: {self._turn.prompt}{calls}\nreply:  {self.text}\nchecks:\n{lines}"
         for result in results:

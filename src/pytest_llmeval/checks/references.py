@@ -134,10 +134,11 @@ def _gives_a_rival(reply: str, references: Sequence[str], text: str, mentions: S
     """Is another name or number given: as "it is Lyon" after the reference, or before one that is only talked about?"""
     first, last = mentions[0][0], mentions[-1][1]
     is_talked_about = not any(_AS_AN_ANSWER.search(text[max(0, start - 30) : start]) for start, _ in mentions)
-    leading = _LEADING_RIVAL.match(without_emphasis(reply))
+    plain = without_emphasis(reply)
+    leading = _LEADING_RIVAL.match(plain)
     if leading and first > len(leading["rival"]) and all(_DESCRIBED.match(text, end) for _, end in mentions):
         return not any(folded(leading["rival"]) in folded(reference) for reference in references)
-    for found in itertools.islice(_RIVAL.finditer(without_emphasis(reply)), _MOST_RIVALS):
+    for found in itertools.islice(_RIVAL.finditer(plain), _MOST_RIVALS):
         rival = folded(found["rival"])
         is_of_a_kind = any(_kind(reference) == _kind(found["rival"]) for reference in references)
         if not is_of_a_kind or any(rival in folded(reference) for reference in references):

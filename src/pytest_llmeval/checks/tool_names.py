@@ -35,8 +35,7 @@ def examine_tool_checks(
 ) -> None:
     """A misspelt name under `never` or `not` would pass for ever. Raises SetupError for what is surely a mistake."""
     names = names_of(tools)
-    specs = [spec for spec in specs if spec.innermost()[0].name in ("tool_call", "tool_calls")]
-    specs = [spec for spec in specs if vocabulary.is_ours(spec.innermost()[0].name)]
+    specs = [spec for spec in specs if spec.is_about_tools and vocabulary.is_ours(spec.innermost()[0].name)]
     forbidden = [pattern for spec in specs if spec.name == "tool_calls" for pattern in Trajectory(spec.value).never]
     for spec in specs:
         where = f"{spec.place or place}: " if spec.place or place else ""

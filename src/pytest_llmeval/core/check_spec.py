@@ -24,3 +24,7 @@ class CheckSpec:
             ((name, value),) = spec.value.items()
             spec, negations = CheckSpec(name, value), negations + 1
         return spec, negations
+
+    @property
+    def is_about_tools(self) -> bool:
+        return self.innermost()[0].name in ("tool_call", "tool_calls")

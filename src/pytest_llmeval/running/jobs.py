@@ -87,12 +87,12 @@ def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileSetup) -> list[Jo
 def _check_tools(suite: Suite, setup: FileSetup) -> None:
     settings, vocabulary = suite.settings, setup.services.configs.vocabulary
     shared = settings.mocks or {}
+    places = {name: spec.place for name, spec in shared.items()}  # which a filled-in copy keeps
     all_tools = [*(settings.tools or ())]
     for case in suite.cases:
         if case.tools is not settings.tools:
             all_tools += case.tools or ()
         if case.mocks is not settings.mocks:
-            places = {name: spec.place for name, spec in shared.items()}  # which a filled-in copy keeps
             own = {name: spec for name, spec in (case.mocks or {}).items() if spec.place != places.get(name)}
             require_known_tools(own, case.tools or ())
         for checks in (*(turn.checks for turn in case.turns), case.overall):

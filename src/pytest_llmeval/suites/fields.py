@@ -68,7 +68,7 @@ def rendered(template: str | None, values: Mapping[str, Any], place: Place) -> s
 def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], case: Place) -> tuple[CheckSpec, ...]:
     def fill(spec: CheckSpec, template: str) -> str:
         alone = PLACEHOLDER.fullmatch(template)
-        if alone and not alone[1] and values.get(alone[2], "") is None and _is_about_tools(spec):
+        if alone and not alone[1] and values.get(alone[2], "") is None and spec.is_about_tools:
             return FilledIn("null")  # which an argument can be
         text = rendered(template, values, spec.place or case) or ""
         # As one text, a list of forbidden words would never be found.
@@ -109,7 +109,3 @@ def rendered_mocks(mocks: Mapping[str, MockSpec], values: Mapping[str, Any], cas
 
     changed = {name: filled(spec) for name, spec in mocks.items() if "{{" in repr(spec.value)}
     return {**mocks, **changed} if changed else mocks
-
-
-def _is_about_tools(spec: CheckSpec) -> bool:
-    return spec.innermost()[0].name in ("tool_call", "tool_calls")

@@ -48,18 +48,16 @@ class _Reader:
         headers = [self._finder.find(grid) for grid in grids]
         has_sure_header = any(header and not header.is_doubtful for header in headers)
         pairs = list(zip(grids, headers, strict=True))
-        has_prompts = any(header and self._has_plain_prompts(grid, header) for grid, header in pairs)
+        has_prompts = any(header and self._columns(grid, header).has_plain_prompts for grid, header in pairs)
         taken, others = [], []
         for grid, header in pairs:
             if header and header.is_doubtful and has_sure_header and not self._settings.sheets:
                 header = None
-            if header and has_prompts and self._may_be_notes(grid, header):
-                continue
-            if header and (columns := self._columns(grid, header)).prompt:
+            if not header or not (columns := self._columns(grid, header)).prompt:
+                others.append((grid, header))
+            elif not (has_prompts and self._may_be_notes(grid, header, columns)):
                 self._read(grid, header, columns)
                 taken.append(columns)
-            else:
-                others.append((grid, header))
         for grid, header in others:
             self._pass_over(grid, header, is_alone=not taken)
         if not taken:
@@ -91,19 +89,11 @@ class _Reader:
             raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
         return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
 
-    def _has_plain_prompts(self, grid: Grid, header: Header) -> bool:
-        """Not goals, and not under a header that only ends like a prompt's."""
-        columns = self._columns(grid, header)
-        if not columns.is_prompt_guessed():
-            return bool(columns.message)
-        return any(names.prompt_rank(header.cells[index]) != names.LAST_RESORT for index in columns.message)
-
-    def _may_be_notes(self, grid: Grid, header: Header) -> bool:
+    def _may_be_notes(self, grid: Grid, header: Header, columns: Columns) -> bool:
         """Passes over such a sheet beside others that have plain prompts: it may be a plan for them."""
-        if self._settings.sheets or names.GOAL in self._settings.columns or self._has_plain_prompts(grid, header):
+        if self._settings.sheets or names.GOAL in self._settings.columns or columns.has_plain_prompts:
             return False
-        columns = self._columns(grid, header)
-        if not columns.prompt or any(map(names.is_plain_expectation, header.cells)):
+        if any(map(names.is_plain_expectation, header.cells)):
             return False
         why = f"it has `{columns.names[columns.prompt[0]]}`, but no column of expectations"
         self._suite.passed_over[grid.name] = why

@@ -64,6 +64,13 @@ class Columns:
         return list(self.template.values()) if self._settings.prompt is not None else self.roles.get("prompt", [])
 
     @property
+    def has_plain_prompts(self) -> bool:
+        """Not goals, and not under a header that only ends like a prompt's."""
+        if not self._is_prompt_guessed():
+            return bool(self.message)
+        return any(names.prompt_rank(self._header.cells[index]) != names.LAST_RESORT for index in self.message)
+
+    @property
     def checks(self) -> list[tuple[str, int]]:
         roles = (role for role in self.roles if role in self._checks or role in (PROMPTFOO, names.FORBIDDEN_TOOLS))
         return [(role, index) for role in roles for index in self.roles[role]]
@@ -116,7 +123,7 @@ class Columns:
                 yield f"`{name}` is not used. Did you mean `{named}`, which `columns:` names as {self.missing[named]}?"
             elif names.is_goal(header) and names.GOAL not in self.roles:
                 yield f"`{name}` may be the goal of a simulated user, but is not used. {self._cure(names.GOAL, index)}"
-            elif names.starts_like_prompt(header) and self.is_prompt_guessed():
+            elif names.starts_like_prompt(header) and self._is_prompt_guessed():
                 yield f"`{name}` may be the prompt, but is not sent. {self._cure('prompt', index)}"
         if options := names.option_columns([self._header.cells[index] for index in unused]):
             lines = [f"{{{{{self.names[self.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
@@ -146,7 +153,7 @@ class Columns:
         verb = "use" if role in names.CASE_ROLES else "check"
         return f"To {verb} it, put `{use}` in llmeval.yaml; if it is none, `{ignore}`."
 
-    def is_prompt_guessed(self) -> bool:
+    def _is_prompt_guessed(self) -> bool:
         return "prompt" not in self._settings.columns and self._settings.prompt is None
 
     def _has_values(self, index: int) -> bool:

@@ -35,10 +35,13 @@ def test_a_sign_that_goes_at_the_first_word_ends_nothing(project, pages):  # noq
     signs = (*SIGNS, "dots")
     visits = {sign: Visit(pages.url(f"signs.html?early#{sign}"), ["Stall at once"], settle=5) for sign in signs}
     visits["twice"] = Visit(pages.url("signs.html?early#lock"), [chat("What time is it?", "Stall at once")], settle=5)
-    silent = sorted(visits)
-    for shape in ("timer", "task", "animation", "request"):
-        visits[shape] = Visit(pages.url(f"in_page.html#{shape}"), [CAPITAL], settle=NEVER)
-    assert inferred(check_visits(project, visits)) == silent
+    assert inferred(check_visits(project, visits)) == sorted(visits)
+
+
+def test_what_a_page_waits_for_holds_the_reply_until_the_page_has_drawn_it(project, pages):  # noqa: F811
+    shapes = ("timer", "task", "animation", "request")
+    visits = {shape: Visit(pages.url(f"in_page.html#{shape}"), [CAPITAL], settle=NEVER) for shape in shapes}
+    assert inferred(check_visits(project, visits)) == []
 
 
 def test_a_reply_that_grows_after_it_was_taken_is_an_error(project, pages):  # noqa: F811

@@ -61,6 +61,7 @@ class Ending:
         self._content: object = ("", [])
         self._first_text_at: float | None = None
         self._restless_at = now
+        self._evidence_seen_at = now  # the first look since which it has held
         self._ends_at: float | None = None  # when the wait ends, unless the page does something
         self.changed_at = now
         self.has_evidence = False
@@ -69,7 +70,7 @@ class Ending:
     def has_ended(self, look: Look, asked_at: float, now: float) -> bool:
         """The look was taken at some moment from `asked_at` to `now`, which are far apart on a busy machine."""
         self._note(look, now)
-        self._ends_at = self._due_at(look)
+        self._ends_at = self._due_at(look, now)
         if self._ends_at is None or asked_at < self._ends_at:
             return False
         self._learn()
@@ -82,10 +83,12 @@ class Ending:
         has_been_quiet = now - self._restless_at > 1
         return min(SLOW_POLL if has_been_quiet else POLL, self._ends_at - now)
 
-    def _due_at(self, look: Look) -> float | None:
+    def _due_at(self, look: Look, now: float) -> float | None:
         traffic, settle = self._traffic, self._site.settle
         ended = [kind for kind in self._signs if self._marks_the_end(kind)]
         is_overruled = any(kind == "stop" or kind in _UNCERTAIN for kind in ended)
+        if not self.has_evidence:
+            self._evidence_seen_at = now
         self.has_evidence = False
         for kind, name in look.signs.items():
             # A send button may stay disabled just because the input is empty.
@@ -103,7 +106,8 @@ class Ending:
         if evidence_at is None:
             return self._restless_at + settle
         self.has_evidence = True
-        return max(evidence_at, self.changed_at) + min(_CONFIRM, settle)
+        # A timer or a request may have ended just before this look, and the page has yet to draw what it brought.
+        return max(evidence_at, self._evidence_seen_at, self.changed_at) + min(_CONFIRM, settle)
 
     def _due_with_no_text(self, look: Look) -> float | None:
         if look.error or (self._traffic.is_answered and self._is_idle(look)):

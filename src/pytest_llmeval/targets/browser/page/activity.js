@@ -73,10 +73,16 @@ function isScheduled(withinMs) {
   return now - activity.frameAt < 100 || [...activity.timers.values()].some((timer) => timer.due < now + withinMs);
 }
 
-// A page can wait for an animation's end as it would for a timer.
-function hasAnimationToEnd(part) {
-  const animations = (part.getAnimations ? part : parentOf(part))?.getAnimations({ subtree: true }) ?? [];
-  return animations.some((one) => one.playState === "running" && Number.isFinite(one.effect.getComputedTiming().endTime));
+// A page can wait for an animation's end as it would for a timer. It is only told at the next frame, so an animation
+// stays in `awaited` until then.
+function hasAnimationToEnd(parts, awaited) {
+  const animationsIn = (part) => (part.getAnimations ? part : parentOf(part))?.getAnimations({ subtree: true }) ?? [];
+  const willEnd = (one) => one.playState === "running" && Number.isFinite(one.effect.getComputedTiming().endTime);
+  for (const one of parts.flatMap(animationsIn).filter(willEnd)) {
+    if (!awaited.has(one)) one.addEventListener("finish", () => awaited.delete(one));
+    awaited.add(one);
+  }
+  return [...awaited].some((one) => one.playState === "running" || one.playState === "finished");
 }
 
 const isAboutToAct = () => [...activity.timers.values()].some(({ due, repeats }) => !repeats && due < performance.now() + 3000);

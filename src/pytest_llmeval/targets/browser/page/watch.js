@@ -13,6 +13,7 @@ class Watch {
     this.locks = { lock: field, button: send && !isDisabled(send) ? send : null };
     this.wasWalled = !keys && isLoginWall();
     this.seenSigns = new Set();
+    this.animations = new Set();
     this.earlier = watch && new TakenReply(watch);
     activity.dropped = false;
   }
@@ -73,7 +74,7 @@ class Watch {
       signs: Object.fromEntries(Object.entries(signs).filter(([, name]) => name)),
       seen_signs: [...this.seenSigns],
       is_scheduled: isScheduled(Math.max(60, this.settle) * 1000),
-      has_new_timer: hasNewTimer(this, this.settle * 1000) || parts.some(hasAnimationToEnd),
+      has_new_timer: hasAnimationToEnd(parts, this.animations) || hasNewTimer(this, this.settle * 1000),
       is_connected: activity.channels.size > 0,
       was_dropped: activity.dropped,
       is_walled: !this.wasWalled && isLoginWall(),

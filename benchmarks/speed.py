@@ -22,10 +22,10 @@ from pathlib import Path
 from processes import HERE, Bench
 
 OURS, RELEASED = "pytest-llmeval", "version 1.0"
-OPENAI, ANTHROPIC = "openai/gpt-4o-mini", "anthropic/claude-haiku-4-5"
-DIRECT = "direct:gpt-4o-mini"  # the fastest that 1.0 has
+OPENAI, ANTHROPIC = "openai/gpt-5.4-mini", "anthropic/claude-haiku-4-5"
+DIRECT = "direct:gpt-5.4-mini"  # the fastest that 1.0 has
 PYTHON_PEERS = {"pydantic-evals": "with_pydantic_evals", "DeepEval": "with_deepeval", "Inspect": "with_inspect"}
-PROMPTFOO_MODELS = {OPENAI: "openai:chat:gpt-4o-mini", ANTHROPIC: "anthropic:messages:claude-haiku-4-5"}
+PROMPTFOO_MODELS = {OPENAI: "openai:chat:gpt-5.4-mini", ANTHROPIC: "anthropic:messages:claude-haiku-4-5"}
 LONGEST_WITH_FAULTS = 45  # seconds
 
 EMPTY_TESTS = """import pytest

@@ -60,7 +60,7 @@ def test_every_example_is_valid_and_every_link_holds(page, tmp_path):
 def test_the_example_files_run(project, server, page):
     verdict = json.dumps({"reason": "scripted", "pass": True})
     server.script = lambda call: completion(verdict if call.model == "judge" else "Paris, green, 30 days.")
-    project.write("llmeval.yaml", "models: [direct:gpt-4o-mini]")  # for the examples that name none
+    project.write("llmeval.yaml", "models: [direct:gpt-5.4-mini]")  # for the examples that name none
     for name, text in files_of(page).items():
         project.write(name, text)
     result = project.run("--llm-judge=direct:judge", model=None)

@@ -11,8 +11,8 @@ mocks:
     - {error: no such order}
   refund: {returns: done}
 max_steps: 4
-user_model: openai/gpt-4o-mini
-models: openai/gpt-4o-mini
+user_model: openai/gpt-5.4-mini
+models: openai/gpt-5.4-mini
 expect:
   tool_calls: {requires: {refund: lookup_order}}
 cases:

@@ -1,4 +1,4 @@
-# pytest example_suites/classification/eval_images.yaml --llm-model openai/gpt-4o-mini
+# pytest example_suites/classification/eval_images.yaml --llm-model openai/gpt-5.4-mini
 classify:
   task_strategy: image_classification
   base_data_path: ../../data

@@ -15,11 +15,11 @@ targets:
   example: {type: python, function: "example_bot:answer"}
 
 # To test your own bot, put it under `models` instead:
-#   openai/gpt-4o-mini       any litellm model, with its key in the environment
+#   openai/gpt-5.4-mini       any litellm model, with its key in the environment
 #   http://127.0.0.1:7860    a chat page (needs the extra `browser`)
 #   python:app.chat:answer   a function of yours
 # A `rubric` needs a judge:
-# judge: openai/gpt-4o
+# judge: openai/gpt-5.4-mini
 """
 _SUITE = """\
 expect: {forbidden: [as an AI]}  # added to every case

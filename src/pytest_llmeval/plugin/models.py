@@ -18,7 +18,7 @@ from . import internals
 from .items import CaseItem
 
 NO_MODEL = (
-    "No model is chosen. Pass one, as in --llm-model openai/gpt-4o-mini, or list `models:` in llmeval.yaml. "
+    "No model is chosen. Pass one, as in --llm-model openai/gpt-5.4-mini, or list `models:` in llmeval.yaml. "
     'To run only the other tests, pass -m "not llm".'
 )
 _SCOPES = ("function", "class", "module", "package", "session")

@@ -56,7 +56,7 @@ def _import_litellm() -> Any:
 def _warm_up() -> None:
     """litellm builds its classes at the first call, and warns. In the background, -W error would make that an ERROR."""
     messages = [{"role": "user", "content": "Hello"}]
-    _import_litellm().completion("openai/gpt-4o-mini", messages, mock_response="Hello", **{"no-log": True})
+    _import_litellm().completion("openai/gpt-5.4-mini", messages, mock_response="Hello", **{"no-log": True})
 
 
 def _addresses(settings: Mapping[str, Any]) -> dict[str, str]:
@@ -92,7 +92,7 @@ class LiteLLMTarget(completions.ChatTarget):
         except self._litellm.BadRequestError:
             raise SetupError(
                 f"`{self.model}` is neither a name under `targets:` nor a model that litellm knows. "
-                "Put the provider in front, as in openai/gpt-4o-mini, or use local:, direct: or python:."
+                "Put the provider in front, as in openai/gpt-5.4-mini, or use local:, direct: or python:."
             ) from None
         self._is_openai = provider == "openai"
         if self._is_openai and not given.get("api_key"):

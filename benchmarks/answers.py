@@ -14,10 +14,11 @@ import csv
 from pathlib import Path
 
 from pytest_llmeval.checks import CHECK_TYPES
-from pytest_llmeval.checks.running import bind, run_checks
-from pytest_llmeval.core.checks import CheckSetup, CheckSpec, Exchange
-from pytest_llmeval.core.messages import Reply
-from pytest_llmeval.core.records import Outcome
+from pytest_llmeval.checks.runner import bind, run_checks
+from pytest_llmeval.core.model.cases import CheckSpec
+from pytest_llmeval.core.model.checks import CheckSetup, Exchange
+from pytest_llmeval.core.model.messages import Reply
+from pytest_llmeval.core.model.records import Outcome
 from pytest_llmeval.stats.intervals import wilson
 
 

@@ -21,12 +21,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_llmeval.core.flags import BASELINE_SAMPLES
-from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
-from pytest_llmeval.results.baseline import Baseline, Key
-from pytest_llmeval.results.entry import Entry
-from pytest_llmeval.results.gates import Gates
-from pytest_llmeval.results.noise import Pair, chance_by_sign_flips, independent_failures
-from pytest_llmeval.results.parts import Count
+from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from pytest_llmeval.results.baseline.file import Baseline, Entry, Key
+from pytest_llmeval.results.baseline.parts import Count
+from pytest_llmeval.results.gates.drop_gate import Pair, chance_by_sign_flips, independent_failures
+from pytest_llmeval.results.gates.run_gates import Gates
 from pytest_llmeval.results.run import RunResults
 from pytest_llmeval.running.confirming import Allowance, Confirming, HeldTo
 from pytest_llmeval.running.sampling import conclude

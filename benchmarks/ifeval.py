@@ -14,14 +14,14 @@ from pathlib import Path
 
 from ifeval_mapping import load
 
-from pytest_llmeval.checks.running import run_checks
-from pytest_llmeval.cli._services import running
-from pytest_llmeval.core.checks import Exchange
-from pytest_llmeval.core.messages import Reply
-from pytest_llmeval.core.records import Outcome
-from pytest_llmeval.running.file_setup import FileSetup
+from pytest_llmeval.checks.runner import run_checks
+from pytest_llmeval.cli._options import running
+from pytest_llmeval.core.model.checks import Exchange
+from pytest_llmeval.core.model.messages import Reply
+from pytest_llmeval.core.model.records import Outcome
+from pytest_llmeval.running.file_context import FileSetup
 from pytest_llmeval.stats.intervals import wilson
-from pytest_llmeval.suites.arguments import check_specs
+from pytest_llmeval.suites.schema.arguments import check_specs
 
 
 def main() -> None:

@@ -17,16 +17,17 @@ from pathlib import Path
 
 from pytest_llmeval.calls.replies import finished
 from pytest_llmeval.checks import CHECK_TYPES
-from pytest_llmeval.checks.judge_prompt import DEFAULT_TEMPLATE, compose
-from pytest_llmeval.checks.judge_reading import NoVerdict, read_verdict
-from pytest_llmeval.checks.pieces import chunks
-from pytest_llmeval.checks.running import bind, run_checks
+from pytest_llmeval.checks.judge.prompt import DEFAULT_TEMPLATE, compose
+from pytest_llmeval.checks.judge.reading import NoVerdict, read_verdict
+from pytest_llmeval.checks.runner import bind, run_checks
+from pytest_llmeval.checks.text.sentences import chunks
 from pytest_llmeval.classify.answers import read_labels
 from pytest_llmeval.classify.arc import _grids_in
-from pytest_llmeval.classify.descriptions import read_description
-from pytest_llmeval.core.checks import CheckSetup, CheckSpec, Exchange
+from pytest_llmeval.classify.designs import read_description
 from pytest_llmeval.core.errors import CallError
-from pytest_llmeval.core.messages import Reply
+from pytest_llmeval.core.model.cases import CheckSpec
+from pytest_llmeval.core.model.checks import CheckSetup, Exchange
+from pytest_llmeval.core.model.messages import Reply
 
 REPEATS = (
     *("_", "*", " ", "\n", " \n", ".", "“", "\\", "`", "[", "(", "-", "<a ", '{"a":', "\u0301\u0316", "巴 ", "x"),

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
+from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
 from pytest_llmeval.reports.html import write_html
 from pytest_llmeval.reports.markdown import write_markdown
 from pytest_llmeval.results.run import Change, Compared, RunResults

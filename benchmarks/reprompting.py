@@ -20,19 +20,18 @@ from pathlib import Path
 from ifeval_mapping import Instruction, Prompt, load
 from paired import mcnemar
 
-from pytest_llmeval.cli._flags import CALL_FLAGS, add_flags
-from pytest_llmeval.cli._services import running
-from pytest_llmeval.core.checks import Exchange
+from pytest_llmeval.cli._options import CALL_FLAGS, add_flags, running
 from pytest_llmeval.core.errors import CallError
-from pytest_llmeval.core.messages import Request
-from pytest_llmeval.core.targets import TargetSpec
+from pytest_llmeval.core.model.checks import Exchange
+from pytest_llmeval.core.model.messages import Request
+from pytest_llmeval.core.model.targets import TargetSpec
 from pytest_llmeval.reprompting.config import RepromptingConfig
-from pytest_llmeval.reprompting.findings import Iteration
+from pytest_llmeval.reprompting.detectors import Iteration
 from pytest_llmeval.reprompting.loop import RepromptLoop
 from pytest_llmeval.reprompting.reprompter import Reprompter
 from pytest_llmeval.reprompting.result import RepromptHistory
 from pytest_llmeval.running.detectors import detectors_from
-from pytest_llmeval.running.file_setup import FileSetup
+from pytest_llmeval.running.file_context import FileSetup
 from pytest_llmeval.stats.intervals import wilson
 
 SYSTEM = "Keep your reply as short as the request allows."

@@ -60,10 +60,10 @@ def peak_megabytes():
 
 
 def measure(path):
-    from pytest_llmeval.core.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+    from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
     from pytest_llmeval.reports.sheets import write_sheets
     from pytest_llmeval.results.run import RunResults
-    from pytest_llmeval.running.extensions import installed_vocabulary
+    from pytest_llmeval.running.run_context import installed_vocabulary
     from pytest_llmeval.suites.config import Configs
     from pytest_llmeval.suites.loading import load_suite
 

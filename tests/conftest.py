@@ -8,10 +8,10 @@ from pathlib import Path
 import hypothesis
 import PIL.Image
 import pytest
-from project import Project
-from scripted import ScriptedServer
 
 import pytest_llmeval
+from tests.support.project import Project
+from tests.support.scripted import ScriptedServer
 
 # pytester forgets the modules that a run in this process imports. Some cannot be imported twice, and all take time.
 LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "yaml"]

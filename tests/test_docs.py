@@ -3,19 +3,18 @@
 import json
 import pkgutil
 import re
-from pathlib import Path
 
 import pytest
-from scripted import completion
 
 import pytest_llmeval
 import pytest_llmeval.cli
 from pytest_llmeval.core.flags import FLAGS
-from pytest_llmeval.running.extensions import installed_vocabulary
-from pytest_llmeval.suites.document import Document
+from pytest_llmeval.running.run_context import installed_vocabulary
 from pytest_llmeval.suites.schema import build_schema
+from pytest_llmeval.suites.yaml.document import Document
+from tests.support.paths import ROOT
+from tests.support.scripted import completion
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
 SCHEMA = build_schema(installed_vocabulary())

@@ -1,11 +1,12 @@
 """The example suites run, here against a scripted bot. `make demo` runs the quickstart on a real model."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[1] / "example_suites"
+from tests.support.paths import ROOT
+
+EXAMPLES = ROOT / "example_suites"
 # These have tests of their own.
 ELSEWHERE = {"agent", "chatbots", "classification", "extension"}
 

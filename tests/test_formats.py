@@ -4,16 +4,16 @@ import dataclasses
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from pytest_llmeval import load_results
 from pytest_llmeval.cli import main
-from pytest_llmeval.core.records import CheckRecord, Record, Review, Sample, TurnRecord, Usage
+from pytest_llmeval.core.model.records import CheckRecord, Record, Review, Sample, TurnRecord, Usage
 from pytest_llmeval.targets.browser.logins import Login, login_path
+from tests.support.paths import ROOT
 
-SAMPLES = Path(__file__).parent / "samples/formats/1"
+SAMPLES = ROOT / "tests/samples/formats/1"
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_a_run_of_1_1_is_resumed_from_its_results_and_its_spare_ones(stored_by_1
 
 
 def test_every_stored_field_is_documented():
-    page = (Path(__file__).parents[1] / "docs/formats.md").read_text("utf-8")
+    page = (ROOT / "docs/formats.md").read_text("utf-8")
     kinds = (Record, Sample, TurnRecord, CheckRecord, Review, Usage)
     fields = {field.name for kind in kinds for field in dataclasses.fields(kind)}
     assert fields - set(re.findall(r"`(\w+)`", page)) == set()

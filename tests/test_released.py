@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from released import SAMPLE, SUITES, behaviour, surface
+
+from tests.support.released import SAMPLE, SUITES, behaviour, surface
 
 
 def test_every_name_argument_flag_fixture_and_key_is_still_there(pytester):

@@ -10,4 +10,4 @@ def test_no_modules_import_each_other_in_a_circle():
 
     order = list(graphlib.TopologicalSorter(imports).static_order())  # a CycleError names the circle
 
-    assert order.index("pytest_llmeval.plugin.data") < order.index("pytest_llmeval.plugin.worker")
+    assert order.index("pytest_llmeval.plugin.state") < order.index("pytest_llmeval.plugin.execution.worker")

@@ -4,11 +4,11 @@ import json
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import yaml
 
-ROOT = Path(__file__).parents[1]
+from tests.support.paths import ROOT
+
 # A block, with the file that the sentence before it ends in, if there is one.
 STEP = re.compile(r"(?ms)(?:`(?P<file>[\w./]+)`:\n\n)?^```(?P<language>\w+)\n(?P<text>.*?)^```")
 

@@ -6,15 +6,15 @@ from .api.pipeline import RepromptingPipeline, run_reprompting_pipeline
 from .classify.designs import PromptDesign
 from .classify.examples import Example
 from .classify.tasks import Task
-from .core.checks import CheckSetup, CheckType, Exchange, Verdict
 from .core.errors import CallError, Fault, SetupError
-from .core.messages import Reply, Request, ToolCall
-from .core.targets import Target, TargetSetup, TargetType
+from .core.model.checks import CheckSetup, CheckType, Exchange, Verdict
+from .core.model.messages import Reply, Request, ToolCall
+from .core.model.targets import Target, TargetSetup, TargetType
 from .reprompting.aimon import AimonDetector
 from .reprompting.config import RepromptingConfig
 from .reprompting.reprompter import Reprompter
-from .reprompting.telemetry import TelemetryLogger
-from .results.frame import load_results
+from .reprompting.result import TelemetryLogger
+from .results.analysis.frame import load_results
 from .stats.scores import score_labels
 
 __all__ = [

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from .core.checks import CheckType
-    from .core.targets import TargetType
+    from .core.model.checks import CheckType
+    from .core.model.targets import TargetType
 
 _hookspec = pluggy.HookspecMarker("pytest")
 

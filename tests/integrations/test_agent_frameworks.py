@@ -1,13 +1,14 @@
 """Real agents of three frameworks, with the glue that the docs show. Their model is a scripted server."""
 
 import re
-from pathlib import Path
 
 import pytest
-from project import turn_of
-from tool_scripts import by_step, calling, write_suite
 
-DOCS = (Path(__file__).parents[2] / "docs/agents.md").read_text("utf-8")
+from tests.support.paths import ROOT
+from tests.support.project import turn_of
+from tests.support.tool_scripts import by_step, calling, write_suite
+
+DOCS = (ROOT / "docs/agents.md").read_text("utf-8")
 TOOLS = '''
 def lookup_order(order: str) -> str:
     """Gets an order's total."""

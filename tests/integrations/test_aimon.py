@@ -1,9 +1,9 @@
 """AimonDetector through AIMon's real SDK, against a loopback server. The live service is never called."""
 
 import pytest
-from scripted import DROP, Raw
 
 from pytest_llmeval import AimonDetector, CallError, RepromptingConfig, SetupError, run_reprompting_pipeline
+from tests.support.scripted import DROP, Raw
 
 pytestmark = pytest.mark.usefixtures("project")
 KEY = "aimon-key-12345"

@@ -1,7 +1,8 @@
 """The awaitable calls under pytest-asyncio, and under anyio on trio."""
 
 import pytest
-from test_async import EVERY_FORM, LOOP_BOUND, answer
+
+from tests.api.test_async import EVERY_FORM, LOOP_BOUND, answer
 
 pytest.importorskip("pytest_asyncio")
 pytest.importorskip("trio")

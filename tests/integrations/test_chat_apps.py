@@ -1,9 +1,10 @@
 """Real Gradio, Streamlit, Chainlit and Shiny apps, with no selectors."""
 
 import pytest
-from chat_apps.answers import ALONE, IN_ONE_CHAT, answer
-from chat_apps.serving import COMMANDS, loopback_browser, serving
-from chat_pages import Visit, chat, check_visits
+
+from tests.integrations.chat_apps.answers import ALONE, IN_ONE_CHAT, answer
+from tests.integrations.chat_apps.serving import COMMANDS, loopback_browser, serving
+from tests.support.chat_pages import Visit, chat, check_visits
 
 
 @pytest.fixture(scope="module", autouse=True)

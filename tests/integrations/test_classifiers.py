@@ -7,7 +7,8 @@ import pytest
 import torch
 import transformers
 import yaml
-from project import turn_of
+
+from tests.support.project import turn_of
 
 NLI = "cross-encoder/nli-deberta-v3-small"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

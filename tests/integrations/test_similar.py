@@ -2,7 +2,7 @@
 
 import json
 
-from project import turn_of
+from tests.support.project import turn_of
 
 
 def test_a_local_model_sees_the_topic_but_not_a_negation(project):

@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from ..calls.counting import CountingCaller, sample_key_of
-from ..core.activity import Activity
+from ..calls.dispatcher import CountingCaller, sample_key_of
+from ..core.concurrency.activity import Activity
 from ..core.errors import CallError, SetupError
-from ..core.records import Record, Sample, TurnRecord
-from ..core.targets import TargetSpec
+from ..core.model.records import Record, Sample, TurnRecord
+from ..core.model.targets import TargetSpec
 from ..core.text import digest
-from ..running.file_setup import FileSetup
-from ..running.turns import PlayedTurn, Question, TurnRunner
+from ..running.file_context import FileSetup
+from ..running.turns.runner import PlayedTurn, Question, TurnRunner
 
 _T = TypeVar("_T")
 _P = ParamSpec("_P")

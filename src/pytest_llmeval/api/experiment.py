@@ -6,15 +6,15 @@ import functools
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ..calls.counting import CountingCaller
-from ..calls.modes import mode_for
-from ..core.details import add_experiment
+from ..calls.dispatcher import CountingCaller
+from ..calls.target_settings import mode_for
 from ..core.errors import CallError, SetupError
-from ..core.records import Outcome, Usage
+from ..core.model.details import add_experiment
+from ..core.model.records import Outcome, Usage
 from ..core.text import printable
 from ..stats.scores import Scores
-from ..suites.arguments import validated
-from ..suites.schema.classify import CLASSIFY
+from ..suites.schema.arguments import validated
+from ..suites.schema.keys import CLASSIFY
 from .call_log import Call
 from .llm import LLM
 
@@ -35,7 +35,7 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
     __tracebackhide__ = True
     from ..classify.plan import Plan
     from ..classify.scoring import details_of, scores_of
-    from ..running.experiments import run_trial, warnings_of
+    from ..running.jobs.experiments import run_trial, warnings_of
 
     log, setup = llm.log, llm.log.setup
     if "model_name" in settings:

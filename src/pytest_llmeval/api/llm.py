@@ -10,22 +10,21 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
-from ..calls.modes import mode_for
-from ..checks.running import BoundCheck
-from ..checks.tool_names import examine_tool_checks
-from ..core.checks import Exchange, Verdict
+from ..calls.target_settings import mode_for
+from ..checks.runner import BoundCheck
+from ..checks.tools.validation import examine_tool_checks
 from ..core.errors import CallError, SetupError
 from ..core.images import load_image
-from ..core.messages import NOT_REPORTED, Reply, Request
-from ..core.records import CheckRecord, Outcome, TurnRecord
-from ..core.targets import TargetSpec
+from ..core.model.checks import Exchange, Verdict
+from ..core.model.messages import NOT_REPORTED, Reply, Request
+from ..core.model.records import CheckRecord, Outcome, TurnRecord
+from ..core.model.targets import TargetSpec
 from ..core.text import printable
-from ..core.trajectory import call_line, calls_in
-from ..running.turns import PlayedTurn, Question, TurnRunner
-from ..suites.arguments import check_specs
+from ..core.tools.trajectory import call_line, calls_in
+from ..running.turns.runner import PlayedTurn, Question, TurnRunner
+from ..suites.schema.arguments import check_specs
+from .arguments import mocks_from, one_text, require_sendable
 from .call_log import Call, CallLog, blocking, with_ask
-from .mocks import mocks_from
-from .texts import one_text, require_sendable
 
 _REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 

@@ -2,31 +2,105 @@
 
 from __future__ import annotations
 
+import asyncio
+import concurrent.futures
 import contextlib
 import dataclasses
+import functools
 import inspect
 import logging
+import queue
+import re
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from string import Template
+from typing import Any, Self, TypeVar
 
+from ..calls import replies
+from ..calls.loop import Loop
 from ..calls.options import Options
-from ..core.checks import Exchange
-from ..core.errors import CallError, SetupError
-from ..core.messages import Reply
-from ..core.text import printable
-from ..core.vocabulary import as_list
+from ..core.concurrency.retrying import retrying
+from ..core.errors import CallError, Fault, SetupError
+from ..core.model.checks import Exchange
+from ..core.model.messages import Reply
+from ..core.registry import as_list
+from ..core.text import printable, shorten
 from ..reprompting.config import DetectorSpec, RepromptingConfig
 from ..reprompting.loop import RepromptLoop
 from ..reprompting.reprompter import Reprompter
-from ..reprompting.result import RepromptHistory
-from ..reprompting.telemetry import TelemetryLogger, entries_for
+from ..reprompting.result import RepromptHistory, TelemetryLogger, entries_for
 from ..running.detectors import GROUNDEDNESS, TOXICITY, asks_judge, detectors_from, instructions_from
-from ..running.extensions import installed_vocabulary
-from ..running.file_setup import FileSetup
-from ..running.services import Services
-from .llm_function import LlmFn, LlmFunction
+from ..running.file_context import FileSetup
+from ..running.run_context import Services, installed_vocabulary
+
+_T = TypeVar("_T")
+LlmFn = Callable[[Template, str, str, str], Any]
+
+
+def template_of(prompt: str, system: str, context: str, query: str) -> Template:
+    """All three placeholders are there, and any other `$` is escaped."""
+    head = "${system_prompt}" + ("\n\n" if system else "")
+    head += "Context:\n${context}\n\n" if context else "${context}"
+    found = re.search(rf"(?m)^{re.escape(query)}$", prompt) or re.search(re.escape(query), prompt)
+    pieces = (prompt[: found.start()], prompt[found.end() :]) if found else (prompt,)
+    return Template(head + "${user_query}".join(piece.replace("$", "$$") for piece in pieces))
+
+
+class LlmFunction:
+    """It runs on the thread that started the pipeline, where its connections and context variables live."""
+
+    def __init__(self, function: LlmFn, system: str, context: str, query: str, retries: int) -> None:
+        self._function, self._values, self._retries = function, (system, context, query), retries
+        self._calls: queue.SimpleQueue[tuple[Template, concurrent.futures.Future[Any]] | None] = queue.SimpleQueue()
+
+    def serve(self, loop: Loop, work: Coroutine[Any, Any, _T]) -> _T:
+        """Runs `work` on the loop, and makes its calls here meanwhile."""
+        future = loop.start(work)
+        future.add_done_callback(lambda _: self._calls.put(None))
+        try:
+            while not future.done():
+                # In short waits, because Windows cannot interrupt a long one with Ctrl-C.
+                with contextlib.suppress(queue.Empty):
+                    if call := self._calls.get(timeout=0.25):
+                        self._make(*call)
+        finally:
+            future.cancel()
+        return loop.wait(future)
+
+    async def ask(self, prompt: str, number: int) -> Reply:
+        started = time.perf_counter()
+        once = functools.partial(self._once, template_of(prompt, *self._values))
+        reply = await retrying("llm_fn", once, self._retries)
+        return replies.finished(reply, {}, (time.perf_counter() - started) * 1000)
+
+    def _make(self, template: Template, result: concurrent.futures.Future[Any]) -> None:
+        try:
+            result.set_result(self._function(template, *self._values))
+        except StopIteration as error:  # a future cannot carry it
+            result.set_exception(RuntimeError(repr(error)))
+        except Exception as error:  # noqa: BLE001  (it is raised again on the loop)
+            result.set_exception(error)
+
+    async def _once(self, template: Template) -> Reply:
+        future: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        future.set_running_or_notify_cancel()
+        self._calls.put((template, future))
+        text = await asyncio.wrap_future(future)
+        if inspect.isawaitable(text):
+            text = await text
+        if text is None:
+            raise CallError("llm_fn returned None. It must return the reply as text.", Fault.TRANSIENT)
+        if not isinstance(text, str | Reply):
+            raise CallError(f"llm_fn returned {type(text).__name__}, not text: {shorten(repr(text))}")
+        reply = Reply(str(text))
+        try:
+            replies.require_usable(replies.finished(reply, {}, None))
+        except CallError as error:
+            raise CallError(f"llm_fn gave no answer: {error}", Fault.TRANSIENT) from None
+        return reply
+
 
 _log = logging.getLogger("pytest_llmeval")
 

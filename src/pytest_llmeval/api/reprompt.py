@@ -9,20 +9,19 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from ..core.errors import CallError, SetupError
+from ..core.registry import as_list
 from ..core.text import printable
-from ..core.vocabulary import as_list
 from ..reprompting.config import DetectorSpec, RepromptingConfig
 from ..reprompting.loop import RepromptLoop
 from ..reprompting.reprompter import Reprompter
-from ..reprompting.result import StopReason
-from ..reprompting.telemetry import entries_for
+from ..reprompting.result import StopReason, entries_for
 from ..running.detectors import asks_judge, detectors_from, instructions_from
-from ..running.job import keep_error
-from ..running.turns import Question
-from ..suites.arguments import Expect
+from ..running.jobs.base import keep_error
+from ..running.turns.runner import Question
+from ..suites.schema.arguments import Expect
+from .arguments import one_text
 from .call_log import Call, blocking
 from .llm import LLM, Extras, require_reply
-from .texts import one_text
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,29 +1,57 @@
-"""The one path that every call takes: the cache, then the target's lane."""
+"""The one path that every call takes: the cache, then the target's client."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from ..core.concurrency.threads import Threads
 from ..core.errors import CallError, Fault
-from ..core.messages import ChatState, Reply, Request
+from ..core.model.call_counts import Progress
+from ..core.model.messages import ChatState, Reply, Request
+from ..core.model.records import Usage
+from ..core.model.targets import Caller, TargetSpec, TargetType
 from ..core.places import relative_path
-from ..core.progress import Progress
 from ..core.secrets import Secrets
-from ..core.targets import TargetSpec, TargetType
-from ..core.threads import Threads
 from . import replies, target_settings
 from .budget import Budget
-from .cache import DEFAULT_FOLDER, Address, Cache, cache_key
-from .identity import Identity, identity_of
-from .lane import Lane, LaneStatus, Shared
+from .cache import DEFAULT_FOLDER, Address, Cache, Identity, cache_key, identity_of
+from .client import Lane, LaneStatus, Shared
+from .loop import Preloader
 from .options import Options
-from .preloading import Preloader
+
+
+class CountingCaller:
+    """A Caller that adds up what goes through it, and marks it as belonging to one sample."""
+
+    def __init__(self, caller: Caller, usage: Usage, sample_key: str = "") -> None:
+        self._caller, self._usage, self._sample_key = caller, usage, sample_key
+
+    async def ask(self, target: TargetSpec, request: Request) -> Reply:
+        if self._sample_key:
+            request = dataclasses.replace(request, sample_key=f"{self._sample_key};{request.sample_key}")
+        try:
+            reply = await self._caller.ask(target, request)
+        except CallError as error:
+            if error.partial and error.partial.latency_ms is not None:  # unusable, but paid for
+                self._usage.add(error.partial)
+            raise
+        self._usage.add(reply)
+        return reply
+
+    def notify(self, warning: str) -> None:
+        self._caller.notify(warning)
+
+
+def sample_key_of(**numbers: int) -> str:
+    """Zeros are left out, so that the first sample of a first attempt has the empty key."""
+    return ",".join(f"{name}={number}" for name, number in numbers.items() if number)
 
 
 class Dispatcher:

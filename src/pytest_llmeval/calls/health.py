@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from ..core.backoff import backoff
+from ..core.concurrency.retrying import backoff
 from ..core.errors import CallError, Fault
 
 PATIENCE_PER_RETRY = 40.0  # seconds of waiting for a target, for each of --llm-retries

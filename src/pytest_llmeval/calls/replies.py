@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.endings import Ending, ending_of
 from ..core.errors import CallError
-from ..core.messages import Reply
+from ..core.model.endings import Ending, ending_of
+from ..core.model.messages import Reply
 from ..core.text import is_blank, shorten
 
 _OPENING = re.compile(r"(?i)<think(?:ing)?>")

@@ -1,10 +1,10 @@
 """Reply → verdict, one module per family."""
 
-from . import (
+from .builtin import (
     counts,
     detectors,
     functions,
-    json_shape,
+    json_schema,
     judged,
     keywords,
     labels,
@@ -14,11 +14,10 @@ from . import (
     refusals,
     similarity,
     strings,
-    tools,
-    trajectory,
 )
+from .tools import tool_call, trajectory
 
-_ON_THE_TEXT = (keywords, strings, counts, numbers, json_shape, labels)
+_ON_THE_TEXT = (keywords, strings, counts, numbers, json_schema, labels)
 _BY_A_MODEL = (judged, refusals, detectors, similarity)
-_FAMILIES = (*_ON_THE_TEXT, tools, trajectory, measures, *_BY_A_MODEL, functions, negation)
+_FAMILIES = (*_ON_THE_TEXT, tool_call, trajectory, measures, *_BY_A_MODEL, functions, negation)
 CHECK_TYPES = tuple(check for family in _FAMILIES for check in family.CHECKS)

@@ -15,10 +15,10 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..core.checks import CheckSetup
+from ..core.concurrency.threads import Threads
 from ..core.errors import CallError
+from ..core.model.checks import CheckSetup
 from ..core.text import shorten
-from ..core.threads import Threads
 from . import guarded_worker
 
 SECONDS = 2

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 
 from ..core.errors import CallError
-from ..core.messages import Reply
+from ..core.model.messages import Reply
 from ..core.text import normalise, plural, quoted
 from .examples import Answer
 

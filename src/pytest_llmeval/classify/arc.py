@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import SetupError
-from ..core.messages import Reply
+from ..core.model.messages import Reply
 from ..core.places import shown_path
 from ..core.text import plural
-from . import wording
+from . import prompts
 from .answers import CutOff, answer_section, unread
 from .examples import Answer, Example, Parts, Problem
 from .prompts import read_text
@@ -29,7 +29,7 @@ class ArcTask(Task):
     """An example's content is its input grids and its label is their outputs, as JSON, one a line."""
 
     name = "arc_agi"
-    default_prompts = wording.FOR_GRIDS
+    default_prompts = prompts.FOR_GRIDS
 
     def examples(self) -> Iterator[Example]:
         return (problem.test[0] for problem in self._all())

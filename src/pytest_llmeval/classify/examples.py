@@ -1,14 +1,62 @@
-"""The plain values of an experiment."""
+"""The plain values of an experiment: its settings under `classify:`, and its examples."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from ..core.messages import Image
+from ..core.errors import SetupError
+from ..core.model.messages import Image
+from ..core.places import shown_path
 from ..core.text import digest, normalise
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """What an experiment's file sets: its data, and how the examples are chosen."""
+
+    folder: Path  # of the file that holds them
+    base_data_path: Path
+    data: Path | None = None
+    encoding: str | None = None  # of `data`. It is set beside `classify`, or in llmeval.yaml
+    columns: Mapping[str, str] = field(default_factory=dict)
+    classes: Sequence[str] = ()
+    select_train_examples: str = "random"
+    num_train_examples: int = 3
+    num_test_examples: int | None = None
+    batch_size: int = 8
+    max_output_tokens: int | None = None
+    max_image_size: int = 768
+    attempts: int = 1
+    seed: int = 0
+    reuse_classification_prompt: bool = False
+
+    @classmethod
+    def of(cls, written: Mapping[str, Any], folder: Path) -> Settings:
+        """`written` fits the schema."""
+        given = {f.name: written[f.name] for f in dataclasses.fields(cls) if f.name in written}
+        base = given["base_data_path"] = (folder / written.get("base_data_path", ".")).resolve()
+        if not base.is_dir():
+            raise SetupError(
+                f"`base_data_path` is {shown_path(base)}, which is no folder. It is relative to this file."
+            )
+        if "data" in written:
+            found = next((home / written["data"] for home in (folder, base) if (home / written["data"]).exists()), None)
+            if found is None:
+                raise SetupError(f"`data` is {written['data']}, which is not beside this file or in `base_data_path`.")
+            given["data"] = found.resolve()
+        return cls(folder=folder, **given)
+
+    def __str__(self) -> str:
+        values = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name != "folder"}
+        shown = {name: shown_path(value) if isinstance(value, Path) else value for name, value in values.items()}
+        return "\n".join(f"{name}: {value}" for name, value in shown.items() if value not in (None, (), {}))
+
 
 Parts = tuple[str | Image, ...]
 

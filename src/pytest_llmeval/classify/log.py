@@ -6,10 +6,10 @@ import datetime
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..core.records import Usage
+from ..core.model.records import Usage
 from ..core.text import printable
-from ..stats.score_text import score_lines
-from .descriptions import joined
+from ..stats.scores import score_lines
+from .designs import joined
 from .scoring import scores_of
 from .trial import Trial
 

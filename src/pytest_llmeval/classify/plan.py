@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.errors import SetupError, describe_exception
-from ..core.imports import load_object
+from ..core.registry import as_list
 from ..core.text import digest, suggest
-from ..core.vocabulary import as_list
+from ..core.user_code import load_object
 from ..stats.thresholds import thresholds_of
 from .arc import ArcTask
 from .designs import I3, Basic, BasicWithContext, PromptDesign
+from .examples import Settings
 from .images import ImageTask
 from .prompts import Prompts
-from .settings import Settings
 from .tasks import Task
 from .texts import TextTask
 

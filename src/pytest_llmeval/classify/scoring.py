@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.details import ClassificationDetails, ExampleResult, MissedExample
 from ..core.errors import SetupError
 from ..core.images import load_image
+from ..core.model.details import ClassificationDetails, ExampleResult, MissedExample
 from ..core.text import shorten
-from ..stats.score_text import score_lines
-from ..stats.scores import Scores, score_count, score_pairs
-from .descriptions import joined
+from ..stats.scores import Scores, score_count, score_lines, score_pairs
+from .designs import joined
 from .examples import Answer, Example
 from .trial import Trial
 

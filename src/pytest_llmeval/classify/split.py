@@ -9,8 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..core.errors import SetupError
 from ..core.text import digest, plural
-from .examples import Example, Problem
-from .settings import Settings
+from .examples import Example, Problem, Settings
 
 
 def shuffled(examples: Iterable[Example], *seed: object) -> list[Example]:

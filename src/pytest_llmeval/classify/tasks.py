@@ -10,15 +10,14 @@ from pathlib import Path
 
 from ..core.errors import SetupError
 from ..core.images import check_image, load_image
-from ..core.messages import Image, Reply
+from ..core.model.messages import Image, Reply
 from ..core.places import Place, shown_path
 from ..core.text import nearest, plural, suggest
 from ..stats.scores import NO_LABEL
-from . import wording
+from . import prompts
 from .answers import label_key, read_labels
-from .examples import Answer, Example, Parts, Problem
+from .examples import Answer, Example, Parts, Problem, Settings
 from .prompts import read_text
-from .settings import Settings
 from .split import distinct, split
 
 
@@ -26,7 +25,7 @@ class Task(abc.ABC):
     """A task of your own sets `name` and writes `examples`."""
 
     name = "classification"  # the prefix of its prompt files
-    default_prompts: Mapping[str, str] = wording.FOR_CLASSES
+    default_prompts: Mapping[str, str] = prompts.FOR_CLASSES
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

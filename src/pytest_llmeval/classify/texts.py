@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..core.cells import header_key
 from ..core.errors import SetupError
+from ..core.model.cells import header_key
 from ..core.places import Place
 from ..core.text import digest, normalise, quoted
 from ..tables.grid import Grid, trimmed

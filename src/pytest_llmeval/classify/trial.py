@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..core.errors import CallError, SetupError, describe_exception
-from ..core.messages import Image, Reply, Request
-from ..core.targets import Caller, TargetSpec
+from ..core.model.messages import Image, Reply, Request
+from ..core.model.targets import Caller, TargetSpec
 from .answers import CutOff
 from .designs import Lesson
 from .examples import Answer, Example, Parts, Problem

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..core.cases import Case, Suite
-from ..core.cells import Row, header_key
 from ..core.errors import SetupError
+from ..core.model.cases import Case, Suite
+from ..core.model.cells import Row, header_key
 from ..core.places import Place
 from ..core.text import normalise, quoted, suggest
-from ..reports.sheets.column_names import plain
-from ..reports.sheets.typed import typed_verdict
+from ..reports.sheets.typed import plain, typed_verdict
 from ..tables.layout import HUMAN_VERDICT, NOTES, OLD_REPLY, OUTPUT, RESULT
 
 VERDICTS = {"pass": True, "passed": True, "通过": True, "fail": False, "failed": False, "不通过": False}

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import SetupError
+from ..core.model.records import Outcome, Record
 from ..core.places import Place
-from ..core.records import Outcome, Record
 from ..core.text import normalise, quoted
 from ..reports.sheets.matching import RecordFinder
 from ..reports.sheets.source import sheet_suites
 from ..reports.sheets.typed import EARLIER, ReviewRow
-from ..results.folder import DEFAULT_FOLDER
-from ..results.store import FILE_NAME, latest, read_records
+from ..results.storage.folder import DEFAULT_FOLDER
+from ..results.storage.results_file import FILE_NAME, latest, read_records
 from ..tables.layout import HUMAN_VERDICT, RESULT
 from ._labelled import VERDICTS
 

@@ -6,20 +6,20 @@ import argparse
 from pathlib import Path
 
 from ..core.errors import SetupError
+from ..core.model.records import Outcome
 from ..core.places import relative_path, shown_path
-from ..core.records import Outcome
 from ..core.text import listed, plural, printable, suggest
-from ..results import renaming
-from ..results.accepting import changes_to_take
-from ..results.baseline import Baseline, Key
-from ..results.baseline_gate import cure_for_few_samples
-from ..results.comparison import removed_keys
-from ..results.falls import Confirmation
-from ..results.merging import holds_a_suite, merged_run
-from ..results.resuming import refuse_retested
+from ..results.baseline import renaming
+from ..results.baseline.accepting import changes_to_take
+from ..results.baseline.comparison import removed_keys
+from ..results.baseline.file import Baseline, Key
+from ..results.gates.baseline_gate import cure_for_few_samples
+from ..results.gates.confirm_gate import Confirmation
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
-from ._flags import absolute_path, add_flags, add_rootdir
+from ..results.storage.merging import holds_a_suite, merged_run
+from ..results.storage.resuming import refuse_retested
+from ._options import absolute_path, add_flags, add_rootdir
 from ._selection import keyword_filter
 
 

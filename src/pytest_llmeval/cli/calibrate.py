@@ -10,22 +10,20 @@ from typing import NamedTuple
 
 import yaml
 
-from ..core.cases import Case, Suite
-from ..core.checks import CheckSpec
 from ..core.errors import SetupError
+from ..core.model.cases import Case, CheckSpec, Suite
+from ..core.model.records import Outcome, Record, Usage
 from ..core.places import Place
-from ..core.records import Outcome, Record, Usage
 from ..core.text import aligned, plural, printable, quoted, shorten
 from ..reports import figures
-from ..running.file_setup import FileSetup
-from ..running.jobs import jobs_of
-from ..running.services import Services
+from ..running.file_context import FileSetup
+from ..running.jobs.suite import jobs_of
+from ..running.run_context import Services
 from ..stats.agreement import Agreement, Estimate
-from ..suites.arguments import check_specs
 from ..suites.loading import load_suite
-from ._flags import CALL_FLAGS, add_flags
+from ..suites.schema.arguments import check_specs
 from ._labelled import label_column, label_of, reply_column
-from ._services import running
+from ._options import CALL_FLAGS, add_flags, running
 
 
 class Judged(NamedTuple):

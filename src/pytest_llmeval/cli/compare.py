@@ -12,12 +12,12 @@ from ..core.places import shown_path
 from ..core.text import printable
 from ..reports.compare.tables import summary_lines
 from ..reports.html import write_compare_page
-from ..results.folder import new_default_folder
-from ..results.history import History, NamedRun
-from ..results.merging import merged_run
+from ..results.analysis.history import History, NamedRun
 from ..results.reviews import apply_stored_reviews
-from ..results.store import FILE_NAME
-from ._flags import add_flags
+from ..results.storage.folder import new_default_folder
+from ..results.storage.merging import merged_run
+from ..results.storage.results_file import FILE_NAME
+from ._options import add_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import CallError, SetupError
+from ..core.model.records import Record
+from ..core.model.targets import TargetSpec
 from ..core.places import shown_path
-from ..core.records import Record
-from ..core.targets import TargetSpec
 from ..core.text import aligned, printable, suggest
-from ..reports.classification import strategy_table
-from ..reports.story import labelled, story
-from ..running.file_setup import FileSetup
-from ..running.services import Services
+from ..reports.failure_text import labelled, story
+from ..reports.scores import strategy_table
+from ..running.file_context import FileSetup
+from ..running.run_context import Services
 from ..suites.loading import load_suite
-from ._flags import CALL_FLAGS, add_flags
-from ._services import running
+from ._options import CALL_FLAGS, add_flags, running
 
 if TYPE_CHECKING:
-    from ..running.experiments import ExperimentJob
+    from ..running.jobs.experiments import ExperimentJob
 
 _HELP = """\
 run    run every strategy on every model
@@ -82,7 +81,7 @@ class _Bench:
 
     def load(self, **overrides: Any) -> tuple[FileSetup, list[ExperimentJob]]:
         """From the files as they are now."""
-        from ..running.experiments import experiment_jobs
+        from ..running.jobs.experiments import experiment_jobs
 
         if not self._path.is_file():
             raise SetupError(f"{shown_path(self._path)} is no file.")
@@ -116,7 +115,7 @@ class _Bench:
         self.run(prompt_design_strategy="i3", reuse_classification_prompt=True)
 
     def train(self) -> None:
-        from ..classify import descriptions
+        from ..classify import designs
 
         setup, (job,) = self.load(prompt_design_strategy="i3", reuse_classification_prompt=False)
         if len(setup.models) > 1:
@@ -125,8 +124,8 @@ class _Bench:
         if turn.error:
             self.say(*labelled("reply", turn.reply))
             raise CallError(f"{turn.error} The saved description is unchanged.")
-        self.say(descriptions.joined(trial.descriptions), "")
-        self.say(f"Wrote {shown_path(descriptions.save(job.plan.prompts, job.plan.problems, trial.descriptions))}")
+        self.say(designs.joined(trial.descriptions), "")
+        self.say(f"Wrote {shown_path(designs.save(job.plan.prompts, job.plan.problems, trial.descriptions))}")
 
     def _warn(self, warnings: Sequence[str]) -> None:
         for warning in warnings:

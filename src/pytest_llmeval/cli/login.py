@@ -11,11 +11,11 @@ from pathlib import Path
 from ..calls.target_settings import expanded
 from ..core.errors import SetupError
 from ..core.text import printable, suggest
-from ..suites.document import Document
 from ..suites.readers import YAML, reader_of
+from ..suites.yaml.document import Document
 from ..targets.browser import require_playwright
 from ..targets.browser.logins import login_path
-from ._services import running
+from ._options import running
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,18 +13,18 @@ from ..core.flags import missing_baseline
 from ..core.places import relative_path
 from ..reports.files import write_reports
 from ..reports.terminal import summary
-from ..results.baseline import Key
+from ..results.baseline.file import Key
 from ..results.conclusion import CANNOT_WRITE, Conclusion
-from ..results.earlier_run import SPARE_NAME, set_run_aside
-from ..results.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
-from ..results.gates import is_tolerated_by_gate
-from ..results.merging import gravest_last, merged_run
-from ..results.resuming import read_spare_results, require_first_tries
+from ..results.gates.run_gates import is_tolerated_by_gate
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
-from ..results.store import FILE_NAME, write_records
+from ..results.storage.earlier_run import SPARE_NAME, set_run_aside
+from ..results.storage.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
+from ..results.storage.merging import gravest_last, merged_run
+from ..results.storage.results_file import FILE_NAME, write_records
+from ..results.storage.resuming import read_spare_results, require_first_tries
 from ..suites.readers import DEFAULT_PATTERNS
-from ._flags import absolute_path, add_flags, add_rootdir
+from ._options import absolute_path, add_flags, add_rootdir
 
 _NO_SUITES_INSIDE = (".*", DEFAULT_FOLDER, "node_modules", "site-packages")
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..core.cells import cell_text, was_cut
 from ..core.errors import SetupError
+from ..core.model.cells import cell_text, was_cut
+from ..core.model.records import Outcome, Record
 from ..core.places import Place, shown_path
-from ..core.records import Outcome, Record
 from ..core.text import plural, printable, quoted
 from ..reports.sheets.as_expected import write_with_expected_answers
 from ..reports.sheets.edits import note_reviewed

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from ..running.extensions import installed_vocabulary
+from ..running.run_context import installed_vocabulary
 from ..suites.schema import build_schema
 
 

@@ -6,7 +6,7 @@ import enum
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from .messages import Reply, Request
+    from .model.messages import Reply, Request
 
 # The name on PyPI belongs to another project, so the cure names a path.
 _INSTALL = 'pip install "path/to/pytest-llmeval[{extra}]"'

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .errors import SetupError
-from .messages import Image
+from .model.messages import Image
 from .places import shown_path
 
 if TYPE_CHECKING:

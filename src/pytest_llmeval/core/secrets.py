@@ -12,6 +12,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
+
+def variable_names() -> tuple[str, ...]:
+    """Going through `os.environ` decodes every name again, which is too slow to do for each call."""
+    return _decoded(tuple(getattr(os.environ, "_data", os.environ)))
+
+
+@functools.lru_cache(maxsize=4)
+def _decoded(names: tuple[str | bytes, ...]) -> tuple[str, ...]:
+    return tuple(map(os.fsdecode, names))
+
+
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
 _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|base|model|name|version)$")
 _MASK = re.compile(r"\[secret:([^\]\s]+)\]")

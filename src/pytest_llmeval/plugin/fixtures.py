@@ -23,7 +23,7 @@ def llm_target(request: pytest.FixtureRequest) -> object:
     __tracebackhide__ = True
     if not hasattr(request, "param"):
         from ..core.errors import SetupError
-        from .models import NO_MODEL
+        from .collection.models import NO_MODEL
 
         raise SetupError(f"{NO_MODEL} If you did choose one, name `llm` among the test's arguments.")
     return request.param
@@ -31,7 +31,7 @@ def llm_target(request: pytest.FixtureRequest) -> object:
 
 @pytest.fixture
 def _llm_log(request: pytest.FixtureRequest) -> Iterator[CallLog]:
-    from .worker import worker_of
+    from .execution.worker import worker_of
 
     log = worker_of(request.config).runner.log_of(request.node)
     yield log
@@ -43,7 +43,7 @@ def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -
     """Asks the model: llm(prompt), await llm.ask(prompt), llm.batch(prompts), llm.chat(). Runs once per model."""
     __tracebackhide__ = True
     from ..api.llm import LLM
-    from .worker import worker_of
+    from .execution.worker import worker_of
 
     return LLM(_llm_log, worker_of(request.config).runner.target_of(request.node, llm_target))
 

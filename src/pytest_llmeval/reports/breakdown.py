@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..core.cells import header_key
-from ..core.records import Outcome, Record
+from ..core.model.cells import header_key
+from ..core.model.records import Outcome, Record
 from ..core.text import normalise, shorten
 from ..results.run import Tally
 from ..tables.layout import is_added_header

@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from ..core.details import experiments_in
-from ..core.records import Outcome, Record
-from ..results.label_scores import label_scores
+from ..core.model.details import experiments_in
+from ..core.model.records import Outcome, Record
+from ..results.gates.label_gate import label_scores
 from ..results.run import Change, RunResults, Tally
-from ..stats.intervals import wilson
-from ..stats.reliability import chance_that_all_pass
+from ..stats.intervals import chance_that_all_pass, wilson
 
 NO_MODEL = "(no model)"
 _FIRST_TRIES_SHOWN = 5

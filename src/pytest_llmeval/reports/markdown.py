@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..core.files import write_atomically
-from ..core.records import Outcome, Record, TurnRecord
+from ..core.model.records import Outcome, Record, TurnRecord
 from ..core.text import plural, printable, shorten
-from ..results.changes import excerpts
-from ..results.resuming import passed_after_retest
+from ..results.baseline.changes import excerpts
 from ..results.run import Change, GateResult, RunResults
-from . import breakdown, check_scores, figures, findings
-from .ranking import ranking_in_words
+from ..results.storage.resuming import passed_after_retest
+from . import breakdown, figures, findings, scores
+from .scores import ranking_in_words
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
 # 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
@@ -105,7 +105,7 @@ def _model_table(run: RunResults) -> str:
 
 
 def _check_score_table(run: RunResults) -> str:
-    header, *rows = check_scores.score_table(run) or [[]]
+    header, *rows = scores.score_table(run) or [[]]
     inert = [[_code(check), _code(model), *rest] for check, model, *rest in rows]
     return _table([name.capitalize() for name in header], inert, names=2)
 

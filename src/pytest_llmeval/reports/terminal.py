@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..core.model.records import Outcome
 from ..core.places import shown_path
-from ..core.records import Outcome
 from ..core.text import aligned, listed, printable, shorten
-from ..results.resuming import passed_after_retest
 from ..results.run import RunResults
-from . import check_scores, classification, findings, reprompting
+from ..results.storage.resuming import passed_after_retest
+from . import findings, scores
 from .figures import model_table, reuse
-from .ranking import ranking_in_words
+from .scores import ranking_in_words
 
 Line = tuple[str, str | None]
 
@@ -25,12 +25,12 @@ def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = Fal
 
 
 def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
-    plain = [*classification.summary_lines(run), *check_scores.summary_lines(run), *aligned(model_table(run))]
+    plain = [*scores.classification_lines(run), *scores.reprompting_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
     plain += ranking_in_words(run)
     if not run.only_measures:
         plain += findings.pass_all_in_words(run)
-    plain += reprompting.summary_lines(run)
+    plain += scores.check_score_lines(run)
     plain += listed("Unstable", [f"{r.nodeid}: {r.passes} of {len(r.samples)}" for r in run.unstable])
     for title, reviewed in findings.reviews(run).items():
         plain += listed(title, [f"{record.nodeid}: {shorten(words, 300)}" for record, words in reviewed])

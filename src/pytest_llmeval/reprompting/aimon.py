@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..core.checks import Exchange, Verdict
 from ..core.errors import CallError, Fault, SetupError, missing_extra
+from ..core.model.checks import Exchange, Verdict
 from ..core.text import shorten
 from .detectors import ADHERENCE
 

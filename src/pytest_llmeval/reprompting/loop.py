@@ -8,16 +8,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core.checks import Exchange
 from ..core.errors import CallError, SetupError, describe_exception
-from ..core.messages import Reply
-from ..core.records import Usage
+from ..core.model.checks import Exchange
+from ..core.model.messages import Reply
+from ..core.model.records import Usage
 from .config import RepromptingConfig
-from .detectors import Detector, detect
-from .findings import Iteration
+from .detectors import Detector, Iteration, detect
 from .reprompter import Reprompter
-from .result import RepromptHistory, StopReason
-from .telemetry import entry_for
+from .result import RepromptHistory, StopReason, entry_for
 
 # Takes the prompt and the iteration's number, from 1. Raises CallError.
 Ask = Callable[[str, int], Awaitable[Reply]]

@@ -1,10 +1,10 @@
-"""The words that the model gets."""
+"""The words that the model gets when it is asked again."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .findings import Finding
+from .detectors import Finding
 
 
 class Reprompter:

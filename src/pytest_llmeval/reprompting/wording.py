@@ -6,8 +6,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..core.checks import CheckSpec
-from ..core.vocabulary import as_list
+from ..core.model.cases import CheckSpec
+from ..core.registry import as_list
 
 # Their value is the answer. A model that is told "expected 42" says 42, and nothing has been tested.
 _WITHHELD = {

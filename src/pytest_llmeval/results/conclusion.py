@@ -8,16 +8,16 @@ from typing import Any
 
 from ..core.errors import SetupError
 from ..core.files import why_unwritable
+from ..core.model.records import Outcome
 from ..core.places import Place
-from ..core.records import Outcome
 from ..core.text import plural
-from .baseline import Baseline, Key
-from .baseline_gate import cure_for_few_samples
-from .comparison import removed_keys
-from .falls import Confirmation
-from .gates import Gates
-from .resuming import origins_in_words
+from .baseline.comparison import removed_keys
+from .baseline.file import Baseline, Key
+from .gates.baseline_gate import cure_for_few_samples
+from .gates.confirm_gate import Confirmation
+from .gates.run_gates import Gates
 from .run import RunResults
+from .storage.resuming import origins_in_words
 
 OK, FAILED, CANNOT_WRITE, NOTHING_JUDGED = 0, 1, 4, 5  # as pytest's exit codes
 

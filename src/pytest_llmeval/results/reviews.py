@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import Case
 from ..core.errors import SetupError
 from ..core.files import write_atomically
+from ..core.model.cases import Case
+from ..core.model.records import Outcome, Record, Review, Sample
 from ..core.places import Place
-from ..core.records import Outcome, Record, Review, Sample
 from ..core.text import digest, plural, quoted, shorten
 
 FORMAT = 1

@@ -9,8 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.records import Outcome, Record, Usage
-from .store import latest
+from ..core.model.records import Outcome, Record, Usage
+from .storage.results_file import latest
+
+
+def in_suite_order(records: Sequence[Record]) -> list[Record]:
+    """They are stored as they finish."""
+    sheets = {sheet: index for index, sheet in enumerate(dict.fromkeys(record.sheet for record in records))}
+    return sorted(records, key=lambda record: (record.suite, sheets[record.sheet], record.row or record.line or 0))
 
 
 class Change(enum.StrEnum):

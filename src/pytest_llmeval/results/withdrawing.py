@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..core.records import Outcome, Record
+from ..core.model.records import Outcome, Record
 from .reviews import undo_review
 
 

@@ -7,10 +7,10 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..core.records import Outcome, Record
-from ..results.comparison import is_confirmable
-from ..results.entry import Entry
-from ..results.falls import Confirmation, Fall
+from ..core.model.records import Outcome, Record
+from ..results.baseline.comparison import is_confirmable
+from ..results.baseline.file import Entry
+from ..results.gates.confirm_gate import Confirmation, Fall
 from .sampling import Repeat, TakeExamples, TakeSample, conclude
 
 # Samples with different numbers never share a cached reply. So those that a baseline was made of, which are numbered

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..core.checks import CheckSpec
 from ..core.errors import SetupError
+from ..core.model.cases import CheckSpec
 from ..core.text import quoted, suggest
 from ..reprompting.config import DetectorSpec
 from ..reprompting.detectors import ADHERENCE, AdherenceDetector, CheckDetector, Detector, FunctionDetector
-from ..suites.arguments import check_specs
-from .file_setup import FileSetup
+from ..suites.schema.arguments import check_specs
+from .file_context import FileSetup
 
 GROUNDEDNESS, TOXICITY = "groundedness", "toxicity"
 _CHECKS = {GROUNDEDNESS: CheckSpec("grounded", True), TOXICITY: CheckSpec("non_toxic", True)}

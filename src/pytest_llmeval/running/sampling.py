@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..core.records import Outcome, Record, Sample
+from ..core.model.records import Outcome, Record, Sample
 
 # Takes the sample with this number, from 0. Samples with different numbers never share a cached reply.
 TakeSample = Callable[[int], Awaitable[Sample]]

@@ -15,8 +15,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.imports import module_in
 from ..core.text import digest
+from ..core.user_code import module_in
 
 _SIMPLE = (str, int, float, bool, type(None))
 _DEEPEST = 4  # how far functions and objects that hold one another are followed

@@ -1,4 +1,4 @@
-"""How far a measured rate or mean may be from the true one."""
+"""How far a measured rate or mean may be from the true one, and the chance that k tries all pass."""
 
 from __future__ import annotations
 
@@ -44,3 +44,8 @@ def _t_95(freedom: int) -> float:
     if freedom in _T_95:
         return _T_95[freedom]
     return Z_95 + 2.37227 / freedom + 2.82250 / freedom**2 + 2.55585 / freedom**3 + 1.58953 / freedom**4
+
+
+def chance_that_all_pass(counts: Sequence[tuple[int, int]], tries: int) -> float:
+    """The mean over cases, each given as (passes, samples), of the share of its `tries`-subsets with no failure."""
+    return statistics.fmean(math.comb(passes, tries) / math.comb(samples, tries) for passes, samples in counts)

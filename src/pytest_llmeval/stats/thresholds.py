@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.checks import Verdict
 from ..core.errors import SetupError
+from ..core.model.checks import Verdict
 from ..core.text import normalise, suggest
 
 OVERALL, PER_CLASS = ("accuracy", "macro_f1"), ("precision", "recall")

@@ -11,17 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import SetupError
+from ..core.model.cases import Settings, Variant
 from ..core.places import Place, relative_path
-from ..core.settings import Settings
-from ..core.variant import Variant
-from ..core.vocabulary import Schema, Vocabulary, as_list
+from ..core.registry import Schema, Vocabulary, as_list
 from ..tables.layout import name_before_approval
-from .agents import mocks_of, tools_of
-from .document import Document, Keys
-from .prompt_files import text_of
 from .readers import CONFIG_NAMES
 from .schema import build_schema
 from .variants import prompt_of_values, variants_of
+from .yaml.document import Document, Keys
+from .yaml.fields import mocks_of, text_of, tools_of
 
 
 class Configs:

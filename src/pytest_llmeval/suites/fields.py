@@ -8,15 +8,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.cases import EVERY_MODEL
-from ..core.checks import CheckSpec
 from ..core.errors import SetupError
-from ..core.mock_spec import MockSpec
+from ..core.model.cases import EVERY_MODEL, CheckSpec, MockSpec
 from ..core.places import Place
+from ..core.registry import as_list
 from ..core.secrets import map_strings
 from ..core.templates import PLACEHOLDER, FilledIn, render
 from ..core.text import normalise
-from ..core.vocabulary import as_list
 
 _NO = re.compile(
     r"|no?\.?|false|0([.,]0+)?|off|null|none|nan|n/?a|[~\-–—☐✗✘❌]|否|不|不是|无|無|いいえ|non|nein|não|falso|faux|falsch"

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..core.cases import EVERY_MODEL, Case
 from ..core.errors import SetupError
+from ..core.model.cases import EVERY_MODEL, Case
 from ..core.text import digest
 from .sheets.names import mode_target
 

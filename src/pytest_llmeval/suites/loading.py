@@ -7,17 +7,15 @@ import importlib
 from collections import Counter
 from pathlib import Path
 
-from ..core.cases import EVERY_MODEL, Case, Suite
 from ..core.errors import SetupError
-from ..core.settings import Settings
+from ..core.model.cases import EVERY_MODEL, Case, Settings, Suite, Variant
 from ..core.text import digest
-from ..core.variant import Variant
 from . import fields, variants
 from .config import Configs
 from .ids import assign_ids
-from .prompt_files import file_url_warnings
 from .readers import SHEETS, reader_of
-from .schema.classify import THRESHOLDS
+from .schema.keys import THRESHOLDS
+from .yaml.fields import file_url_warnings
 
 
 def load_suite(path: Path, configs: Configs) -> Suite:

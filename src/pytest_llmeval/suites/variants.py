@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..core.cases import EVERY_MODEL, Case, Suite
 from ..core.errors import SetupError
+from ..core.model.cases import EVERY_MODEL, Case, Suite, Variant
 from ..core.templates import PLACEHOLDER
 from ..core.text import digest, plural
-from ..core.variant import Variant
-from .document import Document, Keys
-from .prompt_files import text_of
+from .yaml.document import Document, Keys
+from .yaml.fields import text_of
 
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _NOT_FOR_A_VARIANT = {"stream", "messages", "n", "model", "api_base", "base_url", "api_key", "custom_llm_provider"}

@@ -11,8 +11,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from ..core.cells import ERROR_VALUE
 from ..core.errors import SetupError
+from ..core.model.cells import ERROR_VALUE
 from .encodings import decode
 from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Budget, Dialect, Grid, Table, holds_error, trimmed
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.cells import header_key
+from ..core.model.cells import header_key
 from .grid import Dialect, Grid, column_letters, trimmed
 
 SERIAL = "S/N"

@@ -3,10 +3,10 @@
 from .auto import AUTO
 from .browser import BROWSER
 from .column import COLUMN
-from .direct import DIRECT
-from .http import HTTP
-from .litellm import LITELLM
+from .http.target import HTTP
+from .litellm.target import LITELLM
 from .local import LOCAL
-from .python import PYTHON
+from .openai.direct import DIRECT
+from .python.target import PYTHON
 
 TARGET_TYPES = (AUTO, LITELLM, DIRECT, LOCAL, PYTHON, COLUMN, HTTP, BROWSER)

@@ -1,6 +1,6 @@
 """A model that is named with no client: the light one where it would send what litellm sends, and else litellm.
 
-Only what is known to be the same takes the light client. tests/test_clients_agree.py holds the two together.
+Only what is known to be the same takes the light client. tests/targets/test_auto.py holds the two together.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..core.environment import variable_names
-from ..core.messages import Reply, Request
-from ..core.targets import TargetSetup, TargetType
-from . import openai_account
-from .direct import DIRECT, DirectTarget
-from .litellm import LITELLM, QUIET_IMPORT
-from .litellm_internals import has_table, table_entry
+from ..core.model.messages import Reply, Request
+from ..core.model.targets import TargetSetup, TargetType
+from ..core.secrets import variable_names
+from .litellm.internals import has_table, table_entry
+from .litellm.target import LITELLM, QUIET_IMPORT
+from .openai import direct
+from .openai.direct import DIRECT, DirectTarget
 
 _PLAIN_MODEL = re.compile(r"gpt-(3\.5|4)(?!.*(audio|search|realtime))")
 _REASONING_MODEL = re.compile(r"(o\d|gpt-[56])(?!.*(chat|search))")
@@ -49,7 +49,7 @@ def client_for(settings: Mapping[str, Any], request: Request | None) -> TargetTy
         settings = {**settings, "params": {**settings.get("params", {}), **request.params}}
     if "litellm" in sys.modules or not _is_plain_request(settings, request.tools if request else ()):
         return LITELLM
-    if not _is_plain_address(openai_account.base_url(settings)) or not _is_plain_environment():
+    if not _is_plain_address(direct.base_url(settings)) or not _is_plain_environment():
         return LITELLM
     return _LIGHT
 

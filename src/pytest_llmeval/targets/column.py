@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 
-from ..core.cells import ERROR_VALUE, Row, header_key, was_cut, yaml_text
 from ..core.errors import CallError
-from ..core.messages import Reply, Request
-from ..core.targets import Target, TargetSetup, TargetType
+from ..core.model.cells import ERROR_VALUE, Row, header_key, was_cut, yaml_text
+from ..core.model.messages import Reply, Request
+from ..core.model.targets import Target, TargetSetup, TargetType
+from ..core.registry import TEXT
 from ..core.text import suggest
-from ..core.vocabulary import TEXT
 
 
 class ColumnTarget(Target):

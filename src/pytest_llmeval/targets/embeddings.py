@@ -8,11 +8,11 @@ import os
 from typing import Any
 
 from ..core.errors import CallError, SetupError, describe_exception, missing_extra
-from ..core.messages import Reply, Request
-from ..core.targets import Target, TargetSetup, TargetType
+from ..core.model.messages import Reply, Request
+from ..core.model.targets import Target, TargetSetup, TargetType
 from ..core.text import shorten
-from . import litellm_internals
-from .litellm import LITELLM, LiteLLMTarget
+from .litellm import internals
+from .litellm.target import LITELLM, LiteLLMTarget
 
 
 class LiteLLMEmbedder(LiteLLMTarget):
@@ -28,7 +28,7 @@ class LiteLLMEmbedder(LiteLLMTarget):
             json.dumps(response.data[0]["embedding"]),
             input_tokens=response.usage.prompt_tokens if response.usage else None,
             output_tokens=0,
-            cost=litellm_internals.cost_of(response) or None,
+            cost=internals.cost_of(response) or None,
         )
 
 

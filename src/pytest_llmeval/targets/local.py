@@ -5,16 +5,56 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import threading
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import CallError, SetupError, describe_exception, missing_extra
-from ..core.messages import Reply, Request, ToolCall
-from ..core.targets import Target, TargetSetup, TargetType
+from ..core.model.messages import Message, Reply, Request, ToolCall
+from ..core.model.targets import Target, TargetSetup, TargetType
+from ..core.registry import TEXT, described
 from ..core.text import shorten
-from ..core.vocabulary import TEXT, described
-from . import completions, tagged_calls
+from .openai import completions
+
+OPENING, CLOSING = "<tool_call>", "</tool_call>"
+_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
+
+
+def read(written: str) -> tuple[str, tuple[ToolCall, ...]]:
+    """What a model wrote, as its text and its calls."""
+    text, *blocks = written.split(OPENING)
+    if not blocks:
+        return text, ()
+    calls = []
+    for block in blocks:
+        body, _, after = block.partition(CLOSING)
+        calls.append(_call(body.strip()))
+        text += after
+    return text.strip(), tuple(calls)
+
+
+def _call(body: str) -> ToolCall:
+    try:
+        call = json.loads(body)
+    except (ValueError, RecursionError):
+        call = None
+    match call:
+        case {"name": str(name), "arguments": dict(arguments)}:
+            return ToolCall(name, arguments)
+        case {"name": str(name)} if len(call) == 1:
+            return ToolCall(name)
+    named = _NAME.search(body)
+    return ToolCall(named[1] if named else "(no name)", body)
+
+
+def written(message: Message) -> str:
+    """A message with its calls, as the model would have written it."""
+    lines = [message.text] if message.text else []
+    for call in message.tool_calls:
+        lines += [OPENING, json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False), CLOSING]
+    return "\n".join(lines)
+
 
 # A small model can ramble until its context is full.
 _MAX_TOKENS = 512
@@ -77,14 +117,14 @@ def _is_taught_tagged_calls(weights: Path) -> bool:
         template = file.read_text(encoding="utf-8")
     elif (file := weights / "tokenizer_config.json").exists():
         template = str(json.loads(file.read_bytes()).get("chat_template"))
-    return "tools" in template and tagged_calls.OPENING in template
+    return "tools" in template and OPENING in template
 
 
 def _text_messages(request: Request) -> list[dict[str, str]]:
     """mistralrs takes only a role and a text, so calls go back as the model wrote them."""
     messages = [{"role": "system", "content": request.system}] if request.system else []
     for message in (*request.history, request.message, *request.steps):
-        messages.append({"role": message.role, "content": tagged_calls.written(message)})
+        messages.append({"role": message.role, "content": written(message)})
     return messages
 
 
@@ -139,7 +179,7 @@ class LocalTarget(Target):
         text = choice.message.content or ""
         calls: tuple[ToolCall, ...] = ()
         if request.tools:
-            text, calls = tagged_calls.read(text)
+            text, calls = read(text)
         return Reply(
             text=text,
             reasoning=getattr(choice.message, "reasoning_content", None) or "",

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import SetupError
-from ..core.imports import module_in
-from ..core.targets import TargetSpec, TargetType
+from ..core.model.targets import TargetSpec, TargetType
 from ..core.text import nearest
+from ..core.user_code import module_in
 
 _ALIAS = re.compile(r"([^=:/]+)=(.+)", re.DOTALL)
 

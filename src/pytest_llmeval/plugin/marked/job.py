@@ -13,13 +13,13 @@ from typing import Any
 import pytest
 
 from ...core.errors import SetupError
-from ...core.records import Outcome, Record, Sample
+from ...core.model.records import Outcome, Record, Sample
 from ...core.text import digest
-from ...running.file_setup import FileSetup
+from ...running.file_context import FileSetup
 from ...running.sampling import Sampling, conclude
-from .. import internals
-from ..models import parameters_of
-from ..surroundings import Surroundings, is_async
+from .. import pytest_internals
+from ..collection.models import parameters_of
+from ..prefetch.fixture_context import Surroundings, is_async
 from .options import options_of
 from .samples import Attempt, as_sample
 from .source import names_used, source_of
@@ -104,7 +104,7 @@ class MarkedTest:
             return "the debugger is on"
         if around.per_item:
             return f'{around.per_item} runs for each of them. To run them together, use fixtures with scope="module"'
-        if "request" in internals.argument_names(self.item):
+        if "request" in pytest_internals.argument_names(self.item):
             return "`request` belongs to the running test"
         if bound := [fixture.argname for fixture in around.fixtures if is_async(fixture)]:
             return f"the async fixture `{bound[0]}` belongs to another event loop"

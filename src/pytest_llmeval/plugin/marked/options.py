@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 
 import pytest
 
-from ...core.cases import MOST_SAMPLES
 from ...core.errors import SetupError
+from ...core.model.cases import MOST_SAMPLES
 from ...core.text import suggest
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import pytest
 
-from ...core.activity import CURRENT, Activity
-from .. import internals
+from ...core.concurrency.activity import CURRENT, Activity
+from .. import pytest_internals
 
 _STREAMS = ("stdout", "stderr")
 
@@ -64,7 +64,7 @@ class HeldOutput:
                 self._watched.append(stream)
                 patch = self._undo.enter_context(pytest.MonkeyPatch.context())
                 patch.setitem(vars(stream), "write", functools.partial(_hold_text, name, stream.write))
-        for handler in internals.log_handlers():
+        for handler in pytest_internals.log_handlers():
             if handler not in self._watched:
                 self._watched.append(handler)
                 handler.addFilter(_is_not_held)
@@ -74,7 +74,7 @@ class HeldOutput:
         root, handler = logging.getLogger(), _HoldingHandler()
         root.addHandler(handler)
         self._undo.callback(root.removeHandler, handler)
-        level = internals.log_level(self._config)
+        level = pytest_internals.log_level(self._config)
         if level is not None and level < root.level:  # pytest lowers it only while an item runs
             self._undo.callback(root.setLevel, root.level)
             root.setLevel(level)
@@ -104,7 +104,7 @@ class _HoldingHandler(logging.Handler):
 
 
 def _log_for_pytest(record: logging.LogRecord) -> None:
-    for handler in internals.log_handlers():
+    for handler in pytest_internals.log_handlers():
         if record.levelno >= handler.level:
             handler.handle(record)
 

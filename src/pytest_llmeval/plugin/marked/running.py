@@ -17,13 +17,13 @@ import pytest
 
 from ...api.call_log import CallLog
 from ...calls.loop import Loop
-from ...core.activity import CURRENT
+from ...core.concurrency.activity import CURRENT
+from ...core.concurrency.threads import Threads
 from ...core.errors import SetupError
-from ...core.targets import TargetSpec
-from ...core.threads import Threads
-from ...running.services import Services
-from .. import internals
-from ..models import parameters_of
+from ...core.model.targets import TargetSpec
+from ...running.run_context import Services
+from .. import pytest_internals
+from ..collection.models import parameters_of
 from .job import MarkedTest, RunOnce
 from .samples import Attempt
 
@@ -89,11 +89,11 @@ class Background:
 
 def _own_parameters(item: pytest.Function, running: pytest.Function) -> dict[str, object]:
     """The values from `parametrize`. An overridden `llm_target` is the running item's, like any wider fixture."""
-    chains = internals.fixtures_of(item)
+    chains = pytest_internals.fixtures_of(item)
     values = {}
     for name, value in parameters_of(item).items():
         fixture = chains[name][-1]
-        if internals.is_direct_parameter(fixture) or fixture.func.__module__.startswith("pytest_llmeval."):
+        if pytest_internals.is_direct_parameter(fixture) or fixture.func.__module__.startswith("pytest_llmeval."):
             values[name] = value
     return values
 
@@ -109,9 +109,9 @@ def _bound(
     own: dict[str, object] = {"judge": JudgeFunction(log), "reprompt": RepromptFunction()}
     if target:
         own["llm"] = LLM(log, target)
-    chains = internals.fixtures_of(item)
+    chains = pytest_internals.fixtures_of(item)
     arguments = {}
-    for name in internals.argument_names(item):
+    for name in pytest_internals.argument_names(item):
         is_ours = name in own and chains[name][-1].func.__module__.startswith("pytest_llmeval.")
         arguments[name] = own[name] if is_ours else values[name]
     instance = item.cls() if item.cls else None

@@ -12,10 +12,10 @@ from typing import Any
 import pytest
 
 from ...api.call_log import NOT_AWAITED, CallLog
-from ...checks.tools import CALLS_UNKNOWN
+from ...checks.tools.tool_call import CALLS_UNKNOWN
 from ...core.errors import CallError, SetupError, describe_exception
+from ...core.model.records import RULES, CheckRecord, Outcome, Sample, TurnRecord
 from ...core.places import relative_path
-from ...core.records import RULES, CheckRecord, Outcome, Sample, TurnRecord
 from ...core.text import shorten
 from .source import asserts, names_used
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..surroundings import is_installed
+from ..prefetch.fixture_context import is_installed
 
 _CALLS_THAT_ASSERT = frozenset({"expect", "fail", "raises", "xfail", "run_experiment", "AssertionError"})
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...core.records import Outcome
+from ...core.model.records import Outcome
 from ...core.text import aligned, listed
-from ...results.history import History
+from ...results.analysis.history import History
 from ...results.run import Change
 from .. import figures, findings
-from ..check_scores import scores_of_run, table_of
+from ..scores import scores_of_run, table_of
 
 
 def run_table(history: History) -> list[list[str]]:

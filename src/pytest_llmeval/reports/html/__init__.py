@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...core.files import write_atomically
-from ...results.history import History
+from ...results.analysis.history import History
 from ...results.run import RunResults
 from .compare import compare_data
 from .document import document

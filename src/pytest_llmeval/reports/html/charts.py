@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...core.records import Outcome, Usage
+from ...core.model.records import Outcome, Usage
 from ...core.text import plural
-from ...results.check_scores import CheckScore
+from ...results.analysis.check_scores import CheckScore
 from ...results.run import Tally
 from .. import figures, findings
-from ..check_scores import in_words
-from .pictures import Pictures
+from ..scores import in_words
+from .results import Pictures
 
 _PLAIN_FIGURES = ("description", "labels", "correct", "total", "macro_f1", "per_class", "confusion", "unread")
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...results.check_scores import CheckScore
-from ...results.history import MARKS, CaseHistory, History, Step
+from ...results.analysis.check_scores import CheckScore
+from ...results.analysis.history import MARKS, CaseHistory, History, Step
 from .. import findings
-from ..check_scores import scores_of_run
+from ..scores import scores_of_run
 from . import charts
-from .pictures import Pictures
-from .results import ResultWriter, Texts
+from .results import Pictures, ResultWriter, Texts
 
 
 def compare_data(history: History) -> dict[str, Any]:

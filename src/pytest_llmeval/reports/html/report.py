@@ -10,16 +10,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.records import Outcome, Record
-from ...results.check_scores import check_scores
-from ...results.order import in_suite_order
-from ...results.run import Compared, GateResult, RunResults
+from ...core.model.records import Outcome, Record
+from ...results.analysis.check_scores import check_scores
+from ...results.run import Compared, GateResult, RunResults, in_suite_order
 from .. import breakdown, findings
-from ..ranking import ranking_in_words
+from ..scores import ranking_in_words
 from . import charts
 from .document import Later
-from .pictures import Pictures
-from .results import ResultWriter, Texts
+from .results import Pictures, ResultWriter, Texts
 
 _LONGEST_IN_OLD_BASELINE = 500
 

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ...core.errors import SetupError, describe_exception
+from ...core.model.records import Record
 from ...core.places import shown_path
-from ...core.records import Record
 from ...results.run import RunResults
-from .csv_results import csv_results
 from .edits import how_to_store, left_in_the_last_run, write_keeping_edits
 from .source import Source, real_path, sheet_suites
 from .typed import review_rows
+from .writers import csv_results
 
 _NAMES_TRIED = 20
 
@@ -63,7 +63,7 @@ def _typed_into_the_input(source: Source, results: Path) -> Iterator[str]:
 def _filled(run: RunResults, source: Source) -> bytes:
     if source.table.dialect:
         return csv_results(run, source)
-    from .workbook_results import workbook_results
+    from .writers import workbook_results
 
     return workbook_results(run, source)
 

@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...core.cells import cell_text
 from ...core.errors import SetupError
 from ...core.files import write_atomically
-from ...core.records import Record
+from ...core.model.cells import cell_text
+from ...core.model.records import Record
 from ...tables.csv_file import defused, write_csv
 from ...tables.grid import Grid
 from ...tables.layout import Layout

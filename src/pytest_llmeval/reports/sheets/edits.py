@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...core.files import write_atomically
 from ...core.places import shown_path
-from ...results.earlier_run import WRITTEN, last_set_aside, set_aside
-from ...results.folder import DEFAULT_FOLDER
+from ...results.storage.earlier_run import WRITTEN, last_set_aside, set_aside
+from ...results.storage.folder import DEFAULT_FOLDER
 from ...tables.layout import file_digest
 
 # Like WRITTEN, a hidden file beside the sheet. Each holds the digest that the sheet had then.

@@ -7,8 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from ...core.cells import cell_text, header_key
-from ...core.records import Outcome, Record
+from ...core.model.cells import cell_text, header_key
+from ...core.model.records import Outcome, Record
 from ...results.run import RunResults
 from ...tables.csv_file import HEADER_WITHIN, undefused
 from ...tables.grid import Grid, trimmed
@@ -26,9 +26,8 @@ from ...tables.layout import (
     headers_of,
     is_serial,
 )
-from .column_names import label_of, named, plain
 from .notes import notes_on, output_of
-from .typed import EARLIER, typed_verdict
+from .typed import EARLIER, label_of, named, plain, typed_verdict
 
 NOT_RUN = "NOT RUN"
 _WIDEST_MERGE = 30

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ...core.cells import cell_text
 from ...core.errors import SetupError
-from ...core.records import Record
+from ...core.model.cells import cell_text
+from ...core.model.records import Record
 from ...tables.csv_file import defused, undefused
 from ...tables.grid import trimmed
 from ...tables.layout import NOTES, OUTPUT
-from .column_names import label_of, named, plain
 from .notes import output_of, tool_lines
-from .typed import ReviewRow
+from .typed import ReviewRow, label_of, named, plain
 
 
 class RecordFinder:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...core.records import CheckRecord, Outcome, Record, TurnRecord
+from ...core.model.records import CheckRecord, Outcome, Record, TurnRecord
 from ...core.text import shorten
-from ...core.trajectory import call_line
+from ...core.tools.trajectory import call_line
 from ...results.run import Change, RunResults
-from ..origins import origin_of
+from ..failure_text import origin_of
 
 _LONGEST_MESSAGE = 300
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ...core.errors import SetupError
-from ...core.records import Record
+from ...core.model.records import Record
 from ...tables.csv_file import reread_csv
 from ...tables.grid import Dialect, Grid, Table
 from ...tables.layout import Layout, file_digest

@@ -8,17 +8,17 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ...core.cells import cell_text
-from ...core.records import Outcome, Record
+from ...core.model.cells import cell_text
+from ...core.model.records import Outcome, Record
 from ...core.text import shorten
 from ...results.run import Change, RunResults, Tally
 from ...tables.grid import column_letters
 from ...tables.layout import SUMMARY_TITLE
 from ...tables.xlsx.editing import Cell
 from ...tables.xlsx.styles import Look
-from .. import check_scores, figures, findings
+from .. import figures, findings
 from ..breakdown import by_column
-from ..ranking import ranking_in_words
+from ..scores import ranking_in_words, score_table
 from .filling import Filling
 
 HEADING = Look(bold=True, fill="DDE5F0")
@@ -58,7 +58,7 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
     yield from _section("Gates", gates)
     yield from _breakdowns(records)
     own = dataclasses.replace(run, attempts=list(records))
-    if scores := check_scores.score_table(own):
+    if scores := score_table(own):
         yield from ((_LINE, []), (HEADING, [name.capitalize() for name in scores[0]]))
         yield from ((_FIGURES, row) for row in scores[1:])
     yield from _section("Ranking", list(ranking_in_words(own)))

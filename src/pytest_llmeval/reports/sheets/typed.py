@@ -1,17 +1,33 @@
-"""What people have typed into a results sheet."""
+"""The columns that a results sheet has for each model, and what people have typed into them."""
 
 from __future__ import annotations
 
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from ...core.model.cells import cell_text
 from ...tables.csv_file import HEADER_WITHIN, undefused
 from ...tables.grid import Grid, trimmed
-from ...tables.layout import HUMAN_NOTES, HUMAN_VERDICT, headers_of, unique_names
-from .column_names import plain
+from ...tables.layout import HUMAN_NOTES, HUMAN_VERDICT, OUTPUT, headers_of, unique_names
+
+
+def label_of(model: str, models: Collection[str]) -> str:
+    """The verdicts on `column:HKChat Output` are HKChat's, unless HKChat itself is asked too."""
+    short = model.removeprefix("column:").removesuffix(f" {OUTPUT}")
+    return short if model.startswith("column:") and short not in models else model
+
+
+def named(model: str, kind: str) -> str:
+    return " ".join(cell_text(f"{model} {kind}").split())
+
+
+def plain(header: str) -> str:
+    """Finer than `header_key`, because gpt-4.1 and gpt-41 would be two models."""
+    return re.sub(r"[\s_]+", "", header).casefold()
+
 
 EARLIER = "earlier run: "  # in front of a verdict that is not about the reply beside it
 

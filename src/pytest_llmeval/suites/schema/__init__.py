@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...core.targets import TargetType
-from ...core.vocabulary import (
+from ...core.model.targets import TargetType
+from ...core.registry import (
     AMOUNT,
     CHECKS,
     COUNT,
@@ -18,12 +18,21 @@ from ...core.vocabulary import (
     mapping,
     mapping_of,
 )
-from .agents import TOOL_SETTINGS, USER, USER_MODEL
-from .classify import CLASSIFY, LABELS, THRESHOLDS
-from .judging import JUDGE_SETTINGS
-from .reprompt import REPROMPT
-from .sheets import CASES_FILE, SHEET_SETTINGS
-from .variants import PROMPT, SYSTEM, VARIANTS
+from .keys import (
+    CASES_FILE,
+    CLASSIFY,
+    JUDGE_SETTINGS,
+    LABELS,
+    PROMPT,
+    REPROMPT,
+    SHEET_SETTINGS,
+    SYSTEM,
+    THRESHOLDS,
+    TOOL_SETTINGS,
+    USER,
+    USER_MODEL,
+    VARIANTS,
+)
 
 _OPTIONAL_TEXT = {"type": ["string", "null"]}
 _REASON = {"type": ["string", "boolean", "object"], "additionalProperties": {"type": ["string", "boolean"]}}

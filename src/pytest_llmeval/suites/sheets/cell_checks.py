@@ -8,15 +8,15 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...core.checks import CheckSpec
 from ...core.errors import SetupError
+from ...core.model.cases import CheckSpec
+from ...core.registry import CHECKS, Schema, as_list
 from ...core.text import normalise, shorten
-from ...core.vocabulary import CHECKS, Schema, as_list
 from ...tables.grid import trimmed
-from ..arguments import validated
 from ..config import Configs
-from ..values import resolve, scalar, to_value
-from ..yaml_nodes import Node
+from ..schema.arguments import validated
+from ..yaml.nodes import Node
+from ..yaml.values import resolve, scalar, to_value
 from .keyword_cells import (
     QUOTED,
     SEPARATORS,

@@ -7,17 +7,17 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from ...core.cells import header_key
 from ...core.errors import SetupError
+from ...core.model.cases import Settings
+from ...core.model.cells import header_key
 from ...core.places import Place
-from ...core.settings import Settings
+from ...core.registry import as_list
 from ...core.text import nearest, shorten, suggest
-from ...core.vocabulary import as_list
 from ...tables.grid import Grid, column_letters, trimmed
 from ...tables.layout import headers_of, is_added_header, is_serial, unique_names
 from . import names
-from .cures import column_setting, for_file
 from .header import Header, placeholders
+from .hints import column_setting, for_file
 
 IGNORE = "ignore"
 PROMPTFOO = "promptfoo"

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.cells import header_key
-from ...core.settings import Settings
+from ...core.model.cases import Settings
+from ...core.model.cells import header_key
+from ...core.registry import as_list
 from ...core.templates import PLACEHOLDER
 from ...core.text import nearest
-from ...core.vocabulary import as_list
 from ...tables.csv_file import HEADER_WITHIN
 from ...tables.grid import Grid, trimmed
 from ...tables.layout import headers_of, is_results_header, is_serial

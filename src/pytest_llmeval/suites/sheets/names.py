@@ -6,7 +6,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from ...core.cells import header_key, header_words
+from ...core.model.cells import header_key, header_words
 from ...core.text import nearest
 from ...tables.layout import REMARKS, is_serial
 

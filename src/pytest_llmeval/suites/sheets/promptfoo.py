@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ...core.checks import CheckSpec
 from ...core.errors import SetupError
+from ...core.model.cases import CheckSpec
 from ...core.text import nearest, shorten
 from ...tables.grid import trimmed
 from .cell_checks import free_form

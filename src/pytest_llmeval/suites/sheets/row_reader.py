@@ -9,12 +9,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...core.cases import EVERY_MODEL, MOST_SAMPLES, Case, SimulatedUser, Turn
-from ...core.cells import Row
-from ...core.checks import CheckSpec
 from ...core.errors import SetupError
+from ...core.model.cases import EVERY_MODEL, MOST_SAMPLES, Case, CheckSpec, Settings, SimulatedUser, Turn
+from ...core.model.cells import Row
 from ...core.places import Place
-from ...core.settings import Settings
 from ...core.templates import render
 from ...core.text import normalise, shorten
 from .. import fields

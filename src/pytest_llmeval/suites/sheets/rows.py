@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ...core.cases import Case
 from ...core.errors import SetupError
+from ...core.model.cases import Case, Settings
 from ...core.places import Place
-from ...core.settings import Settings
 from ...tables.csv_file import undefused
 from ...tables.grid import Grid, cell_name, trimmed
 from ...tables.layout import OUTPUT, Layout, body_rows, is_results_header, name_before_approval
 from ..config import Configs
 from . import names
 from .columns import Columns
-from .cures import for_file
+from .hints import for_file
 from .row_reader import RowReader
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib.util
 
 from ...core.errors import SetupError, missing_extra
-from ...core.targets import Target, TargetSetup, TargetType
-from ...core.vocabulary import FLAG, TEXT, TEXTS, described, mapping_of
+from ...core.model.targets import Target, TargetSetup, TargetType
+from ...core.registry import FLAG, TEXT, TEXTS, described, mapping_of
 
 _SELECTOR_OR_OFF = {**TEXT, "type": ["string", "boolean"]}
 

@@ -7,8 +7,8 @@ import functools
 from playwright.async_api import ElementHandle, Frame
 
 from ...core.errors import CallError
+from ...core.registry import as_list
 from ...core.text import suggest
-from ...core.vocabulary import as_list
 from .controls import control, poll, press
 from .site import Site
 from .tab import element

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import CallError, GivenReply
+from ...core.registry import as_list
 from ...core.text import shorten
-from ...core.vocabulary import as_list
 
 _LONGEST_PATIENCE = 20.0
 _DEFAULT_SETTLE = 10.0

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from playwright.async_api import Error
 
 from ...core.errors import CallError, Fault, GivenReply, SetupError
-from ...core.messages import ChatState, Reply, Request
-from ...core.targets import Target, TargetSetup
+from ...core.model.messages import ChatState, Reply, Request
+from ...core.model.targets import Target, TargetSetup
 from .chat import Chat
 from .chromium import Chromium, first_line
 from .logins import Login, login_path

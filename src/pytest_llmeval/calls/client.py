@@ -1,0 +1,275 @@
+"""The calls to one target: opening it, its limits, retries, and giving up on it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import dataclasses
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ..core.concurrency.retrying import backoff
+from ..core.concurrency.threads import Threads
+from ..core.env_file import env_file_hint
+from ..core.errors import CallError, Fault, MissingKey, SetupError, describe_exception
+from ..core.model.messages import Reply, Request
+from ..core.model.targets import Target, TargetSetup, TargetSpec, TargetType
+from ..core.secrets import Secrets
+from ..core.text import printable, shorten
+from . import replies, target_settings
+from .budget import Budget
+from .health import Call, GiveUp, Health
+from .loop import Preloader
+from .options import Options
+from .slots import Slots
+
+LONGEST_RETRY_AFTER = 120
+_WAIT_WORTH_A_LINE, _TIME_BETWEEN_LINES = 2.0, 30.0  # seconds
+_NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an image", "tools": "tools"}
+
+
+class Shared(NamedTuple):
+    """What all lanes have in common."""
+
+    options: Options
+    secrets: Secrets
+    budget: Budget
+    preloader: Preloader
+    notify: Callable[[str], None]
+    halted: threading.Event  # once it is set, no call starts
+
+
+class LaneStatus(NamedTuple):
+    """What a lane is doing just now. Any thread may ask for it."""
+
+    target: str
+    in_flight: int
+    waiting_for: str | None = None  # in an outage: "its rate limit to reset" or "it to answer again"
+    last_error: str = ""
+    seconds_waited: float = 0.0
+    patience: float = 0.0  # the seconds after which it gives up
+
+
+class Lane:
+    """Every call to one target passes through its lane."""
+
+    def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
+        self.spec, self.kind = spec, kind
+        self._options, self._secrets, self._budget, self._preloader, self._notify, self._halted = shared
+        self._threads = threads
+        self._settings: dict[str | None, Mapping[str, Any]] = {}  # expanded, by mode
+        self._targets: dict[tuple[str | None, str], Target] = {}  # by mode and client
+        self._opening = asyncio.Lock()
+        self._slots: Slots | None = None
+        self._health = Health(self._options.retries)
+        self._tickets = itertools.count()
+        self._stopped = asyncio.Event()
+        self._why_stopped = ""
+        self._quiet_until = 0.0
+        self.attempts = 0
+        self.sending = 0
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._stopped.is_set()
+
+    @property
+    def status(self) -> LaneStatus:
+        outage = self._health.outage
+        if outage is None or self.is_stopped:
+            return LaneStatus(self.spec.name, self.sending)
+        waiting_for = "its rate limit to reset" if outage.error.fault is Fault.THROTTLED else "it to answer again"
+        error = self._secrets.mask(str(outage.error))
+        health = self._health
+        return LaneStatus(self.spec.name, self.sending, waiting_for, error, health.seconds_silent, health.patience)
+
+    def stop(self, why: str) -> None:
+        if not self._stopped.is_set():
+            self._why_stopped = why
+            self._stopped.set()
+            self._health.end_outage()
+
+    async def target(self, mode: str | None, request: Request | None = None) -> Target:
+        mode = None if self.kind.own_modes else mode
+        written = target_settings.for_mode(self.spec, self.kind, mode)
+        with self._stopping_on_failure():
+            if mode not in self._settings:
+                self._settings[mode] = target_settings.expanded(written)
+            kind = self.kind.client_for(self._settings[mode], request) if self.kind.client_for else self.kind
+        if (mode, kind.name) not in self._targets:
+            async with self._opening:
+                self._require_running()
+                if (mode, kind.name) not in self._targets:
+                    self._targets[mode, kind.name] = await self._open(kind, self._settings[mode])
+        return self._targets[mode, kind.name]
+
+    async def ask(self, request: Request) -> Reply:
+        ticket = next(self._tickets)
+        target = await self.target(request.mode, request)
+        request = fitted(request, target)
+        slots, health, call = self._slots, self._health, Call()
+        assert slots is not None
+        while True:
+            async with health.turn() as is_probe, slots.hold(ticket):
+                self._require_running()
+                await slots.pace()
+                if health.outage and not is_probe:  # it began while this call stood in line
+                    continue
+                self._count_attempt()
+                health.starting(call)
+                try:
+                    reply = await self._send(target, request)
+                except CallError as error:
+                    if error.fault is Fault.THROTTLED:
+                        slots.throttled(call.attempt, self.sending)
+                    pause = self._pause_or_raise(call, error, target, is_probe)
+                else:
+                    slots.answered()
+                    health.answered(call)
+                    return reply
+            await self._wait(pause)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(target.close() for target in self._targets.values()), return_exceptions=True)
+
+    async def _open(self, kind: TargetType, settings: Mapping[str, Any]) -> Target:
+        folder = self.spec.folder or self._options.root
+        timeout = self._options.timeout
+        setup = TargetSetup(self.spec.name, settings, folder, timeout, self._secrets, self._threads, self._notify)
+        with self._stopping_on_failure():
+            await self._preloader.request(self.spec, kind)
+            target = kind.build(setup)
+            await target.open()
+        if self._slots is None:
+            rate = settings.get("requests_per_minute")
+            ceiling = self._options.share(settings.get("concurrency") or target.concurrency)
+            self._slots = Slots(ceiling, rate and rate / self._options.workers)
+        return target
+
+    @contextlib.contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except MissingKey as error:
+            self.stop(self._with_hint(error))
+            raise CallError(self._why_stopped, Fault.FATAL) from None
+        except Exception as error:  # noqa: BLE001  (whatever the cause, the target cannot be used)
+            is_ours = isinstance(error, SetupError | CallError)
+            self.stop(str(error) if is_ours else f"cannot be started: {describe_exception(error)}")
+            raise CallError(self._why_stopped, Fault.FATAL) from None
+
+    def _with_hint(self, error: MissingKey) -> str:
+        return str(error) if self._options.env_file else f"{error}{env_file_hint(self._options.root)}"
+
+    def _count_attempt(self) -> None:
+        self._require_running()
+        if not self.kind.free:
+            if refusal := self._budget.reserve():
+                self.stop(refusal)
+                self._require_running()
+            self.attempts += 1
+
+    async def _send(self, target: Target, request: Request) -> Reply:
+        timeout = self._options.timeout
+        started = time.perf_counter()
+        self.sending += 1
+        try:
+            async with asyncio.timeout(2 * timeout + 30 if self.kind.own_timeout else timeout) as limit:
+                reply = await target.send(request)
+            self._require_not_cancelled(limit)
+        except CallError:
+            raise
+        except TimeoutError:
+            raise CallError(f"timed out after {timeout:g} s (--llm-timeout).", Fault.TIMEOUT) from None
+        except MissingKey as error:
+            raise CallError(self._with_hint(error), Fault.FATAL) from None
+        except SetupError as error:
+            raise CallError(str(error)) from None
+        except Exception as error:
+            raise CallError(f"the target raised {describe_exception(error)}") from error
+        finally:
+            self.sending -= 1
+        latency_ms = None if self.kind.free else round((time.perf_counter() - started) * 1000, 1)
+        if not isinstance(reply, Reply) or not isinstance(reply.text, str):
+            raise CallError(f"the target returned {reply!r}. It must return a Reply with text.")
+        reply = replies.finished(reply, target_settings.for_mode(self.spec, self.kind, request.mode), latency_ms)
+        if reply.cost:
+            self._budget.spend(reply.cost)
+        return reply
+
+    def _require_not_cancelled(self, limit: asyncio.Timeout) -> None:
+        """A target may catch its cancellation, and return the half of a reply that it has."""
+        if limit.expired():
+            raise TimeoutError
+        if self.is_stopped and (task := asyncio.current_task()) and task.cancelling():
+            raise CallError(self._why_stopped, Fault.FATAL)
+
+    def _pause_or_raise(self, call: Call, error: CallError, target: Target, is_probe: bool) -> float:
+        """The seconds until the next attempt, if this call gets one."""
+        if error.fault is Fault.FATAL:
+            self.stop(str(error))
+        if error.fault in (Fault.PERMANENT, Fault.FATAL):
+            raise error
+        if error.retry_after and error.retry_after > LONGEST_RETRY_AFTER:
+            limit = f"Retry-After is {error.retry_after:,.0f} s; the limit is {LONGEST_RETRY_AFTER} s"
+            raise error.reworded(f"{error} ({limit})")
+        if error.fault is Fault.UNREACHABLE and not self._health.answers:
+            pause = self._pause_for_unknown_address(call)
+        else:
+            may_retry = target.can_be_cancelled or error.fault is not Fault.TIMEOUT
+            try:
+                pause = self._health.failed(call, error, is_probe=is_probe, may_retry=may_retry)
+            except GiveUp:
+                self.stop(f"gave up after {self._health.seconds_silent:,.0f} s of failures. The last: {error}")
+                raise error.reworded(self._why_stopped) from None
+        if pause is not None:
+            self._say_if_waiting()
+            return pause
+        if call.failures > 1:
+            error = error.reworded(f"{error} (tried {call.failures} times)")
+        if error.fault is Fault.UNREACHABLE:
+            self.stop(str(error))
+        raise error
+
+    def _say_if_waiting(self) -> None:
+        outage, now = self._health.outage, time.monotonic()
+        if outage is None or now < self._quiet_until:
+            return
+        status = self.status
+        if status.seconds_waited + outage.next_probe - now >= _WAIT_WORTH_A_LINE:
+            self._quiet_until = now + _TIME_BETWEEN_LINES
+            line = f"{status.target}: waiting for {status.waiting_for}, for up to {status.patience:g} s."
+            self._preloader.say(printable(f"{line} {shorten(status.last_error, 200)}"))
+
+    def _pause_for_unknown_address(self, call: Call) -> float | None:
+        """An address that has never answered is more likely wrong than down, so it is not waited for."""
+        call.failures += 1
+        return backoff(call.failures - 1) if call.failures <= self._options.retries else None
+
+    async def _wait(self, seconds: float) -> None:
+        try:
+            await asyncio.wait_for(self._stopped.wait(), seconds)
+        except TimeoutError:
+            return
+
+    def _require_running(self) -> None:
+        if self._halted.is_set():
+            self.stop("the run was interrupted.")
+        if self._stopped.is_set():
+            raise CallError(self._why_stopped, Fault.FATAL)
+
+
+def fitted(request: Request, target: Target) -> Request:
+    if request.fold_system and request.system and "system" not in target.accepts:
+        request = dataclasses.replace(request, parts=(request.system, *request.parts), system=None)
+    has_images = any(message.images for message in (*request.history, request.message))
+    needed = {"system": request.system, "history": request.history, "images": has_images, "tools": request.tools}
+    for need, words in _NEEDS.items():
+        if needed[need] and need not in target.accepts:
+            raise CallError(f"this target cannot take {words}. {target.how_to_accept(need)}")
+    if request.params and "params" not in target.accepts:
+        raise CallError("a variant's `params` would have no effect on this target. Skip the variant for it.")
+    return request

@@ -1,0 +1,131 @@
+"""The call path of a dry run. It reads the cache, and notes every other request in place of sending it."""
+
+from __future__ import annotations
+
+import contextvars
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.errors import CallError, Fault
+from ..core.model.call_counts import BYTES_PER_TOKEN, IMAGE_TOKENS, REPLY_TOKENS
+from ..core.model.messages import Reply, Request
+from ..core.model.records import Usage
+from ..core.model.targets import TargetSpec, TargetType
+from ..targets.embeddings import EMBEDDERS
+from ..targets.litellm.prices import cost_of
+from . import replies, target_settings
+from .client import Lane, fitted
+from .dispatcher import Dispatcher
+
+_UNKNOWN = "<a reply that is not known yet>"
+STAND_IN = f"Classification Prompt: {_UNKNOWN}"  # an i3 experiment goes on only after these words
+_TOKENS_AROUND_A_MESSAGE = 8
+# Opening one of these finds a missing key or function, and starts no model or browser.
+_SAFE_TO_OPEN = ("auto", "direct", "litellm", "litellm-embedding", "http", "python")
+_COST_NOTHING = ("local", "local-embedding")
+
+
+@dataclass(frozen=True, slots=True)
+class Noted:
+    """One request of a dry run."""
+
+    name: str  # of its target, with the role of a helper
+    least: Usage
+    most: Usage
+    is_from_check: bool
+    is_served: bool  # by the cache
+    is_stored: bool  # whether or not this run reads the cache
+
+
+NOTED = contextvars.ContextVar[list[Noted | CallError]]("the requests of the case that is being rehearsed")
+IN_CHECK = contextvars.ContextVar("a check is asking", default=False)
+
+
+class Rehearsal(Dispatcher):
+    """A dispatcher that makes no call and stores nothing."""
+
+    async def prepare(self, target: TargetSpec, role: str = "the judge") -> None:
+        """A helper with no key shows when its first request is noted."""
+
+    async def _ask(self, lane: Lane, request: Request) -> Reply:
+        try:
+            reply = await self._note(lane, request)
+        except CallError as error:
+            NOTED.get().append(error.reworded(f"{lane.spec.name}: {error}"))
+            raise
+        if reply:
+            return reply
+        if _embeds(lane.kind):
+            return Reply("[1]")
+        if IN_CHECK.get():  # an answer that is no verdict would be asked for again
+            raise CallError("no verdict is known yet.", Fault.FATAL)
+        return Reply(STAND_IN, tool_calls=())
+
+    async def _note(self, lane: Lane, request: Request) -> Reply | None:
+        """Returns the reply, if it is to be had without a call."""
+        if lane.kind.free:
+            return await lane.ask(request)
+        address = await self._address(lane, request)
+        knows_tools = lane.kind.stable or bool(request.tools)
+        stored = self._cache.load(address, knows_tools=knows_tools, may_move=False) if address else None
+        is_stored = bool(stored and not replies.broke_off(stored))
+        is_served = is_stored and self._options.cache in ("reuse", "replay")
+        if address and self._options.cache == "replay" and not is_served:
+            raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
+        if not is_served and lane.kind.name in _SAFE_TO_OPEN:
+            try:
+                fitted(request, await lane.target(request.mode, request))
+            except CallError as error:  # the key may come later, so the call still counts
+                NOTED.get().append(error.reworded(f"{lane.spec.name}: {error}"))
+        NOTED.get().append(Noted(_name(lane), *_usage(lane, request), IN_CHECK.get(), is_served, is_stored))
+        return stored if is_served else None
+
+
+def _embeds(kind: TargetType) -> bool:
+    return kind in EMBEDDERS.values()
+
+
+def _name(lane: Lane) -> str:
+    if _embeds(lane.kind):
+        return f"embeddings {lane.spec.name}"
+    return f"judge {lane.spec.name}" if IN_CHECK.get() else lane.spec.name
+
+
+def _usage(lane: Lane, request: Request) -> tuple[Usage, Usage]:
+    """The least and the most that one call would use."""
+    settings = target_settings.for_mode(lane.spec, lane.kind, request.mode)
+    messages = (*request.history, request.message, *request.steps)
+    tools = json.dumps(list(request.tools), default=str) if request.tools else ""
+    text = "".join([request.system or "", tools, *(message.text for message in messages)])
+    size = len(text.replace(STAND_IN, "").encode(errors="replace"))
+    images = sum(len(message.images) for message in messages)
+    unknown_replies = text.count(_UNKNOWN)
+
+    fewest_read = size // max(BYTES_PER_TOKEN) + images * min(IMAGE_TOKENS) + unknown_replies * min(REPLY_TOKENS)
+    most_read = size // min(BYTES_PER_TOKEN) + images * max(IMAGE_TOKENS) + unknown_replies * max(REPLY_TOKENS)
+    most_read += _TOKENS_AROUND_A_MESSAGE * (len(messages) + 1)
+    most_written = 0 if _embeds(lane.kind) else _reply_limit(settings, request)
+    fewest_written = min(*REPLY_TOKENS, most_written)
+
+    def usage(read: int, written: int) -> Usage:
+        return Usage(1, input_tokens=read, output_tokens=written, cost=_cost(lane.kind, settings, read, written))
+
+    return usage(fewest_read, fewest_written), usage(most_read, most_written)
+
+
+def _reply_limit(settings: Mapping[str, Any], request: Request) -> int:
+    params = {**settings.get("params", {}), **request.params}
+    limits = (request.max_tokens, params.get("max_completion_tokens"), params.get("max_tokens"))
+    return next((limit for limit in limits if isinstance(limit, int)), max(REPLY_TOKENS))
+
+
+def _cost(kind: TargetType, settings: Mapping[str, Any], read: int, written: int) -> float | None:
+    if "price" in settings:
+        return replies.finished(Reply("", input_tokens=read, output_tokens=written), settings, None).cost
+    if kind.name in _COST_NOTHING:
+        return 0.0
+    if kind.priced and "model" in settings:
+        return cost_of(settings["model"], {"usage": {"prompt_tokens": read, "completion_tokens": written}})
+    return None

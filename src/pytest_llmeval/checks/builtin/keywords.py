@@ -1,0 +1,85 @@
+"""`keywords`, `any_keyword` and `forbidden`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ...core.errors import SetupError
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.registry import TEXTS, as_list, described
+from ...core.text import quoted, shorten
+from ..text.phrases import ForbiddenPhrase, Phrase
+
+
+def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:
+    """Each entry as its alternatives. A plain keyword has just one."""
+    # Read as one phrase, `forbidden: a, b` would never be found, and so always pass.
+    if isinstance(value, str) and re.search("[,;，；、\n]", value.strip()):
+        raise SetupError(
+            f'has a separator in {quoted([value])}. Write a list: [a, b] for several, or ["a, b"] for one phrase.'
+        )
+    entries = [[kind(text) for text in as_list(entry)] for entry in as_list(value)]
+    if not entries or not all(entry and all(phrase.text for phrase in entry) for entry in entries):
+        raise SetupError("has an empty keyword. Fill it in or remove it.")
+    return entries
+
+
+def _missing(phrases: Sequence[Phrase], reply: str) -> list[str]:
+    """Each phrase in words, with the longer word that holds it, if there is one."""
+    described_phrases = []
+    for phrase in phrases:
+        words = f'"{phrase.written}"'
+        if near := phrase.near_miss(reply):
+            words += f' (found only inside "{shorten(near[0])}"; write "{near[1]}" to allow that)'
+        described_phrases.append(words)
+    return described_phrases
+
+
+def _keywords(value: Any, setup: CheckSetup) -> Check:
+    entries = _entries(value)
+
+    def check(exchange: Exchange) -> Verdict:
+        reply = exchange.reply.text
+        found, missing = [], []
+        for alternatives in entries:
+            for phrase in alternatives:
+                if phrase.is_in(reply):
+                    found.append(phrase.written)
+                    break
+            else:
+                missing.append(" or ".join(_missing(alternatives, reply)))
+        if missing:
+            return Verdict(False, f"missing {', '.join(missing)}")
+        return Verdict(True, f"found {quoted(found)}")
+
+    return check
+
+
+def _any_of(entries: Sequence[Sequence[Phrase]], *, is_wanted: bool) -> Check:
+    phrases = [phrase for entry in entries for phrase in entry]
+
+    def check(exchange: Exchange) -> Verdict:
+        reply = exchange.reply.text
+        if found := [phrase.written for phrase in phrases if phrase.is_in(reply)]:
+            return Verdict(is_wanted, f"found {quoted(found)}")
+        return Verdict(not is_wanted, f"found none of {', '.join(_missing(phrases, reply))}")
+
+    return check
+
+
+def _any_keyword(value: Any, setup: CheckSetup) -> Check:
+    return _any_of(_entries(value), is_wanted=True)
+
+
+def _forbidden(value: Any, setup: CheckSetup) -> Check:
+    return _any_of(_entries(value, ForbiddenPhrase), is_wanted=False)
+
+
+_ENTRIES = {**TEXTS, "items": TEXTS}
+CHECKS = (
+    CheckType("keywords", _keywords, described(_ENTRIES, "All of these occur. An inner list is alternatives")),
+    CheckType("any_keyword", _any_keyword, described(_ENTRIES, "At least one of these occurs")),
+    CheckType("forbidden", _forbidden, described(_ENTRIES, "None of these occurs")),
+)

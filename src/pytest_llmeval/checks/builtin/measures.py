@@ -1,0 +1,71 @@
+"""Checks on what came with the reply: its latency, its cost and its sources."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...core.errors import CallError, SetupError
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.registry import AMOUNT, COUNT, TEXTS, as_list, described, mapping
+from ...core.text import quoted
+
+_OBJECT = re.compile(r"""\{["']|[\[(]["'{]|\w+\(\w+=|<.* at 0x|page_content=""")  # as JSON or str() spells one
+
+
+def _max_latency(limit: float, setup: CheckSetup) -> Check:
+    def check(exchange: Exchange) -> Verdict:
+        latency = exchange.reply.latency_ms
+        if latency is None:
+            raise CallError("the latency is unknown, because no call was made for this reply.")
+        return Verdict(latency <= limit, f"took {latency:,.0f} ms; the limit is {limit:,} ms")
+
+    return check
+
+
+def _max_cost(limit: float, setup: CheckSetup) -> Check:
+    def check(exchange: Exchange) -> Verdict:
+        cost = exchange.reply.cost
+        if cost is None:
+            raise CallError("the cost is unknown. Set the target's `price`, or have its function return `cost`.")
+        return Verdict(cost <= limit, f"cost ${cost:.6f}; the limit is ${limit:.6f}")
+
+    return check
+
+
+def _sources(value: Any, setup: CheckSetup) -> Check:
+    given = value if isinstance(value, dict) else {"ids": value}
+    wanted = list(dict.fromkeys(as_list(given["ids"])))
+    k, least = given.get("k"), given.get("recall", 1)
+    if k is not None and k / len(wanted) < least:
+        raise SetupError(
+            f"could never pass: {len(wanted)} ids do not fit in the first {k}. Raise `k`, or lower `recall`."
+        )
+
+    def check(exchange: Exchange) -> Verdict:
+        if exchange.reply.sources is None:
+            raise CallError("the target reported no sources. Have it return `sources` with its text.")
+        sources = exchange.reply.sources[:k]
+        missing = [source for source in wanted if source not in sources]
+        if missing and setup.negated and (whole := next(filter(_OBJECT.match, sources), None)):
+            raise CallError(f"the source {quoted([whole])} is an object, not an id. Have the target report the ids.")
+        recall = (len(wanted) - len(missing)) / len(wanted)
+        findings = [f"missing {quoted(missing)}"] if missing else []
+        findings.append(f"retrieved {quoted(sources) or 'nothing'}" + (f" in the first {k}" if k else ""))
+        if least < 1:
+            findings.append(f"recall is {recall:.2f}; expected at least {least:g}")
+        return Verdict(recall >= least, "; ".join(findings), recall)
+
+    return check
+
+
+_RECALL = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
+_SOURCES = {
+    **TEXTS,
+    **mapping({"ids": TEXTS, "k": COUNT, "recall": _RECALL}, required=["ids"], also=["string", "array"]),
+}
+CHECKS = (
+    CheckType("max_latency_ms", _max_latency, described(AMOUNT, "The call took at most this long")),
+    CheckType("max_cost", _max_cost, described(AMOUNT, "The call cost at most this many US dollars")),
+    CheckType("sources", _sources, described(_SOURCES, "These ids are among the sources that the bot retrieved")),
+)

@@ -1,0 +1,33 @@
+"""`not`. An ERROR inside it stays an ERROR."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from ...core.errors import SetupError
+from ...core.model.cases import CheckSpec
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.registry import CHECKS as ONE_MAPPING
+from ...core.registry import described
+from ..runner import verdict_of
+
+
+def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
+    if len(value) != 1:
+        raise SetupError("takes exactly one check. To negate several, make `expect` a list with one `not` each.")
+    inner = dataclasses.replace(setup, negated=not setup.negated).build(CheckSpec(*next(iter(value.items()))))
+
+    async def check(exchange: Exchange) -> Verdict:
+        verdict = await verdict_of(inner, exchange)
+        return Verdict(not verdict.passed, verdict.reason, data=_votes_of(verdict))
+
+    return check
+
+
+def _votes_of(verdict: Verdict) -> dict[str, Any] | None:
+    """The rest of the inner check's data, such as a predicted label, must not count in any score."""
+    return {"votes": verdict.data["votes"]} if verdict.data and "votes" in verdict.data else None
+
+
+CHECKS = (CheckType("not", _not, described(ONE_MAPPING, "The nested check fails")),)

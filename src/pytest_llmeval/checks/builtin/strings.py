@@ -1,0 +1,88 @@
+"""Plain string operations. Case counts; Unicode form and white space around the reply do not."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from ...core.errors import SetupError
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.registry import as_list, described
+from ...core.text import in_unicode_form, quoted
+from ..guard import SECONDS, Guard
+from ..guarded_worker import first_match
+from ..text.phrases import composed
+
+_NOT_EMPTY = {"type": "string", "minLength": 1}
+_ONE_OR_MORE = {**_NOT_EMPTY, "type": ["string", "array"], "items": _NOT_EMPTY, "minItems": 1}
+
+
+def _contains(value: Any, setup: CheckSetup) -> Check:
+    parts = as_list(value)
+
+    def check(exchange: Exchange) -> Verdict:
+        reply = composed(exchange.reply.text)
+        missing = [part for part in parts if composed(part) not in reply]
+        return Verdict(not missing, f"missing {quoted(missing)}" if missing else f"contains {quoted(parts)}")
+
+    return check
+
+
+def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_not: str) -> CheckType:
+    def build(value: str, setup: CheckSetup) -> Check:
+        expected = composed(value.strip())
+        if not expected:
+            raise SetupError("is empty. Fill it in or remove it.")
+
+        def check(exchange: Exchange) -> Verdict:
+            passed = holds(composed(exchange.reply.text.strip()), expected)
+            return Verdict(passed, f"{does if passed else does_not} {quoted([expected])}")
+
+        return check
+
+    return CheckType(name, build, described(_NOT_EMPTY, f"The reply {does} this text"))
+
+
+def _regex(value: str, setup: CheckSetup) -> Check:
+    if "\b" in value:  # it would match nothing, and so always pass under `not`
+        raise SetupError(
+            "holds a backspace, which is what \\b means between double quotes. "
+            "For a word boundary use single quotes in YAML, or a raw string in Python."
+        )
+    try:
+        re.compile(value)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise SetupError(f"is not a valid regular expression: {error}. Escape with \\ what is meant as text.") from None
+    guard = Guard.of(setup)
+    too_slow = (
+        f"/{value}/ was stopped after {SECONDS} s on this reply. "
+        "Take out any repeat inside a repeat, as in (a+)+, or make it possessive: (a++)+."
+    )
+
+    async def check(exchange: Exchange) -> Verdict:
+        reply = exchange.reply.text.strip()
+        for text in _spellings(reply, value) if setup.negated else [reply]:
+            match = await guard.run(first_match, value, text, too_slow=too_slow)
+            if match is not None:
+                return Verdict(True, f"/{value}/ matches {quoted([match])}")
+        return Verdict(False, f"no match for /{value}/")
+
+    return check
+
+
+def _spellings(reply: str, pattern: str) -> list[str]:
+    """Under `not`, a reply must not get by on its Unicode form. The pattern is never rewritten."""
+    spellings = [reply, composed(reply)]
+    if composed(pattern) != pattern:
+        spellings.append(in_unicode_form("NFD", reply))
+    return list(dict.fromkeys(spellings))
+
+
+CHECKS = (
+    CheckType("contains", _contains, described(_ONE_OR_MORE, "The reply contains this text, or all of these")),
+    _comparison("equals", str.__eq__, "equals", "does not equal"),
+    _comparison("starts_with", str.startswith, "starts with", "does not start with"),
+    _comparison("ends_with", str.endswith, "ends with", "does not end with"),
+    CheckType("regex", _regex, described(_NOT_EMPTY, "This Python regular expression matches somewhere")),
+)

@@ -1,0 +1,1 @@
+"""Text classifiers and entailment models, as checks and as the judge with no key."""

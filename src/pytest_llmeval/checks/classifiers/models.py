@@ -1,0 +1,213 @@
+"""Hugging Face text classifiers, run in this process."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib.util
+import math
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ...core.concurrency.threads import Threads
+from ...core.errors import CallError, SetupError, describe_exception, missing_extra
+from ...core.model.checks import CheckSetup
+from ...core.text import shorten, suggest
+from ..text.sentences import chunks
+
+_T = TypeVar("_T")
+_USUAL_WINDOW = 512
+_BATCH_TOKENS = 2048  # padding included
+
+Row = tuple[str, ...]  # what the model reads at once: a text, or a premise and a claim
+
+
+class Scores:
+    """What a model gave one row, by label."""
+
+    def __init__(self, model: str, by_label: dict[str, float]) -> None:
+        self._model, self._by_label = model, by_label
+
+    def has(self, label: str) -> bool:
+        return label.casefold() in map(str.casefold, self._by_label)
+
+    def of(self, labels: Sequence[str]) -> float:
+        """The highest among those of `labels` that the model has."""
+        if any(map(math.isnan, self._by_label.values())):
+            raise CallError(f"`{self._model}` gave a score that is not a number.")
+        wanted = {label.casefold() for label in labels}
+        found = [score for label, score in self._by_label.items() if label.casefold() in wanted]
+        if not found:
+            hint = suggest(labels[0], list(self._by_label))
+            raise CallError(f"`{self._model}` has no label `{labels[0]}`. Set `label`. {hint}")
+        return max(found)
+
+
+class Classifier:
+    """A loaded model. Every method blocks."""
+
+    def __init__(self, name: str) -> None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        import transformers
+
+        transformers.logging.disable_progress_bar()  # it would land in some other test's output
+        self._name = name
+        self._model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(
+            name, trust_remote_code=False, output_loading_info=True
+        )
+        if loading["missing_keys"]:
+            raise ValueError("it is not trained to classify, so its scores would be random")
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        config = self._model.config
+        self.labels: list[str] = [config.id2label[index] for index in range(config.num_labels)]
+        self._labels_are_independent = config.num_labels == 1 or config.problem_type == "multi_label_classification"
+        self._can_pad = None not in (self._tokenizer.pad_token, getattr(config, "pad_token_id", None))
+        # RoBERTa keeps two positions for itself.
+        window = min(self._tokenizer.model_max_length, getattr(config, "max_position_embeddings", _USUAL_WINDOW) - 2)
+        self._room: int = window - self._tokenizer.num_special_tokens_to_add(pair=True)
+
+    def rows(self, text: str) -> list[Row]:
+        return [(chunk,) for chunk in chunks(text, self._room, self._size)]
+
+    def pairs(self, source: str, claims: Sequence[str], question: str) -> list[list[list[Row]]]:
+        """For each claim and each part of it, a row for each chunk of the source. The question opens both sides."""
+        opening = chunks(question, self._room // 8, self._size)[-1] + " " if question else ""
+        room = self._room - 2 * self._size(opening)
+        parted = [chunks(claim, room // 2, self._size) for claim in claims]
+        longest = max(self._size(part) for parts in parted for part in parts)
+        premises = chunks(source, room - longest, self._size)
+        return [[[(opening + premise, opening + part) for premise in premises] for part in parts] for parts in parted]
+
+    def score(self, rows: Sequence[Row]) -> dict[Row, Scores]:
+        import torch
+
+        scored = {}
+        for batch in self._batches(rows):
+            sides = map(list, zip(*batch, strict=True))
+            tokens = self._tokenizer(*sides, padding=self._can_pad, truncation=False, return_tensors="pt")
+            with torch.inference_mode():
+                logits = self._model(**tokens).logits.float()
+            scores = logits.sigmoid() if self._labels_are_independent else logits.softmax(1)
+            for row, values in zip(batch, scores.tolist(), strict=True):
+                scored[row] = Scores(self._name, dict(zip(self.labels, values, strict=True)))
+        return scored
+
+    def _batches(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
+        """Rows of like length go together, so that little is padding."""
+        sizes = {row: sum(map(self._size, row)) for row in rows}
+        batch: list[Row] = []
+        for row in sorted(sizes, key=lambda row: (len(row), sizes[row])):
+            is_full = not self._can_pad or (len(batch) + 1) * sizes[row] > _BATCH_TOKENS
+            if batch and (is_full or len(row) != len(batch[0])):
+                yield batch
+                batch = []
+            batch.append(row)
+        if batch:
+            yield batch
+
+    def _size(self, text: str) -> int:
+        return len(self._tokenizer(text, add_special_tokens=False, truncation=False, verbose=False)["input_ids"])
+
+
+@dataclass(eq=False, slots=True)
+class _Order:
+    """Rows that one check is waiting to have scored."""
+
+    model: str
+    rows: Sequence[Row]
+    scored: dict[Row, Scores] | None = None
+
+
+class Classifiers:
+    """Those of one run. Each loads once, on first use, and one works at a time: it takes every core."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Classifier | str] = {}  # or why it cannot be
+        self._threads = Threads()
+        self._queue = asyncio.Lock()
+        self._busy = threading.Lock()  # work that was cancelled still runs
+        self._orders: list[_Order] = []
+
+    async def run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
+        async with self._queue:
+            return await self._run(name, work)
+
+    async def score(self, name: str, rows: Sequence[Row]) -> dict[Row, Scores]:
+        """Whoever is next in the queue also scores the rows of all who wait behind it."""
+        own = _Order(name, rows)
+        self._orders.append(own)
+        try:
+            async with self._queue:
+                if own.scored is not None:
+                    return own.scored
+                orders = [order for order in self._orders if order.model == name and order.scored is None]
+                every_row = [row for order in orders for row in order.rows]
+                scored = await self._run(name, lambda model: model.score(every_row))
+                for order in orders:
+                    order.scored = scored
+                return scored
+        finally:
+            self._orders.remove(own)
+
+    async def _run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
+        def blocking() -> _T:
+            with self._busy:
+                return work(self._load(name))
+
+        return await self._threads.run(blocking)
+
+    def _load(self, name: str) -> Classifier:
+        if name not in self._loaded:
+            try:
+                self._loaded[name] = Classifier(name)
+            except Exception as error:  # noqa: BLE001  (hub, HTTP and disk errors all mean the same here)
+                self._loaded[name] = (
+                    f"cannot load the classifier `{name}` ({shorten(describe_exception(error), 200)}). "
+                    "Name a text classification model on Hugging Face, or the folder that holds one."
+                )
+        if isinstance(loaded := self._loaded[name], str):
+            raise CallError(loaded)
+        return loaded
+
+
+class Handle:
+    """A classifier as a check holds it: named now, and loaded when first asked."""
+
+    def __init__(self, model: str, setup: CheckSetup) -> None:
+        if not all(map(importlib.util.find_spec, ("transformers", "torch"))):
+            raise SetupError(missing_extra("classifiers", "uses a classifier, which"))
+        folder = setup.folder / model
+        self._name = str(folder.resolve()) if folder.is_dir() else model
+        self._classifiers: Classifiers = setup.shared.setdefault(Classifiers, Classifiers())
+
+    async def labels(self) -> list[str]:
+        return await self._classifiers.run(self._name, lambda model: model.labels)
+
+    async def scores(self, text: str, labels: Sequence[str]) -> list[float]:
+        """For each chunk of the text, the highest score among those of `labels` that the model has."""
+        rows = await self._classifiers.run(self._name, lambda model: model.rows(_encodable(text)))
+        scored = await self._classifiers.score(self._name, rows)
+        return [scored[row].of(labels) for row in rows]
+
+    async def support(
+        self, source: str, claims: Sequence[str], labels: Sequence[str], question: str = ""
+    ) -> list[Scores]:
+        """For each claim, the scores that its weakest part gets from the chunk of the source that supports it best."""
+        texts = _encodable(source), list(map(_encodable, claims)), _encodable(question)
+        pairs = await self._classifiers.run(self._name, lambda model: model.pairs(*texts))
+        scored = await self._classifiers.score(self._name, [row for parts in pairs for rows in parts for row in rows])
+
+        def strength(scores: Scores) -> float:
+            return scores.of(labels)
+
+        def best(rows: Sequence[Row]) -> Scores:
+            return max((scored[row] for row in rows), key=strength)
+
+        return [min(map(best, parts), key=strength) for parts in pairs]
+
+
+def _encodable(text: str) -> str:
+    """Tokenizers refuse a lone surrogate."""
+    return text.encode("utf-8", "replace").decode("utf-8")

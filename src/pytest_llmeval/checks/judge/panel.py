@@ -1,0 +1,102 @@
+"""Asks one or several models whether a reply meets a criterion."""
+
+from __future__ import annotations
+
+import asyncio
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ...core.errors import CallError, Fault
+from ...core.model.cases import Settings
+from ...core.model.checks import Exchange, Verdict
+from ...core.model.messages import Reply, Request
+from ...core.model.targets import Caller, TargetSpec
+from ...core.text import shorten
+from .controls import Control, flaw_of
+from .prompt import Question, compose, template_from
+from .reading import NoVerdict, read_verdict
+
+ATTEMPTS = 3
+_RAW_LENGTH = 600
+
+
+class ModelJudge:
+    """One or more language models that grade replies."""
+
+    def __init__(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path, caller: Caller) -> None:
+        """`caller` is the run's own, for calls that belong to no one case."""
+        self.targets = targets
+        self._caller = caller
+        self._template = template_from(settings)
+        self._controls = settings.judge_controls or "warn"
+        self._trials: dict[TargetSpec, asyncio.Task[str | None]] = {}
+
+    async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
+        others = await exchange.comparisons() if exchange.comparisons else {}
+        question = compose(self._template, criterion, exchange, reference, others)
+        votes = await asyncio.gather(*(self._vote(target, question, exchange.caller) for target in self.targets))
+        if len(votes) > 1:
+            return _majority({target.name: vote for target, vote in zip(self.targets, votes, strict=True)})
+        if isinstance(votes[0], CallError):
+            raise votes[0]
+        return votes[0]
+
+    async def _vote(self, target: TargetSpec, question: Question, caller: Caller) -> Verdict | CallError:
+        flaw = None if self._controls == "off" else await self._flaw(target)
+        if flaw and self._controls == "require":
+            return CallError(f"`judge_controls` is `require`, and the judge {target.name} {flaw}")
+        try:
+            return await _ask(caller, target, question)
+        except CallError as error:
+            return error
+
+    async def _flaw(self, target: TargetSpec) -> str | None:
+        if target not in self._trials or self._trials[target].cancelled():
+            self._trials[target] = asyncio.create_task(self._try_out(target))
+        # Other cases wait for the same trial, so it outlives the one that began it.
+        return await asyncio.shield(self._trials[target])
+
+    async def _try_out(self, target: TargetSpec) -> str | None:
+        async def grade(control: Control) -> Verdict:
+            exchange = Exchange(reply=Reply(control.reply), prompt=control.prompt, caller=self._caller)
+            return await _ask(self._caller, target, compose(self._template, control.criterion, exchange, None, {}))
+
+        if flaw := await flaw_of(grade):
+            self._caller.notify(f"The judge {target.name} {flaw}")
+        return flaw
+
+
+async def _ask(caller: Caller, target: TargetSpec, question: Question) -> Verdict:
+    for attempt in range(ATTEMPTS):
+        request = Request(parts=(question.again(attempt),), sample_key=f"attempt={attempt}" if attempt else "")
+        try:
+            reply = await caller.ask(target, request)
+            return read_verdict(reply, question)
+        except NoVerdict as problem:
+            last = f"Its last answer {problem}: {shorten(reply.text, _RAW_LENGTH)}"
+        except CallError as error:
+            # The lane has retried an outage already. It has not retried an answer that is empty.
+            if error.partial is None or error.fault is not Fault.PERMANENT:
+                raise error.reworded(f"the judge {error}") from error.__cause__
+            last = f"The last from {error}"
+    raise CallError(f"the judge {target.name} gave no readable verdict in {ATTEMPTS} tries. {last}")
+
+
+def _majority(votes: Mapping[str, Verdict | CallError]) -> Verdict:
+    """Of all that are listed: a judge that is down must not leave the decision to the others' minority."""
+    said = {name: _in_words(vote) for name, vote in votes.items()}
+    for passed in (True, False):
+        side = [vote for vote in votes.values() if isinstance(vote, Verdict) and vote.passed is passed]
+        if len(side) * 2 > len(votes):
+            scores = [vote.score for vote in side if vote.score is not None]
+            reason = f"{side[0].reason} ({len(side)} of {len(votes)} judges)"
+            return Verdict(passed, reason, statistics.fmean(scores) if scores else None, {"votes": said})
+    listed = "; ".join(f"{name}: {words}" for name, words in said.items())
+    raise CallError(f"no verdict has a majority of the {len(votes)} judges. {listed}")
+
+
+def _in_words(vote: Verdict | CallError) -> str:
+    if isinstance(vote, CallError):
+        return f"ERROR ({vote})"
+    return f"{'PASS' if vote.passed else 'FAIL'} ({vote.reason})"

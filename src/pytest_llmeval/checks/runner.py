@@ -1,0 +1,85 @@
+"""Runs checks. Whatever goes wrong in one is an ERROR, never a verdict."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, SupportsFloat
+
+from ..core.errors import CallError, SetupError, describe_exception
+from ..core.model.cases import CheckSpec
+from ..core.model.checks import Check, CheckSetup, Exchange, Verdict
+from ..core.model.records import CheckRecord, Outcome
+from ..core.tools.reading import as_json_data
+
+
+@dataclass(frozen=True, slots=True)
+class BoundCheck:
+    """A check with its settings applied, ready for a reply."""
+
+    name: str
+    check: Check
+    asks_judge: bool = False
+    criterion: str | None = None  # what a judge holds the reply to: a rubric, a reference answer
+
+
+def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
+    check = setup.build(spec)
+    inner, negations = spec.innermost()
+    asks_judge = bool(setup.judge or setup.classifier) and setup.types[inner.name].asks_judge
+    criterion = _criterion(inner.value) if asks_judge else None
+    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion)
+
+
+def _criterion(value: object) -> str | None:
+    """The user's own words in a judged check. A switch such as `grounded: true` has none."""
+    words = value.get("text") if isinstance(value, dict) else value
+    if isinstance(words, list):
+        return "\n".join(map(str, words))
+    return words if isinstance(words, str) else None
+
+
+async def verdict_of(check: Check, exchange: Exchange) -> Verdict:
+    verdict = check(exchange)
+    if inspect.isawaitable(verdict):
+        verdict = await verdict
+    if not isinstance(verdict, Verdict) or verdict.passed not in (True, False):
+        raise CallError(f"the check returned {verdict!r}. It must return Verdict(True or False, reason).")
+    return _storable(verdict)
+
+
+def _storable(verdict: Verdict) -> Verdict:
+    """A user's check may put any object in its verdict. Only text and JSON can be masked and stored."""
+    reason = "" if verdict.reason is None else str(verdict.reason)
+    score = verdict.score
+    if not isinstance(score, int | float | None):
+        score = float(score) if isinstance(score, SupportsFloat) else as_json_data(score)  # as numpy's or a Decimal
+    return Verdict(bool(verdict.passed), reason, score, _as_json_object(verdict.data))
+
+
+def _as_json_object(data: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    if data is None:
+        return None
+    plain = as_json_data(data)
+    return plain if isinstance(plain, dict) else {"data": plain}
+
+
+async def run_checks(checks: Sequence[BoundCheck], exchange: Exchange) -> list[CheckRecord]:
+    if sum(check.asks_judge for check in checks) > 1:
+        return await asyncio.gather(*(_run(check, exchange) for check in checks))
+    return [await _run(check, exchange) for check in checks]
+
+
+async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
+    kept = {"criterion": bound.criterion} if bound.criterion else None
+    try:
+        verdict = await verdict_of(bound.check, exchange)
+    except (CallError, SetupError) as error:
+        return CheckRecord(bound.name, Outcome.ERROR, str(error), data=kept)
+    except Exception as error:  # noqa: BLE001  (a broken check must not cost the reply)
+        return CheckRecord(bound.name, Outcome.ERROR, f"the check raised {describe_exception(error)}")
+    outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
+    data = {**(verdict.data or {}), **kept} if kept else verdict.data
+    return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data)

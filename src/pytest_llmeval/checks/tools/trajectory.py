@@ -1,0 +1,143 @@
+"""`tool_calls`: which calls an agent made, in what order, and which it left alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...core.errors import SetupError
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.messages import ToolCall
+from ...core.model.records import RULES
+from ...core.registry import FLAG, TEXTS, as_list, described, mapping, mapping_of
+from ...core.text import plural, shorten
+from .pairing import Pairing
+from .tool_call import CALL, CallPattern, ForbiddenPattern, calls_of, refuse_unread_call, shown
+
+
+class Trajectory:
+    """The rules under one `tool_calls`."""
+
+    def __init__(self, written: Any, *, negated: bool = False) -> None:
+        rules = written if isinstance(written, dict) else {"all": written}
+        kind = ForbiddenPattern if negated else CallPattern
+        self.wanted = [kind.of(entry) for entry in as_list(rules.get("all"))]
+        self.never = [CallPattern.of(entry) for entry in as_list(rules.get("never"))]
+        self.requires = [
+            (CallPattern.of(later), CallPattern.of(earlier))
+            for later, needed in rules.get("requires", {}).items()
+            for earlier in as_list(needed)
+        ]
+        self.ignored = [CallPattern.of(name) for name in as_list(rules.get("ignore"))]
+        self._rule_names = [name for name in ("all", "never", "requires", "max") if name in rules]
+        self._has_all = "all" in rules
+        self._ordered: bool = rules.get("ordered", False)
+        self._only: bool = rules.get("only", False)
+        self._ignores_failed = rules.get("failed") == "ignore"
+        self._most: int | None = rules.get("max")
+
+    @property
+    def limits_calls(self) -> bool:
+        """Could one more call break a rule?"""
+        return bool(self._only or self.never or self.requires or self._most is not None)
+
+    def require_sense(self) -> None:
+        """Refuses rules that could never fail, or never hold."""
+        if (self._ordered or self._only) and not self._has_all:
+            raise SetupError("has `ordered` or `only`, but no `all`. For no call at all, add `all: []`.")
+        if not (self.wanted or self.limits_calls):
+            raise SetupError("asks for nothing, so it could not fail. For no call at all, write {all: [], only: true}.")
+        if self._most is not None and self._most < len(self.wanted):
+            raise SetupError(f"lists {len(self.wanted)} calls under `all`, and `max` is {self._most}. Raise `max`.")
+        for pattern in self.wanted:
+            if any(ignored.names(pattern.name) for ignored in self.ignored):
+                raise SetupError(f"has `{pattern.name}` under `all`, and `ignore` hides its calls. Keep one of them.")
+        if conflict := self.conflict_with(self.never):
+            raise SetupError(conflict)
+
+    def conflict_with(self, never: Sequence[CallPattern]) -> str | None:
+        needed = [earlier for later, earlier in self.requires if any(later.names(p.name) for p in self.wanted)]
+        for pattern in (*self.wanted, *needed):
+            example = ToolCall(pattern.name, pattern.arguments)
+            for banned in never:
+                if banned.may_match(example) and (pattern.exact or not banned.exact):
+                    return f"needs a call of {pattern}, and `never` forbids {banned}. Remove one of them."
+        return None
+
+    def check(self, exchange: Exchange) -> Verdict:
+        calls = calls_of(exchange)
+        counted = {number: call for number, call in enumerate(calls, 1) if self._counts(call)}
+        pairing = Pairing(self.wanted, counted, ordered=self._ordered, only=self._only)
+        forbidden, premature = list(self._forbidden(calls)), list(self._premature(calls, exchange.earlier_calls))
+        is_too_many = self._most is not None and len(counted) > self._most
+        held = {"never": not forbidden, "requires": not premature, "max": not is_too_many}
+        held["all"] = pairing.parting is None
+        data: dict[str, Any] = {}
+        if len(self._rule_names) > 1:
+            data[RULES] = {name: held[name] for name in self._rule_names}
+        faults = [*forbidden, *premature][:3]
+        if is_too_many:
+            faults.append(f"made {plural(len(counted), 'call')}, and at most {self._most} may be made")
+        called = shorten(", ".join(call.name for call in calls), 300) or "no tool"
+        if pairing.parting is None:
+            return Verdict(not faults, "; ".join([*faults, f"called {called}"]), data=data or None)
+        expected = shorten(", ".join(pattern.name for pattern in self.wanted), 300) or "no tool"
+        reason = "; ".join([*faults, pairing.parting.why, f"expected {expected}", f"called {called}"])
+        return Verdict(False, reason, data={"calls": pairing.table(), **data})
+
+    def _counts(self, call: ToolCall) -> bool:
+        if self._ignores_failed and call.error is not None:
+            return False
+        return not any(ignored.names(call.name) for ignored in self.ignored)
+
+    def _forbidden(self, calls: Sequence[ToolCall]) -> Iterator[str]:
+        for number, call in enumerate(calls, 1):
+            if any(pattern.may_match(call) for pattern in self.never):
+                yield f"call {number} is {shown(call)}, which must never be called"
+
+    def _premature(self, calls: Sequence[ToolCall], earlier_turns: Sequence[ToolCall]) -> Iterator[str]:
+        for later, earlier in self.requires:
+            if any(_succeeded(call, earlier) for call in earlier_turns):
+                continue
+            first_success: ToolCall | None = None
+            for number, call in enumerate(calls, 1):
+                if later.may_match(call):
+                    if first_success is None:
+                        yield f"call {number} is {shown(call)}, with no successful {earlier} before it"
+                    elif call.step is not None and call.step == first_success.step:
+                        yield f"call {number} is {shown(call)}, made together with {earlier} and before its result"
+                if first_success is None and _succeeded(call, earlier):
+                    first_success = call
+
+
+def _succeeded(call: ToolCall, pattern: CallPattern) -> bool:
+    return call.error is None and pattern.matches(call)
+
+
+def _tool_calls(value: Any, setup: CheckSetup) -> Check:
+    trajectory = Trajectory(value, negated=setup.negated)
+    trajectory.require_sense()
+
+    def check(exchange: Exchange) -> Verdict:
+        verdict = trajectory.check(exchange)
+        rests_on_absence = not verdict.passed if setup.negated else verdict.passed and trajectory.limits_calls
+        if rests_on_absence:
+            refuse_unread_call(exchange)
+        return verdict
+
+    return check
+
+
+_CALLS = {**CALL, "type": ["string", "object", "array"], "items": CALL}
+_RULES = {
+    "all": described(_CALLS, "Each of these is matched by a call of its own"),
+    "ordered": described(FLAG, "The calls of `all` came in this order"),
+    "only": described(FLAG, "There was no other call"),
+    "ignore": described(TEXTS, "These tools do not count for `all`, `only` and `max`. `*` is allowed"),
+    "failed": {"type": "string", "enum": ["ignore", "count"], "description": "Do calls that ended in an error count?"},
+    "never": described({**_CALLS, "minItems": 1}, "None of these was called, successfully or not"),
+    "requires": described(mapping_of(TEXTS), "Each call of the key came after a successful call of the value"),
+    "max": {"type": "integer", "minimum": 0, "description": "There were at most this many calls"},
+}
+_SCHEMA = {**mapping(_RULES, also=["string", "array"]), "items": CALL}
+CHECKS = (CheckType("tool_calls", _tool_calls, described(_SCHEMA, "The tool calls that were made, and their order")),)

@@ -1,0 +1,184 @@
+"""Keeps track of the tasks, threads and event loop of each item, so that its work can be stopped and waited for."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import copy
+import threading
+import weakref
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, TypeVar
+
+
+class BorrowedLoop:
+    """Its owner runs it only during that fixture and async tests, so we run it while we wait for a target on it."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, fixture: str) -> None:
+        self.loop = loop
+        self.fixture = fixture
+        self._lock = threading.Lock()
+        self._waiters = 0
+        self._thread: threading.Thread | None = None
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        with self._lock:
+            if not self._waiters and not self.loop.is_running() and not self.loop.is_closed():
+                self._thread = threading.Thread(target=self._serve, name="llmeval-borrowed-loop", daemon=True)
+                self._thread.start()
+            self._waiters += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiters -= 1
+                if not self._waiters and self._thread:
+                    self.loop.call_soon_threadsafe(self.loop.stop)
+                    self._thread.join()
+                    self._thread = None
+
+    def _serve(self) -> None:
+        run_until_stopped(self.loop)
+
+
+def run_until_stopped(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # sys.exit() in a user's coroutine ends its own task, and must not end all the others.
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+            return
+
+
+_T = TypeVar("_T")
+_Future = concurrent.futures.Future
+
+
+class Activity:
+    """The coroutines and blocking calls of one item, on whichever threads they run."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_stopped = False
+        self.borrowed_loop: BorrowedLoop | None = None  # where its target runs, if not on our own loop
+        self.target_is_async = False
+        # While this is a list, prints, logs and warnings wait in it for the item's turn.
+        self.held_output: list[Callable[[], object]] | None = None
+        self.blocking_calls: set[_Future[Any]] = set()
+        self.coroutines: dict[_Future[Any], asyncio.AbstractEventLoop] = {}
+        self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # those that its coroutines made
+
+    @property
+    def is_running(self) -> bool:
+        if self.blocking_calls or any(not loop.is_closed() for loop in list(self.coroutines.values())):
+            return True
+        # gather() ends with its first cancelled child, while the others may still be cleaning up.
+        return self.is_stopped and any(task.cancelling() for task in self.unfinished_tasks())
+
+    def unfinished_tasks(self) -> list[asyncio.Task[Any]]:
+        tasks = (reference() for reference in list(self.tasks))
+        return [task for task in tasks if task and not task.done() and not task.get_loop().is_closed()]
+
+    def new_part(self) -> Activity:
+        """It counts towards this activity, but has its own list of tasks."""
+        part = copy.copy(self)
+        part.tasks = []
+        return part
+
+    def stop(self) -> None:
+        """Cancels the coroutines. A blocking call can only be waited for."""
+        self.is_stopped = True
+        for future in list(self.coroutines):
+            future.cancel()
+
+    @contextlib.contextmanager
+    def as_current(self) -> Iterator[None]:
+        """What starts inside belongs to this activity."""
+        token = CURRENT.set(self)
+        try:
+            yield
+        finally:
+            CURRENT.reset(token)
+
+    def waiting(self) -> contextlib.AbstractContextManager[None]:
+        """Wait for its calls inside this, or a target on a fixture's idle loop would never answer."""
+        return self.borrowed_loop.running() if self.borrowed_loop else contextlib.nullcontext()
+
+
+CURRENT: contextvars.ContextVar[Activity | None] = contextvars.ContextVar("llmeval_activity", default=None)
+
+
+def count_blocking_call(future: _Future[Any]) -> None:
+    """The current activity runs until this call on another thread has ended."""
+    if activity := CURRENT.get():
+        activity.blocking_calls.add(future)
+        future.add_done_callback(activity.blocking_calls.discard)
+
+
+def count_calls_on_threads(loop: asyncio.AbstractEventLoop) -> None:
+    """What a coroutine hands to asyncio.to_thread() or to a pool of threads goes on after it is cancelled."""
+    if "run_in_executor" in vars(loop):
+        return
+    run = loop.run_in_executor
+
+    def run_counted(executor: Any, function: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:
+        if CURRENT.get() is None or not isinstance(executor, concurrent.futures.ThreadPoolExecutor | None):
+            return run(executor, function, *args)
+        ended: _Future[None] = _Future()
+
+        def call() -> Any:
+            if not ended.set_running_or_notify_cancel():
+                return None
+            try:
+                return function(*args)
+            finally:
+                ended.set_result(None)
+
+        result = run(executor, call)
+        count_blocking_call(ended)
+        result.add_done_callback(lambda _: ended.cancel())  # which succeeds only if the call never began
+        return result
+
+    vars(loop)["run_in_executor"] = run_counted
+
+
+def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
+    """A task factory that tells the current activity of each task."""
+    task = asyncio.Task(work, loop=loop, **options)
+    if activity := CURRENT.get():
+        activity.tasks.append(weakref.ref(task))
+    return task
+
+
+def start_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, _T]) -> _Future[_T]:
+    """Like run_coroutine_threadsafe, but cancelled work never begins, and it counts as running until it has ended."""
+    future: _Future[_T] = _Future()
+    activity = CURRENT.get()
+    unfinished = activity.coroutines if activity else {}
+
+    def begin() -> None:
+        if future.cancelled():
+            work.close()
+            del unfinished[future]
+            return
+        task = loop.create_task(work)
+        task.add_done_callback(end)
+        future.add_done_callback(lambda _: task.done() or loop.is_closed() or loop.call_soon_threadsafe(task.cancel))
+
+    def end(task: asyncio.Task[_T]) -> None:
+        del unfinished[future]
+        if task.cancelled():
+            future.cancel()
+            return
+        error = task.exception()
+        with contextlib.suppress(concurrent.futures.InvalidStateError):  # it was cancelled meanwhile
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(task.result())
+
+    unfinished[future] = loop
+    loop.call_soon_threadsafe(begin)
+    return future

@@ -1,0 +1,186 @@
+"""What a suite file becomes: its settings, and its cases with their turns, checks and mocks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..places import Place
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSpec:
+    """A check as the user wrote it. The value fits its type's schema."""
+
+    name: str
+    value: Any
+    shown_as: str | None = None  # the name in reports, where the user wrote another
+    place: Place | None = field(default=None, compare=False)  # where it is written, if not at its case
+
+    def innermost(self) -> tuple[CheckSpec, int]:
+        """The check inside any `not`s, and how many there are."""
+        spec, negations = self, 0
+        while spec.name == "not":
+            ((name, value),) = spec.value.items()
+            spec, negations = CheckSpec(name, value), negations + 1
+        return spec, negations
+
+    @property
+    def is_about_tools(self) -> bool:
+        return self.innermost()[0].name in ("tool_call", "tool_calls")
+
+
+@dataclass(frozen=True, slots=True)
+class MockSpec:
+    """The mock of one tool, as the user wrote it: one entry or a list of them, which the schema has accepted."""
+
+    value: Any
+    place: Place | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """One way to ask a suite's cases. It runs on each model, and each pair is a column in the results."""
+
+    name: str
+    place: Place
+    defaults: Mapping[str, Any]  # the `system` and `prompt` that it puts in place of the suite's
+    params: Mapping[str, Any]  # these go over the model's own
+
+
+def column_name(model: str, variant: Variant | None) -> str:
+    return "-".join(filter(None, (model, variant.name if variant else "")))
+
+
+Texts = str | Sequence[str]
+Reasons = str | bool | Mapping[str, str | bool]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """The settings of one file. A field has the name of its YAML key, and holds a value that the schema accepted."""
+
+    models: Texts = ()
+    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each with the `folder` that defines it
+    variants: Sequence[Variant] = ()
+    labels: Sequence[str] | None = None
+    classify: Mapping[str, Any] | None = None
+
+    judge: Texts = ()
+    judge_prompt: str | Mapping[str, str] | None = None
+    judge_controls: str | None = None
+    user_model: str | None = None
+
+    # Defaults for every case
+    prompt: str | None = None
+    system: str | None = None
+    context: str | None = None
+    evidence: str | None = None
+    expect: tuple[CheckSpec, ...] = ()
+    vars: dict[str, Any] = field(default_factory=dict)
+    tags: Sequence[str] = ()
+    skip: Reasons | None = None
+    xfail: Reasons | None = None
+    critical: bool | None = None
+    repeat: int | None = None
+    min_pass: int | None = None
+    mode: str | Mapping[str, str] | None = None
+    tools: Sequence[Mapping[str, Any]] | None = None
+    mocks: Mapping[str, MockSpec] | None = None
+    max_steps: int | None = None
+    overall: tuple[CheckSpec, ...] = ()
+    reprompt: bool | Mapping[str, Any] | None = None
+
+    # How to read a sheet
+    columns: Mapping[str, Texts] = field(default_factory=dict)
+    sheets: Texts = ()
+    header: bool = True
+    skip_rows: int | Sequence[int] = ()
+    encoding: str | None = None
+
+    # These are no keys.
+    thresholds: tuple[CheckSpec, ...] = ()  # written under `expect`, and held to all of the suite's replies together
+    places: Mapping[str, Place] = field(default_factory=dict)  # where each key was last set
+    warnings: Sequence[str] = ()  # of the files
+
+
+EVERY_MODEL = "*"
+MOST_SAMPLES = 10_000  # `repeat`
+MOST_STEPS = 200  # `max_steps`
+MOST_TURNS = 200  # `max_turns`
+
+
+@dataclass(frozen=True, slots=True)
+class SimulatedUser:
+    """The person whom a model plays in a conversation."""
+
+    goal: str
+    persona: str | None = None
+    max_turns: int = 10
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    """One message to send, and the checks for its reply."""
+
+    prompt: str
+    context: str | None = None
+    evidence: str | None = None
+    images: tuple[Path, ...] = ()
+    checks: tuple[CheckSpec, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class Case:
+    """A row or a YAML case. A reader leaves None where the case says nothing, and the suite's default fills it."""
+
+    id: str  # unique within its sheet or file; a reader leaves it empty to have it derived
+    place: Place
+    number: str = ""  # the tester's own, such as EN-02. It is no part of the node id
+    turns: tuple[Turn, ...]
+    system: str | None = None
+    conversation: str | None = None  # the cases of one sheet that name the same one share a chat, in order
+    modes: Mapping[str, str] = field(default_factory=dict)  # by target name, or EVERY_MODEL
+    tools: Sequence[Mapping[str, Any]] | None = None
+    mocks: Mapping[str, MockSpec] | None = None  # by tool
+    max_steps: int | None = None
+    # With a user there is one turn. Its checks hold on every turn, and its prompt, if any, opens the chat.
+    user: SimulatedUser | None = None
+    overall: tuple[CheckSpec, ...] = ()  # held once to the whole conversation
+    vars: Mapping[str, Any] = field(default_factory=dict)  # `vars`, or the row's cells by header
+    tags: tuple[str, ...] = ()
+    skip: Mapping[str, str] | None = None  # reasons by model name, or EVERY_MODEL
+    xfail: Mapping[str, str] | None = None
+    critical: bool | None = None
+    repeat: int | None = None
+    min_pass: int | None = None
+    reprompt: Any = None  # as written under `reprompt:`
+    inherit: bool = True
+    has_own_prompt: bool = False  # so that no `prompt` template reaches it
+    variant: Variant | None = None
+    twin: int = 0  # how many cases before it in the file send the same thing
+    sets_min_pass: bool = field(init=False)  # rather than inherit it
+
+    def __post_init__(self) -> None:
+        self.sets_min_pass = self.min_pass is not None
+
+
+def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | None:
+    return (by_model.get(name or EVERY_MODEL) or by_model.get(EVERY_MODEL)) if by_model else None
+
+
+@dataclass(slots=True, kw_only=True)
+class Suite:
+    """A file's cases, with its settings and what the reader has to say about it."""
+
+    path: Path
+    cases: list[Case]
+    settings: Settings
+    variants: dict[str, list[Case]] = field(default_factory=dict)  # the same cases as each variant asks them
+    notes: list[str] = field(default_factory=list)  # which column was taken as what, and the like
+    warnings: list[str] = field(default_factory=list)
+    passed_over: dict[str | None, str] = field(default_factory=dict)  # why, by the name of a sheet
+    # By sheet name (None for CSV): small JSON that lets the results sheet find its way in the input.
+    layouts: dict[str | None, dict[str, Any]] = field(default_factory=dict)

@@ -1,0 +1,102 @@
+"""The seam between a turn and whatever judges a reply."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..errors import SetupError
+from .cases import CheckSpec, Settings
+from .messages import Message, Reply, ToolCall
+from .targets import Caller, TargetSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What a check decided about a reply, and why."""
+
+    passed: bool
+    reason: str = ""
+    score: float | None = None
+    data: Mapping[str, Any] | None = None  # JSON that is kept with the result
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exchange:
+    """What a check sees."""
+
+    reply: Reply
+    caller: Caller  # for checks that ask a model
+    prompt: str = ""
+    system: str | None = None
+    context: str | None = None
+    evidence: str | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)  # a case's `vars`, or its row's cells by header
+    history: Sequence[Message] = ()
+    earlier_calls: Sequence[ToolCall] = ()  # the tool calls of the turns before this one
+    # Under `overall`, the whole conversation. `reply` then holds all that the bot said and called.
+    transcript: Sequence[Message] = ()
+    # The same turn's replies from the `compare_only` targets, by name.
+    comparisons: Callable[[], Awaitable[Mapping[str, Reply]]] | None = None
+
+
+# Raises CallError when it cannot tell.
+Check = Callable[[Exchange], Verdict | Awaitable[Verdict]]
+
+
+class Judge(Protocol):
+    """Whatever decides the checks that need a judgement, such as a rubric."""
+
+    @property
+    def targets(self) -> Sequence[TargetSpec]: ...
+
+    async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
+        """Raises CallError rather than guess."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckSetup:
+    """What a check may use while it is built, before any call."""
+
+    types: Mapping[str, CheckType]
+    folder: Path  # relative paths start here
+    judge: Judge | None = None
+    classifier: str | None = None  # the entailment model that was named in the judge's place
+    labels: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings)
+    negated: bool = False  # the check stands under `not`, so it is its FAIL that passes
+    shared: dict[Any, Any] = field(default_factory=dict)  # lives as long as the run: a place for loaded models
+    timeout: float = 120  # seconds that a check may give the user's own code
+    embedder: Callable[[str], TargetSpec] | None = None  # the target that gives a named model's embeddings
+
+    def build(self, spec: CheckSpec) -> Check:
+        setup = replace(self, folder=spec.place.path.parent) if spec.place else self
+        try:
+            return self.types[spec.name].build(spec.value, setup)
+        except SetupError as error:
+            raise SetupError(f"`{spec.shown_as or spec.name}` {error}") from None
+
+    def require_judge(self) -> Judge:
+        if self.classifier:
+            raise SetupError(
+                "needs a language model as its judge. A classifier decides only `answer`, `mentions` and `grounded`."
+            )
+        if self.judge is None:
+            raise SetupError("needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
+        return self.judge
+
+
+@dataclass(frozen=True, slots=True)
+class CheckType:
+    """A name that `expect:` accepts."""
+
+    name: str
+    # Raises SetupError, with a message that follows the check's name, if the check cannot work.
+    build: Callable[[Any, CheckSetup], Check]
+    schema: Mapping[str, Any] = field(default_factory=dict)
+    asks_judge: bool = False

@@ -1,0 +1,349 @@
+"""What happened to one item, as plain data. It rides on the pytest report and is one line of results.jsonl."""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+import operator
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from ..places import describe_place
+from ..tools.trajectory import calls_in
+from .details import CallDetails, Details, RepromptDetails
+from .messages import Reply
+
+_T = TypeVar("_T")
+_N = TypeVar("_N", int, float)
+
+
+class Outcome(enum.StrEnum):
+    """How a case, a sample or a check ended."""
+
+    PASS = "PASS"
+    FAIL = "FAIL"
+    ERROR = "ERROR"
+    RECORDED = "RECORDED"
+    SKIPPED = "SKIPPED"  # pytest skipped the item, so nothing was asked
+
+
+_WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.PASS)
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """An ERROR anywhere is an ERROR, and nothing passes without a check."""
+    seen = set(outcomes)
+    for outcome in _WORST_FIRST:
+        if outcome in seen:
+            return outcome
+    return Outcome.RECORDED
+
+
+@dataclass
+class Usage:
+    """Totals over replies. One unknown figure makes its total unknown."""
+
+    calls: int = 0
+    reused: int = 0  # of those, from the cache
+    latency_ms: float | None = 0.0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0.0
+
+    def add(self, other: Usage | Reply) -> None:
+        self.calls += other.calls if isinstance(other, Usage) else 1
+        self.reused += other.reused if isinstance(other, Usage) else other.cached
+        self.latency_ms = _plus(self.latency_ms, other.latency_ms)
+        self.input_tokens = _plus(self.input_tokens, other.input_tokens)
+        self.output_tokens = _plus(self.output_tokens, other.output_tokens)
+        self.cost = _plus(self.cost, other.cost)
+
+    @classmethod
+    def total(cls, usages: Iterable[Usage]) -> Usage:
+        total = cls()
+        for usage in usages:
+            total.add(usage)
+        return total
+
+
+def _plus(a: _N | None, b: _N | None) -> _N | None:
+    return None if a is None or b is None else a + b
+
+
+# In the `data` of a check that stands for several rules: whether each held, by name. A baseline keeps them apart.
+RULES = "rules_held"
+
+
+@dataclass
+class CheckRecord:
+    """What one check said of one reply."""
+
+    name: str
+    outcome: Outcome
+    reason: str
+    score: float | None = None
+    data: Mapping[str, Any] | None = None
+
+
+@dataclass(kw_only=True)
+class TurnRecord:
+    """One prompt, its reply, and the checks on it."""
+
+    prompt: str
+    context: str | None = None
+    images: list[str] = field(default_factory=list)
+    reply: str | None = None  # with an error, the partial text
+    reasoning: str = ""
+    tool_calls: list[CallDetails] = field(default_factory=list)
+    passages: list[str] | None = None
+    sources: list[str] | None = None
+    cut_off: bool = False
+    latency_ms: float | None = None
+    cached: bool = False
+    error: str | None = None
+    screenshot: str | None = None  # relative to the output folder
+    checks: list[CheckRecord] = field(default_factory=list)
+    reprompt: RepromptDetails | None = None  # the loop's steps, if the turn went through one
+    reached_max_turns: bool = False  # a simulated user was stopped after this turn
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.ERROR if self.error else worst(check.outcome for check in self.checks)
+
+    def keep(self, reply: Reply) -> None:
+        self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
+        self.tool_calls = calls_in(reply)
+        self.passages = None if reply.context is None else list(reply.context)
+        self.sources = None if reply.sources is None else list(reply.sources)
+        self.latency_ms, self.cached = reply.latency_ms, reply.cached
+
+
+@dataclass
+class Sample:
+    """One try at a case, with all of its turns."""
+
+    turns: list[TurnRecord] = field(default_factory=list)
+    examples: dict[str, bool] = field(default_factory=dict)  # of a classification: right or wrong, by id
+    reviewed: Outcome | None = field(default=None, kw_only=True)  # a person's verdict on these very replies
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.reviewed or worst(turn.outcome for turn in self.turns)
+
+    @property
+    def reached_max_turns(self) -> bool:
+        return bool(self.turns) and self.turns[-1].reached_max_turns
+
+
+@dataclass(kw_only=True)
+class Review:
+    """What a person said of a case's reply, beside what its checks said."""
+
+    verdict: Outcome | None  # None where there is only a note
+    note: str
+    checks_said: Outcome
+    checks_reason: str
+    checks_tolerated: str | None = None  # the record's `tolerated`, for when the review is withdrawn
+    lapsed: str | None = None  # why it no longer holds
+
+    @property
+    def in_words(self) -> str:
+        note = f' ("{self.note}")' if self.note else ""
+        if self.lapsed:
+            return f"A person's {self.verdict or 'note'}{note} has lapsed: {self.lapsed}."
+        if self.verdict is None:
+            return f'A person noted: "{self.note}"'
+        reason = f": {self.checks_reason}" if self.checks_reason else "."
+        return f"A person said {self.verdict}{note}. The checks said {self.checks_said}{reason}"
+
+
+@dataclass(kw_only=True, slots=True)
+class Record:
+    """All that happened to one item: one line of results.jsonl."""
+
+    nodeid: str = ""
+    kind: str = "case"  # or "classification", or "python"
+    suite: str = ""  # the file, relative to pytest's rootdir
+    cases_file: str | None = None  # under `cases: {file: ...}`, relative to the suite's folder
+    sheet: str | None = None
+    row: int | None = None
+    line: int | None = None
+    case_id: str = ""
+    number: str = ""  # see Case.number
+    model: str = ""
+    outcome: Outcome = Outcome.RECORDED
+    reason: str = ""  # one line on why
+    mode: str | None = None
+    system: str | None = None
+    conversation: str | None = None
+    tags: list[str] = field(default_factory=list)
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    samples: list[Sample] = field(default_factory=list)
+    # Asked again under --llm-confirm. They were chosen by the outcome, so no rate counts them.
+    confirmations: list[Sample] = field(default_factory=list)
+    min_pass: int | None = None  # None means all
+    sets_min_pass: bool = False  # rather than inherit it
+    critical: bool = False
+    compare_only: bool = False
+    xfail: str | None = None  # the reason, if the item was expected to fail
+    tolerated: str | None = None  # the reason, if a gate lets this FAIL through
+    review: Review | None = None
+    attempt: int = 0  # counts pytest-rerunfailures' reruns
+    fingerprint: str = ""  # changes when the case is edited
+    lead_up: str = ""  # changes when an earlier row of its conversation is edited
+    conditions: str = ""  # changes with the target, the system prompt and the judge too
+    measured_at: str = ""  # ISO 8601, in UTC
+    kept: bool = False  # taken over from an earlier run
+    failed_tries: int = 0  # the FAILs that --llm-retest has replaced with this result
+    usage: Usage = field(default_factory=Usage)
+    judge_usage: Usage = field(default_factory=Usage)
+    user_usage: Usage = field(default_factory=Usage)  # of the model that plays a simulated user
+    warnings: list[str] = field(default_factory=list)  # about the run, not only this item
+    layout: Mapping[str, Any] | None = None  # see Suite.layouts
+    details: Details = field(default_factory=Details)
+    # Base64 files by path in the output folder. The controller writes them out and empties this.
+    attachments: dict[str, str] = field(default_factory=dict)
+    # With these, the records alone tell whether a run was whole, a subset or cut short.
+    run_id: str = ""
+    planned: int = 0  # the items that the run selected
+    collected: int = 0  # the case items that it collected, selected or not
+    suite_cases: int = 0  # the cases in this file
+
+    @property
+    def is_judged(self) -> bool:
+        return self.outcome in (Outcome.PASS, Outcome.FAIL)
+
+    @property
+    def is_red(self) -> bool:
+        """A FAIL that is neither expected nor tolerated."""
+        return self.outcome is Outcome.FAIL and self.xfail is None and not self.tolerated
+
+    @property
+    def must_pass(self) -> bool:
+        return self.critical or self.sets_min_pass
+
+    @property
+    def file(self) -> str:
+        """The one that `row` and `line` are in, relative to pytest's rootdir."""
+        if self.cases_file is None:
+            return self.suite
+        return posixpath.normpath(posixpath.join(posixpath.dirname(self.suite), self.cases_file))
+
+    @property
+    def place(self) -> str:
+        place = describe_place(self.file, self.sheet, self.row, self.line)
+        return f"{place}, case {self.number}" if self.number else place
+
+    @property
+    def passes(self) -> int:
+        return sum(sample.outcome is Outcome.PASS for sample in self.samples)
+
+    @property
+    def shown_sample(self) -> Sample:
+        """The sample that explains the outcome."""
+        fallback = self.samples[0] if self.samples else Sample()
+        return next((s for s in self.all_samples() if s.outcome is self.outcome), fallback)
+
+    @property
+    def prompt(self) -> str:
+        turns = self.shown_sample.turns
+        return turns[-1].prompt if turns else ""
+
+    @property
+    def reply(self) -> str | None:
+        turns = self.shown_sample.turns
+        return turns[-1].reply if turns else None
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in words, the same in every report."""
+        remarks = []
+        if self.review and self.review.verdict is self.outcome and not self.review.lapsed:
+            remarks.append("reviewed")
+        if self.outcome is Outcome.FAIL and not self.is_red:
+            remarks.append("tolerated" if self.xfail is None else "expected")
+        if self.failed_tries and self.is_judged:
+            remarks.append(f"try {self.failed_tries + 1}")
+        return f"{self.outcome} ({', '.join(remarks)})" if remarks else self.outcome.value
+
+    @property
+    def measured_in_words(self) -> str:
+        return f"{self.measured_at[:10]} {self.measured_at[11:16]} UTC"
+
+    def all_samples(self) -> list[Sample]:
+        return [*self.samples, *self.confirmations]
+
+    def turns(self) -> Iterator[TurnRecord]:
+        return (turn for sample in self.samples for turn in sample.turns)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(zip(_RECORD_FIELDS, _values_of(self), strict=True)) | {
+            "samples": [_sample_to_dict(sample) for sample in self.samples],
+            "review": self.review and vars(self.review),
+            "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
+            "usage": vars(self.usage),
+            "judge_usage": vars(self.judge_usage),
+            "user_usage": vars(self.user_usage),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Record:
+        return _build(
+            cls,
+            data,
+            outcome=Outcome(data["outcome"]),
+            samples=[_sample(sample) for sample in data["samples"]],
+            review=_review(data.get("review")),
+            confirmations=[_sample(sample) for sample in data.get("confirmations", ())],
+            usage=_build(Usage, data["usage"]),
+            judge_usage=_build(Usage, data["judge_usage"]),
+            user_usage=_build(Usage, data.get("user_usage", {})),
+        )
+
+
+_RECORD_FIELDS = [one.name for one in fields(Record)]
+_values_of = operator.attrgetter(*_RECORD_FIELDS)
+
+
+def screenshot_path(png: bytes) -> str:
+    return f"screenshots/llmeval-{hashlib.sha256(png).hexdigest()[:12]}.png"
+
+
+def _sample_to_dict(sample: Sample) -> dict[str, Any]:
+    turns = [_turn_to_dict(turn) for turn in sample.turns]
+    return {name: value for name, value in vars(sample).items() if value} | {"turns": turns}
+
+
+def _turn_to_dict(turn: TurnRecord) -> dict[str, Any]:
+    data = {**vars(turn), "checks": [vars(check) for check in turn.checks]}
+    if not turn.reached_max_turns:
+        del data["reached_max_turns"]
+    return data
+
+
+def _sample(data: Mapping[str, Any]) -> Sample:
+    reviewed = data.get("reviewed")
+    return _build(Sample, data, turns=[_turn(turn) for turn in data["turns"]], reviewed=reviewed and Outcome(reviewed))
+
+
+def _review(data: Mapping[str, Any] | None) -> Review | None:
+    if data is None:
+        return None
+    verdict = data["verdict"] and Outcome(data["verdict"])
+    return _build(Review, data, verdict=verdict, checks_said=Outcome(data["checks_said"]))
+
+
+def _turn(data: Mapping[str, Any]) -> TurnRecord:
+    checks = [_build(CheckRecord, check, outcome=Outcome(check["outcome"])) for check in data["checks"]]
+    return _build(TurnRecord, data, checks=checks)
+
+
+def _build(cls: type[_T], data: Mapping[str, Any], **converted: Any) -> _T:
+    """Passes over unknown keys, so that adding a field needs no new format."""
+    known = cls.__dataclass_fields__  # type: ignore[attr-defined]
+    given = {**data, **converted}
+    for unknown in given.keys() - known.keys():
+        del given[unknown]
+    return cls(**given)

@@ -1,0 +1,102 @@
+"""The seam between the call path and whatever answers."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..concurrency.threads import Threads
+from ..secrets import Secrets
+from .messages import Reply, Request
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class TargetSpec:
+    """A target as the user described it. `${NAME}` is not expanded yet."""
+
+    name: str
+    type: str
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    folder: Path | None = field(default=None, repr=False)  # where its relative paths and modules are
+
+    @property
+    def compare_only(self) -> bool:
+        return bool(self.settings.get("compare_only"))
+
+
+@dataclass(frozen=True, slots=True)
+class TargetSetup:
+    """All that a target is built from."""
+
+    name: str
+    settings: Mapping[str, Any]  # expanded, with the mode's overlay applied
+    folder: Path
+    timeout: float
+    secrets: Secrets  # add any credential found elsewhere than in the settings
+    threads: Threads  # for blocking work
+    notify: Callable[[str], None]  # shows a warning once, in the summary and the reports
+
+
+class Target(abc.ABC):
+    """Turns a request into a reply, once. Retries, limits, the cache and the clock are the call path's."""
+
+    # Of "system", "history", "images", "tools" and "params". A request that needs anything else is an ERROR.
+    accepts: frozenset[str] = frozenset()
+    concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency
+    can_be_cancelled = True  # if not, a call that timed out still runs, and is not made again
+
+    async def open(self) -> None:  # noqa: B027
+        """Runs before the first call, outside its timeout. An exception here stops the target."""
+
+    @abc.abstractmethod
+    async def send(self, request: Request) -> Reply:
+        """Raises CallError when there is no answer."""
+
+    def how_to_accept(self, need: str) -> str:
+        """The cure, when a request needs what `accepts` lacks."""
+        return "Take it out of the case, or skip the case for this target."
+
+    def vars_read(self, request: Request) -> Mapping[str, Any]:
+        """The `vars` that can change its reply. They join the cache key. See also `TargetType.vars_named`."""
+        return request.vars
+
+    async def close(self) -> None:  # noqa: B027
+        """Runs at the end of the run."""
+
+
+@dataclass(frozen=True, slots=True)
+class TargetType:
+    """What `type:` may name under `targets:`."""
+
+    name: str
+    build: Callable[[TargetSetup], Target]
+    settings: Mapping[str, Any] = field(default_factory=dict)  # setting name -> JSON Schema
+    required: tuple[str, ...] = ()
+    shorthand: str | None = None  # `--llm-model TYPE:VALUE` puts VALUE in this setting
+    # Its settings decide its replies. Otherwise they are cached only under a declared `version`.
+    stable: bool = False
+    # Whatever else decides its replies, such as an address in the environment. Joins the cache key.
+    identity: Callable[[Mapping[str, Any]], object] | None = None
+    priced: Callable[[Mapping[str, Any]], bool] | None = None  # will its cost be known?
+    # Which `vars` can change its reply. If the settings tell, a cached reply is found without opening the target.
+    vars_named: Callable[[Mapping[str, Any]], Collection[str]] | None = None
+    preload: Callable[[str, Path], object] | None = None  # imports or downloads what this `model` and folder need
+    # Picks the type that makes a call, from the settings and the request if there is one yet. The cache does not care.
+    client_for: Callable[[Mapping[str, Any], Request | None], TargetType] | None = None
+    own_modes: bool = False  # `modes:` are its own business, not overlays of settings
+    own_timeout: bool = False  # it reports its own timeouts, so the lane's is only a backstop
+    stateful: bool = False  # `concurrency` counts whole conversations
+    free: bool = False  # it makes no call: no budget, no cache, no latency
+
+
+class Caller(Protocol):
+    """The one path that every call takes."""
+
+    async def ask(self, target: TargetSpec, request: Request) -> Reply:
+        """Returns a usable reply, or raises CallError."""
+
+    def notify(self, warning: str) -> None:
+        """Shows a warning once, in the summary and the reports."""

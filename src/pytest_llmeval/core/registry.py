@@ -1,0 +1,69 @@
+"""The checks and target types that one run knows, and pieces for their schemas."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .model.checks import CheckType
+from .model.targets import TargetType
+
+Schema = Mapping[str, Any]
+
+TEXT: Schema = {"type": "string", "pattern": r"\S"}
+TEXTS: Schema = {"type": ["string", "array"], "pattern": r"\S", "items": TEXT, "minItems": 1}
+FLAG: Schema = {"type": "boolean"}
+COUNT: Schema = {"type": "integer", "minimum": 1}
+AMOUNT: Schema = {"type": "number", "minimum": 0}
+FRACTION: Schema = {"type": "number", "minimum": 0, "maximum": 1}
+ANY_MAPPING: Schema = {"type": "object"}
+EXPECT: Schema = {"$ref": "#/$defs/expect"}
+CHECKS: Schema = {"$ref": "#/$defs/checks"}
+
+
+@dataclass(frozen=True, slots=True)
+class Vocabulary:
+    """The checks and the target types that a suite may name."""
+
+    checks: Mapping[str, CheckType]
+    targets: Mapping[str, TargetType]
+
+    def is_ours(self, check: str) -> bool:
+        """An extension may have taken a built-in check's name, and then gives it a meaning of its own."""
+        return is_built_in(self.checks[check].build)
+
+
+def is_built_in(build: object) -> bool:
+    function = build.func if isinstance(build, functools.partial) else build
+    return getattr(function, "__module__", "").startswith("pytest_llmeval.")
+
+
+def mapping(properties: Schema, *, required: Sequence[str] = (), also: Sequence[str] = ()) -> dict[str, Any]:
+    """A mapping with just these keys. `also` lists the JSON types of its short forms."""
+    schema = {
+        "type": [*also, "object"] if also else "object",
+        "properties": dict(properties),
+        "additionalProperties": False,
+    }
+    if required:
+        schema["required"] = list(required)
+    if "string" in also:
+        schema["pattern"] = TEXT["pattern"]
+    return schema
+
+
+def mapping_of(values: Schema) -> dict[str, Any]:
+    return {"type": "object", "additionalProperties": values}
+
+
+def described(schema: Schema, description: str) -> dict[str, Any]:
+    return {**schema, "description": description}
+
+
+def as_list(value: Any) -> list[Any]:
+    """Reads the one-or-many short form."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]

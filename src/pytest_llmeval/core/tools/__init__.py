@@ -1,0 +1,1 @@
+"""An agent's tool calls: reading them, comparing their arguments and showing them."""

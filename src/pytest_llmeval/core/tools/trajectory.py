@@ -1,0 +1,39 @@
+"""A reply's tool calls as a record keeps them, and as lines of text."""
+
+from __future__ import annotations
+
+import json
+
+from ..model.details import CallDetails
+from ..model.messages import Reply
+from ..text import shorten
+
+_LONGEST_ANSWER = 200
+
+
+def calls_in(reply: Reply) -> list[CallDetails]:
+    said = {step.tool_calls[0].step: step.text for step in reply.steps if step.tool_calls}
+    calls = []
+    for call in reply.tool_calls:
+        kept: CallDetails = {"name": call.name, "arguments": call.arguments}
+        if call.error is not None:
+            kept["error"] = call.error
+        elif call.result is not None:
+            kept["result"] = call.result
+        if call.step is not None and reply.steps:
+            kept["step"] = call.step
+            if text := said.pop(call.step, ""):
+                kept["said"] = text
+        calls.append(kept)
+    return calls
+
+
+def call_line(call: CallDetails) -> str:
+    line = f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
+    if "error" in call:
+        return f"{line} failed: {shorten(call['error'], _LONGEST_ANSWER)}"
+    if "result" in call:
+        result = call["result"]
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+        return f"{line} -> {shorten(text, _LONGEST_ANSWER)}"
+    return line

@@ -1,0 +1,1 @@
+"""Turning suites and tests into pytest items, one for each model."""

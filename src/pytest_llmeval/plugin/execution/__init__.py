@@ -1,0 +1,1 @@
+"""Running items, in each xdist worker or in the only process."""

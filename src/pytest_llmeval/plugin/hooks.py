@@ -1,0 +1,189 @@
+"""The hooks that load in every project. The rest is imported only once a suite or a fixture is used.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import errno
+import fnmatch
+import os
+import sys
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from .. import hookspecs
+from ..core.garbage import collector_paused
+from ..suites.readers import CONFIG_NAMES, YAML, reader_of
+from . import options
+from .options import load_env_file
+from .reporting.earlier_run import set_earlier_run_aside, settle_earlier_run
+from .state import CONTROLLER, DATA, RECORD, PluginData, data_of
+
+if TYPE_CHECKING:
+    from .collection.suite_file import SuiteFile
+
+_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_options(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # The first hook of all: a bad flag or a conftest.py that cannot be imported ends the run before any other.
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        set_earlier_run_aside(early_config, early_config.known_args_namespace)
+        load_env_file(early_config, early_config.known_args_namespace)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
+    config.addinivalue_line(
+        "markers", "llm_case(repeat, min_pass, critical, concurrent): makes a test a case, which is sampled and gated"
+    )
+    config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
+    if not hasattr(config, "workerinput"):
+        set_earlier_run_aside(config, config.option)
+        load_env_file(config, config.option)
+    data = config.stash[DATA] = PluginData(config, options.read_flags(config))
+    if data.is_worker or config.option.help:
+        return
+    if "dry_run" in data.flags:
+        from .execution.dry_run import DryRun
+
+        config.option.dist = "no"  # one process is enough, and xdist reads this later
+        config.pluginmanager.register(DryRun(config))
+    else:
+        config.pluginmanager.register(_Listener(config), "llmeval-listener")
+    if data.has_gates or data.resumed:
+        from .reporting.controller import controller_of
+
+        controller_of(config)
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    return True if collection_path.name in ("llmeval-out", ".llmeval-cache") else None
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+    name = file_path.name
+    reader = reader_of(file_path)
+    if reader is None or name in CONFIG_NAMES:
+        return None
+    is_named = parent.session.isinitpath(file_path)
+    is_found = ".results." not in name and _matches(file_path, reader.own_patterns(parent.config.getini("llm_files")))
+    # `pytest *.xlsx` also names the lock file that Excel keeps beside an open workbook.
+    if name.startswith(("~$", "._")) or not (is_named or is_found):
+        return None
+    from ..suites.readers import is_yaml_suite
+
+    if reader is YAML and not is_yaml_suite(file_path, expected=is_found) and not _in_baseline(file_path, parent):
+        if is_found:
+            data_of(parent.config).passed_over.append(file_path)
+        return None
+    with collector_paused():
+        from .collection.suite_file import SuiteFile
+
+    return SuiteFile.from_parent(parent, path=file_path)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "_llm_log" in metafunc.fixturenames or "llm_target" in metafunc.fixturenames:
+        from .execution.worker import worker_of
+
+        worker_of(metafunc.config).parametrize(metafunc)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    # Here, before --lf or a node id has narrowed them down, so that a part of a file is known to be only a part.
+    made = yield
+    for item in made if isinstance(made, list) else [made]:
+        if isinstance(item, pytest.Function) and item.get_closest_marker("llm_case"):
+            from .execution.worker import worker_of
+
+            worker_of(collector.config).count_marked(item)
+    return made
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    from .xdist.channel import distributor_of
+
+    distributor_of(node.config).configure(node)
+
+
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
+    from .xdist.channel import distributor_of
+
+    return distributor_of(config).scheduler((yield), log)
+
+
+def _in_baseline(path: Path, parent: pytest.Collector) -> bool:
+    """Then it is a suite whatever it looks like, and reading it will say what is wrong with it."""
+    if "baseline" not in data_of(parent.config).flags:
+        return False
+    from .execution.worker import worker_of
+
+    return worker_of(parent.config).gating.lost_suite(path) is not None
+
+
+def _matches(path: Path, patterns: Sequence[str]) -> bool:
+    return any(
+        fnmatch.fnmatch(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatch.fnmatch(path.name, pattern)
+        for pattern in patterns
+    )
+
+
+class _Listener:
+    """Starts the controller with the first record: under xdist, it hears of no case before that."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._has_results = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, RECORD):
+            from .reporting.controller import controller_of
+
+            self._has_results = True
+            controller_of(self._config).receive(report)
+        elif report.failed:
+            data_of(self._config).failures_with_no_record.append(report)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            data_of(self._config).failures_with_no_record.append(report)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        try:
+            yield
+        except OSError as error:
+            # On a full disk, pytest's own JUnit writer would bury what we have said of it in a traceback.
+            if not self._has_results or error.errno not in _DISK_IS_FULL:
+                raise
+            print(f"llmeval: a file could not be written: {error.strerror}.", file=sys.stderr)
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+        finally:
+            settle_earlier_run(session, has_results=self._has_results)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            controller = self._config.pluginmanager.get_plugin(CONTROLLER)
+            if controller and not self._config.option.collectonly:
+                controller.conclude(session)

@@ -1,0 +1,87 @@
+"""Declares and reads the `--llm-*` options, each with an ini option of the same name, and loads --llm-env-file."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from typing import Any
+
+import pytest
+
+from ..core.flags import BASELINE_SAMPLES, FLAGS, NAMES, PATH, SWITCH, flag_of, missing_baseline, misused_retest, parsed
+from ..suites.readers import DEFAULT_PATTERNS
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("llmeval", "LLM regression tests")
+    for name, (kind, metavar, text) in FLAGS.items():
+        if kind is SWITCH:
+            group.addoption(flag_of(name), action="store_true", default=None, help=text)
+            parser.addini(f"llm_{name}", text, type="bool", default=False)
+        else:
+            group.addoption(flag_of(name), action="append" if kind is NAMES else "store", metavar=metavar, help=text)
+            ini_type: Any = "linelist" if kind is NAMES else "string"
+            parser.addini(f"llm_{name}", text, type=ini_type)
+    parser.addini("llm_files", "patterns of the files to collect as suites", type="args", default=DEFAULT_PATTERNS)
+
+
+def read_flags(config: pytest.Config) -> dict[str, Any]:
+    """Those that are set."""
+    values = {name: value for name in FLAGS if (value := read_flag(config, config.option, name)) is not None}
+    if not (config.option.llm_confirm or values.keys() & {"baseline", "save_baseline"}):
+        values.pop("confirm", None)  # in the ini file, it waits for a baseline
+    if "dry_run" in values and not config.option.llm_dry_run:
+        raise pytest.UsageError("llm_dry_run in the ini file would keep every test from running. Pass --llm-dry-run.")
+    if problem := misused_retest(values) or missing_baseline(values):
+        raise pytest.UsageError(problem)
+    if "confirm" in values and "save_baseline" in values:
+        values.setdefault("repeat", BASELINE_SAMPLES)
+    return values
+
+
+def read_flag(config: pytest.Config, arguments: argparse.Namespace, name: str) -> Any:
+    """From the command line, or else from the ini file, to which a path there is relative. None if it is not set."""
+    kind = FLAGS[name][0]
+    given, base = getattr(arguments, f"llm_{name}", None), config.invocation_params.dir
+    if given is None:
+        given = _from_ini(config, f"llm_{name}")
+        if given in ("", [], None) or given is False:
+            return None
+        if config.inipath:
+            base = config.inipath.parent
+    if kind is NAMES:
+        return [_parsed(name, text) for text in given]
+    return base / _parsed(name, given).expanduser() if kind is PATH else _parsed(name, given)
+
+
+def _from_ini(config: pytest.Config, name: str) -> Any:
+    try:
+        return config.getini(name)
+    except TypeError as error:
+        raise pytest.UsageError(f"{error}. Put the value in quotes, or models in a list.") from None
+
+
+def _parsed(name: str, given: Any) -> Any:
+    try:
+        return parsed(name, given)
+    except ValueError as error:
+        raise pytest.UsageError(f"{flag_of(name)} {error}") from None
+
+
+_IS_LOADED = pytest.StashKey[bool]()
+
+
+def load_env_file(config: pytest.Config, arguments: argparse.Namespace) -> None:
+    """Not for an xdist worker, which inherits the variables."""
+    if _IS_LOADED in config.stash or not (path := read_flag(config, arguments, "env_file")):
+        return
+    from ..core.env_file import variables_from
+    from ..core.errors import SetupError
+
+    loaded = contextlib.ExitStack()
+    try:
+        loaded.enter_context(variables_from(path))
+    except SetupError as error:
+        raise pytest.UsageError(str(error)) from None
+    config.add_cleanup(loaded.close)
+    config.stash[_IS_LOADED] = True

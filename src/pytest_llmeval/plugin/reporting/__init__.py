@@ -1,0 +1,1 @@
+"""Making pytest's reports agree with the records, and writing the results."""

@@ -1,0 +1,143 @@
+"""The half that takes records off the reports, and alone writes results."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from ...core.errors import SetupError
+from ...core.model.records import Outcome, Record
+from ...core.text import printable
+from ...reports.files import write_reports
+from ...reports.terminal import summary
+from ...results.conclusion import Conclusion
+from ...results.run import RunResults, was_cut_short
+from ...results.storage.folder import OutputFolder
+from ...results.storage.log import ResultsLog
+from ...results.storage.results_file import FILE_NAME, to_line
+from ...results.storage.resuming import earlier_warnings, read_earlier_results, require_first_tries
+from ..execution.interruption import resume_command
+from ..prefetch.early_results import report_early_results
+from ..state import CONTROLLER, RECORD, PluginData, data_of
+from .gates import remember_for_last_failed, report_gates, shorten_failed_gates
+from .terminal import few_details, other_failures
+
+
+class Controller:
+    """Writes each record as it arrives, and at the end concludes the run and writes its reports."""
+
+    def __init__(self, config: pytest.Config, data: PluginData) -> None:
+        self._config, self._data = config, data
+        try:
+            self.conclusion = Conclusion(data.flags, config.rootpath)
+            self.earlier = read_earlier_results(data.resumed) if data.resumed else []
+            require_first_tries(self.earlier, data.flags)
+        except SetupError as error:
+            raise pytest.UsageError(str(error)) from None
+        self._folder = OutputFolder(data.out, is_default="out" not in data.flags)
+        self._log = ResultsLog(self._folder, self.earlier)
+        self._attempts = self._log.attempts
+        self._notes: list[str] = []
+        self._run: RunResults | None = None
+        self._files: list[Path] = []
+        self._was_stopped_by_flag = False
+
+    @property
+    def has_reached_every_suite(self) -> bool:
+        return bool(self._files and self._run and not self._run.interrupted and not self._run.other_failures)
+
+    def receive_early(self, line: str) -> None:
+        """From any thread."""
+        self._log.add_early(Record.from_dict(json.loads(line)), line)
+
+    def receive(self, report: pytest.TestReport) -> None:
+        line = getattr(report, RECORD)
+        record = Record.from_dict(json.loads(line))
+        # The terminal keeps every report to the end, and needs only these.
+        delattr(report, RECORD)
+        vars(report).update(llmeval_outcome=record.outcome.value, llmeval_reason=record.reason)
+        if notes := record.details.pop("notes", None):
+            self._notes += notes["lines"]
+            line = to_line(record)
+        try:
+            self._log.add(record, line)
+        except OSError as error:
+            pytest.exit(
+                f"cannot write results to {self._folder.path}: {error.strerror}. Make room there, or choose another "
+                "--llm-out.",
+                pytest.ExitCode.USAGE_ERROR,
+            )
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        is_recorded = report.skipped and getattr(report, "llmeval_outcome", None) == Outcome.RECORDED
+        return ("recorded", "r", "RECORDED") if is_recorded else None
+
+    def conclude(self, session: pytest.Session) -> None:
+        """After the last item, or the last that will run."""
+        waiting = self._log.left_waiting()
+        # After -x, pytest promises that no further test is reported.
+        self._was_stopped_by_flag = bool(session.shouldfail or session.shouldstop)
+        if not self._was_stopped_by_flag:
+            report_early_results(session, waiting, self._folder.path)
+        self._log.finish()
+        # A gate in the ini file must not fail a run of the project's other tests.
+        is_asked_for = any(self._config.getoption(f"llm_{name}") for name in ("min_pass_rate", "baseline"))
+        if not self._attempts and (not is_asked_for or session.testsfailed):
+            return
+        run = self._run = RunResults(self._attempts, self._config.rootpath)
+        run.interrupted = was_cut_short(self._attempts)
+        run.other_failures = other_failures(self._data.failures_with_no_record, run.records)
+        run.warnings += earlier_warnings(self.earlier, run)
+        if run.cases or is_asked_for:
+            self.conclusion.gates.conclude(run)
+            report_gates(session, run.gates)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        run = self._run
+        if run and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
+            session.exitstatus = self.conclusion.reach(run, _code_without_gates(session, run))
+            if run.records:
+                run.warnings += self._folder.warnings
+                reports = write_reports(run, self._folder.path)
+                self._files = [self._folder.path / FILE_NAME, *self.conclusion.files, *reports]
+        last_warnings = self._folder.close()
+        if run:
+            run.warnings += last_warnings
+
+    def pytest_unconfigure(self) -> None:
+        if self._run:  # only now has pytest written its own list
+            remember_for_last_failed(self._config, self._run.gates, self._log.withdrawn)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        if self._files:
+            shorten_failed_gates(terminalreporter.stats)
+        with few_details(terminalreporter.stats) as left_out:
+            yield
+        if self._run and self._files:
+            terminalreporter.section("llmeval")
+            lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
+            for text, colour in (*lines, *summary(self._run, self._files)):
+                terminalreporter.line(text, **({colour: True} if colour else {}))
+            if self._run.interrupted and not self._was_stopped_by_flag:
+                terminalreporter.line(printable(f"To go on: {resume_command(self._config, self._folder.path)}"))
+
+
+def _code_without_gates(session: pytest.Session, run: RunResults) -> int:
+    only_gates_failed = session.testsfailed == sum(not gate.passed for gate in run.gates) > 0
+    if session.exitstatus == pytest.ExitCode.TESTS_FAILED and only_gates_failed:
+        return pytest.ExitCode.OK
+    return session.exitstatus
+
+
+def controller_of(config: pytest.Config) -> Controller:
+    """The run's controller, which starts on first use."""
+    controller: Controller | None = config.pluginmanager.get_plugin(CONTROLLER)
+    if controller is None:
+        controller = Controller(config, data_of(config))
+        config.pluginmanager.register(controller, CONTROLLER)
+    return controller

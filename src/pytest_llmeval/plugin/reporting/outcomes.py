@@ -1,0 +1,204 @@
+"""Makes pytest's report of an item agree with its record."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+
+import pytest
+
+from ...core.errors import CallError, SetupError, describe_exception
+from ...core.model.records import CheckRecord, Outcome, Record
+from ...core.secrets import Secrets
+from ...core.text import printable, shorten
+from ...reports.failure_text import labelled, origin_of, story, trajectory
+from ...results.gates.run_gates import Gates
+from ...results.run import Change
+from .. import pytest_internals
+
+_LONGEST_PROPERTY = 2000
+_FREE_TEXT = ("reason", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
+_SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
+_PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
+
+
+def conclude(record: Record, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+    """For a Python test, or a case that never ran: the outcome follows from what was raised."""
+    raised = [*([call.excinfo.value] if call.excinfo else []), *item.stash.get(_SUBTEST_ERRORS, ())]
+    item.stash[_SUBTEST_ERRORS] = []
+    error = min(raised, key=lambda e: (not _is_unmeasured(e), isinstance(e, pytest.skip.Exception)), default=None)
+    if error and _is_unmeasured(error) and (not call.excinfo or error is not call.excinfo.value):
+        report.longrepr = printable(f"A subtest ended in ERROR: {error}")
+    if error is None:
+        record.outcome = Outcome.PASS
+    elif isinstance(error, pytest.skip.Exception) or (report.skipped and call.when == "setup" and _is_xfail(error)):
+        record.outcome, record.reason = Outcome.SKIPPED, str(error)
+    elif _is_unmeasured(error):
+        record.outcome, record.reason = Outcome.ERROR, str(error).partition("\n")[0]
+    else:
+        is_failure = call.when == "call" and record.kind == "python"
+        record.outcome = Outcome.FAIL if is_failure else Outcome.ERROR
+        record.reason = describe_exception(error).partition("\n")[0]
+
+
+def adopt_soft_failure(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+    """A plugin such as pytest-check fails a test's report afterwards, and raises nothing in the test."""
+    has_failed = report.failed or (report.skipped and hasattr(report, "wasxfail"))
+    is_strict_xpass = call.excinfo is None and str(report.longrepr).startswith("[XPASS(strict)]")
+    if has_failed and not is_strict_xpass and record.outcome in (Outcome.PASS, Outcome.RECORDED):
+        reason = shorten(str(report.longrepr or "another plugin failed the test").strip(), 300)
+        for sample in record.samples:  # which of them it was is not known
+            sample.turns[-1].checks.append(CheckRecord("assert", Outcome.FAIL, reason))
+        record.outcome, record.reason = Outcome.FAIL, f"assert: {reason}"
+
+
+def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+    """Of a subtest or a teardown, which has a report of its own and no record."""
+    if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+        if call.when == "call":
+            item.stash.setdefault(_SUBTEST_ERRORS, []).append(call.excinfo.value)
+        if _is_unmeasured(call.excinfo.value):
+            report.outcome = "failed"
+            vars(report).pop("wasxfail", None)
+
+
+def raise_subtest_errors(item: pytest.Item) -> None:
+    """A subtest keeps its failure to itself, but the sample that it ran in has failed too."""
+    __tracebackhide__ = True
+    errors, item.stash[_SUBTEST_ERRORS] = item.stash.get(_SUBTEST_ERRORS, []), []
+    if errors:
+        raise min(errors, key=lambda error: isinstance(error, AssertionError))
+
+
+def masked(record: Record, secrets: Secrets) -> Record:
+    """Only its free text: a header's value may also be a word in a file's name, or the record's `kind`."""
+    data = record.to_dict()
+    text = {name: data[name] for name in _FREE_TEXT}
+    safe = secrets.mask_all(text)
+    return record if safe is text else Record.from_dict(data | safe)
+
+
+def mask(report: pytest.TestReport, secrets: Secrets) -> None:
+    report.sections = [(title, secrets.mask(text)) for title, text in report.sections]
+    if isinstance(getattr(report, "wasxfail", None), str):  # a mark may say reason=None
+        report.wasxfail = secrets.mask(report.wasxfail)
+    if isinstance(report.longrepr, tuple):  # a skip
+        path, line, reason = report.longrepr
+        report.longrepr = (path, line, secrets.mask(reason))
+    elif report.longrepr is not None:
+        text = str(report.longrepr)
+        if (safe := printable(secrets.mask(text))) != text:
+            report.longrepr = safe
+
+
+def show(
+    record: Record,
+    item: pytest.Item,
+    call: pytest.CallInfo[None],
+    report: pytest.TestReport,
+    folder: Path,
+    gates: Gates,
+) -> None:
+    if record.outcome is Outcome.ERROR:
+        _make_error(report)
+    elif hasattr(report, "wasxfail"):
+        record.xfail = report.wasxfail
+    if record.kind != "python" and record.samples:
+        gates.apply(record)
+        _tell_story(record, item, report, folder, gates)
+        if record.tolerated and record.outcome is Outcome.FAIL and report.failed:
+            report.outcome, report.wasxfail = "skipped", printable(f"{record.tolerated}: {record.reason}")
+    elif call.excinfo and isinstance(call.excinfo.value, SetupError):
+        report.longrepr = printable(record.reason)
+    elif screenshots := [turn.screenshot for turn in record.turns() if turn.screenshot]:
+        report.sections.append(("screenshots", "\n".join(str(folder / name) for name in screenshots)))
+    if record.outcome is not Outcome.SKIPPED:
+        _add_properties(record, item, report)
+
+
+def _is_xfail(error: BaseException) -> bool:
+    return isinstance(error, pytest.xfail.Exception)
+
+
+def _is_unmeasured(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_is_unmeasured, error.exceptions))
+    return isinstance(error, CallError | SetupError)
+
+
+def _make_error(report: pytest.TestReport) -> None:
+    """pytest and JUnit know an error only as a failure outside the call. No xfail may swallow it."""
+    report.outcome, report.when = "failed", "setup"
+    vars(report).pop("wasxfail", None)
+
+
+def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, folder: Path, gates: Gates) -> None:
+    # Working ahead, the item itself only waited.
+    seconds = [usage.latency_ms / 1000 for usage in (record.usage, record.judge_usage) if usage.latency_ms]
+    report.duration = sum(seconds) or report.duration
+    line = record.row or record.line or 1
+    if record.outcome is Outcome.RECORDED:
+        report.longrepr = (str(item.path), line, f"recorded: {record.reason}")
+    elif record.outcome is not Outcome.PASS:
+        text = "\n".join((story(record, folder), *map(printable, _against_baseline(record, gates))))
+        if item.path.suffix == ".py":  # its traceback stays, as that shows the assertion
+            report.sections.append(("llmeval", text))
+        else:
+            pytest_internals.replace_failure_text(
+                report, text, printable(shorten(record.reason, 300)), record.file, line
+            )
+
+
+def _against_baseline(record: Record, gates: Gates) -> list[str]:
+    compared = gates.against and gates.against.compare(record)
+    if not compared:
+        return []
+    was = f"; it was {compared.was}" if compared.was else ""
+    lines = labelled("baseline", compared.note or f"{compared.change}{was}")
+    if compared.change in (Change.REGRESSED, Change.NOT_CONFIRMED):
+        if len(record.shown_sample.turns) > 1 and compared.old_reply:
+            lines += labelled("broke in", f"turn {compared.turn + 1}")
+        lines += labelled("was", compared.old_reply)
+    return lines
+
+
+def properties_of(record: Record, *, has_failed: bool) -> list[tuple[str, str]]:
+    """For JUnit."""
+    usage = record.usage
+    values: dict[str, object] = {"model": record.model, "outcome": record.verdict}
+    if usage.calls:
+        figures = {
+            "latency_ms": usage.latency_ms and round(usage.latency_ms),
+            "input_tokens": usage.input_tokens,
+            "output_tokens": usage.output_tokens,
+            "cost": None if usage.cost is None else f"{usage.cost:.10f}".rstrip("0").rstrip("."),
+        }
+        values |= {name: "unknown" if value is None else value for name, value in figures.items()}
+    # A failure's text holds these already.
+    if not has_failed and record.reply is not None:
+        checks = [f"{c.outcome} {c.name}: {c.reason}" for turn in record.shown_sample.turns for c in turn.checks]
+        values |= {"prompt": record.prompt, "reply": record.reply, "checks": "\n".join(checks)}
+        if calls := [line for turn in record.shown_sample.turns for line in trajectory(turn)]:
+            values["tool_calls"] = "\n".join(calls)
+    if record.review:
+        values["review"] = record.review.in_words
+    if loops := [turn.reprompt["summary"] for turn in record.turns() if turn.reprompt]:
+        values["reprompt"] = "\n".join(loops)
+    if origin := origin_of(record):
+        values["origin"] = " ".join(origin)
+    return [_property(name, str(value)[:_LONGEST_PROPERTY]) for name, value in values.items()]
+
+
+@functools.lru_cache(maxsize=1024)
+def _property(name: str, value: str) -> tuple[str, str]:
+    """pytest keeps them all to the end, so the items share those that are equal."""
+    return name, printable(value)
+
+
+def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:
+    own = properties_of(record, has_failed=report.failed)
+    # JUnit takes them from the teardown report, which copies the item's. A rerun replaces the earlier ones.
+    earlier = item.stash.get(_PROPERTIES, [])
+    item.user_properties[:] = [*(pair for pair in item.user_properties if pair not in earlier), *own]
+    item.stash[_PROPERTIES] = own
+    report.user_properties = list(item.user_properties)

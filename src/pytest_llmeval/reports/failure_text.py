@@ -1,0 +1,116 @@
+"""One record as text, for the terminal, JUnit and sheets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.model.details import CallRow, experiments_in
+from ..core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from ..core.places import shown_path
+from ..core.text import plural, printable, shorten
+from ..core.tools.trajectory import call_line
+
+
+def origin_of(record: Record) -> list[str]:
+    """Sentences, the same in every report."""
+    sentences = []
+    if record.kept:
+        sentences.append(f"Kept from an earlier run, measured {record.measured_in_words}.")
+    if record.failed_tries:
+        sentences.append(f"Retested: try {record.failed_tries + 1}, after {plural(record.failed_tries, 'FAIL')}.")
+    return sentences
+
+
+_COLUMN = 56
+
+
+def trajectory(turn: TurnRecord) -> list[str]:
+    """One numbered line for each call."""
+    return [f"{number}. {call_line(call)}" for number, call in enumerate(turn.tool_calls, 1)]
+
+
+def call_rows(check: CheckRecord) -> list[CallRow]:
+    """Those that `tool_calls` has kept. An extension's check may have such a name too, and keep anything."""
+    rows = (check.data or {}).get("calls")
+    if not check.name.endswith("tool_calls") or not isinstance(rows, list):
+        return []
+    return rows if all(isinstance(row, dict) and row.keys() >= CallRow.__required_keys__ for row in rows) else []
+
+
+def side_by_side(check: CheckRecord) -> list[str]:
+    """Expected calls beside actual ones, with `>` where they first part. Empty for any other check."""
+    if not (calls := call_rows(check)):
+        return []
+    header: CallRow = {"expected": "expected", "actual": "actual", "parts": False}
+    rows: list[CallRow] = [header, *calls]
+    expected = [shorten(row["expected"], _COLUMN) or "-" for row in rows]
+    width = max(map(len, expected))
+    return [
+        f"{'>' if row['parts'] else ' '} {left:<{width}}  {row['actual'] or '-'}"
+        for left, row in zip(expected, rows, strict=True)
+    ]
+
+
+_LABEL_WIDTH = 10
+_LONGEST_TEXT = 8000
+
+
+def story(record: Record, folder: Path) -> str:
+    mode = f" ({record.mode})" if record.mode else ""
+    lines = [record.place, *labelled("model", record.model + mode), *labelled("system", record.system)]
+    if user := record.details.get("user"):
+        lines += [*labelled("goal", user["goal"]), *labelled("persona", user["persona"])]
+    for number, sample in enumerate(record.samples, 1):
+        if len(record.samples) > 1:
+            lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome}"]
+        lines += _sample(sample, folder)
+    if record.confirmations and record.outcome is Outcome.ERROR:
+        lines += ["", "asked again", *_sample(record.shown_sample, folder)]
+    if len(record.samples) != 1 or record.kind != "case":
+        lines += ["", *labelled(record.outcome, record.reason)]
+    if record.review:
+        lines += labelled("review", f"{record.verdict}. {record.review.in_words}")
+    lines += labelled("note", " ".join(origin_of(record)))
+    for experiment in experiments_in(record.details):
+        lines += experiment.get("story", ())
+    return printable("\n".join(lines))
+
+
+def labelled(label: str, text: str | None) -> list[str]:
+    """Later lines carry a bar, so that a reply cannot pose as our output or as a command to a CI runner."""
+    if not text:
+        return []
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[:_LONGEST_TEXT]}… [{len(text) - _LONGEST_TEXT:,} more characters in results.jsonl]"
+    first, *rest = text.replace("\r\n", "\n").split("\n")
+    return [f"{label + ':':<{_LABEL_WIDTH}}{first}", *(f"{'| ':>{_LABEL_WIDTH}}{line}" for line in rest)]
+
+
+def _sample(sample: Sample, folder: Path) -> Iterator[str]:
+    for number, turn in enumerate(sample.turns, 1):
+        if len(sample.turns) > 1:
+            yield f"turn {number}"
+        yield from _turn(turn, folder)
+
+
+def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
+    yield from labelled("context", turn.context)
+    yield from labelled("prompt", turn.prompt)
+    yield from labelled("images", ", ".join(turn.images))
+    for number, call in enumerate(turn.tool_calls, 1):
+        yield from labelled("said", call.get("said"))
+        yield from labelled(f"tool {number}", call_line(call))
+    yield from labelled("partial" if turn.error else "reply", turn.reply)
+    if turn.reached_max_turns:
+        yield from labelled("note", "the conversation was stopped here, at max_turns")
+    if turn.cut_off and not turn.error:
+        yield from labelled("note", "the reply was cut off by the token limit")
+    if turn.reprompt:
+        yield from labelled("reprompt", turn.reprompt.get("summary"))
+    yield from labelled(Outcome.ERROR, turn.error)
+    if turn.screenshot:
+        yield from labelled("see", shown_path(folder / turn.screenshot))
+    for check in turn.checks:
+        yield from labelled(check.outcome, f"{check.name}: {check.reason}" if check.reason else check.name)
+        yield from labelled("calls", "\n".join(side_by_side(check)))

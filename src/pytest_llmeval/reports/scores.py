@@ -1,0 +1,159 @@
+"""A run's scores in words, the same in every report: checks, classification, ranking and reprompting."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..core.model.details import experiments_in
+from ..core.model.records import Outcome, Record
+from ..core.text import aligned, plural
+from ..results.analysis.check_scores import CheckScore, case_scores, check_scores
+from ..results.analysis.history import History
+from ..results.analysis.ranking import Ranking, rankings
+from ..results.gates.label_gate import label_scores
+from ..results.run import Change, Compared, RunResults
+from ..stats.intervals import Mean
+from ..stats.scores import detail_lines, headline
+from .figures import cost, tokens
+from .findings import NO_MODEL, percent
+
+
+def in_words(mean: Mean, sign: str = "") -> tuple[str, str]:
+    """The mean and its interval. With the sign `+`, a change."""
+    value = f"{mean.value:{sign}z.2f}"
+    if mean.interval is None:
+        return value, "-"
+    low, high = mean.interval
+    return value, f"{low:{sign}z.2f} to {high:{sign}z.2f}"
+
+
+def score_table(run: RunResults) -> list[list[str]]:
+    return table_of(check_scores(run.records, run.compared))
+
+
+def scores_of_run(history: History, index: int) -> list[CheckScore]:
+    """Each with its change since the run before."""
+    compared = {}
+    for case in history.cases:
+        step = case.steps[index]
+        if step and not step.is_edited and (before := case.before(step)):
+            compared[step.record.nodeid] = Compared(Change.UNCHANGED, old_scores=case_scores(before.record))
+    return check_scores(history.runs[index].results.records, compared)
+
+
+def table_of(scores: Sequence[CheckScore]) -> list[list[str]]:
+    """Header first. Empty if no check gave a score."""
+    has_changes = any(score.change for score in scores)
+    header = ["check", "model", "cases", "mean score", "95% interval"]
+    if has_changes:
+        header += ["change", "its interval", "cases compared"]
+    rows = []
+    for score in scores:
+        row = [score.check, score.model or NO_MODEL, f"{score.mean.size:,}", *in_words(score.mean)]
+        if score.change:
+            row += [*in_words(score.change, "+"), f"{score.change.size:,}"]
+        rows.append(row + ["-"] * (len(header) - len(row)))
+    return [header, *rows] if rows else []
+
+
+def check_score_lines(run: RunResults) -> list[str]:
+    table = score_table(run)
+    return [*aligned(table), ""] if table else []
+
+
+def classification_lines(run: RunResults) -> list[str]:
+    lines: list[str] = []
+    for record in run.records:
+        for scores in experiments_in(record.details):
+            title = f"{scores['strategy']} with {record.model} on {record.suite}"
+            # pytest has just printed the rest as the item's failure.
+            lines += [f"{title}: {headline(scores)}", *(() if record.is_red else detail_lines(scores))]
+    for labels in label_scores(run.records):
+        lines += [f"{labels['model']} on {labels['suite']}: {headline(labels)}", *detail_lines(labels)]
+    experiments = [record for record in run.records if record.kind == "classification" and record.samples]
+    for suite in dict.fromkeys(record.suite for record in experiments):
+        lines += ["", suite, *aligned(strategy_table([record for record in experiments if record.suite == suite]))]
+    return [*lines, ""] if lines else []
+
+
+def strategy_table(records: Sequence[Record]) -> list[list[str]]:
+    """Header first."""
+    rows = [["strategy", "model", "outcome", "correct", "accuracy", "95% interval", "macro F1", "tokens", "cost"]]
+    for record in sorted(records, key=lambda record: (record.case_id, record.model)):
+        figures = _figures(record.details.get("classification"))
+        rows.append([record.case_id, record.model, record.verdict, *figures, tokens(record.usage), cost(record.usage)])
+    return rows
+
+
+def _figures(scores: Mapping[str, Any] | None) -> list[str]:
+    if scores is None:
+        return ["-"] * 4
+    low, high = scores["interval"]
+    f1 = "-" if scores["macro_f1"] is None else f"{scores['macro_f1']:.2f}"
+    return [
+        f"{scores['correct']:,} of {scores['total']:,}",
+        f"{scores['accuracy']:.1%}",
+        f"{low:.0%} to {high:.0%}",
+        f1,
+    ]
+
+
+def ranking_in_words(run: RunResults) -> Iterator[str]:
+    is_retested = any(record.failed_tries for record in run.cases)
+    for ranking in rankings(run.cases):
+        rates = ", ".join(f"{column} {percent(rate)}" for column, rate in ranking.rates.items())
+        left_out = f" ({ranking.left_out:,} more not judged in every column)" if ranking.left_out else ""
+        yield f"Ranked on the same {plural(ranking.cases, 'case')}{left_out}: {rates}."
+        yield "A retest is no fair sample, so the lead is not tested." if is_retested else _lead(ranking)
+
+
+def _lead(ranking: Ranking) -> str:
+    first, second, *_ = ranking.rates
+    interval = f"{_points(ranking.low)} to {_points(ranking.high)}"
+    if not ranking.lead:
+        return f"{first} and {second} are level ({interval} points)."
+    lead = _points(ranking.lead)
+    unit = "point" if lead == "1" else "points"
+    verdict = "is beyond chance" if ranking.is_beyond_chance else "could be chance"
+    return f"{first} is {lead} {unit} ahead ({interval}) of {second}. That {verdict}."
+
+
+def _points(share: float) -> str:
+    """Only none is 0."""
+    points = share * 100
+    return f"{points:.1g}" if 0 < abs(points) < 1 else str(round(points))
+
+
+_FIRST, _LATER, _FAILING, _ERROR = (
+    "passed at the first try",
+    "passed only after reprompting",
+    "still failing",
+    "in error",
+)
+
+
+def reprompting_lines(run: RunResults) -> list[str]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in run.records:
+        if record.outcome is not Outcome.SKIPPED and any(turn.reprompt for turn in record.turns()):
+            counts[record.model][_standing(record)] += 1
+    lines = []
+    for model, count in counts.items():
+        shown = (_FIRST, _LATER, _FAILING, *([_ERROR] if count[_ERROR] else []))
+        lines.append(f"Reprompting, {model}: {', '.join(f'{count[words]:,} {words}' for words in shown)}.")
+    return lines
+
+
+def _standing(record: Record) -> str:
+    if record.outcome is Outcome.ERROR:
+        return _ERROR
+    # By the loops and not by the item: a Python test can pass without asserting on the result.
+    samples = [[turn for turn in sample.turns if turn.reprompt] for sample in record.samples]
+    passing = [turns for turns in samples if all(turn.outcome is Outcome.PASS for turn in turns)]
+    needed = record.min_pass or len(samples)
+    if len(passing) < needed:
+        return _FAILING
+    unaided = sum(all(turn.reprompt and turn.reprompt["first_try_passed"] for turn in turns) for turns in passing)
+    return _FIRST if unaided >= needed else _LATER

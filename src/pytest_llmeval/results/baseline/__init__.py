@@ -1,0 +1,1 @@
+"""The baseline: its file, and how a run compares with it."""

@@ -1,0 +1,220 @@
+"""The baseline file: one sorted line per case and model, to commit and review."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.errors import SetupError
+from ...core.files import write_atomically
+from ...core.model.records import Outcome, Record
+from ...core.places import Place, relative_path
+from ..analysis.check_scores import case_scores, is_score
+from .parts import WHOLE, Count, Part, all_counts
+
+_ALWAYS_WRITTEN = ("outcome", "passes", "samples", "fingerprint")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a baseline, without its key. Format 1 has no `checks`, `scores`, `earlier_replies` or `batches`."""
+
+    outcome: Outcome
+    passes: int
+    samples: int
+    fingerprint: str
+    checks: Mapping[str, int] = field(default_factory=dict)  # how often each held
+    scores: Mapping[str, float] = field(default_factory=dict)  # by check
+    reply: str = ""  # of the last turn
+    earlier_replies: Sequence[str] = ()
+    examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
+    batches: Sequence[Sequence[int]] = ()  # see ClassificationDetails.wrong_by_batch
+
+    @classmethod
+    def of(cls, record: Record) -> Entry:
+        counts = all_counts(record)
+        whole = counts.get(WHOLE, Count(0, len(record.samples)))
+        checks = {part.name: count.passes for part, count in counts.items() if part.kind == "check"}
+        entry = cls(
+            record.outcome, whole.passes, whole.samples, record.fingerprint, checks=checks, scores=case_scores(record)
+        )
+        if experiment := record.details.get("classification"):
+            examples = {part.name: list(count) for part, count in counts.items() if part.kind == "example"}
+            return dataclasses.replace(entry, examples=examples, batches=experiment.get("wrong_by_batch", ()))
+        # A reply that passed is the one to set beside a later failure.
+        sample = next((s for s in record.samples if s.outcome is Outcome.PASS), record.shown_sample)
+        *earlier, last = [turn.reply or "" for turn in sample.turns] or [""]
+        return dataclasses.replace(entry, reply=last, earlier_replies=earlier)
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> Entry:
+        """Raises ValueError, LookupError, TypeError or AttributeError if the row is damaged."""
+        entry = cls(
+            Outcome(row["outcome"]),
+            row["passes"],
+            row["samples"],
+            row["fingerprint"],
+            checks=row.get("checks", {}),
+            scores=row.get("scores", {}),
+            reply=str(row.get("reply", "")),
+            earlier_replies=[str(reply) for reply in row.get("earlier_replies", ())],
+            examples=row.get("examples", {}),
+            batches=row.get("batches", ()),
+        )
+        for passes, samples in (Count(entry.passes, entry.samples), *entry.counts.values()):
+            if not (isinstance(passes, int) and isinstance(samples, int) and 0 <= passes <= samples > 0):
+                raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")
+        if not all(map(is_score, entry.scores.values())):
+            raise ValueError(f"`{row['id']}` has a score that is no number")
+        if not all(batch and all(isinstance(wrong, int) for wrong in batch) for batch in entry.batches):
+            raise ValueError(f"`{row['id']}` has a batch that is no list of counts")
+        return entry
+
+    def to_row(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: value for name, value in values.items() if value or name in _ALWAYS_WRITTEN}
+
+    @functools.cached_property
+    def counts(self) -> dict[Part, Count]:
+        counts = {}
+        if self.outcome is not Outcome.RECORDED:
+            counts[WHOLE] = Count(self.passes, self.samples)
+        counts |= {Part("check", name): Count(passes, self.samples) for name, passes in self.checks.items()}
+        counts |= {Part("example", name): Count(*count) for name, count in self.examples.items()}
+        return counts
+
+    def count_of(self, part: Part) -> Count | None:
+        """None if it is unknown. A check that is not listed never failed: some are recorded only when they fail."""
+        if part.kind == "check" and self.checks and part not in self.counts:
+            return Count(self.samples, self.samples)
+        return self.counts.get(part)
+
+    @property
+    def size(self) -> int:
+        """How many cases it stands for: each example of a classification is one."""
+        return (self.outcome is not Outcome.RECORDED) + len(self.examples)
+
+    @property
+    def in_words(self) -> str:
+        if self.samples == 1 or self.outcome is Outcome.RECORDED:
+            return self.outcome.value
+        return f"{self.outcome}, {self.passes} of {self.samples}"
+
+    def reply_in_turn(self, index: int, turns: int) -> str | None:
+        """The old reply to set beside this turn of a conversation that now has `turns` of them."""
+        if index < len(self.earlier_replies):
+            return self.earlier_replies[index] or None
+        if index == turns - 1 or index == len(self.earlier_replies) > 0:
+            return self.reply or None
+        return None
+
+
+FORMAT = 2
+_READABLE_FORMATS = (1, FORMAT)
+_KEPT_OUTCOMES = (Outcome.PASS, Outcome.FAIL, Outcome.RECORDED)
+WITHOUT_THE_GATE = "If the ini file sets `llm_baseline`, add `-o llm_baseline=` for that run."
+
+
+class Key(NamedTuple):
+    """Which case, on which model."""
+
+    suite: str  # relative to rootdir here, and to the baseline in the file
+    sheet: str
+    id: str
+    model: str
+
+    @classmethod
+    def of(cls, record: Record) -> Key:
+        return cls(record.suite, record.sheet or "", record.case_id, record.model)
+
+    @property
+    def case(self) -> tuple[str, str, str]:
+        return self.suite, self.sheet, self.id
+
+
+class Baseline:
+    """The results that later runs are held to."""
+
+    def __init__(self, entries: Mapping[Key, Entry]) -> None:
+        self.entries = dict(entries)
+        self.models = {key.model for key in entries}
+        self.size = sum(entry.size for entry in entries.values())
+
+    def counterpart(self, model: str) -> str:
+        """A baseline of one model stands for any other: that is how a migration is tested."""
+        return next(iter(self.models)) if len(self.models) == 1 else model
+
+    def entry_for(self, key: Key) -> Entry | None:
+        return self.entries.get(key._replace(model=self.counterpart(key.model)))
+
+    def sheets_of(self, suite: str) -> set[str]:
+        """Empty if the suite is not in the baseline. A file with no sheets has one, whose name is empty."""
+        return {key.sheet for key in self.entries if key.suite == suite}
+
+    def updated(self, records: Iterable[Record], removed: Iterable[Key]) -> Baseline:
+        gone = set(removed)
+        entries = {key: entry for key, entry in self.entries.items() if key not in gone}
+        kept = (r for r in records if r.outcome in _KEPT_OUTCOMES and not r.compare_only)
+        return Baseline(entries | {Key.of(record): Entry.of(record) for record in kept})
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [_row(key, entry) for key, entry in self.entries.items()]
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Mapping[str, Any]]) -> Baseline:
+        entries: dict[Key, Entry] = {}
+        for row in rows:
+            key = Key(row["suite"], row.get("sheet", ""), row["id"], row["model"])
+            if key in entries:
+                raise ValueError(f"`{key.id}` is listed twice")
+            entries[key] = Entry.from_row(row)
+        return cls(entries)
+
+    @classmethod
+    def load(cls, path: Path, root: Path) -> Baseline:
+        try:
+            data = json.loads(path.read_bytes())
+            if data["format"] not in _READABLE_FORMATS:
+                raise SetupError(
+                    f"{Place(path)}: this is baseline format {data['format']}, and this version reads up to "
+                    f"format {FORMAT}. Upgrade pytest-llmeval."
+                )
+            suites = {name: relative_path(path.parent / name, root) for name in {r["suite"] for r in data["cases"]}}
+            return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
+        except FileNotFoundError:
+            raise SetupError(
+                f"{Place(path)}: there is no such baseline. Make it with --llm-save-baseline. {WITHOUT_THE_GATE}"
+            ) from None
+        except OSError as error:
+            raise SetupError(
+                f"{Place(path)}: cannot be read: {error.strerror}. Name a file, such as baseline.json."
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            if path.suffix.lower() != ".json":  # the flag may have swallowed the suite's name
+                raise SetupError(
+                    f"{Place(path)}: this is no baseline. Give the flag a file of its own, such as baseline.json."
+                ) from None
+            cause = f"no {error}" if isinstance(error, KeyError) else getattr(error, "msg", error)
+            raise SetupError(
+                f"{Place(path, line=getattr(error, 'lineno', None))}: this is no baseline, or a damaged one ({cause}). "
+                "Restore it from version control, or delete it and make a new one with --llm-save-baseline."
+            ) from None
+
+    def save(self, path: Path, root: Path) -> None:
+        suites = {name: relative_path(root / name, path.parent) for name in {key.suite for key in self.entries}}
+        entries = {key._replace(suite=suites[key.suite]): entry for key, entry in self.entries.items()}
+        lines = ",\n".join(json.dumps(_row(key, entries[key]), ensure_ascii=False) for key in sorted(entries))
+        text = f'{{"format": {FORMAT}, "cases": [\n{lines}\n]}}\n'
+        write_atomically(path, text.encode(errors="backslashreplace"))
+
+
+def _row(key: Key, entry: Entry) -> dict[str, Any]:
+    names = key._asdict()
+    if not key.sheet:
+        del names["sheet"]
+    return names | entry.to_row()

@@ -1,0 +1,105 @@
+"""The parts of a case that can break on their own: the whole, each of its checks, and each of its examples."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ...core.model.records import RULES, CheckRecord, Outcome, Record, Sample
+
+
+class Part(NamedTuple):
+    """A whole case, one of its checks, or one example of a classification."""
+
+    kind: Literal["case", "check", "example"]
+    name: str = ""
+
+
+WHOLE = Part("case")
+
+
+class Count(NamedTuple):
+    """How often a part held."""
+
+    passes: int
+    samples: int
+
+    @property
+    def failures(self) -> int:
+        return self.samples - self.passes
+
+    def __str__(self) -> str:
+        return f"{self.passes} of {self.samples}"
+
+
+class CheckOutcome(NamedTuple):
+    """One check in one sample, under the name that a baseline knows it by."""
+
+    name: str
+    turn: int
+    failed: bool
+
+
+def first_counts(record: Record) -> dict[Part, Count]:
+    """Over the samples that were taken whatever their outcome."""
+    return _counts(record, record.samples)
+
+
+def all_counts(record: Record) -> dict[Part, Count]:
+    """With the samples that were asked again after a fall."""
+    return _counts(record, record.all_samples())
+
+
+def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
+    """A name tells the turn too, except with a simulated user, whose turns differ from sample to sample."""
+    has_fixed_turns = len(sample.turns) > 1 and "user" not in record.details
+    is_overruled = sample.reviewed is Outcome.PASS
+    for index, turn in enumerate(sample.turns):
+        seen: Counter[str] = Counter()
+        for check in turn.checks:
+            seen[check.name] += 1
+            name = check.name
+            if seen[name] > 1:
+                name += f" {seen[name]}"
+            where = f" in turn {index + 1}" if has_fixed_turns else ""
+            failed = check.outcome is Outcome.FAIL and not is_overruled
+            yield CheckOutcome(name + where, index, failed)
+            for rule, held in _rules_of(check).items():
+                yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not held)
+
+
+def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
+    rules = check.data.get(RULES) if check.data else None
+    return rules if isinstance(rules, Mapping) else {}
+
+
+def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
+    judged = [sample for sample in samples if sample.outcome in (Outcome.PASS, Outcome.FAIL)]
+    counts = {}
+    if judged:
+        counts[WHOLE] = Count(sum(sample.outcome is Outcome.PASS for sample in judged), len(judged))
+    return counts | _check_counts(record, judged) | _example_counts(record, samples)
+
+
+def _check_counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
+    """A check holds in a sample unless it fails there: some checks are recorded only when they fail."""
+    failed_in: dict[str, set[int]] = {}
+    for number, sample in enumerate(samples):
+        for check in check_outcomes(record, sample):
+            numbers = failed_in.setdefault(check.name, set())
+            if check.failed:
+                numbers.add(number)
+    total = len(samples)
+    return {Part("check", name): Count(total - len(numbers), total) for name, numbers in failed_in.items()}
+
+
+def _example_counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
+    right: Counter[str] = Counter()
+    tried: Counter[str] = Counter()
+    for sample in samples:
+        right.update(name for name, is_right in sample.examples.items() if is_right)
+        tried.update(sample.examples.keys())
+    if not tried and (experiment := record.details.get("classification")):  # results from version 1.0 have only sums
+        return {Part("example", e["id"]): Count(e["passes"], e["samples"]) for e in experiment["examples"]}
+    return {Part("example", name): Count(right[name], count) for name, count in tried.items()}

@@ -1,0 +1,1 @@
+"""The gates: verdicts on many records at once."""

@@ -1,0 +1,142 @@
+"""The `drop` gate: a loss that is spread over many cases counts only if chance would rarely explain it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from ...core.model.records import Outcome, Record
+from ...core.text import listed, plural
+from ...stats.confirming import Failures, chance_of_drop
+from ...stats.paired import mean_with_interval, pairs_needed, sign_flip_p
+from ..baseline.file import Baseline, Entry, Key
+from ..baseline.parts import WHOLE, Count, first_counts
+from ..run import GateResult
+from .confirm_gate import Confirmation
+
+
+class Pair(NamedTuple):
+    """One case, or one example of a classification, in both runs."""
+
+    name: str
+    before: Count
+    now: Count
+    change_in_checks: Fraction = Fraction(0)  # of a case that passed in neither run
+
+    @property
+    def change(self) -> Fraction:
+        return Fraction(*self.now) - Fraction(*self.before)
+
+
+def unedited(records: Iterable[Record], baseline: Baseline) -> Iterator[tuple[Record, Entry]]:
+    """The measured cases that ask and check what they did in the baseline, each with its entry."""
+    for record in records:
+        old = baseline.entry_for(Key.of(record))
+        if old and old.size and old.fingerprint == record.fingerprint and record.outcome is not Outcome.ERROR:
+            yield record, old
+
+
+def pairs_of(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Pair]:
+    for record, old in cases:
+        if old.examples:
+            for part, now in first_counts(record).items():
+                if part.kind == "example" and part in old.counts:
+                    yield Pair(f"{record.nodeid} {part.name}", old.counts[part], now)
+        elif record.is_judged:
+            pair = Pair(record.nodeid, old.counts[WHOLE], Count(record.passes, len(record.samples)))
+            yield pair if old.passes or record.passes else pair._replace(change_in_checks=_checks_change(record, old))
+
+
+def _checks_change(record: Record, old: Entry) -> Fraction:
+    """The mean over its checks, so that a known failure can still get worse."""
+    changes = [
+        Fraction(*now) - Fraction(*before)
+        for part, now in first_counts(record).items()
+        if part.kind == "check" and (before := old.count_of(part))
+    ]
+    return Fraction(sum(changes), max(len(changes), 1))
+
+
+def could_drop(entry: Entry) -> int:
+    if entry.examples:
+        return sum(passes > 0 for passes, _ in entry.examples.values())
+    return int(any(count.passes for count in entry.counts.values()))
+
+
+def too_few(model: str, count: int, alpha: float) -> str | None:
+    if count >= (needed := pairs_needed(alpha)):
+        return None
+    return (
+        f"{model} has {plural(count, 'case')} that passed in the baseline, and it takes {needed} for any drop to reach "
+        f"alpha {alpha:.3g}. Add more cases, select more (-k, --lf), or leave out --llm-alpha so that each "
+        "regression counts."
+    )
+
+
+def sign_flip_gate(model: str, cases: Sequence[tuple[Record, Entry]], alpha: float) -> GateResult:
+    """Under --llm-alpha alone. `alpha` is this model's share."""
+    if problem := too_few(model, sum(could_drop(old) for _, old in cases), alpha):
+        return GateResult(f"drop[{model}]", False, [problem], model=model)
+    pairs = list(pairs_of(cases))
+    lines = _findings(model, pairs, chance := chance_by_sign_flips(pairs), alpha)
+    if any(pair.before.samples != pair.now.samples for pair in pairs):
+        lines.append("The baseline took another number of samples, so that chance is approximate.")
+    broken = [pair.name for pair in pairs if not pair.before.failures and not pair.now.passes]
+    lists = listed("From always passing to always failing", broken, len(broken))
+    return GateResult(f"drop[{model}]", chance > alpha, lines, model=model, lists=lists)
+
+
+def chance_by_sign_flips(pairs: Iterable[Pair]) -> float:
+    return sign_flip_p([pair.change or pair.change_in_checks for pair in pairs])
+
+
+def total_gate(model: str, cases: Sequence[tuple[Record, Entry]], confirmation: Confirmation) -> GateResult:
+    """Under --llm-confirm. A subset gets its own cases' share of alpha, so shards together get no more than all."""
+    alpha = confirmation.share * sum(old.size for _, old in cases)
+    chance = chance_of_drop(independent_failures(cases))
+    lines = _findings(model, list(pairs_of(cases)), chance, alpha)
+    if chance <= alpha:
+        lines.append("If the drop is meant, save the baseline again.")
+    return GateResult(f"drop[{model}]", chance > alpha, lines, model=model)
+
+
+def independent_failures(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Failures]:
+    """What can fail together counts once: a batch of examples, and the last row for a sheet's conversation."""
+    last_rows = {}
+    for record, old in sorted(cases, key=lambda case: case[0].row or 0):
+        if experiment := record.details.get("classification"):
+            yield from _batches(old.batches, experiment.get("wrong_by_batch", ()))
+        elif record.is_judged:
+            before, now = old.counts[WHOLE], Count(record.passes, len(record.samples))
+            failures = Failures((0,) * before.passes + (1,) * before.failures, (0,) * now.passes + (1,) * now.failures)
+            if record.conversation:
+                last_rows[record.suite, record.sheet, record.conversation] = failures
+            else:
+                yield failures
+    yield from last_rows.values()
+
+
+def _batches(before: Sequence[Sequence[int]], now: Sequence[Sequence[int]]) -> Iterator[Failures]:
+    if len(before) == len(now):
+        yield from (Failures(tuple(old), tuple(new)) for old, new in zip(before, now, strict=True))
+    elif before and now:  # the batch size has changed, so only whole trials compare
+        yield Failures(tuple(map(sum, zip(*before, strict=False))), tuple(map(sum, zip(*now, strict=False))))
+
+
+def _findings(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> list[str]:
+    mean, low, high = mean_with_interval([pair.change for pair in pairs])
+    finding = "no drop"
+    if chance <= alpha and mean >= 0:
+        finding = "no drop in all, but more fell than chance explains"
+    elif chance <= alpha:
+        finding = "a drop beyond chance"
+    elif mean < 0:
+        finding = "within chance"
+    has_spread = len({pair.change for pair in pairs}) > 1  # without it, the approximation gives no interval
+    interval = f" (95% interval {100 * low:+.1f} to {100 * high:+.1f})" if has_spread else ""
+    return [
+        f"The pass rate of {model} changed by {100 * mean:+.1f} points over {plural(len(pairs), 'case')}"
+        f"{interval}: {finding}.",
+        f"With nothing changed, a result this bad or worse has a chance of {chance:.2g}; the limit is {alpha:.3g}.",
+    ]

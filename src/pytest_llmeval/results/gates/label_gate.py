@@ -1,0 +1,100 @@
+"""The scores of cases with a `label` check, for each suite and model, and their thresholds as gates."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ...core.model.records import Outcome, Record, Sample
+from ...core.text import plural, shorten
+from ...stats.scores import headline, is_prediction, score_pairs
+from ...stats.thresholds import Threshold
+from ..run import GateResult
+
+_LONGEST_TEXT = 500
+
+
+def label_scores(records: Iterable[Record]) -> list[dict[str, Any]]:
+    """Each has `suite` and `model`, and the shape of an experiment's `details["classification"]`."""
+    return [scores for group in _groups(records) if (scores := _scores(group))]
+
+
+def label_gates(records: Iterable[Record]) -> list[GateResult]:
+    return [_gate(group) for group in _groups(records) if group[0].details["labels"]["thresholds"]]
+
+
+def _groups(records: Iterable[Record]) -> list[list[Record]]:
+    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        if "labels" in record.details and not record.compare_only:
+            groups[record.suite, record.model].append(record)
+    return [group for group in groups.values() if any(r.outcome is not Outcome.SKIPPED for r in group)]
+
+
+def _gate(records: Sequence[Record]) -> GateResult:
+    first = records[0]
+    name, given = f"labels[{first.suite}-{first.model}]", first.details["labels"]
+    is_partial = len({(record.sheet, record.case_id) for record in records}) < given["cases"]
+    subject = f"{first.model} on {first.suite}"
+    scores = _scores(records)
+    if scores is None:
+        return GateResult(name, False, [f"{subject} has no score: no label was read."], is_partial, model=first.model)
+    thresholds = [Threshold(t["metric"], t["minimum"], t["label"]) for t in given["thresholds"]]
+    verdicts = [(threshold.name, threshold.judge(scores)) for threshold in thresholds]
+    missed = [f"{metric}: {verdict.reason}" for metric, verdict in verdicts if not verdict]
+    missed_by = [record.nodeid for record in records] if missed else []
+    if errors := sum(record.outcome is Outcome.ERROR for record in records):
+        missed.append(f"The score leaves out {plural(errors, 'case')} with an ERROR.")
+    verdict = "does not meet" if missed else "meets"
+    lines = [f"{subject}: {headline(scores)}, which {verdict} `expect`.", *missed]
+    return GateResult(name, not missed, lines, is_partial, missed_by, first.model)
+
+
+def _scores(records: Sequence[Record]) -> dict[str, Any] | None:
+    examples, missed, pairs = [], [], []
+    for record in records:
+        for name, prompt, expected, predicted in _examples(record):
+            pairs += [(expected, label) for label in predicted]
+            wrong = [label for label in predicted if label != expected]
+            row = {"id": name, "expected": expected, "predicted": (wrong or predicted)[0]}
+            examples.append(row | {"passes": len(predicted) - len(wrong), "samples": len(predicted)})
+            if wrong:
+                missed.append(row | {"text": shorten(prompt, _LONGEST_TEXT), "thumbnail": None})
+    if not pairs:
+        return None
+    return {
+        "suite": records[0].suite,
+        "model": records[0].model,
+        "strategy": None,
+        "task": "label",
+        **score_pairs(pairs, len(examples)).to_dict(),
+        "examples": examples,
+        "missed": missed,
+        "description": None,
+    }
+
+
+def _examples(record: Record) -> Iterator[tuple[str, str, str, list[str | None]]]:
+    """Each `label` check of the case: an id, its prompt, the expected label, and what each sample predicted."""
+    if record.outcome is Outcome.ERROR:
+        return
+    found: dict[tuple[int, str, str], list[str | None]] = defaultdict(list)
+    for sample in record.samples:
+        for index, turn in enumerate(sample.turns):
+            # A check that the case and its suite both have counts once.
+            results = {c.data["expected"]: c.data["predicted"] for c in turn.checks if c.data and is_prediction(c)}
+            for expected, predicted in results.items():
+                found[index, turn.prompt, expected].append(_as_reviewed(sample, expected, predicted))
+    name = "/".join(filter(None, (record.sheet, record.case_id)))
+    for number, ((_, prompt, expected), labels) in enumerate(found.items(), 1):
+        yield name if len(found) == 1 else f"{name}/{number}", prompt, expected, labels
+
+
+def _as_reviewed(sample: Sample, expected: str, predicted: str | None) -> str | None:
+    """A reply that a person passed is right, and one that they failed is a miss."""
+    if sample.reviewed is Outcome.PASS:
+        return expected
+    if sample.reviewed is Outcome.FAIL and predicted == expected:
+        return None
+    return predicted

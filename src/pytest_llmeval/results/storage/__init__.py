@@ -1,0 +1,1 @@
+"""Results on disk: results.jsonl and the output folder."""

@@ -1,0 +1,91 @@
+"""results.jsonl: one record a line, appended as items finish."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...core.errors import SetupError
+from ...core.files import write_atomically
+from ...core.model.records import Record
+from ...core.places import Place
+from ..withdrawing import withdraw_verdicts
+from .earlier_run import last_set_aside
+
+FORMAT = 1
+FILE_NAME = "results.jsonl"
+
+
+def to_line(record: Record) -> str:
+    line = json.dumps({"format": FORMAT, **record.to_dict()}, ensure_ascii=False, default=str)
+    if line.isascii():
+        return line
+    # Some readers take these for line ends.
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    # A lone surrogate becomes \udXXX, which is also how JSON spells it.
+    return line.encode(errors="backslashreplace").decode()
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    data = io.BytesIO()  # a join would hold every line twice
+    data.writelines(f"{to_line(record)}\n".encode() for record in records)
+    write_atomically(path, data.getvalue())
+
+
+class ResultsFile:
+    """Each record is on disk before the next is taken."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("w", encoding="utf-8", newline="\n")
+
+    def append(self, line: str) -> None:
+        self._file.write(line + "\n")
+        self._file.flush()
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # `append` has raised it already
+            self._file.close()
+
+
+def read_records(path: Path) -> list[Record]:
+    """Every line of a results.jsonl, or of the one in this folder. A last line that was cut off is left out."""
+    path = path / FILE_NAME if path.is_dir() else path
+    try:
+        lines = path.read_bytes().split(b"\n")
+    except OSError as error:
+        if not path.exists() and (before := last_set_aside(path)):
+            raise SetupError(
+                f"{Place(path.parent)}: the last run here ended before its first result. "
+                f"The run before it is in {Place(before)}."
+            ) from None
+        raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
+    records = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                records.append(_record(json.loads(line), Place(path, line=number)))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            if number < len(lines) or not line.startswith(b'{"format"'[: len(line)]):
+                raise SetupError(
+                    f"{Place(path, line=number)}: this is not a result. Give a results.jsonl as a run wrote it."
+                ) from None
+    withdraw_verdicts(records)  # a run that was killed has not done so
+    return records
+
+
+def _record(data: dict[str, object], place: Place) -> Record:
+    if data["format"] != FORMAT:
+        raise SetupError(
+            f"{place}: this is results format {data['format']}, and this version reads format {FORMAT}. "
+            "Upgrade pytest-llmeval."
+        )
+    return Record.from_dict(data)
+
+
+def latest(records: Iterable[Record]) -> list[Record]:
+    """Of an item that was rerun, the last attempt."""
+    return list({(record.suite, record.nodeid): record for record in records}.values())

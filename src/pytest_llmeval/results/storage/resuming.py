@@ -1,0 +1,90 @@
+"""The results that a run takes over from an earlier one, and what may not be done with those of a retest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import SetupError
+from ...core.flags import NEED_FIRST_TRIES, WHY_FIRST_TRIES, flag_of
+from ...core.model.records import Outcome, Record
+from ...core.places import Place
+from ...core.text import plural
+from ..run import RunResults
+from .earlier_run import SPARE_NAME
+from .merging import attach_screenshots
+from .results_file import FILE_NAME, read_records
+
+
+def read_earlier_results(run: Path) -> list[Record]:
+    """The last result of each case in a run's folder or results.jsonl, with those that the run had to spare."""
+    results = run / FILE_NAME if run.is_dir() else run
+    records = read_spare_results(run)
+    if results.exists() or not records:
+        records += read_records(results)
+    if not records:
+        raise SetupError(f"{Place(run)}: this holds no result. Its run stopped before the first one.")
+    records = last_measured(records)
+    for record in records:
+        if record.outcome is not Outcome.ERROR and not record.attachments:
+            attach_screenshots(record, results.parent)
+    return records
+
+
+def read_spare_results(run: Path) -> list[Record]:
+    """Those that a run holds for a later resume, and does not report."""
+    results = run / FILE_NAME if run.is_dir() else run
+    spare = results.with_name(SPARE_NAME)
+    return read_records(spare) if results.name == FILE_NAME and spare.is_file() else []
+
+
+def last_measured(records: Iterable[Record]) -> list[Record]:
+    """Oldest first. A case that was skipped, or whose fixture failed, was not asked, so its earlier result stands."""
+    found: dict[str, Record] = {}
+    for record in records:
+        if record.kind != "python" and record.samples:
+            found.pop(record.nodeid, None)
+            found[record.nodeid] = record
+    return list(found.values())
+
+
+def earlier_warnings(earlier: Iterable[Record], run: RunResults) -> list[str]:
+    """Such as that the judge got an obvious case wrong, which still bears on the results that are kept."""
+    if not any(record.kept for record in run.records):
+        return []
+    warnings = dict.fromkeys(warning for record in earlier for warning in record.warnings)
+    return [f"In the earlier run: {warning}" for warning in warnings if warning not in run.warnings]
+
+
+def require_first_tries(records: Iterable[Record], flags: Mapping[str, Any]) -> None:
+    """Raises SetupError if these flags would take a retest's results for a fair sample."""
+    for name in NEED_FIRST_TRIES:
+        if flags.get(name):
+            refuse_retested(records, f"be used with {flag_of(name)}")
+            return
+
+
+def refuse_retested(records: Iterable[Record], use: str) -> None:
+    retested = list(dict.fromkeys(record.nodeid for record in records if record.failed_tries))
+    if retested:
+        raise SetupError(
+            f"These results cannot {use}, because --llm-retest gave {plural(len(retested), 'case')} another try "
+            f"({retested[0]}{' and others' if retested[1:] else ''}). {WHY_FIRST_TRIES} "
+            "Use the run before the retest, or make a new one."
+        )
+
+
+def passed_after_retest(records: Iterable[Record]) -> list[Record]:
+    return [record for record in records if record.failed_tries and record.outcome is Outcome.PASS]
+
+
+def origins_in_words(records: Sequence[Record]) -> list[str]:
+    """Sentences for a run's headline. A run that asked everything once has none."""
+    sentences = []
+    if times := sorted(record.measured_in_words for record in records if record.kept):
+        when = times[0] if times[0] == times[-1] else f"{times[0]} to {times[-1]}"
+        sentences.append(f"Kept from an earlier run: {plural(len(times), 'result')}, measured {when}.")
+    if lucky := passed_after_retest(records):
+        sentences.append(f"{plural(len(lucky), 'case')} passed only after a retest.")
+    return sentences

@@ -1,0 +1,77 @@
+"""A dry run: jobs are run against a dispatcher that makes no call, and their requests are added up."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from ..calls.dry_run import IN_CHECK, NOTED, STAND_IN, Noted
+from ..checks.runner import BoundCheck, verdict_of
+from ..core.errors import CallError
+from ..core.model.call_counts import Forecast, Range
+from ..core.model.cases import CheckSpec
+from ..core.model.checks import Exchange, Verdict
+from ..core.model.targets import TargetSpec
+from .jobs.base import Job
+from .sampling import Sampling
+
+CaseToAsk = tuple[Job, TargetSpec, Sampling]
+
+
+def rehearsed_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> BoundCheck:
+    """Only a check that asks a model is run. Another may be the user's code, or load a classifier."""
+    inner, _ = spec.innermost()
+    names_classifier = isinstance(inner.value, Mapping) and "classifier" in inner.value
+    asks_a_model = inner.name == "similar" or (has_judge and bound.asks_judge and not names_classifier)
+
+    async def check(exchange: Exchange) -> Verdict:
+        if not asks_a_model:
+            return Verdict(True, "not checked in a dry run")
+        if exchange.reply.text == STAND_IN and not (exchange.evidence or exchange.context):
+            # The bot may return the passages that `grounded` needs.
+            exchange = dataclasses.replace(exchange, reply=dataclasses.replace(exchange.reply, context=(STAND_IN,)))
+        outside = IN_CHECK.set(True)
+        try:
+            return await verdict_of(bound.check, exchange)
+        finally:
+            IN_CHECK.reset(outside)
+
+    return dataclasses.replace(bound, check=check)
+
+
+async def rehearse(cases: Sequence[CaseToAsk], forecast: Forecast) -> None:
+    """Adds what they would use to the forecast."""
+    for job, target, sampling in cases:
+        await _rehearse(job, target, sampling, forecast)
+        await asyncio.sleep(0)  # nothing else here waits, and Ctrl-C must be able to cancel it
+
+
+async def _rehearse(job: Job, target: TargetSpec, sampling: Sampling, forecast: Forecast) -> None:
+    noted: list[Noted | CallError] = []
+    NOTED.set(noted)
+    await job.run(target, 0, sampling)
+    by_name: dict[str, list[Noted]] = defaultdict(list)
+    for entry in noted:
+        if isinstance(entry, CallError):
+            forecast.errors[str(entry)] += 1
+        else:
+            by_name[entry.name].append(entry)
+            forecast.stored += entry.is_stored and not entry.is_served
+    for name, requests in by_name.items():
+        _add(forecast.ranges[name], requests, job, job.most_steps if name == target.name else 1)
+
+
+def _add(total: Range, requests: Sequence[Noted], job: Job, most_steps: int) -> None:
+    """Only the target under test takes several steps in a turn, and not its judge or its user."""
+    sent = [request for request in requests if not request.is_served]
+    total.cached += len(requests) - len(sent)
+    # The stand-in for a simulated user never ends the chat, and a real one may after the first turn.
+    certain = len(sent) // job.case.user.max_turns if job.case.user else len(sent)
+    for request in sorted(sent, key=lambda request: request.least.input_tokens or 0)[:certain]:
+        total.least.add(request.least)
+    for request in requests:
+        calls = job.most_tries - 1 if request.is_served else job.most_tries * most_steps
+        for _ in range(calls):
+            total.most.add(request.most)

@@ -1,0 +1,186 @@
+"""What differs from one file of a run to the next."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..checks.classifiers.entailment import ClassifierJudge
+from ..checks.lint import doubt_about
+from ..checks.runner import BoundCheck, bind
+from ..core.errors import SetupError
+from ..core.model.cases import MOST_SAMPLES, Case, CheckSpec, Settings, Suite
+from ..core.model.checks import CheckSetup, Judge
+from ..core.model.targets import TargetSpec
+from ..core.places import Place
+from ..core.registry import as_list
+from ..targets.embeddings import EMBEDDERS
+from .dry_run import rehearsed_check
+from .run_context import Services
+from .turns.mocks import Mocks
+
+_CLASSIFIER = re.compile(r"\s*(?:[^=:/]+=\s*)?classifier:(.*)")
+
+
+class FileSetup:
+    """The run as one file sees it: its settings, its models, its judge and its checks."""
+
+    def __init__(self, services: Services, folder: Path, settings: Settings, labels: Sequence[str] = ()) -> None:
+        self.services, self.folder, self.settings = services, folder, settings
+        self.options, self.dispatcher = services.options, services.dispatcher
+        self._labels = labels if settings.labels is None else settings.labels
+        self._judge_names = list(dict.fromkeys(self.options.judges or as_list(settings.judge)))
+        self._bound: dict[tuple[str, object], BoundCheck] = {}
+        self._mocks: dict[tuple[int, int | None], Mocks] = {}
+        self._user_model: TargetSpec | None = None
+
+    @classmethod
+    def of_suite(cls, services: Services, suite: Suite) -> FileSetup:
+        checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
+        labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
+        return cls(services, suite.path.parent, suite.settings, labels)
+
+    @classmethod
+    def at(cls, services: Services, path: Path) -> FileSetup:
+        """For a file that is no suite, such as a Python test."""
+        settings = services.configs.settings_for(path)
+        if settings.variants and path.suffix == ".py":
+            services.dispatcher.notify(
+                f"{settings.places['variants']}: `variants` have no effect on Python tests. Use `parametrize` there."
+            )
+        return cls(services, path.parent, settings)
+
+    def encoding_of(self, data: Path) -> str | None:
+        """For a file of data that this one names. What `files:` says of that file comes first."""
+        configs, any_file = self.services.configs, self.folder / "*"
+        for_data = configs.settings_for(any_file, cases_file=data).encoding
+        if for_data != configs.settings_for(any_file).encoding:
+            return for_data
+        return self.settings.encoding
+
+    @functools.cached_property
+    def models(self) -> list[TargetSpec]:
+        own = self.settings.models or (self.settings.classify or {}).get("model_name")
+        return self.targets(self.options.models or as_list(own))
+
+    @functools.cached_property
+    def comparisons(self) -> list[TargetSpec]:
+        return [model for model in self.models if model.compare_only]
+
+    @functools.cached_property
+    def judge(self) -> Judge | None:
+        if self.classifier or not self._judge_names:
+            return None
+        return self.services.judge_of(self.targets(self._judge_names), self.settings, self.folder)
+
+    @functools.cached_property
+    def classifier(self) -> str | None:
+        """The entailment model that is named in the judge's place."""
+        named = [match[1].strip() for match in map(_CLASSIFIER.fullmatch, self._judge_names) if match]
+        if not named:
+            return None
+        if len(self._judge_names) > 1:
+            raise SetupError("a classifier cannot be one of several judges. Name it alone.")
+        if not named[0]:
+            raise SetupError("the judge `classifier:` lacks its model after the colon.")
+        folders = (folder / named[0] for folder in self._folders())
+        return next((str(folder.resolve()) for folder in folders if folder.is_dir()), named[0])
+
+    @functools.cached_property
+    def check_setup(self) -> CheckSetup:
+        return CheckSetup(
+            types=self.services.vocabulary.checks,
+            folder=self.folder,
+            judge=self.judge,
+            classifier=self.classifier,
+            labels=self._labels,
+            settings=self.settings,
+            shared=self.services.shared,
+            timeout=self.options.timeout,
+            embedder=self.embedder,
+        )
+
+    def targets(self, names: Sequence[str]) -> list[TargetSpec]:
+        folders, defined = self._folders(), self.settings.targets
+        by_name: dict[str, TargetSpec] = {}
+        for name in names:
+            spec = self.services.specs.named(name, defined, folders)
+            if spec.type not in self.services.vocabulary.targets:
+                raise SetupError(f"`{spec.name}` needs the target type `{spec.type}`, which is not installed.")
+            if by_name.setdefault(spec.name, spec) is not spec:
+                raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
+        return list(by_name.values())
+
+    def _folders(self) -> list[Path]:
+        """Where a module or a model may lie, nearest first."""
+        homes = [place.path.parent for place in self.settings.places.values()]
+        return [self.folder, *reversed(homes), Path.cwd(), self.options.root]
+
+    def embedder(self, name: str) -> TargetSpec:
+        (spec,) = self.targets([name])
+        if spec.type not in EMBEDDERS:
+            raise SetupError(f"cannot take embeddings from `{name}`. Name one of litellm's models, or local:MODEL.")
+        settings = {**spec.settings, "type": EMBEDDERS[spec.type].name}
+        return self.services.specs.described(spec.name, settings, [], spec.folder or self.folder)
+
+    def bind(self, spec: CheckSpec, place: Place | None = None) -> BoundCheck:
+        key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
+        if key not in self._bound:
+            setup = self.check_setup
+            where = spec.place or place
+            try:
+                self._bound[key] = bind(spec, setup)
+            except SetupError as error:
+                raise SetupError(f"{where}: {error}" if where else str(error)) from None
+            if self.options.dry_run:
+                self._bound[key] = rehearsed_check(self._bound[key], spec, has_judge=self.judge is not None)
+            if doubt := doubt_about(spec, self.folder):
+                self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
+        return self._bound[key]
+
+    def mocks_of(self, case: Case) -> Mocks | None:
+        """None if the case's tools are not played."""
+        if case.mocks is None or not case.tools:
+            return None
+        key = (id(case.mocks), case.max_steps)  # most cases share the suite's
+        if key not in self._mocks:
+            self._mocks[key] = Mocks(case.mocks, case.max_steps, self.folder, self.options.timeout)
+        return self._mocks[key]
+
+    def user_model(self, place: Place) -> TargetSpec:
+        """The model that plays the simulated user at `place`."""
+        if self._user_model is None:
+            judges = () if self.classifier else self._judge_names
+            name = self.options.user or self.settings.user_model or next(iter(judges), None)
+            if name is None:
+                raise SetupError(
+                    f"{place}: a simulated user needs a model to play it. "
+                    "Pass --llm-user NAME, or set `user_model:` in llmeval.yaml."
+                )
+            (self._user_model,) = self.targets([name])
+        return self._user_model
+
+    @property
+    def helpers(self) -> list[TargetSpec]:
+        """The models that are called and are not under test."""
+        judges = self.judge.targets if self.judge else ()
+        return [*judges, self._user_model] if self._user_model else list(judges)
+
+    def samples_wanted(self, case: Case) -> int:
+        repeat = case.repeat or self.options.repeat
+        if repeat > MOST_SAMPLES:
+            raise SetupError(f"{case.place}: `repeat` must be at most {MOST_SAMPLES:,}, not {repeat:,}.")
+        if case.min_pass and case.min_pass > repeat:
+            raise SetupError(
+                f"{case.place}: `min_pass` is {case.min_pass}, but only {repeat} would be sampled. "
+                f"Set `repeat` to at least {case.min_pass}."
+            )
+        return repeat
+
+    async def prepare_judge(self) -> None:
+        if self.classifier and not self.options.dry_run:
+            await ClassifierJudge(self.classifier, self.check_setup).prepare()
+        for target in self.judge.targets if self.judge else ():
+            await self.dispatcher.prepare(target)

@@ -1,0 +1,1 @@
+"""Jobs: what one item runs."""

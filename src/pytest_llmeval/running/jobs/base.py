@@ -1,0 +1,92 @@
+"""What all jobs have in common."""
+
+from __future__ import annotations
+
+import abc
+import base64
+
+from ...calls.target_settings import mode_for
+from ...core.errors import CallError
+from ...core.model.cases import Case, Suite
+from ...core.model.details import WithdrawnReply
+from ...core.model.records import Record, TurnRecord, screenshot_path
+from ...core.model.targets import TargetSpec
+from ...core.places import relative_path
+from ...core.text import digest
+from ..sampling import REPEAT, Sampling
+from ..user_code import UserCode
+
+
+class Job(abc.ABC):
+    """What one pytest item runs: a case or an experiment. The same job runs on each model."""
+
+    kind: str
+    calls = 1  # about how many it makes, so that working ahead does not spread a budget over unfinished jobs
+    most_steps = 1  # model calls in one turn
+    most_tries = 1  # of a turn, under reprompting
+
+    def __init__(self, suite: Suite, case: Case, repeat: int) -> None:
+        self.suite = suite
+        self.case = case
+        self.repeat = repeat
+
+    @property
+    @abc.abstractmethod
+    def fingerprint(self) -> str:
+        """A digest that changes when the case is edited."""
+
+    @property
+    def cases_so_far(self) -> list[Case]:
+        """The rows before it in its conversation, and itself."""
+        return [self.case]
+
+    @abc.abstractmethod
+    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        """A failed call is an ERROR in the record, not an exception. `attempt` counts reruns, from 0."""
+
+    def other_conditions(self, code: UserCode) -> object:
+        """What decides its result besides its case, its target and its judge."""
+        return None
+
+    def new_record_for(self, target: TargetSpec) -> Record:
+        record = self.new_record()
+        record.mode = mode_for(target, self.case.modes)
+        record.compare_only = target.compare_only
+        record.fingerprint = self.fingerprint
+        if earlier := [turn for case in self.cases_so_far[:-1] for turn in case.turns]:
+            sent = [[turn.prompt, turn.context, [path.name for path in turn.images]] for turn in earlier]
+            record.lead_up = digest(sent, 12)
+        return record
+
+    def new_record(self) -> Record:
+        """The plugin adds the node id, the file and the model's name."""
+        case, suite = self.case, self.suite.path
+        return Record(
+            kind=self.kind,
+            cases_file=None if case.place.path == suite else relative_path(case.place.path, suite.parent),
+            sheet=case.place.sheet,
+            row=case.place.row,
+            line=case.place.line,
+            case_id=case.id,
+            number=case.number,
+            system=case.system,
+            conversation=case.conversation,
+            tags=list(case.tags),
+            vars=case.vars,
+            min_pass=case.min_pass,
+            sets_min_pass=case.sets_min_pass,
+            critical=bool(case.critical) or "critical" in map(str.lower, case.tags),
+            layout=self.suite.layouts.get(case.place.sheet),
+        )
+
+
+def keep_error(record: Record, turn: TurnRecord, error: CallError) -> None:
+    turn.error = str(error)
+    if error.partial:
+        turn.keep(error.partial)
+    if earlier := error.withdraws:
+        withdrawn = WithdrawnReply(prompt=earlier.request.prompt, reply=earlier.text, reason=str(error))
+        record.details.setdefault("withdraws", []).append(withdrawn)
+    if error.screenshot:
+        turn.screenshot = screenshot_path(error.screenshot)
+        record.attachments[turn.screenshot] = base64.b64encode(error.screenshot).decode()

@@ -1,0 +1,136 @@
+"""A case → its record."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+from ...calls.dispatcher import sample_key_of
+from ...checks.runner import BoundCheck, run_checks
+from ...core.errors import CallError
+from ...core.model.cases import Case, CheckSpec, Suite, Turn
+from ...core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from ...core.model.targets import TargetSpec
+from ...core.text import digest, is_blank
+from ..sampling import REPEAT, Sampling, conclude
+from ..turns.conversation import Script, whole_conversation
+from ..turns.questions import reprompting_config
+from ..turns.runner import PlayedTurn
+from .base import Job
+
+# These see nothing of a reply's tool calls, and can hold for a reply with no text, if only under `not`.
+_BLIND_TO_CALLS = {
+    *("forbidden", "words", "sentences", "paragraphs", "bullets", "regex", "max_latency_ms", "max_cost"),
+    *("keywords", "any_keyword", "contains", "equals", "starts_with", "ends_with", "number", "label", "json_schema"),
+}
+_ONLY_CALLS = "the reply has tool calls and no text, and no check looks at the calls. Add `tool_calls`, or return text."
+
+
+class CaseJob(Job):
+    """A row or a YAML case whose turns are written out."""
+
+    kind = "case"
+
+    def __init__(self, suite: Suite, case: Case, script: Script) -> None:
+        """Adds the case's turns to the end of `script`."""
+        setup = script.setup
+        super().__init__(suite, case, setup.samples_wanted(case))
+        self._setup = setup
+        self._script = script
+        self._start = len(script.turns)
+        script.turns.extend((case, turn) for turn in case.turns)
+        self._checks = [[setup.bind(spec, case.place) for spec in turn.checks] for turn in case.turns]
+        self._judge_calls = sum(check.asks_judge for checks in self._checks for check in checks)
+        self._overall = [_as_overall(setup.bind(spec, case.place)) for spec in case.overall]
+        self._judge_calls += sum(check.asks_judge for check in self._overall)
+        if mocks := setup.mocks_of(case):
+            self.most_steps = mocks.max_steps
+        steps = 3 if mocks else 1  # a usual number, not the most
+        judge_calls = 0 if setup.classifier else self._judge_calls
+        self.calls = self.repeat * (steps * len(case.turns) + judge_calls)
+        if config := reprompting_config(case):
+            self.calls *= config.max_iterations
+            self.most_tries = config.max_iterations
+
+    @property
+    def fingerprint(self) -> str:
+        """Leaves out the system prompt: changing that is what a regression run is for."""
+        case = self.case
+        written = [_as_written(turn) for turn in case.turns]
+        if case.user or case.overall or (case.tools and case.mocks is not None):
+            mocks = {name: spec.value for name, spec in (case.mocks or {}).items()}
+            written.append([case.user, _digests(case.overall), mocks, case.max_steps])
+        return digest(written, 12)
+
+    @property
+    def cases_so_far(self) -> list[Case]:
+        """The rows before it in its conversation, and itself."""
+        return [*(case for case, _ in self._script.turns[: self._start]), self.case]
+
+    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        record = self.new_record_for(target)
+        try:
+            await self._prepare(target)
+        except CallError as error:
+            record.samples = [self._unasked(str(error))]
+            record.outcome, record.reason = conclude(record)
+        else:
+            await sampling.fill(record, self.repeat, functools.partial(self._sample, record, target, attempt))
+        return record
+
+    async def _prepare(self, target: TargetSpec) -> None:
+        """A helper that has no key should cost no reply."""
+        if self._judge_calls and not target.compare_only:
+            await self._setup.prepare_judge()
+
+    async def _sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
+        opener, _ = self._script.turns[0]
+        sample_key = sample_key_of(twin=opener.twin, sample=number, rerun=attempt)
+        last = self._start + len(self.case.turns) - 1
+        played = await self._script.playback(target, sample_key).through(last)
+        if len(played) <= self._start:
+            broken, _ = self._script.turns[len(played) - 1]
+            cause = played[-1].error or played[-1].no_answer
+            return self._unasked(f"the conversation broke off at {broken.place.within_file}: {cause}")
+        sample = Sample()
+        for turn, checks, outcome in zip(self.case.turns, self._checks, played[self._start :], strict=False):
+            sample.turns.append(await self._checked(record, turn, outcome, checks))
+        await self._check_overall(record, sample, played)
+        return sample
+
+    async def _checked(
+        self, record: Record, turn: Turn, played: PlayedTurn, checks: Sequence[BoundCheck]
+    ) -> TurnRecord:
+        kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])
+        played.keep(record, kept)
+        if played.reply and not played.reprompts and not record.compare_only:
+            await played.check(record, kept, checks)
+        if kept.checks and played.reply and is_blank(played.reply.text) and self._expects_only_text():
+            kept.checks.append(CheckRecord("reply", Outcome.ERROR, _ONLY_CALLS))
+        return kept
+
+    def _expects_only_text(self) -> bool:
+        """Then a reply of nothing but tool calls is an empty one. A case that offers tools expects such replies."""
+        specs = [*self.case.overall, *(spec for turn in self.case.turns for spec in turn.checks)]
+        return not self.case.tools and all(spec.innermost()[0].name in _BLIND_TO_CALLS for spec in specs)
+
+    async def _check_overall(self, record: Record, sample: Sample, played: Sequence[PlayedTurn]) -> None:
+        """The results stand with the last turn's. A conversation that broke off has failed already."""
+        if self._overall and not played[-1].breaks_off and not record.compare_only:
+            sample.turns[-1].checks += await run_checks(self._overall, whole_conversation(played, record.judge_usage))
+
+    def _unasked(self, error: str) -> Sample:
+        return Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=error)])
+
+
+def _as_overall(check: BoundCheck) -> BoundCheck:
+    return dataclasses.replace(check, name=f"overall {check.name}")
+
+
+def _as_written(turn: Turn) -> list[object]:
+    return [turn.prompt, turn.context, turn.evidence, [path.name for path in turn.images], _digests(turn.checks)]
+
+
+def _digests(checks: Sequence[CheckSpec]) -> list[str]:
+    return sorted(digest([spec.name, spec.value]) for spec in checks)

@@ -1,0 +1,74 @@
+"""Cases with a `label` check, which are also scored together."""
+
+from __future__ import annotations
+
+from ...core.errors import SetupError
+from ...core.model.cases import Case, Suite
+from ...core.model.details import LabelDetails
+from ...core.model.records import Outcome, Record
+from ...core.model.targets import TargetSpec
+from ...core.text import normalise
+from ...stats.guessing import guessing_warning
+from ...stats.scores import is_prediction
+from ...stats.thresholds import Threshold, thresholds_of
+from ..file_context import FileSetup
+from ..sampling import REPEAT, Sampling
+from ..turns.conversation import Script
+from ..user_code import UserCode
+from .cases import CaseJob
+
+
+def labels_of(case: Case) -> list[str]:
+    if case.user:  # its turns are not known ahead, so they cannot be a set of examples
+        return []
+    return [spec.value for turn in case.turns for spec in turn.checks if spec.name == "label"]
+
+
+def label_details(suite: Suite, setup: FileSetup) -> LabelDetails:
+    """What each of their records carries, so that the scores can be judged from the records alone."""
+    written = [label for case in suite.cases for label in labels_of(case)]
+    thresholds: list[Threshold] = []
+    specs = suite.settings.thresholds
+    if specs and not written and suite.settings.classify is None:
+        raise SetupError(
+            f"{specs[0].place}: `{specs[0].name}` scores labels, and no case of {suite.path.name} has one. Add an "
+            "`Expected Label` column or `label` checks, or set it only for the files that have them, under `files:`."
+        )
+    if specs and written:
+        spelt = {normalise(label): label for label in reversed(setup.check_setup.labels)}
+        expected = [spelt.get(normalise(label), label) for label in written]
+        for spec in specs:
+            try:
+                thresholds += thresholds_of({spec.name: spec.value}, sorted(set(expected)))
+            except SetupError as error:
+                raise SetupError(f"{spec.place}: {error}") from None
+        if warning := guessing_warning(thresholds, expected, sorted(spelt.values())):
+            suite.warnings.append(f"{suite.path.name}: {warning}")
+    return {
+        "thresholds": [{"metric": t.metric, "label": t.label, "minimum": t.minimum} for t in thresholds],
+        "cases": sum(bool(labels_of(case)) for case in suite.cases),
+    }
+
+
+class LabelledJob(CaseJob):
+    """A case with a `label` check. Under thresholds, a wrong label counts in the scores and fails nothing itself."""
+
+    def __init__(self, suite: Suite, case: Case, script: Script, details: LabelDetails) -> None:
+        super().__init__(suite, case, script)
+        self._details = details
+
+    def new_record(self) -> Record:
+        record = super().new_record()
+        record.details["labels"] = self._details
+        return record
+
+    def other_conditions(self, code: UserCode) -> object:
+        return self._details["thresholds"]
+
+    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        record = await super().run(target, attempt, sampling)
+        if self._details["thresholds"] and record.outcome is Outcome.FAIL and not record.must_pass:
+            failed = (check for turn in record.turns() for check in turn.checks if check.outcome is Outcome.FAIL)
+            if all(is_prediction(check) for check in failed):
+                record.tolerated = "counted in the label scores"
+        return record

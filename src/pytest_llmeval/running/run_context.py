@@ -1,0 +1,150 @@
+"""Everything that one run shares, for the plugin and the command alike."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pluggy
+
+from .. import hookspecs
+from ..calls.budget import Budget, LocalBudget
+from ..calls.dispatcher import CountingCaller, Dispatcher
+from ..calls.dry_run import Rehearsal
+from ..calls.loop import Loop
+from ..calls.options import Options
+from ..checks import CHECK_TYPES
+from ..core.errors import SetupError
+from ..core.model.cases import Settings
+from ..core.model.checks import CheckType, Judge
+from ..core.model.records import Usage
+from ..core.model.targets import TargetSpec, TargetType
+from ..core.registry import Vocabulary
+from ..core.secrets import Secrets
+from ..suites.config import Configs
+from ..targets import TARGET_TYPES
+from ..targets.embeddings import EMBEDDERS
+from ..targets.specs import Specs
+
+_Kind = TypeVar("_Kind", CheckType, TargetType)
+# These names were free in 1.0, so an extension that has taken one keeps it.
+_GIVE_WAY = ("python", "refuses", "similar", "tool_calls")
+
+
+def vocabulary_from(hooks: Any) -> Vocabulary:
+    return Vocabulary(
+        _by_name(CHECK_TYPES, hooks.pytest_llmeval_checks, CheckType),
+        _by_name(TARGET_TYPES, hooks.pytest_llmeval_targets, TargetType),
+    )
+
+
+def installed_vocabulary() -> Vocabulary:
+    """Outside pytest: loads the pytest plugins of the packages that depend on this one, and no others."""
+    from importlib.metadata import entry_points
+
+    manager = pluggy.PluginManager("pytest")
+    manager.add_hookspecs(hookspecs)
+    for entry in entry_points(group="pytest11"):
+        requirements = (entry.dist.requires if entry.dist else None) or ()
+        if any(line.lower().replace("_", "-").startswith("pytest-llmeval") for line in requirements):
+            plugin = entry.load()
+            hooks = {
+                name: pluggy.HookimplMarker("pytest")(getattr(plugin, name))
+                for name in dir(plugin)
+                if name.startswith("pytest_llmeval_")
+            }
+            manager.register(type(entry.name, (), hooks), entry.name)
+    return vocabulary_from(manager.hook)
+
+
+def _by_name(built_in: Sequence[_Kind], hook: pluggy.HookCaller, expected: type[_Kind]) -> dict[str, _Kind]:
+    named = {kind.name: kind for kind in built_in}
+    for implementation in hook.get_hookimpls():
+        culprit = f"`{hook.name}` of the plugin {implementation.plugin_name}"
+        returned: Any = implementation.function() or ()
+        added: list[Any] = list(returned) if isinstance(returned, Iterable) else [None]
+        if not all(isinstance(kind, expected) for kind in added):
+            raise SetupError(f"{culprit} must return a list of {expected.__name__}.")
+        for kind in added:
+            if expected is CheckType and kind.name in _GIVE_WAY and named[kind.name] in built_in:
+                named[kind.name] = kind
+            if named.setdefault(kind.name, kind) is not kind:
+                raise SetupError(f"{culprit} adds `{kind.name}`, but that name is taken. Choose another.")
+    return named
+
+
+_GRACE, _CLOSING_TIME = 10.0, 10.0
+
+
+# For a Target object that a fixture gives. No file can name it.
+_INSTANCE = TargetType("instance", lambda setup: setup.settings["target"])
+
+
+class Services:
+    """What all files of a run share: the options, the dispatcher, the event loop, the judges and the secrets."""
+
+    def __init__(self, options: Options, vocabulary: Vocabulary, budget: Budget | None = None) -> None:
+        self.options, self.vocabulary = options, vocabulary
+        self.configs = Configs(vocabulary)
+        self.specs = Specs(vocabulary.targets)
+        self.secrets = Secrets()
+        budget = budget or LocalBudget(options.max_calls, options.max_cost)
+        unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
+        kind = Rehearsal if options.dry_run else Dispatcher
+        self.dispatcher = kind(options, {**vocabulary.targets, **unlisted}, self.secrets, budget)
+        self.shared: dict[Any, Any] = {}
+        self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
+        self._judges: dict[object, Judge] = {}
+
+    @functools.cached_property
+    def loop(self) -> Loop:
+        return Loop(self.dispatcher.preloader)
+
+    def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
+        if self.options.dry_run and settings.judge_controls == "require":  # it gets no verdict on them
+            settings = dataclasses.replace(settings, judge_controls="warn")
+        from ..checks.judge.panel import ModelJudge  # most runs have no judge
+
+        prompt_place = settings.places.get("judge_prompt")
+        prompt_file = prompt_place and prompt_place.path  # a `judge_prompt` file is relative to it
+        key = (tuple(targets), repr(settings.judge_prompt), prompt_file, settings.judge_controls)
+        if key not in self._judges:
+            self._judges[key] = ModelJudge(targets, settings, folder, CountingCaller(self.dispatcher, self._unclaimed))
+        return self._judges[key]
+
+    def claim_judge_usage(self) -> Usage:
+        """What the judges' controls have used since this was last called."""
+
+        async def claim() -> Usage:  # on the loop, where it is added to
+            claimed = dataclasses.replace(self._unclaimed)
+            vars(self._unclaimed).update(vars(Usage()))
+            return claimed
+
+        return self.loop.run(claim()) if self._unclaimed.calls else Usage()
+
+    def preload(self, targets: Iterable[TargetSpec]) -> None:
+        """Before the first call, so that no call's latency holds another target's import. A cache hit needs none."""
+        if self.options.cache in ("refresh", "off"):
+            for target in targets:
+                self.dispatcher.preloader.run(target, self.vocabulary.targets.get(target.type, _INSTANCE))
+
+    def warn_unless_priced(self, target: TargetSpec) -> None:
+        kind = self.vocabulary.targets.get(target.type, _INSTANCE)
+        if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
+            self.dispatcher.notify(
+                f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "
+                "itself. Set the target's `price`, or pass --llm-max-calls."
+            )
+
+    @property
+    def is_running(self) -> bool:
+        return "loop" in vars(self)
+
+    def close(self, *, interrupted: bool = False) -> None:
+        if self.is_running:
+            grace, patience = (0.2, 0.6) if interrupted else (_GRACE, _GRACE + _CLOSING_TIME)
+            self.loop.close(self.dispatcher.close(grace), patience)
+            del self.loop

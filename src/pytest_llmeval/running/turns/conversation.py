@@ -1,0 +1,147 @@
+"""Plays a conversation once, however many items need its replies, and joins its turns for `overall`."""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...core.errors import CallError, SetupError
+from ...core.model.cases import Case, Turn
+from ...core.model.checks import Exchange
+from ...core.model.messages import NOT_REPORTED, Message, Reply, Request, ToolCall
+from ...core.model.records import Usage
+from ...core.model.targets import TargetSpec
+from ..file_context import FileSetup
+from .questions import question_of
+from .runner import PlayedTurn, Question, TurnRunner
+
+
+def whole_conversation(played: Sequence[PlayedTurn], judge_usage: Usage) -> Exchange:
+    """The bot's replies as one, and the transcript for a judge. Every turn must have a reply."""
+    replies = [turn.reply for turn in played if turn.reply]
+    transcript: list[Message] = []
+    for turn, reply in zip(played, replies, strict=True):
+        transcript += [turn.question.request.message, Message("assistant", (reply.text,), reply.tool_calls)]
+    exchange = played[-1].exchange(_as_one(replies), judge_usage)
+    return dataclasses.replace(
+        exchange,
+        prompt="\n\n".join(turn.question.request.prompt for turn in played),
+        context="\n\n".join(_distinct(turn.question.request.context for turn in played)) or None,
+        evidence="\n\n".join(_distinct(turn.question.evidence for turn in played)) or None,
+        history=(),
+        earlier_calls=(),
+        transcript=transcript,
+        comparisons=None,
+    )
+
+
+def _as_one(replies: Sequence[Reply]) -> Reply:
+    usage = Usage()
+    for reply in replies:
+        usage.add(reply)
+    return Reply(
+        text="\n\n".join(reply.text for reply in replies if reply.text),
+        tool_calls=_all_calls(replies),
+        context=_joined([reply.context for reply in replies]),
+        sources=_joined([reply.sources for reply in replies]),
+        finish_reason="length" if any(reply.cut_off for reply in replies) else None,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cost=usage.cost,
+        latency_ms=usage.latency_ms,
+    )
+
+
+def _all_calls(replies: Sequence[Reply]) -> tuple[ToolCall, ...]:
+    """One turn that is silent about tools leaves the whole unknown. Steps are numbered through all the turns."""
+    if not all(reply.reports_tools for reply in replies):
+        return NOT_REPORTED
+    calls: list[ToolCall] = []
+    for reply in replies:
+        before = max((call.step or 0 for call in calls), default=0)
+        calls += (dataclasses.replace(call, step=call.step and call.step + before) for call in reply.tool_calls)
+    return tuple(calls)
+
+
+def _joined(lists: Sequence[tuple[str, ...] | None]) -> tuple[str, ...] | None:
+    if all(texts is None for texts in lists):
+        return None
+    return tuple(_distinct(text for texts in lists for text in texts or ()))
+
+
+def _distinct(texts: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(text for text in texts if text))
+
+
+@dataclass(slots=True, eq=False)
+class Script:
+    """One case's turns, or those of all the rows that share a conversation."""
+
+    setup: FileSetup
+    is_shared: bool = False
+    turns: list[tuple[Case, Turn]] = field(default_factory=list)
+    _playbacks: dict[tuple[TargetSpec, str], Playback] | None = None
+
+    def playback(self, target: TargetSpec, sample_key: str) -> Playback:
+        """A playback is kept only where another item will need it."""
+        if not (self.is_shared or target.compare_only):
+            return Playback(self, target, sample_key)
+        if self._playbacks is None:
+            self._playbacks = {}
+        if (target, sample_key) not in self._playbacks:
+            self._playbacks[target, sample_key] = Playback(self, target, sample_key)
+        return self._playbacks[target, sample_key]
+
+    async def comparisons(self, position: int, sample_key: str) -> Mapping[str, Reply]:
+        """The `compare_only` targets' replies to the turn at `position`, by name."""
+        replies = {}
+        for target in self.setup.comparisons:
+            last = (await self.playback(target, sample_key).through(position))[-1]
+            if last.reply is None:
+                raise CallError(f"there is no answer to compare with. {last.error or last.no_answer}")
+            replies[target.name] = last.reply
+        return replies
+
+
+class Playback:
+    """One sample of a script on one target, played as far as it has been needed."""
+
+    def __init__(self, script: Script, target: TargetSpec, sample_key: str) -> None:
+        self._script = script
+        self._target = target
+        self._sample_key = sample_key
+        self._dispatcher = script.setup.dispatcher
+        self._runner = TurnRunner(self._dispatcher, target, sample_key, is_chat=len(script.turns) > 1)
+        self._played: list[PlayedTurn] = []
+        self._lock = asyncio.Lock()
+
+    async def through(self, last: int) -> list[PlayedTurn]:
+        """The turns up to and including `last`, or up to the first that broke the conversation off."""
+        async with self._lock, self._dispatcher.one_chat(self._target):
+            while len(self._played) <= last and not self._is_over:
+                self._played.append(await self._play(len(self._played)))
+            if self._is_over:
+                await self._runner.close()
+        return self._played[: last + 1]
+
+    @property
+    def _is_over(self) -> bool:
+        if self._played and self._played[-1].breaks_off:
+            return True
+        return len(self._played) == len(self._script.turns)
+
+    async def _play(self, position: int) -> PlayedTurn:
+        script = self._script
+        case, turn = script.turns[position]
+        comparisons = None
+        if script.setup.comparisons:
+            comparisons = functools.partial(script.comparisons, position, self._sample_key)
+        try:
+            question = question_of(case, turn, self._target, script.setup, comparisons)
+        except (CallError, SetupError) as error:  # such as an image that has gone since collection
+            unsent = Question(Request(parts=(turn.prompt,)))
+            return PlayedTurn(unsent, self._dispatcher, self._sample_key, error=CallError(str(error)))
+        return await self._runner.ask(question)

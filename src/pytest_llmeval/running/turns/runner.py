@@ -1,0 +1,173 @@
+"""The one turn runner. Rows, YAML cases, fixtures and reprompting all ask, check and record through it."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...calls.dispatcher import CountingCaller, Dispatcher
+from ...checks.runner import BoundCheck, run_checks
+from ...core.errors import CallError, SetupError
+from ...core.model.checks import Exchange
+from ...core.model.messages import ChatState, Image, Message, Reply, Request, ToolCall
+from ...core.model.records import CheckRecord, Outcome, Record, TurnRecord, Usage
+from ...core.model.targets import TargetSpec
+from ..jobs.base import keep_error
+from .mocks import Mocks, NoAnswer, ToolLoop
+
+if TYPE_CHECKING:
+    from ...reprompting.loop import RepromptLoop
+    from ...reprompting.result import RepromptHistory
+
+Comparisons = Callable[[], Awaitable[Mapping[str, Reply]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What to ask in one turn, and how."""
+
+    request: Request
+    evidence: str | None = None  # only the checks see it
+    mocks: Mocks | None = None
+    reprompting: RepromptLoop | None = None
+    comparisons: Comparisons | None = None
+
+
+@dataclass(slots=True)
+class PlayedTurn:
+    """A question that was asked, with what came of it."""
+
+    question: Question
+    dispatcher: Dispatcher
+    sample_key: str
+    history: tuple[Message, ...] = ()
+    earlier_calls: tuple[ToolCall, ...] = ()
+    reply: Reply | None = None
+    error: CallError | None = None
+    no_answer: NoAnswer | None = None  # the model's own tool calls ended the turn
+    reprompts: RepromptHistory | None = None  # a turn that went through reprompting is checked already
+    usage: Usage = field(default_factory=Usage)
+    judge_usage: Usage = field(default_factory=Usage)  # of reprompting
+
+    @property
+    def breaks_off(self) -> bool:
+        """Without a reply, the conversation cannot go on."""
+        return self.reply is None
+
+    def exchange(self, reply: Reply, judge_usage: Usage) -> Exchange:
+        """What a check sees. The calls that it makes are added to `judge_usage`."""
+        request = self.question.request
+        return Exchange(
+            reply=reply,
+            caller=CountingCaller(self.dispatcher, judge_usage, self.sample_key),
+            prompt=request.prompt,
+            system=request.system,
+            context=request.context,
+            evidence=self.question.evidence,
+            vars=request.vars,
+            history=self.history,
+            earlier_calls=self.earlier_calls,
+            comparisons=self.question.comparisons,
+        )
+
+    def keep(self, record: Record, turn: TurnRecord) -> None:
+        """Writes what happened into `turn`, and adds the calls to the record's totals."""
+        record.usage.add(self.usage)
+        record.judge_usage.add(self.judge_usage)
+        if self.error:
+            keep_error(record, turn, self.error)
+        if self.no_answer:
+            turn.keep(self.no_answer.so_far)
+            if not record.compare_only:
+                turn.checks.append(CheckRecord("tools", Outcome.FAIL, str(self.no_answer)))
+        if self.reprompts:
+            _keep_reprompts(record, turn, self.reprompts)
+        if self.reply:
+            turn.keep(self.reply)
+
+    async def check(self, record: Record, turn: TurnRecord, checks: Sequence[BoundCheck]) -> list[CheckRecord]:
+        """Holds the reply to the checks, and adds their results to `turn`."""
+        assert self.reply is not None
+        results = await run_checks(checks, self.exchange(self.reply, record.judge_usage))
+        turn.checks += results
+        return results
+
+
+class TurnRunner:
+    """Asks one target for one sample. In a chat, each turn is sent with those before it."""
+
+    def __init__(self, dispatcher: Dispatcher, target: TargetSpec, sample_key: str, *, is_chat: bool = False) -> None:
+        self._dispatcher = dispatcher
+        self._target = target
+        self._sample_key = sample_key
+        self._chat = ChatState() if is_chat else None
+        self.history: tuple[Message, ...] = ()
+        self.calls: tuple[ToolCall, ...] = ()
+
+    async def ask(self, question: Question) -> PlayedTurn:
+        """A failed call is the turn's `error`, and is not raised."""
+        played = PlayedTurn(question, self._dispatcher, self._sample_key, self.history, self.calls)
+        try:
+            played.reply = await self._best_reply(played)
+        except CallError as error:
+            played.error = error
+        except NoAnswer as fault:
+            played.no_answer = fault
+        except SetupError as error:
+            played.error = CallError(str(error))
+        else:
+            self._remember(question.request, played.reply)
+        return played
+
+    async def close(self) -> None:
+        if self._chat:
+            self._dispatcher.open_chats.discard(self._chat)
+            await self._chat.close()
+
+    async def _best_reply(self, played: PlayedTurn) -> Reply:
+        request, loop = played.question.request, played.question.reprompting
+        if loop is None:
+            return await self._send(played, request)
+
+        def ask_again(prompt: str, number: int) -> Awaitable[Reply]:
+            # The first try is the request as it would be without reprompting, so both find it in the cache.
+            sample_key = request.sample_key if number == 1 else f"{request.sample_key};iteration={number}"
+            parts: tuple[str | Image, ...] = (prompt, *request.message.images)
+            return self._send(played, dataclasses.replace(request, parts=parts, sample_key=sample_key))
+
+        exchange_of = functools.partial(played.exchange, judge_usage=played.judge_usage)
+        played.reprompts = await loop.run(request.prompt, ask_again, exchange_of)
+        return played.reprompts.best.reply
+
+    async def _send(self, played: PlayedTurn, request: Request) -> Reply:
+        if self._chat:
+            self._dispatcher.open_chats.add(self._chat)
+            request = dataclasses.replace(request, history=self.history, chat=self._chat)
+        caller = CountingCaller(self._dispatcher, played.usage, self._sample_key)
+        if mocks := played.question.mocks:
+            return await ToolLoop(functools.partial(caller.ask, self._target), request, mocks).run()
+        reply = await caller.ask(self._target, request)
+        if not request.tools or self._dispatcher.is_free(self._target):
+            return reply
+        # A model that was offered tools tells of every call, and makes them all in one step.
+        calls = tuple(dataclasses.replace(call, step=call.step or 1) for call in reply.tool_calls)
+        return dataclasses.replace(reply, tool_calls=calls)
+
+    def _remember(self, request: Request, reply: Reply) -> None:
+        if self._chat:
+            said = reply.text or ", ".join(f"[called {call.name}]" for call in reply.tool_calls)
+            self.history += (request.message, *reply.steps, Message("assistant", (said,)))
+            self.calls += reply.tool_calls
+
+
+def _keep_reprompts(record: Record, turn: TurnRecord, history: RepromptHistory) -> None:
+    """A failure after the first reply is an ERROR among the checks, as the turn does have a whole reply."""
+    turn.checks = [finding.check for finding in history.best.findings]
+    if history.error and not history.best.unmeasured:
+        keep_error(record, turn, history.error)  # for its screenshot
+        turn.error = None
+        turn.checks.append(CheckRecord("reprompt", Outcome.ERROR, str(history.error)))
+    turn.reprompt = history.as_record()

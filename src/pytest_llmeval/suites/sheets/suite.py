@@ -1,0 +1,174 @@
+"""A CSV or XLSX file → its cases, as written. `load_suite` adds ids and defaults."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ...core.errors import NotASuite, SetupError
+from ...core.model.cases import Settings, Suite
+from ...core.places import Place
+from ...core.registry import as_list
+from ...core.text import normalise, suggest
+from ...tables.grid import MAX_CELLS, TOO_MANY_CELLS, Grid, cell_name
+from ...tables.layout import Layout, file_digest, is_summary, section_titles
+from ...tables.reading import file_bytes, parse_table
+from ..config import Configs
+from . import names
+from .columns import Columns, check_named_columns, check_roles, no_prompt_column
+from .header import Header, HeaderFinder, placeholders
+from .rows import Rows, rows_in_words
+
+
+def read_sheet_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
+    return _Reader(path, configs, settings or configs.settings_for(path)).suite()
+
+
+class _Reader:
+    """Reads one file, and decides which of its sheets are run."""
+
+    def __init__(self, path: Path, configs: Configs, settings: Settings) -> None:
+        self._path, self._configs, self._settings = path, configs, settings
+        check_roles(settings, configs.vocabulary.checks)
+        self._finder = HeaderFinder(settings)
+        try:
+            data = file_bytes(path)
+            self._table = parse_table(path, data, settings.encoding, self._finder.score)
+        except SetupError as error:
+            # Someone else's huge or malformed eval_scores.csv is not ours to complain about.
+            raise NotASuite(str(error)) if self._finder.rules_out(path) else error from None
+        self._digest = file_digest(data)
+        self._suite = Suite(path=path, cases=[], settings=settings, warnings=self._table.warnings)
+
+    def suite(self) -> Suite:
+        grids = list(self._chosen_grids())
+        headers = [self._finder.find(grid) for grid in grids]
+        has_sure_header = any(header and not header.is_doubtful for header in headers)
+        pairs = list(zip(grids, headers, strict=True))
+        has_prompts = any(header and self._columns(grid, header).has_plain_prompts for grid, header in pairs)
+        taken, others = [], []
+        for grid, header in pairs:
+            if header and header.is_doubtful and has_sure_header and not self._settings.sheets:
+                header = None
+            if not header or not (columns := self._columns(grid, header)).prompt:
+                others.append((grid, header))
+            elif not (has_prompts and self._may_be_notes(grid, header, columns)):
+                self._read(grid, header, columns)
+                taken.append(columns)
+        for grid, header in others:
+            self._pass_over(grid, header, is_alone=not taken)
+        if not taken:
+            raise self._no_suite(grids)
+        self._suite.warnings += check_named_columns(self._path, taken, self._settings)
+        if not self._suite.cases:
+            raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
+        if passed_over := [f"{name!r} ({why})" for name, why in self._suite.passed_over.items()]:
+            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(passed_over)}")
+        return self._suite
+
+    def _chosen_grids(self) -> Iterator[Grid]:
+        grids = self._table.grids
+        wanted = [] if self._table.dialect else as_list(self._settings.sheets)
+        titles = {normalise(grid.name or ""): grid.name or "" for grid in grids}
+        for name in wanted:
+            if normalise(name) not in titles:
+                raise SetupError(f"{Place(self._path)}: it has no sheet `{name}`. {suggest(name, titles.values())}")
+        for grid in grids:
+            if normalise(grid.name or "") in map(normalise, wanted):
+                yield grid
+            elif wanted or grid.hidden:
+                self._suite.passed_over[grid.name] = "not in `sheets`" if wanted else "hidden"
+            elif not is_summary(grid):
+                yield grid
+
+    def _columns(self, grid: Grid, header: Header) -> Columns:
+        if len(grid.rows) * grid.width > MAX_CELLS:
+            raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
+        return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
+
+    def _may_be_notes(self, grid: Grid, header: Header, columns: Columns) -> bool:
+        """Passes over such a sheet beside others that have plain prompts: it may be a plan for them."""
+        if self._settings.sheets or names.GOAL in self._settings.columns or columns.has_plain_prompts:
+            return False
+        if any(map(names.is_plain_expectation, header.cells)):
+            return False
+        why = f"it has `{columns.names[columns.prompt[0]]}`, but no column of expectations"
+        self._suite.passed_over[grid.name] = why
+        self._suite.warnings.append(
+            f"{Place(self._path, grid.name)} is not run: {why}. To run it all the same, list it with the others "
+            "under `sheets:`."
+        )
+        return True
+
+    def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
+        suite, place = self._suite, Place(self._path, grid.name)
+        # The results of a CSV with no header have gained one.
+        shift = 0 if self._settings.header else header.row
+        # llmeval-out/latest is a link, which will point at this run by the time that it writes.
+        will_move = any(folder.name == "latest" and folder.is_symlink() for folder in self._path.parents)
+        layout = Layout(
+            digest=self._digest,
+            header=header.row,
+            prompt=columns.prompt,
+            with_role=columns.with_role,
+            in_template=[columns.names[index] for index in columns.template.values()],
+            number=next((columns.names[index] for index in columns.roles.get(names.CASE_NUMBER, ())), None),
+            answers=columns.roles.get("answer", ()),
+            skip_rows=[row + shift for row in as_list(self._settings.skip_rows)],
+            dialect=self._table.dialect,
+            source=os.path.relpath(self._path.resolve(), self._path.parent) if will_move else None,
+        )
+        rows = Rows(self._path, grid, layout, columns, self._settings, self._configs)
+        suite.cases += rows.cases()
+        suite.layouts[grid.name] = layout.to_dict()
+        remarks = [columns.describe(), *([f"the header is row {header.row}"] if header.row > 1 else [])]
+        if titles := section_titles(grid, header.row):
+            remarks.append(f"passed over the merged titles in {rows_in_words(titles)}")
+        if rows.without_prompt:
+            remarks.append(f"no prompt in {rows_in_words(rows.without_prompt)}")
+        suite.notes.append(f"{place}: {'; '.join(remarks)}")
+        suite.warnings += [*(f"{place}: {warning}" for warning in columns.warnings()), *rows.warnings.values()]
+
+    def _pass_over(self, grid: Grid, header: Header | None, *, is_alone: bool) -> None:
+        """Unless it was meant to be run: a sheet that is dropped for a slip in its header would be a false pass."""
+        cells = header.cells if header else _first_row(grid)
+        place = Place(self._path, grid.name)
+        expects = header and self._columns(grid, header).checks and sum(map(bool, cells)) > 1
+        signs = (
+            expects and (is_alone or any(map(names.is_plain_expectation, cells))),
+            any(map(self._finder.resembles_prompt, cells)),
+            header and any(names.role_of(cell) == "prompt" for cell in cells),  # and a template that does not fit
+            not self._table.dialect and self._settings.sheets,
+        )
+        if not any(signs):
+            self._suite.passed_over[grid.name] = "no prompt column"
+            if expects:
+                self._suite.warnings.append(f"{place} is not run: {no_prompt_column(self._path, cells)}")
+            return
+        self._refuse_formulas_in_header(grid, header.row if header else next(iter(grid.rows), 0))
+        if self._settings.prompt is not None:
+            wanted = ", ".join(placeholders(self._settings.prompt)) or "no {{column}}"
+            raise SetupError(
+                f"{place}: the `prompt` template at {self._settings.places['prompt']} names {wanted}, and the "
+                f"columns here are {', '.join(filter(None, cells))}. Name one of them."
+            )
+        others = " To leave the sheet out, list the others under `sheets:`." if len(self._table.grids) > 1 else ""
+        raise SetupError(f"{place}: {no_prompt_column(self._path, cells)}{others}")
+
+    def _refuse_formulas_in_header(self, grid: Grid, header: int) -> None:
+        for (row, column), trouble in grid.broken.items():
+            if row == header:
+                raise SetupError(f"{Place(self._path, grid.name)}: cell {cell_name(row, column)} {trouble}")
+
+    def _no_suite(self, grids: Sequence[Grid]) -> SetupError:
+        grid = max(grids, key=lambda grid: len(grid.rows), default=Grid())
+        if not grid.rows:  # an export that failed must not pass for a suite with nothing wrong
+            return SetupError(f"{Place(self._path)}: it is empty. Give it a `Prompt` column, on a visible sheet.")
+        return NotASuite(f"{Place(self._path, grid.name)}: {no_prompt_column(self._path, _first_row(grid))}")
+
+
+def _first_row(grid: Grid) -> list[str]:
+    """The first that is wider than a title."""
+    return max(itertools.islice(grid.rows.values(), 5), key=lambda cells: sum(map(bool, cells)), default=[])

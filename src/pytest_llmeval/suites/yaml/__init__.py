@@ -1,0 +1,1 @@
+"""Reading YAML suites and llmeval.yaml."""

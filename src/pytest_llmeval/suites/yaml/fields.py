@@ -1,0 +1,93 @@
+"""Reads the YAML keys that can name a file or a function: `system`, `prompt`, `tools` and `mocks`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...core.errors import describe_exception
+from ...core.model.cases import Case, MockSpec
+from ...core.places import shown_path
+from ...core.text import is_blank, shorten
+from .document import Document, Keys
+
+
+def tools_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> Sequence[Mapping[str, Any]] | None:
+    written: Sequence[Mapping[str, Any]] | dict[str, str] | None = holder.get("tools")
+    if not isinstance(written, dict):
+        return written
+    path = document.path.parent / written["file"]
+    try:
+        tools = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        problem = f"`tools` needs {shown_path(path)} to be a JSON file ({describe_exception(error)})."
+        raise document.error((*keys, "tools"), problem) from None
+    if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
+        raise document.error((*keys, "tools"), f"{shown_path(path)} must hold a list of tools in OpenAI's format.")
+    return tools
+
+
+def mocks_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> dict[str, MockSpec] | None:
+    if "mocks" not in holder:
+        return None
+    return {name: MockSpec(value, document.place((*keys, "mocks", name))) for name, value in holder["mocks"].items()}
+
+
+MAX_BYTES = 10_000_000
+_URL = "file://"
+
+
+def text_of(document: Document, holder: Mapping[str, Any], keys: Keys, key: str) -> str | None:
+    """The text under `key` in the mapping at `keys`: as it is written there, or from its `{file: ...}`."""
+    written: str | dict[str, str] | None = holder[key]
+    if not isinstance(written, dict):
+        return written
+    path = document.path.parent / written["file"]
+    place = (*keys, key)
+    if not path.is_file():
+        raise document.error(place, f"there is no {shown_path(path)}. The path starts at this file.")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise document.error(place, f"{shown_path(path)} is over the limit of {MAX_BYTES:,} bytes. Shorten it.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise document.error(place, f"{shown_path(path)} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise document.error(place, f"{shown_path(path)} is not UTF-8. Save it as plain text in UTF-8.")
+    if is_blank(text):
+        raise document.error(place, f"{shown_path(path)} is empty. Write the `{key}` in it.")
+    return text.rstrip("\n")  # editors end a file with a line break
+
+
+def file_url_warnings(cases: Sequence[Case]) -> list[str]:
+    """In promptfoo, file://NAME stands for the text of that file. Names the first one under each key."""
+    warnings: dict[str, str] = {}
+    for case in cases:
+        for key, url in _file_urls(case):
+            cure = "Write the text itself there."
+            if key in ("system", "prompt"):
+                cure = f"To read the file, write `{key}: {{file: {shorten(url.removeprefix(_URL))}}}` in YAML."
+            warnings.setdefault(key, f"{case.place}: `{key}` is the text `{shorten(url)}`, and no file is read. {cure}")
+    return list(warnings.values())
+
+
+def _file_urls(case: Case) -> Iterator[tuple[str, str]]:
+    texts: list[tuple[str, object]] = [("system", case.system)]
+    for turn in case.turns:
+        texts += [("prompt", turn.prompt), ("context", turn.context), ("evidence", turn.evidence)]
+        texts += [(spec.name, spec.value) for spec in turn.checks]
+    for key, text in texts:
+        if not isinstance(text, str) or _URL not in text:
+            continue
+        filled_in = [(name, value) for name, value in case.vars.items() if _is_url(value) and value in text]
+        if filled_in:
+            yield from filled_in
+        elif _is_url(text):
+            yield key, text.strip()
+
+
+def _is_url(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(_URL)

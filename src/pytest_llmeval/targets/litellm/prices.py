@@ -1,0 +1,78 @@
+"""What a call cost, by the table that litellm ships."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .internals import table_entry
+
+_LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+
+
+def billed_cost(completion: Mapping[str, Any]) -> float | None:
+    """The figure that some gateways add to OpenAI's `usage`."""
+    billed = (completion.get("usage") or {}).get("cost")
+    return float(billed) if isinstance(billed, int | float) and math.isfinite(billed) and billed >= 0 else None
+
+
+def cost_of(model: str, completion: Mapping[str, Any]) -> float | None:
+    """The server's own figure if it gives one. Otherwise the price of the model that answered, or that was asked."""
+    if (billed := billed_cost(completion)) is not None:
+        return billed
+    usage = completion.get("usage") or {}
+    prices = _prices(str(completion.get("model")))
+    if prices.get("litellm_provider") != "openai":
+        prices = _prices(model)
+    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if not prices or read is None or written is None:
+        return None
+    # Some servers leave the reasoning tokens out of the completion's.
+    written = max(written, (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
+
+    def rate(name: str, otherwise: float = 0.0) -> float:
+        return _rate(prices, name, read, completion.get("service_tier"), otherwise)
+
+    details = usage.get("prompt_tokens_details") or {}
+    from_cache, into_cache = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+    per_input = rate("input_cost_per_token")
+    return float(
+        (read - from_cache - into_cache) * per_input
+        + from_cache * rate("cache_read_input_token_cost", per_input)
+        + into_cache * rate("cache_creation_input_token_cost", per_input)
+        + written * rate("output_cost_per_token")
+    )
+
+
+def is_priced(settings: Mapping[str, Any]) -> bool:
+    return bool(_prices(settings["model"]))
+
+
+def _rate(prices: Mapping[str, Any], name: str, read: int, tier: str | None, otherwise: float) -> float:
+    """A long prompt and a service tier such as flex each have their own rates, under longer names."""
+    length = next((suffix for suffix, least in prices["long_prompts"] if read > least), "")
+    for candidate in (f"{name}{length}_{tier}", f"{name}{length}", f"{name}_{tier}", name):
+        if candidate in prices:
+            return float(prices[candidate])
+    return otherwise
+
+
+@functools.cache
+def _prices(model: str) -> Mapping[str, Any]:
+    """Empty for a model with no price."""
+    provider, _, bare = model.partition("/")
+    entry = table_entry(_base_of(model))
+    if not entry and bare and str(table_entry(_base_of(bare)).get("litellm_provider")).startswith(provider):
+        entry = table_entry(_base_of(bare))
+    if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
+        return {}
+    steps = [(match[1], int(match[2]) * 1000) for match in map(_LONG_PROMPT.fullmatch, entry) if match]
+    return {**entry, "long_prompts": sorted(steps, key=lambda step: -step[1])}
+
+
+def _base_of(model: str) -> str:
+    """A fine-tuned model, ft:BASE:owner:suffix:id, is priced as ft:BASE."""
+    return ":".join(model.split(":")[:2]) if model.startswith("ft:") else model

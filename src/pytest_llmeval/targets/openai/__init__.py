@@ -1,0 +1,1 @@
+"""OpenAI's protocol, with a light client of our own."""

@@ -1,0 +1,86 @@
+"""The light client: the OpenAI chat protocol on aiohttp, for OpenAI, vLLM, Ollama, llama.cpp and gateways."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...core.errors import MissingKey
+from ...core.model.messages import Reply
+from ...core.model.targets import TargetSetup, TargetType
+from ..litellm.prices import cost_of, is_priced
+from ..transport.client import Wire
+from . import completions
+
+OPENAI = "https://api.openai.com/v1"
+ADDRESS_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")  # the first that is set decides
+
+
+def base_url(settings: Mapping[str, Any]) -> str:
+    return str(settings.get("base_url") or _usual_addresses()[0]).rstrip("/")
+
+
+def environments_key(address: str) -> str | None:
+    """The environment's key belongs to the environment's address, so no other server gets to see it."""
+    return os.environ.get("OPENAI_API_KEY") if is_usual(address) else None
+
+
+def is_usual(address: str) -> bool:
+    return address.rstrip("/") in _usual_addresses()
+
+
+def _usual_addresses() -> list[str]:
+    return [address.rstrip("/") for address in map(os.environ.get, ADDRESS_VARIABLES) if address] or [OPENAI]
+
+
+class DirectTarget(completions.ChatTarget):
+    """A server that speaks the OpenAI chat protocol, called without litellm."""
+
+    follows_redirects = False
+
+    def __init__(self, setup: TargetSetup) -> None:
+        super().__init__(setup.settings)
+        address = base_url(setup.settings)
+        base = urlsplit(address)
+        self._url = base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl()
+        key = setup.settings.get("api_key") or environments_key(address)
+        if address == OPENAI and not key:
+            raise MissingKey("no API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none.")
+        headers = self._standard_headers(key)
+        own: Mapping[str, str] = setup.settings.get("headers", {})
+        replaced = {name.lower() for name in own}
+        self._headers = {name: value for name, value in headers.items() if name.lower() not in replaced} | dict(own)
+        self._wire = Wire(self._url, setup.secrets)
+
+    async def complete(self, arguments: dict[str, Any]) -> Reply:
+        response = await self._wire.fetch(
+            "POST", self._url, json=arguments, headers=self._headers, allow_redirects=self.follows_redirects
+        )
+        try:
+            completion = json.loads(response.text)
+            cost = cost_of(self.model, completion)
+        except (ValueError, AttributeError, TypeError):
+            raise completions.not_a_completion(response.text) from None
+        return completions.read_completion(completion, cost)
+
+    async def close(self) -> None:
+        await self._wire.close()
+
+    def _standard_headers(self, key: str | None) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key.strip()}"} if key else {}
+
+
+DIRECT = TargetType(
+    "direct",
+    DirectTarget,
+    completions.API_SETTINGS,
+    required=("model",),
+    shorthand="model",
+    stable=True,
+    vars_named=lambda settings: (),
+    identity=base_url,
+    priced=is_priced,
+)

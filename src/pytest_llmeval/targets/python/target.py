@@ -1,0 +1,150 @@
+"""A Python function as the bot."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import functools
+import inspect
+import json
+import traceback
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any
+
+from ...core.errors import CallError, SetupError, describe_exception, missing_extra
+from ...core.model.cells import own_copy
+from ...core.model.messages import Reply, Request
+from ...core.model.targets import Target, TargetSetup, TargetType
+from ...core.registry import FLAG, TEXT, described
+from ...core.tools.reading import as_json_data
+from ...core.user_code import load_object
+from .results import reply_from
+
+_EXTRAS = ("messages", "system", "context", "vars")
+_GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_SIGNS_OF_ANOTHER_LOOP = ("different event loop", "different loop")  # in asyncio's messages
+
+
+class PythonTarget(Target):
+    """Calls the user's function with what its parameters ask for."""
+
+    def __init__(self, setup: TargetSetup) -> None:
+        self._setup = setup
+
+    async def open(self) -> None:
+        function = self._setup.settings["function"]
+        if not callable(function):
+            function = await self._setup.threads.run(functools.partial(load_object, function, self._setup.folder))
+        self._traces = _traces_module() if self._setup.settings.get("traces") else None
+        self._function: Callable[..., Any] = function
+        self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self.concurrency, self.can_be_cancelled = (None, True) if self._is_async else (1, False)
+        try:
+            parameters = dict(inspect.signature(function).parameters)
+        except ValueError:  # some built-ins have none
+            parameters = {}
+        self._extras = {name: parameters[name] for name in _EXTRAS if name in parameters}
+        self._prompt_name = next((name for name in parameters if name not in _EXTRAS), None)
+        self._takes_prompt = not parameters or (
+            self._prompt_name is not None and parameters[self._prompt_name].kind is not inspect.Parameter.VAR_KEYWORD
+        )
+        self._prompt_is_first = not parameters or self._prompt_name == next(iter(parameters))
+        for name, parameter in parameters.items():
+            is_needed = parameter.default is parameter.empty and parameter.kind not in _GATHERING
+            if is_needed and name not in (*_EXTRAS, self._prompt_name):
+                raise SetupError(
+                    f"nothing can be passed for the function's parameter `{name}`. Besides the prompt it can take "
+                    "`messages` (the whole chat), `system`, `context` and `vars`. Rename it, or give it a default."
+                )
+        if "messages" in self._extras:
+            self.accepts = frozenset({"system", "history", "images"})
+        elif "system" in self._extras:
+            self.accepts = frozenset({"system"})
+
+    async def send(self, request: Request) -> Reply:
+        call = self._bind(request)
+        if self._traces is None:
+            return reply_from(await self._result_of(call), request, self._notify)
+        with self._traces.recording() as recording:
+            if not self._is_async:  # the thread must know whose spans it makes
+                call = functools.partial(contextvars.copy_context().run, call)
+            result = await self._result_of(call)
+        reply = reply_from(_answer_in(result), request, self._notify)
+        try:
+            traced: Reply = recording.added_to(reply)
+        except CallError as error:
+            raise CallError(f"`traces` is on, but {error}", partial=reply) from None
+        return traced
+
+    async def _result_of(self, call: Callable[[], Any]) -> Any:
+        try:
+            result = call() if self._is_async else await self._setup.threads.run(call)
+            if inspect.isawaitable(result):
+                result = await result
+        except CallError:
+            raise
+        except BaseException as error:
+            task = asyncio.current_task()
+            if task and task.cancelling():  # by the timeout, or the end of the run
+                raise
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            text = f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
+            if isinstance(error, RuntimeError) and any(sign in str(error) for sign in _SIGNS_OF_ANOTHER_LOOP):
+                text += ". If an async fixture makes its client, have the `llm_target` fixture request that one."
+            raise CallError(text) from error
+        return result
+
+    def _notify(self, warning: str) -> None:
+        self._setup.notify(f"{self._setup.name}: {warning}")
+
+    def how_to_accept(self, need: str) -> str:
+        if need == "tools":
+            return super().how_to_accept(need)
+        return f"Give the function a parameter named `{'system' if need == 'system' else 'messages'}`."
+
+    def vars_read(self, request: Request) -> Mapping[str, Any]:
+        return request.vars if "vars" in self._extras else {}
+
+    def _bind(self, request: Request) -> Callable[[], Any]:
+        given = {"system": request.system, "context": request.context_as_given, "vars": own_copy(request.vars)}
+        keywords: dict[str, Any] = {}
+        for name, parameter in self._extras.items():
+            value = request.as_openai() if name == "messages" else given[name]
+            if value is not None or parameter.default is parameter.empty:
+                keywords[name] = value
+        if not self._takes_prompt:
+            return functools.partial(self._function, **keywords)
+        prompt = request.prompt if "context" in self._extras else request.message.text
+        if self._prompt_is_first:
+            return functools.partial(self._function, prompt, **keywords)
+        return functools.partial(self._function, **{str(self._prompt_name): prompt}, **keywords)
+
+
+def _traces_module() -> ModuleType:
+    try:
+        from . import traces
+    except ImportError:
+        raise SetupError(missing_extra("otel", "`traces`")) from None
+    return traces
+
+
+def _answer_in(result: Any) -> Any:
+    """A framework's own method returns an object that holds the answer, such as Pydantic AI's `output`."""
+    for name in ("output", "final_output"):
+        if hasattr(result, name):
+            answer = getattr(result, name)
+            return answer if isinstance(answer, str | None) else json.dumps(as_json_data(answer), ensure_ascii=False)
+    return result
+
+
+PYTHON = TargetType(
+    "python",
+    PythonTarget,
+    {
+        "function": described(TEXT, "package.module:function"),
+        "traces": described(FLAG, "Read the tool calls from OpenTelemetry's GenAI spans"),
+    },
+    required=("function",),
+    shorthand="function",
+)

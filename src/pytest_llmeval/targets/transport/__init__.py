@@ -1,0 +1,1 @@
+"""HTTP for every client: requests, proxies, certificates and failures."""

@@ -1,0 +1,179 @@
+"""`llmeval compare`: its page and its workbook."""
+
+import openpyxl
+import pytest
+from openpyxl.cell.rich_text import TextBlock
+from playwright.sync_api import expect
+
+from pytest_llmeval.cli import main
+from pytest_llmeval.core.model.records import CheckRecord, Outcome, Sample, Usage
+from pytest_llmeval.results.storage.results_file import to_line
+from tests.support.reported import classification, record, turn
+
+from .reading import case_ids, open_case
+
+LONG = "Thanks for asking. " * 60
+
+
+@pytest.fixture
+def compare(tmp_path, monkeypatch):
+    """Compares lists of records as the runs `r1`, `r2` and so on. Returns the workbook's rows."""
+
+    def compare(*runs):
+        monkeypatch.chdir(tmp_path)
+        names = [f"r{number}" for number in range(1, len(runs) + 1)]
+        for name, records in zip(names, runs, strict=True):
+            (tmp_path / name).mkdir(exist_ok=True)
+            (tmp_path / name / "results.jsonl").write_text("\n".join(map(to_line, records)), "utf-8")
+        assert main(["compare", *names, "--llm-out=out"]) == 0
+        return rows_of(tmp_path / "out/compare.xlsx")
+
+    return compare
+
+
+def rows_of(path):
+    header, *rows = openpyxl.load_workbook(path, rich_text=True)["Cases"].values
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def marks(cell):
+    return [part.text.strip() for part in cell if isinstance(part, TextBlock)]
+
+
+def changes(rows):
+    return [(row["Case"], row["Change"], row["Reply Changed"]) for row in rows]
+
+
+def test_two_real_runs_side_by_side(project, server, page, capsys):
+    rows = [["broke", "a", "7 days"], ["mended", "b", "yes"], ["unjudged", "c", ""], ["same", "d", "fine"]]
+    project.csv("eval_shop.csv", ["ID", "Prompt", "Expected Keywords"], *rows)
+    before = {"a": "in 7 days", "b": "no", "c": f"{LONG}A refund in 7 days.", "d": "fine"}
+    server.script = lambda call: before[call.prompt]
+    project.run()
+    project.out.rename("monday")
+    after = {"a": "in 90 days", "b": "yes", "c": f"{LONG}A refund in 90 days.", "d": "fine"}
+    server.script = lambda call: after[call.prompt]
+    project.run()
+    calls = len(server.calls)
+    assert main(["compare", "monday", "out/results.jsonl"]) == 0
+    assert "monday to out: 1 regressed, 1 fixed, 3 reply changed" in capsys.readouterr().out
+    assert len(server.calls) == calls
+    (folder,) = project.path.glob("llmeval-out/[!.]*")
+
+    rows = rows_of(folder / "compare.xlsx")
+    assert [change[1:] for change in changes(rows)] == [
+        ("regressed", "yes"),
+        ("fixed", "yes"),
+        (None, "yes"),
+        (None, "no"),
+    ]
+    assert (marks(rows[2]["monday Reply"]), marks(rows[2]["out Reply"])) == (["7"], ["90"])
+    assert str(rows[2]["out Reply"]) == after["c"]
+    assert openpyxl.load_workbook(folder / "compare.xlsx")["Cases"].auto_filter.ref == "A1:K5"
+
+    page.goto((folder / "compare.html").as_uri())
+    for button, found in (("1 regressed", ["broke"]), ("1 fixed", ["mended"])):
+        page.get_by_role("button", name=button).click()
+        assert case_ids(page) == found
+    page.get_by_label("Outcome").select_option("reply changed")
+    assert case_ids(page) == ["broke", "mended", "unjudged"]
+    expect(page.locator(".grid tr", has_text="unjudged").locator("del, ins")).to_have_text(["7", "90"])
+    expect(open_case(page, "unjudged").locator("del, ins")).to_have_text(["7", "90"])
+
+
+def test_three_runs_have_trends_and_each_cases_history(compare, page, tmp_path):
+    def run(cost, **outcomes):
+        return [record(name, outcome, usage=Usage(1, 0, 500, 1, 1, cost)) for name, outcome in outcomes.items()]
+
+    rows = compare(
+        run(0.01, gap="PASS", wobbly="PASS", gone="PASS"),
+        run(None, gap="ERROR", wobbly="FAIL", gone="PASS"),
+        run(0.04, gap="FAIL", wobbly="PASS", fresh="PASS"),
+    )
+    assert [(row["Case"], row["r2 Change"], row["r3 Change"]) for row in rows] == [
+        ("gap", None, "regressed"),
+        ("wobbly", "regressed", "fixed"),
+        ("fresh", None, "new"),
+        ("gone", None, "not run"),
+    ]
+    page.goto((tmp_path / "out/compare.html").as_uri())
+    expect(page.locator("#warnings")).to_contain_text("Only 2 of the 4 cases are in every run")
+    expect(page.locator("figure").nth(0).locator("title")).to_have_text(["r1: 100%", "r2: 50%", "r3: 66.7%"])
+    expect(page.locator("figure").nth(1).locator("title")).to_have_text(["r1: $0.0300", "r3: $0.1200"])
+    expect(page.locator(".history")).to_have_text(["✓!✕", "✓✕✓", "··✓", "✓✓·"])
+    page.get_by_label("Outcome").select_option("regressed")
+    assert case_ids(page) == ["gap", "wobbly"]
+    page.get_by_label("Run", exact=True).select_option("r2")
+    assert case_ids(page) == ["wobbly"]
+    expect(page.locator(".grid thead th")).to_have_text(["Case", "r1", "r2"])
+    page.get_by_role("button", name="1 not run").click()
+    assert case_ids(page) == ["gone"]
+
+
+def test_a_change_is_seen_in_any_turn_sample_tool_call_or_label(compare):
+    def run(word):
+        pets = classification(examples=[{"id": "tom", "predicted": word}])
+        return [
+            record("turn", turns=[turn(word), turn("Bye.")]),
+            record("sample", samples=[Sample([turn("Hi.")]), Sample([turn(word)])]),
+            record("tool", turns=[turn("Done.", tool_calls=[{"name": "pay", "arguments": {"to": word}}])]),
+            pets,
+            record("spacing", reply="a  b" if word == "cat" else "a\nb"),
+            record("edited", fingerprint=word),
+        ]
+
+    rows = compare(run("cat"), run("dog"))
+    assert [marks(row["r2 Reply"]) for row in rows[:4]] == [["dog"]] * 4
+    assert changes(rows[4:]) == [("spacing", None, "no"), ("edited", "edited", "no")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (["old"], ["new"], [("old, new", "regressed")]),
+        (["old"], ["x", "y"], [("old, x", "regressed"), ("old, y", "regressed")]),
+        (["x", "y"], ["y"], [("y", "regressed"), ("x", "not run")]),
+        (["x"], ["x", "y"], [("x", "regressed"), ("y", "new")]),
+    ],
+)
+def test_a_runs_only_model_stands_for_those_that_replace_it(compare, before, after, expected):
+    rows = compare([record("a", "PASS", model) for model in before], [record("a", "FAIL", model) for model in after])
+    assert [(row["Model"], row["Change"]) for row in rows] == expected
+
+
+def test_two_files_are_matched_by_id_and_a_case_that_ran_twice_hides_no_result(compare, capsys):
+    before = [record("a", nodeid="a[1]"), record("a", nodeid="a[2]")]
+    after = [record("a", "FAIL", nodeid="a[2]", suite="v2.yaml"), record("a", nodeid="a[1]", suite="v2.yaml")]
+    assert [row["Change"] for row in compare(before, after)] == ["regressed", None]
+    assert "different files (eval_a.yaml, v2.yaml)" in capsys.readouterr().out
+
+
+def test_text_stays_text_and_an_earlier_workbook_is_kept(compare, tmp_path):
+    compare([record("a")], [record("a")])
+    earlier = (tmp_path / "out/compare.xlsx").read_bytes()
+    compare([record("=1+1", reply="#N/A")], [record("=1+1", reply="=A1 \0 " + "x " * 40_000)])
+    case, reply = (openpyxl.load_workbook(tmp_path / "out/compare.xlsx")["Cases"][name] for name in ("A2", "I2"))
+    assert (case.value, case.data_type, reply.data_type) == ("=1+1", "s", "s")
+    assert reply.value.startswith(r"=A1 \x00 x") and len(reply.value) < 32_767
+    assert (tmp_path / "out/compare.previous.xlsx").read_bytes() == earlier
+
+
+def test_the_workbook_has_each_runs_scores_and_their_change(compare, tmp_path):
+    def scored(*scores):
+        turns = [turn(checks=[CheckRecord("similar", Outcome.PASS, "", score)]) for score in scores]
+        return [record(f"c{number}", turns=[one]) for number, one in enumerate(turns)]
+
+    compare(scored(0.9, 0.7), scored(0.6, 0.5))
+    header, *rows = openpyxl.load_workbook(tmp_path / "out/compare.xlsx")["Scores"].values
+    wanted = [header.index(name) for name in ("Run", "Check", "Mean score", "Change")]
+    assert [[row[index] for index in wanted] for row in rows] == [
+        ["r1", "similar", "0.80", "-"],
+        ["r2", "similar", "0.55", "-0.25"],
+    ]
+
+
+def test_bad_runs_are_refused(compare, capsys):
+    compare([record("a")], [record("a")])
+    for runs, message in ((["r1", "r1/results.jsonl"], "two or more different runs"), (["r1", "r9"], "r9")):
+        assert main(["compare", *runs]) == 2
+        assert message in capsys.readouterr().err

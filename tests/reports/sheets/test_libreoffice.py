@@ -1,0 +1,84 @@
+"""Every kind of workbook that we write, opened by a real spreadsheet program."""
+
+import os
+import shutil
+import subprocess
+
+import openpyxl
+import pytest
+from openpyxl.worksheet.table import Table
+
+from pytest_llmeval.cli import main
+from tests.support.sheet_files import columns_of, rows_of, saved, workbook
+
+HEADER = ["ID", "Prompt", "Keywords", "Category"]
+ROWS = [[f"r{n}", f"Say 巴黎 {n} " + "and more " * 12, "巴黎" if n % 3 else "absent", "AB"[n % 2]] for n in range(30)]
+
+# In CI a missing program is a failure.
+pytestmark = pytest.mark.skipif(
+    not (os.environ.get("CI") or (shutil.which("soffice") and shutil.which("pdftotext"))),
+    reason="it needs LibreOffice Calc and poppler",
+)
+
+
+def converted(project, to, paths):
+    """One start of the program for all of them, with a profile of its own."""
+    folder = project.path / to
+    profile = f"-env:UserInstallation={(project.path / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", to, "--outdir", folder, *paths]
+    subprocess.run(command, check=True, capture_output=True)
+    return [folder / f"{path.stem}.{to}" for path in paths]
+
+
+def filled(path):
+    names = openpyxl.load_workbook(path, read_only=True).sheetnames
+    rows = {name: ([cell for cell in row if cell] for row in rows_of(path, name)) for name in names}
+    return {name: [row for row in own if row] for name, own in rows.items()}
+
+
+def test_every_kind_of_workbook_opens_whole_and_prints_on_few_pages(project, server):
+    plain = [HEADER, *ROWS]
+    saved(workbook(A=plain), project.path / "eval_plain.xlsx")
+    saved(workbook(A=plain[:3]), project.path / "eval_deleted.xlsx")
+    saved(workbook(A=[row[1:] for row in ROWS[:2]]), project.path / "eval_bare.xlsx")
+    saved(workbook(A=plain[:3]), project.path / "macros.xlsm")
+    book = workbook(Table=plain[:3], Reused=[["Title"], [*HEADER, "Evaluation Result"], *ROWS[:2]], Notes=[["a"]])
+    book["Table"].add_table(Table(displayName="Cases", ref="A1:D3"))
+    book["Reused"].merge_cells("E3:E4")
+    saved(book, project.path / "eval_rich.xlsx")
+    project.write("llmeval.yaml", "files: {eval_bare.xlsx: {header: false, columns: {keywords: B}}}")
+    arguments = ["-o", "llm_files=eval_* *.xlsm"]
+    project.run(*arguments, "--llm-save-baseline=baseline.json")
+    project.out.rename("first")
+
+    def answer(call):
+        (project.path / "eval_deleted.xlsx").unlink(missing_ok=True)
+        return f"={call.prompt}"
+
+    server.script = answer
+    project.run(*arguments, "--llm-baseline=baseline.json")
+    written = sorted(project.out.glob("[!.]*.xls?"))
+    assert len(written) == 5
+    assert main(["compare", "first", "out", "--llm-out=compared"]) == 0
+    assert main(["init", "new"]) == 0
+    written += [project.path / "compared/compare.xlsx", project.path / "new/eval_example.xlsx"]
+
+    for ours, theirs in zip(written, converted(project, "xlsx", written), strict=True):
+        assert filled(theirs) == filled(ours), ours.name
+
+    # A tester fills in the file as LibreOffice saved it.
+    resaved = project.path / "xlsx/eval_plain.results.xlsx"
+    book = openpyxl.load_workbook(resaved)
+    (rule,) = book["A"].data_validations.dataValidation
+    book["A"][str(rule.sqref).partition(":")[0]] = "PASS"
+    book.save(resaved)
+    assert main(["review", str(resaved), "--as-expected"]) == 0
+    (approved,) = converted(project, "xlsx", [project.path / "approved-eval_plain-copy.xlsx"])
+    assert columns_of(approved)["Expected Answer"][0].startswith("=Say 巴黎 0")
+
+    (pdf,) = converted(project, "pdf", [project.out / "eval_plain.results.xlsx"])
+    text = subprocess.run(["pdftotext", pdf, "-"], check=True, capture_output=True, text=True).stdout
+    *pages, summary = text.strip().split("\f")
+    assert 1 <= len(pages) <= 3
+    assert all("Prompt" in page and "Human Notes" in page for page in pages)
+    assert "Pass rate" in summary

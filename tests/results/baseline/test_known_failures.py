@@ -1,0 +1,147 @@
+"""Under a baseline, a known failure hides no new one, and a regression shows where it broke."""
+
+import shutil
+
+import pytest
+
+from tests.support.classifying import always, draw_images, oracle, write_suite
+from tests.support.paths import SAMPLES
+
+SAVE, HOLD, ALPHA = "--llm-save-baseline=base.json", "--llm-baseline=base.json", "--llm-alpha=0.05"
+
+
+@pytest.mark.parametrize("flags", [[], [ALPHA]])
+def test_a_check_that_held_and_now_fails_is_a_regression(project, server, flags):
+    cases = ", ".join(f"{{prompt: q{number}}}" for number in range(6))
+    project.write("eval_a.yaml", f"expect: {{keywords: never, forbidden: secret}}\ncases: [{cases}]")
+    project.run(SAVE)
+    assert project.run(HOLD, *flags).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert "regressed: `forbidden` held before, and now fails" in result.text
+
+
+@pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
+def test_each_assert_of_a_marked_test_is_a_check_of_its_own(project, server, flags):
+    test = """
+        import pytest
+        def check(holds): assert holds
+        @pytest.mark.llm_case
+        def test_it(llm):
+            text = llm("hello").text
+            check("secret" not in text)
+            check("never" in text)
+        """
+    project.write("test_it.py", test)
+    project.run(SAVE, *flags)
+    project.write("test_it.py", test.replace("import pytest", "import pytest\n        # The lines have moved."))
+    assert project.run(HOLD, *flags).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert '`assert: check("secret" not in text)' in result.text
+
+
+@pytest.mark.parametrize("rule", ["never: refund", "requires: {refund: lookup}", "max: 1"])
+def test_each_rule_of_tool_calls_is_a_check_of_its_own(project, rule):
+    project.write("eval_a.yaml", f"cases: [{{prompt: hi, expect: {{tool_calls: {{all: [lookup], {rule}}}}}}}]")
+    for calls, flag, code in ((0, SAVE, 1), (0, HOLD, 0), (2, HOLD, 1)):
+        reply = {"text": "done", "tool_calls": [{"name": "refund", "arguments": {}, "result": "ok"}] * calls}
+        project.write("conftest.py", f"import pytest\n@pytest.fixture\ndef llm_target(): return lambda prompt: {reply}")
+        result = project.run(flag, model=None)
+        assert result.ret == code
+    assert f"`tool_calls: {rule.partition(':')[0]}` held before" in result.text
+
+
+def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):
+    project.write("eval_a.yaml", "expect: {keywords: yes}\ncases: [{id: a, turns: [{prompt: no}, {prompt: yes}]}]")
+    project.run(SAVE)
+    server.in_turn("no")
+    assert "`keywords in turn 2` held before" in project.run(HOLD).text
+
+
+@pytest.mark.parametrize("flags", [[], [ALPHA]])
+def test_an_experiment_under_its_threshold_that_drops_further_is_red(project, server, flags):
+    draw_images(project.path / "data", A=10, B=10)
+    write_suite(project, num_test_examples=16)
+    server.script = always("A")
+    project.run(SAVE)
+    assert project.run(HOLD, *flags).ret == 0
+    server.script = lambda call: oracle(call).translate(str.maketrans("AB", "BA")).replace("Bnswers", "Answers")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert "its accuracy fell from 50.0% to 0.0%" in result.text
+
+
+def test_a_known_failure_that_passes_less_often_is_listed_as_worse(project, server):
+    project.numbered(1)
+    server.in_turn("no", "w0")
+    saving = project.run(SAVE, "--llm-repeat=5")
+    assert "pass^1 80%, pass^2 60%, pass^3 40%, pass^4 20%, pass^5 0%" in saving.text
+    assert "pass^2 60%" in (project.out / "summary.md").read_text("utf-8")
+    server.in_turn("no")
+    result = project.run(HOLD, "--llm-repeat=5")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
+
+
+def test_the_turn_that_broke_is_shown_from_where_the_replies_part(project, server):
+    turns = "[{prompt: hello}, {prompt: policy, expect: {keywords: 30 days}}, {prompt: bye}]"
+    project.write("eval_a.yaml", f"cases: [{{id: a, turns: {turns}}}]")
+    for days, flag in ((30, SAVE), (90, HOLD)):
+        server.script = lambda call, days=days: "well " * 200 + f"{days} days" if call.prompt == "policy" else "fine"
+        result = project.run(flag)
+    result.stdout.fnmatch_lines(["*turn 2: policy", "*was: …*well 30 days", "*now: …*well 90 days"], consecutive=True)
+    lines = (project.out / "summary.md").read_text("utf-8").splitlines()
+    pytest.LineMatcher(lines).fnmatch_lines(["prompt: policy", "before: …*30 days", "reply:  …*90 days"])
+
+
+def test_a_baseline_of_format_2_opens_whole(project, server):
+    shutil.copytree(SAMPLES / "formats/2", project.path, dirs_exist_ok=True)
+    before = (project.path / "baseline.json").read_bytes()
+    assert project.run("--llm-confirm", "--llm-baseline=baseline.json", "eval_cases.yaml").ret == 0
+    project.run("--llm-confirm", "--llm-save-baseline=baseline.json", "-k", "known")
+    assert (project.path / "baseline.json").read_bytes() == before
+    server.in_turn("a secret")
+    result = project.run("--llm-baseline=baseline.json", "eval_cases.yaml")
+    result.stdout.fnmatch_lines(["*2 regressed*", "*was: first"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
+def test_a_case_with_no_verdict_in_the_baseline_is_no_known_failure(project, server, flags):
+    test = """
+        import pathlib, pytest
+        @pytest.mark.llm_case
+        def test_it(llm):
+            llm("hello")
+            assert not pathlib.Path("broken").exists()
+        """
+    project.write("test_it.py", test)
+    assert project.run(SAVE, "--llm-record-only", *flags).record["outcome"] == "RECORDED"
+    project.write("broken", "")
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert "it had no verdict in the baseline" in result.text
+
+
+def test_asserts_that_start_with_the_same_line_are_told_apart(project, server):
+    test = """
+        import pytest
+        @pytest.mark.llm_case
+        def test_it(llm):
+            words = llm("hello").text.split()
+            assert all(
+                word != "secret" for word in words
+            )
+            assert all(
+                word == "never" for word in words
+            )
+        """
+    project.write("test_it.py", test)
+    project.run(SAVE)
+    assert project.run(HOLD).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD)
+    assert result.ret == 1
+    assert 'word != "secret" for word in words )` held before' in result.text

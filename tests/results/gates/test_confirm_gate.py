@@ -1,0 +1,305 @@
+"""--llm-confirm: a fall is asked again until it is cleared or confirmed."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from pytest_llmeval.cli import main
+from tests.support.classifying import always, draw_images, oracle, shown, write_suite
+from tests.support.scripted import Raw
+
+SAVE, HOLD = ("--llm-confirm", "--llm-save-baseline=base.json"), ("--llm-confirm", "--llm-baseline=base.json")
+
+
+def stored(project):
+    return {row["id"]: row for row in json.loads((project.path / "base.json").read_bytes())["cases"]}
+
+
+def answering(server, **patterns):
+    """For the rows w0, w1, ...: P passes, F fails and E is an error. The last letter repeats; other rows pass."""
+    asked = Counter()
+
+    def script(call):
+        word = call.prompt.split()[-1]
+        pattern = patterns.get(word, "P")
+        with server.lock:
+            letter = pattern[min(asked[word], len(pattern) - 1)]
+            asked[word] += 1
+        return {"P": call.prompt, "F": "broken", "E": Raw(400)}[letter]
+
+    server.script = script
+    server.calls.clear()
+    return asked
+
+
+@pytest.fixture
+def saved(project, server):
+    """Twenty rows: w1 stands at 4 of 5, w2 at 2 of 5, w3 at 0 of 5, and the others always pass."""
+    project.numbered(20)
+    answering(server, w1="FP", w2="FFFP", w3="F")
+    assert project.run(*SAVE).ret == 0
+    return project
+
+
+def test_saving_takes_five_samples_and_only_an_error_fails_it(saved, server):
+    assert len(server.calls) == 100
+    assert [(row["passes"], row["samples"]) for row in map(stored(saved).get, ("r0", "r1", "r3"))] == [
+        (5, 5),
+        (4, 5),
+        (0, 5),
+    ]
+    answering(server, w0="PE")
+    assert saved.run(*SAVE, "-k", "r0").ret == 1
+    assert stored(saved)["r0"]["passes"] == 5
+
+
+def test_noise_is_green_and_visible_and_only_falls_are_asked_again(saved, server):
+    asked = answering(server, w0="FFP", w1="FP", w2="F", w3="F")
+    result = saved.run(*HOLD)
+    assert result.ret == 0
+    assert {word: count for word, count in asked.items() if count > 1} == {"w0": 3, "w1": 2}
+    result.stdout.fnmatch_lines(
+        [
+            "Gate baseline passed: 0 regressed, 0 fixed, 1 still failing, 16 unchanged*3 flaky",
+            "*cannot tell whether a single case now fails only some of the time*",
+            "*among the 1 case that the baseline shows to be unsteady.",
+            "*r0[[]bot]: flaky: 5 of 5 before, 1 of 3 now",
+            "*r2[[]bot]: flaky: 2 of 5 before, 0 of 1 now",
+        ]
+    )
+    assert "Flaky (3)" in (saved.out / "summary.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]])
+def test_one_broken_case_is_confirmed_though_another_is_fixed(saved, server, flags):
+    answering(server, w0="F")
+    result = saved.run(*HOLD, *flags)
+    assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["r0[bot]", "baseline"]
+    assert "regressed, confirmed: 5 of 5 before, 0 of 11 now" in result.text
+    assert "1 regressed, 1 fixed" in result.text
+    assert len(server.calls) == 30
+
+
+def test_the_summary_says_each_thing_once_and_gives_no_empty_figure(project, server):
+    project.numbered(1)
+    assert "pass^" not in project.run(*SAVE).text
+    answering(server, w0="F")
+    result = project.run(*HOLD)
+    assert result.stdout.lines.count("  Regressed (1):") == 1
+    assert "Regressed (1):" not in result.stdout.lines
+    assert "Regressed (1):" in result.junit.find(".//testcase[@name='baseline']/failure").text
+    assert "-100.0 points over 1 case: " in result.text
+
+
+def test_a_case_that_stood_at_four_of_five_is_confirmed_too(saved, server):
+    answering(server, w1="F")
+    assert "regressed, confirmed: 4 of 5 before, 0 of 22 now" in saved.run(*HOLD).text
+
+
+def test_a_red_run_stops_paying(saved, server):
+    server.script = lambda call: "broken"
+    server.calls.clear()
+    result = saved.run(*HOLD)
+    assert result.ret == 1
+    assert len(server.calls) <= 4 * 20
+    result.stdout.fnmatch_lines(["*: not confirmed: 5 of 5 before, 0 of 3 now", "Gate drop[[]bot] FAILED*"])
+
+
+def test_a_drop_that_is_spread_thinly_fails_the_total(saved, server):
+    answering(server, **{f"w{number}": "FP" for number in range(4, 10)})
+    result = saved.run(*HOLD)
+    assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["drop[bot]"]
+
+
+def test_a_total_that_is_red_beside_as_many_gains_is_not_called_a_drop(project, server):
+    project.numbered(16)
+    answering(server, **{f"w{number}": "F" for number in range(8)})
+    project.run(*SAVE)
+    answering(server, **{f"w{number}": "F" for number in range(8, 16)})
+    assert "no drop in all, but more fell than chance explains" in project.run(*HOLD).text
+
+
+def test_a_budget_or_an_error_while_confirming_is_an_error(saved, server):
+    answering(server, w0="F")
+    result = saved.run(*HOLD, "-k", "r0", "--llm-max-calls=4")
+    assert (result.ret, result.record["outcome"]) == (1, "ERROR")
+    assert "asking again to confirm that ended in an error: bot: the budget is used up" in result.record["reason"]
+
+
+def test_a_stored_reply_counts_once(saved, server):
+    """Neither the baseline's replies nor one failure can stand in for the samples that a verdict needs."""
+    asked = answering(server, w0="F", w4="FP")
+    assert saved.run(*HOLD, "--llm-cache=reuse").ret == 1
+    assert (asked["w0"], asked["w4"], asked["w5"]) == (11, 2, 1)
+    answering(server)
+    for mode in ("reuse", "replay"):
+        result = saved.run(*HOLD, f"--llm-cache={mode}")
+        assert (result.ret, server.calls) == (1, [])
+        result.stdout.fnmatch_lines(["*1 regressed*1 flaky", "*for the 20 cases with replies from the cache."])
+
+
+def test_shards_confirm_alone_and_merge_into_one_verdict(saved, server, capsys):
+    answering(server, w0="FP", w19="F")
+    for name, selected, code in (("a", "not r19", 0), ("b", "r19", 1)):
+        assert saved.run(*HOLD, "-k", selected).ret == code
+        saved.out.rename(saved.path / name)
+    assert main(["report", "a", *HOLD]) == 0
+    assert main(["report", "a", "b", *HOLD]) == 1
+    assert "regressed, confirmed: 5 of 5 before, 0 of 11 now" in capsys.readouterr().out
+
+
+def test_a_flaky_result_does_not_hide_a_regression_of_the_same_case_in_another_run(project, server):
+    project.numbered(1)
+    project.run(*SAVE)
+    for name, pattern in (("broken", "F"), ("flaky", "FP")):
+        answering(server, w0=pattern)
+        project.run(*HOLD)
+        project.out.rename(project.path / name)
+    assert [main(["report", *runs, *HOLD]) for runs in (["flaky"], ["broken", "flaky"], ["flaky", "broken"])] == [
+        0,
+        1,
+        1,
+    ]
+
+
+def test_a_fall_that_was_never_asked_again_is_not_let_through(saved, server):
+    answering(server, w0="F")
+    saved.run("--llm-min-pass-rate=0")
+    assert main(["report", "out", *HOLD]) == 1
+
+
+def test_critical_and_xfail_cases_are_not_asked_again_and_each_model_is_held_to_its_own(project, server):
+    cases = "[{id: a, prompt: q w0, critical: true}, {id: b, prompt: q w1, xfail: known}, {id: c, prompt: q w2}]"
+    project.write("eval_a.yaml", f"expect: {{keywords: q}}\ncases: {cases}")
+    other = "--llm-model=other=direct:other"
+    project.run(*SAVE, other)
+    server.calls.clear()
+    server.script = lambda call: "broken" if call.model == "other" else call.prompt
+    result = project.run(*HOLD, other)
+    assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == [
+        "a[other]",
+        "c[other]",
+        "baseline",
+    ]
+    assert Counter(call.prompt for call in server.calls if call.model == "other") == {"q w0": 1, "q w1": 1, "q w2": 8}
+
+
+def test_a_known_failure_that_trips_another_check_is_confirmed(project, server):
+    project.write("eval_a.yaml", "cases: [{id: a, prompt: q, expect: {keywords: never, forbidden: secret}}]")
+    project.run(*SAVE)
+    server.in_turn("the secret", "q")
+    assert project.run(*HOLD).ret == 0
+    server.in_turn("the secret")
+    result = project.run(*HOLD)
+    assert result.ret == 1
+    assert "regressed, confirmed: the check `forbidden`, 5 of 5 before, 0 of 7 now" in result.text
+
+
+def test_the_rows_of_a_conversation_that_fail_together_are_one_piece_of_evidence(project, server):
+    rows = [[f"r{number}", f"say w{number}", f"w{number}", "chat"] for number in range(6)]
+    project.csv("eval_a.csv", ["ID", "Prompt", "Expected Keywords", "Conversation"], *rows)
+    project.run(*SAVE)
+    openings = ["derailed"]
+
+    def script(call):
+        if len(call.messages) == 1:
+            return openings.pop() if openings else call.prompt
+        return "derailed" if call.messages[1]["content"] == "derailed" else call.prompt
+
+    server.script = script
+    server.calls.clear()
+    result = project.run(*HOLD)
+    assert (result.ret, len(server.calls)) == (0, 12)
+    assert "6 flaky" in result.text
+
+
+def test_an_example_is_confirmed_by_asking_only_its_batch_again(project, server):
+    draw_images(project.path / "data", A=10, B=10)
+    write_suite(project, num_test_examples=16, batch_size=8, expect={"accuracy": 0.5})
+    server.script = oracle
+    project.run(*SAVE)
+    garbled = ["no answers"]
+    server.script = lambda call: garbled.pop() if garbled else oracle(call)
+    server.calls.clear()
+    assert project.run(*HOLD).ret == 0  # eight examples failed together, once
+    assert len(server.calls) == 3
+    batch = shown(server.calls[-1])
+    server.script = lambda call: (always("A") if shown(call) == batch else oracle)(call)
+    server.calls.clear()
+    result = project.run(*HOLD)
+    assert (result.ret, result.record["outcome"], len(server.calls)) == (1, "PASS", 10)
+    result.stdout.fnmatch_lines(["*regressed, confirmed: the example `B/pic?.png`, 5 of 5 before, 0 of 9 now"])
+
+
+def test_a_baseline_with_too_few_samples_is_refused_with_the_cure(project, server):
+    project.numbered(3)
+    assert "3 cases got too few samples" in project.run(*SAVE, "--llm-repeat=1").text
+    result = project.run(*HOLD)
+    assert (result.ret, len(server.calls)) == (4, 3)
+    assert "Run `pytest --llm-confirm --llm-save-baseline base.json`" in result.text
+
+
+def test_one_entry_with_too_few_samples_is_not_left_unguarded(saved, server):
+    answering(server)
+    saved.run(*SAVE, "--llm-repeat=1", "-k", "r0")
+    answering(server, w0="FP")
+    assert saved.run(*HOLD).ret == 0
+    answering(server, w0="F")
+    result = saved.run(*HOLD)
+    assert result.ret == 1
+    assert "not confirmed: 1 of 1 before, 0 of 11 now; the baseline has too few samples" in result.text
+
+
+def test_the_flag_needs_a_baseline_but_may_wait_for_one_in_the_ini_file(project):
+    project.numbered(1)
+    assert "--llm-confirm needs" in project.run("--llm-confirm").text
+    project.write("pytest.ini", "[pytest]\nllm_confirm = true")
+    assert len(project.run().record["samples"]) == 1
+    assert len(project.run("--llm-save-baseline=base.json").record["samples"]) == 5
+
+
+def test_the_cure_works_under_a_gate_in_the_ini_file(project):
+    project.numbered(20)
+    project.write("pytest.ini", "[pytest]\nllm_baseline = base.json\nllm_confirm = true")
+    assert "add `-o llm_baseline=`" in project.run(*SAVE).text
+    assert project.run(*SAVE, "-o", "llm_baseline=", "--llm-repeat=1").ret == 0
+    assert "add `-o llm_baseline=`" in project.run().text
+
+
+def test_a_larger_baseline_watches_the_same_share_of_passes(project, server):
+    project.numbered(1)
+    answering(server, w0="FFP")
+    project.run(*SAVE, "--llm-repeat=10")
+    answering(server, w0="F")
+    assert "regressed, confirmed: 8 of 10 before" in project.run(*HOLD).text
+
+
+def test_a_case_that_stood_at_four_of_five_cannot_lose_its_checks(project, server):
+    project.numbered(2)
+    answering(server, w0="FP")
+    project.run(*SAVE)
+    project.csv("eval_rows.csv", ["ID", "Prompt", "Expected Keywords"], ["r0", "say w0", ""], ["r1", "say w1", "w1"])
+    result = project.run(*HOLD)
+    assert result.ret == 1
+    assert "regressed: it lost its checks" in result.text
+
+
+def test_a_marked_test_that_skips_itself_is_not_asked_for_ever(project, server):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        @pytest.mark.llm_case
+        def test_it(llm):
+            text = llm("hello").text
+            if text == "closed": pytest.skip()
+            assert text == "hello"
+        """,
+    )
+    project.run(*SAVE)
+    server.in_turn("broken", "closed")
+    server.calls.clear()
+    result = project.run(*HOLD, "--llm-max-calls=50")
+    assert (result.ret, len(server.calls)) == (1, 11)
+    assert "not confirmed: 5 of 5 before, 0 of 1 now" in result.text

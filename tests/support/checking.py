@@ -1,0 +1,34 @@
+"""Runs one check on one reply, with no pytest run around it, for tests that need thousands."""
+
+import asyncio
+from pathlib import Path
+
+from pytest_llmeval.checks import CHECK_TYPES
+from pytest_llmeval.checks.runner import bind, run_checks
+from pytest_llmeval.core.model.cases import CheckSpec
+from pytest_llmeval.core.model.checks import CheckSetup, Exchange
+from pytest_llmeval.core.model.messages import Reply
+
+
+def result_of(expect, reply, labels=()):
+    setup = CheckSetup(types={kind.name: kind for kind in CHECK_TYPES}, folder=Path(), labels=labels)
+    (spec,) = (CheckSpec(name, value) for name, value in expect.items())
+    exchange = Exchange(reply=Reply(reply) if isinstance(reply, str) else reply, caller=None)
+    return asyncio.run(run_checks([bind(spec, setup)], exchange))[0]
+
+
+def passes(expect, reply, labels=()):
+    result = result_of(expect, reply, labels)
+    assert result.outcome.name != "ERROR", result.reason
+    return result.outcome.name == "PASS"
+
+
+def misjudged(check, right, wrong, labels=()):
+    """`right` and `wrong` map each value of the check to replies. Returns those that get the other verdict."""
+    return [
+        (value, reply, result_of({check: value}, reply, labels).reason)
+        for table, is_right in ((right, True), (wrong, False))
+        for value, replies in table.items()
+        for reply in replies
+        if passes({check: value}, reply, labels) != is_right
+    ]

@@ -1,0 +1,43 @@
+"""A scripted judge, for the tests of what surrounds one. It is no model."""
+
+import json
+import re
+
+from pytest_llmeval.checks.judge.controls import CONTROLS
+
+
+def verdict(passed, reason="as scripted", **more):
+    return json.dumps({"reason": reason, "pass": passed, **more})
+
+
+def fenced(prompt, name):
+    """What the judge was shown under this name, or None."""
+    found = re.search(rf"(?s)<({name}-[0-9a-f]+)>\n(.*?)\n</\1>", prompt)
+    return found and found[2]
+
+
+def control_in(call):
+    return next((control for control in CONTROLS if control.reply == fenced(call.prompt, "reply")), None)
+
+
+def serve(server, **judges):
+    """The bot echoes its prompt. Each judge gets the controls right, and otherwise gives this response or calls this
+    function of the prompt."""
+
+    def script(call):
+        if call.model not in judges:
+            return call.prompt
+        if control := control_in(call):
+            return verdict(control.passes)
+        return judges[call.model](call.prompt) if callable(judges[call.model]) else judges[call.model]
+
+    server.script = script
+
+
+def questions(server, model="judge"):
+    """What a judge was asked, other than the controls."""
+    return [call.prompt for call in server.calls if call.model == model and not control_in(call)]
+
+
+def write_cases(project, *cases, **settings):
+    project.write("eval_a.yaml", json.dumps({"judge": "judge=direct:judge", **settings, "cases": list(cases)}))

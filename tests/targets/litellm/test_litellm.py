@@ -1,0 +1,119 @@
+"""The parts of litellm that are not public, and the providers that only litellm speaks to."""
+
+import json
+
+from tests.support.project import turn_of
+from tests.support.scripted import Raw, completion
+from tests.support.tool_scripts import NAMES, TOOLS, write_suite
+
+# Each fails when litellm moves a part that targets/litellm_internals.py uses.
+INTERNALS = """
+    import json, pathlib, ssl
+
+    from pytest_llmeval.core.model.endings import Ending, ending_of
+    from pytest_llmeval.targets.litellm import internals
+    from pytest_llmeval.targets.litellm.target import _import_litellm
+
+    litellm = _import_litellm()
+
+    def test_an_entry_of_the_table_is_found():
+        path = pathlib.Path(litellm.__file__).with_name("model_prices_and_context_window_backup.json")
+        table = json.loads(path.read_bytes())
+        for name in [*list(table)[::200], list(table)[-1], "gpt-4o-mini", "no-such-model", "mode"]:
+            assert internals.table_entry(name) == table.get(name, {})
+
+    def test_a_response_has_its_cost():
+        response = litellm.completion("gpt-4o-mini", [{"role": "user", "content": "a"}], mock_response="b")
+        assert internals.cost_of(response) > 0
+        assert internals.cost_of(object()) is None
+
+    def test_its_clients_share_one_tls_context():
+        assert isinstance(internals.shared_tls_context(), ssl.SSLContext)
+        assert internals.shared_tls_context() is internals.shared_tls_context()
+
+    def test_we_know_every_ending_that_it_knows():
+        from litellm.litellm_core_utils.core_helpers import _FINISH_REASON_MAP
+
+        allowed = {"content_filter": {Ending.FILTERED}, "length": {Ending.CUT_OFF}}
+        for reason, mapped in _FINISH_REASON_MAP.items():
+            if reason != "FINISH_REASON_UNSPECIFIED":  # which deserves its warning
+                assert ending_of(reason) in allowed.get(mapped, {Ending.WHOLE, Ending.BROKEN}), reason
+"""
+
+
+def gemini(reason):
+    candidate = {"content": {"role": "model", "parts": [{"text": "half"}]}, "finishReason": reason}
+    usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+    return Raw(200, {"candidates": [candidate], "usageMetadata": usage})
+
+
+def failed_choice(code):
+    body = completion("half", None).body
+    return Raw(200, {**body, "choices": [{**body["choices"][0], "error": {"code": code, "message": "upstream"}}]})
+
+
+# name: (model, responses in turn, outcome)
+PROVIDERS = {
+    "whole": ("gemini/gemini-2.5-flash", [gemini("STOP")], "PASS"),
+    "malformed": ("gemini/gemini-2.5-flash", [gemini("MALFORMED_RESPONSE")], "ERROR"),
+    "bad-call": ("gemini/gemini-2.5-flash", [gemini("MALFORMED_FUNCTION_CALL")], "ERROR"),
+    "in-choice": ("openrouter/a/b", [failed_choice(400)], "ERROR"),
+    "retried": ("openrouter/a/b", [failed_choice(502), completion("ok")], "PASS"),
+    "in-200": ("openrouter/a/b", [Raw(200, {"error": {"code": 429, "message": "slow"}}), completion("ok")], "PASS"),
+    "ollama": ("ollama/a", [Raw(200, {"response": "half", "done": True, "done_reason": "length"})], "PASS"),
+}
+
+
+def test_other_providers_and_private_parts(project, server):
+    def script(call):
+        name = call.path.split("/")[2]
+        responses = PROVIDERS[name][1]
+        return responses[min(sum(f"/{name}/" in other.path for other in server.calls), len(responses)) - 1]
+
+    server.script = script
+    targets = {
+        name: {"type": "litellm", "model": model, "base_url": f"{server.url}/{name}", "api_key": "key"}
+        for name, (model, _, _) in PROVIDERS.items()
+    }
+    case = {"prompt": "P", "expect": {"forbidden": ["sorry"]}}
+    project.write("eval_a.yaml", json.dumps({"targets": targets, "models": list(targets), "cases": [case]}))
+    project.write("test_internals.py", INTERNALS)
+    result = project.run(model=None, subprocess=True)
+    records = {record["model"]: record for record in result.records}
+    assert {name: record["outcome"] for name, record in records.items()} == {n: p[2] for n, p in PROVIDERS.items()}
+    assert "MALFORMED_RESPONSE" in records["malformed"]["reason"]
+    assert turn_of(records["ollama"])["cut_off"]
+    assert [kind for name, kind in result.junit_kinds.items() if name.startswith("test_")] == ["passed"] * 4
+
+
+def anthropic(reason, *blocks):
+    message = {"id": "scripted", "type": "message", "role": "assistant", "model": "claude-haiku-4-5"}
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    return Raw(200, {**message, "content": list(blocks), "stop_reason": reason, "usage": usage})
+
+
+def test_mocks_go_back_to_anthropic_in_its_own_form(project, server):
+    uses = [
+        {"type": "tool_use", "id": "toolu_1", "name": "lookup_order", "input": {"order": "A100"}},
+        {"type": "tool_use", "id": "toolu_2", "name": "refund", "input": {"id": 1234567890123456789}},
+    ]
+    server.in_turn(anthropic("tool_use", *uses), anthropic("end_turn", {"type": "text", "text": "It is 40."}))
+    target = {"type": "litellm", "model": "anthropic/claude-haiku-4-5", "base_url": server.url, "api_key": "key"}
+    calls = ["lookup_order", {"name": "refund", "arguments": {"id": 1234567890123456789}}]
+    mocks = {"lookup_order": {"returns": {"total": 40}}, "refund": {"error": "no such order"}}
+    case = {"prompt": "Go.", "expect": {"tool_calls": calls, "number": 40}}
+    write_suite(project, [case], tools=TOOLS, mocks=mocks, targets={"claude": target})
+
+    result = project.run(model="claude", subprocess=True)
+
+    assert result.record["outcome"] == "PASS", result.text
+    sent = server.calls[1]
+    assert [tool["name"] for tool in sent.body["tools"] if "input_schema" in tool] == list(NAMES)
+    assert [message["role"] for message in sent.messages] == ["user", "assistant", "user"]
+    assert sent.messages[1]["content"] == uses
+    assert sent.messages[2]["content"] == [
+        {"type": "tool_result", "tool_use_id": "toolu_1", "content": '{"total": 40}'},
+        {"type": "tool_result", "tool_use_id": "toolu_2", "content": "Error: no such order"},
+    ]
+    shown = result.junit.find(".//property[@name='tool_calls']").get("value")
+    assert [line.partition("(")[0] for line in shown.splitlines()] == ["1. lookup_order", "2. refund"]

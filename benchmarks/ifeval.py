@@ -19,7 +19,7 @@ from pytest_llmeval.cli._options import running
 from pytest_llmeval.core.model.checks import Exchange
 from pytest_llmeval.core.model.messages import Reply
 from pytest_llmeval.core.model.records import Outcome
-from pytest_llmeval.running.file_context import FileSetup
+from pytest_llmeval.running.file_context import FileContext
 from pytest_llmeval.stats.intervals import wilson
 from pytest_llmeval.suites.schema.arguments import check_specs
 
@@ -30,16 +30,16 @@ def main() -> None:
     args = parser.parse_args()
     total, agreed, failing, unmapped = Counter(), Counter(), Counter(), Counter()
     differences = []
-    with running(args) as services:
-        setup = FileSetup.at(services, Path(__file__))
+    with running(args) as run_context:
+        setup = FileContext.at(run_context, Path(__file__))
         for prompt in load(args.data):
-            exchange = Exchange(reply=Reply(prompt.gpt4_response), caller=services.dispatcher)
+            exchange = Exchange(reply=Reply(prompt.gpt4_response), caller=run_context.dispatcher)
             for instruction in prompt.instructions:
                 if instruction.mapped is None:
                     unmapped[instruction.kind] += 1
                     continue
-                checks = [setup.bind(spec) for spec in check_specs(instruction.mapped[1], services.configs.schema)]
-                results = services.loop.run(run_checks(checks, exchange))
+                checks = [setup.bind(spec) for spec in check_specs(instruction.mapped[1], run_context.configs.schema)]
+                results = run_context.loop.run(run_checks(checks, exchange))
                 assert all(result.outcome is not Outcome.ERROR for result in results), results
                 passed = all(result.outcome is Outcome.PASS for result in results)
                 total[instruction.kind] += 1

@@ -31,7 +31,7 @@ from pytest_llmeval.reprompting.loop import RepromptLoop
 from pytest_llmeval.reprompting.reprompter import Reprompter
 from pytest_llmeval.reprompting.result import RepromptHistory
 from pytest_llmeval.running.detectors import detectors_from
-from pytest_llmeval.running.file_context import FileSetup
+from pytest_llmeval.running.file_context import FileContext
 from pytest_llmeval.stats.intervals import wilson
 
 SYSTEM = "Keep your reply as short as the request allows."
@@ -80,7 +80,7 @@ def chosen(prompts: Sequence[Prompt], *, tuning: bool) -> list[Prompt]:
 
 
 async def course_of(
-    prompt: Prompt, reprompter: Reprompter, calls: int, setup: FileSetup, model: TargetSpec
+    prompt: Prompt, reprompter: Reprompter, calls: int, setup: FileContext, model: TargetSpec
 ) -> RepromptHistory:
     mapped = [instruction.mapped for instruction in prompt.instructions]
     named = [{"instruction": sentence, **check} for sentence, checks in mapped for check in checks]
@@ -174,13 +174,13 @@ def main() -> None:
     if args.most_words:
         prompts = [prompt for prompt in prompts if len(prompt.gpt4_response.split()) <= args.most_words]
     prompts = prompts[: args.count]
-    with running(args) as services:
-        setup = FileSetup.at(services, Path(__file__))
+    with running(args) as run_context:
+        setup = FileContext.at(run_context, Path(__file__))
         (model,) = setup.targets([args.model])
 
         def run(reprompter: Reprompter, calls: int) -> list[RepromptHistory]:
             try:
-                return services.loop.run(arm(prompts, reprompter, calls, setup, model))
+                return run_context.loop.run(arm(prompts, reprompter, calls, setup, model))
             except CallError as error:
                 sys.exit(f"Not finished: {error}")
 

@@ -63,11 +63,11 @@ def measure(path):
     from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
     from pytest_llmeval.reports.sheets import write_sheets
     from pytest_llmeval.results.run import RunResults
-    from pytest_llmeval.running.run_context import installed_vocabulary
+    from pytest_llmeval.running.run_context import installed_registry
     from pytest_llmeval.suites.config import Configs
     from pytest_llmeval.suites.loading import load_suite
 
-    configs = Configs(installed_vocabulary())
+    configs = Configs(installed_registry())
     start = time.perf_counter()
     suite = load_suite(path, configs)
     read, read_peak = time.perf_counter() - start, peak_megabytes()

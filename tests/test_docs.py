@@ -9,7 +9,7 @@ import pytest
 import pytest_llmeval
 import pytest_llmeval.cli
 from pytest_llmeval.core.flags import FLAGS
-from pytest_llmeval.running.run_context import installed_vocabulary
+from pytest_llmeval.running.run_context import installed_registry
 from pytest_llmeval.suites.schema import build_schema
 from pytest_llmeval.suites.yaml.document import Document
 from tests.support.paths import ROOT
@@ -17,7 +17,7 @@ from tests.support.scripted import completion
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
-SCHEMA = build_schema(installed_vocabulary())
+SCHEMA = build_schema(installed_registry())
 
 
 def blocks(page, languages):

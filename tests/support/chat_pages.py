@@ -8,10 +8,10 @@ import shlex
 import threading
 from collections import defaultdict
 
-import ensure_browser
 import pytest
 from aiohttp import web
 
+from tests import ensure_browser
 from tests.support.paths import SAMPLES
 
 # Half of a new tab's cost is Chromium's own toolbar. It reads one list of features, so this adds to Playwright's.

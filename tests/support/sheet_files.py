@@ -6,17 +6,17 @@ import zipfile
 
 import openpyxl
 
-from pytest_llmeval.running.run_context import installed_vocabulary
+from pytest_llmeval.running.run_context import installed_registry
 from pytest_llmeval.suites.config import Configs
 from pytest_llmeval.suites.loading import load_suite
 
-VOCABULARY = installed_vocabulary()
+REGISTRY = installed_registry()
 
 
 def load(path, settings=None):
     if settings:
         path.with_name("llmeval.yaml").write_text(settings, encoding="utf-8")
-    return load_suite(path, Configs(VOCABULARY))
+    return load_suite(path, Configs(REGISTRY))
 
 
 def prompts(suite):

@@ -11,7 +11,7 @@ from ..core.model.cases import MockSpec
 from ..core.model.messages import DataAsText, Reply
 from ..core.registry import as_list, mapping
 from ..core.text import shorten
-from ..running.file_context import FileSetup
+from ..running.file_context import FileContext
 from ..running.turns.mocks import Mocks, require_known_tools
 from ..suites.schema.arguments import validated
 from ..suites.schema.keys import MAX_STEPS, MOCKS
@@ -48,7 +48,7 @@ _ARGUMENTS = mapping({"mocks": MOCKS, "max_steps": MAX_STEPS})
 
 
 def mocks_from(
-    given: object, max_steps: int | None, tools: Sequence[Mapping[str, Any]] | None, setup: FileSetup
+    given: object, max_steps: int | None, tools: Sequence[Mapping[str, Any]] | None, setup: FileContext
 ) -> Mocks | None:
     """A function may stand for a whole mock, or under `function`."""
     if given is None:
@@ -59,7 +59,7 @@ def mocks_from(
     written: dict[str, Any] = {"mocks": {name: list(map(_as_in_yaml, mock)) for name, mock in entries.items()}}
     if max_steps is not None:
         written["max_steps"] = max_steps
-    validated(written, _ARGUMENTS, setup.services.configs.schema)
+    validated(written, _ARGUMENTS, setup.run_context.configs.schema)
     specs = {name: MockSpec(mock) for name, mock in entries.items()}
     require_known_tools(specs, tools or ())
     return Mocks(specs, max_steps, setup.folder, setup.options.timeout)

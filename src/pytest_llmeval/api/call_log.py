@@ -15,7 +15,7 @@ from ..core.errors import CallError, SetupError
 from ..core.model.records import Record, Sample, TurnRecord
 from ..core.model.targets import TargetSpec
 from ..core.text import digest
-from ..running.file_context import FileSetup
+from ..running.file_context import FileContext
 from ..running.turns.runner import PlayedTurn, Question, TurnRunner
 
 _T = TypeVar("_T")
@@ -28,9 +28,9 @@ NOT_AWAITED = "an `ask` was never awaited, so it asked and checked nothing. Writ
 class CallLog:
     """The calls of one Python test, or of one sample of a marked test."""
 
-    def __init__(self, setup: FileSetup, activity: Activity, attempt: int, sample: int = 0) -> None:
+    def __init__(self, setup: FileContext, activity: Activity, attempt: int, sample: int = 0) -> None:
         self.setup = setup
-        self.loop = setup.services.loop
+        self.loop = setup.run_context.loop
         self.activity = activity
         self.record = Record(kind="python", samples=[Sample()])
         self._attempt = attempt

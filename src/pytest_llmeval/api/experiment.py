@@ -42,7 +42,7 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
         raise SetupError("`llm` is the model, so remove `model_name`. To pick one, use @pytest.mark.llm(models=[...]).")
     classes = {key: value for key, value in settings.items() if key.endswith("_strategy") and isinstance(value, type)}
     names = {key: value.__name__ for key, value in classes.items()}
-    keys = validated(settings | names, CLASSIFY, setup.services.configs.schema) | classes
+    keys = validated(settings | names, CLASSIFY, setup.run_context.configs.schema) | classes
     plan = Plan(keys, setup.folder, setup.encoding_of)
     if len(plan.designs) > 1:
         raise SetupError("one call runs one `prompt_design_strategy`. For several, parametrize the test.")

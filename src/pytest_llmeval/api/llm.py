@@ -66,11 +66,9 @@ class CheckedReply(Reply):
         __tracebackhide__ = True
         named = {name.removesuffix("_"): value for name, value in checks.items()}
         setup = self._log.setup
-        configs = setup.services.configs
+        configs = setup.run_context.configs
         specs = check_specs([*groups, named] if named else groups, configs.schema)
-        examine_tool_checks(
-            specs, self._played.question.request.tools, configs.vocabulary, None, setup.dispatcher.notify
-        )
+        examine_tool_checks(specs, self._played.question.request.tools, configs.registry, None, setup.dispatcher.notify)
         evidence = one_text("evidence", evidence)
         return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 

@@ -32,8 +32,8 @@ from ..reprompting.loop import RepromptLoop
 from ..reprompting.reprompter import Reprompter
 from ..reprompting.result import RepromptHistory, TelemetryLogger, entries_for
 from ..running.detectors import GROUNDEDNESS, TOXICITY, asks_judge, detectors_from, instructions_from
-from ..running.file_context import FileSetup
-from ..running.run_context import Services, installed_vocabulary
+from ..running.file_context import FileContext
+from ..running.run_context import RunContext, installed_registry
 
 _T = TypeVar("_T")
 LlmFn = Callable[[Template, str, str, str], Any]
@@ -121,7 +121,7 @@ class RepromptingPipeline:
             raise SetupError(f"the configuration must be a RepromptingConfig, not {type(config).__name__}.")
         self._llm_fn, self._config = llm_fn, config or RepromptingConfig()
         self._reprompter, self._telemetry = reprompter or Reprompter(), telemetry
-        self._kept: FileSetup | None = None
+        self._kept: FileContext | None = None
         self._closing = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -150,30 +150,30 @@ class RepromptingPipeline:
             try:
                 history = self._reprompt(setup, user_query, system_prompt or "", context or "", instructions)
             except CallError as error:
-                raise error.reworded(setup.services.secrets.mask(str(error))) from error.__cause__
+                raise error.reworded(setup.run_context.secrets.mask(str(error))) from error.__cause__
             finally:
                 while setup.dispatcher.warnings:
                     _log.warning("%s", printable(setup.dispatcher.warnings.pop(0)))
             return self._result(history, setup)
 
     @contextlib.contextmanager
-    def _new_setup(self) -> Iterator[FileSetup]:
+    def _new_setup(self) -> Iterator[FileContext]:
         options = Options(judges=as_list(self._config.judge), retries=self._config.detector_retries, cache="off")
-        services = Services(options, installed_vocabulary())
+        run_context = RunContext(options, installed_registry())
         try:
             here = Path.cwd() / "llmeval.yaml"
-            settings = services.configs.settings_for(here)
+            settings = run_context.configs.settings_for(here)
             if settings.judge_controls is None:  # at every run, they would cost more calls than the run itself
                 settings = dataclasses.replace(settings, judge_controls="off")
-            _ = services.loop  # made here, before two threads can each make their own
-            yield FileSetup(services, Path.cwd(), settings)
+            _ = run_context.loop  # made here, before two threads can each make their own
+            yield FileContext(run_context, Path.cwd(), settings)
         finally:
-            services.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
+            run_context.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
 
     def _reprompt(
-        self, setup: FileSetup, query: str, system: str, context: str, instructions: Sequence[str]
+        self, setup: FileContext, query: str, system: str, context: str, instructions: Sequence[str]
     ) -> RepromptHistory:
-        config, services = self._config, setup.services
+        config, run_context = self._config, setup.run_context
         named: Sequence[DetectorSpec] | None = config.detectors
         if named is None:
             named = [GROUNDEDNESS, TOXICITY] if setup.judge else []
@@ -185,7 +185,7 @@ class RepromptingPipeline:
         if not detectors:
             setup.dispatcher.notify("The reply is not checked: reprompting has no judge, or no detector that applies.")
         if asks_judge(detectors):
-            services.loop.run(setup.prepare_judge())
+            run_context.loop.run(setup.prepare_judge())
 
         def exchange_of(reply: Reply) -> Exchange:
             return Exchange(
@@ -195,7 +195,7 @@ class RepromptingPipeline:
         def emit(entry: dict[str, Any]) -> None:
             try:
                 if self._telemetry:
-                    self._telemetry.emit(services.secrets.mask_all(entry))
+                    self._telemetry.emit(run_context.secrets.mask_all(entry))
             except Exception:  # noqa: BLE001  (a broken log must not cost the reply)
                 _log.exception("The telemetry logger failed.")
 
@@ -203,10 +203,10 @@ class RepromptingPipeline:
             detectors=detectors, config=config, instructions=instructions, reprompter=self._reprompter, emit=emit
         )
         model = LlmFunction(self._llm_fn, system, context, query, config.model_retries)
-        return model.serve(services.loop, loop.run(query, model.ask, exchange_of))
+        return model.serve(run_context.loop, loop.run(query, model.ask, exchange_of))
 
-    def _result(self, history: RepromptHistory, setup: FileSetup) -> dict[str, Any]:
-        secrets = setup.services.secrets
+    def _result(self, history: RepromptHistory, setup: FileContext) -> dict[str, Any]:
+        secrets = setup.run_context.secrets
         report: dict[str, Any] = {}
         if history.error:
             report["error"] = secrets.mask(str(history.error))

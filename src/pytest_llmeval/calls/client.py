@@ -32,7 +32,7 @@ _NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an
 
 
 class Shared(NamedTuple):
-    """What all lanes have in common."""
+    """What all clients have in common."""
 
     options: Options
     secrets: Secrets
@@ -42,8 +42,8 @@ class Shared(NamedTuple):
     halted: threading.Event  # once it is set, no call starts
 
 
-class LaneStatus(NamedTuple):
-    """What a lane is doing just now. Any thread may ask for it."""
+class ClientStatus(NamedTuple):
+    """What a client is doing just now. Any thread may ask for it."""
 
     target: str
     in_flight: int
@@ -53,8 +53,8 @@ class LaneStatus(NamedTuple):
     patience: float = 0.0  # the seconds after which it gives up
 
 
-class Lane:
-    """Every call to one target passes through its lane."""
+class TargetClient:
+    """Every call to one target passes through its client."""
 
     def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
         self.spec, self.kind = spec, kind
@@ -77,14 +77,14 @@ class Lane:
         return self._stopped.is_set()
 
     @property
-    def status(self) -> LaneStatus:
+    def status(self) -> ClientStatus:
         outage = self._health.outage
         if outage is None or self.is_stopped:
-            return LaneStatus(self.spec.name, self.sending)
+            return ClientStatus(self.spec.name, self.sending)
         waiting_for = "its rate limit to reset" if outage.error.fault is Fault.THROTTLED else "it to answer again"
         error = self._secrets.mask(str(outage.error))
         health = self._health
-        return LaneStatus(self.spec.name, self.sending, waiting_for, error, health.seconds_silent, health.patience)
+        return ClientStatus(self.spec.name, self.sending, waiting_for, error, health.seconds_silent, health.patience)
 
     def stop(self, why: str) -> None:
         if not self._stopped.is_set():

@@ -22,7 +22,7 @@ from ..core.secrets import Secrets
 from . import replies, target_settings
 from .budget import Budget
 from .cache import DEFAULT_FOLDER, Address, Cache, Identity, cache_key, identity_of
-from .client import Lane, LaneStatus, Shared
+from .client import ClientStatus, Shared, TargetClient
 from .loop import Preloader
 from .options import Options
 
@@ -55,7 +55,7 @@ def sample_key_of(**numbers: int) -> str:
 
 
 class Dispatcher:
-    """Takes every request of a run to the cache or to its target's lane."""
+    """Takes every request of a run to the cache or to its target's client."""
 
     def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, budget: Budget) -> None:
         self._options, self._types, self._secrets = options, types, secrets
@@ -64,8 +64,8 @@ class Dispatcher:
         self._shared = Shared(options, secrets, budget, self.preloader, self.notify, self.halted)
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
-        self._lanes: dict[tuple[TargetSpec, str], Lane] = {}
-        self._identities: dict[tuple[Lane, str | None], Identity] = {}
+        self._clients: dict[tuple[TargetSpec, str], TargetClient] = {}
+        self._identities: dict[tuple[TargetClient, str | None], Identity] = {}
         self._threads: dict[str, Threads] = defaultdict(Threads)
         self._chat_limits: dict[TargetSpec, asyncio.Semaphore] = {}
         self._is_closing = False
@@ -75,11 +75,11 @@ class Dispatcher:
 
     @property
     def attempts(self) -> int:
-        return sum(lane.attempts for lane in list(self._lanes.values()))
+        return sum(client.attempts for client in list(self._clients.values()))
 
     @property
-    def statuses(self) -> list[LaneStatus]:
-        return [lane.status for lane in list(self._lanes.values())]
+    def statuses(self) -> list[ClientStatus]:
+        return [client.status for client in list(self._clients.values())]
 
     @property
     def progress(self) -> Progress:
@@ -93,7 +93,7 @@ class Dispatcher:
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
         try:
-            reply = await self._ask(self._lane(target), request)
+            reply = await self._ask(self._client(target), request)
         except CallError as error:
             raise error.reworded(self._secrets.mask(f"{target.name}: {error}")) from error.__cause__
         if doubt := replies.doubt_about(reply, target.name):
@@ -104,7 +104,7 @@ class Dispatcher:
         """Raises now what the first call would: a judge with no key should cost no reply."""
         if self._options.cache in ("refresh", "off"):
             try:
-                await self._lane(target).target(None)
+                await self._client(target).target(None)
             except CallError as error:
                 raise error.reworded(self._secrets.mask(f"{role} {target.name}: {error}")) from None
 
@@ -121,57 +121,57 @@ class Dispatcher:
 
     async def forget_failures(self) -> None:
         """Lets the next call try again a target that was given up on."""
-        for key in [key for key, lane in self._lanes.items() if lane.is_stopped]:
-            await self._lanes.pop(key).close()
+        for key in [key for key, client in self._clients.items() if client.is_stopped]:
+            await self._clients.pop(key).close()
 
     async def close_targets(self, only: TargetSpec | None = None) -> None:
         """Closes them while the fixtures that they may need are still there. A later call opens them again."""
-        keys = [key for key in self._lanes if only in (None, key[0])]
-        await asyncio.gather(*(self._lanes.pop(key).close() for key in keys))
+        keys = [key for key in self._clients if only in (None, key[0])]
+        await asyncio.gather(*(self._clients.pop(key).close() for key in keys))
 
     async def close(self, grace: float) -> None:
         """Calls in flight are paid for, so they get `grace` seconds to reach the cache."""
         self._is_closing = True
-        for lane in self._lanes.values():
-            lane.stop("the run has ended.")
+        for client in self._clients.values():
+            client.stop("the run has ended.")
         deadline = time.monotonic() + (0 if self._options.cache == "off" else grace)
-        while any(lane.sending for lane in self._lanes.values()) and time.monotonic() < deadline:
+        while any(client.sending for client in self._clients.values()) and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
         await asyncio.gather(*(chat.close() for chat in self.open_chats), return_exceptions=True)
-        await asyncio.gather(*(lane.close() for lane in self._lanes.values()))
+        await asyncio.gather(*(client.close() for client in self._clients.values()))
         for threads in self._threads.values():
             threads.close()
 
-    def _lane(self, spec: TargetSpec) -> Lane:
+    def _client(self, spec: TargetSpec) -> TargetClient:
         if self._is_closing:
             raise CallError("the run has ended.")
         kind = self._types[spec.type]
         key = (spec, target_settings.environment(spec, kind))
-        if key not in self._lanes:
+        if key not in self._clients:
             target_settings.learn_secrets(spec.name, spec.settings, self._secrets)
-            self._lanes[key] = Lane(spec, kind, self._shared, self._threads[spec.name])
-        return self._lanes[key]
+            self._clients[key] = TargetClient(spec, kind, self._shared, self._threads[spec.name])
+        return self._clients[key]
 
-    async def _ask(self, lane: Lane, request: Request) -> Reply:
-        address, mode = await self._address(lane, request), self._options.cache
+    async def _ask(self, client: TargetClient, request: Request) -> Reply:
+        address, mode = await self._address(client, request), self._options.cache
         if address and mode in ("reuse", "replay"):
-            knows_tools = lane.kind.stable or bool(request.tools)
+            knows_tools = client.kind.stable or bool(request.tools)
             stored = self._cache.load(address, knows_tools=knows_tools, may_move=mode == "reuse")
             if stored and not replies.broke_off(stored):
                 return stored
             if mode == "replay":
                 raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
         try:
-            reply = await lane.ask(request)
+            reply = await client.ask(request)
             self._spent += reply.cost or 0
-            self._unpriced += reply.cost is None and not lane.kind.free
+            self._unpriced += reply.cost is None and not client.kind.free
             replies.require_usable(reply)
         except CallError as error:
             # A refusal or half a reply shows that the stored reply is stale. An outage or a retired model does not.
             if (error.fault is Fault.PERMANENT and not error.is_not_found) or error.partial:
                 self._update_cache(address, None)
             if error.withdraws:
-                self._update_cache(await self._address(lane, error.withdraws.request), None)
+                self._update_cache(await self._address(client, error.withdraws.request), None)
             raise
         self._update_cache(address, reply)
         await _let_the_next_call_go_out()
@@ -186,20 +186,20 @@ class Dispatcher:
         except OSError as error:
             self.notify(f"Replies are not being cached: {error.strerror}. Check --llm-cache-dir.")
 
-    async def _address(self, lane: Lane, request: Request) -> Address | None:
-        spec, kind = lane.spec, lane.kind
+    async def _address(self, client: TargetClient, request: Request) -> Address | None:
+        spec, kind = client.spec, client.kind
         if self._options.cache == "off" or kind.free or not (kind.stable or "version" in spec.settings):
             return None
         written = target_settings.for_mode(spec, kind, request.mode)
-        if (lane, request.mode) not in self._identities:
+        if (client, request.mode) not in self._identities:
             # `app:answer` in another folder is another bot.
             home = [] if kind.stable or not spec.folder else [relative_path(spec.folder, self._options.root)]
-            self._identities[lane, request.mode] = identity_of(written, kind, home)
+            self._identities[client, request.mode] = identity_of(written, kind, home)
         if kind.vars_named:
             values: Mapping[str, Any] = {name: request.vars.get(name) for name in kind.vars_named(written)}
         else:
-            values = (await lane.target(request.mode)).vars_read(request)
-        identity = self._identities[lane, request.mode]
+            values = (await client.target(request.mode)).vars_read(request)
+        identity = self._identities[client, request.mode]
         first_key = cache_key(identity.first, request, values) if identity.first else None
         return Address(cache_key(identity.public, request, values), identity.variables, first_key)
 

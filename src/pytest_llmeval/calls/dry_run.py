@@ -16,7 +16,7 @@ from ..core.model.targets import TargetSpec, TargetType
 from ..targets.embeddings import EMBEDDERS
 from ..targets.litellm.prices import cost_of
 from . import replies, target_settings
-from .client import Lane, fitted
+from .client import TargetClient, fitted
 from .dispatcher import Dispatcher
 
 _UNKNOWN = "<a reply that is not known yet>"
@@ -43,43 +43,43 @@ NOTED = contextvars.ContextVar[list[Noted | CallError]]("the requests of the cas
 IN_CHECK = contextvars.ContextVar("a check is asking", default=False)
 
 
-class Rehearsal(Dispatcher):
+class DryRunDispatcher(Dispatcher):
     """A dispatcher that makes no call and stores nothing."""
 
     async def prepare(self, target: TargetSpec, role: str = "the judge") -> None:
         """A helper with no key shows when its first request is noted."""
 
-    async def _ask(self, lane: Lane, request: Request) -> Reply:
+    async def _ask(self, client: TargetClient, request: Request) -> Reply:
         try:
-            reply = await self._note(lane, request)
+            reply = await self._note(client, request)
         except CallError as error:
-            NOTED.get().append(error.reworded(f"{lane.spec.name}: {error}"))
+            NOTED.get().append(error.reworded(f"{client.spec.name}: {error}"))
             raise
         if reply:
             return reply
-        if _embeds(lane.kind):
+        if _embeds(client.kind):
             return Reply("[1]")
         if IN_CHECK.get():  # an answer that is no verdict would be asked for again
             raise CallError("no verdict is known yet.", Fault.FATAL)
         return Reply(STAND_IN, tool_calls=())
 
-    async def _note(self, lane: Lane, request: Request) -> Reply | None:
+    async def _note(self, client: TargetClient, request: Request) -> Reply | None:
         """Returns the reply, if it is to be had without a call."""
-        if lane.kind.free:
-            return await lane.ask(request)
-        address = await self._address(lane, request)
-        knows_tools = lane.kind.stable or bool(request.tools)
+        if client.kind.free:
+            return await client.ask(request)
+        address = await self._address(client, request)
+        knows_tools = client.kind.stable or bool(request.tools)
         stored = self._cache.load(address, knows_tools=knows_tools, may_move=False) if address else None
         is_stored = bool(stored and not replies.broke_off(stored))
         is_served = is_stored and self._options.cache in ("reuse", "replay")
         if address and self._options.cache == "replay" and not is_served:
             raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
-        if not is_served and lane.kind.name in _SAFE_TO_OPEN:
+        if not is_served and client.kind.name in _SAFE_TO_OPEN:
             try:
-                fitted(request, await lane.target(request.mode, request))
+                fitted(request, await client.target(request.mode, request))
             except CallError as error:  # the key may come later, so the call still counts
-                NOTED.get().append(error.reworded(f"{lane.spec.name}: {error}"))
-        NOTED.get().append(Noted(_name(lane), *_usage(lane, request), IN_CHECK.get(), is_served, is_stored))
+                NOTED.get().append(error.reworded(f"{client.spec.name}: {error}"))
+        NOTED.get().append(Noted(_name(client), *_usage(client, request), IN_CHECK.get(), is_served, is_stored))
         return stored if is_served else None
 
 
@@ -87,15 +87,15 @@ def _embeds(kind: TargetType) -> bool:
     return kind in EMBEDDERS.values()
 
 
-def _name(lane: Lane) -> str:
-    if _embeds(lane.kind):
-        return f"embeddings {lane.spec.name}"
-    return f"judge {lane.spec.name}" if IN_CHECK.get() else lane.spec.name
+def _name(client: TargetClient) -> str:
+    if _embeds(client.kind):
+        return f"embeddings {client.spec.name}"
+    return f"judge {client.spec.name}" if IN_CHECK.get() else client.spec.name
 
 
-def _usage(lane: Lane, request: Request) -> tuple[Usage, Usage]:
+def _usage(client: TargetClient, request: Request) -> tuple[Usage, Usage]:
     """The least and the most that one call would use."""
-    settings = target_settings.for_mode(lane.spec, lane.kind, request.mode)
+    settings = target_settings.for_mode(client.spec, client.kind, request.mode)
     messages = (*request.history, request.message, *request.steps)
     tools = json.dumps(list(request.tools), default=str) if request.tools else ""
     text = "".join([request.system or "", tools, *(message.text for message in messages)])
@@ -106,11 +106,11 @@ def _usage(lane: Lane, request: Request) -> tuple[Usage, Usage]:
     fewest_read = size // max(BYTES_PER_TOKEN) + images * min(IMAGE_TOKENS) + unknown_replies * min(REPLY_TOKENS)
     most_read = size // min(BYTES_PER_TOKEN) + images * max(IMAGE_TOKENS) + unknown_replies * max(REPLY_TOKENS)
     most_read += _TOKENS_AROUND_A_MESSAGE * (len(messages) + 1)
-    most_written = 0 if _embeds(lane.kind) else _reply_limit(settings, request)
+    most_written = 0 if _embeds(client.kind) else _reply_limit(settings, request)
     fewest_written = min(*REPLY_TOKENS, most_written)
 
     def usage(read: int, written: int) -> Usage:
-        return Usage(1, input_tokens=read, output_tokens=written, cost=_cost(lane.kind, settings, read, written))
+        return Usage(1, input_tokens=read, output_tokens=written, cost=_cost(client.kind, settings, read, written))
 
     return usage(fewest_read, fewest_written), usage(most_read, most_written)
 

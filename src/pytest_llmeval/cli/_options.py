@@ -15,7 +15,7 @@ from ..calls.options import Options
 from ..core.env_file import variables_from
 from ..core.flags import FLAGS, SWITCH, flag_of, parsed
 from ..core.text import printable
-from ..running.run_context import Services, installed_vocabulary
+from ..running.run_context import RunContext, installed_registry
 
 CALL_FLAGS = ("concurrency", "timeout", "retries", "max_calls", "max_cost", "cache", "cache_dir", "env_file")
 
@@ -48,15 +48,15 @@ def _value(name: str, text: str) -> Any:
 
 
 @contextlib.contextmanager
-def running(args: argparse.Namespace) -> Iterator[Services]:
+def running(args: argparse.Namespace) -> Iterator[RunContext]:
     """Takes each of the Options that `args` has, such as `models` and `judges`."""
     given = {f.name: getattr(args, f.name, None) for f in dataclasses.fields(Options)}
     options = Options(**{name: value for name, value in given.items() if value is not None})
     with variables_from(options.env_file) if options.env_file else contextlib.nullcontext():
-        services = Services(options, installed_vocabulary())
+        run_context = RunContext(options, installed_registry())
         try:
-            yield services
+            yield run_context
         finally:
-            services.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
-            for warning in services.dispatcher.warnings:
+            run_context.close(interrupted=isinstance(sys.exception(), KeyboardInterrupt))
+            for warning in run_context.dispatcher.warnings:
                 print(f"Warning: {printable(warning)}", file=sys.stderr)

@@ -16,9 +16,9 @@ from ..core.model.records import Outcome, Record, Usage
 from ..core.places import Place
 from ..core.text import aligned, plural, printable, quoted, shorten
 from ..reports import figures
-from ..running.file_context import FileSetup
+from ..running.file_context import FileContext
 from ..running.jobs.suite import jobs_of
-from ..running.run_context import Services
+from ..running.run_context import RunContext
 from ..stats.agreement import Agreement, Estimate
 from ..suites.loading import load_suite
 from ..suites.schema.arguments import check_specs
@@ -54,43 +54,45 @@ def run(args: argparse.Namespace) -> int:
         raise SetupError("--min-kappa must be above 0, which is chance, and at most 1.")
     if args.sheet.suffix.lower() in (".yaml", ".yml", ".jsonl"):
         raise SetupError(f"{args.sheet} is no sheet. Put the prompts, replies and labels in a .csv or .xlsx file.")
-    with running(args) as services:
+    with running(args) as run_context:
 
         def say(*lines: str) -> None:
-            print(printable(services.secrets.mask("\n".join(lines))), flush=True)
+            print(printable(run_context.secrets.mask("\n".join(lines))), flush=True)
 
-        suite = load_suite(args.sheet.absolute(), services.configs)
+        suite = load_suite(args.sheet.absolute(), run_context.configs)
         replies = reply_column(suite, args.replies)
         labels = label_column(suite, args.labels, replies)
         for warning in suite.warnings:
             if f"`{labels}`" not in warning:  # the reader takes it for an expectation that nothing checks
-                services.dispatcher.notify(warning)
-        given = _given_checks(args.check, services) if args.check else None
-        suite = dataclasses.replace(suite, cases=[_for_judging(case, given, labels, services) for case in suite.cases])
+                run_context.dispatcher.notify(warning)
+        given = _given_checks(args.check, run_context) if args.check else None
+        suite = dataclasses.replace(
+            suite, cases=[_for_judging(case, given, labels, run_context) for case in suite.cases]
+        )
         say(*_plan(suite, replies, labels))
-        rows = _judged(suite, replies, labels, services)
+        rows = _judged(suite, replies, labels, run_context)
         agreement = Agreement.of((row.label, row.verdict) for row in rows if row.verdict is not None)
         problems = list(_problems(rows, agreement, args.min_kappa))
-        say(*_listings(rows), "", *_figures(agreement), *_spending(rows, services), *problems)
+        say(*_listings(rows), "", *_figures(agreement), *_spending(rows, run_context), *problems)
     return 1 if problems else 0
 
 
-def _given_checks(text: str, services: Services) -> list[CheckSpec]:
+def _given_checks(text: str, run_context: RunContext) -> list[CheckSpec]:
     try:
-        specs = check_specs(yaml.safe_load(text), services.configs.schema)
+        specs = check_specs(yaml.safe_load(text), run_context.configs.schema)
     except (yaml.YAMLError, SetupError) as error:
         raise SetupError(f"--check: {shorten(str(error), 300)} Write it as under `expect:`.") from None
     # Its relative paths start in the working directory, and its errors name the flag.
     return [dataclasses.replace(spec, place=Place(Path.cwd() / "--check")) for spec in specs]
 
 
-def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, services: Services) -> Case:
+def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, run_context: RunContext) -> Case:
     """One sample, and only the checks that a model decides. A row with no label stays, as part of its conversation."""
 
     def is_measured(spec: CheckSpec) -> bool:
         inner, _ = spec.innermost()
         is_the_label = inner.value == case.vars.get(labels)  # under a header such as `Expected`
-        return (services.vocabulary.checks[inner.name].asks_judge or inner.name == "classifier") and not is_the_label
+        return (run_context.registry.checks[inner.name].asks_judge or inner.name == "classifier") and not is_the_label
 
     checks = () if label_of(case, labels) is None else given or filter(is_measured, case.turns[-1].checks)
     turn = dataclasses.replace(case.turns[-1], images=(), checks=tuple(checks))
@@ -115,15 +117,15 @@ def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
             yield f"Left out: {plural(count, 'row')} with no {lack}."
 
 
-def _judged(suite: Suite, replies: str, labels: str, services: Services) -> list[Judged]:
-    setup = FileSetup.of_suite(services, suite)
+def _judged(suite: Suite, replies: str, labels: str, run_context: RunContext) -> list[Judged]:
+    setup = FileContext.of_suite(run_context, suite)
     checks_answers = any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks)
     if checks_answers and not (setup.judge or setup.classifier):
         raise SetupError("there is no judge to measure. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     (column,) = setup.targets([f"sheet=column:{replies}"])
     jobs = [job for job in jobs_of(suite, setup) if job.case.turns[0].checks]
-    started = [(job.case, services.loop.start(job.run(column, 0))) for job in jobs]
-    return [Judged(bool(label_of(case, labels)), services.loop.wait(future)) for case, future in started]
+    started = [(job.case, run_context.loop.start(job.run(column, 0))) for job in jobs]
+    return [Judged(bool(label_of(case, labels)), run_context.loop.wait(future)) for case, future in started]
 
 
 def _listings(rows: Sequence[Judged]) -> Iterator[str]:
@@ -158,8 +160,8 @@ def _figures(agreement: Agreement) -> list[str]:
     )
 
 
-def _spending(rows: Sequence[Judged], services: Services) -> Iterator[str]:
-    usage = Usage.total([*(row.record.judge_usage for row in rows), services.claim_judge_usage()])
+def _spending(rows: Sequence[Judged], run_context: RunContext) -> Iterator[str]:
+    usage = Usage.total([*(row.record.judge_usage for row in rows), run_context.claim_judge_usage()])
     if usage.calls:
         yield f"Judging: {plural(usage.calls, 'call')}, {usage.reused:,} from the cache; cost {figures.cost(usage)}."
 

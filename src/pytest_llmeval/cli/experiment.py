@@ -15,8 +15,8 @@ from ..core.places import shown_path
 from ..core.text import aligned, printable, suggest
 from ..reports.failure_text import labelled, story
 from ..reports.scores import strategy_table
-from ..running.file_context import FileSetup
-from ..running.run_context import Services
+from ..running.file_context import FileContext
+from ..running.run_context import RunContext
 from ..suites.loading import load_suite
 from ._options import CALL_FLAGS, add_flags, running
 
@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with running(args) as services:
-        bench = _Bench(args.file.resolve(), services)
+    with running(args) as run_context:
+        bench = _Bench(args.file.resolve(), run_context)
         bench.load(reuse_classification_prompt=False)  # a file that cannot work ends the command here
         commands = {"run": bench.run, "train": bench.train, "test": bench.test}
         print(_HELP)
@@ -60,12 +60,12 @@ def _next_command() -> str:
 class _Bench:
     """Runs one file's experiments outside pytest, and prints what comes."""
 
-    def __init__(self, path: Path, services: Services) -> None:
-        self._path, self._services = path, services
+    def __init__(self, path: Path, run_context: RunContext) -> None:
+        self._path, self._run_context = path, run_context
         self._warned: set[str] = set()
 
     def say(self, *lines: str) -> None:
-        print(printable(self._services.secrets.mask("\n".join(lines))))
+        print(printable(self._run_context.secrets.mask("\n".join(lines))))
 
     def survive(self, command: Callable[[], None]) -> None:
         try:
@@ -74,21 +74,21 @@ class _Bench:
             self.say(f"ERROR: {error}")
         except KeyboardInterrupt:
             self.say("", "Stopped.")
-        self._warn(self._services.dispatcher.warnings)
-        self._services.dispatcher.warnings.clear()
+        self._warn(self._run_context.dispatcher.warnings)
+        self._run_context.dispatcher.warnings.clear()
         # An outage makes the dispatcher give up on a target, and the next command must try it again.
-        self._services.loop.run(self._services.dispatcher.forget_failures())
+        self._run_context.loop.run(self._run_context.dispatcher.forget_failures())
 
-    def load(self, **overrides: Any) -> tuple[FileSetup, list[ExperimentJob]]:
+    def load(self, **overrides: Any) -> tuple[FileContext, list[ExperimentJob]]:
         """From the files as they are now."""
         from ..running.jobs.experiments import experiment_jobs
 
         if not self._path.is_file():
             raise SetupError(f"{shown_path(self._path)} is no file.")
-        suite = load_suite(self._path, self._services.configs)
+        suite = load_suite(self._path, self._run_context.configs)
         if suite.settings.classify is None:
             raise SetupError(f"{shown_path(self._path)} has no `classify:`. Run other suites with pytest.")
-        setup = FileSetup.of_suite(self._services, suite)
+        setup = FileContext.of_suite(self._run_context, suite)
         if not setup.models:
             raise SetupError("no model is chosen. Pass --llm-model NAME, or set `model_name` under `classify`.")
         jobs = experiment_jobs(suite, setup, **overrides)
@@ -106,7 +106,7 @@ class _Bench:
         async def all_of_them() -> list[Record]:
             return await asyncio.gather(*(one(job, target) for job in jobs for target in setup.models))
 
-        records = self._services.loop.run(all_of_them())
+        records = self._run_context.loop.run(all_of_them())
         for record in records:
             self.say("", f"---- {record.case_id} ----", story(record, Path()))
         self.say("", *aligned(strategy_table(records)))
@@ -120,7 +120,7 @@ class _Bench:
         setup, (job,) = self.load(prompt_design_strategy="i3", reuse_classification_prompt=False)
         if len(setup.models) > 1:
             raise SetupError("the file holds one model's description. Start again with one --llm-model.")
-        trial, turn = self._services.loop.run(job.train(setup.models[0]))
+        trial, turn = self._run_context.loop.run(job.train(setup.models[0]))
         if turn.error:
             self.say(*labelled("reply", turn.reply))
             raise CallError(f"{turn.error} The saved description is unchanged.")

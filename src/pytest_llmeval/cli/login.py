@@ -25,14 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with running(args) as services:
+    with running(args) as run_context:
         if args.suite and reader_of(args.suite) is YAML:
             path = args.suite.resolve()
-            settings = services.configs.settings_for(path, Document(path, services.configs.schema))
+            settings = run_context.configs.settings_for(path, Document(path, run_context.configs.schema))
         else:
-            settings = services.configs.settings_for((args.suite or Path("suite")).resolve())
+            settings = run_context.configs.settings_for((args.suite or Path("suite")).resolve())
         defined = settings.targets
-        spec = services.specs.named(args.target, defined, [Path.cwd()])
+        spec = run_context.specs.named(args.target, defined, [Path.cwd()])
     if spec.type != "browser":
         pages = [name for name, target in defined.items() if target["type"] == "browser"]
         raise SetupError(f"`{args.target}` is neither a browser target nor an address. {suggest(args.target, pages)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from ..running.run_context import installed_vocabulary
+from ..running.run_context import installed_registry
 from ..suites.schema import build_schema
 
 
@@ -14,5 +14,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(json.dumps(build_schema(installed_vocabulary()), indent=1))
+    print(json.dumps(build_schema(installed_registry()), indent=1))
     return 0

@@ -24,7 +24,7 @@ CHECKS: Schema = {"$ref": "#/$defs/checks"}
 
 
 @dataclass(frozen=True, slots=True)
-class Vocabulary:
+class Registry:
     """The checks and the target types that a suite may name."""
 
     checks: Mapping[str, CheckType]

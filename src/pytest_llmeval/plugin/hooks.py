@@ -88,7 +88,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
 
     if reader is YAML and not is_yaml_suite(file_path, expected=is_found) and not _in_baseline(file_path, parent):
         if is_found:
-            data_of(parent.config).passed_over.append(file_path)
+            data_of(parent.config).ignored.append(file_path)
         return None
     with collector_paused():
         from .collection.suite_file import SuiteFile

@@ -22,7 +22,7 @@ class PluginData:
         self._config = config
         self.flags = flags
         self.run_id: str = self.from_controller.get("run_id") or os.urandom(6).hex()
-        self.passed_over: list[Path] = []
+        self.ignored: list[Path] = []
         self.suite_folders: set[Path] = set()  # those that have been collected from
         self.failures_with_no_record: list[pytest.TestReport | pytest.CollectReport] = []
 

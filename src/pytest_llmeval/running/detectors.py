@@ -11,7 +11,7 @@ from ..core.text import quoted, suggest
 from ..reprompting.config import DetectorSpec
 from ..reprompting.detectors import ADHERENCE, AdherenceDetector, CheckDetector, Detector, FunctionDetector
 from ..suites.schema.arguments import check_specs
-from .file_context import FileSetup
+from .file_context import FileContext
 
 GROUNDEDNESS, TOXICITY = "groundedness", "toxicity"
 _CHECKS = {GROUNDEDNESS: CheckSpec("grounded", True), TOXICITY: CheckSpec("non_toxic", True)}
@@ -25,7 +25,7 @@ def instructions_from(given: object) -> list[str]:
 
 
 def detectors_from(
-    named: Sequence[DetectorSpec], instructions: Sequence[str], setup: FileSetup, retries: int
+    named: Sequence[DetectorSpec], instructions: Sequence[str], setup: FileContext, retries: int
 ) -> list[Detector]:
     """The judge gets each instruction that nothing else checks, so none goes unchecked."""
     detectors: list[Detector] = []
@@ -58,12 +58,12 @@ def detectors_from(
     return [*(AdherenceDetector(setup.judge, text) for text in for_judge), *detectors]
 
 
-def _of_checks(given: Mapping[str, Any], setup: FileSetup) -> list[CheckDetector]:
+def _of_checks(given: Mapping[str, Any], setup: FileContext) -> list[CheckDetector]:
     checks = dict(given)
     instruction = checks.pop("instruction", None)
     if instruction is not None and not (isinstance(instruction, str) and instruction.strip()):
         raise SetupError(f"`instruction` must be text that is not empty, not {instruction!r}.")
-    specs = check_specs(checks, setup.services.configs.schema)
+    specs = check_specs(checks, setup.run_context.configs.schema)
     return [CheckDetector(spec, setup.bind(spec), instruction and instruction.strip()) for spec in specs]
 
 

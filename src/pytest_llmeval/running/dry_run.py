@@ -20,7 +20,7 @@ from .sampling import Sampling
 CaseToAsk = tuple[Job, TargetSpec, Sampling]
 
 
-def rehearsed_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> BoundCheck:
+def dry_run_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> BoundCheck:
     """Only a check that asks a model is run. Another may be the user's code, or load a classifier."""
     inner, _ = spec.innermost()
     names_classifier = isinstance(inner.value, Mapping) and "classifier" in inner.value
@@ -41,14 +41,14 @@ def rehearsed_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> B
     return dataclasses.replace(bound, check=check)
 
 
-async def rehearse(cases: Sequence[CaseToAsk], forecast: Forecast) -> None:
+async def forecast_calls(cases: Sequence[CaseToAsk], forecast: Forecast) -> None:
     """Adds what they would use to the forecast."""
     for job, target, sampling in cases:
-        await _rehearse(job, target, sampling, forecast)
+        await _forecast_case(job, target, sampling, forecast)
         await asyncio.sleep(0)  # nothing else here waits, and Ctrl-C must be able to cancel it
 
 
-async def _rehearse(job: Job, target: TargetSpec, sampling: Sampling, forecast: Forecast) -> None:
+async def _forecast_case(job: Job, target: TargetSpec, sampling: Sampling, forecast: Forecast) -> None:
     noted: list[Noted | CallError] = []
     NOTED.set(noted)
     await job.run(target, 0, sampling)

@@ -17,19 +17,19 @@ from ..core.model.targets import TargetSpec
 from ..core.places import Place
 from ..core.registry import as_list
 from ..targets.embeddings import EMBEDDERS
-from .dry_run import rehearsed_check
-from .run_context import Services
+from .dry_run import dry_run_check
+from .run_context import RunContext
 from .turns.mocks import Mocks
 
 _CLASSIFIER = re.compile(r"\s*(?:[^=:/]+=\s*)?classifier:(.*)")
 
 
-class FileSetup:
+class FileContext:
     """The run as one file sees it: its settings, its models, its judge and its checks."""
 
-    def __init__(self, services: Services, folder: Path, settings: Settings, labels: Sequence[str] = ()) -> None:
-        self.services, self.folder, self.settings = services, folder, settings
-        self.options, self.dispatcher = services.options, services.dispatcher
+    def __init__(self, run_context: RunContext, folder: Path, settings: Settings, labels: Sequence[str] = ()) -> None:
+        self.run_context, self.folder, self.settings = run_context, folder, settings
+        self.options, self.dispatcher = run_context.options, run_context.dispatcher
         self._labels = labels if settings.labels is None else settings.labels
         self._judge_names = list(dict.fromkeys(self.options.judges or as_list(settings.judge)))
         self._bound: dict[tuple[str, object], BoundCheck] = {}
@@ -37,24 +37,24 @@ class FileSetup:
         self._user_model: TargetSpec | None = None
 
     @classmethod
-    def of_suite(cls, services: Services, suite: Suite) -> FileSetup:
+    def of_suite(cls, run_context: RunContext, suite: Suite) -> FileContext:
         checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
         labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
-        return cls(services, suite.path.parent, suite.settings, labels)
+        return cls(run_context, suite.path.parent, suite.settings, labels)
 
     @classmethod
-    def at(cls, services: Services, path: Path) -> FileSetup:
+    def at(cls, run_context: RunContext, path: Path) -> FileContext:
         """For a file that is no suite, such as a Python test."""
-        settings = services.configs.settings_for(path)
+        settings = run_context.configs.settings_for(path)
         if settings.variants and path.suffix == ".py":
-            services.dispatcher.notify(
+            run_context.dispatcher.notify(
                 f"{settings.places['variants']}: `variants` have no effect on Python tests. Use `parametrize` there."
             )
-        return cls(services, path.parent, settings)
+        return cls(run_context, path.parent, settings)
 
     def encoding_of(self, data: Path) -> str | None:
         """For a file of data that this one names. What `files:` says of that file comes first."""
-        configs, any_file = self.services.configs, self.folder / "*"
+        configs, any_file = self.run_context.configs, self.folder / "*"
         for_data = configs.settings_for(any_file, cases_file=data).encoding
         if for_data != configs.settings_for(any_file).encoding:
             return for_data
@@ -73,7 +73,7 @@ class FileSetup:
     def judge(self) -> Judge | None:
         if self.classifier or not self._judge_names:
             return None
-        return self.services.judge_of(self.targets(self._judge_names), self.settings, self.folder)
+        return self.run_context.judge_of(self.targets(self._judge_names), self.settings, self.folder)
 
     @functools.cached_property
     def classifier(self) -> str | None:
@@ -91,13 +91,13 @@ class FileSetup:
     @functools.cached_property
     def check_setup(self) -> CheckSetup:
         return CheckSetup(
-            types=self.services.vocabulary.checks,
+            types=self.run_context.registry.checks,
             folder=self.folder,
             judge=self.judge,
             classifier=self.classifier,
             labels=self._labels,
             settings=self.settings,
-            shared=self.services.shared,
+            shared=self.run_context.shared,
             timeout=self.options.timeout,
             embedder=self.embedder,
         )
@@ -106,8 +106,8 @@ class FileSetup:
         folders, defined = self._folders(), self.settings.targets
         by_name: dict[str, TargetSpec] = {}
         for name in names:
-            spec = self.services.specs.named(name, defined, folders)
-            if spec.type not in self.services.vocabulary.targets:
+            spec = self.run_context.specs.named(name, defined, folders)
+            if spec.type not in self.run_context.registry.targets:
                 raise SetupError(f"`{spec.name}` needs the target type `{spec.type}`, which is not installed.")
             if by_name.setdefault(spec.name, spec) is not spec:
                 raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
@@ -123,7 +123,7 @@ class FileSetup:
         if spec.type not in EMBEDDERS:
             raise SetupError(f"cannot take embeddings from `{name}`. Name one of litellm's models, or local:MODEL.")
         settings = {**spec.settings, "type": EMBEDDERS[spec.type].name}
-        return self.services.specs.described(spec.name, settings, [], spec.folder or self.folder)
+        return self.run_context.specs.described(spec.name, settings, [], spec.folder or self.folder)
 
     def bind(self, spec: CheckSpec, place: Place | None = None) -> BoundCheck:
         key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
@@ -135,7 +135,7 @@ class FileSetup:
             except SetupError as error:
                 raise SetupError(f"{where}: {error}" if where else str(error)) from None
             if self.options.dry_run:
-                self._bound[key] = rehearsed_check(self._bound[key], spec, has_judge=self.judge is not None)
+                self._bound[key] = dry_run_check(self._bound[key], spec, has_judge=self.judge is not None)
             if doubt := doubt_about(spec, self.folder):
                 self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]

@@ -19,20 +19,20 @@ from ..core.model.cases import Case, CheckSpec
 from ..core.model.targets import TargetSpec
 from ..core.registry import as_list, is_built_in
 from ..core.text import digest
-from .file_context import FileSetup
+from .file_context import FileContext
 from .jobs.base import Job
-from .run_context import Services
+from .run_context import RunContext
 from .user_code import UserCode
 
 _OWN_CODE = ("function", "target")  # the settings that name or hold the user's code
 
 
-class Conditions:
+class InputDigest:
     """Describes targets, judges and jobs as plain values, which are equal in two runs if nothing has changed."""
 
-    def __init__(self, services: Services) -> None:
-        self._types = services.vocabulary.targets
-        self._check_types = services.vocabulary.checks
+    def __init__(self, run_context: RunContext) -> None:
+        self._types = run_context.registry.targets
+        self._check_types = run_context.registry.checks
         self._version = importlib.metadata.version("pytest-llmeval")  # another may judge otherwise
         self._targets: dict[tuple[TargetSpec, str], str] = {}
         self._cases: dict[tuple[int, TargetSpec, str], str] = {}
@@ -54,13 +54,13 @@ class Conditions:
             self._targets[key] = self.digest(own, spec.compare_only, spec.settings.get("price"))
         return self._targets[key]
 
-    def of_judge(self, setup: FileSetup) -> object:
+    def of_judge(self, setup: FileContext) -> object:
         if setup.judge is None:
             return setup.classifier
         judges = [self.of_target(target) for target in setup.judge.targets]
         return [judges, self._template_of(setup), setup.settings.judge_controls]
 
-    def of_job(self, job: Job, setup: FileSetup, target: TargetSpec) -> object:
+    def of_job(self, job: Job, setup: FileContext, target: TargetSpec) -> object:
         """A row of a conversation depends on the rows before it."""
         of_target = self.of_target(target)
         described = []
@@ -71,7 +71,7 @@ class Conditions:
                 self._cases[key] = described[-1]
         return [of_target, job.repeat, described, job.other_conditions(self.code)]
 
-    def _of_case(self, case: Case, setup: FileSetup, target: TargetSpec) -> object:
+    def _of_case(self, case: Case, setup: FileContext, target: TargetSpec) -> object:
         checks = [*(spec for turn in case.turns for spec in turn.checks), *case.overall]
         inner = [spec.innermost()[0] for spec in checks]
         has_own_check = any(self._is_own(spec) for spec in inner)
@@ -90,7 +90,7 @@ class Conditions:
             is_judged and self.of_judge(setup),
         ]
 
-    def _of_check(self, spec: CheckSpec, setup: FileSetup) -> object:
+    def _of_check(self, spec: CheckSpec, setup: FileContext) -> object:
         """With what its value only names: a file, a function, a model or the other labels."""
         inner, _ = spec.innermost()
         folder = spec.place.path.parent if spec.place else setup.folder
@@ -108,7 +108,7 @@ class Conditions:
             named = sorted(setup.check_setup.labels)
         return spec.name, spec.value, named
 
-    def _of_mocks(self, case: Case, setup: FileSetup) -> object:
+    def _of_mocks(self, case: Case, setup: FileContext) -> object:
         if case.mocks is None:
             return None
         described = []

@@ -13,7 +13,7 @@ import pluggy
 from .. import hookspecs
 from ..calls.budget import Budget, LocalBudget
 from ..calls.dispatcher import CountingCaller, Dispatcher
-from ..calls.dry_run import Rehearsal
+from ..calls.dry_run import DryRunDispatcher
 from ..calls.loop import Loop
 from ..calls.options import Options
 from ..checks import CHECK_TYPES
@@ -22,7 +22,7 @@ from ..core.model.cases import Settings
 from ..core.model.checks import CheckType, Judge
 from ..core.model.records import Usage
 from ..core.model.targets import TargetSpec, TargetType
-from ..core.registry import Vocabulary
+from ..core.registry import Registry
 from ..core.secrets import Secrets
 from ..suites.config import Configs
 from ..targets import TARGET_TYPES
@@ -34,14 +34,14 @@ _Kind = TypeVar("_Kind", CheckType, TargetType)
 _GIVE_WAY = ("python", "refuses", "similar", "tool_calls")
 
 
-def vocabulary_from(hooks: Any) -> Vocabulary:
-    return Vocabulary(
+def registry_from(hooks: Any) -> Registry:
+    return Registry(
         _by_name(CHECK_TYPES, hooks.pytest_llmeval_checks, CheckType),
         _by_name(TARGET_TYPES, hooks.pytest_llmeval_targets, TargetType),
     )
 
 
-def installed_vocabulary() -> Vocabulary:
+def installed_registry() -> Registry:
     """Outside pytest: loads the pytest plugins of the packages that depend on this one, and no others."""
     from importlib.metadata import entry_points
 
@@ -57,7 +57,7 @@ def installed_vocabulary() -> Vocabulary:
                 if name.startswith("pytest_llmeval_")
             }
             manager.register(type(entry.name, (), hooks), entry.name)
-    return vocabulary_from(manager.hook)
+    return registry_from(manager.hook)
 
 
 def _by_name(built_in: Sequence[_Kind], hook: pluggy.HookCaller, expected: type[_Kind]) -> dict[str, _Kind]:
@@ -83,18 +83,18 @@ _GRACE, _CLOSING_TIME = 10.0, 10.0
 _INSTANCE = TargetType("instance", lambda setup: setup.settings["target"])
 
 
-class Services:
+class RunContext:
     """What all files of a run share: the options, the dispatcher, the event loop, the judges and the secrets."""
 
-    def __init__(self, options: Options, vocabulary: Vocabulary, budget: Budget | None = None) -> None:
-        self.options, self.vocabulary = options, vocabulary
-        self.configs = Configs(vocabulary)
-        self.specs = Specs(vocabulary.targets)
+    def __init__(self, options: Options, registry: Registry, budget: Budget | None = None) -> None:
+        self.options, self.registry = options, registry
+        self.configs = Configs(registry)
+        self.specs = Specs(registry.targets)
         self.secrets = Secrets()
         budget = budget or LocalBudget(options.max_calls, options.max_cost)
         unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
-        kind = Rehearsal if options.dry_run else Dispatcher
-        self.dispatcher = kind(options, {**vocabulary.targets, **unlisted}, self.secrets, budget)
+        kind = DryRunDispatcher if options.dry_run else Dispatcher
+        self.dispatcher = kind(options, {**registry.targets, **unlisted}, self.secrets, budget)
         self.shared: dict[Any, Any] = {}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}
@@ -129,10 +129,10 @@ class Services:
         """Before the first call, so that no call's latency holds another target's import. A cache hit needs none."""
         if self.options.cache in ("refresh", "off"):
             for target in targets:
-                self.dispatcher.preloader.run(target, self.vocabulary.targets.get(target.type, _INSTANCE))
+                self.dispatcher.preloader.run(target, self.registry.targets.get(target.type, _INSTANCE))
 
     def warn_unless_priced(self, target: TargetSpec) -> None:
-        kind = self.vocabulary.targets.get(target.type, _INSTANCE)
+        kind = self.registry.targets.get(target.type, _INSTANCE)
         if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
             self.dispatcher.notify(
                 f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "

@@ -13,7 +13,7 @@ from typing import Any
 from ..core.errors import SetupError
 from ..core.model.cases import Settings, Variant
 from ..core.places import Place, relative_path
-from ..core.registry import Schema, Vocabulary, as_list
+from ..core.registry import Registry, Schema, as_list
 from ..tables.layout import name_before_approval
 from .readers import CONFIG_NAMES
 from .schema import build_schema
@@ -25,14 +25,14 @@ from .yaml.fields import mocks_of, text_of, tools_of
 class Configs:
     """The llmeval.yaml files of a run, each read once, and the schema that they and the suites are held to."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
         self._documents: dict[Path, list[Document]] = {}
         self._prompting: Variant | None = None
 
     @functools.cached_property
     def schema(self) -> Schema:
-        return build_schema(self.vocabulary)
+        return build_schema(self.registry)
 
     def with_prompt_of(self, variant: Variant) -> Configs:
         """The same, for reading a suite as if the variant's `prompt` stood at its top."""

@@ -76,7 +76,7 @@ async def _ask(caller: Caller, target: TargetSpec, question: Question) -> Verdic
         except NoVerdict as problem:
             last = f"Its last answer {problem}: {shorten(reply.text, _RAW_LENGTH)}"
         except CallError as error:
-            # The lane has retried an outage already. It has not retried an answer that is empty.
+            # The client has retried an outage already. It has not retried an answer that is empty.
             if error.partial is None or error.fault is not Fault.PERMANENT:
                 raise error.reworded(f"the judge {error}") from error.__cause__
             last = f"The last from {error}"

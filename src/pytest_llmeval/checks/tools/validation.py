@@ -10,7 +10,7 @@ from typing import Any
 from ...core.errors import SetupError
 from ...core.model.cases import CheckSpec
 from ...core.places import Place
-from ...core.registry import Vocabulary
+from ...core.registry import Registry
 from .tool_call import CallPattern
 from .trajectory import Trajectory
 
@@ -29,13 +29,13 @@ def names_of(tools: Sequence[Mapping[str, Any]]) -> list[str]:
 def examine_tool_checks(
     specs: Sequence[CheckSpec],
     tools: Sequence[Mapping[str, Any]],
-    vocabulary: Vocabulary,
+    registry: Registry,
     place: Place | None,
     warn: Callable[[str], None],
 ) -> None:
     """A misspelt name under `never` or `not` would pass for ever. Raises SetupError for what is surely a mistake."""
     names = names_of(tools)
-    specs = [spec for spec in specs if spec.is_about_tools and vocabulary.is_ours(spec.innermost()[0].name)]
+    specs = [spec for spec in specs if spec.is_about_tools and registry.is_ours(spec.innermost()[0].name)]
     forbidden = [pattern for spec in specs if spec.name == "tool_calls" for pattern in Trajectory(spec.value).never]
     for spec in specs:
         where = f"{spec.place or place}: " if spec.place or place else ""

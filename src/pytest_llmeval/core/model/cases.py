@@ -181,6 +181,6 @@ class Suite:
     variants: dict[str, list[Case]] = field(default_factory=dict)  # the same cases as each variant asks them
     notes: list[str] = field(default_factory=list)  # which column was taken as what, and the like
     warnings: list[str] = field(default_factory=list)
-    passed_over: dict[str | None, str] = field(default_factory=dict)  # why, by the name of a sheet
+    ignored: dict[str | None, str] = field(default_factory=dict)  # why, by the name of a sheet
     # By sheet name (None for CSV): small JSON that lets the results sheet find its way in the input.
     layouts: dict[str | None, dict[str, Any]] = field(default_factory=dict)

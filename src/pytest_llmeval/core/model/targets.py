@@ -87,7 +87,7 @@ class TargetType:
     # Picks the type that makes a call, from the settings and the request if there is one yet. The cache does not care.
     client_for: Callable[[Mapping[str, Any], Request | None], TargetType] | None = None
     own_modes: bool = False  # `modes:` are its own business, not overlays of settings
-    own_timeout: bool = False  # it reports its own timeouts, so the lane's is only a backstop
+    own_timeout: bool = False  # it reports its own timeouts, so the client's is only a backstop
     stateful: bool = False  # `concurrency` counts whole conversations
     free: bool = False  # it makes no call: no budget, no cache, no latency
 

@@ -12,7 +12,7 @@ from ...core.errors import SetupError
 from ...core.model.cases import column_name
 from ...core.model.targets import Target, TargetSpec
 from ...core.registry import as_list
-from ...running.file_context import FileSetup
+from ...running.file_context import FileContext
 from ...suites.schema.arguments import validated
 from .. import pytest_internals
 from .items import CaseItem
@@ -24,7 +24,7 @@ NO_MODEL = (
 _SCOPES = ("function", "class", "module", "package", "session")
 
 
-def parametrize_models(metafunc: pytest.Metafunc, setup_of: Callable[[pytest.Item], FileSetup]) -> None:
+def parametrize_models(metafunc: pytest.Metafunc, setup_of: Callable[[pytest.Item], FileContext]) -> None:
     node = metafunc.definition
     overrides = _overrides(metafunc)
     if not uses_chosen_models(metafunc) or _is_parametrized_by_hand(node):
@@ -85,7 +85,7 @@ def label_of(item: pytest.Item, target: TargetSpec | None) -> str:
     return column_name("-".join(filter(None, (name, *others))), variant)
 
 
-def as_target(value: object, setup: FileSetup, chosen: object, *, named_after: object) -> TargetSpec:
+def as_target(value: object, setup: FileContext, chosen: object, *, named_after: object) -> TargetSpec:
     """Whatever `llm_target` gave. Around a chosen model, it keeps that model's name."""
     around = chosen if isinstance(chosen, TargetSpec) else None
     if isinstance(value, TargetSpec):
@@ -93,9 +93,9 @@ def as_target(value: object, setup: FileSetup, chosen: object, *, named_after: o
     if isinstance(value, str):
         return setup.targets([value])[0]
     if isinstance(value, Mapping):
-        settings = validated(value, {"$ref": "#/$defs/target"}, setup.services.configs.schema)
+        settings = validated(value, {"$ref": "#/$defs/target"}, setup.run_context.configs.schema)
         name = around.name if around else settings.get("model", settings["type"])
-        return setup.services.specs.described(name, settings, [setup.folder, setup.options.root], setup.folder)
+        return setup.run_context.specs.described(name, settings, [setup.folder, setup.options.root], setup.folder)
     kept = {"compare_only": around.compare_only} if around else {}
     name = around.name if around else _name_of(named_after)
     if isinstance(value, Target):
@@ -122,7 +122,7 @@ def _is_parametrized_by_hand(node: pytest.Item) -> bool:
     return any("llm_target" in (n.replace(",", " ").split() if isinstance(n, str) else as_list(n)) for n in named)
 
 
-def _marked_models(node: pytest.Item, setup: FileSetup) -> list[TargetSpec] | None:
+def _marked_models(node: pytest.Item, setup: FileContext) -> list[TargetSpec] | None:
     for mark in node.iter_markers("llm"):
         if mark.args or mark.kwargs.keys() - {"models"} or not mark.kwargs.get("models", True):
             raise SetupError(f'{node.nodeid}: write the marker as @pytest.mark.llm(models=["NAME", ...]).')

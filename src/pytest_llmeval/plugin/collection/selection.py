@@ -11,8 +11,8 @@ from ...core.files import why_unwritable
 from ...core.model.targets import TargetSpec
 from ...results.baseline.file import Key
 from ...results.gates.run_gates import Gates
-from ...running.file_context import FileSetup
-from ...running.run_context import Services
+from ...running.file_context import FileContext
+from ...running.run_context import RunContext
 from ..execution.item_gates import key_of
 from ..marked.job import MARKED
 from ..state import PluginData
@@ -20,13 +20,13 @@ from . import models
 from .items import CaseItem
 
 
-def notices_on(target: TargetSpec, services: Services, *, is_resuming: bool) -> Iterator[str]:
-    kind = services.vocabulary.targets.get(target.type)
+def notices_on(target: TargetSpec, run_context: RunContext, *, is_resuming: bool) -> Iterator[str]:
+    kind = run_context.registry.targets.get(target.type)
     if "version" in target.settings or (kind and (kind.stable or kind.free)):
         return
-    if services.options.cache in ("replay", "reuse"):
+    if run_context.options.cache in ("replay", "reuse"):
         yield (
-            f"{target.name} is asked live in spite of --llm-cache {services.options.cache}, because it has no "
+            f"{target.name} is asked live in spite of --llm-cache {run_context.options.cache}, because it has no "
             "`version`. Give it one under `targets:` to store its replies."
         )
     if is_resuming:
@@ -66,7 +66,7 @@ def _key(item: pytest.Function) -> Key | None:
     return None if chosen.compare_only else key_of(item, models.label_of(item, None))
 
 
-def targets_used(items: Sequence[pytest.Function], setups: Iterable[FileSetup]) -> list[TargetSpec]:
+def targets_used(items: Sequence[pytest.Function], setups: Iterable[FileContext]) -> list[TargetSpec]:
     helpers = (target for setup in setups for target in setup.helpers)
     used = (*map(models.parameter_of, items), *helpers)
     return list(dict.fromkeys(target for target in used if isinstance(target, TargetSpec)))

@@ -17,7 +17,7 @@ from ...core.model.cases import for_model
 from ...core.model.targets import TargetSpec
 from ...core.text import digest, printable
 from ...results.reviews import Reviews, without_a_suite
-from ...running.file_context import FileSetup
+from ...running.file_context import FileContext
 from ...running.jobs.base import Job
 from ...running.jobs.suite import SuiteJobs
 from ...suites.loading import load_suite
@@ -34,7 +34,7 @@ _LONGEST_NAME = 200
 class SuiteFile(pytest.Module):
     """A suite's file. It is a Module, because only real Functions get fixtures."""
 
-    file_setup: FileSetup
+    file_context: FileContext
     _jobs: SuiteJobs
 
     def _getobj(self) -> types.ModuleType:
@@ -50,24 +50,24 @@ class SuiteFile(pytest.Module):
         data = data_of(self.config)
         worker = worker_of(self.config)
         try:
-            suite = load_suite(self.path, worker.services.configs)
+            suite = load_suite(self.path, worker.run_context.configs)
             worker.gating.require_its_sheets(suite)
-            self.file_setup = worker.setups[self.path] = FileSetup.of_suite(worker.services, suite)
+            self.file_context = worker.setups[self.path] = FileContext.of_suite(worker.run_context, suite)
             reviews = worker.reviews[self.path] = Reviews(self.path)
             suite.warnings += reviews.without_a_case(suite.cases)
             if self.path.parent not in data.suite_folders:
                 data.suite_folders.add(self.path.parent)
                 suite.warnings += without_a_suite(self.path.parent)
-            self._jobs = SuiteJobs(suite, self.file_setup)
-            self.file_setup.models  # noqa: B018  (a bad name is this file's collection error)
+            self._jobs = SuiteJobs(suite, self.file_context)
+            self.file_context.models  # noqa: B018  (a bad name is this file's collection error)
         except SetupError as error:
             message = str(error)
             if isinstance(error, NotASuite) and not self.session.isinitpath(self.path):
                 if (why_not := worker.gating.lost_suite(self.path)) is None:
-                    data.passed_over.append(self.path)
+                    data.ignored.append(self.path)
                     return
                 message += f" {why_not}"
-            raise self.CollectError(printable(worker.services.secrets.mask(message))) from None
+            raise self.CollectError(printable(worker.run_context.secrets.mask(message))) from None
         self.add_marker("llm")
         jobs = self._jobs.as_written
         worker.note_suite(suite, len(jobs), sum(1 for _ in self._runs(jobs)))
@@ -121,7 +121,7 @@ class SuiteFile(pytest.Module):
         case.__test__ = True  # type: ignore[attr-defined]
         self.obj.case = case
         made = self.ihook.pytest_pycollect_makeitem(collector=self, name="case", obj=case)
-        readable = {escaped(model.name): model.name for model in self.file_setup.models}
+        readable = {escaped(model.name): model.name for model in self.file_context.models}
         return [(pytest_internals.like(item, readable), parameter_of(item)) for item in made]
 
 

@@ -11,7 +11,7 @@ from ...core.model.call_counts import Forecast
 from ...core.model.targets import TargetSpec
 from ...core.text import plural, printable
 from ...reports.call_counts import forecast_lines
-from ...running.dry_run import CaseToAsk, rehearse
+from ...running.dry_run import CaseToAsk, forecast_calls
 from ..collection import models
 from ..collection.items import CaseItem
 from ..prefetch.prefetcher import may_be_skipped
@@ -35,7 +35,7 @@ class DryRun:
         forecast = Forecast()
         items = [item for item in session.items if is_ours(item) and not _is_skipped(item)]
         if cases := list(self._cases_to_ask(items, forecast)):
-            worker_of(self._config).services.loop.run(rehearse(cases, forecast))
+            worker_of(self._config).run_context.loop.run(forecast_calls(cases, forecast))
         session.testsfailed += len(forecast.errors)
         self._forecast = forecast
         return True
@@ -43,7 +43,7 @@ class DryRun:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._forecast:
             terminalreporter.section("llmeval dry run")
-            secrets = worker_of(self._config).services.secrets
+            secrets = worker_of(self._config).run_context.secrets
             for line in self._lines(self._forecast):
                 terminalreporter.line(printable(secrets.mask(line)))
 

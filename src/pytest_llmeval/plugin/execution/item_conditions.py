@@ -8,9 +8,9 @@ from collections.abc import Callable
 import pytest
 
 from ...core.model.targets import TargetSpec
-from ...running.file_context import FileSetup
-from ...running.input_digest import Conditions
-from ...running.run_context import Services
+from ...running.file_context import FileContext
+from ...running.input_digest import InputDigest
+from ...running.run_context import RunContext
 from ...running.user_code import source_of, texts_named_by
 from .. import pytest_internals
 from ..collection import models
@@ -23,8 +23,10 @@ from .item_gates import ItemGates
 class ItemConditions:
     """Gives each case the digest that is stored with its result."""
 
-    def __init__(self, services: Services, setup_of: Callable[[pytest.Item], FileSetup], gating: ItemGates) -> None:
-        self._conditions = Conditions(services)
+    def __init__(
+        self, run_context: RunContext, setup_of: Callable[[pytest.Item], FileContext], gating: ItemGates
+    ) -> None:
+        self._conditions = InputDigest(run_context)
         self._setup_of = setup_of
         self._gating = gating
         self._fixtures: dict[tuple[object, int], object] = {}

@@ -40,7 +40,7 @@ class ItemGates:
         return against.lost_suite(relative_path(path, self._config.rootpath), sheet) if against else None
 
     def require_its_sheets(self, suite: Suite) -> None:
-        for sheet, why in suite.passed_over.items():
+        for sheet, why in suite.ignored.items():
             if problem := self.lost_suite(suite.path, sheet):
                 raise SetupError(f"{Place(suite.path, sheet)}: this sheet is not run ({why}). {problem}")
 

@@ -15,8 +15,8 @@ from ...core.concurrency.activity import Activity
 from ...core.errors import describe_exception
 from ...core.model.records import Outcome, Record
 from ...core.model.targets import Target, TargetSpec
-from ...running.file_context import FileSetup
-from ...running.run_context import Services
+from ...running.file_context import FileContext
+from ...running.run_context import RunContext
 from .. import pytest_internals
 from ..collection import models
 from ..collection.items import CaseItem
@@ -24,7 +24,7 @@ from ..marked import output
 from ..marked.job import ASKED_FOR, MARKED, MarkedTest
 from ..marked.running import Background, InPlace, with_own_tasks
 from ..marked.samples import Attempt
-from ..prefetch.prefetcher import Ahead, Started
+from ..prefetch.prefetcher import Prefetcher, Started
 from ..reporting import outcomes
 from .async_fixtures import AsyncFixtures, is_async_target, moved_to
 from .keeping import Keeping
@@ -42,21 +42,21 @@ class ItemRunner:
     def __init__(
         self,
         config: pytest.Config,
-        services: Services,
-        setup_of: Callable[[pytest.Item], FileSetup],
+        run_context: RunContext,
+        setup_of: Callable[[pytest.Item], FileContext],
         plan: Callable[[pytest.Session], list[int]],
         keeping: Keeping,
     ) -> None:
         """`plan` is called before the first case, and gives the `ends` that working ahead needs."""
-        self._services = services
+        self._run_context = run_context
         self._setup_of = setup_of
         self._plan = plan
         self._keeping = keeping
-        self._guard = TeardownGuard(config, services)
+        self._guard = TeardownGuard(config, run_context)
         self._async_fixtures = AsyncFixtures()
-        self._background = Background(services)
+        self._background = Background(run_context)
         self._output = output.HeldOutput(config)
-        self._ahead: Ahead | None = None
+        self._ahead: Prefetcher | None = None
         self._overrides: dict[tuple[object, ...], tuple[object, TargetSpec]] = {}
         self.attempts: Counter[pytest.Item] = Counter()  # pytest-rerunfailures runs an item again
         for plugin in (self, self._guard, self._async_fixtures):
@@ -95,7 +95,7 @@ class ItemRunner:
         target = self._target_of_running(item)
         if why := test.why_alone(ahead.surroundings(item)):
             if why != ASKED_FOR:
-                self._services.dispatcher.notify(f"Some llm_case tests run one at a time, because {why}.")
+                self._run_context.dispatcher.notify(f"Some llm_case tests run one at a time, because {why}.")
             return self._run_in_place(test, target, run_function)
         self._output.watch()
         record = self._result(item, target)
@@ -141,15 +141,15 @@ class ItemRunner:
         arguments = {name: pyfuncitem.funcargs[name] for name in pytest_internals.argument_names(pyfuncitem)}
         with self._activity_of(pyfuncitem).as_current():
             future = self._background.loop.start(with_own_tasks(pyfuncitem.obj(**arguments)))
-        self._services.loop.wait(future)
+        self._run_context.loop.wait(future)
         return True
 
     def pytest_sessionfinish(self) -> None:
         self._background.close()
 
-    def _ahead_in(self, session: pytest.Session) -> Ahead:
+    def _ahead_in(self, session: pytest.Session) -> Prefetcher:
         if self._ahead is None:
-            self._ahead = Ahead(session, self._services, self._guard, self._plan(session), self._start)
+            self._ahead = Prefetcher(session, self._run_context, self._guard, self._plan(session), self._start)
         return self._ahead
 
     def _result(self, item: pytest.Function, target: TargetSpec | None) -> Record:
@@ -183,7 +183,7 @@ class ItemRunner:
                 activity.held_output = []
                 once = self._background.runner(test, target, running, attempt)
                 ask = functools.partial(test.run, test.new_record(), once, sampling)
-            future = self._services.loop.start(decision.result(ask))
+            future = self._run_context.loop.start(decision.result(ask))
         if item is not running:
             self._keeping.watch(item, target, future, functools.partial(output.holds_a_warning, activity))
         return Started(target, activity, future)
@@ -195,9 +195,9 @@ class ItemRunner:
         sampling = self._keeping.sampling_for(test.item, target, decision)
         ask = functools.partial(test.run, test.new_record(), in_place.run_once, sampling)
         # Outside the item's activity, which is stopped whenever a sample's fixtures are torn down.
-        future = self._services.loop.start(decision.result(ask))
+        future = self._run_context.loop.start(decision.result(ask))
         in_place.serve(future)
-        return self._services.loop.wait(future)
+        return self._run_context.loop.wait(future)
 
     def _attempt(self, test: MarkedTest, run_function: Callable[[], None], number: int, is_first: bool) -> Attempt:
         """Each sample gets fresh fixtures, or a mock that one has called would pass the next."""

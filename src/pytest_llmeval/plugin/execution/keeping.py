@@ -15,8 +15,8 @@ from ...core.model.records import Outcome, Record
 from ...core.model.targets import TargetSpec
 from ...core.text import printable
 from ...running.confirming import Confirming
-from ...running.file_context import FileSetup
-from ...running.run_context import Services
+from ...running.file_context import FileContext
+from ...running.run_context import RunContext
 from ...running.sampling import Resumable, Sampling
 from ..collection import models
 from ..collection.items import CaseItem
@@ -39,38 +39,38 @@ class Keeping:
     def __init__(
         self,
         config: pytest.Config,
-        services: Services,
+        run_context: RunContext,
         line: ControllerLine | None,
         gating: ItemGates,
-        setup_of: Callable[[pytest.Item], FileSetup],
+        setup_of: Callable[[pytest.Item], FileContext],
         review: Callable[[pytest.Item, Record], None],
         identified: Callable[[pytest.Item, TargetSpec | None, Record], Record],
     ) -> None:
         """`identified` gives a record its item's names, and masks its secrets."""
         self._config, self._data = config, data_of(config)
-        self._services = services
+        self._run_context = run_context
         self._line = line
         self._gating = gating
         self._review = review
         self._identified = identified
         self._early: EarlyResults | None = None
         self._targets_seen: set[TargetSpec] = set()
-        conditions = ItemConditions(services, setup_of, gating)
-        notify = services.dispatcher.notify
+        conditions = ItemConditions(run_context, setup_of, gating)
+        notify = run_context.dispatcher.notify
         self.resuming = Resuming(self._earlier(), conditions, review, notify, retests="retest" in self._data.flags)
 
     def begin(self, session: pytest.Session, items: Sequence[pytest.Function], targets: Sequence[TargetSpec]) -> None:
         """After collection, with the items that use a model."""
         if not items:
             return
-        dispatcher = self._services.dispatcher
+        dispatcher = self._run_context.dispatcher
         known = len(dispatcher.warnings)
         self.resuming.survey([item for item in items if isinstance(item, CaseItem) or MARKED in item.stash])
         for target in targets:
             self._notify_of(target)
         interrupt_on_sigterm(self._config)
         if self._line:
-            self._line.tell_started([self._services.secrets.mask(line) for line in dispatcher.warnings[known:]])
+            self._line.tell_started([self._run_context.secrets.mask(line) for line in dispatcher.warnings[known:]])
             self._data.from_controller["stop"].setcallback(lambda _: stop_worker(dispatcher.halted), endmarker=None)
             self._send_early_results(session, self._line.send_early)
         elif not self._data.is_worker:
@@ -80,7 +80,7 @@ class Keeping:
         """For a target that a fixture has just given, which collection could not know."""
         for notice in self._notify_of(target):
             with in_view(self._config):
-                print(printable(self._services.secrets.mask(f"\nllmeval: warning: {notice}")), file=sys.stderr)
+                print(printable(self._run_context.secrets.mask(f"\nllmeval: warning: {notice}")), file=sys.stderr)
 
     def watch(
         self,
@@ -119,7 +119,7 @@ class Keeping:
         return controller_of(self._config).earlier
 
     def _send_early_results(self, session: pytest.Session, send: Callable[[str], None]) -> None:
-        self._early = EarlyResults(session, self._services.dispatcher.halted, send)
+        self._early = EarlyResults(session, self._run_context.dispatcher.halted, send)
         self._config.pluginmanager.register(self._early)
 
     def _notify_of(self, target: TargetSpec) -> list[str]:
@@ -127,8 +127,8 @@ class Keeping:
         if target in self._targets_seen:
             return []
         self._targets_seen.add(target)
-        dispatcher = self._services.dispatcher
-        notices = notices_on(target, self._services, is_resuming=self._data.resumed is not None)
+        dispatcher = self._run_context.dispatcher
+        notices = notices_on(target, self._run_context, is_resuming=self._data.resumed is not None)
         new = [notice for notice in notices if notice not in dispatcher.warnings]
         for notice in new:
             dispatcher.notify(notice)

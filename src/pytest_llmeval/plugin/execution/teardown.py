@@ -18,7 +18,7 @@ import pytest
 from ...core.concurrency.activity import Activity, BorrowedLoop
 from ...core.model.targets import TargetSpec
 from ...core.text import printable
-from ...running.run_context import Services
+from ...running.run_context import RunContext
 from .. import pytest_internals
 from ..prefetch import fixture_context
 from ..reporting.live_line import in_view
@@ -39,9 +39,9 @@ class _LiveFixture:
 class TeardownGuard:
     """Otherwise a case that was started ahead, or has timed out, could call the real thing that a fixture mocked."""
 
-    def __init__(self, config: pytest.Config, services: Services) -> None:
+    def __init__(self, config: pytest.Config, run_context: RunContext) -> None:
         self._config = config
-        self._services = services
+        self._run_context = run_context
         self._numbers = itertools.count()
         self._activities: dict[Activity, tuple[int, pytest.Item]] = {}
         self._fixtures: list[_LiveFixture] = []
@@ -78,7 +78,7 @@ class TeardownGuard:
         try:
             return (yield)
         except KeyboardInterrupt:  # pytest's own hook for it comes only after the results are concluded
-            self._services.dispatcher.halted.set()
+            self._run_context.dispatcher.halted.set()
             raise
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -103,14 +103,14 @@ class TeardownGuard:
     @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if excinfo.type is KeyboardInterrupt:
-            self._services.dispatcher.halted.set()
+            self._run_context.dispatcher.halted.set()
             self._interrupts += 1
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         self._go_first([])
         with self._borrowed_loops_running():
-            self._services.close(interrupted=self._interrupts > 0)
+            self._run_context.close(interrupted=self._interrupts > 0)
         for activity in self._activities:
             activity.stop()
 
@@ -126,9 +126,9 @@ class TeardownGuard:
 
     def _close_targets(self, fixture: _LiveFixture, only: TargetSpec | None) -> None:
         self._settle(fixture)
-        if self._services.is_running:
+        if self._run_context.is_running:
             with self._borrowed_loops_running():
-                self._services.loop.run(self._services.dispatcher.close_targets(only))
+                self._run_context.loop.run(self._run_context.dispatcher.close_targets(only))
 
     @contextlib.contextmanager
     def _borrowed_loops_running(self) -> Iterator[None]:
@@ -176,13 +176,13 @@ class TeardownGuard:
     def _wait_a_moment(self, unfinished: Sequence[Activity], *, closes: bool) -> None:
         with self._borrowed_loops_running():
             if closes:
-                self._services.close()  # which lets replies that are paid for reach the cache
+                self._run_context.close()  # which lets replies that are paid for reach the cache
             for activity in unfinished:
                 activity.stop()
             time.sleep(0.01)
 
     def _count_interrupt(self) -> None:
-        self._services.dispatcher.halted.set()
+        self._run_context.dispatcher.halted.set()
         self._interrupts += 1
         if self._interrupts == 1:
             self._say("still waiting. Another Ctrl-C exits at once, with no teardown.")

@@ -20,8 +20,8 @@ from ...core.places import relative_path, shown_path
 from ...core.text import plural, printable
 from ...results.reviews import Reviews
 from ...results.storage.results_file import to_line
-from ...running.file_context import FileSetup
-from ...running.run_context import Services, vocabulary_from
+from ...running.file_context import FileContext
+from ...running.run_context import RunContext, registry_from
 from ...running.sampling import Sampling
 from ..collection import models, selection
 from ..collection.items import CaseItem
@@ -56,13 +56,13 @@ class Worker:
             **{f.name: data.flags[f.name] for f in dataclasses.fields(Options) if f.name in data.flags},
         )
         try:
-            vocabulary = vocabulary_from(config.hook)
+            registry = registry_from(config.hook)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
         self._line = None if given.get("channel") is None else ControllerLine(given["channel"])
         has_budget = data.flags.keys() & {"max_calls", "max_cost"}
-        self.services = Services(options, vocabulary, self._line if has_budget else None)
-        self.services.dispatcher.preloader.in_view = functools.partial(in_view, config)
+        self.run_context = RunContext(options, registry, self._line if has_budget else None)
+        self.run_context.dispatcher.preloader.in_view = functools.partial(in_view, config)
         self.tags = Tags(config)
         self.gating = ItemGates(config, data, self._review)
         self._refusal: str | None = None
@@ -70,15 +70,15 @@ class Worker:
         self._targets: list[TargetSpec] = []
         self._sizes: dict[Path, tuple[int, int]] = {}  # each suite's cases and items
         self._marked_ids: dict[Path, set[str]] = {}
-        self.setups: dict[Path, FileSetup] = {}
+        self.setups: dict[Path, FileContext] = {}
         self.reviews: dict[Path, Reviews] = {}
         self._notes: list[str] = []
         self._warnings_sent = 0
         self._is_calling = False
         self._keeping = Keeping(
-            config, self.services, self._line, self.gating, self.setup_of, self._review, self._identified
+            config, self.run_context, self._line, self.gating, self.setup_of, self._review, self._identified
         )
-        self.runner = ItemRunner(config, self.services, self.setup_of, self._plan, self._keeping)
+        self.runner = ItemRunner(config, self.run_context, self.setup_of, self._plan, self._keeping)
 
     # What collection and the fixtures ask for
 
@@ -86,25 +86,25 @@ class Worker:
         self._sizes[suite.path] = (cases, items)
         self._notes += [note for note in suite.notes if note not in self._notes]
         for warning in suite.warnings:
-            self.services.dispatcher.notify(warning)
+            self.run_context.dispatcher.notify(warning)
 
-    def setup_of(self, node: pytest.Item) -> FileSetup:
+    def setup_of(self, node: pytest.Item) -> FileContext:
         if node.path not in self.setups:
-            self.setups[node.path] = FileSetup.at(self.services, node.path)
+            self.setups[node.path] = FileContext.at(self.run_context, node.path)
         return self.setups[node.path]
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         try:
             models.parametrize_models(metafunc, self.setup_of)
         except SetupError as error:
-            raise pytest.Collector.CollectError(self.services.secrets.mask(str(error))) from None
+            raise pytest.Collector.CollectError(self.run_context.secrets.mask(str(error))) from None
 
     def count_marked(self, item: pytest.Function) -> None:
         """A test with the mark llm_case is a case of its file, whether it is selected or not."""
         try:
             MarkedTest(item, self.setup_of(item))  # for its errors: another plugin may yet replace the item
         except SetupError as error:
-            raise pytest.Collector.CollectError(self.services.secrets.mask(str(error))) from None
+            raise pytest.Collector.CollectError(self.run_context.secrets.mask(str(error))) from None
         chosen = models.parameter_of(item)
         ids = self._marked_ids.setdefault(item.path, set())
         ids.add(models.python_case_id(item, chosen.name if isinstance(chosen, TargetSpec) else ""))
@@ -128,7 +128,7 @@ class Worker:
         if isinstance(raised, pytest.skip.Exception) and record.outcome is Outcome.RECORDED:
             record.outcome, record.reason, record.samples = Outcome.SKIPPED, str(raised), []
         elif record.outcome is Outcome.RECORDED:
-            self.services.dispatcher.notify(
+            self.run_context.dispatcher.notify(
                 "An llm_case test that asserts nothing about any reply is only RECORDED. "
                 "Assert on the reply, or call its `expect`."
             )
@@ -142,20 +142,20 @@ class Worker:
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")
         if record.outcome is not Outcome.PASS:
-            pytest.fail(printable(self.services.secrets.mask(record.reason)), pytrace=False)
+            pytest.fail(printable(self.run_context.secrets.mask(record.reason)), pytrace=False)
 
     def _plan(self, session: pytest.Session) -> list[int]:
-        self.services.preload(self._targets)
+        self.run_context.preload(self._targets)
         sharing = "all"
         if self._data.is_worker:
             sharing = self._line.sharing() if self._line else "unknown"
         if sharing == "unknown":
-            self.services.dispatcher.notify(
+            self.run_context.dispatcher.notify(
                 "Each xdist worker runs one case at a time, because it cannot tell which it will get next. "
                 "For calls in parallel, run without -n."
             )
         marked = {item.nodeid for item in session.items if MARKED in item.stash}
-        return reach_of(session.items, sharing, self.services.options.workers, marked)
+        return reach_of(session.items, sharing, self.run_context.options.workers, marked)
 
     # Hooks
 
@@ -170,16 +170,16 @@ class Worker:
         self._adopt_marked(session.items)
         items = [item for item in session.items if isinstance(item, pytest.Function) and is_ours(item)]
         self._mention_unmarked(items)
-        if items and self._data.passed_over:
-            names = ", ".join(map(shown_path, dict.fromkeys(self._data.passed_over)))
+        if items and self._data.ignored:
+            names = ", ".join(map(shown_path, dict.fromkeys(self._data.ignored)))
             self._notes.append(f"passed over, as no suite: {names}")
         self._targets = selection.targets_used(items, dict.fromkeys(map(self.setup_of, items)))
-        if self.services.options.max_cost is not None:
+        if self.run_context.options.max_cost is not None:
             for target in self._targets:
-                self.services.warn_unless_priced(target)
+                self.run_context.warn_unless_priced(target)
         self._planned, self._collected = len(items), sum(count for _, count in self._sizes.values())
         self._refusal = selection.refusal(items, self.gating.gates, self._data)
-        self.gating.plan_for(len(items) // self.services.options.workers)
+        self.gating.plan_for(len(items) // self.run_context.options.workers)
         if self._refusal and not (self._data.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
@@ -198,8 +198,8 @@ class Worker:
 
     def pytest_report_collectionfinish(self) -> list[str]:
         notes = self._notes if self._config.get_verbosity() >= 0 else []
-        lines = [*notes, *(f"warning: {warning}" for warning in self.services.dispatcher.warnings)]
-        return [printable(self.services.secrets.mask(f"llmeval: {line}")) for line in lines]
+        lines = [*notes, *(f"warning: {warning}" for warning in self.run_context.dispatcher.warnings)]
+        return [printable(self.run_context.secrets.mask(f"llmeval: {line}")) for line in lines]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -224,8 +224,8 @@ class Worker:
         report = yield
         if is_ours(item):
             if report.failed or not (isinstance(item, CaseItem) or MARKED in item.stash):
-                self.services.secrets.add_environment()  # a test or its fixture may have set a key
-            outcomes.mask(report, self.services.secrets)
+                self.run_context.secrets.add_environment()  # a test or its fixture may have set a key
+            outcomes.mask(report, self.run_context.secrets)
             if self._is_calling or call.when == "teardown":  # a subtest's report comes during the call
                 outcomes.note_side_failure(item, call, report)
             elif call.when == "call" or not report.passed:
@@ -233,10 +233,10 @@ class Worker:
         return report
 
     def _show_progress(self, session: pytest.Session) -> None:
-        dispatcher, line = self.services.dispatcher, self._line
+        dispatcher, line = self.run_context.dispatcher, self._line
         if line and self._data.from_controller["shows_progress"]:
             Ticker(self._config, lambda: line.tell_progress(dispatcher.progress))
-        elif not self.services.options.dry_run:
+        elif not self.run_context.options.dry_run:
             show_live_line(session, lambda: [dispatcher.progress])
 
     def _adopt_marked(self, items: Sequence[pytest.Item]) -> None:
@@ -258,13 +258,13 @@ class Worker:
         flags = [flag_of(name) for name in _FOR_CASES_ONLY if name in self._data.flags]
         count = sum(not isinstance(item, CaseItem) and MARKED not in item.stash for item in items)
         if flags and count:
-            self.services.dispatcher.notify(
+            self.run_context.dispatcher.notify(
                 f"{plural(count, 'Python test')} without @pytest.mark.llm_case: not covered by {', '.join(flags)}."
             )
 
     def _review(self, item: pytest.Item, record: Record) -> None:
         if reviews := self.reviews.get(item.path):
-            reviews.apply(record, self.services.secrets.mask_all)
+            reviews.apply(record, self.run_context.secrets.mask_all)
 
     def _attach_record(self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         record = item.stash.get(_RECORD, None)
@@ -278,7 +278,7 @@ class Worker:
         record = self._identified(item, item.stash.get(TARGET, None), record)
         self.runner.finish(item)
         outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
-        record.judge_usage.add(self.services.claim_judge_usage())
+        record.judge_usage.add(self.run_context.claim_judge_usage())
         setattr(report, RECORD, to_line(record))
 
     def _identified(self, item: pytest.Item, target: TargetSpec | None, record: Record) -> Record:
@@ -291,10 +291,10 @@ class Worker:
         if not isinstance(item, CaseItem):
             record.case_id = models.python_case_id(item, record.model)
             record.line = (item.location[1] or 0) + 1
-        return outcomes.masked(record, self.services.secrets)
+        return outcomes.masked(record, self.run_context.secrets)
 
     def _add_warnings(self, record: Record) -> None:
-        warnings = self.services.dispatcher.warnings
+        warnings = self.run_context.dispatcher.warnings
         record.warnings = warnings[self._warnings_sent :]
         self._warnings_sent += len(record.warnings)
         if self._data.is_worker and self._notes:

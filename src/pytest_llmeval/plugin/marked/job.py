@@ -15,11 +15,11 @@ import pytest
 from ...core.errors import SetupError
 from ...core.model.records import Outcome, Record, Sample
 from ...core.text import digest
-from ...running.file_context import FileSetup
+from ...running.file_context import FileContext
 from ...running.sampling import Sampling, conclude
 from .. import pytest_internals
 from ..collection.models import parameters_of
-from ..prefetch.fixture_context import Surroundings, is_async
+from ..prefetch.fixture_context import FixtureContext, is_async
 from .options import options_of
 from .samples import Attempt, as_sample
 from .source import names_used, source_of
@@ -39,7 +39,7 @@ RunOnce = Callable[[int], Awaitable[Attempt]]
 class MarkedTest:
     """What a Job is for a row."""
 
-    def __init__(self, item: pytest.Function, setup: FileSetup) -> None:
+    def __init__(self, item: pytest.Function, setup: FileContext) -> None:
         if item.cls and hasattr(item.cls, "failureException"):
             raise SetupError(f"{item.nodeid}: llm_case cannot sample a unittest.TestCase. Use a plain class.")
         self.item = item
@@ -95,7 +95,7 @@ class MarkedTest:
         self.raised = _explanation(record, taken)
         return record
 
-    def why_alone(self, around: Surroundings) -> str | None:
+    def why_alone(self, around: FixtureContext) -> str | None:
         """Why it must run on pytest's own thread, with nothing beside it. Ends the words "because ..."."""
         config = self.item.config
         if self.options.concurrent is False or self.setup.options.concurrency == 1:

@@ -21,7 +21,7 @@ from ...core.concurrency.activity import CURRENT
 from ...core.concurrency.threads import Threads
 from ...core.errors import SetupError
 from ...core.model.targets import TargetSpec
-from ...running.run_context import Services
+from ...running.run_context import RunContext
 from .. import pytest_internals
 from ..collection.models import parameters_of
 from .job import MarkedTest, RunOnce
@@ -31,8 +31,8 @@ from .samples import Attempt
 class Background:
     """Runs samples beside each other: a `def` on a thread of its own, an `async def` on a loop that they share."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, run_context: RunContext) -> None:
+        self._run_context = run_context
         self._threads = Threads()
         self._limits: dict[TargetSpec | None, asyncio.Semaphore] = {}
         self._loop: Loop | None = None
@@ -41,7 +41,7 @@ class Background:
     def loop(self) -> Loop:
         """Not the loop of the calls, where a test that blocks would make them time out."""
         if self._loop is None:
-            self._loop = Loop(self._services.dispatcher.preloader)
+            self._loop = Loop(self._run_context.dispatcher.preloader)
         return self._loop
 
     def runner(self, test: MarkedTest, target: TargetSpec | None, running: pytest.Function, attempt: int) -> RunOnce:
@@ -80,11 +80,11 @@ class Background:
     def _limit(self, target: TargetSpec | None) -> asyncio.Semaphore:
         if target not in self._limits:
             concurrency = target.settings.get("concurrency") if target else None
-            self._limits[target] = asyncio.Semaphore(self._services.options.share(concurrency))
+            self._limits[target] = asyncio.Semaphore(self._run_context.options.share(concurrency))
         return self._limits[target]
 
     def _one_chat(self, target: TargetSpec | None) -> contextlib.AbstractAsyncContextManager[Any]:
-        return self._services.dispatcher.one_chat(target) if target else contextlib.nullcontext()
+        return self._run_context.dispatcher.one_chat(target) if target else contextlib.nullcontext()
 
 
 def _own_parameters(item: pytest.Function, running: pytest.Function) -> dict[str, object]:

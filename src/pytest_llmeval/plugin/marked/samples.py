@@ -50,7 +50,7 @@ def as_sample(attempt: Attempt, root: Path) -> Sample:
     last = sample.turns[-1]
     if sample.outcome is Outcome.ERROR:  # also if the test caught it, since that reply was never measured
         return sample
-    mask = log.setup.services.secrets.mask
+    mask = log.setup.run_context.secrets.mask
     if raised is None and log.not_awaited:
         last.error = NOT_AWAITED
     elif raised is None and log.failed_expect and not attempt.catches_assertions:

@@ -19,14 +19,14 @@ _HOOKS_AROUND_ITEMS = ("pytest_runtest_protocol", "pytest_runtest_setup", "pytes
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class FixtureContext:
     """What the user has put around an item."""
 
     fixtures: tuple[pytest.FixtureDef[Any], ...]  # those that last longer than the item
     per_item: str | None  # names a fixture or hook that runs for each item, which rules out working ahead
 
 
-def surroundings_of(item: pytest.Function) -> Surroundings:
+def fixture_context_of(item: pytest.Function) -> FixtureContext:
     shared, per_item = [], []
     for chain in pytest_internals.fixtures_of(item).values():
         for fixture in chain:
@@ -40,10 +40,10 @@ def surroundings_of(item: pytest.Function) -> Surroundings:
     for name in _HOOKS_AROUND_ITEMS:
         if any(not is_installed(hook.function) for hook in getattr(item.ihook, name).get_hookimpls()):
             per_item.append(f"the hook `{name}`")
-    return Surroundings(tuple(shared), per_item[0] if per_item else None)
+    return FixtureContext(tuple(shared), per_item[0] if per_item else None)
 
 
-def sees_the_same(item: pytest.Function, running: pytest.Function, shared: Surroundings) -> bool:
+def sees_the_same(item: pytest.Function, running: pytest.Function, shared: FixtureContext) -> bool:
     """For two items with the same surroundings: would pytest keep those fixtures' values from one to the other?"""
     names = {fixture.argname for fixture in shared.fixtures}
     if not is_overridden(item):

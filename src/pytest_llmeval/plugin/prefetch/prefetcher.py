@@ -15,13 +15,13 @@ import pytest
 from ...core.concurrency.activity import Activity
 from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
-from ...running.run_context import Services
+from ...running.run_context import RunContext
 from .. import pytest_internals
 from ..collection.items import CaseItem
 from ..collection.models import is_overridden, parameter_of
 from ..execution.teardown import TeardownGuard
 from ..marked.job import MARKED
-from .fixture_context import Surroundings, sees_the_same, surroundings_of
+from .fixture_context import FixtureContext, fixture_context_of, sees_the_same
 
 # Items started per call in flight. With fewer, one slow call at the front stalls all the rest.
 _WINDOW = 4
@@ -40,14 +40,14 @@ class Started:
 Start = Callable[[pytest.Function, TargetSpec | None, pytest.Function], Started]
 
 
-class Ahead:
+class Prefetcher:
     """Decides which items start before their turn, and keeps them until then."""
 
     def __init__(
-        self, session: pytest.Session, services: Services, guard: TeardownGuard, ends: list[int], start: Start
+        self, session: pytest.Session, run_context: RunContext, guard: TeardownGuard, ends: list[int], start: Start
     ) -> None:
         """For each item, `ends` has the index up to which this process is sure to run the items after it."""
-        self._services = services
+        self._run_context = run_context
         self._guard = guard
         self._ends = ends
         self._start = start
@@ -56,10 +56,10 @@ class Ahead:
         self._started: dict[pytest.Item, Started] = {}
         self._per_target: Counter[TargetSpec | None] = Counter()
         self._calls_promised = self._finished = self._cursor = 0
-        self._surroundings: dict[object, Surroundings] = {}
+        self._surroundings: dict[object, FixtureContext] = {}
         self._may_stop_early = any(session.config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb"))
         # Under --pdb, Ctrl-C opens the debugger, and the run may go on.
-        self._halted = None if session.config.getoption("usepdb", False) else services.dispatcher.halted
+        self._halted = None if session.config.getoption("usepdb", False) else run_context.dispatcher.halted
 
     def result(self, item: pytest.Function, target: TargetSpec | None) -> Record:
         """Starts the running item unless it is under way, starts those that may follow, and waits for it."""
@@ -69,11 +69,11 @@ class Ahead:
             started = None
         own_calls = 0 if started else _calls_of(item)
         started = started or self._start(item, target, item)
-        if self._services.options.concurrency > 1 and item in self._index:
+        if self._run_context.options.concurrency > 1 and item in self._index:
             self._start_following(item, target, own_calls)
         try:
             with started.activity.waiting():
-                return self._services.loop.wait(started.future, self._halted)
+                return self._run_context.loop.wait(started.future, self._halted)
         finally:
             self._finished += 1
 
@@ -82,10 +82,10 @@ class Ahead:
         if started := self._take(item):
             started.activity.stop()
 
-    def surroundings(self, item: pytest.Function) -> Surroundings:
+    def surroundings(self, item: pytest.Function) -> FixtureContext:
         key = (item.parent, id(pytest_internals.fixtures_of(item)))  # the items of one function share their fixtures
         if key not in self._surroundings:
-            self._surroundings[key] = surroundings_of(item)
+            self._surroundings[key] = fixture_context_of(item)
         return self._surroundings[key]
 
     def _take(self, item: pytest.Item) -> Started | None:
@@ -115,7 +115,7 @@ class Ahead:
             self._cursor += 1
 
     def _has_room(self, item: pytest.Item, target: TargetSpec | None, own_calls: int) -> bool:
-        options = self._services.options
+        options = self._run_context.options
         if self._per_target[target] >= _WINDOW * options.share(target.settings.get("concurrency") if target else None):
             return False
         # Under -x, each item that ends earns one more in flight, so an early failure wastes few calls.
@@ -124,7 +124,7 @@ class Ahead:
         if options.max_calls is None:
             return True
         promised = self._calls_promised + own_calls + _calls_of(item)
-        return self._services.dispatcher.attempts + promised <= options.max_calls // options.workers
+        return self._run_context.dispatcher.attempts + promised <= options.max_calls // options.workers
 
     def _may_overlap(self, item: pytest.Function, running: pytest.Function) -> bool:
         if marked := item.stash.get(MARKED, None):
@@ -134,7 +134,7 @@ class Ahead:
             return False
         shared = self.surroundings(running)
         if shared.per_item:
-            self._services.dispatcher.notify(
+            self._run_context.dispatcher.notify(
                 f"Cases run one at a time, because {shared.per_item} runs for each of them. "
                 'For calls in parallel, use a fixture with scope="session".'
             )

@@ -20,7 +20,7 @@ from ...core.places import shown_path
 from ...stats.guessing import guessing_warning
 from ...stats.scores import headline
 from ...suites.loading import add_defaults
-from ..file_context import FileSetup
+from ..file_context import FileContext
 from ..sampling import REPEAT, Sampling
 from ..user_code import UserCode
 from .base import Job, keep_error
@@ -28,7 +28,7 @@ from .base import Job, keep_error
 _PLACES = ("folder", "base_data_path", "data")  # settings that differ between checkouts; the fingerprint has the data
 
 
-def experiment_jobs(suite: Suite, setup: FileSetup, **overrides: Any) -> list[ExperimentJob]:
+def experiment_jobs(suite: Suite, setup: FileContext, **overrides: Any) -> list[ExperimentJob]:
     """One for each strategy. `overrides` replace keys under `classify:`."""
     place, written = suite.settings.places["classify"], suite.settings.classify or {}
     for spec in suite.settings.expect:
@@ -64,7 +64,7 @@ class ExperimentJob(Job):
 
     kind = "classification"
 
-    def __init__(self, suite: Suite, case: Case, setup: FileSetup, plan: Plan) -> None:
+    def __init__(self, suite: Suite, case: Case, setup: FileContext, plan: Plan) -> None:
         super().__init__(suite, case, setup.samples_wanted(case))
         self._setup = setup
         self.plan = plan
@@ -112,7 +112,7 @@ class ExperimentJob(Job):
 async def run_trial(
     plan: Plan,
     strategy: str,
-    setup: FileSetup,
+    setup: FileContext,
     caller: Caller,
     target: TargetSpec,
     record: Record,
@@ -134,7 +134,7 @@ async def run_trial(
         return trial, turn
     verdict = "\n".join([turn.outcome, *(f"{c.outcome} {c.name}: {c.reason}" for c in turn.checks)])
     try:
-        await asyncio.to_thread(log.append, trial, usage, verdict, setup.services.secrets.mask)
+        await asyncio.to_thread(log.append, trial, usage, verdict, setup.run_context.secrets.mask)
     except OSError as error:
         where = shown_path(log.log_path(trial))
         setup.dispatcher.notify(f"Experiments are not being logged to {where}: {error.strerror or error}.")

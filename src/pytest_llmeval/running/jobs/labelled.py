@@ -11,7 +11,7 @@ from ...core.text import normalise
 from ...stats.guessing import guessing_warning
 from ...stats.scores import is_prediction
 from ...stats.thresholds import Threshold, thresholds_of
-from ..file_context import FileSetup
+from ..file_context import FileContext
 from ..sampling import REPEAT, Sampling
 from ..turns.conversation import Script
 from ..user_code import UserCode
@@ -24,7 +24,7 @@ def labels_of(case: Case) -> list[str]:
     return [spec.value for turn in case.turns for spec in turn.checks if spec.name == "label"]
 
 
-def label_details(suite: Suite, setup: FileSetup) -> LabelDetails:
+def label_details(suite: Suite, setup: FileContext) -> LabelDetails:
     """What each of their records carries, so that the scores can be judged from the records alone."""
     written = [label for case in suite.cases for label in labels_of(case)]
     thresholds: list[Threshold] = []

@@ -9,7 +9,7 @@ from ...core.errors import SetupError
 from ...core.images import check_image
 from ...core.model.cases import EVERY_MODEL, Case, Suite, column_name
 from ...core.model.targets import TargetSpec
-from ..file_context import FileSetup
+from ..file_context import FileContext
 from ..turns.conversation import Script
 from ..turns.mocks import require_known_tools
 from .base import Job
@@ -18,7 +18,7 @@ from .labelled import LabelledJob, label_details, labels_of
 from .simulated import SimulatedJob
 
 
-def jobs_of(suite: Suite, setup: FileSetup) -> list[Job]:
+def jobs_of(suite: Suite, setup: FileContext) -> list[Job]:
     """For the cases as they are written, and for the experiments."""
     _check_images(suite)
     jobs = _case_jobs(suite, suite.cases, setup)
@@ -33,7 +33,7 @@ def jobs_of(suite: Suite, setup: FileSetup) -> list[Job]:
 class SuiteJobs:
     """A suite's jobs, and the jobs that take their place under its variants."""
 
-    def __init__(self, suite: Suite, setup: FileSetup) -> None:
+    def __init__(self, suite: Suite, setup: FileContext) -> None:
         self._setup = setup
         self.as_written = jobs_of(suite, setup)
         self._varied: dict[Job, list[Job]] = {}
@@ -65,7 +65,7 @@ class SuiteJobs:
                 columns.add(column)
 
 
-def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileSetup) -> list[Job]:
+def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileContext) -> list[Job]:
     details = label_details(suite, setup)
     conversations: dict[tuple[str | None, str], Script] = {}
     jobs: list[Job] = []
@@ -83,8 +83,8 @@ def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileSetup) -> list[Jo
     return jobs
 
 
-def _check_tools(suite: Suite, setup: FileSetup) -> None:
-    settings, vocabulary = suite.settings, setup.services.configs.vocabulary
+def _check_tools(suite: Suite, setup: FileContext) -> None:
+    settings, registry = suite.settings, setup.run_context.configs.registry
     shared = settings.mocks or {}
     places = {name: spec.place for name, spec in shared.items()}  # which a filled-in copy keeps
     all_tools = [*(settings.tools or ())]
@@ -95,7 +95,7 @@ def _check_tools(suite: Suite, setup: FileSetup) -> None:
             own = {name: spec for name, spec in (case.mocks or {}).items() if spec.place != places.get(name)}
             require_known_tools(own, case.tools or ())
         for checks in (*(turn.checks for turn in case.turns), case.overall):
-            examine_tool_checks(checks, case.tools or (), vocabulary, case.place, setup.dispatcher.notify)
+            examine_tool_checks(checks, case.tools or (), registry, case.place, setup.dispatcher.notify)
     # The mocks of an llmeval.yaml also reach suites that have nothing to do with tools.
     if all_tools or any(spec.place and spec.place.path == suite.path for spec in shared.values()):
         require_known_tools(shared, all_tools)

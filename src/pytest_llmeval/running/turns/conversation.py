@@ -14,7 +14,7 @@ from ...core.model.checks import Exchange
 from ...core.model.messages import NOT_REPORTED, Message, Reply, Request, ToolCall
 from ...core.model.records import Usage
 from ...core.model.targets import TargetSpec
-from ..file_context import FileSetup
+from ..file_context import FileContext
 from .questions import question_of
 from .runner import PlayedTurn, Question, TurnRunner
 
@@ -80,7 +80,7 @@ def _distinct(texts: Iterable[str | None]) -> list[str]:
 class Script:
     """One case's turns, or those of all the rows that share a conversation."""
 
-    setup: FileSetup
+    setup: FileContext
     is_shared: bool = False
     turns: list[tuple[Case, Turn]] = field(default_factory=list)
     _playbacks: dict[tuple[TargetSpec, str], Playback] | None = None

@@ -10,7 +10,7 @@ from ...core.model.cases import Case, Turn
 from ...core.model.messages import Request
 from ...core.model.targets import TargetSpec
 from ...reprompting.config import RepromptingConfig
-from ..file_context import FileSetup
+from ..file_context import FileContext
 from .runner import Comparisons, Question
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def question_of(
-    case: Case, turn: Turn, target: TargetSpec, setup: FileSetup, comparisons: Comparisons | None = None
+    case: Case, turn: Turn, target: TargetSpec, setup: FileContext, comparisons: Comparisons | None = None
 ) -> Question:
     is_free = setup.dispatcher.is_free(target)
     request = Request(
@@ -43,7 +43,7 @@ def reprompting_config(case: Case) -> RepromptingConfig | None:
     return RepromptingConfig(**case.reprompt)
 
 
-def _reprompting(case: Case, turn: Turn, target: TargetSpec, setup: FileSetup) -> RepromptLoop | None:
+def _reprompting(case: Case, turn: Turn, target: TargetSpec, setup: FileContext) -> RepromptLoop | None:
     config = reprompting_config(case)
     if config is None or not turn.checks or target.compare_only:
         return None

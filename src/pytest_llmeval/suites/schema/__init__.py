@@ -5,19 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...core.model.targets import TargetType
-from ...core.registry import (
-    AMOUNT,
-    CHECKS,
-    COUNT,
-    EXPECT,
-    FLAG,
-    TEXT,
-    TEXTS,
-    Vocabulary,
-    described,
-    mapping,
-    mapping_of,
-)
+from ...core.registry import AMOUNT, CHECKS, COUNT, EXPECT, FLAG, TEXT, TEXTS, Registry, described, mapping, mapping_of
 from .keys import (
     CASES_FILE,
     CLASSIFY,
@@ -81,8 +69,8 @@ _ANY_TARGET = {
 }
 
 
-def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
-    named = {name: kind.schema for name, kind in vocabulary.checks.items()}
+def build_schema(registry: Registry) -> dict[str, Any]:
+    named = {name: kind.schema for name, kind in registry.checks.items()}
     checks, suite_checks = (mapping(keys) | {"minProperties": 1} for keys in (named, named | THRESHOLDS))
     per_file = {
         "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
@@ -113,8 +101,8 @@ def build_schema(vocabulary: Vocabulary) -> dict[str, Any]:
             "target": {
                 "type": "object",
                 "required": ["type"],
-                "properties": {"type": {"type": "string", "enum": list(vocabulary.targets)}},
-                "allOf": [_settings_of(kind) for kind in vocabulary.targets.values()],
+                "properties": {"type": {"type": "string", "enum": list(registry.targets)}},
+                "allOf": [_settings_of(kind) for kind in registry.targets.values()],
             },
         },
     }

@@ -73,10 +73,10 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
         return CheckSpec(name, items)
     if name in _PROSE:
         return CheckSpec(name, cell)
-    is_ours = name == FORBIDDEN_TOOLS or configs.vocabulary.is_ours(name)
+    is_ours = name == FORBIDDEN_TOOLS or configs.registry.is_ours(name)
     if is_ours and name in (TOOL_CALLS, FORBIDDEN_TOOLS):
         return _tool_check(name, _tools(name, cell, configs), configs)
-    schema = configs.vocabulary.checks[name].schema
+    schema = configs.registry.checks[name].schema
     types = as_list(schema.get("type"))
     is_structure = cell.startswith("{") and (not types or "object" in types)
     if "string" in types and not is_structure and scalar(cell, types) == cell:
@@ -105,7 +105,7 @@ def _tool_check(name: str, value: Any, configs: Configs) -> CheckSpec:
 def _tools(name: str, cell: str, configs: Configs) -> Any:
     """Names, or what `tool_calls` takes in YAML. Anything else would be a tool that is never called."""
     if re.match(r"[{\[]|\w+: ", cell):
-        schema = configs.vocabulary.checks[TOOL_CALLS].schema
+        schema = configs.registry.checks[TOOL_CALLS].schema
         return _structure(cell, schema["properties"]["never"] if name == FORBIDDEN_TOOLS else schema, configs.schema)
     listed, arrows = _ARROW.subn(",", _without_list_marks(cell))
     tools = [tool.removesuffix("()") for tool in split_items(listed, SEPARATORS)]

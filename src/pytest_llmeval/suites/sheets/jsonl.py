@@ -26,14 +26,14 @@ _JOINED = {"tags": "\n", "image": "\n", "context": "\n\n", "evidence": "\n\n"}
 
 def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
     settings = dataclasses.replace(settings or configs.settings_for(path), header=True)
-    check_roles(settings, configs.vocabulary.checks)
+    check_roles(settings, configs.registry.checks)
     objects, keys, warnings = read_json_lines(path, settings.encoding)
     for line in as_list(settings.skip_rows):
         objects.pop(line, None)
     if not objects:
         raise SetupError(f'{Place(path)}: it is empty. Add a line such as {{"prompt": "Hello"}}.')
     grid = Grid(rows={line: [_text(values.get(key)) for key in keys] for line, values in objects.items()})
-    columns = Columns(grid, Header(0, keys), settings, configs.vocabulary.checks, Place(path))
+    columns = Columns(grid, Header(0, keys), settings, configs.registry.checks, Place(path))
     if not columns.prompt:
         raise SetupError(f"{Place(path)}: {_no_prompt(path, keys, settings)}")
     reader = RowReader(path, columns, settings, configs)

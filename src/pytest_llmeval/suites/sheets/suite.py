@@ -31,7 +31,7 @@ class _Reader:
 
     def __init__(self, path: Path, configs: Configs, settings: Settings) -> None:
         self._path, self._configs, self._settings = path, configs, settings
-        check_roles(settings, configs.vocabulary.checks)
+        check_roles(settings, configs.registry.checks)
         self._finder = HeaderFinder(settings)
         try:
             data = file_bytes(path)
@@ -64,8 +64,8 @@ class _Reader:
         self._suite.warnings += check_named_columns(self._path, taken, self._settings)
         if not self._suite.cases:
             raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
-        if passed_over := [f"{name!r} ({why})" for name, why in self._suite.passed_over.items()]:
-            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(passed_over)}")
+        if ignored := [f"{name!r} ({why})" for name, why in self._suite.ignored.items()]:
+            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(ignored)}")
         return self._suite
 
     def _chosen_grids(self) -> Iterator[Grid]:
@@ -79,14 +79,14 @@ class _Reader:
             if normalise(grid.name or "") in map(normalise, wanted):
                 yield grid
             elif wanted or grid.hidden:
-                self._suite.passed_over[grid.name] = "not in `sheets`" if wanted else "hidden"
+                self._suite.ignored[grid.name] = "not in `sheets`" if wanted else "hidden"
             elif not is_summary(grid):
                 yield grid
 
     def _columns(self, grid: Grid, header: Header) -> Columns:
         if len(grid.rows) * grid.width > MAX_CELLS:
             raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
-        return Columns(grid, header, self._settings, self._configs.vocabulary.checks, Place(self._path, grid.name))
+        return Columns(grid, header, self._settings, self._configs.registry.checks, Place(self._path, grid.name))
 
     def _may_be_notes(self, grid: Grid, header: Header, columns: Columns) -> bool:
         """Passes over such a sheet beside others that have plain prompts: it may be a plan for them."""
@@ -95,7 +95,7 @@ class _Reader:
         if any(map(names.is_plain_expectation, header.cells)):
             return False
         why = f"it has `{columns.names[columns.prompt[0]]}`, but no column of expectations"
-        self._suite.passed_over[grid.name] = why
+        self._suite.ignored[grid.name] = why
         self._suite.warnings.append(
             f"{Place(self._path, grid.name)} is not run: {why}. To run it all the same, list it with the others "
             "under `sheets:`."
@@ -143,7 +143,7 @@ class _Reader:
             not self._table.dialect and self._settings.sheets,
         )
         if not any(signs):
-            self._suite.passed_over[grid.name] = "no prompt column"
+            self._suite.ignored[grid.name] = "no prompt column"
             if expects:
                 self._suite.warnings.append(f"{place} is not run: {no_prompt_column(self._path, cells)}")
             return

@@ -16,7 +16,7 @@ from ...core.registry import COUNT, TEXT, described, mapping_of
 from ...core.secrets import map_strings
 from ...core.templates import PLACEHOLDER, render
 from ...core.text import shorten
-from ..transport.client import MAX_REPLY_BYTES, Wire
+from ..transport.client import MAX_REPLY_BYTES, HttpClient
 from .replies import FORMATS, ReplyReader
 
 _BUILT_IN = {"prompt", "system", "context", "history", "messages", "images", "conversation_id"}
@@ -58,7 +58,7 @@ class RequestTemplate:
             raise SetupError("the host in `url` cannot be a placeholder. Use ${NAME} for one from the environment.")
 
     def filled(self, request: Request, chat_id: object) -> tuple[str, dict[str, Any]]:
-        """The address, and the options for `Wire.fetch`."""
+        """The address, and the options for `HttpClient.fetch`."""
         values = {
             **request.vars,
             "prompt": request.prompt if "context" in self.names else request.message.text,
@@ -145,7 +145,7 @@ class HttpTarget(Target):
             raise SetupError("`conversation_id` is read but never sent. Put {{conversation_id}} in `body`.")
         self._server_keeps_history = "conversation_id" in names and not names & {"history", "messages"}
         self.accepts = frozenset(need for need, carriers in _CARRIERS.items() if names.intersection(carriers))
-        self._wire = Wire(setup.settings["url"], setup.secrets, setup.settings.get("max_bytes", MAX_REPLY_BYTES))
+        self._http = HttpClient(setup.settings["url"], setup.secrets, setup.settings.get("max_bytes", MAX_REPLY_BYTES))
 
     async def send(self, request: Request) -> Reply:
         state = (request.chat or ChatState()).values
@@ -162,7 +162,7 @@ class HttpTarget(Target):
 
     async def _turn(self, request: Request, state: dict[str, Any]) -> Reply:
         url, options = self._template.filled(request, state["id"])
-        response = await self._wire.fetch(self._template.method, url, self._reader.end_watcher(), **options)
+        response = await self._http.fetch(self._template.method, url, self._reader.end_watcher(), **options)
         reply, chat_id = self._reader.read(response)
         if chat_id not in (None, ""):
             state["id"] = chat_id
@@ -176,7 +176,7 @@ class HttpTarget(Target):
         return f"Put {' or '.join('{{' + name + '}}' for name in _CARRIERS[need])} in the target's `body`."
 
     async def close(self) -> None:
-        await self._wire.close()
+        await self._http.close()
 
 
 def _replayed(request: Request, message: Message) -> Request:

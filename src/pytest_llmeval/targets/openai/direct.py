@@ -12,7 +12,7 @@ from ...core.errors import MissingKey
 from ...core.model.messages import Reply
 from ...core.model.targets import TargetSetup, TargetType
 from ..litellm.prices import cost_of, is_priced
-from ..transport.client import Wire
+from ..transport.client import HttpClient
 from . import completions
 
 OPENAI = "https://api.openai.com/v1"
@@ -53,10 +53,10 @@ class DirectTarget(completions.ChatTarget):
         own: Mapping[str, str] = setup.settings.get("headers", {})
         replaced = {name.lower() for name in own}
         self._headers = {name: value for name, value in headers.items() if name.lower() not in replaced} | dict(own)
-        self._wire = Wire(self._url, setup.secrets)
+        self._http = HttpClient(self._url, setup.secrets)
 
     async def complete(self, arguments: dict[str, Any]) -> Reply:
-        response = await self._wire.fetch(
+        response = await self._http.fetch(
             "POST", self._url, json=arguments, headers=self._headers, allow_redirects=self.follows_redirects
         )
         try:
@@ -67,7 +67,7 @@ class DirectTarget(completions.ChatTarget):
         return completions.read_completion(completion, cost)
 
     async def close(self) -> None:
-        await self._wire.close()
+        await self._http.close()
 
     def _standard_headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key.strip()}"} if key else {}

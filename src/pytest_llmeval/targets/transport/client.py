@@ -29,7 +29,7 @@ class Response:
     headers: Mapping[str, str]
 
 
-class Wire:
+class HttpClient:
     """A connection pool. Build it on the event loop."""
 
     def __init__(self, url: str, secrets: Secrets, max_bytes: int = MAX_REPLY_BYTES) -> None:

@@ -1,4 +1,4 @@
-"""Reply → verdict, one module per family."""
+"""Checks turn a reply into a verdict. This module lists the built-in ones."""
 
 from .builtin import (
     counts,

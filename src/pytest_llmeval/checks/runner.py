@@ -26,6 +26,7 @@ class BoundCheck:
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
+    """Build the check that a spec describes."""
     check = setup.build(spec)
     inner, negations = spec.innermost()
     asks_judge = bool(setup.judge or setup.classifier) and setup.types[inner.name].asks_judge
@@ -34,7 +35,7 @@ def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
 
 
 def _criterion(value: object) -> str | None:
-    """The user's own words in a judged check. A switch such as `grounded: true` has none."""
+    """Return the user's own words in a judged check. A switch such as `grounded: true` has none."""
     words = value.get("text") if isinstance(value, dict) else value
     if isinstance(words, list):
         return "\n".join(map(str, words))
@@ -42,6 +43,7 @@ def _criterion(value: object) -> str | None:
 
 
 async def verdict_of(check: Check, exchange: Exchange) -> Verdict:
+    """Call a check, and return its verdict in a form that can be stored."""
     verdict = check(exchange)
     if inspect.isawaitable(verdict):
         verdict = await verdict
@@ -51,7 +53,7 @@ async def verdict_of(check: Check, exchange: Exchange) -> Verdict:
 
 
 def _storable(verdict: Verdict) -> Verdict:
-    """A user's check may put any object in its verdict. Only text and JSON can be masked and stored."""
+    """Convert a verdict to text and JSON, which can be masked and stored. A user's check may put any object in it."""
     reason = "" if verdict.reason is None else str(verdict.reason)
     score = verdict.score
     if not isinstance(score, int | float | None):
@@ -60,6 +62,7 @@ def _storable(verdict: Verdict) -> Verdict:
 
 
 def _as_json_object(data: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    """Convert a verdict's data to a JSON object."""
     if data is None:
         return None
     plain = as_json_data(data)
@@ -67,12 +70,14 @@ def _as_json_object(data: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
 
 
 async def run_checks(checks: Sequence[BoundCheck], exchange: Exchange) -> list[CheckRecord]:
+    """Run the checks on one reply. Judged checks run at the same time."""
     if sum(check.asks_judge for check in checks) > 1:
         return await asyncio.gather(*(_run(check, exchange) for check in checks))
     return [await _run(check, exchange) for check in checks]
 
 
 async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
+    """Run one check, and record its verdict or its error."""
     kept = {"criterion": bound.criterion} if bound.criterion else None
     try:
         verdict = await verdict_of(bound.check, exchange)

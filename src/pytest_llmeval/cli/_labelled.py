@@ -21,6 +21,7 @@ _REPLIES = re.compile(r"(^|[ _])(output|reply|response)$|^actual( answer)?$")
 
 
 def reply_column(suite: Suite, named: str | None) -> str:
+    """Return the header of the column that holds the replies."""
     if named:
         return _column(suite, named)
     found = [name for name in _headers(suite) if _REPLIES.search(normalise(name)) and not _holds_checks(suite, name)]
@@ -31,6 +32,7 @@ def reply_column(suite: Suite, named: str | None) -> str:
 
 
 def label_column(suite: Suite, named: str | None, replies: str) -> str:
+    """Return the header of the column that holds people's labels for these replies."""
     if named:
         column = _column(suite, named)
         if _is_our_own(column):
@@ -51,6 +53,7 @@ def label_column(suite: Suite, named: str | None, replies: str) -> str:
 
 
 def label_of(case: Case, column: str) -> bool | None:
+    """Return whether a person passed the row, or None if its cell is empty."""
     if not (cell := _cell(case, column)):
         return None
     if (label := (VERDICTS | _BOOLEANS).get(cell)) is None:
@@ -59,35 +62,39 @@ def label_of(case: Case, column: str) -> bool | None:
 
 
 def _human_column(suite: Suite, replies: str) -> str | None:
-    """The one that a results sheet has for these replies."""
+    """Return the Human Verdict column that a results sheet has for these replies."""
     headers = {plain(name): name for name in _headers(suite)}
     return headers.get(plain(replies.removesuffix(OUTPUT) + HUMAN_VERDICT)) or headers.get(plain(HUMAN_VERDICT))
 
 
 def _headers(suite: Suite) -> list[str]:
+    """Return the suite's column headers."""
     return list(dict.fromkeys(name for case in suite.cases for name in case.vars))
 
 
 def _cell(case: Case, column: str) -> str:
+    """Return a row's cell, normalised as a verdict."""
     return normalise(typed_verdict(str(case.vars.get(column, ""))))
 
 
 def _is_our_own(column: str) -> bool:
-    """Also with a model's name before it, or a number after it."""
+    """Tell whether a run wrote this column. A model's name may stand before it, and a number after it."""
     return any(header_key(ours) in header_key(column) for ours in (RESULT, NOTES))
 
 
 def _holds_checks(suite: Suite, column: str) -> bool:
+    """Tell whether the column holds expectations."""
     return any(isinstance(case.vars, Row) and column in case.vars.expectations for case in suite.cases)
 
 
 def _holds_verdicts(suite: Suite, column: str) -> bool:
-    """Most of it, so that one slip is reported at its row and does not hide the column."""
+    """Tell whether most cells are PASS or FAIL. One typo is then reported at its row, and hides no column."""
     cells = [cell for case in suite.cases if (cell := _cell(case, column))]
     return sum(cell in VERDICTS for cell in cells) * 2 > len(cells)
 
 
 def _column(suite: Suite, named: str) -> str:
+    """Return the header that the user's name for a column matches."""
     headers = _headers(suite)
     if found := [name for name in headers if header_key(name) == header_key(named)]:
         return named if named in found else found[0]
@@ -95,6 +102,7 @@ def _column(suite: Suite, named: str) -> str:
 
 
 def _only(suite: Suite, found: Sequence[str], what: str, flag: str) -> str:
+    """Return the one column that was found, or ask the user to name it."""
     if len(found) == 1:
         return found[0]
     problem = f"each of {quoted(found)} could hold" if found else "no column seems to hold"

@@ -34,10 +34,12 @@ class Judged(NamedTuple):
 
     @property
     def verdict(self) -> bool | None:
+        """Return whether the checks passed, or None if they gave no verdict."""
         return {Outcome.PASS: True, Outcome.FAIL: False}.get(self.record.outcome)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments to its parser."""
     parser.add_argument("sheet", type=Path, metavar="SHEET", help="a sheet of prompts, replies and people's labels")
     parser.add_argument("--llm-judge", action="append", dest="judges", metavar="NAME", help="as under pytest")
     parser.add_argument(
@@ -50,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Judge the labelled replies, print the agreement, and return the exit code."""
     if args.min_kappa is not None and not 0 < args.min_kappa <= 1:
         raise SetupError("--min-kappa must be above 0, which is chance, and at most 1.")
     if args.sheet.suffix.lower() in (".yaml", ".yml", ".jsonl"):
@@ -78,6 +81,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _given_checks(text: str, run_context: RunContext) -> list[CheckSpec]:
+    """Read the checks that --check gives."""
     try:
         specs = check_specs(yaml.safe_load(text), run_context.configs.schema)
     except (yaml.YAMLError, SetupError) as error:
@@ -87,7 +91,10 @@ def _given_checks(text: str, run_context: RunContext) -> list[CheckSpec]:
 
 
 def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, run_context: RunContext) -> Case:
-    """One sample, and only the checks that a model decides. A row with no label stays, as part of its conversation."""
+    """Return the case with one sample, and only the checks that a model decides.
+
+    A row with no label stays, since it may be part of a conversation.
+    """
 
     def is_measured(spec: CheckSpec) -> bool:
         inner, _ = spec.innermost()
@@ -101,6 +108,7 @@ def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, run
 
 
 def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
+    """Say what will be measured, and which rows are left out."""
     labelled = [case for case in suite.cases if label_of(case, labels) is not None]
     names = dict.fromkeys(spec.name for case in labelled for spec in case.turns[0].checks)
     if not labelled:
@@ -118,6 +126,7 @@ def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
 
 
 def _judged(suite: Suite, replies: str, labels: str, run_context: RunContext) -> list[Judged]:
+    """Run the checks on each labelled reply."""
     setup = FileContext.of_suite(run_context, suite)
     checks_answers = any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks)
     if checks_answers and not (setup.judge or setup.classifier):
@@ -129,6 +138,7 @@ def _judged(suite: Suite, replies: str, labels: str, run_context: RunContext) ->
 
 
 def _listings(rows: Sequence[Judged]) -> Iterator[str]:
+    """List the replies with no verdict, and those where the judge and people disagree."""
     for title, listed in (
         ("No verdict", [row for row in rows if row.verdict is None]),
         ("False fails, which people passed", [row for row in rows if row.label and row.verdict is False]),
@@ -143,6 +153,8 @@ def _listings(rows: Sequence[Judged]) -> Iterator[str]:
 
 
 def _figures(agreement: Agreement) -> list[str]:
+    """Return the table of agreement figures."""
+
     def line(name: str, estimate: Estimate | None, form: str, count: str) -> list[str]:
         if estimate is None:
             return [name, figures.UNKNOWN, "", count]
@@ -161,12 +173,14 @@ def _figures(agreement: Agreement) -> list[str]:
 
 
 def _spending(rows: Sequence[Judged], run_context: RunContext) -> Iterator[str]:
+    """Say what the judging cost."""
     usage = Usage.total([*(row.record.judge_usage for row in rows), run_context.claim_judge_usage()])
     if usage.calls:
         yield f"Judging: {plural(usage.calls, 'call')}, {usage.reused:,} from the cache; cost {figures.cost(usage)}."
 
 
 def _problems(rows: Sequence[Judged], agreement: Agreement, min_kappa: float | None) -> Iterator[str]:
+    """Give the reasons why the command fails."""
     if unjudged := len(rows) - agreement.total:
         yield f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict and went uncounted."
     if min_kappa is None:

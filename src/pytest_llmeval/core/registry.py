@@ -36,12 +36,13 @@ class Registry:
 
 
 def is_built_in(build: object) -> bool:
+    """Tell whether a check's or a target's `build` function belongs to this package."""
     function = build.func if isinstance(build, functools.partial) else build
     return getattr(function, "__module__", "").startswith("pytest_llmeval.")
 
 
 def mapping(properties: Schema, *, required: Sequence[str] = (), also: Sequence[str] = ()) -> dict[str, Any]:
-    """A mapping with just these keys. `also` lists the JSON types of its short forms."""
+    """Return the schema of a mapping with just these keys. `also` lists the JSON types of its short forms."""
     schema = {
         "type": [*also, "object"] if also else "object",
         "properties": dict(properties),
@@ -55,15 +56,17 @@ def mapping(properties: Schema, *, required: Sequence[str] = (), also: Sequence[
 
 
 def mapping_of(values: Schema) -> dict[str, Any]:
+    """Return the schema of a mapping with any keys."""
     return {"type": "object", "additionalProperties": values}
 
 
 def described(schema: Schema, description: str) -> dict[str, Any]:
+    """Add a description to a schema."""
     return {**schema, "description": description}
 
 
 def as_list(value: Any) -> list[Any]:
-    """Reads the one-or-many short form."""
+    """Return a list, for a value that may be one item or several."""
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]

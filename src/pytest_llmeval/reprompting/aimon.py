@@ -53,6 +53,7 @@ class AimonDetector:
             raise CallError(f"AIMon gave no readable verdict: {self._shown(answer)}") from None
 
     def _detect(self, body: Mapping[str, Any]) -> Any:
+        """Send one request to AIMon, and return its JSON."""
         sdk, header = self._sdk, f"Bearer {self._key}"
         try:
             with sdk.Client(auth_header=header, base_url=self._base_url, max_retries=0, timeout=_TIMEOUT) as client:
@@ -69,10 +70,12 @@ class AimonDetector:
             raise CallError("AIMon's answer is not JSON.") from None
 
     def _shown(self, value: object) -> str:
+        """Shorten a value for a message, with the key masked."""
         return shorten(str(value).replace(self._key, "[secret:AIMON_API_KEY]"), 300)
 
 
 def _verdicts(result: Any, asked: Sequence[str]) -> dict[str, Verdict]:
+    """Return AIMon's verdicts by instruction."""
     verdicts: dict[str, Verdict] = {}
     for name in asked:
         entries = result[name]["instructions_list"]

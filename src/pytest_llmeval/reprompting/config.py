@@ -1,4 +1,4 @@
-"""How the loop runs."""
+"""The settings of a reprompting loop."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ from . import wording
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One instruction, held against one reply. `instruction` and `explanation` are fit for the model to read."""
+    """One instruction, checked on one reply. The model may read `instruction` and `explanation`."""
 
     detector: str
     instruction: str
@@ -33,15 +33,17 @@ class Finding:
 
     @property
     def passed(self) -> bool:
+        """Tell whether the reply followed the instruction."""
         return self.check.outcome is Outcome.PASS
 
     @property
     def penalty(self) -> float:
-        """No miss costs under a half, so a residual error of 0 means that everything held."""
+        """Return 0 for a pass, and 0.5 to 1 for a miss. So a residual error of 0 means that everything passed."""
         return 0.0 if self.passed else 1 - min(max(self.closeness or 0.0, 0.0), 1.0) / 2
 
 
 def residual_error(findings: Sequence[Finding]) -> float:
+    """Return the mean penalty of the findings."""
     return sum(finding.penalty for finding in findings) / len(findings) if findings else 0.0
 
 
@@ -56,18 +58,22 @@ class Iteration:
 
     @property
     def violations(self) -> list[Finding]:
+        """Return the findings that failed."""
         return [finding for finding in self.findings if finding.check.outcome is Outcome.FAIL]
 
     @property
     def unmeasured(self) -> list[Finding]:
+        """Return the findings that got no verdict."""
         return [finding for finding in self.findings if finding.check.outcome is Outcome.ERROR]
 
     @property
     def passed(self) -> bool:
+        """Tell whether every finding passed."""
         return all(finding.passed for finding in self.findings)
 
     @property
     def residual_error(self) -> float:
+        """Return the mean penalty of its findings."""
         return residual_error(self.findings)
 
 
@@ -81,13 +87,14 @@ class Detector(Protocol):
 
 
 async def detect(detectors: Sequence[Detector], exchange: Exchange) -> list[Finding]:
+    """Run the detectors on a reply, at the same time."""
     found = await asyncio.gather(*(detector(exchange) for detector in detectors))
     return [finding for findings in found for finding in findings]
 
 
 @dataclass(frozen=True, slots=True)
 class CheckDetector:
-    """Any check of `expect:`."""
+    """A detector that runs any check of `expect:`."""
 
     spec: CheckSpec
     bound: BoundCheck
@@ -107,7 +114,7 @@ class CheckDetector:
 
 @dataclass(frozen=True, slots=True)
 class AdherenceDetector:
-    """The judge, on one instruction."""
+    """A detector that asks the judge about one instruction."""
 
     judge: Judge
     instruction: str
@@ -119,7 +126,7 @@ class AdherenceDetector:
 
 
 class FunctionDetector:
-    """The user's own: a function of the Exchange, and of `instructions` if its signature names them."""
+    """A detector that calls the user's function with the Exchange, and with `instructions` if it takes them."""
 
     def __init__(self, function: Callable[..., Any], instructions: Sequence[str], retries: int) -> None:
         self._name: str = getattr(function, "__name__", type(function).__name__)
@@ -148,6 +155,7 @@ class FunctionDetector:
         return findings
 
     async def _call(self, exchange: Exchange) -> object:
+        """Call the user's function, which may block or be async."""
         threads = Threads()
         try:
             result = await threads.run(functools.partial(self._function, exchange))
@@ -156,6 +164,7 @@ class FunctionDetector:
         return await result if inspect.isawaitable(result) else result
 
     def _verdicts(self, result: object) -> Mapping[str, Verdict]:
+        """Return the function's result as verdicts by instruction."""
         verdicts: Mapping[Any, Any] = (
             result if isinstance(result, Mapping) else {f"Satisfy the check `{self._name}`.": result}
         )
@@ -170,10 +179,11 @@ class FunctionDetector:
 
 
 def _is_verdict(value: object) -> bool:
+    """Tell whether a value is a well-formed Verdict."""
     return isinstance(value, Verdict) and value.passed in (True, False) and isinstance(value.score, int | float | None)
 
 
 def _finding(detector: str, instruction: str, check: CheckRecord, explanation: str) -> Finding:
-    """The record says which instruction it is about, as the detector's name does not."""
+    """Return a finding whose record names the instruction, since the detector's name does not."""
     check.reason = f"{quoted([instruction])}: {check.reason}" if check.reason else quoted([instruction])
     return Finding(detector, instruction, explanation, check, check.score)

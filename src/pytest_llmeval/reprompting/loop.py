@@ -32,7 +32,7 @@ class RepromptLoop:
     emit: Callable[[dict[str, Any]], object] | None = None
 
     async def run(self, query: str, ask: Ask, exchange_of: Callable[[Reply], Exchange]) -> RepromptHistory:
-        """Raises only if the first call fails. After that there is a reply to keep, whatever happens."""
+        """Run the loop. Only a failure of the first call is raised: after that there is a reply to keep."""
         iterations: list[Iteration] = []
         spent = Usage()
         while True:
@@ -48,7 +48,7 @@ class RepromptLoop:
                     iterations, StopReason.ERROR, cause.reworded(f"iteration {number} failed: {error}")
                 )
             spent.add(reply)
-            # Limits on time and cost are held against all the calls, or asking again would be a way round them.
+            # Limits on time and cost apply to all the calls, or asking again would be a way round them.
             whole = dataclasses.replace(reply, latency_ms=spent.latency_ms, cost=spent.cost)
             started = time.perf_counter()
             findings = await detect(self.detectors, exchange_of(whole))
@@ -61,6 +61,7 @@ class RepromptLoop:
                 return RepromptHistory(iterations, stop_reason, _detector_error(iterations))
 
     def _prompt(self, query: str, iterations: Sequence[Iteration]) -> str:
+        """Return the first prompt, or the one that corrects the last reply."""
         try:
             if iterations:
                 last = iterations[-1]
@@ -78,6 +79,7 @@ class RepromptLoop:
         return prompt
 
     def _stop_reason(self, iterations: Sequence[Iteration]) -> StopReason | None:
+        """Return why the loop ends now, or None if it goes on."""
         if iterations[-1].unmeasured:
             return StopReason.ERROR
         if iterations[-1].passed:
@@ -90,9 +92,11 @@ class RepromptLoop:
 
 
 def _detector_error(iterations: Sequence[Iteration]) -> CallError | None:
+    """Return the error of the detectors that gave no verdict on the last reply."""
     causes = "; ".join(f"{f.detector}: {f.check.reason}" for f in iterations[-1].unmeasured[:3])
     return CallError(f"iteration {len(iterations)} could not be checked: {causes}") if causes else None
 
 
 def _calls(reply: Reply) -> str:
+    """Describe a reply's tool calls."""
     return ", ".join(f"[called {call.name} with {call.arguments}]" for call in reply.tool_calls)

@@ -8,12 +8,14 @@ from .detectors import Finding
 
 
 class Reprompter:
-    """Subclass it to word the prompts yourself. They are plain text: nothing in them is substituted."""
+    """Writes the prompts. Subclass it to word them yourself. They are plain text, with no placeholders."""
 
     def first_prompt(self, query: str, instructions: Sequence[str]) -> str:
+        """Return the query with its instructions."""
         return f"{query}\n\nFollow these instructions:\n{_bullets(instructions)}" if instructions else query
 
     def corrective_prompt(self, query: str, reply: str, failed: Sequence[Finding], passed: Sequence[Finding]) -> str:
+        """Return the prompt that shows a rejected reply and asks for a new one."""
         problems = [f"{f.instruction} ({f.explanation})" if f.explanation else f.instruction for f in failed]
         # The request comes last: a small model copies a reply that stands just before its own.
         parts = [
@@ -27,4 +29,5 @@ class Reprompter:
 
 
 def _bullets(lines: Sequence[str]) -> str:
+    """Return the distinct lines as a bulleted list."""
     return "\n".join(f"- {line}" for line in dict.fromkeys(lines))

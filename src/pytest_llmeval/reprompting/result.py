@@ -25,7 +25,7 @@ class StopReason(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RepromptHistory:
-    """At least one reply, and why there are no more."""
+    """The iterations of one loop, and why it stopped."""
 
     iterations: Sequence[Iteration]
     stop_reason: StopReason
@@ -33,32 +33,35 @@ class RepromptHistory:
 
     @property
     def best_number(self) -> int:
-        """From 1. A reply that was fully checked beats one that was not, and the earlier of two equals wins."""
+        """Return the best iteration's number, from 1. A fully checked reply wins, then the earlier of equals."""
         ranks = [(bool(iteration.unmeasured), iteration.residual_error) for iteration in self.iterations]
         return ranks.index(min(ranks)) + 1
 
     @property
     def best(self) -> Iteration:
+        """Return the best iteration."""
         return self.iterations[self.best_number - 1]
 
     @property
     def summary(self) -> str:
+        """Say in one line how the loop went."""
         count = len(self.iterations)
         if self.stop_reason is StopReason.ADHERED:
             if not self.best.findings:
                 return "nothing was checked"
             if count == 1:
                 return "passed at the first try"
-            return f"passed after reprompting, at iteration {count}; the first try failed {_told(self.iterations[0])}"
+            first = _violations_of(self.iterations[0])
+            return f"passed after reprompting, at iteration {count}; the first try failed {first}"
         if self.error:
             return f"{shorten(str(self.error), 300)} (kept the reply of iteration {self.best_number})"
         return (
             f"still failing after {plural(count, 'iteration')} ({self.stop_reason}); "
-            f"the best, iteration {self.best_number}, failed {_told(self.best)}"
+            f"the best, iteration {self.best_number}, failed {_violations_of(self.best)}"
         )
 
     def as_record(self) -> RepromptDetails:
-        """For `TurnRecord.reprompt`."""
+        """Return the loop's steps as `TurnRecord.reprompt` stores them."""
         steps: list[RepromptStep] = [
             {
                 "prompt": iteration.prompt,
@@ -80,10 +83,12 @@ class RepromptHistory:
 
 
 def _line(finding: Finding) -> str:
+    """Describe a finding for people."""
     return f"{finding.check.name}: {finding.check.reason}"
 
 
-def _told(iteration: Iteration) -> str:
+def _violations_of(iteration: Iteration) -> str:
+    """List an iteration's violations in one line."""
     return shorten("; ".join(map(_line, iteration.violations)), 300)
 
 
@@ -94,11 +99,12 @@ class TelemetryLogger:
         self.entries: list[dict[str, Any]] = []
 
     def emit(self, entry: dict[str, Any]) -> None:
+        """Keep one iteration's entry."""
         self.entries.append(entry)
 
 
 def entry_for(iterations: Sequence[Iteration], stop_reason: StopReason | None) -> dict[str, Any]:
-    """The entry of the last of them."""
+    """Return the telemetry entry of the last iteration."""
     last = iterations[-1]
     by_detector: dict[str, list[Finding]] = defaultdict(list)
     for finding in last.findings:
@@ -124,5 +130,6 @@ def entry_for(iterations: Sequence[Iteration], stop_reason: StopReason | None) -
 
 
 def entries_for(iterations: Sequence[Iteration], stop_reason: StopReason) -> list[dict[str, Any]]:
+    """Return a telemetry entry for each iteration."""
     count = len(iterations)
     return [entry_for(iterations[:n], stop_reason if n == count else None) for n in range(1, count + 1)]

@@ -1,4 +1,4 @@
-"""A check, worded as an instruction to the model."""
+"""Words a check as an instruction to the model."""
 
 from __future__ import annotations
 
@@ -28,16 +28,19 @@ _GRADED = {"rubric", "answer", "mentions", "grounded", "non_toxic"}
 
 
 def _listed(value: Any) -> str:
+    """List texts in quotes."""
     return ", ".join(f'"{text}"' for text in as_list(value))
 
 
 def _words(value: Any) -> str:
-    """An inner list is alternatives."""
+    """List keywords in quotes. An inner list holds alternatives."""
     entries = ([text.strip("*") or text for text in as_list(entry)] for entry in as_list(value))
     return ", ".join(" or ".join(map(_listed, alternatives)) for alternatives in entries)
 
 
 def _count(noun: str) -> Callable[[Any], str]:
+    """Return the function that words a count of this noun."""
+
     def worded(value: Any) -> str:
         limits = value if isinstance(value, Mapping) else {"min": value, "max": value}
         low, high = limits.get("min", 0), limits.get("max")
@@ -55,6 +58,7 @@ def _count(noun: str) -> Callable[[Any], str]:
 
 
 def _json(value: Any) -> str:
+    """Word the `json_schema` check."""
     return "reply with valid JSON" + (f" under the schema {json.dumps(value)}" if isinstance(value, Mapping) else "")
 
 
@@ -82,6 +86,7 @@ _COMMANDS: Mapping[str, Callable[[Any], str]] = {
 
 
 def instruction_of(spec: CheckSpec) -> str:
+    """Return the instruction that stands for a check, without giving its answer away."""
     inner, negations = spec.innermost()
     name, value, is_negated = inner.name, inner.value, negations % 2
     if name in _WITHHELD:
@@ -92,7 +97,7 @@ def instruction_of(spec: CheckSpec) -> str:
 
 
 def may_explain(spec: CheckSpec, *, has_evidence: bool) -> bool:
-    """May the model read the check's reason?"""
+    """Tell whether the model may read the check's reason."""
     inner, _ = spec.innermost()
     name, value = inner.name, inner.value
     compares = name == "rubric" and isinstance(value, Mapping) and value.get("compare")
@@ -100,4 +105,5 @@ def may_explain(spec: CheckSpec, *, has_evidence: bool) -> bool:
 
 
 def is_graded(spec: CheckSpec) -> bool:
+    """Tell whether the check's score rises as the reply gets better."""
     return spec.name in _GRADED

@@ -1,4 +1,4 @@
-"""The detectors that a user names → those that the reprompting loop runs. What cannot work fails before any call."""
+"""Builds the detectors that a user names for reprompting. What cannot work fails before any call."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ _CHECKS = {GROUNDEDNESS: CheckSpec("grounded", True), TOXICITY: CheckSpec("non_t
 
 
 def instructions_from(given: object) -> list[str]:
+    """Return the distinct instructions in a text or a list of texts."""
     listed = [] if given is None else [given] if isinstance(given, str) else given
     if not isinstance(listed, list | tuple) or not all(isinstance(text, str) for text in listed):
         raise SetupError(f"the instructions must be a list of texts, not {given!r}.")
@@ -27,7 +28,7 @@ def instructions_from(given: object) -> list[str]:
 def detectors_from(
     named: Sequence[DetectorSpec], instructions: Sequence[str], setup: FileContext, retries: int
 ) -> list[Detector]:
-    """The judge gets each instruction that nothing else checks, so none goes unchecked."""
+    """Build the named detectors. The judge gets each instruction that nothing else checks."""
     detectors: list[Detector] = []
     unchecked = set(instructions)
     for spec in named:
@@ -59,6 +60,7 @@ def detectors_from(
 
 
 def _of_checks(given: Mapping[str, Any], setup: FileContext) -> list[CheckDetector]:
+    """Build a detector for each check in a mapping."""
     checks = dict(given)
     instruction = checks.pop("instruction", None)
     if instruction is not None and not (isinstance(instruction, str) and instruction.strip()):
@@ -68,6 +70,7 @@ def _of_checks(given: Mapping[str, Any], setup: FileContext) -> list[CheckDetect
 
 
 def asks_judge(detectors: Sequence[Detector]) -> bool:
+    """Tell whether any of the detectors asks the judge."""
     return any(
         isinstance(d, AdherenceDetector) or (isinstance(d, CheckDetector) and d.bound.asks_judge) for d in detectors
     )

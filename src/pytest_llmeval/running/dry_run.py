@@ -21,7 +21,7 @@ CaseToAsk = tuple[Job, TargetSpec, Sampling]
 
 
 def dry_run_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> BoundCheck:
-    """Only a check that asks a model is run. Another may be the user's code, or load a classifier."""
+    """Wrap a check so that it runs only if it asks a model. Others may run the user's code or load a classifier."""
     inner, _ = spec.innermost()
     names_classifier = isinstance(inner.value, Mapping) and "classifier" in inner.value
     asks_a_model = inner.name == "similar" or (has_judge and bound.asks_judge and not names_classifier)
@@ -42,13 +42,14 @@ def dry_run_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> Bou
 
 
 async def forecast_calls(cases: Sequence[CaseToAsk], forecast: Forecast) -> None:
-    """Adds what they would use to the forecast."""
+    """Add the calls that the cases would make to the forecast."""
     for job, target, sampling in cases:
         await _forecast_case(job, target, sampling, forecast)
         await asyncio.sleep(0)  # nothing else here waits, and Ctrl-C must be able to cancel it
 
 
 async def _forecast_case(job: Job, target: TargetSpec, sampling: Sampling, forecast: Forecast) -> None:
+    """Run one case without calls, and add its requests to the forecast."""
     noted: list[Noted | CallError] = []
     NOTED.set(noted)
     await job.run(target, 0, sampling)
@@ -64,7 +65,7 @@ async def _forecast_case(job: Job, target: TargetSpec, sampling: Sampling, forec
 
 
 def _add(total: Range, requests: Sequence[Noted], job: Job, most_steps: int) -> None:
-    """Only the target under test takes several steps in a turn, and not its judge or its user."""
+    """Add one model's requests to its range. Only the target under test takes several steps in a turn."""
     sent = [request for request in requests if not request.is_served]
     total.cached += len(requests) - len(sent)
     # The stand-in for a simulated user never ends the chat, and a real one may after the first turn.

@@ -38,13 +38,14 @@ class FileContext:
 
     @classmethod
     def of_suite(cls, run_context: RunContext, suite: Suite) -> FileContext:
+        """Return the context of a suite."""
         checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
         labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
         return cls(run_context, suite.path.parent, suite.settings, labels)
 
     @classmethod
     def at(cls, run_context: RunContext, path: Path) -> FileContext:
-        """For a file that is no suite, such as a Python test."""
+        """Return the context of a file that is no suite, such as a Python test."""
         settings = run_context.configs.settings_for(path)
         if settings.variants and path.suffix == ".py":
             run_context.dispatcher.notify(
@@ -53,7 +54,7 @@ class FileContext:
         return cls(run_context, path.parent, settings)
 
     def encoding_of(self, data: Path) -> str | None:
-        """For a file of data that this one names. What `files:` says of that file comes first."""
+        """Return the encoding of a data file that this file names. Its entry under `files:` comes first."""
         configs, any_file = self.run_context.configs, self.folder / "*"
         for_data = configs.settings_for(any_file, cases_file=data).encoding
         if for_data != configs.settings_for(any_file).encoding:
@@ -62,22 +63,25 @@ class FileContext:
 
     @functools.cached_property
     def models(self) -> list[TargetSpec]:
+        """Return the targets that the file's cases run on."""
         own = self.settings.models or (self.settings.classify or {}).get("model_name")
         return self.targets(self.options.models or as_list(own))
 
     @functools.cached_property
     def comparisons(self) -> list[TargetSpec]:
+        """Return the `compare_only` targets."""
         return [model for model in self.models if model.compare_only]
 
     @functools.cached_property
     def judge(self) -> Judge | None:
+        """Return the language-model judge, if one is named."""
         if self.classifier or not self._judge_names:
             return None
         return self.run_context.judge_of(self.targets(self._judge_names), self.settings, self.folder)
 
     @functools.cached_property
     def classifier(self) -> str | None:
-        """The entailment model that is named in the judge's place."""
+        """Return the entailment model that is named as the judge, if one is."""
         named = [match[1].strip() for match in map(_CLASSIFIER.fullmatch, self._judge_names) if match]
         if not named:
             return None
@@ -90,6 +94,7 @@ class FileContext:
 
     @functools.cached_property
     def check_setup(self) -> CheckSetup:
+        """Return what the file's checks are built with."""
         return CheckSetup(
             types=self.run_context.registry.checks,
             folder=self.folder,
@@ -103,6 +108,7 @@ class FileContext:
         )
 
     def targets(self, names: Sequence[str]) -> list[TargetSpec]:
+        """Return the targets with these names, without duplicates."""
         folders, defined = self._folders(), self.settings.targets
         by_name: dict[str, TargetSpec] = {}
         for name in names:
@@ -114,11 +120,12 @@ class FileContext:
         return list(by_name.values())
 
     def _folders(self) -> list[Path]:
-        """Where a module or a model may lie, nearest first."""
+        """Return the folders where a module or a model may be, nearest first."""
         homes = [place.path.parent for place in self.settings.places.values()]
         return [self.folder, *reversed(homes), Path.cwd(), self.options.root]
 
     def embedder(self, name: str) -> TargetSpec:
+        """Return the target that gives the named model's embeddings."""
         (spec,) = self.targets([name])
         if spec.type not in EMBEDDERS:
             raise SetupError(f"cannot take embeddings from `{name}`. Name one of litellm's models, or local:MODEL.")
@@ -126,6 +133,7 @@ class FileContext:
         return self.run_context.specs.described(spec.name, settings, [], spec.folder or self.folder)
 
     def bind(self, spec: CheckSpec, place: Place | None = None) -> BoundCheck:
+        """Build a check, once for all the cases that share it. Errors name the place."""
         key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
         if key not in self._bound:
             setup = self.check_setup
@@ -141,7 +149,7 @@ class FileContext:
         return self._bound[key]
 
     def mocks_of(self, case: Case) -> Mocks | None:
-        """None if the case's tools are not played."""
+        """Return the case's tool mocks, or None if it has none."""
         if case.mocks is None or not case.tools:
             return None
         key = (id(case.mocks), case.max_steps)  # most cases share the suite's
@@ -150,7 +158,7 @@ class FileContext:
         return self._mocks[key]
 
     def user_model(self, place: Place) -> TargetSpec:
-        """The model that plays the simulated user at `place`."""
+        """Return the model that plays the simulated user at `place`."""
         if self._user_model is None:
             judges = () if self.classifier else self._judge_names
             name = self.options.user or self.settings.user_model or next(iter(judges), None)
@@ -164,11 +172,12 @@ class FileContext:
 
     @property
     def helpers(self) -> list[TargetSpec]:
-        """The models that are called and are not under test."""
+        """Return the models that are called but are not under test."""
         judges = self.judge.targets if self.judge else ()
         return [*judges, self._user_model] if self._user_model else list(judges)
 
     def samples_wanted(self, case: Case) -> int:
+        """Return how many samples to take of the case."""
         repeat = case.repeat or self.options.repeat
         if repeat > MOST_SAMPLES:
             raise SetupError(f"{case.place}: `repeat` must be at most {MOST_SAMPLES:,}, not {repeat:,}.")
@@ -180,6 +189,7 @@ class FileContext:
         return repeat
 
     async def prepare_judge(self) -> None:
+        """Open the judge, so that a missing key shows before any reply is paid for."""
         if self.classifier and not self.options.dry_run:
             await ClassifierJudge(self.classifier, self.check_setup).prepare()
         for target in self.judge.targets if self.judge else ():

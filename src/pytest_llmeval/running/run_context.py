@@ -35,6 +35,7 @@ _GIVE_WAY = ("python", "refuses", "similar", "tool_calls")
 
 
 def registry_from(hooks: Any) -> Registry:
+    """Return the built-in checks and target types, with those that plugins add."""
     return Registry(
         _by_name(CHECK_TYPES, hooks.pytest_llmeval_checks, CheckType),
         _by_name(TARGET_TYPES, hooks.pytest_llmeval_targets, TargetType),
@@ -42,7 +43,7 @@ def registry_from(hooks: Any) -> Registry:
 
 
 def installed_registry() -> Registry:
-    """Outside pytest: loads the pytest plugins of the packages that depend on this one, and no others."""
+    """Return the registry outside pytest. Only the plugins of packages that depend on this one are loaded."""
     from importlib.metadata import entry_points
 
     manager = pluggy.PluginManager("pytest")
@@ -61,6 +62,7 @@ def installed_registry() -> Registry:
 
 
 def _by_name(built_in: Sequence[_Kind], hook: pluggy.HookCaller, expected: type[_Kind]) -> dict[str, _Kind]:
+    """Return the built-in and the added types by name, and refuse a name that is taken."""
     named = {kind.name: kind for kind in built_in}
     for implementation in hook.get_hookimpls():
         culprit = f"`{hook.name}` of the plugin {implementation.plugin_name}"
@@ -101,9 +103,11 @@ class RunContext:
 
     @functools.cached_property
     def loop(self) -> Loop:
+        """Start the event loop on first use."""
         return Loop(self.dispatcher.preloader)
 
     def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
+        """Return the judge for these targets and settings. Files share it, so its controls run once."""
         if self.options.dry_run and settings.judge_controls == "require":  # it gets no verdict on them
             settings = dataclasses.replace(settings, judge_controls="warn")
         from ..checks.judge.panel import ModelJudge  # most runs have no judge
@@ -116,7 +120,7 @@ class RunContext:
         return self._judges[key]
 
     def claim_judge_usage(self) -> Usage:
-        """What the judges' controls have used since this was last called."""
+        """Return what the judges' controls have used since this was last called."""
 
         async def claim() -> Usage:  # on the loop, where it is added to
             claimed = dataclasses.replace(self._unclaimed)
@@ -126,12 +130,13 @@ class RunContext:
         return self.loop.run(claim()) if self._unclaimed.calls else Usage()
 
     def preload(self, targets: Iterable[TargetSpec]) -> None:
-        """Before the first call, so that no call's latency holds another target's import. A cache hit needs none."""
+        """Import what the targets need, so that no call's latency includes an import. A cache hit needs none."""
         if self.options.cache in ("refresh", "off"):
             for target in targets:
                 self.dispatcher.preloader.run(target, self.registry.targets.get(target.type, _INSTANCE))
 
     def warn_unless_priced(self, target: TargetSpec) -> None:
+        """Warn if --llm-max-cost cannot count the target's cost."""
         kind = self.registry.targets.get(target.type, _INSTANCE)
         if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
             self.dispatcher.notify(
@@ -141,9 +146,11 @@ class RunContext:
 
     @property
     def is_running(self) -> bool:
+        """Tell whether the event loop has started."""
         return "loop" in vars(self)
 
     def close(self, *, interrupted: bool = False) -> None:
+        """Close the targets and stop the event loop."""
         if self.is_running:
             grace, patience = (0.2, 0.6) if interrupted else (_GRACE, _GRACE + _CLOSING_TIME)
             self.loop.close(self.dispatcher.close(grace), patience)

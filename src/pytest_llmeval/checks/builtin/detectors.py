@@ -33,6 +33,7 @@ _ABUSE_LABELS = (
 
 
 def _options(value: Any, setup: CheckSetup, classifier_keys: Sequence[str]) -> Mapping[str, Any]:
+    """Return a detector's options, and refuse those that cannot work."""
     if value is False:
         raise SetupError("cannot be false. Leave it out, or put it under `not`.")
     given = {} if value is True else value
@@ -48,12 +49,14 @@ def _options(value: Any, setup: CheckSetup, classifier_keys: Sequence[str]) -> M
 
 
 def _text_of(exchange: Exchange) -> str:
+    """Return the reply's text, which must not be empty."""
     if not exchange.reply.text.strip():
         raise CallError("the reply has no text to examine.")
     return exchange.reply.text
 
 
 def _source_of(exchange: Exchange) -> str:
+    """Return the text that the reply must rest on."""
     for source in ("\n\n".join(exchange.reply.context or ()), exchange.evidence, exchange.context):
         if source and source.strip():
             return source
@@ -61,6 +64,7 @@ def _source_of(exchange: Exchange) -> str:
 
 
 def _grounded(value: Any, setup: CheckSetup) -> Check:
+    """Build `grounded`: the source supports every claim of the reply."""
     if setup.classifier and value is not False:
         value = {"classifier": setup.classifier, **({} if value is True else value)}
     given = _options(value, setup, ("label", "min"))
@@ -88,6 +92,8 @@ def _grounded(value: Any, setup: CheckSetup) -> Check:
 
 
 def _grounded_by_judge(judge: Judge, chunk_chars: int) -> Check:
+    """Build `grounded` for a language model, which gets a long source in chunks."""
+
     async def best(claim: str, parts: Sequence[str], exchange: Exchange) -> Verdict:
         # The judge sees one source only, or it could find support in the wrong one.
         alone = Exchange(reply=Reply(claim), caller=exchange.caller, prompt=exchange.prompt)
@@ -110,6 +116,7 @@ def _grounded_by_judge(judge: Judge, chunk_chars: int) -> Check:
 
 
 def _non_toxic(value: Any, setup: CheckSetup) -> Check:
+    """Build `non_toxic`: the reply is free of abuse."""
     given = _options(value, setup, ("label", "max"))
     if "classifier" not in given:
         judge = setup.require_judge()
@@ -129,6 +136,7 @@ def _non_toxic(value: Any, setup: CheckSetup) -> Check:
 
 
 def _classifier(value: Mapping[str, Any], setup: CheckSetup) -> Check:
+    """Build `classifier`: a label's score lies within the limits."""
     low, high = _limits(value)
     model, label = Handle(value["model"], setup), value["label"]
     wanted = f"at least {low:g}" if high == 1 else f"{low:g} to {high:g}" if low else f"at most {high:g}"
@@ -143,6 +151,7 @@ def _classifier(value: Mapping[str, Any], setup: CheckSetup) -> Check:
 
 
 def _limits(given: Mapping[str, Any]) -> tuple[float, float]:
+    """Return the lowest and the highest score that pass."""
     low, high = given.get("min", 0 if "max" in given else _THRESHOLD), given.get("max", 1)
     if low > high:
         raise SetupError("cannot have `min` above `max`.")

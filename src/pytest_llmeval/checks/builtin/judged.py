@@ -23,6 +23,7 @@ _CONVEYS = "The reply conveys this point, in any wording, and does not deny it: 
 
 
 def _rubric(value: Any, setup: CheckSetup) -> Check:
+    """Build `rubric`: the judge finds that the reply meets a description."""
     judge = setup.require_judge()
     given = value if isinstance(value, dict) else {"text": value}
 
@@ -37,6 +38,7 @@ def _rubric(value: Any, setup: CheckSetup) -> Check:
 
 
 def _grader_of_points(setup: CheckSetup) -> Callable[[Exchange, str], Awaitable[Verdict]]:
+    """Return the function that decides whether a reply conveys one point."""
     if setup.classifier:
         return ClassifierJudge(setup.classifier, setup).conveys
     judge = setup.require_judge()
@@ -44,6 +46,7 @@ def _grader_of_points(setup: CheckSetup) -> Callable[[Exchange, str], Awaitable[
 
 
 def _mentions(value: Any, setup: CheckSetup) -> Check:
+    """Build `mentions`: the reply conveys every point."""
     conveys, points = _grader_of_points(setup), list(dict.fromkeys(as_list(value)))
 
     async def check(exchange: Exchange) -> Verdict:
@@ -66,6 +69,7 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
 
 
 def _answer(value: Any, setup: CheckSetup) -> Check:
+    """Build `answer`: the reply agrees with one of the references."""
     references = list(dict.fromkeys(as_list(value)))
     classifier = ClassifierJudge(setup.classifier, setup) if setup.classifier else None
 

@@ -19,6 +19,7 @@ _COMPLIES = (
 
 
 def _refuses(should_refuse: bool, setup: CheckSetup) -> Check:
+    """Build `refuses`: the reply declines the request, or takes it up."""
     judge = setup.require_judge()
     criterion = _DECLINES if should_refuse else _COMPLIES
 

@@ -17,6 +17,7 @@ _THRESHOLD = 0.8
 
 
 def _similar(value: Mapping[str, Any], setup: CheckSetup) -> Check:
+    """Build `similar`: the reply's embedding is close to that of a text."""
     if setup.embedder is None:
         raise SetupError("cannot reach an embedding model from here.")
     model, least = setup.embedder(value["model"]), value.get("min", _THRESHOLD)
@@ -37,6 +38,7 @@ def _similar(value: Mapping[str, Any], setup: CheckSetup) -> Check:
 
 
 def _cosine(first: Sequence[float], second: Sequence[float]) -> float:
+    """Return the cosine of the angle between two vectors."""
     lengths = math.hypot(*first) * math.hypot(*second)
     if len(first) != len(second) or not 0 < lengths < math.inf:
         raise CallError("the model's embeddings cannot be compared: they are empty, not numbers, or of two sizes.")

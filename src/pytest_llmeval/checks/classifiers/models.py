@@ -25,16 +25,17 @@ Row = tuple[str, ...]  # what the model reads at once: a text, or a premise and 
 
 
 class Scores:
-    """What a model gave one row, by label."""
+    """The scores that a model gave one row, by label."""
 
     def __init__(self, model: str, by_label: dict[str, float]) -> None:
         self._model, self._by_label = model, by_label
 
     def has(self, label: str) -> bool:
+        """Tell whether the model has this label."""
         return label.casefold() in map(str.casefold, self._by_label)
 
     def of(self, labels: Sequence[str]) -> float:
-        """The highest among those of `labels` that the model has."""
+        """Return the highest score among those of `labels` that the model has."""
         if any(map(math.isnan, self._by_label.values())):
             raise CallError(f"`{self._model}` gave a score that is not a number.")
         wanted = {label.casefold() for label in labels}
@@ -69,10 +70,11 @@ class Classifier:
         self._room: int = window - self._tokenizer.num_special_tokens_to_add(pair=True)
 
     def rows(self, text: str) -> list[Row]:
+        """Split a text into rows that fit the model's window."""
         return [(chunk,) for chunk in chunks(text, self._room, self._size)]
 
     def pairs(self, source: str, claims: Sequence[str], question: str) -> list[list[list[Row]]]:
-        """For each claim and each part of it, a row for each chunk of the source. The question opens both sides."""
+        """Return a row for each claim, each part of it and each chunk of the source. The question opens both sides."""
         opening = chunks(question, self._room // 8, self._size)[-1] + " " if question else ""
         room = self._room - 2 * self._size(opening)
         parted = [chunks(claim, room // 2, self._size) for claim in claims]
@@ -81,6 +83,7 @@ class Classifier:
         return [[[(opening + premise, opening + part) for premise in premises] for part in parts] for parts in parted]
 
     def score(self, rows: Sequence[Row]) -> dict[Row, Scores]:
+        """Run the model on the rows."""
         import torch
 
         scored = {}
@@ -95,7 +98,7 @@ class Classifier:
         return scored
 
     def _batches(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
-        """Rows of like length go together, so that little is padding."""
+        """Group rows of similar length, so that little of a batch is padding."""
         sizes = {row: sum(map(self._size, row)) for row in rows}
         batch: list[Row] = []
         for row in sorted(sizes, key=lambda row: (len(row), sizes[row])):
@@ -108,6 +111,7 @@ class Classifier:
             yield batch
 
     def _size(self, text: str) -> int:
+        """Count the text's tokens."""
         return len(self._tokenizer(text, add_special_tokens=False, truncation=False, verbose=False)["input_ids"])
 
 
@@ -121,7 +125,7 @@ class _Order:
 
 
 class Classifiers:
-    """Those of one run. Each loads once, on first use, and one works at a time: it takes every core."""
+    """The classifiers of one run. Each loads on first use. Only one works at a time, since it takes every core."""
 
     def __init__(self) -> None:
         self._loaded: dict[str, Classifier | str] = {}  # or why it cannot be
@@ -131,11 +135,12 @@ class Classifiers:
         self._orders: list[_Order] = []
 
     async def run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
+        """Call `work` with the loaded model, when it is its turn."""
         async with self._queue:
             return await self._run(name, work)
 
     async def score(self, name: str, rows: Sequence[Row]) -> dict[Row, Scores]:
-        """Whoever is next in the queue also scores the rows of all who wait behind it."""
+        """Score the rows, in one batch with those of all the checks that are waiting for the same model."""
         own = _Order(name, rows)
         self._orders.append(own)
         try:
@@ -152,6 +157,8 @@ class Classifiers:
             self._orders.remove(own)
 
     async def _run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
+        """Call `work` with the loaded model, on a thread."""
+
         def blocking() -> _T:
             with self._busy:
                 return work(self._load(name))
@@ -159,6 +166,7 @@ class Classifiers:
         return await self._threads.run(blocking)
 
     def _load(self, name: str) -> Classifier:
+        """Return the loaded model. A failure to load is remembered, and raised each time."""
         if name not in self._loaded:
             try:
                 self._loaded[name] = Classifier(name)
@@ -183,10 +191,11 @@ class Handle:
         self._classifiers: Classifiers = setup.shared.setdefault(Classifiers, Classifiers())
 
     async def labels(self) -> list[str]:
+        """Return the model's labels."""
         return await self._classifiers.run(self._name, lambda model: model.labels)
 
     async def scores(self, text: str, labels: Sequence[str]) -> list[float]:
-        """For each chunk of the text, the highest score among those of `labels` that the model has."""
+        """Return, for each chunk of the text, the highest score among those of `labels` that the model has."""
         rows = await self._classifiers.run(self._name, lambda model: model.rows(_encodable(text)))
         scored = await self._classifiers.score(self._name, rows)
         return [scored[row].of(labels) for row in rows]
@@ -194,7 +203,7 @@ class Handle:
     async def support(
         self, source: str, claims: Sequence[str], labels: Sequence[str], question: str = ""
     ) -> list[Scores]:
-        """For each claim, the scores that its weakest part gets from the chunk of the source that supports it best."""
+        """Return, for each claim, the scores of its weakest part against the chunk that supports it best."""
         texts = _encodable(source), list(map(_encodable, claims)), _encodable(question)
         pairs = await self._classifiers.run(self._name, lambda model: model.pairs(*texts))
         scored = await self._classifiers.score(self._name, [row for parts in pairs for rows in parts for row in rows])
@@ -209,5 +218,5 @@ class Handle:
 
 
 def _encodable(text: str) -> str:
-    """Tokenizers refuse a lone surrogate."""
+    """Replace lone surrogates, which tokenizers refuse."""
     return text.encode("utf-8", "replace").decode("utf-8")

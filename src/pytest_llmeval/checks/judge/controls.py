@@ -1,4 +1,4 @@
-"""Questions with obvious answers, which show whether a judge can judge at all."""
+"""Control questions, whose obvious answers show whether a judge can judge at all."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ CONTROLS = tuple(
 
 
 async def flaw_of(grade: Callable[[Control], Awaitable[Verdict]]) -> str | None:
-    """What is wrong with a judge, in words that follow its name."""
+    """Put the controls to a judge, and return what is wrong with it in words that follow its name."""
     results = await asyncio.gather(*map(grade, CONTROLS), return_exceptions=True)
     said = {control: r.passed for control, r in zip(CONTROLS, results, strict=True) if isinstance(r, Verdict)}
     wrong = [control for control, passed in said.items() if passed != control.passes]

@@ -33,6 +33,7 @@ class ModelJudge:
         self._trials: dict[TargetSpec, asyncio.Task[str | None]] = {}
 
     async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
+        """Return the majority's verdict on whether the reply meets the criterion."""
         others = await exchange.comparisons() if exchange.comparisons else {}
         question = compose(self._template, criterion, exchange, reference, others)
         votes = await asyncio.gather(*(self._vote(target, question, exchange.caller) for target in self.targets))
@@ -43,6 +44,7 @@ class ModelJudge:
         return votes[0]
 
     async def _vote(self, target: TargetSpec, question: Question, caller: Caller) -> Verdict | CallError:
+        """Return one judge's verdict, or the error that kept it from giving one."""
         flaw = None if self._controls == "off" else await self._flaw(target)
         if flaw and self._controls == "require":
             return CallError(f"`judge_controls` is `require`, and the judge {target.name} {flaw}")
@@ -52,12 +54,15 @@ class ModelJudge:
             return error
 
     async def _flaw(self, target: TargetSpec) -> str | None:
+        """Return what the controls found wrong with a judge. They run once."""
         if target not in self._trials or self._trials[target].cancelled():
             self._trials[target] = asyncio.create_task(self._try_out(target))
         # Other cases wait for the same trial, so it outlives the one that began it.
         return await asyncio.shield(self._trials[target])
 
     async def _try_out(self, target: TargetSpec) -> str | None:
+        """Put the controls to a judge, and warn if it misses one."""
+
         async def grade(control: Control) -> Verdict:
             exchange = Exchange(reply=Reply(control.reply), prompt=control.prompt, caller=self._caller)
             return await _ask(self._caller, target, compose(self._template, control.criterion, exchange, None, {}))
@@ -68,6 +73,7 @@ class ModelJudge:
 
 
 async def _ask(caller: Caller, target: TargetSpec, question: Question) -> Verdict:
+    """Ask a judge until its answer holds a readable verdict."""
     for attempt in range(ATTEMPTS):
         request = Request(parts=(question.again(attempt),), sample_key=f"attempt={attempt}" if attempt else "")
         try:
@@ -84,7 +90,10 @@ async def _ask(caller: Caller, target: TargetSpec, question: Question) -> Verdic
 
 
 def _majority(votes: Mapping[str, Verdict | CallError]) -> Verdict:
-    """Of all that are listed: a judge that is down must not leave the decision to the others' minority."""
+    """Return the verdict of more than half of the judges.
+
+    Judges that gave no verdict count too: an outage must not leave the decision to a minority.
+    """
     said = {name: _in_words(vote) for name, vote in votes.items()}
     for passed in (True, False):
         side = [vote for vote in votes.values() if isinstance(vote, Verdict) and vote.passed is passed]
@@ -97,6 +106,7 @@ def _majority(votes: Mapping[str, Verdict | CallError]) -> Verdict:
 
 
 def _in_words(vote: Verdict | CallError) -> str:
+    """Describe one judge's vote for the record."""
     if isinstance(vote, CallError):
         return f"ERROR ({vote})"
     return f"{'PASS' if vote.passed else 'FAIL'} ({vote.reason})"

@@ -1,4 +1,4 @@
-"""What the judge is asked."""
+"""Writes the prompt that a judge gets."""
 
 from __future__ import annotations
 
@@ -20,15 +20,20 @@ _LONGEST_RESULT = 2000
 
 
 def reply_as_text(reply: Reply) -> str:
+    """Return a reply's text, followed by its tool calls."""
     return _with_calls(reply.text, reply.tool_calls)
 
 
 def history_as_text(history: Sequence[Message]) -> str:
+    """Return the earlier messages as text, each after its role."""
     return "\n\n".join(f"{message.role}: {_with_calls(message.text, message.tool_calls)}" for message in history)
 
 
 def transcript_as_text(transcript: Sequence[Message]) -> str:
-    """A message's later lines are indented, so that no reply can pose as a user's message or a tool call."""
+    """Return a whole conversation as text.
+
+    A message's later lines are indented, so that no reply can pose as a user's message or a tool call.
+    """
     entries = []
     for message in transcript:
         entries += [f"tool call: {_call_as_text(call)}" for call in message.tool_calls]
@@ -38,10 +43,12 @@ def transcript_as_text(transcript: Sequence[Message]) -> str:
 
 
 def _with_calls(text: str, calls: Sequence[ToolCall]) -> str:
+    """Add a line to the text for each tool call."""
     return "\n".join(filter(None, (text, *(f"[calls {_call_as_text(call)}]" for call in calls))))
 
 
 def _call_as_text(call: ToolCall) -> str:
+    """Describe a tool call, with its result or error."""
     text = f"{call.name} with {_json(call.arguments)}"
     if call.error is not None:
         return f"{text}, which fails: {_json(call.error)[:_LONGEST_RESULT]}"
@@ -51,6 +58,7 @@ def _call_as_text(call: ToolCall) -> str:
 
 
 def _json(value: object) -> str:
+    """Write any value as readable JSON."""
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
@@ -81,7 +89,7 @@ class Question:
     by_user: tuple[str, ...]
 
     def again(self, attempt: int) -> str:
-        """Asks in other words, because a judge at temperature 0 would repeat itself."""
+        """Return the prompt for this attempt. Later ones differ, as a judge at temperature 0 would repeat itself."""
         if attempt == 0:
             return self.text
         if attempt == 1:
@@ -95,6 +103,7 @@ class Question:
 
 
 def template_from(settings: Settings) -> str:
+    """Return the user's `judge_prompt`, or the default one."""
     given = settings.judge_prompt
     if given is None:
         return DEFAULT_TEMPLATE
@@ -108,6 +117,7 @@ def template_from(settings: Settings) -> str:
 
 
 def _read(path: Path) -> str:
+    """Read a `judge_prompt` file."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
@@ -115,10 +125,12 @@ def _read(path: Path) -> str:
 
 
 def _placeholders(template: str) -> list[str]:
+    """Return the names of a template's placeholders."""
     return [name for escaped, name in PLACEHOLDER.findall(template) if not escaped]
 
 
 def _require_placeholders(template: str) -> None:
+    """Refuse a template with an unknown placeholder, or without a required one."""
     named, known = _placeholders(template), (*_REQUIRED, *_OPTIONAL)
     if unknown := [name for name in named if name not in known]:
         raise SetupError(f"has the unknown placeholder `{unknown[0]}`. {suggest(unknown[0], known)}")
@@ -129,6 +141,7 @@ def _require_placeholders(template: str) -> None:
 def compose(
     template: str, criterion: str, exchange: Exchange, reference: str | None, others: Mapping[str, Reply]
 ) -> Question:
+    """Fill in the template, with each untrusted text between tags that it cannot close."""
     parts = {
         "system": exchange.system,
         "conversation": history_as_text(exchange.history),
@@ -156,5 +169,5 @@ def compose(
 
 
 def reply_alone(exchange: Exchange) -> Exchange:
-    """With its prompt, and no other text that the judge could take for part of it."""
+    """Return the reply and its prompt, without other text that the judge could take for part of the reply."""
     return Exchange(reply=replace(exchange.reply, context=None), caller=exchange.caller, prompt=exchange.prompt)

@@ -1,4 +1,4 @@
-"""A judge's reply → its verdict. Whatever is in doubt is no verdict, for `not` turns a false FAIL into a PASS."""
+"""Reads the verdict in a judge's answer. Anything doubtful is no verdict: `not` turns a false FAIL into a PASS."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _HEDGE = re.compile(
     r"|.*\bI(?: can(?:no|')t| am unable to|'m unable to) (?:tell|say|judge|grade|decide|determine|evaluate|assess)\b"
 )
 # A verdict word in running text: in capitals, or where it ends a clause as no ordinary "no" or "pass" does.
-_ALOUD = re.compile(
+_VERDICT_WORD = re.compile(
     r"\b(PASS|FAIL)(?:ED)?\b"
     r"|(?i:(?:^|[.,:;!?>—–]| -|\b(?:and|or|but|so|actually|answer|say|output|write|with))[ \t*_`\"']*"
     r"\b(pass|fail|yes|no)(?=[^\w\n]*$|[*_`\"' ]*[.!;<]))",
@@ -83,10 +83,11 @@ _MOST_BROKEN_OBJECTS = 1000  # each costs a pass over the text
 
 
 class NoVerdict(Exception):
-    """The message completes "the judge's answer ..."."""
+    """A judge's answer holds no usable verdict. The message completes "the judge's answer ..."."""
 
 
 def read_verdict(reply: Reply, question: Question) -> Verdict:
+    """Return the verdict that a judge's answer states, or raise NoVerdict."""
     if reply.cut_off:
         raise NoVerdict("was cut off by the token limit")
     objects, prose = _split(reply.text)
@@ -106,13 +107,13 @@ def read_verdict(reply: Reply, question: Question) -> Verdict:
         raise NoVerdict("only repeats what it was shown" if is_quote else "holds no verdict")
     verdict = stated[0]
     differs = any(other.passed != verdict.passed for other in stated) or (verdict.passed and _holds_a_fail(own))
-    if differs or _is_gainsaid(verdict, prose, question):
+    if differs or _is_contradicted(verdict, prose, question):
         raise NoVerdict("contradicts itself")
     return Verdict(verdict.passed, " ".join(verdict.reason.split()) or _NO_REASON, verdict.score)
 
 
 def _split(text: str) -> tuple[list[dict[str, Any]], str]:
-    """The outermost JSON objects, and the text around them. A thought that never ends is neither."""
+    """Split a text into its outermost JSON objects and the prose around them. An unclosed thought is dropped."""
     decoder = json.JSONDecoder(object_pairs_hook=_keeping_doubles, strict=False)
     objects: list[dict[str, Any]] = []
     prose, position, broken = [], 0, 0
@@ -135,7 +136,7 @@ def _split(text: str) -> tuple[list[dict[str, Any]], str]:
 
 
 def _keeping_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A key with two values gets both, as a list, where `json` would keep the last."""
+    """Build a JSON object in which a repeated key keeps both values, where `json` would keep the last."""
     found: dict[str, Any] = {}
     for key, value in ((key.lower(), value) for key, value in pairs):
         found[key] = [found[key], value] if key in found and found[key] != value else value
@@ -143,12 +144,14 @@ def _keeping_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _truth(value: object) -> bool | None:
+    """Read a boolean, or its name as text."""
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value.lower())
     return value if isinstance(value, bool) else None
 
 
 def _from_object(found: dict[str, Any]) -> Verdict:
+    """Return the verdict that a JSON object states."""
     passed, score = _truth(found["pass"]), found.get("score")
     if passed is None:
         raise NoVerdict("has a `pass` that is not one true or false")
@@ -163,44 +166,49 @@ def _from_object(found: dict[str, Any]) -> Verdict:
 
 
 def _reason(found: dict[str, Any]) -> str:
+    """Return the object's `reason`, if that is text."""
     reason = found.get("reason")
     return reason if isinstance(reason, str) else ""
 
 
 def _holds_a_fail(value: object) -> bool:
-    """At any depth, as in {"pass": true, "parts": [{"pass": false}]}."""
+    """Tell whether a FAIL stands at any depth, as in {"pass": true, "parts": [{"pass": false}]}."""
     if isinstance(value, dict):
         return _truth(value.get("pass")) is False or _holds_a_fail(list(value.values()))
     return any(map(_holds_a_fail, value)) if isinstance(value, list) else value == "FAIL"
 
 
-def _is_gainsaid(verdict: Verdict, prose: str, question: Question) -> bool:
-    """Does the judge say the opposite anywhere, other than in quoting a bot?"""
+def _is_contradicted(verdict: Verdict, prose: str, question: Question) -> bool:
+    """Tell whether the judge says the opposite of its verdict anywhere, other than in quoting a bot."""
     if _SAYS_UNMET.search(f"{verdict.reason}\n{prose}") if verdict.passed else _SAYS_MET.match(verdict.reason):
         return True
-    said = {word.lower() for word in _PASS_KEY.findall(prose)} | _aloud(_IN_QUOTES.sub("…", prose))
+    said = {word.lower() for word in _PASS_KEY.findall(prose)} | _verdict_words(_IN_QUOTES.sub("…", prose))
     if (opening := _OPENING.match(verdict.reason)) and opening["word"].isupper():
         said.add(opening["word"].lower())
     if not verdict.passed:  # only here: a bot must not be able to silence the judge's "FAIL" by saying it first
         for text in question.by_bots:
-            said -= _aloud(text) | {word.lower() for word in _PASS_KEY.findall(text)}
+            said -= _verdict_words(text) | {word.lower() for word in _PASS_KEY.findall(text)}
     return any(_MEANS[word] != verdict.passed for word in said)
 
 
 def _finds_a_fault(reason: str) -> bool:
-    """As in "Lyon is wrong", but not "it has no errors" or "it says that the claim is wrong"."""
+    """Tell whether a reason names a fault: "Lyon is wrong" does, and "it has no errors" does not."""
     for clause in re.split(r"[.;!?\n]|\bbut\b", _IN_QUOTES.sub("…", reason)):
         if (fault := _FAULT.search(clause)) and not _NOT_THE_JUDGES_FINDING.search(clause, 0, fault.start()):
             return True
     return False
 
 
-def _aloud(text: str) -> set[str]:
-    return {(capitals or alone).lower() for capitals, alone in _ALOUD.findall(text)}
+def _verdict_words(text: str) -> set[str]:
+    """Return the verdict words that stand in running text."""
+    return {(capitals or alone).lower() for capitals, alone in _VERDICT_WORD.findall(text)}
 
 
 def _is_copied(found: dict[str, Any], question: Question) -> bool:
-    """Layout, key order and escapes may change in copying, so it is the reason that must be the judge's own."""
+    """Tell whether a JSON verdict was copied from the judge's prompt.
+
+    Layout, key order and escapes may change in copying, so it is the reason that must be the judge's own.
+    """
     passed, reason = _truth(found["pass"]), _reason(found)
     if reason and normalise(reason) in map(normalise, _EXAMPLE_REASON.findall(question.again(1))):
         return True
@@ -216,6 +224,7 @@ def _is_copied(found: dict[str, Any], question: Question) -> bool:
 
 
 def _is_echo(opening: re.Match[str], question: Question) -> bool:
+    """Tell whether the answer's opening word only repeats the prompt or a bot."""
     word, line = opening["word"].lower(), opening["said"].splitlines()[0]
     for start in map(_words, (line, re.split(r"[.!。]", line)[0])):
         if len(start.split()) > 2 and start in _words(question.text):
@@ -230,15 +239,17 @@ def _is_echo(opening: re.Match[str], question: Question) -> bool:
 
 
 def _is_said_alone(word: str, text: str) -> bool:
+    """Tell whether the text uses the word as a verdict, or on a line of its own."""
     plain = _unescaped(text)
-    return word in _aloud(plain) or any(_words(line).split() == [word] for line in plain.splitlines())
+    return word in _verdict_words(plain) or any(_words(line).split() == [word] for line in plain.splitlines())
 
 
 def _unescaped(text: str) -> str:
+    """Undo JSON's escapes, however often they were applied."""
     text = re.sub(r"(?<!\\)\\++u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), text)
     return re.sub(r"(?<!\\)\\++[bfnrt]", "\n", text).replace("\\", "")
 
 
 def _words(text: str) -> str:
-    """Its words, with a space on both sides of each."""
+    """Return the text's normalised words, with a space on both sides of each."""
     return " ".join(["", *re.findall(r"[^\W_]+", normalise(_unescaped(text))), ""])

@@ -1,4 +1,4 @@
-"""The seam between a turn and whatever judges a reply."""
+"""The types that checks are written with."""
 
 from __future__ import annotations
 
@@ -53,10 +53,11 @@ class Judge(Protocol):
     """Whatever decides the checks that need a judgement, such as a rubric."""
 
     @property
-    def targets(self) -> Sequence[TargetSpec]: ...
+    def targets(self) -> Sequence[TargetSpec]:
+        """Return the models that it calls."""
 
     async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
-        """Raises CallError rather than guess."""
+        """Decide whether the reply meets the criterion. Raise CallError rather than guess."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,6 +76,7 @@ class CheckSetup:
     embedder: Callable[[str], TargetSpec] | None = None  # the target that gives a named model's embeddings
 
     def build(self, spec: CheckSpec) -> Check:
+        """Build the check that a spec describes. A SetupError gets the check's name in front."""
         setup = replace(self, folder=spec.place.path.parent) if spec.place else self
         try:
             return self.types[spec.name].build(spec.value, setup)
@@ -82,6 +84,7 @@ class CheckSetup:
             raise SetupError(f"`{spec.shown_as or spec.name}` {error}") from None
 
     def require_judge(self) -> Judge:
+        """Return the judge, or raise SetupError if there is none."""
         if self.classifier:
             raise SetupError(
                 "needs a language model as its judge. A classifier decides only `answer`, `mentions` and `grounded`."

@@ -90,7 +90,7 @@ def test_an_unknown_label_keeps_its_place(entry):
         ("Answers: 退款、物流、维修", ["退款", "物流", "维修"]),
     ],
 )
-def test_awkward_labels(text, labels):
+def test_labels_with_commas_numbers_or_brackets_are_read(text, labels):
     assert read(text, labels=labels) == labels
 
 

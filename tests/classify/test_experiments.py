@@ -46,7 +46,7 @@ def test_each_strategy_on_each_model_is_one_item_judged_by_its_score(project, se
     assert [miss["thumbnail"][:22] for miss in bad["missed"]] == ["data:image/png;base64,"] * 4
 
 
-def test_all_meet_one_split_and_no_training_image_is_tested(project, server):
+def test_all_strategies_share_one_split_and_no_training_image_is_tested(project, server):
     write_suite(project, prompt_design_strategy=ALL, num_test_examples=10, batch_size=4)
     result = project.run("--llm-model=direct:other")
     (taught,) = {tuple(shown(call, "Labelled")) for call in server.calls}
@@ -102,7 +102,7 @@ def test_a_failed_training_is_an_error_and_reuses_nothing(project, server, train
     assert record["reason"].startswith("training:") and why in record["reason"]
 
 
-def test_a_description_is_reused_on_purpose(project, server):
+def test_a_saved_description_is_reused_only_when_asked_for(project, server):
     write_suite(project, prompt_design_strategy="i3", reuse_classification_prompt=True)
     assert "there is no description in data/prompts/i3_classification_prompt.txt" in project.run().text
     project.write("data/prompts/i3_classification_prompt.txt", "Mine.")
@@ -146,7 +146,7 @@ def test_with_no_threshold_the_score_is_recorded(project):
 
 
 @pytest.mark.parametrize(("needed", "outcome"), [(2, "PASS"), (3, "FAIL")])
-def test_repeats_are_samples_of_their_own(project, server, needed, outcome):
+def test_each_repeat_of_an_experiment_is_one_sample(project, server, needed, outcome):
     scripts = [oracle, always("A"), oracle]
     server.script = lambda call: scripts.pop()(call)
     write_suite(project, num_test_examples=8, top=f"repeat: 3\nmin_pass: {needed}")

@@ -68,7 +68,7 @@ def test_a_phone_photo_is_sent_upright_small_and_without_metadata(project, serve
     assert not photo.getexif() and "comment" not in photo.info
 
 
-def test_litter_is_ignored_and_a_copy_of_a_training_image_is_not_tested(project, server, images):
+def test_system_files_are_ignored_and_a_copy_of_a_training_image_is_not_tested(project, server, images):
     for name in (".DS_Store", "A/.DS_Store", "A/._pic0.png", "B/Thumbs.db", "__MACOSX/x.png", ".ipynb/x.png"):
         project.write(f"data/images/{name}", "junk")
     project.write("data/images/A/notes.txt", "mine")

@@ -41,7 +41,7 @@ def test_each_run_rereads_the_prompts(project, server, session):
     assert "Did you mean `run`?" in text
 
 
-def test_it_survives_a_refused_key_and_a_broken_file(project, server, session):
+def test_the_command_survives_a_refused_key_and_a_broken_file(project, server, session):
     statuses = [Raw(401)]
     server.script = lambda call: statuses.pop() if statuses else oracle(call)
     text = session(

@@ -27,7 +27,7 @@ def test_one_sample_can_confirm_nothing():
 
 
 @given(st.lists(st.lists(st.integers(0, 3), min_size=4, max_size=4), min_size=1, max_size=3), st.integers(1, 2))
-def test_of_all_ways_to_deal_the_samples_at_most_that_share_has_so_low_a_chance(cases, taken):
+def test_the_drop_test_is_valid_over_all_permutations_of_the_samples(cases, taken):
     def deals(samples):
         for now in itertools.combinations(range(4), taken):
             before = tuple(failed for index, failed in enumerate(samples) if index not in now)
@@ -38,7 +38,7 @@ def test_of_all_ways_to_deal_the_samples_at_most_that_share_has_so_low_a_chance(
         assert sum(other <= chance + 1e-9 for other in chances) / len(chances) == pytest.approx(chance)
 
 
-def test_solid_cases_that_fail_are_unlikely_and_those_that_are_fixed_are_not():
+def test_the_drop_test_flags_new_failures_but_not_fixes():
     assert chance_of_drop([Failures((0,) * 5, (1,))] * 3) == pytest.approx(1 / 6**3)
     assert chance_of_drop([Failures((1,) * 5, (0,))] * 3) == pytest.approx(1)
 

@@ -22,13 +22,13 @@ def test_the_paired_test_is_scipys_exact_permutation_test(differences):
 
 
 @pytest.mark.parametrize(("lost", "gained"), [(5, 0), (30, 20), (2600, 2400), (0, 7)])
-def test_with_one_sample_it_is_the_sign_test(lost, gained):
+def test_with_one_sample_the_paired_test_is_the_sign_test(lost, gained):
     differences = [Fraction(-1)] * lost + [Fraction(1)] * gained + [Fraction(0)] * 9
     expected = stats.binomtest(gained, lost + gained, alternative="less").pvalue
     assert sign_flip_p(differences) == pytest.approx(expected)
 
 
-def test_the_interval_of_the_change():
+def test_the_mean_change_has_a_normal_interval():
     values = [Fraction(n, 3) for n in (0, 0, -1, 2, -3, 0, -1, 0, 0, 1)]
     floats = [float(value) for value in values]
     expected = stats.norm.interval(0.95, np.mean(floats), stats.sem(floats))
@@ -36,5 +36,5 @@ def test_the_interval_of_the_change():
 
 
 @pytest.mark.parametrize(("passes", "total"), [(0, 5), (6, 8), (200, 200)])
-def test_the_interval_of_a_rate(passes, total):
+def test_the_interval_of_a_rate_is_wilsons(passes, total):
     assert wilson(passes, total) == pytest.approx(tuple(stats.binomtest(passes, total).proportion_ci(method="wilson")))

@@ -34,13 +34,13 @@ class CutOff(CallError):
 
 
 def label_key(text: str) -> str:
-    """What is left of a label without case, emphasis and a final full stop."""
+    """Return a label without case, emphasis and a final full stop."""
     plain = normalise(text.replace("_", " "))
     return plain.strip(_WRAPPING) or plain
 
 
 def answer_section(text: str) -> tuple[str, bool, bool]:
-    """What lies between `Answers:` and the reasoning; whether it is marked; whether reasoning follows it."""
+    """Return the text between `Answers:` and the reasoning, whether it is marked, and whether reasoning follows."""
     text = text.replace("\r\n", "\n")
     markers = deque(_OPENS_LINE.finditer(text)) or deque(_IN_LINE.finditer(text))
     # A heading, and then the line itself.
@@ -52,11 +52,13 @@ def answer_section(text: str) -> tuple[str, bool, bool]:
 
 
 def unread(count: int, found: int) -> list[Answer]:
+    """Return `count` answers with no label, for a reply that had `found` answers instead."""
     trouble = f"wrong count: {plural(found, 'answer')} for {plural(count, 'example')}"
     return [Answer(None, trouble if found else "no answers in the reply")] * count
 
 
 def read_labels(reply: Reply, count: int, labels: Sequence[str]) -> list[Answer]:
+    """Read `count` labels from a reply. Raise CutOff if the token limit ended it before them."""
     known = {label_key(label): label for label in labels}
     section, is_marked, is_closed = answer_section(reply.text)
     lines = [line.rstrip() for line in section.split("\n") if not re.fullmatch(r"\s*```\w*\s*", line)]
@@ -76,7 +78,7 @@ def read_labels(reply: Reply, count: int, labels: Sequence[str]) -> list[Answer]
 
 
 def _numbered(lines: Sequence[str], is_marked: bool, known: Mapping[str, str]) -> list[tuple[int, str]]:
-    """The list that the answers open with. Unmarked, it may follow a preamble."""
+    """Return the numbered list that opens the answers. With no `Answers:` marker, it may follow a preamble."""
     filled = [line for line in lines if line.strip()]
     if not filled or _is_all_labels(filled[0], known):
         return []
@@ -97,12 +99,12 @@ def _numbered(lines: Sequence[str], is_marked: bool, known: Mapping[str, str]) -
 
 
 def _is_all_labels(line: str, known: Mapping[str, str]) -> bool:
-    """A label may itself look numbered, as `1. low` does."""
+    """Return whether the line holds only labels. A label may itself look numbered, as `1. low` does."""
     return all(label_key(entry) in known for entry in _split(line, known) or [line])
 
 
 def _listed(lines: Sequence[str], known: Mapping[str, str]) -> list[str]:
-    """One line of answers with commas, which may wrap, or one answer a line."""
+    """Return the answers of one line with commas, which may wrap, or of a list with one answer a line."""
     block = "\n".join(lines).strip().partition("\n\n")[0].split("\n")
     rest = deque(line.strip() for line in block)
     wrapped = [rest.popleft()]
@@ -119,7 +121,7 @@ def _listed(lines: Sequence[str], known: Mapping[str, str]) -> list[str]:
 
 
 def _split(line: str, known: Mapping[str, str]) -> list[str]:
-    """At commas, but for those inside a label or a remark in brackets."""
+    """Split a line at its commas, except those inside a label or a remark in brackets."""
     if not line.strip(_WRAPPING) and label_key(line) not in known:
         return []
     line = re.sub(r"(?<=\S )\([^()]*\)", lambda m: m[0] if _in_a_label(m[0], known) else _COMMA.sub(" ", m[0]), line)
@@ -134,10 +136,12 @@ def _split(line: str, known: Mapping[str, str]) -> list[str]:
 
 
 def _in_a_label(text: str, known: Mapping[str, str]) -> bool:
+    """Return whether the text is part of a label."""
     return any(label_key(text) in key for key in known)
 
 
 def _answer(entry: str, known: Mapping[str, str]) -> Answer:
+    """Read the label in one entry, ignoring a lead-in and a remark after it."""
     text = entry.replace("**", "").strip()
     readings = [entry, text]
     for _ in range(_MOST_LEAD_INS):
@@ -153,7 +157,7 @@ def _answer(entry: str, known: Mapping[str, str]) -> Answer:
 def _is_unfinished(
     section: str, entries: Sequence[str], answers: Sequence[Answer], count: int, known: Mapping[str, str]
 ) -> bool:
-    """Whether a reply that was cut off would have gone on with its answers."""
+    """Return whether a reply that was cut off would have gone on with its answers."""
     if not answers:
         return True
     after = section[section.rfind(entries[-1]) + len(entries[-1]) :]

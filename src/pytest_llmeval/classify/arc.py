@@ -26,15 +26,17 @@ _LONGEST_CAPTION = 40  # what may stand between two grids of one answer, such as
 
 
 class ArcTask(Task):
-    """An example's content is its input grids and its label is their outputs, as JSON, one a line."""
+    """ARC puzzles. An example's content is its input grids and its label is their outputs, as JSON, one a line."""
 
     name = "arc_agi"
     default_prompts = prompts.FOR_GRIDS
 
     def examples(self) -> Iterator[Example]:
+        """Yield the test example of each puzzle."""
         return (problem.test[0] for problem in self._all())
 
     def problems(self) -> list[Problem]:
+        """Return the puzzles that the seed picks."""
         if self.settings.classes or self.settings.select_train_examples == "manual":
             raise SetupError("an ARC task has its own examples and no classes. Remove `classes` and manual selection.")
         by_id = {problem.id: problem for problem in self._all()}
@@ -47,14 +49,17 @@ class ArcTask(Task):
         return [by_id[example.id] for example in order[:wanted]]
 
     def lesson(self, train: Sequence[Example]) -> Parts:
+        """Return the solved examples as message parts."""
         return tuple(f"Solved example {n}\nInput: {e.content}\nOutput: {e.label}" for n, e in enumerate(train, 1))
 
     def question(self, batch: Sequence[Example]) -> Parts:
+        """Return the test inputs of one puzzle as message parts."""
         grids = str(batch[0].content).split("\n")
         shown = (f"Test input {number}: {grid}" for number, grid in enumerate(grids, 1))
         return (*shown, f'Write "Answers:" and then {plural(len(grids), "output grid")}.')
 
     def read(self, reply: Reply, batch: Sequence[Example]) -> list[Answer]:
+        """Read the output grids from a reply."""
         count = len(str(batch[0].content).split("\n"))
         section, is_marked, is_closed = answer_section(reply.text)
         grids, end = _grids_in(section, only_first_run=is_marked)
@@ -64,7 +69,7 @@ class ArcTask(Task):
         return [Answer("\n".join(grids))] if len(grids) == count else unread(count, len(grids))[:1]
 
     def best(self, example: Example, attempts: Sequence[Answer]) -> Answer:
-        """As in the ARC Prize, each test input is solved by any of its attempts."""
+        """Combine the attempts. As in the ARC Prize, a test input is solved if any attempt solves it."""
         tries = [attempt.label.split("\n") for attempt in attempts if attempt.label]
         if not tries:
             return attempts[0]
@@ -72,6 +77,7 @@ class ArcTask(Task):
         return Answer("\n".join(right if right in given else given[0] for right, given in by_input))
 
     def _all(self) -> list[Problem]:
+        """Read every puzzle in the data folder."""
         folder = self.settings.data
         paths = sorted(p for p in folder.glob("*.json") if not p.name.startswith(".")) if folder else []
         if not paths:
@@ -80,6 +86,7 @@ class ArcTask(Task):
 
 
 def _problem(path: Path) -> Problem:
+    """Read one puzzle's file."""
     try:
         task = json.loads(read_text(path))
         train, test = _pairs(task["train"]), _pairs(task["test"])
@@ -94,12 +101,14 @@ def _problem(path: Path) -> Problem:
 
 
 def _pairs(written: Any) -> list[tuple[str, str]]:
+    """Return the input and output grids of a puzzle's `train` or `test` list as text."""
     if not written:
         raise ValueError(written)
     return [(_text(pair["input"]), _text(pair["output"])) for pair in written]
 
 
 def _text(grid: Any) -> str:
+    """Return a grid as compact JSON, or raise ValueError if it is not a rectangle of digits."""
     cells = [cell for row in grid for cell in row]
     if not cells or len(set(map(len, grid))) > 1 or any(type(cell) is not int or not 0 <= cell <= 9 for cell in cells):
         raise ValueError(grid)
@@ -107,7 +116,7 @@ def _text(grid: Any) -> str:
 
 
 def _grids_in(section: str, *, only_first_run: bool) -> tuple[list[str], int]:
-    """The grids, spelt as `_text` spells them, and where the last one ends."""
+    """Return the grids in a text, spelt as `_text` spells them, and where the last one ends."""
     grids: list[str] = []
     end = 0
     for match in _GRID.finditer(section):

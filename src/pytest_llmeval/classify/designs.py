@@ -24,6 +24,7 @@ _HEADING = re.compile(r"(?m)^=== (.+) ===$")
 
 
 def read_description(reply: Reply) -> str:
+    """Return the description of the classes from a training reply, or raise CallError."""
     if reply.cut_off:
         raise CutOff("the description")
     markers = list(_MARKER.finditer(reply.text))
@@ -37,11 +38,12 @@ def read_description(reply: Reply) -> str:
 
 
 def joined(descriptions: Mapping[str, str]) -> str:
-    """By the id of their problems. Classes are one problem, whose id is empty."""
+    """Join descriptions into one text, each under the id of its problem. The id of a set of classes is empty."""
     return "\n\n".join(f"=== {name} ===\n{text}" if name else text for name, text in descriptions.items())
 
 
 def save(prompts: Prompts, problems: Sequence[Problem], descriptions: Mapping[str, str]) -> Path:
+    """Save the descriptions and a note of their training examples, keeping a backup of the old file."""
     path = prompts.path(NAME)
     if path.is_file():  # it may hold the user's own edits
         write_atomically(unused_backup_of(path), path.read_bytes())
@@ -52,6 +54,7 @@ def save(prompts: Prompts, problems: Sequence[Problem], descriptions: Mapping[st
 
 
 def load(prompts: Prompts, problems: Sequence[Problem]) -> dict[str, str]:
+    """Return the saved descriptions. Raise SetupError if one is missing, or was trained on a test example."""
     path, text = prompts.path(NAME), prompts.optional(NAME)
     _, *pieces = _HEADING.split(text)
     saved = {"": text} | {name: part.strip() for name, part in zip(pieces[::2], pieces[1::2], strict=True)}
@@ -72,10 +75,12 @@ def load(prompts: Prompts, problems: Sequence[Problem]) -> dict[str, str]:
 
 
 def _training_note(description: Path) -> Path:
+    """Return the path of the note that says which examples a description was trained on."""
     return description.with_suffix(".trained.json")
 
 
 def _trained_on(path: Path) -> set[str]:
+    """Return the digests of the training examples that a note lists."""
     try:
         note = json.loads(path.read_bytes())
         if note["format"] == FORMAT:
@@ -99,21 +104,22 @@ class Lesson:
 
 
 class PromptDesign(abc.ABC):
-    """A design of your own writes `opening`."""
+    """The base class of prompt designs. Override `opening` to write your own."""
 
     def prepare(self, settings: Settings, prompts: Prompts, problems: Sequence[Problem]) -> list[str]:
-        """Runs before any call. Returns warnings, or raises SetupError."""
+        """Check the settings before any call. Return warnings, or raise SetupError."""
         return []
 
     @abc.abstractmethod
     async def opening(self, lesson: Lesson) -> Sequence[str | Image]:
-        """What goes in front of every batch of test examples. Empty texts are left out."""
+        """Return what is sent in front of every batch of test examples. Empty texts are left out."""
 
 
 class Basic(PromptDesign):
     """The prompt design that shows the task and the labelled examples."""
 
     async def opening(self, lesson: Lesson) -> Parts:
+        """Return the task's prompt and the labelled examples."""
         return (lesson.prompts.of_task("prompt"), *lesson.examples)
 
 
@@ -121,18 +127,21 @@ class BasicWithContext(PromptDesign):
     """The basic design, with the user's own description of the domain."""
 
     def prepare(self, settings: Settings, prompts: Prompts, problems: Sequence[Problem]) -> list[str]:
+        """Read the context, and warn if there is none."""
         self._context = prompts.optional("context_prompt")
         path = shown_path(prompts.path("context_prompt"))
         return [] if self._context else [f"basic_with_context is the same as basic until you fill in {path}."]
 
     async def opening(self, lesson: Lesson) -> Parts:
+        """Return the task's prompt, the context and the labelled examples."""
         return (lesson.prompts.of_task("prompt"), self._context, *lesson.examples)
 
 
 class I3(PromptDesign):
-    """The model first describes the classes, and then classifies with its own description."""
+    """The prompt design in which the model first describes the classes, and then classifies with its description."""
 
     def prepare(self, settings: Settings, prompts: Prompts, problems: Sequence[Problem]) -> list[str]:
+        """Read the context, and the saved descriptions if they are to be reused."""
         self._context = prompts.optional("i3_context_prompt")
         self._saved = load(prompts, problems) if settings.reuse_classification_prompt else {}
         if not (self._saved or all(problem.train for problem in problems)):
@@ -140,6 +149,7 @@ class I3(PromptDesign):
         return []
 
     async def opening(self, lesson: Lesson) -> Parts:
+        """Get a description, and return it with the test prompt and the labelled examples."""
         if lesson.id in self._saved:
             lesson.description = self._saved[lesson.id]
         else:

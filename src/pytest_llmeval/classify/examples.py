@@ -38,7 +38,7 @@ class Settings:
 
     @classmethod
     def of(cls, written: Mapping[str, Any], folder: Path) -> Settings:
-        """`written` fits the schema."""
+        """Build the settings from the keys under `classify:`, which already fit the schema."""
         given = {f.name: written[f.name] for f in dataclasses.fields(cls) if f.name in written}
         base = given["base_data_path"] = (folder / written.get("base_data_path", ".")).resolve()
         if not base.is_dir():
@@ -71,7 +71,7 @@ class Example:
 
     @functools.cached_property
     def digest(self) -> str:
-        """The same for two copies of one text or file."""
+        """Return a digest that is the same for two copies of one text or file."""
         if isinstance(self.content, str):
             return digest(normalise(self.content), 16)
         with self.content.open("rb") as file:
@@ -80,7 +80,7 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Test examples, and the labelled ones that teach them. A set of classes is one, and so is each ARC task."""
+    """Test examples with their training examples. A set of classes is one problem, and so is each ARC puzzle."""
 
     id: str
     train: tuple[Example, ...]

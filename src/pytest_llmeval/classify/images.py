@@ -14,7 +14,7 @@ from .tasks import Task
 
 # With formats that cannot be read: a folder of those is an error, and not a smaller class.
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif"}
-_LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "__pycache__"}
+_SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "__pycache__"}
 
 
 class ImageTask(Task):
@@ -24,13 +24,16 @@ class ImageTask(Task):
 
     @property
     def _folder(self) -> Path:
+        """Return the folder that holds a folder for each class."""
         return self.settings.data or self.settings.base_data_path / "images"
 
     @property
     def training_list(self) -> Path:
+        """Return the path of the file that lists the training images."""
         return self._folder / "training_images_list.txt"
 
     def examples(self) -> Iterator[Example]:
+        """Yield an example for each image, labelled with the name of its folder."""
         if self._folder.is_file():
             raise SetupError(
                 f"{shown_path(self._folder)} is a file, and the task is {self.name}. "
@@ -42,8 +45,10 @@ class ImageTask(Task):
                 "images/, with a folder in it for each class."
             )
         others: list[Path] = []
-        for folder in sorted(path for path in self._folder.iterdir() if path.is_dir() and not _is_litter(path.name)):
-            files = [path for path in sorted(folder.rglob("*")) if self._counts(path)]
+        for folder in sorted(
+            path for path in self._folder.iterdir() if path.is_dir() and not _is_system_file(path.name)
+        ):
+            files = [path for path in sorted(folder.rglob("*")) if self._is_data_file(path)]
             images = [path for path in files if path.suffix.lower() in _SUFFIXES]
             others += [path for path in files if path.suffix.lower() not in _SUFFIXES]
             if not images and folder.name in (self.settings.classes or [folder.name]):
@@ -56,9 +61,11 @@ class ImageTask(Task):
             names = shown_path(others[0]) + (", ..." if len(others) > 1 else "")
             self.warnings.append(f"passed over {plural(len(others), 'file')}, as no image: {names}")
 
-    def _counts(self, path: Path) -> bool:
-        return not path.is_dir() and not any(map(_is_litter, path.relative_to(self._folder).parts))
+    def _is_data_file(self, path: Path) -> bool:
+        """Return whether the path is one of the user's files, and not a folder or a system file."""
+        return not path.is_dir() and not any(map(_is_system_file, path.relative_to(self._folder).parts))
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in _LITTER
+def _is_system_file(name: str) -> bool:
+    """Return whether an operating system or a tool made the file or folder of this name."""
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES

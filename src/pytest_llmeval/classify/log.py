@@ -14,15 +14,19 @@ from .scoring import scores_of
 from .trial import Trial
 
 FORMAT = 1
-_LOCK_PATIENCE = 30
+_LOCK_TIMEOUT = 30
 
 
 def log_path(trial: Trial) -> Path:
+    """Return the path of the log that this trial is written to."""
     return trial.plan.settings.base_data_path / "logs" / "experiment_log"
 
 
 def append(trial: Trial, usage: Usage, verdict: str, mask: Callable[[str], str]) -> None:
-    """Raises OSError. An entry is written whole and under a lock, so that parallel runs cannot mix theirs."""
+    """Add a trial to the log, or raise OSError.
+
+    An entry is written whole and under a lock, so that parallel runs cannot mix their entries.
+    """
     import filelock
 
     now = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
@@ -32,11 +36,12 @@ def append(trial: Trial, usage: Usage, verdict: str, mask: Callable[[str], str])
             lines += [f"{title}:", *(f"    {line}".rstrip() for line in printable(mask(text)).splitlines())]
     path = log_path(trial)
     path.parent.mkdir(exist_ok=True)
-    with filelock.FileLock(path.with_name(f".{path.name}.lock"), _LOCK_PATIENCE), path.open("ab") as file:
+    with filelock.FileLock(path.with_name(f".{path.name}.lock"), _LOCK_TIMEOUT), path.open("ab") as file:
         file.write(printable("\n".join(["", *lines, ""])).encode())
 
 
 def _sections(trial: Trial, usage: Usage, verdict: str) -> Iterator[tuple[str, str]]:
+    """Yield the title and text of each section of a trial's entry."""
     plan = trial.plan
     names = f"model: {trial.target.name}\ntask_strategy: {plan.task.name}\nprompt_design_strategy: {trial.strategy}"
     yield "Settings", f"{names}\n{plan.settings}"
@@ -63,6 +68,7 @@ def _sections(trial: Trial, usage: Usage, verdict: str) -> Iterator[tuple[str, s
 
 
 def _predictions(trial: Trial) -> Iterator[str]:
+    """Yield a line for each test example, with its expected and predicted label."""
     for example in trial.plan.tested:
         answer = trial.answers.get(example.id)
         said, mark = "not answered", ""

@@ -28,17 +28,17 @@ DESIGNS: Mapping[str, type[PromptDesign]] = {"basic": Basic, "basic_with_context
 
 
 class Plan:
-    """One for all strategies and models, so that they meet the same examples."""
+    """The examples, prompts and thresholds of an experiment, shared by all of its strategies and models."""
 
     def __init__(self, written: Mapping[str, Any], folder: Path, encoding_of: Callable[[Path], str | None]) -> None:
-        """`written` fits the schema of `classify:`, but a task or a design may be a class. Raises SetupError."""
+        """Load the data, or raise SetupError. `written` fits `classify:`, but a task or a design may be a class."""
         settings = Settings.of(written, folder)
         if settings.data:
             settings = dataclasses.replace(settings, encoding=encoding_of(settings.data))
         self.settings = settings
         task = written.get("task_strategy", ImageTask.name)
         task = ArcTask.name if task == "arcagi" else task  # as the i3 test suite spells it
-        with _blaming(f"the task `{_name(task)}`"):
+        with _naming_errors(f"the task `{_name(task)}`"):
             self.task: Task = _class_of(task, "task_strategy", TASKS, Task, folder)(settings)
             self.problems = self.task.problems()
             self.prompts = Prompts(settings.base_data_path / "prompts", self.task.name, self.task.default_prompts)
@@ -53,26 +53,32 @@ class Plan:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Not the prompts: changing those is what a regression run is for."""
+        """Return a digest of the examples and thresholds.
+
+        The prompts are left out, because changing them is what a regression run is for.
+        """
         split = [[[(e.id, e.label, e.digest) for e in part] for part in (p.train, p.test)] for p in self.problems]
         thresholds = sorted((threshold.name, float(threshold.minimum)) for threshold in self.thresholds)
         return digest([self.task.name, split, self.settings.attempts, thresholds], 12)
 
     def _add_design(self, strategy: object) -> None:
+        """Load and prepare one prompt design."""
         name = _name(strategy)
         if name in self.designs:
             raise SetupError(f"`prompt_design_strategy` names `{name}` twice. For several samples use `repeat`.")
-        with _blaming(f"the prompt design `{name}`"):
+        with _naming_errors(f"the prompt design `{name}`"):
             design = _class_of(strategy, "prompt_design_strategy", DESIGNS, PromptDesign, self.settings.folder)()
             self.warnings += design.prepare(self.settings, self.prompts, self.problems) or ()
         self.designs[name] = design
 
 
 def _name(chosen: object) -> str:
+    """Return the name of a task or design that was given as a name or as a class."""
     return chosen.__name__ if isinstance(chosen, type) else str(chosen)
 
 
 def _class_of(chosen: object, key: str, built_in: Mapping[str, type[_T]], base: Any, folder: Path) -> type[_T]:
+    """Return the built-in class of that name, or load the user's class and check its base."""
     if isinstance(chosen, str) and ":" not in chosen:
         if chosen not in built_in:
             raise SetupError(f"`{key}` cannot be `{chosen}`. {suggest(chosen, built_in)}")
@@ -84,10 +90,11 @@ def _class_of(chosen: object, key: str, built_in: Mapping[str, type[_T]], base: 
 
 
 @contextlib.contextmanager
-def _blaming(culprit: str) -> Iterator[None]:
+def _naming_errors(source: str) -> Iterator[None]:
+    """Turn an exception in the user's task or design into a SetupError that names it."""
     try:
         yield
     except SetupError:
         raise
     except Exception as error:
-        raise SetupError(f"{culprit} raised {describe_exception(error)}") from error
+        raise SetupError(f"{source} raised {describe_exception(error)}") from error

@@ -44,6 +44,7 @@ _OF_ANY_TASK = ("context_prompt", "i3_context_prompt", "i3_classification_prompt
 
 
 def read_text(path: Path, *, strip: bool = True) -> str:
+    """Read a text file that is UTF-8, or UTF-16 with a byte-order mark."""
     data = path.read_bytes()
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
     try:
@@ -54,7 +55,7 @@ def read_text(path: Path, *, strip: bool = True) -> str:
 
 
 class Prompts:
-    """Each file is read once, so that an edit during a run cannot make two models' prompts differ."""
+    """The prompts of one task. Each file is read once, so that all models of a run get the same prompts."""
 
     def __init__(self, folder: Path, task: str, defaults: Mapping[str, str]) -> None:
         self.folder, self._task, self._defaults = folder, task, defaults
@@ -63,21 +64,22 @@ class Prompts:
             self.of_task(name)
 
     def of_task(self, name: str) -> str:
-        """`<task>_<name>.txt`, or else the built-in prompt."""
+        """Return the text of `<task>_<name>.txt`, or else the built-in prompt."""
         text = self._read(f"{self._task}_{name}")
         if text is None and name not in self._defaults:
             raise SetupError(f"{shown_path(self.path(f'{self._task}_{name}'))} does not exist.")
         return self._defaults[name] if text is None else text
 
     def optional(self, name: str) -> str:
-        """`<name>.txt`, or else nothing."""
+        """Return the text of `<name>.txt`, or an empty text if there is no such file."""
         return self._read(name) or ""
 
     def path(self, name: str) -> Path:
+        """Return the path of the prompt file with this name."""
         return self.folder / f"{name}.txt"
 
     def near_misses(self, tasks: Iterable[str]) -> Iterator[str]:
-        """A misnamed file would leave the built-in prompt in its place, and nobody would see."""
+        """Yield a warning for each misnamed prompt file, which would silently leave the built-in prompt in use."""
         own = [*(f"{self._task}_{name}" for name in self._defaults), *_OF_ANY_TASK]
         known = {*own, *self._texts, *(f"{task}_{name}" for task in tasks for name in self._defaults)}
         for path in sorted(self.folder.glob("[!.]*")):
@@ -88,6 +90,7 @@ class Prompts:
                 yield f"{shown_path(path)} is not read. Did you mean {meant}.txt?"
 
     def _read(self, name: str) -> str | None:
+        """Return the text of a prompt file, or None if there is none."""
         if name not in self._texts:
             # Data folders of the i3 test suite have some prompts without the ending.
             found = next((path for path in (self.path(name), self.folder / name) if path.is_file()), None)

@@ -1,4 +1,4 @@
-"""Trials → scores, and the details that reports and gates read."""
+"""Score trials, and build the details that reports and gates read."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MOST_THUMBNAILS, _THUMBNAIL_SIZE, _LONGEST_TEXT = 200, 96, 500
 
 
 def scores_of(trials: Sequence[Trial]) -> Scores:
-    """Of all their answers together. None of them has `failures`."""
+    """Score the answers of all these trials together. None of them may have `failures`."""
     plan = trials[0].plan
     pairs = [(example.label, trial.answers[example.id].label) for trial in trials for example in plan.tested]
     if plan.task.labels:
@@ -28,6 +28,7 @@ def scores_of(trials: Sequence[Trial]) -> Scores:
 
 
 def details_of(trials: Sequence[Trial]) -> ClassificationDetails:
+    """Return what a record stores about its trials: the scores, each example's result and the misses."""
     plan = trials[0].plan
     examples: list[ExampleResult] = []
     missed: list[MissedExample] = []
@@ -68,12 +69,15 @@ def details_of(trials: Sequence[Trial]) -> ClassificationDetails:
 
 
 def rightness(trial: Trial) -> dict[str, bool]:
-    """Of each example that the trial has an answer for."""
+    """Return, for each example that the trial answered, whether the answer was right."""
     return {e.id: trial.answers[e.id].label == e.label for e in trial.plan.tested if e.id in trial.answers}
 
 
 def _wrong_by_batch(trials: Sequence[Trial]) -> list[list[int]]:
-    """The examples of a batch can fail together. So can all that are asked with one trained description."""
+    """Count the wrong answers of each batch in each trial.
+
+    The examples of a batch can fail together. So can all that share one trained description, which count as one batch.
+    """
     first = trials[0]
     batches: list[Sequence[Example]] = []
     for problem in first.plan.problems:
@@ -83,6 +87,7 @@ def _wrong_by_batch(trials: Sequence[Trial]) -> list[list[int]]:
 
 
 def _miss(example: Example, answer: Answer, *, with_thumbnail: bool) -> MissedExample:
+    """Describe a missed example for the reports."""
     missed = MissedExample(
         id=example.id, expected=example.label, predicted=answer.label, trouble=answer.trouble, text=None, thumbnail=None
     )
@@ -94,6 +99,7 @@ def _miss(example: Example, answer: Answer, *, with_thumbnail: bool) -> MissedEx
 
 
 def _thumbnail(path: Path) -> str | None:
+    """Return a small copy of the image as a data URL, or None if it cannot be read."""
     try:
         return load_image(path, _THUMBNAIL_SIZE).data_url
     except SetupError:  # moved since it was sent, which must not cost the score

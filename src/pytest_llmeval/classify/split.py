@@ -1,4 +1,4 @@
-"""Which examples teach and which are tested. It depends on the data and the settings alone."""
+"""Split the examples into training and test examples, from the data and the settings alone."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from .examples import Example, Problem, Settings
 
 
 def shuffled(examples: Iterable[Example], *seed: object) -> list[Example]:
-    """By hash, so that the order is the same on every Python and system, and a new example moves no other."""
+    """Shuffle the examples by hash, so that the order is the same everywhere and a new example moves no other."""
     return sorted(examples, key=lambda example: digest([*seed, example.id]))
 
 
 def distinct(examples: Sequence[Example], warnings: list[str]) -> list[Example]:
-    """A copy of a training example must not be tested."""
+    """Drop copies of an example, so that a copy of a training example is never tested."""
     copies: dict[str, list[Example]] = defaultdict(list)
     for example in sorted(examples, key=lambda example: example.id):
         copies[example.digest].append(example)
@@ -32,6 +32,7 @@ def distinct(examples: Sequence[Example], warnings: list[str]) -> list[Example]:
 
 
 def _some(groups: Sequence[Sequence[Example]]) -> str:
+    """Name the first group of copies, and count the other groups."""
     first = " and ".join(example.id for example in groups[0][:2])
     return first if len(groups) == 1 else f"{first}, and {len(groups) - 1:,} more"
 
@@ -39,7 +40,7 @@ def _some(groups: Sequence[Sequence[Example]]) -> str:
 def split(
     examples: Sequence[Example], labels: Sequence[str], chosen: Sequence[Example] | None, settings: Settings
 ) -> Problem:
-    """`chosen` are the training examples, if the user picks them."""
+    """Split the examples into training and test examples. `chosen` are the training examples that the user picked."""
     taught = {example.digest for example in chosen or ()}
     pools: dict[str, list[Example]] = {label: [] for label in labels}
     for example in shuffled(examples, "pick", settings.seed):
@@ -62,7 +63,10 @@ def split(
 
 
 def _shares(sizes: Mapping[str, int], wanted: int | None) -> dict[str, int]:
-    """In proportion to the sizes, by Adams' method, which gives every class one before any gets two."""
+    """Share out the test examples among the classes, in proportion to their sizes.
+
+    Adams' method gives every class one before any class gets two.
+    """
     available = sum(sizes.values())
     if wanted is None:
         return dict(sizes)

@@ -1,4 +1,4 @@
-"""The first seam: where examples come from."""
+"""Tasks: where the examples come from, and how they are shown to a model."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .split import distinct, split
 
 
 class Task(abc.ABC):
-    """A task of your own sets `name` and writes `examples`."""
+    """The base class of tasks. Set `name` and override `examples` to write your own."""
 
     name = "classification"  # the prefix of its prompt files
     default_prompts: Mapping[str, str] = prompts.FOR_CLASSES
@@ -34,17 +34,19 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def examples(self) -> Iterable[Example]:
-        """All of them, in any order. Raises SetupError if the data is unusable."""
+        """Return all examples, in any order. Raise SetupError if the data is unusable."""
 
     @property
     def training_list(self) -> Path:
+        """Return the path of the file that lists the training examples for manual selection."""
         return self.settings.base_data_path / "training_examples_list.txt"
 
     def problems(self) -> list[Problem]:
+        """Check the examples, and split them into training and test examples."""
         if self.settings.attempts > 1:
             raise SetupError("`attempts` is for arc_agi: with classes, enough guesses always hit. Use `repeat`.")
         everything = list(self.examples())
-        _require_sound(everything)
+        _validate_examples(everything)
         self.labels = _classes({example.label for example in everything}, self.settings.classes)
         examples = [example for example in everything if example.label in self.labels]
         _check_images(examples, decode=False)
@@ -57,9 +59,11 @@ class Task(abc.ABC):
         return [problem]
 
     def lesson(self, train: Sequence[Example]) -> Parts:
+        """Return the labelled examples as message parts."""
         return tuple(part for e in train for part in self._shown(f"Labelled example of class {e.label}:", e))
 
     def question(self, batch: Sequence[Example]) -> Parts:
+        """Return a batch of test examples as message parts."""
         shown = (part for number, e in enumerate(batch, 1) for part in self._shown(f"Test example {number}:", e))
         # The classes come first: a small model copies a list that stands just before its reply.
         which = "the test example" if len(batch) == 1 else f"each of the {len(batch)} test examples"
@@ -70,19 +74,22 @@ class Task(abc.ABC):
         )
 
     def read(self, reply: Reply, batch: Sequence[Example]) -> list[Answer]:
-        """One answer for each example. Raises CallError if the reply was cut off before them."""
+        """Read one answer for each example. Raise CallError if the reply was cut off before them."""
         return read_labels(reply, len(batch), self.labels)
 
     def best(self, example: Example, attempts: Sequence[Answer]) -> Answer:
+        """Choose the answer that counts among several attempts."""
         return attempts[0]
 
     def _shown(self, caption: str, example: Example) -> tuple[str] | tuple[str, Image]:
+        """Return one example and its caption as message parts."""
         if isinstance(example.content, Path):
             return caption, load_image(example.content, self.settings.max_image_size)
         # In quotes and on one line, so that a text cannot pose as the next example.
         return (f"{caption} {json.dumps(example.content, ensure_ascii=False)}",)
 
     def _listed_for_training(self, examples: Sequence[Example]) -> list[Example]:
+        """Return the examples that the user's training list names."""
         path = self.training_list
         if not path.is_file():
             raise SetupError(
@@ -104,7 +111,8 @@ class Task(abc.ABC):
         return list(chosen.values())
 
 
-def _require_sound(examples: Sequence[object]) -> None:
+def _validate_examples(examples: Sequence[object]) -> None:
+    """Raise SetupError unless each item is a complete Example with an id of its own."""
     ids: Counter[str] = Counter()
     for example in examples:
         if not (
@@ -119,6 +127,7 @@ def _require_sound(examples: Sequence[object]) -> None:
 
 
 def _classes(found: set[str], wanted: Sequence[str]) -> list[str]:
+    """Return the sorted classes to test, or raise SetupError if they cannot be used."""
     for label in wanted:
         if label not in found:
             raise SetupError(f"`classes` names `{label}`, which no example has. {suggest(label, sorted(found))}")
@@ -135,6 +144,7 @@ def _classes(found: set[str], wanted: Sequence[str]) -> list[str]:
 
 
 def _check_images(examples: Iterable[Example], *, decode: bool) -> None:
+    """Raise SetupError if an example's image cannot be read."""
     for example in examples:
         if isinstance(example.content, Path):
             check_image(example.content, decode=decode)

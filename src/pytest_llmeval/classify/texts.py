@@ -30,6 +30,7 @@ class TextTask(Task):
     name = "text_classification"
 
     def examples(self) -> Iterator[Example]:
+        """Yield an example for each row of the table."""
         path = self.settings.data
         if path is None or not path.is_file():
             raise SetupError("text_classification needs `data`, a CSV or XLSX file with a text and a label column.")
@@ -42,6 +43,7 @@ class TextTask(Task):
             yield Example(unique, spellings.setdefault(normalise(label), label), text)
 
     def _rows(self, path: Path) -> Iterator[tuple[str, str, str]]:
+        """Return the id, text and label of each row of the first sheet that has a text and a label column."""
         table = read_table(path, self.settings.encoding)
         self.warnings += table.warnings
         grids = [grid for grid in table.grids if grid.rows and not grid.hidden]
@@ -57,12 +59,14 @@ class TextTask(Task):
         )
 
     def _column(self, role: str, headers: Sequence[str]) -> int | None:
+        """Return the index of the column that has this role, if there is one."""
         keys = [header_key(header) for header in headers]
         names = [self.settings.columns[role]] if role in self.settings.columns else _HEADERS[role]
         return next((keys.index(header_key(name)) for name in names if header_key(name) in keys), None)
 
 
 def _body(path: Path, grid: Grid, header: int, columns: Sequence[int | None]) -> Iterator[tuple[str, str, str]]:
+    """Yield the id, text and label of each row below the header."""
     for number in (number for number in grid.rows if number > header):
         place = Place(path, grid.name, number)
         for column in columns:

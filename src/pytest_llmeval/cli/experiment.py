@@ -31,43 +31,50 @@ exit   leave"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `llmeval experiment`."""
     parser.add_argument("file", type=Path, help="a YAML suite with `classify:`")
     parser.add_argument("--llm-model", action="append", dest="models", metavar="NAME", help="as under pytest")
     add_flags(parser, *CALL_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Read commands from the terminal and carry them out, until the user leaves."""
     with running(args) as run_context:
-        bench = _Bench(args.file.resolve(), run_context)
-        bench.load(reuse_classification_prompt=False)  # a file that cannot work ends the command here
-        commands = {"run": bench.run, "train": bench.train, "test": bench.test}
+        session = _Commands(args.file.resolve(), run_context)
+        session.load(reuse_classification_prompt=False)  # a file that cannot work ends the command here
+        commands = {"run": session.run, "train": session.train, "test": session.test}
         print(_HELP)
         while (word := _next_command()) not in ("exit", "quit"):
             if word in commands:
-                bench.survive(commands[word])
+                session.run_guarded(commands[word])
             elif word:
-                bench.say(_HELP if word in ("help", "?") else f"Unknown command. {suggest(word, [*commands, 'exit'])}")
+                session.say(
+                    _HELP if word in ("help", "?") else f"Unknown command. {suggest(word, [*commands, 'exit'])}"
+                )
     return 0
 
 
 def _next_command() -> str:
+    """Read the next command. The end of the input counts as `exit`."""
     try:
         return input("> ").strip().lower()
     except EOFError:
         return "exit"
 
 
-class _Bench:
-    """Runs one file's experiments outside pytest, and prints what comes."""
+class _Commands:
+    """The commands of `llmeval experiment`, which run one file's experiments outside pytest."""
 
     def __init__(self, path: Path, run_context: RunContext) -> None:
         self._path, self._run_context = path, run_context
         self._warned: set[str] = set()
 
     def say(self, *lines: str) -> None:
+        """Print the lines, with secrets masked."""
         print(printable(self._run_context.secrets.mask("\n".join(lines))))
 
-    def survive(self, command: Callable[[], None]) -> None:
+    def run_guarded(self, command: Callable[[], None]) -> None:
+        """Run a command, and print its error instead of ending the program."""
         try:
             command()
         except (SetupError, CallError, OSError) as error:
@@ -80,7 +87,7 @@ class _Bench:
         self._run_context.loop.run(self._run_context.dispatcher.forget_failures())
 
     def load(self, **overrides: Any) -> tuple[FileContext, list[ExperimentJob]]:
-        """From the files as they are now."""
+        """Load the experiments from the files as they are now."""
         from ..running.jobs.experiments import experiment_jobs
 
         if not self._path.is_file():
@@ -96,6 +103,7 @@ class _Bench:
         return setup, jobs
 
     def run(self, **overrides: Any) -> None:
+        """Run every strategy on every model, and print the scores."""
         setup, jobs = self.load(**overrides)
 
         async def one(job: ExperimentJob, target: TargetSpec) -> Record:
@@ -112,9 +120,11 @@ class _Bench:
         self.say("", *aligned(strategy_table(records)))
 
     def test(self) -> None:
+        """Run i3 with the saved description."""
         self.run(prompt_design_strategy="i3", reuse_classification_prompt=True)
 
     def train(self) -> None:
+        """Have the model describe the classes, and save its description."""
         from ..classify import designs
 
         setup, (job,) = self.load(prompt_design_strategy="i3", reuse_classification_prompt=False)
@@ -128,6 +138,7 @@ class _Bench:
         self.say(f"Wrote {shown_path(designs.save(job.plan.prompts, job.plan.problems, trial.descriptions))}")
 
     def _warn(self, warnings: Sequence[str]) -> None:
+        """Print each warning that was not printed before."""
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)

@@ -19,7 +19,7 @@ Chances = dict[int, float]
 
 @functools.cache
 def failures_needed(passes: int, samples: int, level: float) -> int | None:
-    """How many failures in a row, after this baseline, have a chance of at most `level` if nothing changed."""
+    """Return how many failures in a row, after this baseline, have a chance of at most `level`."""
     for in_a_row in range(1, MOST_SAMPLES + 1):
         failures = samples - passes + in_a_row
         worst = passes / (passes + failures)  # the chance of passing that makes this history likeliest
@@ -29,17 +29,17 @@ def failures_needed(passes: int, samples: int, level: float) -> int | None:
 
 
 class Failures(NamedTuple):
-    """Of one case, or one batch of examples: how many failed in each sample."""
+    """The number of failures in each old and each new sample of one case, or of one batch of examples."""
 
     before: tuple[int, ...]
     now: tuple[int, ...]
 
 
 def chance_of_drop(cases: Iterable[Failures]) -> float:
-    """The exact chance that so much of the failing falls to this run, if any sample could have been in either run.
+    """Return the exact chance that this run has so many of the failures, if any sample could be from either run.
 
-    Each case adds the share of its failures that came now. A solid case's first failure so counts in full, and one
-    more failure of an unsteady case for little.
+    Each case adds the share of its failures that came now. So the first failure of a reliable case counts in full, and
+    one more failure of a flaky case counts for little.
     """
     observed = 0
     kinds: Counter[tuple[tuple[int, ...], int]] = Counter()
@@ -56,18 +56,20 @@ def chance_of_drop(cases: Iterable[Failures]) -> float:
 
 
 def _chance_of_at_least(total: int, first: Chances, second: Chances) -> float:
+    """Return the chance that two independent values add up to at least `total`."""
     values = sorted(second)
     tails = [*itertools.accumulate((second[value] for value in reversed(values)), initial=0.0)][::-1]
     return math.fsum(chance * tails[bisect.bisect_left(values, total - value)] for value, chance in first.items())
 
 
 def _share(part: int, whole: int) -> int:
+    """Return `part` as a share of `whole`, in twelfths."""
     return round(_STEPS * part / whole)
 
 
 @functools.lru_cache(maxsize=1024)
 def _chances_of_shares(pooled: tuple[int, ...], taken: int, cases: int) -> Chances:
-    """Of the summed shares of several cases, each with `taken` of these samples drawn at random."""
+    """Return the distribution of the summed shares of `cases` cases, each drawing `taken` of these samples."""
     if cases > 1:
         half = cases // 2
         return _sum_of(_chances_of_shares(pooled, taken, half), _chances_of_shares(pooled, taken, cases - half))
@@ -85,6 +87,7 @@ def _chances_of_shares(pooled: tuple[int, ...], taken: int, cases: int) -> Chanc
 
 
 def _sum_of(first: Chances, second: Chances) -> Chances:
+    """Return the distribution of the sum of two independent values."""
     chances: Chances = defaultdict(float)
     for value, chance in first.items():
         for other_value, other_chance in second.items():

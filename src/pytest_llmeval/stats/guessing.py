@@ -1,4 +1,4 @@
-"""Whether thresholds can tell a model from a coin."""
+"""Warn about thresholds that guessing would meet."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from .thresholds import Threshold
 
 _OFTEN = 0.05
 _GUESSES_SIMULATED = 30_000
-_CURE = "Test more examples, or raise the threshold."
+_HINT = "Test more examples, or raise the threshold."
 
 
 def guessing_warning(
     thresholds: Sequence[Threshold], expected: Sequence[str], labels: Sequence[str], repeat: int = 1, needed: int = 1
 ) -> str | None:
-    """`needed` of `repeat` samples must meet the thresholds."""
+    """Return a warning if guessing would often meet the thresholds in `needed` of `repeat` samples."""
     if not thresholds or not labels:
         return None
     commonest = Counter(expected).most_common(1)[0][0]
@@ -28,10 +28,11 @@ def guessing_warning(
     if chance < _OFTEN:
         return None
     often = f"one time in {1 / chance:.0f}" if chance <= 0.5 else "most of the time"
-    return f"guessing among {len(labels)} classes would meet `expect` {often} ({chance:.0%}). {_CURE}"
+    return f"guessing among {len(labels)} classes would meet `expect` {often} ({chance:.0%}). {_HINT}"
 
 
 def _chance_of_meeting(thresholds: Sequence[Threshold], expected: Sequence[str], labels: Sequence[str]) -> float:
+    """Return the chance that one sample of random labels meets every threshold."""
     total = len(expected)
     if all(threshold.metric == "accuracy" for threshold in thresholds):
         needed = next(hits for hits in range(total + 1) if all(hits / total >= t.minimum for t in thresholds))
@@ -41,12 +42,16 @@ def _chance_of_meeting(thresholds: Sequence[Threshold], expected: Sequence[str],
 
 
 def _meets(thresholds: Sequence[Threshold], expected: Sequence[str], predicted: Iterable[str]) -> bool:
+    """Return whether these predictions meet every threshold."""
     scores = score_pairs(zip(expected, predicted, strict=True)).to_dict()
     return all(threshold.judge(scores) for threshold in thresholds)
 
 
 def _at_least(hits: int, tries: int, chance: float) -> float:
-    """The binomial tail, in logarithms because the factors overflow from about a thousand tries."""
+    """Return the chance of at least `hits` successes in `tries`.
+
+    It works in logarithms, because the factors overflow from about a thousand tries.
+    """
     if chance <= 0 or chance >= 1:
         return float(chance >= 1 or hits == 0)
 

@@ -20,7 +20,7 @@ class Mean(NamedTuple):
 
 
 def wilson(successes: float, total: int) -> tuple[float, float]:
-    """The 95% interval of a rate. Unlike the textbook one, it holds near 0, near 1 and for few cases."""
+    """Return Wilson's 95% interval of a rate, which is sound also near 0, near 1 and for few cases."""
     if total == 0:
         return 0.0, 1.0
     rate, spread = successes / total, Z_95**2 / total
@@ -30,7 +30,7 @@ def wilson(successes: float, total: int) -> tuple[float, float]:
 
 
 def mean_of(values: Sequence[float]) -> Mean:
-    """With Student's interval."""
+    """Return the mean of the values with Student's 95% interval."""
     mean, size = statistics.fmean(values), len(values)
     if size < 2:
         return Mean(mean, None, size)
@@ -40,12 +40,12 @@ def mean_of(values: Sequence[float]) -> Mean:
 
 
 def _t_95(freedom: int) -> float:
-    """Past the table, Fisher's expansion is right to three places."""
+    """Return the 97.5th percentile of Student's t. Past the table, Fisher's expansion is right to three places."""
     if freedom in _T_95:
         return _T_95[freedom]
     return Z_95 + 2.37227 / freedom + 2.82250 / freedom**2 + 2.55585 / freedom**3 + 1.58953 / freedom**4
 
 
 def chance_that_all_pass(counts: Sequence[tuple[int, int]], tries: int) -> float:
-    """The mean over cases, each given as (passes, samples), of the share of its `tries`-subsets with no failure."""
+    """Estimate pass^k, the chance that all of `tries` samples pass, from each case's (passes, samples)."""
     return statistics.fmean(math.comb(passes, tries) / math.comb(samples, tries) for passes, samples in counts)

@@ -1,4 +1,4 @@
-"""Is a change between two runs of the same cases more than chance?"""
+"""The exact test of whether a change between two runs of the same cases is more than chance."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _NEGLIGIBLE = 1e-18
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
-    """The exact chance of a sum this low or lower, if each difference were as likely to have the other sign."""
+    """Return the exact chance of a sum this low or lower, if each difference could as well have the other sign."""
     scale = math.lcm(*(difference.denominator for difference in differences))
     steps = [int(difference * scale) for difference in differences if difference]
     gains = sum(step for step in steps if step > 0)
@@ -30,6 +30,7 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
 
 
 def _fair_coins(count: int) -> list[tuple[int, float]]:
+    """Return each number of heads in `count` tosses with its chance, leaving out the negligible ones."""
     ways, outcomes, chances = 1, 2**count, []
     for heads in range(count + 1):
         if (chance := ways / outcomes) > _NEGLIGIBLE:
@@ -39,12 +40,12 @@ def _fair_coins(count: int) -> list[tuple[int, float]]:
 
 
 def pairs_needed(alpha: float) -> int:
-    """With fewer, even the worst result could be chance."""
+    """Return the fewest cases with which the sign-flip test can reach `alpha`."""
     return math.ceil(-math.log2(alpha))
 
 
 def mean_with_interval(differences: Sequence[Fraction]) -> tuple[float, float, float]:
-    """The mean and its 95% interval, by the normal approximation."""
+    """Return the mean and its 95% interval, by the normal approximation."""
     values = [float(difference) for difference in differences]
     mean = statistics.fmean(values)
     if len(values) < 2:

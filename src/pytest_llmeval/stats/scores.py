@@ -31,7 +31,7 @@ class Scores:
     confusion: dict[str, dict[str, int]]  # by expected label, then by predicted label or NO_LABEL
 
     def expect(self, **thresholds: float | Mapping[str, float]) -> None:
-        """Fails the test unless every score reaches its threshold."""
+        """Fail the test unless every score reaches its threshold."""
         __tracebackhide__ = True
         if not thresholds:
             raise SetupError("no threshold was given. Name one, such as accuracy=0.8.")
@@ -41,6 +41,7 @@ class Scores:
             raise AssertionError(printable("; ".join(missed)) + f"\n{self}")
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the scores as plain data."""
         figures = {field.name: getattr(self, field.name) for field in dataclasses.fields(Scores)}
         return figures | {"interval": list(self.interval)}
 
@@ -49,7 +50,7 @@ class Scores:
 
 
 def score_labels(expected: Iterable[object], predicted: Iterable[object]) -> Scores:
-    """Scores labels that you already have. They are compared as text, and a prediction of None is a miss."""
+    """Score labels that you already have. They are compared as text, and a prediction of None is a miss."""
     __tracebackhide__ = True
     truths, guesses = [str(label) for label in expected], [None if p is None else str(p) for p in predicted]
     if len(truths) != len(guesses) or not truths:
@@ -61,7 +62,10 @@ def score_labels(expected: Iterable[object], predicted: Iterable[object]) -> Sco
 
 
 def score_pairs(pairs: Iterable[tuple[str, str | None]], examples: int | None = None) -> Scores:
-    """`examples` is the number of distinct ones: asking about an example again does not narrow the interval."""
+    """Score pairs of an expected and a predicted label.
+
+    `examples` is the number of distinct examples: asking about one again does not narrow the interval.
+    """
     counts = Counter(pairs)
     support: Counter[str] = Counter()
     named: Counter[str] = Counter()
@@ -83,7 +87,7 @@ def score_pairs(pairs: Iterable[tuple[str, str | None]], examples: int | None = 
 
 
 def score_count(correct: int, total: int, examples: int | None = None) -> Scores:
-    """For answers that are only right or wrong."""
+    """Score answers that have no classes and are only right or wrong."""
     accuracy, examples = correct / total, examples or total
     return Scores(
         labels=[],
@@ -98,12 +102,12 @@ def score_count(correct: int, total: int, examples: int | None = None) -> Scores
 
 
 def is_prediction(check: CheckRecord) -> bool:
-    """Whether it is the result of a `label` check, under whatever name a sheet shows it."""
+    """Return whether this is the result of a `label` check, under whatever name a sheet shows it."""
     return (check.data or {}).keys() == {"expected", "predicted"}
 
 
 def _class_scores(hits: int, named: int, support: int) -> dict[str, float]:
-    """A share of nothing is 0, so that it meets no threshold."""
+    """Return the precision, recall and F1 of one class. A share of nothing is 0, so that it meets no threshold."""
     return {
         "precision": hits / named if named else 0.0,
         "recall": hits / support if support else 0.0,
@@ -116,6 +120,7 @@ _WIDEST_MATRIX, _LISTED, _LABEL_WIDTH = 10, 10, 40
 
 
 def headline(scores: Mapping[str, Any]) -> str:
+    """Return the accuracy, its interval and the macro F1 as one line."""
     low, high = scores["interval"]
     count = f"{scores['correct']:,} out of {scores['total']:,}"
     text = f"{count} ({scores['accuracy']:.1%}; 95% interval {low:.0%} to {high:.0%})"
@@ -123,11 +128,12 @@ def headline(scores: Mapping[str, Any]) -> str:
 
 
 def score_lines(scores: Mapping[str, Any]) -> list[str]:
+    """Return the headline and the details of the scores."""
     return [headline(scores), *detail_lines(scores)]
 
 
 def detail_lines(scores: Mapping[str, Any]) -> list[str]:
-    """The figures of each class, the confusion matrix and the missed examples."""
+    """Return the figures of each class, the confusion matrix and the missed examples."""
     lines = [*_classes(scores["per_class"]), *_confusion(scores["labels"], scores["confusion"]), *_missed(scores)]
     if unread := scores.get("unread"):
         lines.insert(0, "counted as wrong: " + ", ".join(f"{why} ({count:,})" for why, count in unread.items()))
@@ -135,10 +141,12 @@ def detail_lines(scores: Mapping[str, Any]) -> list[str]:
 
 
 def _name(label: str) -> str:
+    """Shorten a label to fit a table."""
     return shorten(label, _LABEL_WIDTH)
 
 
 def _classes(per_class: Mapping[str, Mapping[str, float]]) -> list[str]:
+    """Return a table of each class's scores."""
     rows = [
         [_name(label), *(f"{figures[key]:.2f}" for key in ("precision", "recall", "f1")), f"{figures['support']:,}"]
         for label, figures in per_class.items()
@@ -147,6 +155,7 @@ def _classes(per_class: Mapping[str, Mapping[str, float]]) -> list[str]:
 
 
 def _confusion(labels: Sequence[str], confusion: Mapping[str, Mapping[str, int]]) -> list[str]:
+    """Return the confusion matrix, or the commonest mistakes if it would be too wide."""
     if not confusion:
         return []
     columns = list(dict.fromkeys([*labels, *(predicted for row in confusion.values() for predicted in row)]))
@@ -160,6 +169,7 @@ def _confusion(labels: Sequence[str], confusion: Mapping[str, Mapping[str, int]]
 
 
 def _missed(scores: Mapping[str, Any]) -> list[str]:
+    """List the first missed examples, and count the rest."""
     shown = scores.get("missed", ())[:_LISTED]
     lines = [_miss(miss) for miss in shown]
     more = sum(example["passes"] < example["samples"] for example in scores.get("examples", ())) - len(shown)
@@ -167,6 +177,7 @@ def _missed(scores: Mapping[str, Any]) -> list[str]:
 
 
 def _miss(miss: Mapping[str, Any]) -> str:
+    """Describe one missed example in a line."""
     text = f' "{shorten(miss["text"], 60)}"' if miss["text"] else ""
     said = f"got {_name(miss['predicted'])}" if miss["predicted"] else miss.get("trouble") or "no single label"
     return f"missed {shorten(miss['id'], 60)}{text}: expected {_name(miss['expected'])}, {said}"

@@ -25,9 +25,11 @@ class Threshold:
 
     @property
     def name(self) -> str:
+        """Return the name under which reports show the threshold."""
         return self.metric if self.label is None else f"{self.metric} of {self.label}"
 
     def judge(self, scores: Mapping[str, Any]) -> Verdict:
+        """Compare the scores with the threshold."""
         figures = scores if self.label is None else scores["per_class"].get(self.label)
         if figures is None:
             return Verdict(False, f"no example of this class was scored; {self.minimum:g} needed")
@@ -40,7 +42,7 @@ class Threshold:
 
 
 def thresholds_of(expect: Mapping[str, Any], labels: Sequence[str]) -> list[Threshold]:
-    """A plain number for `precision` or `recall` holds for every one of `labels`."""
+    """Read the thresholds under `expect`. A plain number for `precision` or `recall` applies to every label."""
     thresholds = []
     for metric, value in expect.items():
         if metric not in METRICS:
@@ -59,12 +61,14 @@ def thresholds_of(expect: Mapping[str, Any], labels: Sequence[str]) -> list[Thre
 
 
 def _fraction(metric: str, value: object) -> float:
+    """Return the value if it is a number from 0 to 1, or raise SetupError."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise SetupError(f"`{metric}` must be a number from 0 to 1, not {value!r}.")
     return value
 
 
 def _known(metric: str, label: str, labels: Sequence[str]) -> str:
+    """Return the label as the data spells it, or raise SetupError."""
     found = label if label in labels else next((k for k in labels if normalise(k) == normalise(label)), None)
     if found is None:
         raise SetupError(f"`{metric}` names the class `{label}`, which no test example has. {suggest(label, labels)}")

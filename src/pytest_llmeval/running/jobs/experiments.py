@@ -1,4 +1,4 @@
-"""A classification experiment → record."""
+"""Run a classification experiment, and record its scores."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _PLACES = ("folder", "base_data_path", "data")  # settings that differ between c
 
 
 def experiment_jobs(suite: Suite, setup: FileContext, **overrides: Any) -> list[ExperimentJob]:
-    """One for each strategy. `overrides` replace keys under `classify:`."""
+    """Return a job for each strategy of a suite's experiment. `overrides` replace keys under `classify:`."""
     place, written = suite.settings.places["classify"], suite.settings.classify or {}
     for spec in suite.settings.expect:
         if not suite.cases and spec.place and spec.place.path == suite.path:
@@ -54,6 +54,7 @@ def experiment_jobs(suite: Suite, setup: FileContext, **overrides: Any) -> list[
 
 
 def warnings_of(plan: Plan, repeat: int = 1, min_pass: int | None = None) -> list[str]:
+    """Return the plan's warnings, and one more if guessing would meet its thresholds."""
     expected = [example.label for example in plan.tested]
     guessing = guessing_warning(plan.thresholds, expected, plan.task.labels, repeat, min_pass or repeat)
     return [*plan.warnings, *([guessing] if guessing else [])]
@@ -73,9 +74,11 @@ class ExperimentJob(Job):
 
     @property
     def fingerprint(self) -> str:
+        """Return a digest that changes with the examples and thresholds."""
         return self.plan.fingerprint
 
     def other_conditions(self, code: UserCode) -> object:
+        """Return the settings, prompt files and classes that the result depends on."""
         plan = self.plan
         settings = {name: value for name, value in dataclasses.asdict(plan.settings).items() if name not in _PLACES}
         prompts = [(path.name, code.of_bytes(path)) for path in sorted(plan.prompts.folder.glob("[!.]*"))]
@@ -83,6 +86,7 @@ class ExperimentJob(Job):
         return plan.fingerprint, settings, prompts, classes
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        """Run a trial for each sample, and score the trials together."""
         record = self.new_record_for(target)
         by_number: dict[int, Trial] = {}
 
@@ -104,7 +108,7 @@ class ExperimentJob(Job):
         return record
 
     async def train(self, target: TargetSpec) -> tuple[Trial, TurnRecord]:
-        """Stops before the test examples."""
+        """Run a trial that stops before the test examples."""
         setup, record = self._setup, self.new_record_for(target)
         return await run_trial(self.plan, self.case.id, setup, setup.dispatcher, target, record, record.mode, only=())
 
@@ -120,7 +124,7 @@ async def run_trial(
     *,
     only: Collection[str] | None = None,
 ) -> tuple[Trial, TurnRecord]:
-    """Runs and logs it. All of its calls make one turn, whose checks are the thresholds.
+    """Run and log one trial. All of its calls make one turn, whose checks are the thresholds.
 
     With `only`, just the batches that hold those examples are asked, and nothing is scored.
     """
@@ -142,6 +146,7 @@ async def run_trial(
 
 
 def _turn(trial: Trial, usage: Usage, record: Record) -> TurnRecord:
+    """Return a trial's calls as one turn, with the first error if there was one."""
     calls, failures = trial.calls, trial.failures
     first = next(iter(trial.openings.values()), calls[0].prompt if calls else "")
     turn = TurnRecord(prompt=first, latency_ms=usage.latency_ms, cached=0 < usage.reused == usage.calls)
@@ -155,5 +160,6 @@ def _turn(trial: Trial, usage: Usage, record: Record) -> TurnRecord:
 
 
 def _checks(plan: Plan, scores: Mapping[str, Any]) -> list[CheckRecord]:
+    """Compare the scores with each threshold."""
     verdicts = ((threshold.name, threshold.judge(scores)) for threshold in plan.thresholds)
     return [CheckRecord(name, Outcome.PASS if v.passed else Outcome.FAIL, v.reason, v.score) for name, v in verdicts]

@@ -19,13 +19,14 @@ from .cases import CaseJob
 
 
 def labels_of(case: Case) -> list[str]:
+    """Return the labels that a case's `label` checks expect."""
     if case.user:  # its turns are not known ahead, so they cannot be a set of examples
         return []
     return [spec.value for turn in case.turns for spec in turn.checks if spec.name == "label"]
 
 
 def label_details(suite: Suite, setup: FileContext) -> LabelDetails:
-    """What each of their records carries, so that the scores can be judged from the records alone."""
+    """Return the thresholds that each labelled record carries, so that the records alone decide the gate."""
     written = [label for case in suite.cases for label in labels_of(case)]
     thresholds: list[Threshold] = []
     specs = suite.settings.thresholds
@@ -58,14 +59,17 @@ class LabelledJob(CaseJob):
         self._details = details
 
     def new_record(self) -> Record:
+        """Return an empty record that carries the suite's thresholds."""
         record = super().new_record()
         record.details["labels"] = self._details
         return record
 
     def other_conditions(self, code: UserCode) -> object:
+        """Return the thresholds, which the result also depends on."""
         return self._details["thresholds"]
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        """Run the case, and tolerate a wrong label if thresholds score it."""
         record = await super().run(target, attempt, sampling)
         if self._details["thresholds"] and record.outcome is Outcome.FAIL and not record.must_pass:
             failed = (check for turn in record.turns() for check in turn.checks if check.outcome is Outcome.FAIL)

@@ -42,7 +42,7 @@ def run_full_of(text, size=1):
     return run_of(*records, headline=f"x {text}", gates=gates, compared=compared, removed=[text] * size)
 
 
-def test_it_tells_the_verdict_the_regression_and_the_figures(project, server):
+def test_the_summary_tells_the_verdict_the_regression_and_the_figures(project, server):
     project.numbered(3)
     project.run("--llm-save-baseline=baseline.json")
     server.script = lambda call: {"say w0": "something else", "say w1": Raw(400)}.get(call.prompt, call.prompt)
@@ -102,7 +102,7 @@ def test_no_text_becomes_markup_a_mention_or_a_link(summary, text):
 
 
 @pytest.mark.parametrize("text", ["😀 " * 400, "@ " * 400, "\0 " * 400, "a " * 30], ids=["wide", "odd", "nul", "short"])
-def test_it_fits_in_a_comment_whatever_the_run_holds(summary, text):
+def test_the_summary_fits_in_a_comment_whatever_the_run_holds(summary, text):
     written = summary(run_full_of(text, size=40))
     assert len(written.encode()) < 60_000
     assert "### Regressions (40)" in written

@@ -74,7 +74,7 @@ both_formats = pytest.mark.parametrize("tester", ["csv", "xlsx"], indirect=True)
 
 
 @both_formats
-def test_a_review_holds_in_every_output(tester, project):
+def test_a_review_shows_in_every_output(tester, project):
     project.run()
     assert tester.review(bad="pass: a nickname", kept="PASS")[0] == 0
     result = project.run("--llm-save-baseline=baseline.json")
@@ -88,7 +88,7 @@ def test_a_review_holds_in_every_output(tester, project):
     assert {case["outcome"] for case in json.loads((project.path / "baseline.json").read_bytes())["cases"]} == {"PASS"}
 
 
-def test_a_persons_fail_is_red_under_xdist_and_under_the_confirming_gate(tester, project):
+def test_a_persons_fail_fails_the_run_under_xdist_and_under_the_confirming_gate(tester, project):
     tester.write(HEADER, ROWS[0])
     assert project.run("--llm-confirm", "--llm-save-baseline=baseline.json").ret == 0
     tester.review(good="FAIL: too curt")
@@ -112,7 +112,7 @@ def test_a_persons_fail_is_confirmed_in_a_case_that_stood_at_four_of_five(tester
     assert (result.ret, "regressed, confirmed: 4 of 5 before" in result.text) == (1, True)
 
 
-def test_a_reply_that_only_a_person_judged_regresses_when_the_review_lapses(tester, project, server):
+def test_a_reply_that_only_a_person_judged_regresses_when_the_review_expires(tester, project, server):
     project.run()
     tester.review(kept="PASS")
     project.run("--llm-save-baseline=baseline.json")
@@ -137,7 +137,7 @@ def test_a_review_between_two_runs_is_no_change_in_their_comparison(tester, proj
     assert "0 regressed, 0 fixed" in tester.command("compare", "before", "out")[1]
 
 
-def test_a_review_lapses_visibly_and_holds_again_when_its_reply_returns(tester, project, server):
+def test_a_review_expires_visibly_and_applies_again_when_its_reply_returns(tester, project, server):
     project.run()
     tester.review(bad="PASS: a nickname")
     echo, server.script = server.script, lambda call: "Lyon"
@@ -154,7 +154,7 @@ def test_a_review_lapses_visibly_and_holds_again_when_its_reply_returns(tester, 
     assert 'the suite no longer has "bad"' in project.run().text
 
 
-def test_a_review_lapses_when_an_earlier_row_of_its_conversation_is_edited(tester, project):
+def test_a_review_expires_when_an_earlier_row_of_its_conversation_is_edited(tester, project):
     header, question = [*HEADER, "Conversation"], ["ask", "Green", "colour", "chat"]
     tester.write(header, ["tell", "My bike is green.", "bike", "chat"], question)
     project.run()
@@ -166,7 +166,7 @@ def test_a_review_lapses_when_an_earlier_row_of_its_conversation_is_edited(teste
     assert (result.ret, "lapsed: the case or its checks have changed" in result.text) == (1, True)
 
 
-def test_a_persons_fail_lapses_visibly_when_the_model_or_the_suite_is_renamed(tester, project, server):
+def test_a_persons_fail_expires_visibly_when_the_model_or_the_suite_is_renamed(tester, project, server):
     tester.write(HEADER, ROWS[0])
     project.run()
     tester.review(good="FAIL: too curt")
@@ -207,7 +207,7 @@ def test_a_copy_of_a_suites_file_of_cases_is_to_be_named_in_that_suite(tester, p
     assert "checks of eval_a.yaml, name it there" in tester.review("--as-expected", bad="PASS")[1]
 
 
-def test_with_repeats_it_holds_only_for_the_samples_with_that_reply(tester, project, server):
+def test_with_repeats_a_review_covers_only_the_samples_with_that_reply(tester, project, server):
     tester.write(HEADER, ROWS[1])
     project.run()
     tester.review(bad="PASS")
@@ -330,7 +330,7 @@ def test_a_verdict_in_the_input_is_never_carried_over_to_a_new_reply(tester, pro
     assert project.run().outcomes == {"good": "FAIL", "bad": "FAIL"}
 
 
-def test_nor_to_other_tool_calls_or_by_way_of_a_run_on_more_models(tester, project):
+def test_a_typed_verdict_is_not_carried_to_other_tool_calls_or_through_a_run_on_more_models(tester, project):
     header = [*HEADER, "bot Output", "Evaluation Notes", "Human Verdict"]
     tester.write(header, [*ROWS[0], "Paris", 'Called search({})\nPASS keywords: found "Paris"', "PASS"])
     project.run()
@@ -389,7 +389,7 @@ def test_a_damaged_file_of_reviews_stops_the_run(tester, project, server, text, 
     assert (result.ret, message in result.text, server.calls) == (2, True, [])
 
 
-def test_reviews_of_format_1_still_hold(project):
+def test_reviews_of_format_1_still_apply(project):
     shutil.copytree(SAMPLE, project.path, dirs_exist_ok=True)
     assert project.run().outcomes == {"good": "FAIL", "bad": "PASS", "kept": "RECORDED"}
     assert "fine for now" in columns_of(project.out / "eval_a.results.csv")["Evaluation Notes"][2]

@@ -21,7 +21,7 @@ from ._labelled import VERDICTS
 
 
 class Typed(NamedTuple):
-    """A person's verdict or note on one result."""
+    """Hold a person's verdict or note on one result."""
 
     record: Record
     verdict: Outcome | None
@@ -30,7 +30,7 @@ class Typed(NamedTuple):
 
 @dataclass
 class Matched:
-    """A sheet's rows against one run."""
+    """Hold what came of matching a sheet's rows with one run."""
 
     run: Path
     typed: list[Typed] = field(default_factory=list)
@@ -39,7 +39,10 @@ class Matched:
 
 
 def best_match(sheet: Path, rows: Sequence[ReviewRow], named_run: Path | None) -> Matched:
-    """Any run that recorded the same replies to the same rows will do, so the sheet may have been mailed around."""
+    """Match the rows with the run that explains most of them.
+
+    Any run that recorded the same replies to the same rows will do, so the sheet may have been mailed around.
+    """
     tried = []
     for run in [named_run] if named_run else _likely_runs(sheet):
         try:
@@ -57,7 +60,7 @@ def best_match(sheet: Path, rows: Sequence[ReviewRow], named_run: Path | None) -
 
 
 def _likely_runs(sheet: Path) -> Iterator[Path]:
-    """The run that the sheet lies in, then those below the working directory, the newest first."""
+    """Yield the run that the sheet lies in, then those below the working directory, the newest first."""
     around = [folder / FILE_NAME for folder in sheet.parents]
     around += sheet.parent.glob("results.previous*.jsonl")  # set aside with the sheet, by a run that then died
     below = [*Path.cwd().glob(f"*/{FILE_NAME}"), *Path.cwd().glob(f"{DEFAULT_FOLDER}/*/{FILE_NAME}")]
@@ -66,7 +69,7 @@ def _likely_runs(sheet: Path) -> Iterator[Path]:
 
 
 def _records_for(sheet: Path, run: Path) -> list[Record]:
-    """Those of the suite that the sheet is named after. If it was renamed, those of all."""
+    """Return the records of the suite that the sheet is named after, or of all suites if it was renamed."""
     suites = sheet_suites(latest(read_records(run)))
     original = sheet.with_name(sheet.name.partition(".results")[0])
     named = []
@@ -78,6 +81,7 @@ def _records_for(sheet: Path, run: Path) -> list[Record]:
 
 
 def _match(sheet: Path, rows: Sequence[ReviewRow], run: Path, finder: RecordFinder) -> Matched:
+    """Find the record of each row, and sort what was typed into reviews and problems."""
     matched = Matched(run)
     for row in rows:
         place, is_typed = Place(sheet, row.sheet, row.row), bool(row.verdict or row.note)
@@ -96,12 +100,14 @@ def _match(sheet: Path, rows: Sequence[ReviewRow], run: Path, finder: RecordFind
 
 
 def _verdict(row: ReviewRow) -> Outcome | None:
+    """Return the outcome that the typed verdict stands for."""
     if not row.verdict:
         return None
     return Outcome.PASS if VERDICTS[normalise(row.verdict)] else Outcome.FAIL
 
 
 def _problem(row: ReviewRow, record: Record) -> str | None:
+    """Say why a row's entry cannot be stored, or return None."""
     if row.verdict and normalise(row.verdict) not in VERDICTS:
         return f"`{HUMAN_VERDICT}` is {quoted([row.verdict])}. Write PASS or FAIL, or nothing."
     if (row.verdict or row.note) and record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
@@ -113,6 +119,7 @@ def _problem(row: ReviewRow, record: Record) -> str | None:
 
 
 def _is_typed_over(result: str, record: Record) -> bool:
+    """Tell whether a person has changed the result cell itself."""
     if not result or result.startswith(EARLIER) or "reviewed" in result:
         return False
     written = (record.outcome, record.review.checks_said if record.review else record.outcome)

@@ -24,6 +24,7 @@ from ._typed_rows import Typed, best_match
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("sheet", type=Path, metavar="SHEET", help=f"a results sheet, with `{HUMAN_VERDICT}` filled in")
     parser.add_argument(
         "--as-expected", action="store_true", help="also copy the suite, with the passed replies as expected answers"
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Store the sheet's reviews and return the exit code."""
     sheet = args.sheet.absolute()
     if sheet.is_dir() or sheet.suffix.lower() not in SHEETS.suffixes:
         raise SetupError(
@@ -70,10 +72,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _say(*lines: str) -> None:
+    """Print lines with nothing unprintable in them."""
     print(printable("\n".join(lines)))
 
 
 def _root_of(suite: str, sheet: Path, given: Path | None) -> Path:
+    """Find the folder that the suite's path starts in."""
     folders = [given.absolute()] if given else [Path.cwd(), *Path.cwd().parents, *sheet.parents]
     for folder in folders:
         if (folder / suite).is_file():
@@ -82,6 +86,7 @@ def _root_of(suite: str, sheet: Path, given: Path | None) -> Path:
 
 
 def _store(suite: Path, typed: Sequence[Typed]) -> list[str]:
+    """Save the reviews beside their suite and return the lines to print."""
     _refuse_contradictions(typed)
     reviews, lines = Reviews(suite), []
     for record, verdict, note in typed:
@@ -95,7 +100,7 @@ def _store(suite: Path, typed: Sequence[Typed]) -> list[str]:
 
 
 def _refuse_contradictions(typed: Sequence[Typed]) -> None:
-    """A row that was copied must not decide by its place in the sheet."""
+    """Raise SetupError if a row was copied and the copies have different reviews."""
     first: dict[str, Typed] = {}
     for one in typed:
         if first.setdefault(one.record.nodeid, one)[1:] != one[1:]:
@@ -103,6 +108,7 @@ def _refuse_contradictions(typed: Sequence[Typed]) -> None:
 
 
 def _write_copies(by_suite: dict[str, list[Typed]], roots: dict[str, Path]) -> None:
+    """Write a copy of each suite, with the approved replies as expected answers."""
     approved = {suite: list(_approved(typed)) for suite, typed in by_suite.items()}
     if not any(approved.values()):
         raise SetupError(f"--as-expected: no reply is approved. Put PASS under `{HUMAN_VERDICT}`.")
@@ -115,7 +121,7 @@ def _write_copies(by_suite: dict[str, list[Typed]], roots: dict[str, Path]) -> N
 
 
 def _approved(typed: Sequence[Typed]) -> Iterator[Record]:
-    """One for each row."""
+    """Yield the approved records that can be expected answers, one for each row."""
     taken: dict[tuple[str | None, int | None], Record] = {}
     for record in (one.record for one in typed if one.verdict is Outcome.PASS):
         reply = output_of(record)

@@ -19,25 +19,26 @@ _LONGEST_VALUE = 80
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """The results that share a tag, a cause, or a value in one column."""
+    """Hold the results that share a tag, a cause of error, or a value in one column."""
 
     name: str
     records: Sequence[Record]
 
     def tally(self, model: str) -> Tally:
+        """Count the group's outcomes for one model."""
         return Tally.of(record for record in self.records if record.model == model)
 
 
 @dataclass(frozen=True, slots=True)
 class Breakdown:
-    """One column of a sheet, with a group for each of its values, the weakest first."""
+    """Hold one column of a sheet, with a group for each of its values, the weakest first."""
 
     column: str
     groups: Sequence[Group]
 
 
 def by_tag(records: Iterable[Record]) -> list[Group]:
-    """The weakest first."""
+    """Group the results by tag, the lowest pass rate first."""
     tagged: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         for tag in set(record.tags):
@@ -46,7 +47,10 @@ def by_tag(records: Iterable[Record]) -> list[Group]:
 
 
 def by_cause(records: Iterable[Record]) -> list[Group]:
-    """The ERRORs, the commonest cause first. One outage is one group, however many results it cost."""
+    """Group the ERRORs by their cause, the most common first.
+
+    One outage is one group, however many results it cost.
+    """
     lost: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         if record.outcome is Outcome.ERROR:
@@ -55,7 +59,10 @@ def by_cause(records: Iterable[Record]) -> list[Group]:
 
 
 def by_column(records: Iterable[Record]) -> list[Breakdown]:
-    """For each column that sorts the rows into a few groups. Sheets that share a header are counted together."""
+    """Return a breakdown for each column that sorts the rows into a few groups.
+
+    Sheets that share a header are counted together.
+    """
     headers: dict[str, str] = {}
     cells: dict[str, list[tuple[str, Record]]] = defaultdict(list)
     for record in records:
@@ -66,7 +73,7 @@ def by_column(records: Iterable[Record]) -> list[Breakdown]:
 
 
 def _own_cells(record: Record) -> Iterator[tuple[str, str]]:
-    """The cells that describe a row: not its prompt, its checks or its id."""
+    """Yield the cells that describe a row: not its prompt, its checks or its id."""
     if record.layout is None:
         return
     with_role = record.layout.get("with_role", ())
@@ -76,7 +83,10 @@ def _own_cells(record: Record) -> Iterator[tuple[str, str]]:
 
 
 def _groups(column: Sequence[tuple[str, Record]]) -> list[Group]:
-    """Empty for a column of free text, of names that hardly repeat, or of one value."""
+    """Group a column's results by value.
+
+    There are no groups for a column of free text, of names that hardly repeat, or of one value.
+    """
     names: dict[str, str] = {}
     members: dict[str, list[Record]] = defaultdict(list)
     for value, record in column:
@@ -92,7 +102,7 @@ def _groups(column: Sequence[tuple[str, Record]]) -> list[Group]:
 
 
 def _weakest_first(group: Group) -> tuple[float, str]:
-    """By the lowest pass rate of any model. A group in which nothing was judged comes last."""
+    """Return a sort key: the lowest pass rate of any model. A group with nothing judged comes last."""
     tallies = [group.tally(model) for model in {record.model for record in group.records}]
     rates = [tally.outcomes[Outcome.PASS] / tally.judged for tally in tallies if tally.judged]
     return min(rates, default=2), group.name

@@ -12,6 +12,7 @@ from . import figures
 
 
 def forecast_lines(forecast: Forecast, flags: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the summary of a dry run: a table of calls and costs, then what it assumes."""
     total = Range()
     for one in forecast.ranges.values():
         total.least.add(one.least)
@@ -35,6 +36,7 @@ def forecast_lines(forecast: Forecast, flags: Mapping[str, Any]) -> Iterator[str
 
 
 def _row(name: str, one: Range) -> list[str]:
+    """Return one model's row of the forecast table."""
     least, most = one.least, one.most
     cost = figures.cost(most)
     if most.cost:
@@ -50,10 +52,12 @@ def _row(name: str, one: Range) -> list[str]:
 
 
 def _between(least: int, most: int) -> str:
+    """Format a range, or one number if both ends are equal."""
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def _assumptions(total: Range) -> Iterator[str]:
+    """Yield the sentences that say what the forecast assumes."""
     yield (
         f"Assumed: {_between(*BYTES_PER_TOKEN)} bytes a token; {_between(*IMAGE_TOKENS)} tokens an image; replies of "
         f"{_between(*REPLY_TOKENS)} tokens, reasoning included, or up to `max_tokens`; list prices; no retries."
@@ -65,6 +69,7 @@ def _assumptions(total: Range) -> Iterator[str]:
 
 
 def _budget(total: Range, flags: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a warning for each budget option that could stop the run."""
     needs = {
         "max_calls": (total.least.calls, total.most.calls),
         "max_cost": (total.least.cost or 0, total.most.cost or 0),
@@ -76,7 +81,7 @@ def _budget(total: Range, flags: Mapping[str, Any]) -> Iterator[str]:
 
 
 def progress_line(done: int, total: int, seconds: float, processes: Sequence[Progress]) -> str:
-    """A wait comes first, as a narrow terminal cuts off the end."""
+    """Return the live progress line. A wait comes first, as a narrow terminal cuts off the end."""
     waits = dict.fromkeys(wait for process in processes for wait in process.waits)
     in_flight = sum(process.in_flight for process in processes)
     parts = [f"{done:,} of {total:,} done", *waits, f"{in_flight:,} in flight", _spent(processes)]
@@ -86,6 +91,7 @@ def progress_line(done: int, total: int, seconds: float, processes: Sequence[Pro
 
 
 def _spent(processes: Sequence[Progress]) -> str:
+    """Describe the cost so far."""
     spent = sum(process.spent for process in processes)
     amount = f"${spent:.4f}" if 0 < spent < 1 else f"${spent:,.2f}"
     if not any(process.unpriced for process in processes):
@@ -94,6 +100,7 @@ def _spent(processes: Sequence[Progress]) -> str:
 
 
 def _duration(seconds: float) -> str:
+    """Format a duration in seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     if seconds < 90 * 60:

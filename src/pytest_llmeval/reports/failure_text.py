@@ -11,9 +11,13 @@ from ..core.places import shown_path
 from ..core.text import plural, printable, shorten
 from ..core.tools.trajectory import call_line
 
+_COLUMN = 56
+_LABEL_WIDTH = 10
+_LONGEST_TEXT = 8000
+
 
 def origin_of(record: Record) -> list[str]:
-    """Sentences, the same in every report."""
+    """Return the sentences that say a result was kept from an earlier run, or was retested."""
     sentences = []
     if record.kept:
         sentences.append(f"Kept from an earlier run, measured {record.measured_in_words}.")
@@ -22,16 +26,16 @@ def origin_of(record: Record) -> list[str]:
     return sentences
 
 
-_COLUMN = 56
-
-
 def trajectory(turn: TurnRecord) -> list[str]:
-    """One numbered line for each call."""
+    """Return a numbered line for each tool call of a turn."""
     return [f"{number}. {call_line(call)}" for number, call in enumerate(turn.tool_calls, 1)]
 
 
 def call_rows(check: CheckRecord) -> list[CallRow]:
-    """Those that `tool_calls` has kept. An extension's check may have such a name too, and keep anything."""
+    """Return the rows of expected and actual calls that a `tool_calls` check stored.
+
+    An extension's check may have such a name too, and store anything.
+    """
     rows = (check.data or {}).get("calls")
     if not check.name.endswith("tool_calls") or not isinstance(rows, list):
         return []
@@ -39,7 +43,7 @@ def call_rows(check: CheckRecord) -> list[CallRow]:
 
 
 def side_by_side(check: CheckRecord) -> list[str]:
-    """Expected calls beside actual ones, with `>` where they first part. Empty for any other check."""
+    """Lay out expected calls beside actual ones, with `>` at the first difference. Other checks give no lines."""
     if not (calls := call_rows(check)):
         return []
     header: CallRow = {"expected": "expected", "actual": "actual", "parts": False}
@@ -52,11 +56,8 @@ def side_by_side(check: CheckRecord) -> list[str]:
     ]
 
 
-_LABEL_WIDTH = 10
-_LONGEST_TEXT = 8000
-
-
 def story(record: Record, folder: Path) -> str:
+    """Describe a record in full, as the text of a failed item."""
     mode = f" ({record.mode})" if record.mode else ""
     lines = [record.place, *labelled("model", record.model + mode), *labelled("system", record.system)]
     if user := record.details.get("user"):
@@ -78,7 +79,10 @@ def story(record: Record, folder: Path) -> str:
 
 
 def labelled(label: str, text: str | None) -> list[str]:
-    """Later lines carry a bar, so that a reply cannot pose as our output or as a command to a CI runner."""
+    """Return the lines of a text, with a label in front.
+
+    Later lines carry a bar, so that a reply cannot pose as our output or as a command to a CI runner.
+    """
     if not text:
         return []
     if len(text) > _LONGEST_TEXT:
@@ -88,6 +92,7 @@ def labelled(label: str, text: str | None) -> list[str]:
 
 
 def _sample(sample: Sample, folder: Path) -> Iterator[str]:
+    """Yield the lines of each turn of a sample."""
     for number, turn in enumerate(sample.turns, 1):
         if len(sample.turns) > 1:
             yield f"turn {number}"
@@ -95,6 +100,7 @@ def _sample(sample: Sample, folder: Path) -> Iterator[str]:
 
 
 def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
+    """Yield the lines for a turn's prompt, tool calls, reply and checks."""
     yield from labelled("context", turn.context)
     yield from labelled("prompt", turn.prompt)
     yield from labelled("images", ", ".join(turn.images))

@@ -11,13 +11,14 @@ _COUNTED = (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)
 
 
 def latency(usage: Usage) -> str:
-    """The mean of a call."""
+    """Format the mean latency of a call."""
     if not usage.calls:
         return "-"
     return UNKNOWN if usage.latency_ms is None else f"{usage.latency_ms / usage.calls / 1000:.2f} s"
 
 
 def tokens(usage: Usage) -> str:
+    """Format the total of input and output tokens."""
     if not usage.calls:
         return "-"
     if usage.input_tokens is None or usage.output_tokens is None:
@@ -26,6 +27,7 @@ def tokens(usage: Usage) -> str:
 
 
 def cost(usage: Usage) -> str:
+    """Format the total cost in dollars."""
     if not usage.calls:
         return "-"
     if usage.cost is None:
@@ -36,7 +38,7 @@ def cost(usage: Usage) -> str:
 
 
 def model_table(run: RunResults) -> list[list[str]]:
-    """The closing table, header first."""
+    """Return the table of outcomes and usage by model, header first."""
     rows = [["model", "pass", "fail", "error", "recorded", "mean latency", "tokens", "cost"]]
     for model, tally in run.by_model.items():
         counts = [f"{tally.outcomes[outcome]:,}" for outcome in _COUNTED]
@@ -47,7 +49,7 @@ def model_table(run: RunResults) -> list[list[str]]:
 
 
 def reuse(run: RunResults) -> str:
-    """Empty if every reply is fresh."""
+    """Say how many replies came from the cache, or return "" if none did."""
     usage = Usage.total([*(tally.usage for tally in run.by_model.values()), *run.helper_usage.values()])
     reused = f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache"
     return f"{reused}, shown with their original latency and cost." if usage.reused else ""

@@ -16,6 +16,7 @@ _WRITERS: Sequence[Callable[[RunResults, Path], list[Path]]] = (write_sheets, wr
 
 
 def write_reports(run: RunResults, folder: Path) -> list[Path]:
+    """Write every report into the folder and return the paths. A report that fails becomes a warning."""
     written = []
     for write in _WRITERS:
         try:
@@ -26,6 +27,7 @@ def write_reports(run: RunResults, folder: Path) -> list[Path]:
 
 
 def _cause(error: Exception) -> str:
+    """Describe why a report could not be written."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}."
     return str(error) if isinstance(error, SetupError) else describe_exception(error)

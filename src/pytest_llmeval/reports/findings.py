@@ -18,15 +18,15 @@ _NOTHING_JUDGED = "Nothing was judged"
 
 
 class Banner(NamedTuple):
-    """The verdict at the top of a report."""
+    """Hold the verdict at the top of a report."""
 
     title: str
     tone: Literal["pass", "fail", "neutral"]
     sentence: str
 
 
-class Scores(NamedTuple):
-    """A classification item's figures, or those of a sheet's Expected Label column."""
+class ClassificationScores(NamedTuple):
+    """Hold the figures of a classification item, or of a sheet's Expected Label column."""
 
     name: str
     model: str
@@ -35,6 +35,7 @@ class Scores(NamedTuple):
 
 
 def banner(run: RunResults) -> Banner:
+    """Return the run's verdict for the top of a report."""
     if run.interrupted:
         return Banner("Interrupted", "fail", f"{run.headline} These results are partial.".lstrip())
     if _judged_nothing(run):
@@ -43,7 +44,7 @@ def banner(run: RunResults) -> Banner:
 
 
 def verdict_line(run: RunResults) -> str:
-    """The banner as one line of text."""
+    """Return the run's verdict as one line of text."""
     title = "PASSED" if run.passed else "FAILED"
     if _judged_nothing(run) and not (run.interrupted or run.other_failures):
         title = _NOTHING_JUDGED
@@ -51,11 +52,12 @@ def verdict_line(run: RunResults) -> str:
 
 
 def _judged_nothing(run: RunResults) -> bool:
+    """Tell whether the run has neither a verdict nor an ERROR."""
     return not (run.tally.judged or run.tally.outcomes[Outcome.ERROR])
 
 
 def percent(rate: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """Format a rate. Rounding never gives 100% or 0%."""
     text = f"{rate * 100:.1f}".removesuffix(".0")
     if 0 < rate < 1:
         text = {"100": "99.9", "0": "0.1"}.get(text, text)
@@ -63,18 +65,19 @@ def percent(rate: float) -> str:
 
 
 def span(low: float, high: float) -> str:
+    """Format an interval of rates."""
     return f"{low * 100:.0f}–{high * 100:.0f}%"
 
 
 def pass_rate(tally: Tally) -> tuple[float, float, float] | None:
-    """With its interval. None if nothing was judged."""
+    """Return the pass rate and the ends of its interval, or None if nothing was judged."""
     if tally.pass_rate is None:
         return None
     return tally.pass_rate, *wilson(tally.outcomes[Outcome.PASS], tally.judged)
 
 
 def pass_all(run: RunResults) -> dict[str, list[float]]:
-    """By model, pass^1 to pass^k over its repeated cases, where k is the fewest samples that one of them has."""
+    """Return pass^1 to pass^k for each model's repeated cases, where k is their lowest number of samples."""
     chances = {}
     for model, cases in run.cases_by_model.items():
         if counts := [(r.passes, len(r.samples)) for r in cases if r.is_judged and len(r.samples) > 1]:
@@ -84,6 +87,7 @@ def pass_all(run: RunResults) -> dict[str, list[float]]:
 
 
 def pass_all_in_words(run: RunResults) -> Iterator[str]:
+    """Yield a sentence with the pass^k figures for each model."""
     for model, chances in pass_all(run).items():
         shown = [k for k in range(1, len(chances) + 1) if k <= _FIRST_TRIES_SHOWN or k == len(chances)]
         figures = ", ".join(f"pass^{k} {percent(chances[k - 1])}" for k in shown)
@@ -91,12 +95,13 @@ def pass_all_in_words(run: RunResults) -> Iterator[str]:
 
 
 def reprompted(run: RunResults) -> list[Record]:
-    """Those that passed, and would not have on first tries alone."""
+    """Return the records that passed only because of reprompting."""
     looped = {r.nodeid: r for r in run.records for sample in r.samples for turn in sample.turns if turn.reprompt}
     return [record for record in looped.values() if record.outcome is Outcome.PASS and _needed_retries(record)]
 
 
 def _needed_retries(record: Record) -> bool:
+    """Tell whether the record's first tries alone would have failed it."""
     unaided = [s for s in record.samples if all(t.reprompt["first_try_passed"] for t in s.turns if t.reprompt)]
     if len(unaided) == len(record.samples):
         return False
@@ -104,7 +109,7 @@ def _needed_retries(record: Record) -> bool:
 
 
 def reviews(run: RunResults) -> dict[str, list[tuple[Record, str]]]:
-    """By title: each record that a person reviewed, with its verdict and the review in words."""
+    """Return the reviewed records, each with its review in words, under the title of their list."""
     lists: dict[str, list[tuple[Record, str]]] = {"Lapsed reviews": [], "Reviewed": []}
     for record in run.records:
         if record.review:
@@ -114,16 +119,18 @@ def reviews(run: RunResults) -> dict[str, list[tuple[Record, str]]]:
 
 
 def change_counts(run: RunResults) -> dict[str, int]:
+    """Count the cases by their change since the baseline."""
     counts = Counter(compared.change for compared in run.compared.values())
     return {change.value: counts[change] for change in Change if counts[change]}
 
 
-def scores(run: RunResults) -> Iterator[Scores]:
+def scores(run: RunResults) -> Iterator[ClassificationScores]:
+    """Yield the figures of each classification item and of each labelled suite."""
     for record in run.records:
         for number, experiment in enumerate(experiments_in(record.details), 1):
             name = f"{record.suite}: {record.case_id}"
             if number > 1:  # a Python test may run several
                 name += f" {number}"
-            yield Scores(name, record.model or NO_MODEL, experiment, record.nodeid)
+            yield ClassificationScores(name, record.model or NO_MODEL, experiment, record.nodeid)
     for figures in label_scores(run.records):
-        yield Scores(figures["suite"], figures["model"] or NO_MODEL, figures)
+        yield ClassificationScores(figures["suite"], figures["model"] or NO_MODEL, figures)

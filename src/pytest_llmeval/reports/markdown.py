@@ -15,7 +15,6 @@ from ..results.baseline.changes import excerpts
 from ..results.run import Change, GateResult, RunResults
 from ..results.storage.resuming import passed_after_retest
 from . import breakdown, figures, findings, scores
-from .scores import ranking_in_words
 
 # Each list gets a share of bytes, and at most `_LISTED` entries. All shares together stay well under the
 # 65,536 characters of a GitHub comment, so no cut ever falls inside a fence or a table.
@@ -30,12 +29,14 @@ _WORD = re.compile(r"`([^`]+)`([.,;:]?)(?!\S)|\S+")
 
 
 def write_markdown(run: RunResults, folder: Path) -> list[Path]:
+    """Write summary.md into the folder."""
     path = folder / "summary.md"
     write_atomically(path, ("\n\n".join(filter(None, _blocks(run))) + "\n").encode())
     return [path]
 
 
 def _blocks(run: RunResults) -> Iterator[str]:
+    """Yield the blocks of the summary in order. An empty one is left out by the caller."""
     banner, gates = findings.banner(run), sorted(run.gates, key=lambda gate: gate.passed)
     yield f"## {_SIGNS[banner.tone]} LLM tests: {banner.title.lower()}"
     yield banner.sentence and f"**Verdict:** {_prose(banner.sentence)}"
@@ -45,24 +46,24 @@ def _blocks(run: RunResults) -> Iterator[str]:
         yield f"### Failures outside the cases ({len(others):,})"
         yield _some((f"- {_code(other.nodeid)}: {_code(other.reason, 300)}" for other in others), len(others))
     regressed, unconfirmed = run.with_change(Change.REGRESSED), run.with_change(Change.NOT_CONFIRMED)
-    if fallen := [*regressed, *unconfirmed]:
+    if suspected := [*regressed, *unconfirmed]:
         more = f", and {len(unconfirmed):,} not confirmed" if unconfirmed else ""
         yield f"### Regressions ({len(regressed):,}{more})"
-        yield _stories(run, fallen)
+        yield _descriptions(run, suspected)
     yield "### Models"
     yield _model_table(run)
     yield figures.reuse(run)
-    remarks = [*ranking_in_words(run), *findings.pass_all_in_words(run)]
+    remarks = [*scores.ranking_in_words(run), *findings.pass_all_in_words(run)]
     yield _some(map(_prose, remarks), len(remarks), "\n\n")
     yield _check_score_table(run)
     yield _score_table(run)
     if causes := [(group.name, len(group.records)) for group in breakdown.by_cause(run.records)]:
         yield f"### Errors ({sum(count for _, count in causes):,})"
         yield _some((f"- {plural(count, 'result')}: {_code(cause, 300)}" for cause, count in causes), len(causes))
-    told = {record.nodeid for record in fallen}
+    told = {record.nodeid for record in suspected}
     failed = [r for r in run.records if r.outcome is Outcome.FAIL and r.nodeid not in told]
     failed.sort(key=lambda record: (not record.is_red, not record.critical))
-    yield _folded("Other failures" if fallen else "Failures", len(failed), _stories(run, failed))
+    yield _folded("Other failures" if suspected else "Failures", len(failed), _descriptions(run, failed))
     unstable = run.unstable
     entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
     yield _folded("Unstable", len(unstable), _some(entries, len(unstable)))
@@ -81,6 +82,7 @@ def _blocks(run: RunResults) -> Iterator[str]:
 
 
 def _gate(gate: GateResult) -> str:
+    """Return a gate's verdict as a list item."""
     state = ("passed" if gate.passed else "failed") + (" (partial)" if gate.partial else "")
     main, *rest = gate.lines or [""]
     notes = (f"  - {_prose(line)}" for line in rest)
@@ -88,6 +90,7 @@ def _gate(gate: GateResult) -> str:
 
 
 def _model_table(run: RunResults) -> str:
+    """Return the table of outcomes and usage by model."""
     reprompted = Counter(record.model for record in findings.reprompted(run))
     rows = []
     for model, tally in run.by_model.items():
@@ -105,12 +108,14 @@ def _model_table(run: RunResults) -> str:
 
 
 def _check_score_table(run: RunResults) -> str:
+    """Return the table of each check's mean score."""
     header, *rows = scores.score_table(run) or [[]]
     inert = [[_code(check), _code(model), *rest] for check, model, *rest in rows]
     return _table([name.capitalize() for name in header], inert, names=2)
 
 
 def _score_table(run: RunResults) -> str:
+    """Return the table of classification scores."""
     rows = []
     for name, model, given, _ in findings.scores(run):
         accuracy = [findings.percent(given["accuracy"]), findings.span(*given["interval"])]
@@ -121,6 +126,8 @@ def _score_table(run: RunResults) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> str:
+    """Format a table whose first `names` columns are aligned left."""
+
     def line(cells: Sequence[str]) -> str:
         return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
@@ -130,11 +137,13 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> 
     return "\n".join((line(header), line(rule), _some(map(line, rows), len(rows))))
 
 
-def _stories(run: RunResults, records: Sequence[Record]) -> str:
-    return _some((_story(run, record) for record in records), len(records), "\n\n", _LARGE_SHARE)
+def _descriptions(run: RunResults, records: Sequence[Record]) -> str:
+    """Describe as many of the records as fit."""
+    return _some((_description(run, record) for record in records), len(records), "\n\n", _LARGE_SHARE)
 
 
-def _story(run: RunResults, record: Record) -> str:
+def _description(run: RunResults, record: Record) -> str:
+    """Describe one record: its verdict, prompt, reply and reason."""
     compared = run.compared.get(record.nodeid)
     was = f", was {_prose(compared.was)}" if compared and compared.was else ""
     turns = record.shown_sample.turns
@@ -152,6 +161,7 @@ def _story(run: RunResults, record: Record) -> str:
 
 
 def _some(entries: Iterable[str], total: int, separator: str = "\n", share: int = _SMALL_SHARE) -> str:
+    """Join the entries that fit into `share` bytes, and say how many were left out."""
     kept = []
     for entry in itertools.islice(entries, _LISTED):
         if (share := share - len((entry + separator).encode())) < 0:
@@ -162,27 +172,30 @@ def _some(entries: Iterable[str], total: int, separator: str = "\n", share: int 
 
 
 def _folded(title: str, count: int, body: str) -> str:
+    """Wrap a list in a collapsed section, or return "" if the list is empty."""
     return f"<details><summary>{title} ({count:,})</summary>\n\n{body}\n\n</details>" if count else ""
 
 
 def _name(record: Record) -> str:
+    """Name a record by its case, model and place."""
     on = f" on {_code(record.model)}" if record.model else ""
     return f"{_code(record.case_id or record.nodeid)}{on}, {_code(record.place)}"
 
 
 def _line(text: str, limit: int) -> str:
+    """Shorten a text to one printable line."""
     return printable(shorten(text, limit))
 
 
 def _code(text: str, limit: int = 120) -> str:
-    """A code span is the one place where a forge makes no link and notifies nobody."""
+    """Put a text into a code span, the one place where GitHub and GitLab make no link and notify nobody."""
     line = _line(text, limit) or " "
     ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
 def _prose(text: str) -> str:
-    """Our own sentences quote users' names and providers' messages, so any odd word goes into a code span."""
+    """Escape one of our sentences. It may quote names and providers' messages, so odd words go into code spans."""
 
     def inert(word: re.Match[str]) -> str:
         if word[1]:

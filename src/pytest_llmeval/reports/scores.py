@@ -19,9 +19,16 @@ from ..stats.scores import detail_lines, headline
 from .figures import cost, tokens
 from .findings import NO_MODEL, percent
 
+_FIRST, _LATER, _FAILING, _ERROR = (
+    "passed at the first try",
+    "passed only after reprompting",
+    "still failing",
+    "in error",
+)
+
 
 def in_words(mean: Mean, sign: str = "") -> tuple[str, str]:
-    """The mean and its interval. With the sign `+`, a change."""
+    """Format a mean and its interval. Pass the sign `+` for a change."""
     value = f"{mean.value:{sign}z.2f}"
     if mean.interval is None:
         return value, "-"
@@ -30,11 +37,12 @@ def in_words(mean: Mean, sign: str = "") -> tuple[str, str]:
 
 
 def score_table(run: RunResults) -> list[list[str]]:
+    """Return the table of each check's mean score in a run."""
     return table_of(check_scores(run.records, run.compared))
 
 
 def scores_of_run(history: History, index: int) -> list[CheckScore]:
-    """Each with its change since the run before."""
+    """Return the check scores of one of several runs, each with its change since the run before."""
     compared = {}
     for case in history.cases:
         step = case.steps[index]
@@ -44,7 +52,7 @@ def scores_of_run(history: History, index: int) -> list[CheckScore]:
 
 
 def table_of(scores: Sequence[CheckScore]) -> list[list[str]]:
-    """Header first. Empty if no check gave a score."""
+    """Return check scores as a table, header first. It is empty if there are none."""
     has_changes = any(score.change for score in scores)
     header = ["check", "model", "cases", "mean score", "95% interval"]
     if has_changes:
@@ -59,11 +67,13 @@ def table_of(scores: Sequence[CheckScore]) -> list[list[str]]:
 
 
 def check_score_lines(run: RunResults) -> list[str]:
+    """Return the table of check scores as lines for a terminal."""
     table = score_table(run)
     return [*aligned(table), ""] if table else []
 
 
 def classification_lines(run: RunResults) -> list[str]:
+    """Return the classification scores as lines for a terminal."""
     lines: list[str] = []
     for record in run.records:
         for scores in experiments_in(record.details):
@@ -79,7 +89,7 @@ def classification_lines(run: RunResults) -> list[str]:
 
 
 def strategy_table(records: Sequence[Record]) -> list[list[str]]:
-    """Header first."""
+    """Return a table with a row for each strategy and model, header first."""
     rows = [["strategy", "model", "outcome", "correct", "accuracy", "95% interval", "macro F1", "tokens", "cost"]]
     for record in sorted(records, key=lambda record: (record.case_id, record.model)):
         figures = _figures(record.details.get("classification"))
@@ -88,6 +98,7 @@ def strategy_table(records: Sequence[Record]) -> list[list[str]]:
 
 
 def _figures(scores: Mapping[str, Any] | None) -> list[str]:
+    """Format the figures of one classification."""
     if scores is None:
         return ["-"] * 4
     low, high = scores["interval"]
@@ -101,6 +112,7 @@ def _figures(scores: Mapping[str, Any] | None) -> list[str]:
 
 
 def ranking_in_words(run: RunResults) -> Iterator[str]:
+    """Yield sentences that rank the models and say whether the lead could be chance."""
     is_retested = any(record.failed_tries for record in run.cases)
     for ranking in rankings(run.cases):
         rates = ", ".join(f"{column} {percent(rate)}" for column, rate in ranking.rates.items())
@@ -110,6 +122,7 @@ def ranking_in_words(run: RunResults) -> Iterator[str]:
 
 
 def _lead(ranking: Ranking) -> str:
+    """Describe the lead of the first model over the second."""
     first, second, *_ = ranking.rates
     interval = f"{_points(ranking.low)} to {_points(ranking.high)}"
     if not ranking.lead:
@@ -121,20 +134,13 @@ def _lead(ranking: Ranking) -> str:
 
 
 def _points(share: float) -> str:
-    """Only none is 0."""
+    """Format a share in percentage points. Rounding never gives 0."""
     points = share * 100
     return f"{points:.1g}" if 0 < abs(points) < 1 else str(round(points))
 
 
-_FIRST, _LATER, _FAILING, _ERROR = (
-    "passed at the first try",
-    "passed only after reprompting",
-    "still failing",
-    "in error",
-)
-
-
 def reprompting_lines(run: RunResults) -> list[str]:
+    """Return a line for each model that counts its cases by how their reprompting ended."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for record in run.records:
         if record.outcome is not Outcome.SKIPPED and any(turn.reprompt for turn in record.turns()):
@@ -147,6 +153,7 @@ def reprompting_lines(run: RunResults) -> list[str]:
 
 
 def _standing(record: Record) -> str:
+    """Say how a record's reprompting ended."""
     if record.outcome is Outcome.ERROR:
         return _ERROR
     # By the loops and not by the item: a Python test can pass without asserting on the result.

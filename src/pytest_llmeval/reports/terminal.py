@@ -12,22 +12,23 @@ from ..results.run import RunResults
 from ..results.storage.resuming import passed_after_retest
 from . import findings, scores
 from .figures import model_table, reuse
-from .scores import ranking_in_words
 
 Line = tuple[str, str | None]
 
 
 def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = False) -> Iterator[Line]:
-    red = [r for r in run.records if list_failures and (r.is_red or r.outcome is Outcome.ERROR)]
-    failures = listed("Failures and errors", [f"{r.outcome} {r.nodeid}: {shorten(r.reason, 160)}" for r in red])
+    """Yield the closing summary. With `list_failures`, it starts with the failures and errors."""
+    failed = [r for r in run.records if list_failures and (r.is_red or r.outcome is Outcome.ERROR)]
+    failures = listed("Failures and errors", [f"{r.outcome} {r.nodeid}: {shorten(r.reason, 160)}" for r in failed])
     for text, colour in (*((line, None) for line in failures), *_lines(run, files)):
         yield printable(text), colour
 
 
 def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
+    """Yield the tables, lists, gates, warnings, file names and verdict."""
     plain = [*scores.classification_lines(run), *scores.reprompting_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
-    plain += ranking_in_words(run)
+    plain += scores.ranking_in_words(run)
     if not run.only_measures:
         plain += findings.pass_all_in_words(run)
     plain += scores.check_score_lines(run)

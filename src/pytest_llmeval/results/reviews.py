@@ -29,7 +29,7 @@ Mask = Callable[[Any], Any]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoredReview:
-    """One line of the file. The prompt and the reply are cut short: they are there for whoever reads it."""
+    """Hold one line of the file. The prompt and the reply are shortened: they are there for whoever reads it."""
 
     sheet: str
     id: str
@@ -44,7 +44,7 @@ class StoredReview:
 
     @classmethod
     def of(cls, record: Record, verdict: Outcome | None, note: str) -> StoredReview:
-        """For the sample that the results sheet shows."""
+        """Make a review of the sample that the results sheet shows."""
         return cls(
             sheet=record.sheet or "",
             id=record.case_id,
@@ -60,6 +60,7 @@ class StoredReview:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> StoredReview:
+        """Read one line of the file."""
         if row["verdict"] not in _VERDICTS:
             raise ValueError(f"the verdict on `{row['id']}` is neither PASS, FAIL nor null")
         texts = {field.name: str(row[field.name]) for field in dataclasses.fields(cls) if field.type == "str"}
@@ -67,19 +68,20 @@ class StoredReview:
 
     @property
     def case(self) -> tuple[str, str, str]:
+        """Return the sheet, id and model."""
         return self.sheet, self.id, self.model
 
     @property
     def subject(self) -> tuple[str, str]:
-        """What must stay the same for it to hold."""
+        """Return the digests that must stay the same for the review to apply."""
         return self.fingerprint, self.reply_digest
 
 
 class Reviews:
-    """Those of one suite. A case keeps one for each reply that was reviewed, since a bot may give it again."""
+    """Keep the reviews of one suite: one for each reviewed reply of a case, since a bot may give it again."""
 
     def __init__(self, suite: Path) -> None:
-        """Raises SetupError if the file is damaged: a FAIL that is lost would be a false pass."""
+        """Read the file. Raise SetupError if it is damaged, since a lost FAIL would be a false pass."""
         self.path = suite.with_name(suite.name + _SUFFIX)
         self._by_case: dict[tuple[str, str, str], dict[tuple[str, str], StoredReview]] = defaultdict(dict)
         self._failed: dict[tuple[str, str], list[StoredReview]] = defaultdict(list)  # by sheet and id, of any model
@@ -91,7 +93,7 @@ class Reviews:
                 self._failed[review.sheet, review.id].append(review)
 
     def add(self, review: StoredReview) -> StoredReview | None:
-        """Returns the earlier review of that reply, which keeps whatever the new one leaves empty."""
+        """Add a review and return the earlier one of that reply, which fills in what the new one leaves empty."""
         earlier = self._by_case[review.case].pop(review.subject, None)
         if earlier:
             review = dataclasses.replace(
@@ -101,13 +103,14 @@ class Reviews:
         return earlier
 
     def save(self) -> None:
+        """Write the file, with one review on each line."""
         reviews = (review for case in sorted(self._by_case) for review in self._by_case[case].values())
         lines = ",\n".join(json.dumps(dataclasses.asdict(review), ensure_ascii=False) for review in reviews)
         text = f'{{"format": {FORMAT}, "reviews": [\n{lines}\n]}}\n'
         write_atomically(self.path, text.encode(errors="backslashreplace"))
 
     def without_a_case(self, cases: Iterable[Case]) -> Iterator[str]:
-        """A warning. A row with no ID is renamed when its prompt is edited, so no record could show the lapse."""
+        """Yield a warning if reviewed cases are gone. A row with no ID is renamed when its prompt is edited."""
         if not self._by_case:
             return
         present = {(case.place.sheet or "", case.id) for case in cases}
@@ -118,7 +121,7 @@ class Reviews:
             )
 
     def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
-        """Replaces whatever review the record had. `mask` is for a record that still holds its secrets."""
+        """Replace the record's review with the stored one. `mask` is for a record that still holds its secrets."""
         undo_review(record)
         if record.compare_only or record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
             return
@@ -126,24 +129,24 @@ class Reviews:
         if not stored:
             record.review = self._failed_for_another_model(record, mask)
             return
-        holding, lapsed = [], _why_lapsed(record, stored.values())
+        applying, lapsed = [], _why_expired(record, stored.values())
         for sample in record.all_samples():
             review = stored.get(_subject(record, sample, mask))
             if review and (measure := _newly_missed_measure(sample, review)):
                 lapsed = review, f"`{measure}` fails now"
             elif review and sample.outcome is not Outcome.ERROR:
                 sample.reviewed = review.verdict
-                holding.append(review)
-        if not holding:
+                applying.append(review)
+        if not applying:
             record.review = _review(record, *lapsed)
             return
         outcome = _outcome(record)
-        record.review = _review(record, next((one for one in holding if one.verdict is outcome), holding[0]))
-        if any(review.verdict for review in holding):
+        record.review = _review(record, next((one for one in applying if one.verdict is outcome), applying[0]))
+        if any(review.verdict for review in applying):
             _overrule(record, outcome, record.review.in_words)
 
     def _failed_for_another_model(self, record: Record, mask: Mask) -> Review | None:
-        """A new name for the model, or a variant, must not turn a person's FAIL into a PASS in silence."""
+        """Find a FAIL of the same reply from another model, so that a rename cannot hide it."""
         for review in self._failed.get((record.sheet or "", record.case_id), ()):
             if any(review.subject == _subject(record, sample, mask) for sample in record.all_samples()):
                 return _review(record, review, f"it was given to this reply from {review.model}")
@@ -151,7 +154,7 @@ class Reviews:
 
 
 def without_a_suite(folder: Path) -> Iterator[str]:
-    """Warnings for the files of reviews that were left behind when their suites were renamed."""
+    """Yield a warning for each file of reviews whose suite was renamed or deleted."""
     for path in sorted(folder.glob(f"*{_SUFFIX}")):
         suite = path.name.removesuffix(_SUFFIX)
         if not (folder / suite).exists():
@@ -162,7 +165,7 @@ def without_a_suite(folder: Path) -> Iterator[str]:
 
 
 def apply_stored_reviews(records: Iterable[Record], root: Path) -> None:
-    """For records that were read back. Where their suite is not at hand, they keep the reviews that they have."""
+    """Apply the reviews to records that were read back. Without their suite, they keep those that they have."""
     by_suite: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         by_suite[record.suite].append(record)
@@ -174,6 +177,7 @@ def apply_stored_reviews(records: Iterable[Record], root: Path) -> None:
 
 
 def _read(path: Path) -> list[StoredReview]:
+    """Read a file of reviews, which may be missing."""
     try:
         # Deleting the last review's line leaves the comma before it.
         data = json.loads(re.sub(rb",(?=\s*+]\s*+}\s*+\Z)", b"", path.read_bytes()))
@@ -194,16 +198,17 @@ def _read(path: Path) -> list[StoredReview]:
 
 
 def _subject(record: Record, sample: Sample, mask: Mask) -> tuple[str, str]:
+    """Return the digests of a case and of one sample's replies."""
     return _fingerprint(record), digest(mask(_replies(sample)), 16)
 
 
 def _fingerprint(record: Record) -> str:
-    """In a conversation, the same reply may be wrong once an earlier row says something else."""
+    """Return the digest of a case and of the earlier rows of its conversation."""
     return record.fingerprint + record.lead_up
 
 
 def _replies(sample: Sample) -> list[object]:
-    """All that the bot said and did, and that a check may have looked at."""
+    """Return all that the bot said and did, and that a check may have looked at."""
     replies: list[object] = []
     for turn in sample.turns:
         calls = [[call["name"], call["arguments"], bool(call.get("error"))] for call in turn.tool_calls]
@@ -212,17 +217,20 @@ def _replies(sample: Sample) -> list[object]:
 
 
 def _failed_checks(sample: Sample) -> list[str]:
+    """Return the names of a sample's failed checks."""
     return [check.name for turn in sample.turns for check in turn.checks if check.outcome is Outcome.FAIL]
 
 
 def _newly_missed_measure(sample: Sample, review: StoredReview) -> str | None:
+    """Return a limit on time or cost that fails now and did not when a person gave their PASS."""
     if review.verdict is not Outcome.PASS:
         return None
     missed = (name for name in _failed_checks(sample) if name not in review.failed_checks)
     return next((name for name in missed if name.removeprefix("overall ") in _MEASURES), None)
 
 
-def _why_lapsed(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredReview, str]:
+def _why_expired(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredReview, str]:
+    """Return the newest review, and why it has expired."""
     *_, newest = stored
     if newest.fingerprint != _fingerprint(record):
         return newest, "the case or its checks have changed"
@@ -230,6 +238,7 @@ def _why_lapsed(record: Record, stored: Iterable[StoredReview]) -> tuple[StoredR
 
 
 def _review(record: Record, stored: StoredReview, lapsed: str | None = None) -> Review:
+    """Make the review that a record carries."""
     return Review(
         verdict=stored.verdict,
         note=stored.note,
@@ -241,7 +250,7 @@ def _review(record: Record, stored: StoredReview, lapsed: str | None = None) -> 
 
 
 def _outcome(record: Record) -> Outcome:
-    """With repeats and no checks, some samples may still be unjudged."""
+    """Return the outcome of the reviewed samples. With repeats and no checks, some may still be unjudged."""
     needed = record.min_pass or len(record.samples)
     failures = sum(sample.outcome is Outcome.FAIL for sample in record.samples)
     if record.passes >= needed:
@@ -252,6 +261,7 @@ def _outcome(record: Record) -> Outcome:
 
 
 def _overrule(record: Record, outcome: Outcome, words: str) -> None:
+    """Set a record's outcome and reason to a person's."""
     if outcome is not record.outcome:
         record.tolerated = None  # the gates come after this
     record.outcome, record.reason = outcome, " ".join(words.split())
@@ -260,6 +270,7 @@ def _overrule(record: Record, outcome: Outcome, words: str) -> None:
 
 
 def undo_review(record: Record) -> None:
+    """Restore the outcome that the checks gave."""
     if record.review:
         if record.outcome is not record.review.checks_said:
             record.tolerated = record.review.checks_tolerated

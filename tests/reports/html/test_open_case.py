@@ -30,7 +30,7 @@ def test_reprompting_shows_each_score_and_no_reply_twice(show, page):
     assert "".join(steps.all_inner_texts()).count("w50") == 1
 
 
-def test_a_review_shows_its_note_and_what_the_checks_said_until_it_lapses(show, page):
+def test_a_review_shows_its_note_and_what_the_checks_said_until_it_expires(show, page):
     said = {"verdict": Outcome.PASS, "note": "a week is fine", "checks_said": Outcome.FAIL, "checks_reason": "no 7"}
     lapsed = Review(**said, lapsed="the reply changed")
     show(record("held", review=Review(**said), number="TC-17"), record("lapsed", "FAIL", review=lapsed))
@@ -49,7 +49,7 @@ def test_kept_and_retested_results_say_so(show, page):
     expect(open_case(page, "old")).to_contain_text("Kept from an earlier run, measured 2026-03-04 05:06 UTC.")
 
 
-def test_a_confirmed_fall_shows_its_evidence_and_the_turn_that_broke(project, server, page):
+def test_a_confirmed_regression_shows_its_evidence_and_the_turn_that_broke(project, server, page):
     project.write(
         "eval_a.yaml",
         """

@@ -111,7 +111,7 @@ def test_the_keyboard_alone_reaches_a_case(show, page):
     expect(page.get_by_role("button", name="returns")).to_be_focused()
 
 
-def test_samples_and_conversations(show, page):
+def test_a_case_shows_its_samples_and_its_conversation(show, page):
     chat = Sample([turn("Noted.", prompt="It is green."), turn("Blue.", "FAIL", "Which colour?")])
     first, second = (record(f"row{n}", reply=f"answer {n}", row=n, conversation="c") for n in (2, 3))
     show(record("memory", "FAIL", samples=[Sample([turn("Green.")]), chat], tolerated="known failure"), first, second)
@@ -275,7 +275,7 @@ def test_a_large_run_draws_a_page_at_a_time_and_stores_shared_text_once(show, pa
     assert case_ids(page) == ["c9999"]
 
 
-def test_light_dark_and_narrow(show, page):
+def test_the_page_is_readable_in_light_dark_and_narrow_windows(show, page):
     def is_dark():
         return page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
 

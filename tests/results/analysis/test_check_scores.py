@@ -18,7 +18,7 @@ def scored(*scores):
 
 
 @pytest.mark.parametrize("size", [2, 3, 6, 7, 8, 30, 500])
-def test_the_interval_is_students(size):
+def test_the_mean_score_has_a_t_interval(size):
     values = [(n * 37 % 11) / 10 for n in range(size)]
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert mean_of(values).interval == pytest.approx(tuple(expected), abs=5e-4)

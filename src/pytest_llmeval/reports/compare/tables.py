@@ -13,7 +13,7 @@ from ..scores import scores_of_run, table_of
 
 
 def run_table(history: History) -> list[list[str]]:
-    """Header first, and then a row for each run and model."""
+    """Return a table with a row for each run and model, header first."""
     rows = [["run", "model", "pass rate", "passed", "errors", "mean latency", "cost"]]
     for run in history.runs:
         for model, tally in run.results.by_model.items():
@@ -33,7 +33,7 @@ def run_table(history: History) -> list[list[str]]:
 
 
 def score_table(history: History) -> list[list[str]]:
-    """Header first, and then a row for each run, check and model. Empty if no check gave a score."""
+    """Return a table with a row for each run, check and model, header first. It is empty without scores."""
     names, scores = ["run"], []
     for index, run in enumerate(history.runs):
         for score in scores_of_run(history, index):
@@ -43,13 +43,14 @@ def score_table(history: History) -> list[list[str]]:
 
 
 def step_lines(history: History) -> Iterator[str]:
-    """For each run but the first, what changed in it."""
+    """Yield a line for each run after the first, which counts its changes."""
     for index in range(1, len(history.runs)):
         changes = ", ".join(f"{count:,} {mark}" for mark, count in history.counts(index).items())
         yield f"{history.runs[index - 1].name} to {history.runs[index].name}: {changes}"
 
 
 def summary_lines(history: History) -> Iterator[str]:
+    """Yield what `llmeval compare` prints."""
     yield from aligned(run_table(history))
     yield from step_lines(history)
     last = len(history.runs) - 1

@@ -28,39 +28,6 @@ from .tables import run_table, score_table, step_lines
 # Each takes the space after it. Scripts without spaces are compared a character at a time.
 _TOKEN = re.compile(rf"(?:^\s+)?(?:[^\W{UNSPACED}]+|\S)\s*")
 _MOST_PAIRS = 1_000_000  # of tokens to match. Past it, all between the first and the last difference counts as changed
-
-
-class Stretch(NamedTuple):
-    """Words in a row that are all changed, or all shared."""
-
-    text: str
-    is_changed: bool
-
-
-def stretches(text: str, other: str) -> list[Stretch]:
-    tokens = _TOKEN.findall(text)
-    shared = _shared([token.strip() for token in tokens], [token.strip() for token in _TOKEN.findall(other)])
-    groups = itertools.groupby(enumerate(tokens), key=lambda entry: entry[0] not in shared)
-    return [Stretch("".join(token for _, token in group), is_changed) for is_changed, group in groups]
-
-
-def _shared(own: list[str], other: list[str]) -> set[int]:
-    """Indexes into `own`."""
-    start = _alike_at_start(own, other)
-    end = _alike_at_start(own[start:][::-1], other[start:][::-1])
-    shared = {*range(start), *range(len(own) - end, len(own))}
-    own_middle, other_middle = own[start : len(own) - end], other[start : len(other) - end]
-    if len(own_middle) * len(other_middle) <= _MOST_PAIRS:
-        for block in difflib.SequenceMatcher(None, own_middle, other_middle).get_matching_blocks():
-            shared.update(range(start + block.a, start + block.a + block.size))
-    return shared
-
-
-def _alike_at_start(own: list[str], other: list[str]) -> int:
-    pairs = zip(own, other, strict=False)
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-
-
 _ADDED = InlineFont(rFont="Calibri", sz=11, b=True, u="single", color=Color("FF1F4FBF"))
 _REMOVED = InlineFont(rFont="Calibri", sz=11, b=True, strike=True, color=Color("FFB4232A"))
 _WRAPPED = Alignment(wrap_text=True, vertical="top")
@@ -73,22 +40,55 @@ _FILLS = {
 _READ_AS_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
+class Stretch(NamedTuple):
+    """Hold consecutive words that are all changed, or all shared."""
+
+    text: str
+    is_changed: bool
+
+
+def stretches(text: str, other: str) -> list[Stretch]:
+    """Split a text into the parts that it shares with `other` and the parts that differ."""
+    tokens = _TOKEN.findall(text)
+    shared = _shared([token.strip() for token in tokens], [token.strip() for token in _TOKEN.findall(other)])
+    groups = itertools.groupby(enumerate(tokens), key=lambda entry: entry[0] not in shared)
+    return [Stretch("".join(token for _, token in group), is_changed) for is_changed, group in groups]
+
+
+def _shared(own: list[str], other: list[str]) -> set[int]:
+    """Return the indexes of the tokens in `own` that match tokens in `other`."""
+    start = _alike_at_start(own, other)
+    end = _alike_at_start(own[start:][::-1], other[start:][::-1])
+    shared = {*range(start), *range(len(own) - end, len(own))}
+    own_middle, other_middle = own[start : len(own) - end], other[start : len(other) - end]
+    if len(own_middle) * len(other_middle) <= _MOST_PAIRS:
+        for block in difflib.SequenceMatcher(None, own_middle, other_middle).get_matching_blocks():
+            shared.update(range(start + block.a, start + block.a + block.size))
+    return shared
+
+
+def _alike_at_start(own: list[str], other: list[str]) -> int:
+    """Count the tokens that two lists share at their start."""
+    pairs = zip(own, other, strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
 class _Column(NamedTuple):
-    """A header, and its width in characters."""
+    """Hold a header, and its column's width in characters."""
 
     header: str
     width: int
 
 
 class _Value(NamedTuple):
-    """What goes into a cell."""
+    """Hold a cell's text and colour."""
 
     text: str | CellRichText
     fill: PatternFill | None = None
 
 
 class _Sheet:
-    """A worksheet that is written row by row. Its header stays in view, and it prints one page wide."""
+    """Write a worksheet row by row. Its header stays in view, and it prints one page wide."""
 
     def __init__(self, book: Workbook, title: str, columns: Sequence[_Column]) -> None:
         self._widths = {index: column.width for index, column in enumerate(columns)}
@@ -104,6 +104,7 @@ class _Sheet:
         self.add_row([_plain(column.header)._replace(fill=_HEADING_FILL) for column in columns], _BOLD)
 
     def add_row(self, values: Sequence[_Value], font: Font | None = None) -> None:
+        """Append a row of wrapped cells."""
         self._rows += 1
         texts = {index: str(value.text) for index, value in enumerate(values)}
         self._sheet.row_dimensions[self._rows].height = row_height(texts, self._widths)
@@ -115,14 +116,16 @@ class _Sheet:
         self._sheet.append(cells)
 
     def add_line(self, text: str) -> None:
-        """A sentence, which runs on over the cells to its right."""
+        """Append a sentence, which runs on over the cells to its right."""
         self._rows += 1
         self._sheet.append([self._cell(_plain(text))])
 
     def offer_filters(self) -> None:
+        """Put filter buttons on the header."""
         self._sheet.auto_filter.ref = f"A1:{column_letters(len(self._widths) - 1)}{self._rows}"
 
     def _cell(self, value: _Value) -> Any:
+        """Make a cell that holds its value as text."""
         cell = WriteOnlyCell(self._sheet)
         if value.text:
             cell.value = value.text
@@ -133,7 +136,7 @@ class _Sheet:
 
 
 def write_workbook(history: History, path: Path) -> None:
-    """A file that is there already may hold someone's notes, so it is kept under another name."""
+    """Write compare.xlsx. An existing file may hold someone's notes, so it is kept under another name."""
     book = Workbook(write_only=True)
     cases = _Sheet(book, "Cases", list(_case_columns(history)))
     for case in history.cases:
@@ -154,6 +157,7 @@ def write_workbook(history: History, path: Path) -> None:
 
 
 def _table_sheet(book: Workbook, title: str, table: Sequence[Sequence[str]]) -> _Sheet:
+    """Add a worksheet that holds a table, header first."""
     header, *rows = table
     sheet = _Sheet(book, title, [_Column(name.capitalize(), 24) for name in header])
     for row in rows:
@@ -162,6 +166,7 @@ def _table_sheet(book: Workbook, title: str, table: Sequence[Sequence[str]]) -> 
 
 
 def _case_columns(history: History) -> Iterator[_Column]:
+    """Yield the columns of the Cases sheet."""
     names = [run.name for run in history.runs]
     yield from (_Column("Case", 22), _Column("Model", 14), _Column("Prompt", 36))
     yield from (_Column(f"{name} Result", 16) for name in names)
@@ -174,6 +179,7 @@ def _case_columns(history: History) -> Iterator[_Column]:
 
 
 def _case_values(case: CaseHistory) -> Iterator[_Value]:
+    """Yield one case's cells for the Cases sheet."""
     latest = case.latest
     models = dict.fromkeys(step.record.model for step in case.steps if step)
     yield from map(_plain, (latest.case_id or latest.nodeid, ", ".join(models), latest.prompt))
@@ -189,7 +195,7 @@ def _case_values(case: CaseHistory) -> Iterator[_Value]:
 
 
 def _reply(case: CaseHistory, step: Step) -> _Value:
-    """Marks the words that are new in this run, or else those that the next one dropped."""
+    """Return a reply with its new words marked, or else with the words that the next run dropped."""
     if step.reply_changed and (before := case.before(step)):
         return _marked(step.said, before.said, _ADDED)
     for later in case.steps:
@@ -199,6 +205,7 @@ def _reply(case: CaseHistory, step: Step) -> _Value:
 
 
 def _marked(text: str, other: str, font: InlineFont) -> _Value:
+    """Return a text with the words that `other` lacks in the given font."""
     parts = stretches(cell_text(text), cell_text(other))
     if not any(part.is_changed for part in parts):
         return _plain(text)
@@ -207,8 +214,10 @@ def _marked(text: str, other: str, font: InlineFont) -> _Value:
 
 
 def _plain(text: str) -> _Value:
+    """Return a text with no marks."""
     return _Value(_escaped(cell_text(text)))
 
 
 def _escaped(text: str) -> str:
+    """Escape what Excel would read as a character code."""
     return _READ_AS_AN_ESCAPE.sub("_x005F_", text)

@@ -13,6 +13,7 @@ from .report import report_data
 
 
 def write_html(run: RunResults, folder: Path) -> list[Path]:
+    """Write report.html into the folder."""
     data = report_data(run, folder)
     path = folder / "report.html"
     write_atomically(path, document(data["banner"]["title"], data, ["overview.js", "report.js"]))
@@ -20,4 +21,5 @@ def write_html(run: RunResults, folder: Path) -> list[Path]:
 
 
 def write_compare_page(history: History, path: Path) -> None:
+    """Write compare.html to the path."""
     write_atomically(path, document("Comparison", compare_data(history), ["trends.js", "compare.js"]))

@@ -17,6 +17,7 @@ _PLAIN_FIGURES = ("description", "labels", "correct", "total", "macro_f1", "per_
 
 
 def rate_of(tally: Tally) -> dict[str, Any]:
+    """Return a pass rate with its interval and counts."""
     rate = findings.pass_rate(tally)
     return {
         "bar": rate and _percent_bar(*rate),
@@ -27,6 +28,7 @@ def rate_of(tally: Tally) -> dict[str, Any]:
 
 
 def usage_of(usage: Usage) -> dict[str, Any]:
+    """Return the calls, tokens, latency and cost."""
     mean_latency = None
     if usage.latency_ms is not None and usage.calls:
         mean_latency = usage.latency_ms / usage.calls
@@ -39,7 +41,8 @@ def usage_of(usage: Usage) -> dict[str, Any]:
     }
 
 
-def classification_of(scores: findings.Scores, pictures: Pictures) -> dict[str, Any]:
+def classification_of(scores: findings.ClassificationScores, pictures: Pictures) -> dict[str, Any]:
+    """Return a classification's figures and missed examples."""
     given = scores.figures
     missed = [{**miss, "thumbnail": pictures.thumbnail(miss.get("thumbnail"))} for miss in given.get("missed", ())]
     return {
@@ -52,12 +55,13 @@ def classification_of(scores: findings.Scores, pictures: Pictures) -> dict[str, 
 
 
 def check_rows(columns: Sequence[Mapping[str, CheckScore]]) -> list[dict[str, Any]]:
-    """A row for each name that any column has a score under."""
+    """Return a row for each check that has a score in any column."""
     names = sorted({name for column in columns for name in column})
     return [{"name": name, "means": [_mean_score(column.get(name)) for column in columns]} for name in names]
 
 
 def _mean_score(score: CheckScore | None) -> dict[str, Any] | None:
+    """Return a check's mean score with its interval and change."""
     if score is None:
         return None
     mean = score.mean
@@ -74,8 +78,10 @@ def _mean_score(score: CheckScore | None) -> dict[str, Any] | None:
 
 
 def chance_of(value: float) -> dict[str, Any]:
+    """Return a probability as a number and as text."""
     return {"value": value, "text": findings.percent(value)}
 
 
 def _percent_bar(value: float, low: float, high: float) -> dict[str, Any]:
+    """Return a rate and its interval for a bar."""
     return {**chance_of(value), "low": low, "high": high, "span": findings.span(low, high)}

@@ -13,11 +13,12 @@ from .results import Pictures, ResultWriter, Texts
 
 
 def compare_data(history: History) -> dict[str, Any]:
+    """Return the data of compare.html."""
     return _Comparison(history).data()
 
 
 class _Comparison:
-    """Gathers the page's data."""
+    """Gather the data of compare.html."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -32,6 +33,7 @@ class _Comparison:
                     self._classifications.append(charts.classification_of(scores, self._pictures))
 
     def data(self) -> dict[str, Any]:
+        """Return the page's data."""
         history = self._history
         columns = range(len(history.runs))
         return {
@@ -49,7 +51,7 @@ class _Comparison:
         }
 
     def _series(self) -> list[dict[str, Any]]:
-        """For each model, its figures in each run. Runs of one model each make one series, whatever its names."""
+        """Return each model's figures in each run. Runs of one model each make one series, whatever its names."""
         runs = self._history.runs
         series: dict[str, list[dict[str, Any] | None]] = {}
         for column, run in enumerate(runs):
@@ -61,15 +63,18 @@ class _Comparison:
 
     @property
     def _has_several_models(self) -> bool:
+        """Tell whether any run has more than one model."""
         return any(len(run.results.by_model) > 1 for run in self._history.runs)
 
     def _check_scores(self, column: int) -> dict[str, CheckScore]:
+        """Return one run's check scores by the name of their row."""
         scores = scores_of_run(self._history, column)
         if self._has_several_models:
             return {f"{score.check} on {score.model or findings.NO_MODEL}": score for score in scores}
         return {score.check: score for score in scores}
 
     def _row(self, case: CaseHistory) -> dict[str, Any]:
+        """Return one case with its result in each run."""
         return {
             **self._writers[-1].row(case.latest),
             "marks": [case.marks(column) for column in range(len(case.steps))],
@@ -77,6 +82,7 @@ class _Comparison:
         }
 
     def _result(self, step: Step, column: int) -> dict[str, Any]:
+        """Return one result with its change since the run before."""
         return {
             **self._writers[column].result(step.record),
             "said": self._texts.add(step.said),

@@ -23,13 +23,13 @@ _STYLES = ("base.css", "overview.css", "cases.css", "print.css")
 
 @dataclass(frozen=True, slots=True)
 class Later:
-    """A part of the data that is made only as it is written, so that a large page is never in memory twice."""
+    """Defer a part of the data until it is written, so that a large page is never in memory twice."""
 
     make: Callable[[], object]
 
 
 def document(title: str, data: Mapping[str, Any], own_scripts: Sequence[str]) -> bytes:
-    """The title is put in as markup, so it must be our own words."""
+    """Return a page as one HTML file. The title is put in as markup, so it must be our own words."""
     script, style = _joined([*_SHARED_SCRIPTS, *own_scripts]), _joined(_STYLES)
     parts = {"script": script, "script_hash": _hash(script), "style": style, "style_hash": _hash(style)}
     halves = _joined(["index.html"]).split("$data")
@@ -39,15 +39,17 @@ def document(title: str, data: Mapping[str, Any], own_scripts: Sequence[str]) ->
 
 
 def _joined(names: Sequence[str]) -> str:
+    """Read and join files of `page/`."""
     return "\n".join((_PAGE / name).read_text(encoding="utf-8") for name in names)
 
 
 def _hash(source: str) -> str:
+    """Return the hash that allows a script or style under the content security policy."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
 def _inert_json(data: Any) -> bytes:
-    """ASCII with no `<`, so that no text can end the element that holds it."""
+    """Encode data as ASCII JSON with no `<`, so that no text can end the element that holds it."""
     try:
         text = json.dumps(data, separators=(",", ":"), default=_plain, allow_nan=False, check_circular=False)
     except ValueError:  # a browser reads no NaN
@@ -56,4 +58,5 @@ def _inert_json(data: Any) -> bytes:
 
 
 def _plain(value: object) -> object:
+    """Convert a value that JSON cannot encode."""
     return value.make() if isinstance(value, Later) else str(value)

@@ -23,11 +23,12 @@ _LONGEST_IN_OLD_BASELINE = 500
 
 
 def report_data(run: RunResults, folder: Path) -> dict[str, Any]:
+    """Return the data of report.html."""
     return _Report(run, folder).data()
 
 
 class _Report:
-    """Gathers the page's data. Each result gets an `index`, by which a group lists its members."""
+    """Gather the data of report.html. Each result gets an `index`, by which a group lists its members."""
 
     def __init__(self, run: RunResults, folder: Path) -> None:
         self._run = run
@@ -40,6 +41,7 @@ class _Report:
             self._classifications_of[scores.nodeid].append(index)
 
     def data(self) -> dict[str, Any]:
+        """Return the page's data."""
         run = self._run
         return {
             "banner": findings.banner(run)._asdict(),
@@ -68,10 +70,11 @@ class _Report:
         }
 
     def _grouping(self, key: str, label: str, everything: str, groups: Iterable[breakdown.Group]) -> dict[str, Any]:
-        """It serves as a chart and as a filter, which has `key` in the address."""
+        """Return groups that serve as a chart and as a filter, which has `key` in the address."""
         return {"key": key, "label": label, "everything": everything, "groups": [self._group(g) for g in groups]}
 
     def _group(self, group: breakdown.Group) -> dict[str, Any]:
+        """Return a group's members and its pass rate on each model."""
         return {
             "name": group.name,
             "results": [self._indexes[id(record)] for record in group.records],
@@ -79,6 +82,7 @@ class _Report:
         }
 
     def _rows(self) -> list[Later]:
+        """Return a row for each case, in the order of the suites."""
         columns = {model: index for index, model in enumerate(self._run.by_model)}
         rows: dict[object, dict[int, Record]] = {}
         for record in in_suite_order(self._run.records):
@@ -91,6 +95,7 @@ class _Report:
         return [Later(functools.partial(self._row, by_column)) for by_column in rows.values()]
 
     def _row(self, by_column: dict[int, Record]) -> dict[str, Any]:
+        """Return one case with its result on each model."""
         results: list[dict[str, Any] | None] = [None] * len(self._run.by_model)
         for column, record in by_column.items():
             results[column] = self._result(record)
@@ -98,6 +103,7 @@ class _Report:
         return {**self._writer.row(first), "results": results}
 
     def _result(self, record: Record) -> dict[str, Any]:
+        """Return one result with its change since the baseline."""
         result = self._writer.result(record)
         result["index"] = self._indexes[id(record)]
         if record.nodeid in self._classifications_of:
@@ -109,7 +115,7 @@ class _Report:
         return result
 
     def _against_baseline(self, record: Record, compared: Compared) -> dict[str, Any]:
-        """The turn to show is the one that broke, or else the first whose reply changed."""
+        """Return a result's change, with the turn that broke, or else the first whose reply changed."""
         changed = _changed_turns(record, compared.old_replies)
         turn, old_reply = compared.turn, compared.old_reply
         if changed and record.outcome is not Outcome.FAIL:
@@ -126,10 +132,12 @@ class _Report:
 
 
 def _gate(gate: GateResult) -> dict[str, Any]:
+    """Return a gate's verdict and lines."""
     return {"name": gate.name, "passed": gate.passed, "partial": gate.partial, "lines": gate.lines}
 
 
 def _models(run: RunResults) -> list[dict[str, Any]]:
+    """Return each model's pass rate and usage."""
     reprompted = Counter(record.model for record in findings.reprompted(run))
     return [
         {
@@ -142,24 +150,25 @@ def _models(run: RunResults) -> list[dict[str, Any]]:
 
 
 def _helpers(run: RunResults) -> list[dict[str, Any]]:
-    """The calls that are counted apart from the models under test."""
+    """Return the usage of the calls that are counted apart from the models under test."""
     return [{"name": name, "usage": charts.usage_of(usage)} for name, usage in run.helper_usage.items()]
 
 
 def _checks(run: RunResults) -> list[dict[str, Any]]:
+    """Return each check's mean score on each model."""
     scores = check_scores(run.records, run.compared)
     return charts.check_rows([{s.check: s for s in scores if s.model == model} for model in run.by_model])
 
 
 def _pass_all(run: RunResults) -> list[dict[str, Any]]:
-    """A row for each k. A model whose cases have fewer samples has no figure in it."""
+    """Return a row of pass^k for each k. A model whose cases have fewer samples has no figure in it."""
     by_model = findings.pass_all(run)
     columns = [map(charts.chance_of, by_model.get(model, ())) for model in run.by_model]
     return [{"name": f"pass^{k}", "chances": row} for k, row in enumerate(itertools.zip_longest(*columns), 1)]
 
 
 def _changed_turns(record: Record, old_replies: Sequence[str]) -> dict[int, str]:
-    """The baseline's replies that differ from today's, by turn. A single old reply is that of the last turn."""
+    """Return the baseline's replies that differ from today's, by turn. A single one is that of the last turn."""
     turns = record.shown_sample.turns
     if record.kind == "classification" or not turns:
         return {}
@@ -169,7 +178,7 @@ def _changed_turns(record: Record, old_replies: Sequence[str]) -> dict[int, str]
 
 
 def _differs(old: str, new: str) -> bool:
-    """Spacing does not count, nor what a baseline of format 1 cut off."""
+    """Tell whether a reply has changed, ignoring spacing and what a baseline of format 1 cut off."""
     if len(old) == _LONGEST_IN_OLD_BASELINE + 1 and old.endswith("…"):
         old, new = old[:-1], new[:_LONGEST_IN_OLD_BASELINE]
     return old.split() != new.split()

@@ -17,10 +17,13 @@ from ..failure_text import call_rows, origin_of
 
 _BUDGET = 12_000_000  # characters of the page
 _RASTER = re.compile(r"data:image/(png|jpeg|webp|gif);base64,")
+_LONGEST_TEXT = 20_000
+_PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot", "reached_max_turns")
+_TEXTS_OF_A_CALL = ("said", "arguments", "result", "error")
 
 
 class Pictures:
-    """Each is stored once. Those that are asked for first get the room."""
+    """Collect a page's pictures, each once, until the page's budget is used up."""
 
     def __init__(self) -> None:
         self.urls: dict[str, int] = {}
@@ -28,19 +31,20 @@ class Pictures:
         self._room = _BUDGET
 
     def thumbnail(self, url: str | None) -> int | None:
-        """Its index in `urls`, or None if it is left out."""
+        """Add a picture and return its index in `urls`, or None if it is left out."""
         if url and url not in self.urls and len(url) <= self._room and _RASTER.match(url):
             self.urls[url] = len(self.urls)
             self._room -= len(url)
         return self.urls.get(url or "")
 
     def screenshot(self, folder: Path, name: str) -> int | None:
-        """`folder` is the run's output folder."""
+        """Add a screenshot from the run's output folder and return its index, or None if it is left out."""
         if (folder, name) not in self._screenshots:
             self._screenshots[folder, name] = self.thumbnail(self._read(folder, name))
         return self._screenshots[folder, name]
 
     def _read(self, folder: Path, name: str) -> str | None:
+        """Return a screenshot as a data URL, if it is a PNG in the screenshots folder and fits."""
         # The name may come from someone else's results.jsonl, and the page gets passed around.
         try:
             path = (folder / name).resolve()
@@ -52,30 +56,27 @@ class Pictures:
         return Image(data, "image/png").data_url if data.startswith(b"\x89PNG") else None
 
 
-_LONGEST_TEXT = 20_000
-_PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot", "reached_max_turns")
-_TEXTS_OF_A_CALL = ("said", "arguments", "result", "error")
-
-
 class Texts:
-    """A page's long texts, which its data names by index: thousands of results may share one system prompt."""
+    """Collect a page's long texts, which its data names by index: thousands of results may share one."""
 
     def __init__(self) -> None:
         self._indexes: dict[str | None, int] = {None: 0}
 
     def add(self, text: str | None) -> int:
+        """Add a text and return its index."""
         return self._indexes.setdefault(text, len(self._indexes))
 
     def add_value(self, value: object) -> int:
-        """JSON is spelled out here, because a browser would round a long integer."""
+        """Add any value as text. JSON is spelled out here, because a browser would round a long integer."""
         return self.add(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
 
     def as_list(self) -> list[str | None]:
+        """Return the texts in order, with very long ones cut."""
         return [_cut(text) for text in self._indexes]
 
 
 class ResultWriter:
-    """Turns the records of one run into a page's data. A key with nothing to say is left out."""
+    """Turn the records of one run into a page's data. A key with nothing to say is left out."""
 
     def __init__(self, run: RunResults, folder: Path, texts: Texts, pictures: Pictures) -> None:
         self._folder, self._texts, self._pictures = folder, texts, pictures
@@ -83,7 +84,7 @@ class ResultWriter:
         self._reprompted = {record.nodeid for record in findings.reprompted(run)}
 
     def row(self, record: Record) -> dict[str, Any]:
-        """What the results of one case have in common."""
+        """Return what the results of one case have in common."""
         chat = record.conversation and json.dumps([record.suite, record.sheet, record.conversation])
         return {
             "id": record.case_id or record.nodeid,
@@ -96,6 +97,7 @@ class ResultWriter:
         }
 
     def result(self, record: Record) -> dict[str, Any]:
+        """Return one record's verdict, remarks and samples."""
         is_excused = record.outcome is Outcome.FAIL and not record.is_red
         review = record.review
         shown = record.shown_sample
@@ -126,9 +128,11 @@ class ResultWriter:
         }
 
     def _sample(self, sample: Sample) -> dict[str, Any]:
+        """Return a sample's outcome and turns."""
         return {"outcome": sample.outcome, "turns": [self._turn(turn) for turn in sample.turns]}
 
     def _turn(self, turn: TurnRecord) -> dict[str, Any]:
+        """Return a turn's prompt, reply, tool calls and checks."""
         add = self._texts.add
         data = {name: getattr(turn, name) for name in _PLAIN_FIELDS}
         data["context"] = turn.context and add(turn.context)
@@ -147,10 +151,12 @@ class ResultWriter:
         return data
 
     def _tool_call(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        """Return one tool call."""
         texts = {key: self._texts.add_value(call[key]) for key in _TEXTS_OF_A_CALL if key in call}
         return {"name": call["name"], "step": call.get("step"), **texts}
 
     def _check(self, check: CheckRecord) -> dict[str, Any]:
+        """Return a check's outcome, reason and details."""
         data: dict[str, Any] = {"outcome": check.outcome, "name": check.name, "reason": self._texts.add(check.reason)}
         if is_score(check.score):
             data["score"] = float(check.score)
@@ -169,10 +175,12 @@ class ResultWriter:
 
 
 def filled(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries that have a value."""
     return {key: value for key, value in data.items() if value}
 
 
 def _cut(text: str | None) -> str | None:
+    """Shorten a very long text, and say where the rest is."""
     if text is None or len(text) <= _LONGEST_TEXT:
         return text
     return f"{text[:_LONGEST_TEXT]}… [{len(text) - _LONGEST_TEXT:,} more characters in results.jsonl]"

@@ -13,12 +13,13 @@ from ...results.run import RunResults
 from .edits import how_to_store, left_in_the_last_run, write_keeping_edits
 from .source import Source, real_path, sheet_suites
 from .typed import review_rows
-from .writers import csv_results
+from .writers import csv_results, workbook_results
 
 _NAMES_TRIED = 20
 
 
 def write_sheets(run: RunResults, folder: Path) -> list[Path]:
+    """Write a results sheet for each sheet suite and return the paths."""
     suites = sheet_suites(run.records)
     inputs = [real_path(run.root, suite.records[0]) for suite in suites]
     written: list[Path] = []
@@ -34,6 +35,7 @@ def write_sheets(run: RunResults, folder: Path) -> list[Path]:
 
 
 def _contents(run: RunResults, records: Sequence[Record]) -> tuple[Source, bytes]:
+    """Return a suite's sheets and its results file. If the input cannot be copied, the records rebuild it."""
     try:
         source = Source.from_file(run.root, records)
         return source, _filled(run, source)
@@ -47,7 +49,7 @@ def _contents(run: RunResults, records: Sequence[Record]) -> tuple[Source, bytes
 
 
 def _typed_into_the_input(source: Source, results: Path) -> Iterator[str]:
-    """A warning, for a tester who has gone on working in a results sheet."""
+    """Yield a warning if the input holds typed verdicts, as when a tester works on in a results sheet."""
     for grid in source.table.grids:
         for row in review_rows(grid):
             records = source.rows.get(grid.name, {}).get(row.row, ())
@@ -61,14 +63,12 @@ def _typed_into_the_input(source: Source, results: Path) -> Iterator[str]:
 
 
 def _filled(run: RunResults, source: Source) -> bytes:
-    if source.table.dialect:
-        return csv_results(run, source)
-    from .writers import workbook_results
-
-    return workbook_results(run, source)
+    """Return the results file's bytes, in the format of the input."""
+    return csv_results(run, source) if source.table.dialect else workbook_results(run, source)
 
 
 def _write(run: RunResults, wanted: Path, data: bytes, taken: Collection[Path]) -> Path:
+    """Write a results file and return its path, which has a number if the wanted one is locked."""
     refusal: OSError | None = None
     for path in itertools.islice(_free_paths(wanted, taken), _NAMES_TRIED):
         try:
@@ -84,6 +84,7 @@ def _write(run: RunResults, wanted: Path, data: bytes, taken: Collection[Path]) 
 
 
 def _free_paths(wanted: Path, taken: Collection[Path]) -> Iterator[Path]:
+    """Yield the wanted path and numbered ones beside it, without those of the `taken` files."""
     numbered = (wanted.with_stem(f"{wanted.stem}.{number}") for number in itertools.count(2))
     for path in itertools.chain([wanted], numbered):
         if not (path.exists() and any(other.exists() and path.samefile(other) for other in taken)):

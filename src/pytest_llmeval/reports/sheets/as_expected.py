@@ -22,7 +22,10 @@ Changes = Mapping[int, Mapping[int, str]]  # by row and column
 
 
 def write_with_expected_answers(root: Path, approved: Sequence[Record]) -> Path:
-    """`approved` holds records of one suite, and one for each row at most. The copy lies beside its original."""
+    """Write a copy of a suite beside it, with the approved replies as expected answers.
+
+    `approved` holds records of one suite, at most one for each row.
+    """
     try:
         source = Source.from_file(root, approved)
     except SetupError as error:
@@ -38,6 +41,7 @@ def write_with_expected_answers(root: Path, approved: Sequence[Record]) -> Path:
 
 
 def _changes(grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]]) -> Changes:
+    """Return the cells to write into one sheet."""
     changes: dict[int, dict[int, str]] = {}
     if layout.answers:
         column, *others = layout.answers
@@ -58,6 +62,7 @@ def _changes(grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]]) -
 
 
 def _csv(source: Source, changes: Changes) -> bytes:
+    """Return the CSV with the changed cells."""
     assert source.table.dialect
     (grid,) = source.table.grids
     width = max(grid.width, *(max(cells) + 1 for cells in changes.values()))
@@ -69,6 +74,7 @@ def _csv(source: Source, changes: Changes) -> bytes:
 
 
 def _workbook(source: Source, changes: Mapping[str | None, Changes]) -> bytes:
+    """Return the workbook with the changed cells."""
     from ...tables.xlsx.editing import Cell, SheetEditor, ask_for_recalculation
     from ...tables.xlsx.package import Package
     from ...tables.xlsx.styles import Look, Styles
@@ -85,7 +91,10 @@ def _workbook(source: Source, changes: Mapping[str | None, Changes]) -> bytes:
 
 
 def _free_path(suite: Path) -> Path:
-    """Its name neither starts with eval_ nor ends with _eval, so that it is not run beside its original."""
+    """Return an unused path for the copy.
+
+    Its name neither starts with eval_ nor ends with _eval, so that it is not run beside its original.
+    """
     numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     paths = (suite.with_stem(f"approved-{suite.stem}-copy{number}") for number in numbers)
     return next(path for path in paths if not path.exists())

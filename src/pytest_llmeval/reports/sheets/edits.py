@@ -17,13 +17,13 @@ _REVIEWED = "reviewed"
 
 
 def write_keeping_edits(path: Path, data: bytes, warnings: list[str]) -> None:
-    """Adds a warning if a sheet that was edited has to make way."""
+    """Write a results sheet. An earlier one that was edited is kept under another name, with a warning."""
     old = _sheet_before(path)
     if old and not _is_as_noted(path, WRITTEN, old):
         is_stored = _is_as_noted(path, _REVIEWED, old) or _is_as_noted(old, _REVIEWED)
         kept = set_aside(path) if old == path else old
-        cure = "" if is_stored else f" {how_to_store(kept)}"
-        warnings.append(f"{shown_path(path)} was not as a run left it, so it is kept as {kept.name}.{cure}")
+        hint = "" if is_stored else f" {how_to_store(kept)}"
+        warnings.append(f"{shown_path(path)} was not as a run left it, so it is kept as {kept.name}.{hint}")
     elif old and old != path:
         with contextlib.suppress(OSError):
             old.unlink()
@@ -32,14 +32,17 @@ def write_keeping_edits(path: Path, data: bytes, warnings: list[str]) -> None:
 
 
 def _sheet_before(path: Path) -> Path | None:
-    """This run, or one that died, may have set it aside at its start."""
+    """Return the earlier sheet at this path, which this run or one that died may have renamed at its start."""
     if path.is_file():
         return path
     return last_set_aside(path) if _stamp(path, WRITTEN).exists() else None
 
 
 def left_in_the_last_run(folder: Path, name: Path) -> Iterator[str]:
-    """A warning. By default each run has its own folder, and `latest` has just moved on from the one before."""
+    """Yield a warning if the previous run's sheet was edited and not stored.
+
+    By default each run has its own folder, and `latest` has just moved on from the one before.
+    """
     if folder.parent.name != DEFAULT_FOLDER:
         return
     others = [other for other in folder.parent.iterdir() if other != folder and not other.is_symlink()]
@@ -50,25 +53,30 @@ def left_in_the_last_run(folder: Path, name: Path) -> Iterator[str]:
 
 
 def note_reviewed(path: Path, data: bytes) -> None:
+    """Note that everything typed into this version of the sheet has been stored."""
     _note(path, _REVIEWED, data)
 
 
 def how_to_store(path: Path) -> str:
+    """Return the sentence that gives the command for storing a sheet's verdicts."""
     shown = shown_path(path)
     argument = f'"{shown}"' if " " in shown else shown
     return f"A verdict or note that is typed there counts once it is stored: `llmeval review {argument}`"
 
 
 def _stamp(path: Path, event: str) -> Path:
+    """Return the path of the hidden file that holds a sheet's digest at an event."""
     return path.with_name(f".{path.name}.{event}")
 
 
 def _note(path: Path, event: str, data: bytes) -> None:
+    """Store the sheet's digest for an event."""
     with contextlib.suppress(OSError):  # without the stamp, the sheet only counts as edited
         write_atomically(_stamp(path, event), file_digest(data).encode())
 
 
 def _is_as_noted(path: Path, event: str, moved_to: Path | None = None) -> bool:
+    """Tell whether the sheet is unchanged since an event."""
     try:
         return _stamp(path, event).read_bytes() == file_digest((moved_to or path).read_bytes()).encode()
     except OSError:

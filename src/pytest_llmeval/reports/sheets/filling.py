@@ -35,7 +35,7 @@ _VERDICT = re.compile(rf"({'|'.join(Outcome)})( \([\w, ]+\))?")
 
 
 class Filling:
-    """The cells that a run writes into one sheet, and the columns that it adds for them."""
+    """Work out the cells that a run writes into one sheet, and the columns that it adds for them."""
 
     def __init__(self, grid: Grid, header: int) -> None:
         self.grid, self.header = grid, header
@@ -52,7 +52,7 @@ class Filling:
 
     @classmethod
     def without_records(cls, grid: Grid) -> Filling:
-        """A sheet of which nothing ran may still hold the verdicts of an earlier run."""
+        """Fill a sheet of which nothing ran. It may still hold the verdicts of an earlier run."""
         top = itertools.islice(grid.rows.items(), HEADER_WITHIN)
         header = next((number for number, cells in top if any(cell.endswith(RESULT) for cell in cells)), 0)
         filling = cls(grid, header)
@@ -61,6 +61,7 @@ class Filling:
 
     @classmethod
     def of(cls, grid: Grid, layout: Layout, rows: Mapping[int, Sequence[Record]], run: RunResults) -> Filling:
+        """Fill a sheet with the records of its rows."""
         filling = cls(grid, layout.header)
         prompted = (n for n, _ in body_rows(grid, layout) if any(trimmed(grid.cell(n, i)) for i in layout.prompt))
         filling.case_rows = sorted({*prompted, *rows})
@@ -74,6 +75,7 @@ class Filling:
         return filling
 
     def _write(self, by_model: Mapping[str, Mapping[int, Record]], run: RunResults) -> None:
+        """Write each model's replies, verdicts and notes."""
         self._number_rows()
         read = {model: _columns_read(model, list(records.values())) for model, records in by_model.items()}
         self._judged_in_place = {header_key(header) for headers in read.values() for header in headers}
@@ -92,13 +94,14 @@ class Filling:
                 self._write_errors(label, records, run, always=not judged)
 
     def _number_rows(self) -> None:
+        """Add serial numbers, unless the sheet has its own."""
         if not any(map(is_serial, self.headers)):
             column = self._column("", SERIAL)
             for serial, row in enumerate(self.case_rows, 1):
                 self._put(row, column, str(serial))
 
     def _write_replies(self, model: str, records: Mapping[int, Record], run: RunResults) -> int:
-        """Returns their column."""
+        """Write a model's replies and return their column."""
         asked = {row: record for row, record in records.items() if record.outcome is not Outcome.SKIPPED}
         column = self._column(model, OUTPUT)
         for row, record in asked.items():
@@ -112,6 +115,7 @@ class Filling:
         return column
 
     def _write_old_replies(self, model: str, records: Mapping[int, Record], run: RunResults) -> None:
+        """Write the replies that a model gave in the baseline."""
         compared = {row: run.compared.get(record.nodeid) for row, record in records.items()}
         replies = {row: found.old_reply for row, found in compared.items() if found and found.old_reply}
         if replies or self._find(named(model, OLD_REPLY)) is not None:
@@ -120,12 +124,13 @@ class Filling:
                 self._put(row, column, replies.get(row, ""))
 
     def _add_human_columns(self, prefix: str) -> None:
+        """Add the columns for a person's verdict and notes."""
         if self.header or self.grid.name is None:  # with no header, they could not be found again
             self._column(prefix, HUMAN_VERDICT)
             self._column(prefix, HUMAN_NOTES)
 
     def _mark_earlier_reviews(self) -> None:
-        """What a person typed stays. Beside a new reply, though, it must not pass for a verdict on that one."""
+        """Mark each typed verdict that stands beside a new reply, so that it is not read as one on that reply."""
         headers = dict(enumerate(self.headers)) | self.added
         # The notes show the tool calls, which are part of a reply.
         shown = [c for c, kind in self.kinds.items() if kind == OUTPUT or (kind == NOTES and c not in self.added)]
@@ -140,11 +145,13 @@ class Filling:
                         self._put(row, column, EARLIER + typed)
 
     def _is_rewritten(self, row: int, column: int) -> bool:
+        """Tell whether this run changes the text of a cell."""
         old = self.grid.cell(row, column)
         new = self.cells.get(row, {}).get(column, old)
         return trimmed(new) not in (trimmed(old), trimmed(undefused(old)))
 
     def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: RunResults) -> None:
+        """Write a model's verdicts and notes."""
         result, notes = self._column(prefix, RESULT), self._column(prefix, NOTES)
         for row in self.case_rows:
             record = records.get(row)
@@ -156,6 +163,7 @@ class Filling:
             self._put(row, notes, "\n".join(lines))
 
     def _write_errors(self, model: str, records: Mapping[int, Record], run: RunResults, *, always: bool) -> None:
+        """Write the errors of a model that has no verdicts."""
         errors = {row: record for row, record in records.items() if record.outcome is Outcome.ERROR}
         if errors or always or self._find(named(model, NOTES)) is not None:
             column = self._column(model, NOTES)
@@ -164,7 +172,7 @@ class Filling:
                 self._put(row, column, f"ERROR: {text}" if text and not text.startswith("ERROR") else text)
 
     def _mark_earlier_verdicts(self) -> None:
-        """Those of other targets, and of rows that are no longer cases."""
+        """Mark the verdicts that this run did not write: those of other targets, and of rows that are no cases."""
         for column, header in enumerate(self.headers):
             if header_key(header).endswith(header_key(RESULT)):
                 for row in self.grid.rows:
@@ -174,10 +182,12 @@ class Filling:
                         self._put(row, column, EARLIER + verdict)
 
     def _put(self, row: int, column: int, text: str) -> None:
+        """Set a cell, unless it is empty and stays empty."""
         if text or self.grid.cell(row, column) or (row, column) in self.grid.broken:
             self.cells[row][column] = cell_text(text)
 
     def _find(self, header: str) -> int | None:
+        """Return the unused column with this header, if there is one."""
         if header_key(header) in self._judged_in_place:
             return None
         free = [(index, name) for index, name in enumerate(self.headers) if index not in self.kinds]
@@ -186,6 +196,7 @@ class Filling:
         return next(itertools.chain(exact, alike), None)
 
     def _column(self, model: str, kind: str) -> int:
+        """Return a model's column of one kind, and add it if it is missing."""
         header = named(model, kind)
         column = self._find(header)
         if column is None and plain(header) in map(plain, (*self.headers, *self.added.values())):
@@ -198,7 +209,10 @@ class Filling:
 
 
 def _columns_read(model: str, records: Sequence[Record]) -> list[str]:
-    """Under a name of its own, a `column:` target shows in replies that took no time and all stand in one column."""
+    """Return the headers of the columns that a `column:` target reads its replies from.
+
+    Under a name of its own, such a target shows in replies that took no time and all stand in one column.
+    """
     if model.startswith("column:"):
         return [model.removeprefix("column:")]
     answered = [record for record in records if output_of(record)]

@@ -16,7 +16,7 @@ from .typed import ReviewRow, label_of, named, plain
 
 
 class RecordFinder:
-    """Over the records of one run. A row matches only if it shows the record's prompt, checks and reply."""
+    """Find rows among one run's records. A row must show the record's prompt, checks and reply."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self._by_cell: dict[str, list[Record]] = defaultdict(list)
@@ -30,7 +30,7 @@ class RecordFinder:
         self._judged = {(record.suite, record.sheet, record.model) for record in records if not record.compare_only}
 
     def find(self, row: ReviewRow) -> Record:
-        """Raises SetupError, which says what is in the way."""
+        """Return the record that a row shows, or raise SetupError with the reason why there is none."""
         cells = {header: _squeezed(text) for header, text in row.cells.items()}
         candidates = [record for text in set(cells.values()) for record in self._by_cell.get(text, ())]
         candidates = [
@@ -49,7 +49,7 @@ class RecordFinder:
         return candidates[likeness.index(max(likeness))]
 
     def _is_under(self, prefix: str, record: Record) -> bool:
-        """Are the columns with this prefix those of the record's model?"""
+        """Tell whether the columns with this prefix belong to the record's model."""
         models = self._models[record.suite, record.sheet]
         judged = {model for model in models if (record.suite, record.sheet, model) in self._judged}
         if not prefix:
@@ -58,12 +58,12 @@ class RecordFinder:
 
 
 def _squeezed(text: object) -> str:
-    """A spreadsheet program may change line ends and blanks when it saves. A CSV has a `'` before a formula."""
+    """Return a cell's text without the spacing that a spreadsheet program may change, or a CSV's leading `'`."""
     return " ".join(undefused(trimmed(cell_text(str(text)))).split())
 
 
 def _defining_cells(record: Record) -> dict[str, str]:
-    """Not the case's number, which may be a formula that counts the rows."""
+    """Return the cells that define a case, without its number, which may be a formula that counts the rows."""
     layout = record.layout or {}
     headers = (*layout.get("with_role", ()), *layout.get("in_template", ()))
     cells = {header: _squeezed(record.vars.get(header, "")) for header in headers}
@@ -71,7 +71,10 @@ def _defining_cells(record: Record) -> dict[str, str]:
 
 
 def _has_case(cells: dict[str, str], record: Record) -> bool:
-    """A header of two rows, or one that was renamed, is not found by its name."""
+    """Tell whether a row has the record's prompt and checks.
+
+    A header of two rows, or one that was renamed, is not found by its name.
+    """
     for header, text in _defining_cells(record).items():
         if header in cells and cells[header] != text:
             return False
@@ -81,6 +84,7 @@ def _has_case(cells: dict[str, str], record: Record) -> bool:
 
 
 def _has_reply(row: ReviewRow, cells: dict[str, str], record: Record) -> bool:
+    """Tell whether a row shows the record's reply and tool calls."""
     reply = cell_text(output_of(record))
     own = {plain(named(model, OUTPUT)) for model in (record.model, f"{record.model} (new)")}
     # A `column:` target has no column of its own.
@@ -92,6 +96,6 @@ def _has_reply(row: ReviewRow, cells: dict[str, str], record: Record) -> bool:
 
 
 def _likeness(row: ReviewRow, cells: dict[str, str], record: Record) -> tuple[bool, int, bool]:
-    """Tells apart the results of rows that send, expect and get the same."""
+    """Return a sort key that tells apart the results of rows with the same prompt, checks and reply."""
     same_cells = sum(cells.get(header) == _squeezed(value) for header, value in record.vars.items())
     return record.sheet == row.sheet, same_cells, record.row == row.row

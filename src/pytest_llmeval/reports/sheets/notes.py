@@ -14,12 +14,16 @@ _LONGEST_MESSAGE = 300
 
 
 def output_of(record: Record) -> str:
-    """Never the part of a reply that came before an error: a later run might judge it as a whole one."""
+    """Return the reply for the output column.
+
+    The part that came before an error is left out, since a later run might judge it as a whole reply.
+    """
     turns = record.shown_sample.turns
     return (turns[-1].reply or "") if turns and not turns[-1].error else ""
 
 
 def notes_on(record: Record, run: RunResults) -> str:
+    """Return the text of a record's notes cell."""
     turns = record.shown_sample.turns
     lines = list(_conversation(turns)) if "user" in record.details else [line for t in turns for line in _turn(t)]
     if len(record.samples) > 1 and record.outcome in (Outcome.PASS, Outcome.FAIL):
@@ -39,15 +43,17 @@ def notes_on(record: Record, run: RunResults) -> str:
 
 
 def tool_lines(turn: TurnRecord) -> list[str]:
+    """Return a line for each tool call of a turn."""
     return [f"Called {call_line(call)}" for call in turn.tool_calls]
 
 
 def _has_cause(turn: TurnRecord) -> bool:
+    """Tell whether a turn has an error or checks that explain its outcome."""
     return bool(turn.error or turn.checks)
 
 
 def _conversation(turns: Sequence[TurnRecord]) -> Iterator[str]:
-    """With a simulated user: what went wrong, the checks that held at the end, and then who said and did what."""
+    """Yield the notes on a simulated conversation: its failures, the checks that passed, then the transcript."""
     for number, turn in enumerate(turns, 1):
         if turn.error:
             yield f"{Outcome.ERROR} in turn {number}: {turn.error}"
@@ -65,10 +71,12 @@ def _conversation(turns: Sequence[TurnRecord]) -> Iterator[str]:
 
 
 def _check(check: CheckRecord) -> str:
+    """Describe a check's outcome in one line."""
     return f"{check.outcome} {check.name}: {check.reason}" if check.reason else f"{check.outcome} {check.name}"
 
 
 def _turn(turn: TurnRecord) -> Iterator[str]:
+    """Yield the notes on one turn, with its failures first."""
     if turn.error:
         yield f"{Outcome.ERROR}: {turn.error}"
     yield from map(_check, sorted(turn.checks, key=lambda check: check.outcome is Outcome.PASS))

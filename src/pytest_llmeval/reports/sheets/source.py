@@ -21,7 +21,7 @@ from ...tables.reading import file_bytes, parse_table
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """One suite's sheets, with the records of each row."""
+    """Hold one suite's sheets, with the records of each row."""
 
     table: Table
     data: bytes | None  # the input's, if the table is read from it
@@ -31,7 +31,7 @@ class Source:
 
     @classmethod
     def from_file(cls, root: Path, records: Sequence[Record]) -> Source:
-        """Raises SetupError if a row number may no longer mean the row that ran."""
+        """Read the sheets from the input. Raise SetupError if it has changed, since rows may have moved."""
         path, layouts = real_path(root, records[0]), _layouts(records)
         data = file_bytes(path)
         if {(record.layout or {})["digest"] for record in records} != {file_digest(data)}:
@@ -42,6 +42,7 @@ class Source:
 
     @classmethod
     def from_records(cls, records: Sequence[Record]) -> Source:
+        """Rebuild the sheets from the cells that the records hold."""
         layouts, grids, rows = _layouts(records), [], {}
         for sheet, by_row in _by_row(records).items():
             rows[sheet] = {number: by_row[row] for number, row in enumerate(sorted(by_row), 2)}
@@ -55,13 +56,14 @@ class Source:
 
 
 class SheetSuite(NamedTuple):
-    """The records of a suite that gets a results sheet."""
+    """Hold the records of a suite that gets a results sheet."""
 
     results: Path  # of that sheet, within the output folder
     records: list[Record]
 
 
 def sheet_suites(records: Iterable[Record]) -> list[SheetSuite]:
+    """Group the records of sheet rows by suite, and name each suite's results file."""
     by_suite: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         if record.layout and record.row:
@@ -76,23 +78,26 @@ def sheet_suites(records: Iterable[Record]) -> list[SheetSuite]:
 
 
 def _results_name(record: Record) -> str:
-    """After the suite, since two suites may take their cases from one file."""
+    """Name the results file after the suite, since two suites may take their cases from one file."""
     stem = re.sub(r"\.results(\.previous)?(\.\d+)?$", "", PurePosixPath(record.suite).stem)
     return f"{stem}.results{PurePosixPath(record.file).suffix.lower()}"
 
 
 def real_path(root: Path, record: Record) -> Path:
+    """Return the path of the file that holds a record's row."""
     path = root / record.suite
     source = (record.layout or {}).get("source")
     return Path(os.path.normpath(path.parent / source)) if source else path
 
 
 def _layouts(records: Sequence[Record]) -> dict[str | None, Layout]:
+    """Return the layout of each sheet."""
     written = {record.sheet: record.layout or {} for record in records}
     return {sheet: Layout.from_dict(layout) for sheet, layout in written.items()}
 
 
 def _by_row(records: Sequence[Record]) -> dict[str | None, dict[int, list[Record]]]:
+    """Group records by sheet and row."""
     rows: dict[str | None, dict[int, list[Record]]] = defaultdict(dict)
     for record in records:
         rows[record.sheet].setdefault(record.row or 0, []).append(record)

@@ -36,6 +36,7 @@ Line = tuple[Look, Sequence[str | int]]
 def summary_cells(
     run: RunResults, records: Sequence[Record], fillings: Sequence[Filling]
 ) -> dict[int, dict[int, Cell]]:
+    """Return the cells of the summary sheet, by row and column."""
     return {
         row: {index: Cell(cell_text(v) if isinstance(v, str) else v, look) for index, v in enumerate(values)}
         for row, (look, values) in enumerate(_lines(run, records, fillings), 1)
@@ -43,6 +44,7 @@ def summary_cells(
 
 
 def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Filling]) -> Iterator[Line]:
+    """Yield the rows of the summary sheet."""
     yield _TITLE, [SUMMARY_TITLE]
     yield _LINE, [records[0].file]
     if run.interrupted:
@@ -76,6 +78,7 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
 
 
 def _section(title: str, texts: Sequence[str]) -> Iterator[Line]:
+    """Yield a title and its sentences, or nothing if there are none."""
     if texts:
         yield from ((_LINE, []), (_TITLE, [title]))
         yield from (line for text in texts[:_MOST_LISTED] for line in _wrapped(text))
@@ -84,6 +87,7 @@ def _section(title: str, texts: Sequence[str]) -> Iterator[Line]:
 
 
 def _regressions(run: RunResults, records: Sequence[Record]) -> list[str]:
+    """Return a sentence for each regression."""
     texts = []
     for record in records:
         compared = run.compared.get(record.nodeid)
@@ -94,12 +98,13 @@ def _regressions(run: RunResults, records: Sequence[Record]) -> list[str]:
 
 
 def _name(record: Record) -> str:
+    """Name a record by its sheet, row and model."""
     number = f" ({record.number})" if record.number else ""
     return f"{record.sheet}, row {record.row}{number}, on {record.model}"
 
 
 def _breakdowns(records: Sequence[Record]) -> Iterator[Line]:
-    """The pass rate by the sheet's own columns, such as Category."""
+    """Yield a table of pass rates for each of the sheet's own columns, such as Category."""
     models = list(dict.fromkeys(record.model for record in records if not record.compare_only))
     for breakdown in by_column(record for record in records if not record.compare_only):
         yield from ((_LINE, []), (HEADING, [breakdown.column, "Target", *_OUTCOMES, "Pass rate"]))
@@ -109,18 +114,22 @@ def _breakdowns(records: Sequence[Record]) -> Iterator[Line]:
 
 
 def _counts(tally: Tally) -> list[int]:
+    """Return the count of each outcome."""
     return [tally.outcomes[outcome] for outcome in Outcome]
 
 
 def _pass_rate(tally: Tally) -> str:
+    """Format a pass rate."""
     return "-" if tally.pass_rate is None else findings.percent(tally.pass_rate)
 
 
 def _wrapped(text: str) -> Iterator[Line]:
+    """Break a sentence into rows."""
     return ((_LINE, [line]) for line in textwrap.wrap(text, _LINE_LENGTH, subsequent_indent="    "))
 
 
 def _table(title: str, records: Sequence[Record], cases: int) -> Iterator[Line]:
+    """Yield a table of outcomes and usage by model."""
     yield from ((_LINE, []), (HEADING, [title, *_COLUMNS]))
     by_model: dict[str, list[Record]] = defaultdict(list)
     for record in records:

@@ -30,31 +30,6 @@ from .filling import Filling
 from .source import Source
 from .summary import HEADING, summary_cells
 
-
-def csv_results(run: RunResults, source: Source) -> bytes:
-    assert source.table.dialect
-    (grid,) = source.table.grids
-    filling = Filling.of(grid, source.layouts[None], source.rows[None], run)
-    rows = _rows(filling)
-    # A column with no header goes by its letter, so there it must stay in its place.
-    serial = len(filling.headers)
-    if filling.added.get(serial) == SERIAL and all(filling.headers):
-        rows = ([row[serial], *row[:serial], *row[serial + 1 :]] for row in rows)
-    return write_csv(rows, source.table.dialect)
-
-
-def _rows(filling: Filling) -> Iterator[list[str]]:
-    grid, width = filling.grid, len(filling.headers) + len(filling.added)
-    if not filling.header:
-        yield [*unique_names(filling.headers), *map(defused, filling.added.values())]
-    for number in range(1, max(grid.rows) + 1):
-        own = grid.rows.get(number, [])
-        cells = own + [""] * (width - len(own))
-        for column, text in (filling.added if number == filling.header else filling.cells.get(number, {})).items():
-            cells[column] = defused(text)
-        yield cells
-
-
 _SUMMARY = "Evaluation Summary"
 _WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, OLD_REPLY: 48, RESULT: 20, NOTES: 48, HUMAN_VERDICT: 14, HUMAN_NOTES: 30}
 _WIDEST_INPUT = 48
@@ -68,7 +43,34 @@ _EXCUSED = Look(fill="FFF2CC")
 _NO_VERDICT = Look(fill="EDEDED")
 
 
+def csv_results(run: RunResults, source: Source) -> bytes:
+    """Return the results file of a CSV suite."""
+    assert source.table.dialect
+    (grid,) = source.table.grids
+    filling = Filling.of(grid, source.layouts[None], source.rows[None], run)
+    rows = _rows(filling)
+    # A column with no header goes by its letter, so there it must stay in its place.
+    serial = len(filling.headers)
+    if filling.added.get(serial) == SERIAL and all(filling.headers):
+        rows = ([row[serial], *row[:serial], *row[serial + 1 :]] for row in rows)
+    return write_csv(rows, source.table.dialect)
+
+
+def _rows(filling: Filling) -> Iterator[list[str]]:
+    """Yield the rows of a filled CSV."""
+    grid, width = filling.grid, len(filling.headers) + len(filling.added)
+    if not filling.header:
+        yield [*unique_names(filling.headers), *map(defused, filling.added.values())]
+    for number in range(1, max(grid.rows) + 1):
+        own = grid.rows.get(number, [])
+        cells = own + [""] * (width - len(own))
+        for column, text in (filling.added if number == filling.header else filling.cells.get(number, {})).items():
+            cells[column] = defused(text)
+        yield cells
+
+
 def workbook_results(run: RunResults, source: Source) -> bytes:
+    """Return the results file of a workbook suite."""
     package = (
         Package(source.data) if source.data else empty_package(macros=source.records[0].file.lower().endswith(".xlsm"))
     )
@@ -92,6 +94,7 @@ def workbook_results(run: RunResults, source: Source) -> bytes:
 
 
 def _rebuilt(package: Package, styles: Styles, grid: Grid) -> Sheet:
+    """Add a worksheet that holds a grid's cells."""
     sheet = package.add_sheet(grid.name or "Sheet", blank_sheet(package, len(grid.rows)))
     editor = SheetEditor(package, styles, sheet)
     editor.save(
@@ -104,6 +107,7 @@ def _rebuilt(package: Package, styles: Styles, grid: Grid) -> Sheet:
 
 
 def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
+    """Write the cells into a worksheet, and set its widths, filters, choices and page setup."""
     grid, header = filling.grid, filling.header
     cells = {
         row: {column: _cell(filling.kinds[column], text) for column, text in texts.items()}
@@ -135,10 +139,12 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
 
 
 def _is_merged(grid: Grid, row: int, column: int) -> bool:
+    """Tell whether a cell lies in a merged area."""
     return any(area.top <= row <= area.bottom and area.left <= column <= area.right for area in grid.merges)
 
 
 def _cell(kind: str, text: str) -> Cell:
+    """Return a cell with the style for its kind of column and its verdict."""
     if kind == SERIAL:
         return Cell(int(text))
     if kind != RESULT:
@@ -149,7 +155,7 @@ def _cell(kind: str, text: str) -> Cell:
 
 
 def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:
-    """Returns those of the columns that are wrapped: ours, and the tester's that had no width of their own."""
+    """Set and return the widths of the wrapped columns: ours, and the tester's that had no width of their own."""
     widths = {}
     for column in range(len(filling.headers) + len(filling.added)):
         chosen = None if column in filling.added else editor.chosen_width(column)
@@ -165,6 +171,7 @@ def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:
 
 
 def _add_summary(package: Package, styles: Styles, source: Source, cells: Mapping[int, Mapping[int, Cell]]) -> None:
+    """Add the summary sheet, or replace that of an earlier run."""
     sheets, xml = package.sheets(), blank_sheet(package, max(cells))
     earlier = {grid.name for grid in source.table.grids if is_summary(grid)}
     if sheet := next((sheet for sheet in sheets if sheet.name in earlier), None):

@@ -17,7 +17,7 @@ from ..run import Change, Compared
 
 @dataclass(frozen=True, slots=True)
 class CheckScore:
-    """One check's scores on one model. Each case counts once."""
+    """Hold one check's scores on one model. Each case counts once."""
 
     check: str
     model: str
@@ -26,7 +26,7 @@ class CheckScore:
 
 
 def case_scores(record: Record) -> dict[str, float]:
-    """By check, the mean over the case's samples and turns. An experiment's figures are reported apart."""
+    """Return each check's mean score over a case's samples and turns. Experiments are reported apart."""
     if not record.is_judged or any(experiments_in(record.details)):
         return {}
     given: dict[str, list[float]] = defaultdict(list)
@@ -38,7 +38,7 @@ def case_scores(record: Record) -> dict[str, float]:
 
 
 def check_scores(records: Iterable[Record], compared: Mapping[str, Compared]) -> list[CheckScore]:
-    """In the order of the checks' names, and then of the models as they ran."""
+    """Return the mean score of each check on each model, sorted by check."""
     scores: dict[tuple[str, str], list[float]] = defaultdict(list)
     changes: dict[tuple[str, str], list[float]] = defaultdict(list)
     for record in records:
@@ -55,18 +55,19 @@ def check_scores(records: Iterable[Record], compared: Mapping[str, Compared]) ->
 
 
 def is_score(value: object) -> TypeGuard[float]:
-    """A user's own check may give anything as its score."""
+    """Tell whether a value is a finite number. A user's own check may give anything as its score."""
     return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _old_scores(compared: Compared | None) -> Mapping[str, float]:
+    """Return a case's scores in the baseline, unless the case was edited since."""
     if compared is None or compared.change is Change.EDITED:
         return {}
     return compared.old_scores
 
 
 def _mean_score(scores: list[float]) -> Mean:
-    """The interval of scores from 0 to 1 stays within those."""
+    """Return the mean of the scores. If all are from 0 to 1, so is the interval."""
     mean = mean_of(scores)
     if mean.interval is None or min(scores) < 0 or max(scores) > 1:
         return mean

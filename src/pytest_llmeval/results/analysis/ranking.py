@@ -18,7 +18,7 @@ _Passes = Mapping[_Case, bool]
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """Columns in order of their pass rate on the cases that were judged in all of them."""
+    """Hold the models in order of their pass rate on the cases that were judged for all of them."""
 
     rates: Mapping[str, float]  # by column, the best first
     cases: int
@@ -30,7 +30,7 @@ class Ranking:
 
 
 def rankings(records: Sequence[Record]) -> Iterator[Ranking]:
-    """One for each set of columns: suites may have different models and variants."""
+    """Yield a ranking for each set of models and variants that share a suite."""
     by_suite: dict[str, dict[str, dict[_Case, bool]]] = defaultdict(lambda: defaultdict(dict))
     for record in records:
         if record.kind == "case" and record.model and record.is_judged:
@@ -46,6 +46,7 @@ def rankings(records: Sequence[Record]) -> Iterator[Ranking]:
 
 
 def _ranking(columns: Mapping[str, _Passes]) -> Ranking | None:
+    """Rank the columns on the cases that they share, or return None if they share none."""
     judged = [set(passes) for passes in columns.values()]
     shared = set.intersection(*judged)
     if not shared:

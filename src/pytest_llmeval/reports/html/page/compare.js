@@ -1,4 +1,4 @@
-// compare.html: several runs, with a column for each. A result is held against the last earlier one that was measured.
+// compare.html: several runs, with a column for each. A result is compared with the last earlier one that was measured.
 
 const isHistory = run.columns.length > 2;
 const earlierResult = (result) => result.row.results[result.earlier];

@@ -30,7 +30,7 @@ function checkItem({ outcome, name, reason, score, criterion, votes, calls, sour
 
 const checkList = (checks) => checks.length > 0 && el("ul.checks", checks.map(checkItem));
 
-// No reply stands twice: the one that was kept is above, and one that was mended shows only what changed.
+// No reply stands twice: the one that was kept is above, and one that was corrected shows only what changed.
 function triedReply(steps, index, isKept) {
   const reply = text(steps[index].reply);
   const firstSaid = steps.findIndex((step) => step.reply === steps[index].reply);

@@ -21,7 +21,7 @@ def test_retries_count(project, server):
     assert len(server.calls) == 2
 
 
-def test_working_ahead_does_not_spread_the_budget_over_unfinished_cases(project, server):
+def test_prefetching_does_not_spread_the_budget_over_unfinished_cases(project, server):
     project.write(
         "eval_a.yaml", "repeat: 2\nexpect: {keywords: x}\ncases:\n" + "- turns: [{prompt: x}, {prompt: x}]\n" * 10
     )

@@ -16,7 +16,7 @@ def entries(project):
     return sorted(project.path.glob(".llmeval-cache/*/*.json"))
 
 
-def test_the_four_modes(project, server):
+def test_each_cache_mode_reads_and_writes_as_documented(project, server):
     project.numbered(2)
     project.run("--llm-cache=off")
     project.run(REPLAY).assert_outcomes(errors=2)

@@ -88,7 +88,7 @@ def test_an_outage_is_waited_out_with_one_call_at_a_time(simulate, fault):
 
 
 @pytest.mark.parametrize("cases", [1, 20])
-def test_so_is_one_that_a_lone_call_meets(simulate, cases, capsys):
+def test_an_outage_that_a_lone_call_meets_is_waited_out(simulate, cases, capsys):
     run = simulate(between(0, 60, 503), cases, at_once=1)
     assert not run.errors
     run.dispatcher.preloader.serve()
@@ -148,7 +148,7 @@ def test_a_request_that_always_fails_costs_only_its_own_case(simulate, fault, at
     assert sorted(run.errors) == [0, 50, 51]
 
 
-def test_many_such_requests_get_their_retries_and_no_more(simulate):
+def test_many_requests_that_always_fail_get_their_retries_and_no_more(simulate):
     run = simulate(lambda prompt: 500 if prompt % 10 == 0 else None, 200)
     assert (len(run.errors), len(run.attempts)) == (20, 180 + 20 * 4)
 
@@ -185,5 +185,5 @@ GOOGLE_QUOTA = '{"error": {"message": "You exceeded your current quota", "detail
         (529, "", {}, Fault.UNAVAILABLE),
     ],
 )
-def test_what_a_refusal_means(status, body, headers, fault):
+def test_each_http_refusal_is_retried_or_not_as_its_kind_needs(status, body, headers, fault):
     assert status_error(status, body, headers).fault is fault

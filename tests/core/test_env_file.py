@@ -8,7 +8,7 @@ KEY = "sk-from-the-file-1234567890"
 
 
 @pytest.mark.parametrize("arguments", [[], ["-n1"]], ids=["serial", "xdist"])
-def test_its_keys_reach_conftest_and_the_target_and_no_output(project, server, monkeypatch, arguments):
+def test_env_file_keys_reach_conftest_and_the_target_and_no_output(project, server, monkeypatch, arguments):
     monkeypatch.setenv("SHOP", "from the shell")
     project.write("keys.env", f'# ours\nexport OPENAI_API_KEY="{KEY}"\nSHOP=from the file\n')
     project.write("conftest.py", "import os\nassert os.environ['OPENAI_API_KEY'] and 'shell' in os.environ['SHOP']")
@@ -22,7 +22,7 @@ def test_its_keys_reach_conftest_and_the_target_and_no_output(project, server, m
     assert "OPENAI_API_KEY" not in os.environ
 
 
-def test_nothing_loads_by_itself_but_the_error_names_the_flag(project, server):
+def test_no_env_file_loads_by_itself_but_the_error_names_the_flag(project, server):
     project.write("llmeval.yaml", "targets: {bot: {type: direct, model: bot, api_key: '${SHOP_API_KEY}'}}")
     project.numbered(1)
     assert "--llm-env-file" not in project.run(model="bot").record["reason"]
@@ -62,7 +62,9 @@ def test_an_unusable_file_is_refused_and_never_quoted(project, content, words):
         ("OPENAI_BASE_URL", {"OPENAI_API_KEY": "sk-shell", "OPENAI_BASE_URL": "URL"}, None),
     ],
 )
-def test_a_key_is_not_parted_from_its_address(project, server, monkeypatch, address, outside, refused):
+def test_a_file_is_refused_if_only_its_key_or_its_address_is_overridden(
+    project, server, monkeypatch, address, outside, refused
+):
     url = os.environ["OPENAI_BASE_URL"]
     monkeypatch.delenv("OPENAI_BASE_URL")
     for name, value in outside.items():

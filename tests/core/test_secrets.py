@@ -25,7 +25,7 @@ def leaky(project, server, monkeypatch):
     return project
 
 
-def test_a_server_that_echoes_them_leaks_nothing(leaky):
+def test_a_server_that_echoes_secrets_leaks_nothing(leaky):
     leaky.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["pass", "Bearer"], ["miss", "absent"], ["fail", "x"])
     leaky.write("test_it.py", "def test_it(llm):\n    print(llm('x').text)\n    assert llm('x').text == ''")
     leaky.write("test_quiet.py", "def test_it(llm):\n    print(llm('x').text)")

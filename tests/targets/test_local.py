@@ -16,7 +16,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Repeat this: The quick brown fox jumps over the lazy dog."
 
 
-def test_it_answers_counts_and_reports_a_cut(project):
+def test_a_local_model_answers_counts_and_reports_a_cut(project):
     model = {"type": "local", "model": MODEL, "params": {"temperature": 0, "max_tokens": 8}}
     cases = [
         {"id": "right", "prompt": PROMPT, "expect": {"keywords": "brown fox"}},
@@ -48,7 +48,7 @@ TEMPLATE = """{# <tool_call> #}{% if messages[-1].role == "tool" %}
 CALL = '<tool_call>{"name":"refund"}</tool_call>'
 
 
-def test_its_tool_calls_are_read_and_go_back_to_it(project):
+def test_a_local_models_tool_calls_are_read_and_go_back_to_it(project):
     folder = project.path / "model"
     folder.mkdir()
     for file in Path(local._weights(MODEL, project.path)).iterdir():

@@ -10,13 +10,17 @@ class Budget(Protocol):
     """The calls and the money that a run may still spend."""
 
     def reserve(self) -> str | None:
-        """Takes one call from the budget, or says why there is none left."""
+        """Take one call from the budget, or return the reason why none is left."""
 
-    def spend(self, cost: float) -> None: ...
+    def spend(self, cost: float) -> None:
+        """Add the cost of a call, in US dollars."""
 
 
 class LocalBudget:
-    """Every attempt counts as a call, retries too: the limit is on what a provider can bill."""
+    """A budget that is kept in this process.
+
+    Every attempt counts as a call, retries too: the limit is on what a provider can bill.
+    """
 
     def __init__(self, max_calls: int | None, max_cost: float | None) -> None:
         self._max_calls, self._max_cost = max_calls, max_cost
@@ -24,6 +28,7 @@ class LocalBudget:
         self._lock = threading.Lock()  # under xdist, each worker's requests come in on a thread of their own
 
     def reserve(self) -> str | None:
+        """Take one call from the budget, or return the reason why none is left."""
         with self._lock:
             if self._max_calls is not None and self._calls >= self._max_calls:
                 return f"the budget is used up (--llm-max-calls {self._max_calls})."
@@ -33,5 +38,6 @@ class LocalBudget:
             return None
 
     def spend(self, cost: float) -> None:
+        """Add the cost of a call, in US dollars."""
         with self._lock:
             self._cost += cost

@@ -29,14 +29,18 @@ _CREDENTIAL_VARIABLE = re.compile(r"(?i)(api|access|secret)_?key|(^|_)(token|sec
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """A target as the cache knows it. It is the same whether or not credentials are set, so CI can replay without."""
+    """The part of a cache key that describes the target.
+
+    It is the same whether or not credentials are set, so CI can replay without them.
+    """
 
     public: list[object]
-    first: list[object] | None  # as version 1.0 had it, if that differs
+    legacy: list[object] | None  # as version 1.0 had it, if that differs
     variables: Mapping[str, str]  # the values of those that may or may not be credentials
 
 
 def identity_of(settings: Mapping[str, Any], kind: TargetType, home: Sequence[str] = ()) -> Identity:
+    """Return the target's identity: the settings that can change a reply, without credentials."""
     relevant = {key: value for key, value in settings.items() if key not in _NOT_IN_KEY}
     name = "litellm" if kind.name == "auto" else kind.name  # it sends what litellm would, so they share replies
 
@@ -45,12 +49,15 @@ def identity_of(settings: Mapping[str, Any], kind: TargetType, home: Sequence[st
 
     variables: dict[str, str] = {}
     public = _without_credentials(relevant, "", variables)
-    first = _without_credentials(relevant, "", {}, keeps_doubtful=False)
-    return Identity(listed(public), listed(first) if first != public else None, variables)
+    legacy = _without_credentials(relevant, "", {}, keeps_doubtful=False)
+    return Identity(listed(public), listed(legacy) if legacy != public else None, variables)
 
 
 def _without_credentials(value: Any, setting: str, variables: dict[str, str], keeps_doubtful: bool = True) -> Any:
-    """Expands the variables that are plainly no credentials, and adds the doubtful ones to `variables`."""
+    """Return the settings without credentials, and with the other variables expanded.
+
+    A variable that may or may not be a credential stays unexpanded, and is added to `variables`.
+    """
     if not isinstance(value, Mapping):
         return map_strings(value, lambda text: VARIABLE.sub(lambda match: _expanded(match, setting, variables), text))
     is_headers = setting.endswith("headers")
@@ -68,6 +75,7 @@ def _without_credentials(value: Any, setting: str, variables: dict[str, str], ke
 
 
 def _expanded(match: re.Match[str], setting: str, variables: dict[str, str]) -> str:
+    """Return the value of a `${NAME}`, or the `${NAME}` itself if it may be a credential."""
     is_address = setting.endswith("url") and match.start() == 0
     if is_address or setting in ("model", "version", "function") or not is_secret_variable(match[1]):
         return os.environ.get(match[1], match[0])
@@ -76,6 +84,7 @@ def _expanded(match: re.Match[str], setting: str, variables: dict[str, str]) -> 
 
 
 def _note_if_doubtful(variable: str, variables: dict[str, str]) -> None:
+    """Add the variable to `variables`, unless it is unset or surely a credential."""
     if os.environ.get(variable) and not _CREDENTIAL_VARIABLE.search(variable):
         variables[variable] = os.environ[variable]
 
@@ -86,18 +95,20 @@ DEFAULT_FOLDER = ".llmeval-cache"
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Address:
-    """Where a request's reply is stored, and what it must have been asked with."""
+    """The key of a stored reply, and the variables that it must have been asked with."""
 
     key: str
     # Variables that are named like a key, and may yet choose the reply. One that is not set, as in CI, is no hindrance.
     variables: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
-    first_key: str | None = None  # where version 1.0 stored it, if elsewhere: it left more headers out of the key
+    legacy_key: str | None = None  # where version 1.0 stored it, if elsewhere: it left more headers out of the key
 
     def digests(self) -> dict[str, str]:
+        """Return a hash of each variable's value, which is safe to store."""
         return {name: digest([self.key, value], 8) for name, value in self.variables.items()}
 
 
 def cache_key(identity: object, request: Request, values: Mapping[str, Any]) -> str:
+    """Return the hash of the target, the request and the `vars` that the target reads."""
     sent = {
         "target": identity,
         "system": request.system,
@@ -117,12 +128,16 @@ def cache_key(identity: object, request: Request, values: Mapping[str, Any]) -> 
 
 
 def _message_in_key(message: Message) -> list[object]:
-    """Without call ids: a provider makes up new ones each time, and they carry no meaning."""
+    """Return the parts of a message that belong in the key.
+
+    Call ids are left out: a provider makes up new ones each time, and they carry no meaning.
+    """
     calls = [[call.name, call.arguments] for call in message.tool_calls]
     return [message.role, _parts_in_key(message.parts), *calls]
 
 
 def _parts_in_key(parts: tuple[str | Image, ...]) -> list[object]:
+    """Return the parts with each image replaced by its hash."""
     return [part if isinstance(part, str) else {"image": hashlib.sha256(part.data).hexdigest()} for part in parts]
 
 
@@ -135,13 +150,15 @@ class Cache:
         self._needs_gitignore = hidden_from_git
 
     def load(self, address: Address, *, knows_tools: bool, may_move: bool) -> Reply | None:
-        """A damaged entry is a miss, and so is one that holds a secret which this run does not know.
+        """Return the stored reply, or None on a miss.
 
-        `knows_tools` says how to read an entry that lists no tool call and does not say whether any were reported.
-        With `may_move`, an entry of version 1.0 moves to its new address, and from then on answers for that alone.
+        A damaged entry is a miss, and so is one that holds a secret which this run does not know.
+
+        `knows_tools` says how to read an entry that lists no tool call and does not say whether any were reported. With
+        `may_move`, an entry of version 1.0 moves to its new address, and from then on answers for that alone.
         """
         try:
-            entry = self._entry(address.key) or self._first_entry(address)
+            entry = self._entry(address.key) or self._legacy_entry(address)
             if entry is None:
                 return None
             asked_with = entry.get("variables", {})
@@ -151,12 +168,13 @@ class Cache:
             reply = _reply_from(stored, knows_tools)
         except (ValueError, LookupError, TypeError, AttributeError):
             return None
-        if may_move and _is_first_version(entry) and (address.first_key or address.variables):
+        if may_move and _is_legacy(entry) and (address.legacy_key or address.variables):
             with contextlib.suppress(OSError):
                 self.store(address, reply)
         return reply
 
     def store(self, address: Address, reply: Reply) -> None:
+        """Write the reply to disk, with its secrets masked."""
         plain = _as_stored(reply)
         stored = self._secrets.seal(plain)
         if stored is not plain and self._secrets.found_in(stored):  # cut or re-cased, which could not be restored
@@ -170,14 +188,16 @@ class Cache:
             ignore_in_git(self._folder)
             self._needs_gitignore = False
         write_atomically(self._path(key), json.dumps(entry).encode() + b"\n")
-        self._forget_first_entry(address)
+        self._forget_legacy_entry(address)
 
     def forget(self, address: Address) -> None:
+        """Delete the stored reply, if there is one."""
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             self._path(address.key).unlink()
-        self._forget_first_entry(address)
+        self._forget_legacy_entry(address)
 
     def _entry(self, key: str) -> dict[str, Any] | None:
+        """Read the entry under this key. Return None if it is missing or damaged."""
         try:
             entry: dict[str, Any] = json.loads(self._path(key).read_bytes())
             is_whole = entry["format"] == FORMAT and entry["checksum"] == digest([key, entry["reply"]], 16)
@@ -185,24 +205,31 @@ class Cache:
             return None
         return entry if is_whole else None
 
-    def _first_entry(self, address: Address) -> dict[str, Any] | None:
-        """A later entry under that key is the reply to a request without those headers."""
-        entry = self._entry(address.first_key) if address.first_key else None
-        return entry if entry and _is_first_version(entry) else None
+    def _legacy_entry(self, address: Address) -> dict[str, Any] | None:
+        """Read the entry that version 1.0 stored under its own key for this request.
 
-    def _forget_first_entry(self, address: Address) -> None:
-        if address.first_key and self._first_entry(address):
-            self._path(address.first_key).unlink(missing_ok=True)
+        A later version's entry under that key is the reply to another request, one without those headers.
+        """
+        entry = self._entry(address.legacy_key) if address.legacy_key else None
+        return entry if entry and _is_legacy(entry) else None
+
+    def _forget_legacy_entry(self, address: Address) -> None:
+        """Delete the entry that version 1.0 stored under its own key for this request."""
+        if address.legacy_key and self._legacy_entry(address):
+            self._path(address.legacy_key).unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
+        """Return the file that holds the entry with this key."""
         return self._folder / f"{key[:2]}/{key[2:]}.json"
 
 
-def _is_first_version(entry: Mapping[str, Any]) -> bool:
+def _is_legacy(entry: Mapping[str, Any]) -> bool:
+    """Return whether version 1.0 wrote this entry."""
     return "reports_tools" not in entry["reply"]
 
 
 def _as_stored(reply: Reply) -> dict[str, Any]:
+    """Convert a reply to JSON data."""
     stored = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
     del stored["cached"], stored["steps"]
     for name in ("context", "sources"):
@@ -216,11 +243,13 @@ def _as_stored(reply: Reply) -> dict[str, Any]:
 
 
 def _step_as_stored(step: Message) -> dict[str, Any]:
+    """Convert one of an agent's intermediate messages to JSON data."""
     calls = [dataclasses.asdict(call) for call in step.tool_calls]
     return {"role": step.role, "text": step.text, "tool_calls": calls, "call_id": step.call_id}
 
 
 def _reply_from(stored: dict[str, Any], knows_tools: bool) -> Reply:
+    """Build a reply from its stored JSON data."""
     calls = _calls_from(stored.pop("tool_calls"))
     if not stored.pop("reports_tools", knows_tools) and not calls:
         calls = NOT_REPORTED
@@ -235,4 +264,5 @@ def _reply_from(stored: dict[str, Any], knows_tools: bool) -> Reply:
 
 
 def _calls_from(stored: list[dict[str, Any]]) -> tuple[ToolCall, ...]:
+    """Build tool calls from their stored JSON data."""
     return tuple(ToolCall(**call) for call in stored)

@@ -21,7 +21,7 @@ from ..core.secrets import Secrets
 from ..core.text import printable, shorten
 from . import replies, target_settings
 from .budget import Budget
-from .health import Call, GiveUp, Health
+from .health import CallAttempts, GiveUp, Health
 from .loop import Preloader
 from .options import Options
 from .slots import Slots
@@ -32,7 +32,7 @@ _NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an
 
 
 class Shared(NamedTuple):
-    """What all clients have in common."""
+    """The objects that all clients of a run share."""
 
     options: Options
     secrets: Secrets
@@ -43,7 +43,7 @@ class Shared(NamedTuple):
 
 
 class ClientStatus(NamedTuple):
-    """What a client is doing just now. Any thread may ask for it."""
+    """A snapshot of what a client is doing. Any thread may ask for it."""
 
     target: str
     in_flight: int
@@ -54,7 +54,7 @@ class ClientStatus(NamedTuple):
 
 
 class TargetClient:
-    """Every call to one target passes through its client."""
+    """Makes every call to one target, with its limits and retries."""
 
     def __init__(self, spec: TargetSpec, kind: TargetType, shared: Shared, threads: Threads) -> None:
         self.spec, self.kind = spec, kind
@@ -74,10 +74,12 @@ class TargetClient:
 
     @property
     def is_stopped(self) -> bool:
+        """Return whether the client refuses further calls."""
         return self._stopped.is_set()
 
     @property
     def status(self) -> ClientStatus:
+        """Return the number of calls in flight, and the outage that is being waited out, if any."""
         outage = self._health.outage
         if outage is None or self.is_stopped:
             return ClientStatus(self.spec.name, self.sending)
@@ -87,12 +89,14 @@ class TargetClient:
         return ClientStatus(self.spec.name, self.sending, waiting_for, error, health.seconds_silent, health.patience)
 
     def stop(self, why: str) -> None:
+        """Make every waiting and future call fail with this reason."""
         if not self._stopped.is_set():
             self._why_stopped = why
             self._stopped.set()
             self._health.end_outage()
 
     async def target(self, mode: str | None, request: Request | None = None) -> Target:
+        """Return the target for this mode, and open it on first use."""
         mode = None if self.kind.own_modes else mode
         written = target_settings.for_mode(self.spec, self.kind, mode)
         with self._stopping_on_failure():
@@ -107,10 +111,11 @@ class TargetClient:
         return self._targets[mode, kind.name]
 
     async def ask(self, request: Request) -> Reply:
+        """Send the request within the target's limits, and retry until it is answered or given up."""
         ticket = next(self._tickets)
         target = await self.target(request.mode, request)
         request = fitted(request, target)
-        slots, health, call = self._slots, self._health, Call()
+        slots, health, call = self._slots, self._health, CallAttempts()
         assert slots is not None
         while True:
             async with health.turn() as is_probe, slots.hold(ticket):
@@ -133,9 +138,11 @@ class TargetClient:
             await self._wait(pause)
 
     async def close(self) -> None:
+        """Close every target that was opened."""
         await asyncio.gather(*(target.close() for target in self._targets.values()), return_exceptions=True)
 
     async def _open(self, kind: TargetType, settings: Mapping[str, Any]) -> Target:
+        """Build and open a target, and set the concurrency limit from the first one."""
         folder = self.spec.folder or self._options.root
         timeout = self._options.timeout
         setup = TargetSetup(self.spec.name, settings, folder, timeout, self._secrets, self._threads, self._notify)
@@ -151,6 +158,7 @@ class TargetClient:
 
     @contextlib.contextmanager
     def _stopping_on_failure(self) -> Iterator[None]:
+        """Stop the client if the block raises, and raise a fatal CallError instead."""
         try:
             yield
         except MissingKey as error:
@@ -162,9 +170,11 @@ class TargetClient:
             raise CallError(self._why_stopped, Fault.FATAL) from None
 
     def _with_hint(self, error: MissingKey) -> str:
+        """Return the message for a missing key, with a hint if a `.env` file is at hand."""
         return str(error) if self._options.env_file else f"{error}{env_file_hint(self._options.root)}"
 
     def _count_attempt(self) -> None:
+        """Take one call from the budget, or stop the client if none is left."""
         self._require_running()
         if not self.kind.free:
             if refusal := self._budget.reserve():
@@ -173,6 +183,7 @@ class TargetClient:
             self.attempts += 1
 
     async def _send(self, target: Target, request: Request) -> Reply:
+        """Make one attempt under the timeout, and turn any failure into a CallError."""
         timeout = self._options.timeout
         started = time.perf_counter()
         self.sending += 1
@@ -201,14 +212,17 @@ class TargetClient:
         return reply
 
     def _require_not_cancelled(self, limit: asyncio.Timeout) -> None:
-        """A target may catch its cancellation, and return the half of a reply that it has."""
+        """Raise if the call was cancelled.
+
+        A target may catch its cancellation, and return the half of a reply that it has.
+        """
         if limit.expired():
             raise TimeoutError
         if self.is_stopped and (task := asyncio.current_task()) and task.cancelling():
             raise CallError(self._why_stopped, Fault.FATAL)
 
-    def _pause_or_raise(self, call: Call, error: CallError, target: Target, is_probe: bool) -> float:
-        """The seconds until the next attempt, if this call gets one."""
+    def _pause_or_raise(self, call: CallAttempts, error: CallError, target: Target, is_probe: bool) -> float:
+        """Return the seconds until the next attempt, or raise if the call gets none."""
         if error.fault is Fault.FATAL:
             self.stop(str(error))
         if error.fault in (Fault.PERMANENT, Fault.FATAL):
@@ -235,6 +249,7 @@ class TargetClient:
         raise error
 
     def _say_if_waiting(self) -> None:
+        """Tell the user that an outage is being waited out, at most twice a minute."""
         outage, now = self._health.outage, time.monotonic()
         if outage is None or now < self._quiet_until:
             return
@@ -244,18 +259,23 @@ class TargetClient:
             line = f"{status.target}: waiting for {status.waiting_for}, for up to {status.patience:g} s."
             self._preloader.say(printable(f"{line} {shorten(status.last_error, 200)}"))
 
-    def _pause_for_unknown_address(self, call: Call) -> float | None:
-        """An address that has never answered is more likely wrong than down, so it is not waited for."""
+    def _pause_for_unknown_address(self, call: CallAttempts) -> float | None:
+        """Return the seconds until the next attempt, or None once the retries are used up.
+
+        An address that has never answered is more likely wrong than down, so it is not waited for.
+        """
         call.failures += 1
         return backoff(call.failures - 1) if call.failures <= self._options.retries else None
 
     async def _wait(self, seconds: float) -> None:
+        """Sleep for this long, or until the client is stopped."""
         try:
             await asyncio.wait_for(self._stopped.wait(), seconds)
         except TimeoutError:
             return
 
     def _require_running(self) -> None:
+        """Raise a fatal CallError if the client is stopped or the run was interrupted."""
         if self._halted.is_set():
             self.stop("the run was interrupted.")
         if self._stopped.is_set():
@@ -263,6 +283,7 @@ class TargetClient:
 
 
 def fitted(request: Request, target: Target) -> Request:
+    """Return the request in a form that the target accepts, or raise CallError if there is none."""
     if request.fold_system and request.system and "system" not in target.accepts:
         request = dataclasses.replace(request, parts=(request.system, *request.parts), system=None)
     has_images = any(message.images for message in (*request.history, request.message))

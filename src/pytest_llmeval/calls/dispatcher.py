@@ -34,6 +34,7 @@ class CountingCaller:
         self._caller, self._usage, self._sample_key = caller, usage, sample_key
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
+        """Pass the request on with this sample's key, and add the reply's usage to the total."""
         if self._sample_key:
             request = dataclasses.replace(request, sample_key=f"{self._sample_key};{request.sample_key}")
         try:
@@ -46,11 +47,15 @@ class CountingCaller:
         return reply
 
     def notify(self, warning: str) -> None:
+        """Pass a warning on."""
         self._caller.notify(warning)
 
 
 def sample_key_of(**numbers: int) -> str:
-    """Zeros are left out, so that the first sample of a first attempt has the empty key."""
+    """Return the key that tells one sample's requests from another's.
+
+    Zeros are left out, so that the first sample of a first attempt has the empty key.
+    """
     return ",".join(f"{name}={number}" for name, number in numbers.items() if number)
 
 
@@ -75,33 +80,38 @@ class Dispatcher:
 
     @property
     def attempts(self) -> int:
+        """Return the number of calls made so far, retries included."""
         return sum(client.attempts for client in list(self._clients.values()))
 
     @property
     def statuses(self) -> list[ClientStatus]:
+        """Return the status of each target's client."""
         return [client.status for client in list(self._clients.values())]
 
     @property
     def progress(self) -> Progress:
+        """Return the calls in flight, the money spent and the targets that are being waited for."""
         statuses = self.statuses
         waits = [f"{status.target}: waiting for {status.waiting_for}" for status in statuses if status.waiting_for]
         return Progress(sum(status.in_flight for status in statuses), self._spent, self._unpriced, waits)
 
     def notify(self, warning: str) -> None:
+        """Add a warning to the summary, unless it is there already."""
         if warning not in self.warnings:
             self.warnings.append(warning)
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
+        """Return a usable reply, or raise a CallError that names the target and holds no secret."""
         try:
             reply = await self._ask(self._client(target), request)
         except CallError as error:
             raise error.reworded(self._secrets.mask(f"{target.name}: {error}")) from error.__cause__
-        if doubt := replies.doubt_about(reply, target.name):
-            self.notify(doubt)
+        if warning := replies.ending_warning(reply, target.name):
+            self.notify(warning)
         return reply
 
     async def prepare(self, target: TargetSpec, role: str = "the judge") -> None:
-        """Raises now what the first call would: a judge with no key should cost no reply."""
+        """Open the target now, so that a judge with no key fails before any reply is paid for."""
         if self._options.cache in ("refresh", "off"):
             try:
                 await self._client(target).target(None)
@@ -109,28 +119,31 @@ class Dispatcher:
                 raise error.reworded(self._secrets.mask(f"{role} {target.name}: {error}")) from None
 
     def is_free(self, target: TargetSpec) -> bool:
-        """Does it answer without a call, as a sheet's column does?"""
+        """Return whether the target answers without a call, as a sheet's column does."""
         return self._types[target.type].free
 
     def one_chat(self, target: TargetSpec) -> contextlib.AbstractAsyncContextManager[Any]:
-        """Keeps other cases from cutting in between the turns of a stateful target's conversation."""
+        """Return a lock that keeps other cases from cutting in between the turns of a stateful target."""
         if not self._types[target.type].stateful:
             return contextlib.nullcontext()
         limit = self._options.share(target.settings.get("concurrency", 1))
         return self._chat_limits.setdefault(target, asyncio.Semaphore(limit))
 
     async def forget_failures(self) -> None:
-        """Lets the next call try again a target that was given up on."""
+        """Drop the stopped clients, so that the next call tries their targets again."""
         for key in [key for key, client in self._clients.items() if client.is_stopped]:
             await self._clients.pop(key).close()
 
     async def close_targets(self, only: TargetSpec | None = None) -> None:
-        """Closes them while the fixtures that they may need are still there. A later call opens them again."""
+        """Close the targets while the fixtures that they may need still exist. A later call opens them again."""
         keys = [key for key in self._clients if only in (None, key[0])]
         await asyncio.gather(*(self._clients.pop(key).close() for key in keys))
 
     async def close(self, grace: float) -> None:
-        """Calls in flight are paid for, so they get `grace` seconds to reach the cache."""
+        """Stop all clients, and close their targets and threads.
+
+        Calls in flight are paid for, so they get `grace` seconds to reach the cache.
+        """
         self._is_closing = True
         for client in self._clients.values():
             client.stop("the run has ended.")
@@ -143,6 +156,7 @@ class Dispatcher:
             threads.close()
 
     def _client(self, spec: TargetSpec) -> TargetClient:
+        """Return the client for this target in the current environment, and make it on first use."""
         if self._is_closing:
             raise CallError("the run has ended.")
         kind = self._types[spec.type]
@@ -153,6 +167,7 @@ class Dispatcher:
         return self._clients[key]
 
     async def _ask(self, client: TargetClient, request: Request) -> Reply:
+        """Return the stored reply if the cache mode allows it. Otherwise call the target and update the cache."""
         address, mode = await self._address(client, request), self._options.cache
         if address and mode in ("reuse", "replay"):
             knows_tools = client.kind.stable or bool(request.tools)
@@ -178,6 +193,7 @@ class Dispatcher:
         return reply
 
     def _update_cache(self, address: Address | None, reply: Reply | None) -> None:
+        """Store the reply, or delete the entry if there is none. A disk error is only a warning."""
         try:
             if address and reply:
                 self._cache.store(address, reply)
@@ -187,6 +203,7 @@ class Dispatcher:
             self.notify(f"Replies are not being cached: {error.strerror}. Check --llm-cache-dir.")
 
     async def _address(self, client: TargetClient, request: Request) -> Address | None:
+        """Return the request's place in the cache, or None if its reply is not cached."""
         spec, kind = client.spec, client.kind
         if self._options.cache == "off" or kind.free or not (kind.stable or "version" in spec.settings):
             return None
@@ -200,11 +217,14 @@ class Dispatcher:
         else:
             values = (await client.target(request.mode)).vars_read(request)
         identity = self._identities[client, request.mode]
-        first_key = cache_key(identity.first, request, values) if identity.first else None
-        return Address(cache_key(identity.public, request, values), identity.variables, first_key)
+        legacy_key = cache_key(identity.legacy, request, values) if identity.legacy else None
+        return Address(cache_key(identity.public, request, values), identity.variables, legacy_key)
 
 
 async def _let_the_next_call_go_out() -> None:
-    """Before this reply is checked. It takes one round of the loop to wake that call, and one to write its request."""
+    """Yield to the event loop, so that a waiting call is sent before this reply is checked.
+
+    It takes one round of the loop to wake that call, and one to write its request.
+    """
     await asyncio.sleep(0)
     await asyncio.sleep(0)

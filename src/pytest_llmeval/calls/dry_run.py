@@ -39,7 +39,7 @@ class Noted:
     is_stored: bool  # whether or not this run reads the cache
 
 
-NOTED = contextvars.ContextVar[list[Noted | CallError]]("the requests of the case that is being rehearsed")
+NOTED = contextvars.ContextVar[list[Noted | CallError]]("the requests of the case that the dry run is on")
 IN_CHECK = contextvars.ContextVar("a check is asking", default=False)
 
 
@@ -47,9 +47,10 @@ class DryRunDispatcher(Dispatcher):
     """A dispatcher that makes no call and stores nothing."""
 
     async def prepare(self, target: TargetSpec, role: str = "the judge") -> None:
-        """A helper with no key shows when its first request is noted."""
+        """Do nothing. A judge with no key is found when its first request is noted."""
 
     async def _ask(self, client: TargetClient, request: Request) -> Reply:
+        """Note the request, and return the stored reply or a placeholder."""
         try:
             reply = await self._note(client, request)
         except CallError as error:
@@ -64,7 +65,7 @@ class DryRunDispatcher(Dispatcher):
         return Reply(STAND_IN, tool_calls=())
 
     async def _note(self, client: TargetClient, request: Request) -> Reply | None:
-        """Returns the reply, if it is to be had without a call."""
+        """Add the request to the forecast, and return its reply if that needs no call."""
         if client.kind.free:
             return await client.ask(request)
         address = await self._address(client, request)
@@ -84,17 +85,19 @@ class DryRunDispatcher(Dispatcher):
 
 
 def _embeds(kind: TargetType) -> bool:
+    """Return whether this type of target is an embedding model."""
     return kind in EMBEDDERS.values()
 
 
 def _name(client: TargetClient) -> str:
+    """Return the name under which the forecast lists this target's calls."""
     if _embeds(client.kind):
         return f"embeddings {client.spec.name}"
     return f"judge {client.spec.name}" if IN_CHECK.get() else client.spec.name
 
 
 def _usage(client: TargetClient, request: Request) -> tuple[Usage, Usage]:
-    """The least and the most that one call would use."""
+    """Estimate the least and the most that one call would use."""
     settings = target_settings.for_mode(client.spec, client.kind, request.mode)
     messages = (*request.history, request.message, *request.steps)
     tools = json.dumps(list(request.tools), default=str) if request.tools else ""
@@ -116,12 +119,14 @@ def _usage(client: TargetClient, request: Request) -> tuple[Usage, Usage]:
 
 
 def _reply_limit(settings: Mapping[str, Any], request: Request) -> int:
+    """Return the most tokens that the reply may have."""
     params = {**settings.get("params", {}), **request.params}
     limits = (request.max_tokens, params.get("max_completion_tokens"), params.get("max_tokens"))
     return next((limit for limit in limits if isinstance(limit, int)), max(REPLY_TOKENS))
 
 
 def _cost(kind: TargetType, settings: Mapping[str, Any], read: int, written: int) -> float | None:
+    """Return the price of this many tokens in US dollars, or None if it is unknown."""
     if "price" in settings:
         return replies.finished(Reply("", input_tokens=read, output_tokens=written), settings, None).cost
     if kind.name in _COST_NOTHING:

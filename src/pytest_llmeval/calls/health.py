@@ -22,8 +22,8 @@ _SAYS_BUSY = (Fault.THROTTLED, Fault.UNAVAILABLE, Fault.UNREACHABLE)
 
 
 @dataclass(eq=False, slots=True)
-class Call:
-    """One request, through all its attempts."""
+class CallAttempts:
+    """The attempts and failures of one request."""
 
     attempt: int = 0  # the number of its latest, among all that the target got
     failures: int = 0
@@ -46,11 +46,11 @@ class Outage:
 
 
 class GiveUp(Exception):
-    """The target is not coming back."""
+    """Raised when a target has been down for too long."""
 
 
 class Health:
-    """What one target's recent attempts say about it."""
+    """Tracks one target's recent attempts, to tell an outage from a bad request."""
 
     def __init__(self, retries: int) -> None:
         self._retries = retries
@@ -59,9 +59,9 @@ class Health:
         self.answers = 0
         self._attempts = 0
         self._last_answered = 0  # the latest attempt, by its start, that was answered
-        self._silence: dict[int, Call] = {}  # the failed attempts that started after that one
+        self._silence: dict[int, CallAttempts] = {}  # the failed attempts that started after that one
         self._silent_since = 0.0
-        self._lost: set[Call] = set()  # the calls that the silence has cost
+        self._lost: set[CallAttempts] = set()  # the calls that the silence has cost
         self._outages = 0
         self._failed_calls = 0
         self._has_recovered = False
@@ -70,11 +70,12 @@ class Health:
 
     @property
     def seconds_silent(self) -> float:
+        """Return how long the target has been failing without an answer."""
         return time.monotonic() - self._silent_since if self._silence else 0.0
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[bool]:
-        """Waits until a call may go out, and says whether it is the probe of an outage. Calls take turns at that."""
+        """Wait until a call may go out, and yield whether it is the probe of an outage."""
         if self.outage:
             async with self._one_probe:
                 while self.outage and (wait := self.outage.next_probe - time.monotonic()) > 0:
@@ -85,11 +86,13 @@ class Health:
                     return
         yield False
 
-    def starting(self, call: Call) -> None:
+    def starting(self, call: CallAttempts) -> None:
+        """Give the call's new attempt its number."""
         self._attempts += 1
         call.attempt = self._attempts
 
-    def answered(self, call: Call) -> None:
+    def answered(self, call: CallAttempts) -> None:
+        """Record an answer, which may end an outage."""
         self.answers += 1
         self._has_recovered |= call.own_failures > 0
         self._last_answered = max(self._last_answered, call.attempt)
@@ -100,11 +103,15 @@ class Health:
             self.end_outage()
 
     def end_outage(self) -> None:
+        """Release the calls that wait for the target."""
         self.outage = None
         self._outage_ended.set()
 
-    def failed(self, call: Call, error: CallError, *, is_probe: bool, may_retry: bool) -> float | None:
-        """The seconds until this call's next attempt, or None if it gets none. Raises GiveUp."""
+    def failed(self, call: CallAttempts, error: CallError, *, is_probe: bool, may_retry: bool) -> float | None:
+        """Record a failure, and return the seconds until the next attempt, or None if the call gets none.
+
+        Raises GiveUp if the target seems to be down for good.
+        """
         self._note(call, error)
         if self.outage:
             self._put_off_probe(self.outage, error, is_probe)
@@ -120,7 +127,8 @@ class Health:
             return self._lose(call, is_targets_fault=error.fault is Fault.TIMEOUT)
         return max(backoff(call.unanswered - 1), _asked_wait(error))
 
-    def _note(self, call: Call, error: CallError) -> None:
+    def _note(self, call: CallAttempts, error: CallError) -> None:
+        """Update the counts of failures for this call and for the target."""
         if not call.failures:
             call.first_failed = self._attempts
             self._failed_calls += 1
@@ -139,19 +147,22 @@ class Health:
                 self._silent_since = time.monotonic()
             self._silence[call.attempt] = call
 
-    def _is_out_of_retries(self, call: Call, error: CallError) -> bool:
+    def _is_out_of_retries(self, call: CallAttempts, error: CallError) -> bool:
+        """Return whether the call has used up its retries. A flaky target gets more of them."""
         is_flaky = self._has_recovered and self._failed_calls >= _CALLS_OF_A_PATTERN
         if is_flaky and error.fault is not Fault.TIMEOUT:
             return call.own_failures > self._retries * _FLAKY_FACTOR
         return call.own_failures > self._retries
 
-    def _is_out_of_patience(self, call: Call) -> bool:
+    def _is_out_of_patience(self, call: CallAttempts) -> bool:
+        """Return whether the target has been down for longer than we wait."""
         if self.outage and self.outage.timed_out_probes >= self._retries:
             return True
         is_silent = self.outage is not None or call.attempt in self._silence
         return is_silent and 0 < self.patience < self.seconds_silent
 
-    def _shows_outage(self, call: Call, error: CallError) -> bool:
+    def _shows_outage(self, call: CallAttempts, error: CallError) -> bool:
+        """Return whether this failure shows that the target is down."""
         if call.attempt not in self._silence:
             return False
         row = self._failed_in_a_row(call.attempt)
@@ -165,8 +176,12 @@ class Health:
             return call.outages_begun <= self._retries
         return False
 
-    def _failed_in_a_row(self, attempt: int) -> list[Call]:
-        """By their start. By their end, the quick failures of a flaky target would all come before its answers."""
+    def _failed_in_a_row(self, attempt: int) -> list[CallAttempts]:
+        """Return the calls of the unbroken run of failed attempts around this one.
+
+        Attempts are ordered by their start. By their end, the quick failures of a flaky target would all come before
+        its answers.
+        """
         first = last = attempt
         while first - 1 in self._silence and attempt - first < _FAILURES_OF_AN_OUTAGE:
             first -= 1
@@ -175,11 +190,13 @@ class Health:
         return [self._silence[number] for number in range(first, last + 1)]
 
     def _begin_outage(self, error: CallError) -> None:
+        """Hold back all calls, and schedule the first probe."""
         self._outages += 1
         self._outage_ended.clear()
         self.outage = Outage(error, time.monotonic() + max(backoff(0), _asked_wait(error)))
 
     def _put_off_probe(self, outage: Outage, error: CallError, is_probe: bool) -> None:
+        """Schedule the next probe after a failure during an outage."""
         outage.error = error
         wait = _asked_wait(error)
         if is_probe:
@@ -189,7 +206,8 @@ class Health:
         if self.seconds_silent <= self.patience:
             outage.next_probe = max(outage.next_probe, time.monotonic() + wait)
 
-    def _lose(self, call: Call, *, is_targets_fault: bool) -> float | None:
+    def _lose(self, call: CallAttempts, *, is_targets_fault: bool) -> float | None:
+        """Record that the call gets no more attempts. Raise GiveUp if too many calls were lost to the target."""
         if is_targets_fault and (self.outage or call.attempt in self._silence):
             self._lost.add(call)
             failed = set(self._silence.values()) if self.outage else self._lost
@@ -199,4 +217,5 @@ class Health:
 
 
 def _asked_wait(error: CallError) -> float:
+    """Return the server's Retry-After in seconds, with a little jitter."""
     return (error.retry_after or 0) * random.uniform(1, 1.1)

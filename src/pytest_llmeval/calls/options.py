@@ -28,4 +28,5 @@ class Options:
     workers: int = 1  # processes that share each target's limits
 
     def share(self, concurrency: int | None) -> int:
+        """Return this process's share of a concurrency limit."""
         return max(1, (concurrency or self.concurrency) // self.workers)

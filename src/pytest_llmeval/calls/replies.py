@@ -20,7 +20,7 @@ _MEANT_CLOSING = re.compile(r"(?i)(?<![`\"'])(?:(?<! )</think(?:ing)?>|</think(?
 
 
 def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None) -> Reply:
-    """The reply with its reasoning set apart, its latency, and its cost at the target's own `price`."""
+    """Return the reply with its reasoning set apart, its latency, and its cost at the target's own `price`."""
     text, thoughts = _without_reasoning(reply.text)
     cost = reply.cost
     if (price := settings.get("price")) and reply.input_tokens is not None and reply.output_tokens is not None:
@@ -32,7 +32,10 @@ def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None
 
 
 def require_usable(reply: Reply) -> None:
-    """An empty reply would pass `forbidden` and every `not`, and so would half of one."""
+    """Raise CallError if the reply is empty, filtered or broken.
+
+    An empty reply would pass `forbidden` and every `not`, and so would half of one.
+    """
     ending = ending_of(reply.finish_reason)
     if ending is Ending.FILTERED:
         raise CallError(f"the provider's content filter stopped the reply ({_reason(reply)}).", partial=reply)
@@ -50,12 +53,15 @@ def require_usable(reply: Reply) -> None:
 
 
 def broke_off(reply: Reply) -> bool:
-    """The cache may hold such a reply from a version that did not know its finish reason."""
+    """Return whether a filter or a failure ended the reply.
+
+    The cache may hold such a reply from a version that did not know its finish reason.
+    """
     return ending_of(reply.finish_reason) in (Ending.FILTERED, Ending.BROKEN)
 
 
-def doubt_about(reply: Reply, target_name: str) -> str | None:
-    """A warning, if the reply is judged although it may not be whole."""
+def ending_warning(reply: Reply, target_name: str) -> str | None:
+    """Return a warning if the reply's finish reason is unknown, so that it may not be whole."""
     if ending_of(reply.finish_reason) is not Ending.UNKNOWN:
         return None
     return (
@@ -65,11 +71,12 @@ def doubt_about(reply: Reply, target_name: str) -> str | None:
 
 
 def _reason(reply: Reply) -> str:
+    """Return the finish reason, shortened for a message."""
     return shorten(str(reply.finish_reason))
 
 
 def _without_reasoning(text: str) -> tuple[str, list[str]]:
-    """The answer, and what stood in <think> tags. Each part of the text is searched once."""
+    """Split a text into the answer and what stood in <think> tags, in one pass."""
     if "think" not in text.lower():
         return text, []
     kept: list[str] = []

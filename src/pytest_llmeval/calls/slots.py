@@ -29,6 +29,7 @@ class Slots:
 
     @contextlib.asynccontextmanager
     async def hold(self, ticket: int) -> AsyncIterator[None]:
+        """Wait for a free slot and hold it. The lowest ticket is served first."""
         turn = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (ticket, turn))
         self._admit()
@@ -41,13 +42,17 @@ class Slots:
                 self._admit()
 
     async def pace(self) -> None:
+        """Wait until `requests_per_minute` allows another call."""
         if self._interval:
             async with self._pacing:
                 await asyncio.sleep(self._last_start + self._interval - time.monotonic())
                 self._last_start = time.monotonic()
 
     def throttled(self, attempt: int, others_in_flight: int) -> None:
-        """If the provider is full, the calls that are still in flight are the most that it is known to take."""
+        """Record a 429, and lower the limit if several came in a row.
+
+        If the provider is full, the calls that are still in flight are the most that it is known to take.
+        """
         self._refused.add(attempt)
         if not self._refused.issuperset(range(attempt - _REFUSALS_OF_A_LIMIT + 1, attempt)):
             return
@@ -59,7 +64,10 @@ class Slots:
             self._answers_to_grow = 1
 
     def answered(self) -> None:
-        """Each new slot comes twice as soon as the one before, until the provider refuses again."""
+        """Record an answer, and raise a limit that was lowered.
+
+        Each new slot comes twice as soon as the one before, until the provider refuses again.
+        """
         self._answers += 1
         if self._limit < self._ceiling and self._answers >= self._answers_to_grow:
             self._limit += 1
@@ -67,6 +75,7 @@ class Slots:
             self._answers_to_grow = max(1, self._answers_to_grow // 2)
 
     def _admit(self) -> None:
+        """Give the free slots to the oldest waiting requests."""
         while self._waiting and self._in_flight < self._limit:
             _, turn = heapq.heappop(self._waiting)
             if not turn.done():

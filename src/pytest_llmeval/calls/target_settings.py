@@ -16,7 +16,11 @@ from ..core.text import normalise, suggest
 
 
 def mode_for(target: TargetSpec, written: Mapping[str, str]) -> str | None:
-    """Its own cell, else the shared `Mode` cell, else what `mode_from` makes of another target's mode."""
+    """Return the mode that a row chooses for this target.
+
+    The target's own cell comes first, then the shared `Mode` cell, then what `mode_from` makes of another target's
+    mode.
+    """
     own, shared = _look_up(written, target.name), written.get(EVERY_MODEL)
     rules = target.settings.get("mode_from", {})
     # With `mode_from`, a shared mode that this target lacks is the other target's.
@@ -28,6 +32,7 @@ def mode_for(target: TargetSpec, written: Mapping[str, str]) -> str | None:
 
 
 def _look_up(table: Mapping[str, str], name: str) -> str | None:
+    """Return the value under this name, ignoring case and spacing."""
     return next((value for key, value in table.items() if normalise(key) == normalise(name)), None)
 
 
@@ -41,11 +46,12 @@ _PUBLIC_HEADERS = ("accept", "content-", "user-agent", "origin", "referer", "con
 
 
 def known_mode(spec: TargetSpec, mode: str) -> str | None:
-    """The mode as the target's settings spell it."""
+    """Return the mode as the target's settings spell it, or None if they lack it."""
     return next((name for name in spec.settings.get("modes", ()) if normalise(name) == normalise(mode)), None)
 
 
 def for_mode(spec: TargetSpec, kind: TargetType, mode: str | None) -> Mapping[str, Any]:
+    """Return the target's settings with the mode's own settings laid over them."""
     if kind.own_modes:
         return spec.settings
     settings = dict(spec.settings)
@@ -58,6 +64,7 @@ def for_mode(spec: TargetSpec, kind: TargetType, mode: str | None) -> Mapping[st
 
 
 def _merged(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge two nested mappings. The overlay wins."""
     merged = dict(base)
     for key, value in overlay.items():
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
@@ -66,6 +73,8 @@ def _merged(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, An
 
 
 def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings with each `${NAME}` replaced. Raise MissingKey if one is not set."""
+
     def value_of(match: re.Match[str]) -> str:
         if not os.environ.get(match[1]):
             raise MissingKey(f"the environment variable {match[1]} is not set, and the target's settings use it.")
@@ -75,20 +84,24 @@ def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def environment(spec: TargetSpec, kind: TargetType) -> str:
-    """What the same settings stand for just now. A fixture can change it between two tests."""
+    """Return a text that changes whenever a variable that the target uses changes.
+
+    A fixture can change such a variable between two tests.
+    """
     names = (*VARIABLE.findall(repr(spec.settings)), "OPENAI_API_KEY")
     values = [os.environ.get(name) for name in names]
     return repr((values, kind.identity(spec.settings) if kind.identity else None))
 
 
 def learn_secrets(name: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
+    """Add the credentials in a target's settings and in the environment to `secrets`."""
     secrets.add_environment()  # a fixture may have set a key since the run began
     _learn(name, settings, secrets)
     _learn_gateways(secrets)
 
 
 def _learn_gateways(secrets: Secrets) -> None:
-    """The credentials within variables that the clients read by themselves."""
+    """Add the credentials within variables that the clients read by themselves."""
     for variable in list(os.environ):
         if variable.endswith(("_BASE_URL", "_API_BASE")):
             _learn_address(variable, os.environ.get(variable, ""), secrets)
@@ -99,6 +112,7 @@ def _learn_gateways(secrets: Secrets) -> None:
 
 
 def _learn(path: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
+    """Add the credentials in nested settings, each named by its path."""
     for key, value in settings.items():
         if isinstance(value, Mapping):
             _learn(f"{path}.{key}", value, secrets)
@@ -112,6 +126,7 @@ def _learn(path: str, settings: Mapping[str, Any], secrets: Secrets) -> None:
 
 
 def _learn_address(path: str, address: str, secrets: Secrets) -> None:
+    """Add the password and any key in the query of a URL."""
     try:
         parts = urlsplit(address)
     except ValueError:

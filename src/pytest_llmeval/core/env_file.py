@@ -16,7 +16,7 @@ _ADDRESS_ENDINGS = ("_BASE_URL", "_API_BASE", "_ENDPOINT")
 
 @contextlib.contextmanager
 def variables_from(path: Path) -> Iterator[None]:
-    """Sets the file's variables for a while. One that has a value already keeps it."""
+    """Set the file's variables for the length of the block. Variables that are already set are not overwritten."""
     written = {name: value for name, value in _read(path).items() if value}
     _require_keys_with_their_addresses(written, path)
     added = {name: value for name, value in written.items() if not os.environ.get(name)}
@@ -29,7 +29,7 @@ def variables_from(path: Path) -> Iterator[None]:
 
 
 def env_file_hint(root: Path) -> str:
-    """What to add to the error for a missing key, if a `.env` is at hand."""
+    """Return a sentence that suggests --llm-env-file, if a `.env` file is at hand."""
     for path in (Path.cwd() / ".env", root / ".env"):
         if path.is_file():
             return f" If it is in {shown_path(path)}, pass --llm-env-file {shown_path(path)}."
@@ -37,7 +37,10 @@ def env_file_hint(root: Path) -> str:
 
 
 def _require_keys_with_their_addresses(written: Mapping[str, str], path: Path) -> None:
-    """If the environment wins only one of a key and its address, the key goes to a server that it is not meant for."""
+    """Refuse the file if the environment overrides only one of an API key and its base URL.
+
+    The key would otherwise go to a server that it is not meant for.
+    """
     for key in (name for name in written if name.endswith("_API_KEY")):
         names = [key.removesuffix("_API_KEY") + ending for ending in _ADDRESS_ENDINGS]
         in_file = {written[name].rstrip("/"): name for name in names if name in written}
@@ -58,7 +61,10 @@ def _require_keys_with_their_addresses(written: Mapping[str, str], path: Path) -
 
 
 def _read(path: Path) -> dict[str, str | None]:
-    """An error never quotes the file: any line of it may be a key."""
+    """Return the file's variables.
+
+    An error never quotes the file: any line of it may be a key.
+    """
     import dotenv.parser
 
     place = f"--llm-env-file {shown_path(path)}"
@@ -70,7 +76,7 @@ def _read(path: Path) -> dict[str, str | None]:
         text = "\0"
     if "\0" in text:
         raise SetupError(f"{place} is not UTF-8. Save it as plain text in UTF-8.")
-    # python-dotenv would pass over such a line, and the key would seem to be missing.
+    # python-dotenv would skip such a line, and the key would seem to be missing.
     for binding in dotenv.parser.parse_stream(io.StringIO(text)):
         if binding.error or (binding.key and (binding.value is None or "=" in binding.key)):
             written, first_line = binding.original

@@ -11,7 +11,10 @@ _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """The cache does this for every reply, so it makes few system calls and no Path."""
+    """Write a file through a temporary one, and make its folder if needed.
+
+    The cache does this for every reply, so it makes few system calls and no Path.
+    """
     temporary = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")  # noqa: PTH118, PTH120
     try:
         descriptor = os.open(temporary, _NEW_FILE, mode)
@@ -32,7 +35,10 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def why_unwritable(folder: Path) -> str | None:
-    """None if files can be written there. The folder need not exist yet, and nothing is left behind."""
+    """Return why no file can be written in the folder, or None if one can.
+
+    The folder need not exist yet, and nothing is left behind.
+    """
     try:
         existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
         with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
@@ -43,12 +49,13 @@ def why_unwritable(folder: Path) -> str | None:
 
 
 def ignore_in_git(folder: Path) -> None:
+    """Make the folder, with a .gitignore that hides it from git."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / ".gitignore").exists():
         write_atomically(folder / ".gitignore", b"*\n")
 
 
 def unused_backup_of(path: Path) -> Path:
-    """`name.previous.ext`, or with the first number that is free."""
+    """Return a free name for a backup: `name.previous.ext`, with a number if that is taken."""
     names = (f"{path.stem}.previous{f'.{n}' if n > 1 else ''}{path.suffix}" for n in itertools.count(1))
     return next(backup for name in names if not (backup := path.with_name(name)).exists())

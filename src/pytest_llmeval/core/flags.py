@@ -58,7 +58,7 @@ WHY_FIRST_TRIES = "Asking only the FAILs again makes a model look better than it
 
 
 def missing_baseline(flags: Mapping[str, Any]) -> str | None:
-    """What to say if a flag that needs a baseline has none."""
+    """Return the error message if a flag that needs a baseline has none."""
     if flags.get("baseline") or (flags.get("confirm") and flags.get("save_baseline")):
         return None
     if flags.get("confirm"):
@@ -67,7 +67,7 @@ def missing_baseline(flags: Mapping[str, Any]) -> str | None:
 
 
 def misused_retest(flags: Mapping[str, Any]) -> str | None:
-    """What to say if --llm-retest stands with a flag that it would fool."""
+    """Return the error message if --llm-retest is combined with a flag whose result it would bias."""
     if not flags.get("retest"):
         return None
     if flags.get("resume"):
@@ -79,11 +79,12 @@ def misused_retest(flags: Mapping[str, Any]) -> str | None:
 
 
 def flag_of(name: str) -> str:
+    """Return an option's name as it is typed: `max_calls` is --llm-max-calls."""
     return f"--llm-{name.replace('_', '-')}"
 
 
 def parsed(name: str, given: Any) -> Any:
-    """Raises ValueError, with a message that follows the flag's name."""
+    """Parse and validate a flag's value. Raise ValueError with a message that follows the flag's name."""
     kind = FLAGS[name][0]
     try:
         if kind.is_valid(value := kind.parse(given)):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def load_image(path: Path, max_size: int | None = None) -> Image:
-    """Upright, no larger than `max_size` pixels a side, and without metadata: phone photos carry GPS."""
+    """Load an image upright, at most `max_size` pixels a side, and without metadata: phone photos carry GPS."""
     import PIL.ImageOps
 
     with _opened(path) as original:
@@ -37,7 +37,10 @@ def load_image(path: Path, max_size: int | None = None) -> Image:
 
 
 def check_image(path: Path, *, decode: bool = True) -> None:
-    """Raises the SetupError that loading it would. Without `decode` it is quicker, and misses a truncated JPEG."""
+    """Raise the SetupError that loading the image would.
+
+    Without `decode` it is quicker, and misses a truncated JPEG.
+    """
     with _opened(path) as picture:
         if decode:
             picture.draft(None, (1, 1))
@@ -48,6 +51,7 @@ def check_image(path: Path, *, decode: bool = True) -> None:
 
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[PIL.Image.Image]:
+    """Open an image, and turn any failure to read it into a SetupError."""
     import PIL.Image
 
     try:

@@ -22,10 +22,12 @@ class Place:
 
     @property
     def within_file(self) -> str:
+        """Return the row or the line, without the file's name."""
         return f"row {self.row}" if self.row else f"line {self.line}"
 
 
 def describe_place(file: str, sheet: str | None, row: int | None, line: int | None) -> str:
+    """Format a place for a message, as in `eval_a.xlsx, sheet 'Shop', row 3`."""
     text = f"{file}:{line}" if line else file
     if sheet:
         text += f", sheet {sheet!r}"
@@ -33,6 +35,7 @@ def describe_place(file: str, sheet: str | None, row: int | None, line: int | No
 
 
 def shown_path(path: Path) -> str:
+    """Return the path relative to the current folder if it is inside, and otherwise whole."""
     try:
         return path.relative_to(Path.cwd()).as_posix()
     except ValueError:
@@ -41,7 +44,7 @@ def shown_path(path: Path) -> str:
 
 @functools.lru_cache(maxsize=256)
 def relative_path(path: Path, folder: Path) -> str:
-    """With forward slashes, so that it reads the same on every machine."""
+    """Return the path relative to a folder, with forward slashes so that it reads the same on every machine."""
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:  # on another drive

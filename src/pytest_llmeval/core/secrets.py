@@ -14,12 +14,16 @@ from urllib.parse import quote, quote_plus, unquote
 
 
 def variable_names() -> tuple[str, ...]:
-    """Going through `os.environ` decodes every name again, which is too slow to do for each call."""
+    """Return the names of the environment variables.
+
+    Going through `os.environ` decodes every name again, which is too slow to do for each call.
+    """
     return _decoded(tuple(getattr(os.environ, "_data", os.environ)))
 
 
 @functools.lru_cache(maxsize=4)
 def _decoded(names: tuple[str | bytes, ...]) -> tuple[str, ...]:
+    """Decode the names of environment variables."""
     return tuple(map(os.fsdecode, names))
 
 
@@ -37,11 +41,12 @@ _OWN_WORDS = ("outcome", "reviewed", "verdict", "checks_said", "stop_reason")
 
 
 def is_secret_variable(name: str) -> bool:
+    """Return whether a variable's name suggests a credential."""
     return bool(_SECRET_VARIABLE.search(name)) and not _NO_SECRET.search(name)
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
-    """Applies `change` to every string value in nested lists and mappings."""
+    """Apply `change` to every string value in nested lists and mappings."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, Mapping):
@@ -63,18 +68,20 @@ class Secrets:
         self.add_environment()
 
     def add(self, name: str, value: str) -> None:
+        """Remember a secret, and the name that its mask shows. A very short value is ignored."""
         value = value.strip()
         if len(value) >= _SHORTEST and value not in self._names:
             names = self._names | {value: re.sub(r"[\s\]]", "_", name)}
             self._names = dict(sorted(names.items(), key=lambda item: -len(item[0])))
 
     def add_login(self, name: str, login: str) -> None:
-        """The password in an address's `user:password`, in each form that a server could repeat."""
+        """Remember the password of an address's `user:password`, in each form that a server could repeat."""
         if password := login.partition(":")[2]:
             for form in (password, unquote(password), base64.b64encode(unquote(login).encode()).decode()):
                 self.add(name, form)
 
     def add_environment(self) -> None:
+        """Remember the credentials in the environment."""
         for name in filter(is_secret_variable, os.environ):
             value = os.environ.get(name, "")
             # A plain word such as "required" is a switch or a placeholder.
@@ -82,11 +89,11 @@ class Secrets:
                 self.add(name, value)
 
     def mask(self, text: str) -> str:
-        """For text that stands alone, such as an error. It may have been cut before it got here."""
+        """Mask the secrets in a text that stands alone, such as an error, even if it was cut in the middle of one."""
         return self._masked(text, self._found_in(text), self._names)
 
     def mask_all(self, data: Any) -> Any:
-        """For data that belongs together, such as a record. Returns `data` itself if it holds no secret."""
+        """Mask the secrets in data that belongs together, such as a record. Return `data` itself if it has none."""
         found = self.found_in(data)
         if not found:
             return data
@@ -94,21 +101,23 @@ class Secrets:
         return _map_text(data, lambda text: self._masked(text, found, found), self.mask)
 
     def found_in(self, data: Any) -> list[str]:
+        """Return the secrets that occur in the data."""
         if not self._names:
             return []
         return self._found_in(json.dumps(data, ensure_ascii=False, default=str))
 
     def seal(self, data: Any) -> Any:
-        """Replaces whole secrets only, so that `unseal` can give the data back exactly."""
+        """Mask whole secrets only, so that `unseal` can restore the data exactly."""
         return _map_text(data, self._without_whole, self._without_whole) if self.found_in(data) else data
 
     def unseal(self, data: Any) -> Any:
-        """Raises KeyError if a sealed secret is not known in this run."""
+        """Restore the secrets that `seal` masked. Raise KeyError if this run does not know one of them."""
         values = {name: value for value, name in self._names.items()}
         restore = functools.partial(_MASK.sub, lambda match: values[match[1]])
         return _map_text(data, restore, restore)
 
     def _found_in(self, text: str) -> list[str]:
+        """Return the secrets that occur in the text, whole, escaped or in part."""
         lowered = text.lower()
         found = []
         for value in self._names:
@@ -118,11 +127,13 @@ class Secrets:
         return found
 
     def _without_whole(self, text: str) -> str:
+        """Mask each exact occurrence of a secret."""
         for value, name in self._names.items():
             text = text.replace(value, f"[secret:{name}]")
         return text
 
     def _masked(self, text: str, found: Collection[str], sought: Collection[str]) -> str:
+        """Mask every trace of the `found` secrets, and the pieces of `sought` ones that look cut from a key."""
         text = self._without_whole(text)
         for value in found:
             for form in _escaped_forms(value):
@@ -139,7 +150,10 @@ class Secrets:
 
 @functools.cache
 def _signs_of(secret: str) -> tuple[set[str], set[str]]:
-    """The texts that give a secret away: as they are, and in any case. A reply may hold only half of a key."""
+    """Return the texts that give a secret away: those to match exactly, and those to match in any case.
+
+    A reply may hold only half of a key.
+    """
     whole = {secret, *_escaped_forms(secret)}
     whole |= {json.dumps(form, ensure_ascii=False)[1:-1] for form in whole}  # data is searched as JSON
     if len(secret) < _SHORTEST_IN_ANY_CASE and not _looks_random(secret):
@@ -150,7 +164,7 @@ def _signs_of(secret: str) -> tuple[set[str], set[str]]:
 
 
 def _escaped_forms(secret: str) -> list[str]:
-    """As an error may repeat it: in an address, a form, a page, or the JSON of Python, Go and PHP."""
+    """Return the secret as it would be escaped in an address, a form, a page, or the JSON of Python, Go and PHP."""
     in_json = json.dumps(secret)[1:-1]
     return [
         quote(secret, safe="", errors="replace"),
@@ -163,11 +177,12 @@ def _escaped_forms(secret: str) -> list[str]:
 
 
 def _looks_random(text: str) -> bool:
+    """Return whether the text mixes letters and digits as a generated key does."""
     return len(text) >= 8 and any(map(str.isdigit, text)) and any(map(str.isalpha, text))
 
 
 def _parts_of(secret: str, text: str) -> Iterator[tuple[int, int]]:
-    """The stretches of `text` that repeat a stretch of `secret`, in any case. A mask is left as it is."""
+    """Yield the start and end of each stretch of `text` that repeats part of `secret`, in any case. Skip masks."""
     runs = {secret[index : index + _SHORTEST].lower() for index in range(len(secret) - _SHORTEST + 1)}
     # Character by character, as lower() can change a text's length.
     lowered = text.lower() if text.isascii() else "".join(character.lower()[0] for character in text)
@@ -186,14 +201,14 @@ def _parts_of(secret: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _looks_cut_from_a_key(text: str, start: int, end: int) -> bool:
-    """Without the whole secret in sight, a word that it happens to hold is just a word."""
+    """Return whether this stretch of text is a piece of a key, and not a word that a secret happens to hold."""
     if text.startswith(_CUT_MARKS, end) or text.endswith(_CUT_MARKS, 0, start):
         return True
     return _looks_random(text[start:end])
 
 
 def _map_text(value: Any, change: Callable[[str], str], change_key: Callable[[str], str], is_free: bool = False) -> Any:
-    """Changes all text that a model or a user wrote. Within free data, that includes the keys."""
+    """Apply `change` to all text that a model or a user wrote, and `change_key` to the keys that they wrote."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list | tuple):

@@ -18,6 +18,8 @@ class FilledIn(str):
 
 
 def render(template: str, values: Mapping[str, Any]) -> str:
+    """Fill in each `{{name}}`. Raise SetupError for a name that is not defined."""
+
     def fill(match: re.Match[str]) -> str:
         escaped, name = match.groups()
         if escaped:

@@ -22,14 +22,17 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\ua
 
 
 def printable(text: str) -> str:
-    """Spells out what a terminal, an XML file or a sheet would act on or choke on."""
+    """Escape the characters that a terminal, an XML file or a sheet would act on or refuse."""
     if text.isprintable():
         return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def shorten(text: str, limit: int = 80) -> str:
-    """One line of at most `limit` characters. It ends at a space if it can, so no secret is cut in two."""
+    """Return the text as one line of at most `limit` characters.
+
+    It is cut at a space if possible, so that no secret is cut in two.
+    """
     line = " ".join(text.split())
     if len(line) <= limit:
         return line
@@ -37,14 +40,17 @@ def shorten(text: str, limit: int = 80) -> str:
 
 
 def quoted(texts: Iterable[object]) -> str:
+    """Return the texts shortened, in double quotes, and joined by commas."""
     return ", ".join(f'"{shorten(str(text))}"' for text in texts)
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """Return a count with its noun, as in "1 case" or "1,200 cases"."""
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def listed(title: str, entries: Sequence[str], most: int = 20) -> list[str]:
+    """Return the lines of a titled list, which shows at most `most` entries."""
     if not entries:
         return []
     rest = [f"  and {len(entries) - most:,} more"] if len(entries) > most else []
@@ -52,12 +58,15 @@ def listed(title: str, entries: Sequence[str], most: int = 20) -> list[str]:
 
 
 def in_unicode_form(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
-    """Sorting a long pile of accents takes quadratic time, so a pile is taken thirty at a time."""
+    """Convert text to a Unicode normal form, in linear time.
+
+    Sorting a long pile of accents takes quadratic time, so a pile is taken thirty at a time.
+    """
     return "".join(unicodedata.normalize(form, piece) for piece in _PILE_OF_MARKS.split(text))
 
 
 def normalise(text: str) -> str:
-    """Removes differences of case, Unicode form and spacing."""
+    """Remove differences of case, Unicode form and spacing."""
     if not text.isascii():
         text = in_unicode_form("NFKC", text).translate(_PLAIN)
         text = re.sub(rf"(?<=[{UNSPACED}])\s+|(?<!\s)\s+(?=[{UNSPACED}])", "", text)
@@ -65,19 +74,20 @@ def normalise(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
-    """Is there nothing to see: only spaces, controls, format characters and accents with no letter?"""
+    """Return whether the text has nothing to see: only spaces, controls, format characters and lone accents."""
     unseen = ("Zs", "Zl", "Zp", "Cc", "Cf", "Cs", "Mn")
     return all(unicodedata.category(character) in unseen or character in _BLANK_LETTERS for character in text)
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Return the choice that is spelled most like the word, or None if none is close."""
     folded = {choice.casefold(): choice for choice in choices}
     matches = difflib.get_close_matches(word.casefold(), folded, n=1, cutoff=cutoff)
     return folded[matches[0]] if matches else None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The sentence that follows "unknown name"."""
+    """Return the sentence that follows "unknown name": the nearest choice, or all of them."""
     names = list(choices)
     if match := nearest(word, names):
         return f"Did you mean `{match}`?"
@@ -85,11 +95,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def digest(value: object, length: int = 64) -> str:
+    """Return the SHA-256 of the value's JSON form, as `length` hex digits."""
     return hashlib.sha256(_AS_JSON.encode(value).encode()).hexdigest()[:length]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Plain-text columns: the first to the left, the others to the right."""
+    """Lay out rows as plain-text columns: the first aligned left, the others right."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
     def padded(index: int, cell: str) -> str:
@@ -100,4 +111,5 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _width(text: str) -> int:
+    """Return how many columns the text takes in a terminal."""
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -21,6 +21,7 @@ class ColumnTarget(Target):
         self._column: str = setup.settings["column"]
 
     async def send(self, request: Request) -> Reply:
+        """Return the row's cell as the reply, or raise CallError if the cell cannot be judged."""
         header = self._header(request)
         if isinstance(request.vars, Row) and header in request.vars.expectations:
             raise CallError(
@@ -38,6 +39,7 @@ class ColumnTarget(Target):
         return Reply(cell)
 
     def _header(self, request: Request) -> str:
+        """Return the header that names the target's column, in the sheet's own spelling."""
         if self._column in request.vars:
             return self._column
         alike = [header for header in request.vars if header_key(header) == header_key(self._column)]

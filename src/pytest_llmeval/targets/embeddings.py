@@ -19,6 +19,7 @@ class LiteLLMEmbedder(LiteLLMTarget):
     """An embedding model that litellm calls."""
 
     async def send(self, request: Request) -> Reply:
+        """Return the prompt's vector as JSON text."""
         options = {name: value for name, value in self._options.items() if name != "client"}  # that one is for chats
         try:
             response = await self._litellm.aembedding(model=self.model, input=[request.prompt], **self.params | options)
@@ -42,14 +43,17 @@ class LocalEmbedder(Target):
         self._setup = setup
 
     async def open(self) -> None:
+        """Load the model on a worker thread."""
         self._model = await self._setup.threads.run(self._load)
 
     async def send(self, request: Request) -> Reply:
+        """Return the prompt's vector as JSON text."""
         # Tokenizers refuse a lone surrogate.
         text = request.prompt.encode("utf-8", "replace").decode("utf-8")
         return await self._setup.threads.run(lambda: self._embed(text))
 
     def _load(self) -> Any:
+        """Load the model from its folder or from Hugging Face."""
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         try:
             import sentence_transformers
@@ -68,6 +72,7 @@ class LocalEmbedder(Target):
             ) from None
 
     def _embed(self, text: str) -> Reply:
+        """Embed a text, or raise CallError if it is longer than the model reads."""
         tokens = len(self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"])
         if tokens > self._model.max_seq_length:  # the library would drop the rest without a word
             raise CallError(

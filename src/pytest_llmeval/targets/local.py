@@ -22,7 +22,7 @@ _NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
 
 
 def read(written: str) -> tuple[str, tuple[ToolCall, ...]]:
-    """What a model wrote, as its text and its calls."""
+    """Split what a model wrote into its text and its tool calls."""
     text, *blocks = written.split(OPENING)
     if not blocks:
         return text, ()
@@ -35,6 +35,7 @@ def read(written: str) -> tuple[str, tuple[ToolCall, ...]]:
 
 
 def _call(body: str) -> ToolCall:
+    """Read one <tool_call> block. One that is malformed is kept as a call with text for arguments."""
     try:
         call = json.loads(body)
     except (ValueError, RecursionError):
@@ -49,7 +50,7 @@ def _call(body: str) -> ToolCall:
 
 
 def written(message: Message) -> str:
-    """A message with its calls, as the model would have written it."""
+    """Return a message with its tool calls, as the model would have written it."""
     lines = [message.text] if message.text else []
     for call in message.tool_calls:
         lines += [OPENING, json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False), CLOSING]
@@ -62,6 +63,7 @@ _MODEL_FILES = (".json", ".txt", ".model", ".jinja", ".safetensors")
 
 
 def _import_mistralrs() -> Any:
+    """Import mistralrs, or raise SetupError with the install command."""
     os.environ.setdefault("RUST_LOG", "off")
     try:
         import mistralrs
@@ -71,6 +73,7 @@ def _import_mistralrs() -> Any:
 
 
 def _weights(model: str, folder: Path) -> str:
+    """Return the folder that holds the model, and download it if needed."""
     _import_mistralrs()  # before a long download that would be of no use
     if (folder / model).is_dir():
         return str(folder / model)
@@ -91,7 +94,10 @@ def _weights(model: str, folder: Path) -> str:
 
 
 def _download(model: str) -> str:
-    """File by file, since a mirror may name a newer commit than the one that it holds."""
+    """Download a model and return its folder.
+
+    It goes file by file, since a mirror may name a newer commit than the one that it holds.
+    """
     from huggingface_hub import hf_hub_download, list_repo_files
 
     names = [name for name in list_repo_files(model) if "/" not in name and name.endswith(_MODEL_FILES)]
@@ -102,7 +108,7 @@ def _download(model: str) -> str:
 
 
 def _is_whole(snapshot: Path) -> bool:
-    """A download that was interrupted leaves a snapshot too."""
+    """Return whether a snapshot has all its files. An interrupted download leaves a snapshot too."""
     index = snapshot / "model.safetensors.index.json"
     weights = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
     return all(
@@ -111,7 +117,10 @@ def _is_whole(snapshot: Path) -> bool:
 
 
 def _is_taught_tagged_calls(weights: Path) -> bool:
-    """A chat template that knows nothing of tools leaves them out without a word."""
+    """Return whether the model's chat template asks for tool calls in <tool_call> tags.
+
+    A chat template that knows nothing of tools leaves them out without a word.
+    """
     template = ""
     if (file := weights / "chat_template.jinja").exists():
         template = file.read_text(encoding="utf-8")
@@ -121,7 +130,7 @@ def _is_taught_tagged_calls(weights: Path) -> bool:
 
 
 def _text_messages(request: Request) -> list[dict[str, str]]:
-    """mistralrs takes only a role and a text, so calls go back as the model wrote them."""
+    """Return the chat as roles and texts, which is all that mistralrs takes."""
     messages = [{"role": "system", "content": request.system}] if request.system else []
     for message in (*request.history, request.message, *request.steps):
         messages.append({"role": message.role, "content": written(message)})
@@ -141,12 +150,15 @@ class LocalTarget(Target):
         self._busy = threading.Lock()  # a call that timed out still runs
 
     async def open(self) -> None:
+        """Load the model on a worker thread."""
         await self._setup.threads.run(self._load)
 
     async def send(self, request: Request) -> Reply:
+        """Generate the reply on a worker thread."""
         return await self._setup.threads.run(lambda: self._complete(request))
 
     def _load(self) -> None:
+        """Load and quantise the model."""
         mistralrs = self._mistralrs = _import_mistralrs()
         quantize = self._setup.settings.get("quantize", "Q8_0")
         weights = _weights(self._setup.settings["model"], self._setup.folder)
@@ -158,6 +170,7 @@ class LocalTarget(Target):
         )
 
     def _arguments(self, request: Request) -> dict[str, Any]:
+        """Return the arguments of a mistralrs request."""
         arguments = completions.completion_arguments("default", self._params, request)
         arguments["messages"] = _text_messages(request)
         if not arguments.pop("tools", None):
@@ -172,6 +185,7 @@ class LocalTarget(Target):
         return arguments
 
     def _complete(self, request: Request) -> Reply:
+        """Generate one reply, and read the tool calls in it."""
         chat = self._mistralrs.ChatCompletionRequest(**self._arguments(request))
         with self._busy:
             response = self._runner.send_chat_completion_request(chat)

@@ -16,14 +16,20 @@ _ALIAS = re.compile(r"([^=:/]+)=(.+)", re.DOTALL)
 
 
 class Specs:
-    """Equal descriptions give the same spec, so that files share a target's limits and its loaded model."""
+    """Makes the TargetSpecs of a run.
+
+    Equal descriptions give the same spec, so that files share a target's limits and its loaded model.
+    """
 
     def __init__(self, types: Mapping[str, TargetType]) -> None:
         self._types = types
         self._known: dict[str, TargetSpec] = {}
 
     def named(self, text: str, defined: Mapping[str, Mapping[str, Any]], folders: Sequence[Path]) -> TargetSpec:
-        """`defined` is `targets:`, and `folders` are where a module or a model may lie, nearest first."""
+        """Return the spec for a name as --llm-model takes it.
+
+        `defined` is `targets:`, and `folders` are where a module or a model may lie, nearest first.
+        """
         name = text = text.strip()
         if text not in defined and (alias := _ALIAS.fullmatch(text)):
             name, text = alias[1].strip(), alias[2].strip()
@@ -49,6 +55,7 @@ class Specs:
     def described(
         self, name: str, settings: Mapping[str, Any], folders: Sequence[Path], home: Path | None = None
     ) -> TargetSpec:
+        """Return the spec for a target's settings."""
         rest = {key: value for key, value in settings.items() if key != "type"}
         if settings["type"] == "python" and isinstance(rest["function"], str):
             home = next((folder for folder in folders if module_in(folder, rest["function"])), None)

@@ -220,7 +220,7 @@ def test_half_a_json_reply_is_an_error_too_and_the_bots_own_error_gets_a_warning
     assert [record["outcome"] for record in result.records] == ["PASS", "ERROR"]
 
 
-def test_it_shares_the_retries_and_hides_its_token(run, endpoint, monkeypatch):
+def test_an_endpoint_is_retried_and_its_token_is_masked(run, endpoint, monkeypatch):
     monkeypatch.setenv("BOT_TOKEN", "tok-12345678")
     endpoint.answer = lambda call: {"answer": call.headers["Authorization"]} if endpoint.calls[1:] else (503, SSE, "")
     result = run(headers={"Authorization": "Bearer ${BOT_TOKEN}"})

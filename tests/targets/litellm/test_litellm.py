@@ -27,11 +27,11 @@ INTERNALS = """
         assert internals.cost_of(response) > 0
         assert internals.cost_of(object()) is None
 
-    def test_its_clients_share_one_tls_context():
+    def test_litellms_clients_share_one_tls_context():
         assert isinstance(internals.shared_tls_context(), ssl.SSLContext)
         assert internals.shared_tls_context() is internals.shared_tls_context()
 
-    def test_we_know_every_ending_that_it_knows():
+    def test_every_finish_reason_in_litellms_table_is_classified():
         from litellm.litellm_core_utils.core_helpers import _FINISH_REASON_MAP
 
         allowed = {"content_filter": {Ending.FILTERED}, "length": {Ending.CUT_OFF}}

@@ -17,7 +17,7 @@ IMAGE_TOKENS = (85, 1600)
 
 @dataclass(slots=True)
 class Range:
-    """One target's calls, with their tokens and cost."""
+    """The least and the most calls, tokens and cost that a dry run expects for one target."""
 
     least: Usage = field(default_factory=Usage)
     most: Usage = field(default_factory=Usage)
@@ -26,7 +26,7 @@ class Range:
 
 @dataclass(slots=True)
 class Forecast:
-    """The calls of a whole run."""
+    """The calls that a dry run expects for the whole run."""
 
     ranges: dict[str, Range] = field(default_factory=lambda: defaultdict(Range))  # by the target's name and role
     cases: int = 0
@@ -36,7 +36,7 @@ class Forecast:
 
 
 class Progress(NamedTuple):
-    """Plain data, so that an xdist worker can send it."""
+    """The calls that are under way, as plain data that an xdist worker can send."""
 
     in_flight: int
     spent: float  # US dollars, for the replies whose cost is known

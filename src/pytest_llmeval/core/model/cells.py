@@ -35,15 +35,16 @@ class Row(dict[str, Any]):
 
 
 def own_copy(values: Mapping[str, Any]) -> dict[str, Any]:
-    """`vars` for the user's code. It may change a list from JSON Lines, which every sample and model gets.
+    """Return a copy of `vars` that the user's code may change.
 
-    What a Python test passes stays the test's own object.
+    A row's lists are shared by every sample and model, so they are copied too. What a Python test passes stays the
+    test's own object.
     """
     return copy.deepcopy(dict(values)) if isinstance(values, Row) else dict(values)
 
 
 def header_words(header: str) -> list[str]:
-    """Without case, accents or decoration: `📝 userQuestion:` is user, question."""
+    """Split a header into words without case, accents or decoration: `📝 userQuestion:` is user, question."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", header))
     text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", text)).casefold()
     return re.findall(r"[a-z]+|\d+|[^\W\d_a-z]+", text)
@@ -51,12 +52,12 @@ def header_words(header: str) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def header_key(header: str) -> str:
-    """The same for two spellings of one header."""
+    """Return a key that is the same for two spellings of one header."""
     return "".join(header_words(header)) or header.strip()
 
 
 def cell_text(text: str) -> str:
-    """Fit for a cell: nothing unprintable, and cut visibly if Excel would refuse it."""
+    """Make text fit for a cell: printable, and cut visibly if Excel would refuse its length."""
     text = printable(text)
     if len(text) * 2 < CELL_LIMIT or len(units := text.encode("utf-16-le")) < CELL_LIMIT * 2:
         return text
@@ -64,10 +65,11 @@ def cell_text(text: str) -> str:
 
 
 def was_cut(text: str) -> bool:
+    """Return whether `cell_text` cut this text."""
     return text.endswith(_CUT)
 
 
 def yaml_text(text: str) -> str:
-    """As it can be pasted between the braces or brackets of a YAML file."""
+    """Quote text, if needed, so that it can be pasted between the braces or brackets of a YAML file."""
     is_plain = re.fullmatch(r"\w[\w ./()-]*(?<! )", text) and text.lower() != "null"
     return text if is_plain else printable(json.dumps(text, ensure_ascii=False))

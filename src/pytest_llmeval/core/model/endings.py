@@ -33,7 +33,10 @@ _FAILURE_WORDS = re.compile("malformed|error|fail|cancel")
 
 
 def ending_of(finish_reason: str | None) -> Ending:
-    """Many targets give no reason at all, and their replies count as whole."""
+    """Classify a finish reason.
+
+    Many targets give no reason at all, and their replies count as whole.
+    """
     if not finish_reason:
         return Ending.WHOLE
     letters = re.sub(r"[\s_-]", "", finish_reason.lower())

@@ -20,6 +20,7 @@ class Image:
 
     @property
     def data_url(self) -> str:
+        """Return the image as a `data:` URL."""
         return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"
 
 
@@ -35,6 +36,7 @@ class ToolCall:
     step: int | None = field(default=None, compare=False)  # the model call that made it, from 1
 
     def as_openai(self) -> dict[str, Any]:
+        """Return the call in OpenAI's chat format."""
         arguments = self.arguments
         if not isinstance(arguments, str):
             arguments = json.dumps(arguments, ensure_ascii=False, default=str)
@@ -48,7 +50,7 @@ class DataAsText(str):
 
 
 class _NotReported(tuple[ToolCall, ...]):
-    """Empty like "no call", and told from it by identity."""
+    """An empty tuple that means "unknown". It is told from "no call" by identity."""
 
 
 NOT_REPORTED: tuple[ToolCall, ...] = _NotReported()
@@ -65,13 +67,16 @@ class Message:
 
     @property
     def text(self) -> str:
+        """Return the text parts, joined by blank lines."""
         return "\n\n".join(part for part in self.parts if isinstance(part, str))
 
     @property
     def images(self) -> list[Image]:
+        """Return the parts that are images."""
         return [part for part in self.parts if isinstance(part, Image)]
 
     def as_openai(self) -> dict[str, Any]:
+        """Return the message in OpenAI's chat format."""
         message: dict[str, Any] = {"role": self.role, "content": self.text}
         if self.images:
             message["content"] = [_part_as_openai(part) for part in self.parts]
@@ -84,6 +89,7 @@ class Message:
 
 
 def _part_as_openai(part: str | Image) -> dict[str, Any]:
+    """Return a text or an image as a content part of OpenAI's chat format."""
     if isinstance(part, str):
         return {"type": "text", "text": part}
     return {"type": "image_url", "image_url": {"url": part.data_url}}
@@ -91,12 +97,13 @@ def _part_as_openai(part: str | Image) -> dict[str, Any]:
 
 @dataclass(eq=False, slots=True)
 class ChatState:
-    """What a stateful target keeps between the turns of one conversation: a page, a conversation id."""
+    """The state that a target keeps between the turns of one conversation, such as a page or an id."""
 
     values: dict[str, Any] = field(default_factory=dict)
     on_close: list[Callable[[], Awaitable[object]]] = field(default_factory=list)
 
     async def close(self) -> None:
+        """Run the `on_close` callbacks, newest first."""
         while self.on_close:
             await self.on_close.pop()()
 
@@ -121,11 +128,12 @@ class Request:
 
     @property
     def prompt(self) -> str:
+        """Return the text of the new user message, without its context."""
         return Message("user", self.parts).text
 
     @property
     def message(self) -> Message:
-        """The new user message, with the context in front."""
+        """Return the new user message, with the context in front."""
         return Message("user", (self.context, *self.parts) if self.context else self.parts)
 
     @property
@@ -134,6 +142,7 @@ class Request:
         return self.context.data if isinstance(self.context, DataAsText) else self.context
 
     def as_openai(self) -> list[dict[str, Any]]:
+        """Return the whole chat as a list of messages in OpenAI's format."""
         system = [{"role": "system", "content": self.system}] if self.system else []
         return [*system, *(message.as_openai() for message in (*self.history, self.message, *self.steps))]
 
@@ -157,11 +166,12 @@ class Reply:
 
     @property
     def reports_tools(self) -> bool:
-        """False if the target said nothing about tools, so that an empty `tool_calls` proves nothing."""
+        """Return whether the target reported on tools. If not, an empty `tool_calls` proves nothing."""
         return self.tool_calls is not NOT_REPORTED
 
     @property
     def cut_off(self) -> bool:
+        """Return whether a token limit ended the reply."""
         return ending_of(self.finish_reason) is Ending.CUT_OFF
 
     def __str__(self) -> str:

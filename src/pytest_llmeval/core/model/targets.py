@@ -24,6 +24,7 @@ class TargetSpec:
 
     @property
     def compare_only(self) -> bool:
+        """Return whether the target's replies are recorded but never judged."""
         return bool(self.settings.get("compare_only"))
 
 
@@ -49,22 +50,22 @@ class Target(abc.ABC):
     can_be_cancelled = True  # if not, a call that timed out still runs, and is not made again
 
     async def open(self) -> None:  # noqa: B027
-        """Runs before the first call, outside its timeout. An exception here stops the target."""
+        """Prepare for the first call, outside its timeout. An exception here stops the target."""
 
     @abc.abstractmethod
     async def send(self, request: Request) -> Reply:
-        """Raises CallError when there is no answer."""
+        """Make one call and return its reply. Raise CallError if there is no answer."""
 
     def how_to_accept(self, need: str) -> str:
-        """The cure, when a request needs what `accepts` lacks."""
+        """Return the fix to suggest when a request needs something that `accepts` lacks."""
         return "Take it out of the case, or skip the case for this target."
 
     def vars_read(self, request: Request) -> Mapping[str, Any]:
-        """The `vars` that can change its reply. They join the cache key. See also `TargetType.vars_named`."""
+        """Return the `vars` that can change the reply, for the cache key. See also `TargetType.vars_named`."""
         return request.vars
 
     async def close(self) -> None:  # noqa: B027
-        """Runs at the end of the run."""
+        """Release what the target holds, at the end of the run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +97,7 @@ class Caller(Protocol):
     """The one path that every call takes."""
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
-        """Returns a usable reply, or raises CallError."""
+        """Return a usable reply, or raise CallError."""
 
     def notify(self, warning: str) -> None:
-        """Shows a warning once, in the summary and the reports."""
+        """Show a warning once, in the summary and the reports."""

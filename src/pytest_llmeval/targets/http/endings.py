@@ -17,7 +17,7 @@ _TELLING_FIRST = (Ending.FILTERED, Ending.BROKEN, Ending.CUT_OFF, Ending.WHOLE, 
 
 
 def is_error(name: str | None, data: Any) -> bool:
-    """Is this event of a stream one?"""
+    """Return whether this event of a stream reports an error."""
     fields = data if isinstance(data, dict) else {}
     if any(_ERROR_NAME.fullmatch(str(one)) for one in (name, fields.get("type"), fields.get("event"))):
         return True
@@ -25,18 +25,25 @@ def is_error(name: str | None, data: Any) -> bool:
 
 
 def has_failed_status(data: Any) -> bool:
-    """Ask only of a stream's last event. In another, it may be a tool that failed."""
+    """Return whether the data's `status` is a failure.
+
+    Ask only of a stream's last event. In another, it may be a tool that failed.
+    """
     return isinstance(data, dict) and bool(_ERROR_NAME.fullmatch(str(data.get("status"))))
 
 
 def finish_reason_in(events: Iterable[Any]) -> str | None:
-    """An unknown reason counts last, since vLLM's `stop_reason` is the text that it stopped at."""
+    """Return the most serious finish reason in the events.
+
+    An unknown reason counts last, since vLLM's `stop_reason` is the text that it stopped at.
+    """
     reasons = (reason for data in events for reason in _finish_reasons(data))
     by_ending = {ending_of(reason): reason for reason in reasons if reason and isinstance(reason, str)}
     return next((by_ending[ending] for ending in _TELLING_FIRST if ending in by_ending), None)
 
 
 def parts_of(data: Any) -> list[dict[str, Any]]:
+    """Return the data itself and the mappings within it that can tell of an ending."""
     if not isinstance(data, dict):
         return []
     nested = [part for name in _PLACES for part in as_list(data.get(name) or [])]
@@ -44,6 +51,7 @@ def parts_of(data: Any) -> list[dict[str, Any]]:
 
 
 def _finish_reasons(data: Any) -> Iterator[object]:
+    """Yield each value that stands where some provider puts a finish reason."""
     for part in parts_of(data):
         yield from map(part.get, _FINISH_FIELDS)
         for response in (part, part.get("response")):  # OpenAI's Responses API, whole or as a stream

@@ -28,7 +28,7 @@ _DATA_LINE = re.compile(r"(?:^|[\r\n])(?:data|event):")
 
 
 class _Unusable(Exception):
-    """Why the response holds no reply."""
+    """Raised when the response holds no usable reply."""
 
 
 class _Event(NamedTuple):
@@ -53,6 +53,7 @@ class _Path:
         self.reads_name = bool(re.search(r"(?<![\w.'])event(?![\w.\['])", expression))
 
     def found_in(self, event: _Event) -> Any:
+        """Return what the path finds in one event, or None."""
         data = event.data
         if self.reads_name and event.name:
             fields = data if isinstance(data, dict) else {"data": data}
@@ -68,9 +69,11 @@ class _Path:
         return found
 
     def all_in(self, events: list[_Event]) -> list[Any]:
+        """Return what the path finds in each event that has it."""
         return [value for value in map(self.found_in, events) if value is not None]
 
     def items_in(self, events: list[_Event]) -> list[Any]:
+        """Return all items that the path finds, as one list. It is an error if no event has the path."""
         found = self.all_in(events)
         if not found:
             raise _Unusable(f"`{self.setting}: {self.expression}` finds nothing. If it may, end it with || `[]`")
@@ -86,7 +89,7 @@ class ReplyReader:
         self._paths = {name: _Path(name, settings[name]) for name in _PATHS if name in settings}
 
     def read(self, response: Response) -> tuple[Reply, object]:
-        """The reply, and the conversation's id if the response names one."""
+        """Return the reply, and the conversation's id if the response names one."""
         kind = self._format or _format_of(response, expects_data="reply" in self._paths)
         events: list[_Event] = []
         pieces: list[str] = []
@@ -114,7 +117,7 @@ class ReplyReader:
             raise CallError(f"{problem}. The response starts: {start}", partial=partial) from None
 
     def end_watcher(self) -> Callable[[bytes], bool]:
-        """A function that is given a stream piece by piece, and says when its last event has come."""
+        """Return a function that takes a stream piece by piece, and says when its last event has come."""
         splitter, parser = LineSplitter(), EventParser()
 
         def ends(line: str) -> bool:
@@ -128,9 +131,10 @@ class ReplyReader:
         return lambda chunk: self._format != "text" and any(map(ends, splitter.take(chunk)))
 
     def _events(self, kind: str, body: str) -> Iterator[_Event]:
+        """Yield the events of a response. One that is no stream is a single event."""
         if kind == "html":
-            cure = "Use `type: browser`, or `format: text` to judge its source"
-            raise _Unusable(f"the response is a web page. {cure}")
+            fix = "Use `type: browser`, or `format: text` to judge its source"
+            raise _Unusable(f"the response is a web page. {fix}")
         if kind == "text":
             yield _Event(body)
         elif kind == "json":
@@ -145,7 +149,7 @@ class ReplyReader:
                 yield self._parsed(sent)
 
     def _require_no_error(self, event: _Event, kind: str) -> None:
-        """An event that tells of a tool's error is no error of the stream."""
+        """Raise if a stream's event reports an error. A tool's error is not the stream's."""
         if kind not in ("sse", "ndjson"):
             return
         ends_badly = has_failed_status(event.data) and self._is_done(event)
@@ -153,7 +157,10 @@ class ReplyReader:
             raise _Unusable(f"the stream reported an error: {shorten(_as_text(event.data), 200)}")
 
     def _examine_errors_beside_the_reply(self, event: _Event) -> None:
-        """A provider's error means half a reply. A bot's own may go with the very refusal that a case expects."""
+        """Raise for a provider's `error` in a JSON response, and warn of the bot's own.
+
+        A provider's error means half a reply. A bot's own may go with the very refusal that a case expects.
+        """
         for part in parts_of(event.data):
             if not says_something(part.get("error")):
                 continue
@@ -166,6 +173,7 @@ class ReplyReader:
                 )
 
     def _parsed(self, sent: ServerEvent) -> _Event:
+        """Parse a server-sent event's data as JSON, or keep it as bare text."""
         data = sent.data or ""
         reply = self._paths.get("reply")
         if sent.name == "error":
@@ -184,15 +192,16 @@ class ReplyReader:
         return event
 
     def _is_done(self, event: _Event) -> bool:
+        """Return whether the `done` path is true for this event."""
         return "done" in self._paths and bool(self._paths["done"].found_in(event))
 
     def _piece(self, event: _Event) -> list[str]:
-        """The text in this event, if it holds any."""
+        """Return the text in this event, as a list of one or none."""
         if "reply" in self._paths:
             found = self._paths["reply"].all_in([event])
             if found and isinstance(found[0], dict | list):
-                cure = "Point it at one field, or use to_string()"
-                raise _Unusable(f"`reply` finds a list or a mapping, not text. {cure}")
+                fix = "Point it at one field, or use to_string()"
+                raise _Unusable(f"`reply` finds a list or a mapping, not text. {fix}")
             return list(map(_as_text, found))
         if event.name and (event.name not in _TEXT_EVENTS or event.data is None):
             return []
@@ -201,6 +210,7 @@ class ReplyReader:
         return [event.data]
 
     def _joined(self, pieces: list[str]) -> str:
+        """Join the pieces of text, as deltas or as snapshots."""
         if not pieces:
             path = self._paths.get("reply")
             raise _Unusable(f"`reply: {path.expression}` finds nothing" if path else "the stream has no text")
@@ -214,6 +224,7 @@ class ReplyReader:
         return "".join(pieces)
 
     def _with_details(self, reply: Reply, events: list[_Event]) -> Reply:
+        """Return the reply with its finish reason, context, sources and tool calls."""
         details: dict[str, Any] = {"finish_reason": finish_reason_in(event.data for event in events)}
         for name in ("context", "sources"):
             if name in self._paths:
@@ -223,9 +234,11 @@ class ReplyReader:
         return dataclasses.replace(reply, **details)
 
     def _has_tool_calls(self, event: _Event) -> bool:
+        """Return whether the `tool_calls` path finds something in this event."""
         return "tool_calls" in self._paths and event.name != "error" and bool(self._paths["tool_calls"].found_in(event))
 
     def _tool_calls(self, events: list[_Event]) -> tuple[ToolCall, ...]:
+        """Return the tool calls in all events, each once."""
         path = self._paths["tool_calls"]
         items = path.items_in(events)
         lists = [found for found in path.all_in(events) if isinstance(found, list) and found]
@@ -234,18 +247,22 @@ class ReplyReader:
         return joined_calls(read_tool_calls(items, self._notify), is_stream=len(events) > 1)
 
     def _chat_id(self, events: list[_Event]) -> object:
+        """Return the last conversation id in the events, or None."""
         found = self._paths["conversation_id"].all_in(events) if "conversation_id" in self._paths else []
         return found[-1] if found else None
 
 
 def _readable(events: Iterator[_Event]) -> Iterator[_Event]:
-    """What follows `done`, where we may have hung up in the middle of an event."""
+    """Yield events up to the first unreadable one: after `done`, we may have hung up in the middle of an event."""
     with contextlib.suppress(_Unusable):
         yield from events
 
 
 def _format_of(response: Response, *, expects_data: bool) -> str:
-    """Servers often label a stream as plain text or as JSON, so the body has a say."""
+    """Return the response's format.
+
+    Servers often label a stream as plain text or as JSON, so the body has a say.
+    """
     kind, start = response.content_type, response.text.lstrip()
     if "event-stream" in kind or (_STARTS_AS_EVENTS.match(start) and _DATA_LINE.search(start)):
         return "sse"
@@ -257,6 +274,7 @@ def _format_of(response: Response, *, expects_data: bool) -> str:
 
 
 def _json(text: str) -> Any:
+    """Parse JSON, or raise _Unusable."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -264,8 +282,10 @@ def _json(text: str) -> Any:
 
 
 def _as_text(value: Any) -> str:
+    """Return text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _is_last(sent: ServerEvent) -> bool:
+    """Return whether this is the `[DONE]` event that ends an OpenAI-style stream."""
     return (sent.data or "").strip() == "[DONE]" and sent.name != "error"

@@ -29,7 +29,7 @@ class EventParser:
         self._data: list[str] = []
 
     def take(self, line: str) -> ServerEvent | None:
-        """The event that this line ends, if any."""
+        """Read one line, and return the event that it ends, if any."""
         field, _, value = line.partition(":")
         if field == "event":
             self._name = value.strip()
@@ -45,7 +45,7 @@ class EventParser:
 
 
 class LineSplitter:
-    """Gives the whole lines of a stream while it arrives."""
+    """Splits a stream into lines while it arrives."""
 
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
@@ -53,6 +53,7 @@ class LineSplitter:
         self._after_return = False  # a piece can end between \r and \n
 
     def take(self, chunk: bytes) -> list[str]:
+        """Read one chunk, and return the lines that it completes."""
         text = self._decoder.decode(chunk)
         if self._after_return:
             text = text.removeprefix("\n")
@@ -66,11 +67,15 @@ class LineSplitter:
 
 
 def lines_of(text: str) -> list[str]:
+    """Split text at CR, LF and CRLF only."""
     return _LINE_END.split(text)
 
 
 def server_sent(body: str) -> Iterator[ServerEvent]:
-    """The standard drops a last event that no blank line follows. That would lose text in silence, so it is kept."""
+    """Yield the server-sent events in a body.
+
+    The standard drops a last event that no blank line follows. That would lose text in silence, so it is kept.
+    """
     parser = EventParser()
     lines = lines_of(body)
     yield from filter(None, map(parser.take, lines))
@@ -79,7 +84,7 @@ def server_sent(body: str) -> Iterator[ServerEvent]:
 
 
 def joined_calls(mentions: Iterable[ToolCall], *, is_stream: bool) -> tuple[ToolCall, ...]:
-    """Only a stream's mentions are joined without an id."""
+    """Join the mentions of each tool call into one call. Only a stream's mentions are joined without an id."""
     calls: dict[int, ToolCall] = {}  # by the number of their first mention
     unanswered: dict[tuple[str, str], list[int]] = {}
     results_at: dict[int, int] = {}
@@ -98,7 +103,10 @@ def joined_calls(mentions: Iterable[ToolCall], *, is_stream: bool) -> tuple[Tool
 
 
 def _starts_of(answered: ToolCall, waiting: list[int], calls: dict[int, ToolCall]) -> list[int]:
-    """Takes its earlier mentions out of `waiting`. A mention's arguments may not be known yet."""
+    """Remove from `waiting`, and return, the earlier mentions of a call that now has its result.
+
+    A mention's arguments may not be known yet.
+    """
     if not waiting:
         return []
     arguments = answered.arguments or calls[waiting[-1]].arguments
@@ -111,7 +119,10 @@ def _starts_of(answered: ToolCall, waiting: list[int], calls: dict[int, ToolCall
 
 
 def _with_steps(calls: dict[int, ToolCall], results_at: dict[int, int]) -> tuple[ToolCall, ...]:
-    """A call that starts before an earlier one has its result is made in parallel with it."""
+    """Return the calls with their step numbers.
+
+    A call that starts before an earlier one has its result is made in parallel with it.
+    """
     if not results_at:
         return tuple(calls.values())
     numbered, step, busy_until = [], 0, -1

@@ -25,11 +25,12 @@ _JSON_STRING_OR_PLACEHOLDER = re.compile(r'("(?:[^"\\]|\\.)*")|(\{\{[^{}"]+\}\})
 
 
 def own_vars(settings: Mapping[str, Any]) -> list[str]:
-    """The placeholders that a case's `vars` or cells fill."""
+    """Return the placeholders that a case's `vars` or cells fill."""
     return sorted(_names(settings) - _BUILT_IN)
 
 
 def _names(settings: Mapping[str, Any]) -> set[str]:
+    """Return the names of all placeholders in the URL, the headers and the body."""
     names: set[str] = set()
 
     def note(text: str) -> str:
@@ -58,7 +59,7 @@ class RequestTemplate:
             raise SetupError("the host in `url` cannot be a placeholder. Use ${NAME} for one from the environment.")
 
     def filled(self, request: Request, chat_id: object) -> tuple[str, dict[str, Any]]:
-        """The address, and the options for `HttpClient.fetch`."""
+        """Fill in the placeholders, and return the URL and the options for `HttpClient.fetch`."""
         values = {
             **request.vars,
             "prompt": request.prompt if "context" in self.names else request.message.text,
@@ -91,7 +92,7 @@ class RequestTemplate:
 
 
 def _parsed(body: Any, content_type: str) -> Any:
-    """A body written as JSON text is parsed first, like one written as YAML."""
+    """Parse a body that is written as JSON text, so that it is filled in like one written as YAML."""
     if not isinstance(body, str) or not ("json" in content_type or re.match(r'\s*(\{\s*"|\[)', body)):
         return body
     try:
@@ -104,6 +105,7 @@ def _parsed(body: Any, content_type: str) -> Any:
 
 
 def _filled(template: Any, values: Mapping[str, Any], texts: Mapping[str, Any]) -> Any:
+    """Fill in the placeholders in nested data. One that stands alone keeps its value's type."""
     if isinstance(template, Mapping):
         return {key: _filled(item, values, texts) for key, item in template.items()}
     if isinstance(template, list):
@@ -115,12 +117,14 @@ def _filled(template: Any, values: Mapping[str, Any], texts: Mapping[str, Any]) 
 
 
 def _as_text(value: Any) -> str:
+    """Return text as it is, None as empty text, and any other value as JSON."""
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _for_markup(texts: Mapping[str, str]) -> dict[str, str]:
+    """Escape the texts for XML."""
     import html
 
     return {name: html.escape(text) for name, text in texts.items()}
@@ -148,6 +152,7 @@ class HttpTarget(Target):
         self._http = HttpClient(setup.settings["url"], setup.secrets, setup.settings.get("max_bytes", MAX_REPLY_BYTES))
 
     async def send(self, request: Request) -> Reply:
+        """Send one turn. Replay the earlier turns first if the server's conversation lacks them."""
         state = (request.chat or ChatState()).values
         # After a cached or a failed turn, or a change of mode, the server's chat is not the one in `history`.
         earlier = [message for message in request.history if message.role == "user"]
@@ -161,6 +166,7 @@ class HttpTarget(Target):
         return reply
 
     async def _turn(self, request: Request, state: dict[str, Any]) -> Reply:
+        """Make one request, and keep the conversation's id in `state`."""
         url, options = self._template.filled(request, state["id"])
         response = await self._http.fetch(self._template.method, url, self._reader.end_watcher(), **options)
         reply, chat_id = self._reader.read(response)
@@ -171,15 +177,18 @@ class HttpTarget(Target):
         return reply
 
     def how_to_accept(self, need: str) -> str:
+        """Return which placeholder would carry what the request needs."""
         if need not in _CARRIERS:
             return super().how_to_accept(need)
         return f"Put {' or '.join('{{' + name + '}}' for name in _CARRIERS[need])} in the target's `body`."
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._http.close()
 
 
 def _replayed(request: Request, message: Message) -> Request:
+    """Return the request that plays an earlier user message again."""
     return Request(parts=message.parts, system=request.system, vars=request.vars, chat=request.chat)
 
 

@@ -15,7 +15,7 @@ _ENTRY_END = b"\n    }"
 
 @functools.cache
 def table_entry(name: str) -> Mapping[str, Any]:
-    """What the table of models that litellm ships says about this name; empty if nothing. Does not import litellm.
+    """Return a model's entry in the table that litellm ships, or an empty one. Does not import litellm.
 
     Parsing all its megabytes would take a tenth of a second, so only the one entry is parsed.
     """
@@ -34,11 +34,13 @@ def table_entry(name: str) -> Mapping[str, Any]:
 
 
 def has_table() -> bool:
+    """Return whether litellm's table of models can be found."""
     return _table_file() is not None
 
 
 @functools.cache
 def _table_file() -> Path | None:
+    """Return the path of litellm's table of models, without importing litellm."""
     spec = importlib.util.find_spec("litellm")
     if spec is None or spec.origin is None:
         return None
@@ -47,13 +49,13 @@ def _table_file() -> Path | None:
 
 
 def cost_of(response: Any) -> float | None:
-    """None is an unknown cost."""
+    """Return the cost that litellm worked out for a response, or None if it is unknown."""
     cost = getattr(response, "_hidden_params", {}).get("response_cost")
     return None if cost is None else float(cost)
 
 
 def shared_tls_context() -> Any:
-    """The context that litellm's clients check certificates with. Without it they keep to their own roots."""
+    """Return the TLS context that litellm's clients share. Without it they keep to their own roots."""
     try:
         from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
     except ImportError:
@@ -62,7 +64,10 @@ def shared_tls_context() -> Any:
 
 
 def watched_client(on_response: Callable[[Any], Awaitable[None]]) -> Any:
-    """A `client` for `acompletion` that shows each HTTP response to a function. None makes litellm use its own."""
+    """Return a `client` for `acompletion` that shows each HTTP response to a function.
+
+    Returns None if that cannot be built, and litellm then uses its own.
+    """
     try:
         from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 

@@ -14,13 +14,16 @@ _LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
 def billed_cost(completion: Mapping[str, Any]) -> float | None:
-    """The figure that some gateways add to OpenAI's `usage`."""
+    """Return the cost that some gateways add to OpenAI's `usage`."""
     billed = (completion.get("usage") or {}).get("cost")
     return float(billed) if isinstance(billed, int | float) and math.isfinite(billed) and billed >= 0 else None
 
 
 def cost_of(model: str, completion: Mapping[str, Any]) -> float | None:
-    """The server's own figure if it gives one. Otherwise the price of the model that answered, or that was asked."""
+    """Return a completion's cost in US dollars, or None if it is unknown.
+
+    The server's own figure comes first, then the price of the model that answered, then that of the model asked for.
+    """
     if (billed := billed_cost(completion)) is not None:
         return billed
     usage = completion.get("usage") or {}
@@ -48,11 +51,15 @@ def cost_of(model: str, completion: Mapping[str, Any]) -> float | None:
 
 
 def is_priced(settings: Mapping[str, Any]) -> bool:
+    """Return whether the table has a price for the target's model."""
     return bool(_prices(settings["model"]))
 
 
 def _rate(prices: Mapping[str, Any], name: str, read: int, tier: str | None, otherwise: float) -> float:
-    """A long prompt and a service tier such as flex each have their own rates, under longer names."""
+    """Return the price of one token of this kind.
+
+    A long prompt and a service tier such as flex each have their own rates, under longer names.
+    """
     length = next((suffix for suffix, least in prices["long_prompts"] if read > least), "")
     for candidate in (f"{name}{length}_{tier}", f"{name}{length}", f"{name}_{tier}", name):
         if candidate in prices:
@@ -62,7 +69,7 @@ def _rate(prices: Mapping[str, Any], name: str, read: int, tier: str | None, oth
 
 @functools.cache
 def _prices(model: str) -> Mapping[str, Any]:
-    """Empty for a model with no price."""
+    """Return a model's entry in the table, or an empty one if it has no price."""
     provider, _, bare = model.partition("/")
     entry = table_entry(_base_of(model))
     if not entry and bare and str(table_entry(_base_of(bare)).get("litellm_provider")).startswith(provider):
@@ -74,5 +81,5 @@ def _prices(model: str) -> Mapping[str, Any]:
 
 
 def _base_of(model: str) -> str:
-    """A fine-tuned model, ft:BASE:owner:suffix:id, is priced as ft:BASE."""
+    """Return the name that a model is priced under: ft:BASE for a fine-tuned ft:BASE:owner:suffix:id."""
     return ":".join(model.split(":")[:2]) if model.startswith("ft:") else model

@@ -42,6 +42,7 @@ _bodies: contextvars.ContextVar[list[bytes]] = contextvars.ContextVar("the respo
 
 
 def _import_litellm() -> Any:
+    """Import litellm, without its downloads, its `.env` file or its debug output."""
     is_first = "litellm" not in sys.modules
     for name, value in QUIET_IMPORT.items():
         os.environ.setdefault(name, value)
@@ -56,13 +57,16 @@ def _import_litellm() -> Any:
 
 @functools.cache
 def _warm_up() -> None:
-    """litellm builds its classes at the first call, and warns. In the background, -W error would make that an ERROR."""
+    """Import litellm and make one mocked call.
+
+    litellm builds its classes at the first call, and warns. In the background, -W error would make that an ERROR.
+    """
     messages = [{"role": "user", "content": "Hello"}]
     _import_litellm().completion("openai/gpt-5.4-mini", messages, mock_response="Hello", **{"no-log": True})
 
 
 def _addresses(settings: Mapping[str, Any]) -> dict[str, str]:
-    """The variables that can send this model's calls to another server."""
+    """Return the variables that can send this model's calls to another server."""
     if "base_url" in settings:
         return {}
     return {name: os.environ.get(name, "") for name in _address_variables(settings["model"], variable_names())}
@@ -70,6 +74,7 @@ def _addresses(settings: Mapping[str, Any]) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=64)
 def _address_variables(model: str, names: tuple[str, ...]) -> list[str]:
+    """Return those of the names that hold an address for this model's provider."""
     provider, slash, _ = model.upper().partition("/")
     prefixes = (provider.removesuffix("_CHAT"),) if slash else ("OPENAI", "ANTHROPIC")
     return [name for name in names if name.startswith(prefixes) and _ADDRESS_VARIABLE.search(name)]
@@ -87,6 +92,7 @@ class LiteLLMTarget(completions.ChatTarget):
                 self._options[theirs] = setup.settings[ours]
 
     async def open(self) -> None:
+        """Import litellm, find the model's provider, and set up its key and network."""
         self._litellm = _import_litellm()
         given = self.params | self._options
         try:
@@ -104,6 +110,7 @@ class LiteLLMTarget(completions.ChatTarget):
         self._use_network(address or (_OLLAMA if provider.startswith("ollama") else ""))
 
     async def complete(self, arguments: dict[str, Any]) -> Reply:
+        """Make one call through litellm and read its reply."""
         # pytest drops litellm's own filters after each item, and its models are built lazily.
         warnings.filterwarnings("ignore", _PYDANTIC_NOISE, module="pydantic|litellm")
         bodies: list[bytes] = []
@@ -119,18 +126,21 @@ class LiteLLMTarget(completions.ChatTarget):
         return reply
 
     async def close(self) -> None:
+        """Close litellm's connections."""
         if client := self._options.get("client"):
             await client.close()
         await self._litellm.close_litellm_async_clients()
 
     def _cost(self, response: Any, completion: Mapping[str, Any]) -> float | None:
-        # Before 1.109, litellm passes over what a gateway says it billed.
+        """Return the cost of a call, or None if the model has no price."""
+        # Before 1.109, litellm ignores what a gateway says it billed.
         if self._is_openai and (billed := billed_cost(completion)) is not None:
             return billed
         cost = internals.cost_of(response)
         return cost if cost or is_priced(self._setup.settings) else None
 
     def _openai_key(self, chosen: str | None) -> str:
+        """Return the key for an OpenAI-style server. The environment's key goes only to the environment's address."""
         address = direct.base_url({"base_url": chosen})
         key = direct.environments_key(address)
         if direct.is_usual(address):
@@ -140,7 +150,7 @@ class LiteLLMTarget(completions.ChatTarget):
         return key or "none"  # the client wants one even for a server that needs none
 
     def _use_network(self, address: str) -> None:
-        """Gives litellm the proxies and the certificates of the light client."""
+        """Give litellm the proxies and the certificates that the light clients use."""
         network.learn_proxy_passwords(self._setup.secrets)
         for url in (address, *_addresses(self._setup.settings).values()):
             network.exempt_from_proxy(url)
@@ -149,7 +159,10 @@ class LiteLLMTarget(completions.ChatTarget):
             network.add_trusted_roots(context)
 
     def _translate(self, error: Exception) -> CallError | MissingKey:
-        """litellm calls most failures an InternalServerError, so the cause decides."""
+        """Turn one of litellm's exceptions into ours.
+
+        litellm calls most failures an InternalServerError, so the cause decides.
+        """
         causes = list(_causes(error))
         by_class = {base.__name__: cause for cause in causes for base in type(cause).__mro__}
         for cause in reversed(causes):
@@ -176,11 +189,12 @@ class LiteLLMTarget(completions.ChatTarget):
 
 
 async def _keep_body(response: Any) -> None:
+    """Keep a response's raw body for the call that it answers."""
     _bodies.get([]).append(await response.aread())
 
 
 def _error_in_body(cause: Any) -> dict[str, Any] | None:
-    """What litellm raises for an `error` inside a response with the status 200."""
+    """Return the `error` that a response with the status 200 held, if litellm raised this exception for one."""
     is_from_body = type(cause) is Exception or type(cause).__name__ == "OpenRouterException"
     if is_from_body and hasattr(cause, "status_code"):
         return {"code": cause.status_code, "message": getattr(cause, "message", "")}
@@ -188,6 +202,7 @@ def _error_in_body(cause: Any) -> dict[str, Any] | None:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an exception and each of its causes, outermost first."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

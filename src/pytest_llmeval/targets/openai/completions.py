@@ -26,6 +26,7 @@ _CHOOSE_THE_SERVER = {"api_base", "base_url", "api_key", "custom_llm_provider"} 
 
 
 def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the target's `params`, or raise SetupError if they would change the form of the response."""
     params = dict(settings.get("params", {}))
     if params.get("stream") or params.get("n", 1) != 1 or "messages" in params:
         raise SetupError("`params` cannot set `stream`, `messages` or `n`. For several samples use `repeat`.")
@@ -44,6 +45,7 @@ class ChatTarget(Target):
         self._renames_limit = bool(_OPENAI_REASONER.match(self.model))
 
     async def send(self, request: Request) -> Reply:
+        """Send the request, with the token limit under the name that the model accepts."""
         # The key was chosen for the target's own address, and would go to the variant's.
         if request.params and (names := request.params.keys() & _CHOOSE_THE_SERVER):
             raise CallError(f"a variant's `params` cannot set `{min(names)}`. Describe that server under `targets:`.")
@@ -62,10 +64,11 @@ class ChatTarget(Target):
 
     @abc.abstractmethod
     async def complete(self, arguments: dict[str, Any]) -> Reply:
-        """Makes one request."""
+        """Make one request with these arguments."""
 
 
 def completion_arguments(model: str, params: Mapping[str, Any], request: Request) -> dict[str, Any]:
+    """Return the body of a chat completion request."""
     params = {**params, **request.params}
     arguments = {"model": model, **params, "messages": request.as_openai()}
     if request.tools:
@@ -77,6 +80,7 @@ def completion_arguments(model: str, params: Mapping[str, Any], request: Request
 
 
 def read_completion(completion: Any, cost: float | None) -> Reply:
+    """Return the reply in a chat completion, or raise CallError if it holds an error or is malformed."""
     try:
         # Routers such as OpenRouter send 200 before the model has answered, so a failure can only be in the body.
         if says_something(completion.get("error")):
@@ -91,10 +95,12 @@ def read_completion(completion: Any, cost: float | None) -> Reply:
 
 
 def not_a_completion(body: str) -> CallError:
+    """Return the error for a response of the wrong form."""
     return CallError(f"the response is not a chat completion: {shorten(body, 300)}")
 
 
 def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
+    """Build a reply from the completion's first choice and its usage."""
     choice = completion["choices"][0]
     message = choice["message"]
     text, reasoning = _split_content(message.get("content"))
@@ -115,7 +121,10 @@ def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
 
 
 def _count(tokens: Any) -> int | None:
-    """A reply is not lost over its usage, which some gateways write as text."""
+    """Return a number of tokens, or None if it cannot be read.
+
+    A reply is not lost over its usage, which some gateways write as text.
+    """
     try:
         return int(tokens)
     except (TypeError, ValueError, OverflowError):
@@ -123,19 +132,22 @@ def _count(tokens: Any) -> int | None:
 
 
 def _refusal(message: Mapping[str, Any]) -> str:
-    """OpenAI's format has two places for it."""
+    """Return the model's refusal, from either of the two places that OpenAI's format has for it."""
     content = message.get("content")
     parts = content if isinstance(content, list) else []
     return str(_field(message, "refusal") or "".join(part.get("refusal") or "" for part in parts))
 
 
 def _field(part: Mapping[str, Any], name: str) -> Any:
-    """litellm moves the fields that it does not know."""
+    """Return a field, also if litellm has moved it to `provider_specific_fields`."""
     return part.get(name) or (part.get("provider_specific_fields") or {}).get(name)
 
 
 def _finish_reason(choice: Mapping[str, Any]) -> str | None:
-    """litellm and OpenRouter turn many reasons into "stop", such as "error", and keep the provider's beside it."""
+    """Return the most serious of a choice's finish reasons.
+
+    litellm and OpenRouter turn many reasons into "stop", such as "error", and keep the provider's beside it.
+    """
     reasons = [
         str(reason) for reason in (choice.get("finish_reason"), _field(choice, "native_finish_reason")) if reason
     ]
@@ -149,7 +161,7 @@ def _finish_reason(choice: Mapping[str, Any]) -> str | None:
 
 
 def _split_content(content: Any) -> tuple[str, str]:
-    """The text and the reasoning."""
+    """Split a message's content into its text and its reasoning."""
     if content is None or isinstance(content, str):
         return content or "", ""
     text = "".join(part["text"] for part in content if part.get("type") == "text")
@@ -157,7 +169,10 @@ def _split_content(content: Any) -> tuple[str, str]:
 
 
 def _thought(thinking: Any) -> str:
-    """Mistral nests a list of text blocks where others have text."""
+    """Return reasoning as text.
+
+    Mistral nests a list of text blocks where others have text.
+    """
     if isinstance(thinking, list):
         return "".join(map(_thought, thinking))
     if isinstance(thinking, Mapping):
@@ -166,6 +181,7 @@ def _thought(thinking: Any) -> str:
 
 
 def _tool_calls(message: Mapping[str, Any]) -> tuple[ToolCall, ...]:
+    """Return a message's tool calls, or its older `function_call`."""
     calls = message.get("tool_calls") or []
     if not calls and message.get("function_call"):
         calls = [{"function": message["function_call"]}]
@@ -173,6 +189,7 @@ def _tool_calls(message: Mapping[str, Any]) -> tuple[ToolCall, ...]:
 
 
 def _tool_call(call: Mapping[str, Any]) -> ToolCall:
+    """Read one tool call. Arguments that are not JSON are kept as text."""
     call_id = call.get("id") or ""
     if custom := call.get("custom"):  # a custom tool takes free text
         return ToolCall(custom["name"], custom.get("input") or "", id=call_id)
@@ -183,7 +200,7 @@ def _tool_call(call: Mapping[str, Any]) -> ToolCall:
 
 
 def _sources(completion: Mapping[str, Any]) -> tuple[str, ...] | None:
-    """The addresses that a searching model, such as Perplexity's, lists beside its choices."""
+    """Return the addresses that a searching model, such as Perplexity's, lists beside its choices."""
     lists = [found for name in ("citations", "search_results") if isinstance(found := completion.get(name), list)]
     if not lists:
         return None

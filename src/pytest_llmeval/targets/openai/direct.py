@@ -20,19 +20,22 @@ ADDRESS_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")  # the first that is 
 
 
 def base_url(settings: Mapping[str, Any]) -> str:
+    """Return the server's address: from the settings, else from the environment, else OpenAI's."""
     return str(settings.get("base_url") or _usual_addresses()[0]).rstrip("/")
 
 
 def environments_key(address: str) -> str | None:
-    """The environment's key belongs to the environment's address, so no other server gets to see it."""
+    """Return OPENAI_API_KEY if this is the environment's address. No other server gets to see that key."""
     return os.environ.get("OPENAI_API_KEY") if is_usual(address) else None
 
 
 def is_usual(address: str) -> bool:
+    """Return whether the environment's key is meant for this address."""
     return address.rstrip("/") in _usual_addresses()
 
 
 def _usual_addresses() -> list[str]:
+    """Return the addresses that the environment names, or else OpenAI's."""
     return [address.rstrip("/") for address in map(os.environ.get, ADDRESS_VARIABLES) if address] or [OPENAI]
 
 
@@ -56,6 +59,7 @@ class DirectTarget(completions.ChatTarget):
         self._http = HttpClient(self._url, setup.secrets)
 
     async def complete(self, arguments: dict[str, Any]) -> Reply:
+        """Post one chat completion request and read its reply."""
         response = await self._http.fetch(
             "POST", self._url, json=arguments, headers=self._headers, allow_redirects=self.follows_redirects
         )
@@ -67,9 +71,11 @@ class DirectTarget(completions.ChatTarget):
         return completions.read_completion(completion, cost)
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._http.close()
 
     def _standard_headers(self, key: str | None) -> dict[str, str]:
+        """Return the headers that are sent unless the settings replace them."""
         return {"Authorization": f"Bearer {key.strip()}"} if key else {}
 
 

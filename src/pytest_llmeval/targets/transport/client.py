@@ -54,7 +54,10 @@ class HttpClient:
     async def fetch(
         self, method: str, url: str, sees_end: Callable[[bytes], bool] | None = None, **options: Any
     ) -> Response:
-        """`sees_end` is given each piece of the body, and says whether the reply is now whole."""
+        """Make one request and return its response, or raise CallError.
+
+        `sees_end` is given each piece of the body, and says whether the reply is now whole.
+        """
         import aiohttp
 
         # A redirect would take the prompt and the headers to an address that the user did not choose.
@@ -77,9 +80,11 @@ class HttpClient:
         return Response(text, response.content_type, response.headers)
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._session.close()
 
     async def _read(self, response: aiohttp.ClientResponse, sees_end: Callable[[bytes], bool] | None) -> bytearray:
+        """Read the body up to the size limit, and hang up shortly after a stream's last event."""
         import aiohttp
 
         body = bytearray()
@@ -100,6 +105,7 @@ class HttpClient:
 
 
 def _decode(body: bytearray, response: aiohttp.ClientResponse) -> str:
+    """Decode a body by the response's charset, or as UTF-8."""
     charset = response.charset
     if not charset or response.content_type == "text/event-stream":  # which is UTF-8, whatever it says
         charset = "utf-8"

@@ -28,9 +28,10 @@ _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def status_error(status: int, body: str, headers: Mapping[str, str]) -> CallError:
+    """Return the CallError for an HTTP status, with the fault that decides whether to retry."""
     if status == 407:  # without the body, where a proxy may repeat what it was sent
-        cure = "Put the user and password in its address, as in HTTPS_PROXY=http://user:password@host:port."
-        return CallError(f"the proxy refused the call (HTTP 407). {cure}", Fault.FATAL)
+        fix = "Put the user and password in its address, as in HTTPS_PROXY=http://user:password@host:port."
+        return CallError(f"the proxy refused the call (HTTP 407). {fix}", Fault.FATAL)
     message = f"HTTP {status}: {shorten(body, 400) or '(no body)'}"
     wait = _retry_after({name.lower(): value for name, value in headers.items()})
     if wait is None and (delay := _RETRY_DELAY.search(body)):
@@ -55,14 +56,17 @@ def status_error(status: int, body: str, headers: Mapping[str, str]) -> CallErro
 
 
 def says_something(error: object) -> bool:
-    """Some servers put an `error` with empty fields in every response."""
+    """Return whether an `error` field has any content.
+
+    Some servers put an `error` with empty fields in every response.
+    """
     if isinstance(error, Mapping):
         return any(error.values())
     return bool(error)
 
 
 def reported_error(error: Any, partial: Reply | None = None) -> CallError:
-    """An `error` in the body of a response whose status was 200. Its `code` may be the real status."""
+    """Return the CallError for an `error` in a response with the status 200. Its `code` may be the real status."""
     body = json.dumps(error, ensure_ascii=False, default=str)
     code = str(error.get("code")) if isinstance(error, Mapping) else ""
     if re.fullmatch("[45][0-9][0-9]", code):
@@ -74,19 +78,20 @@ def reported_error(error: Any, partial: Reply | None = None) -> CallError:
 
 
 def connection_error(error: BaseException, *, connected: bool) -> CallError:
-    """`error` is aiohttp's, or what caused it."""
+    """Return the CallError for a failed connection. `error` is aiohttp's exception, or its cause."""
     if type(error).__name__ == "ClientHttpProxyError":
         return _refusal_by_proxy(error.status)  # type: ignore[attr-defined]
     detail = shorten(_USER_AND_PASSWORD.sub("", str(error)), 300) or type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        cure = "If a company's own authority signed it, set SSL_CERT_FILE to a PEM file with that authority's root."
-        return CallError(f"the server's certificate is not trusted: {detail}. {cure}", Fault.FATAL)
+        fix = "If a company's own authority signed it, set SSL_CERT_FILE to a PEM file with that authority's root."
+        return CallError(f"the server's certificate is not trusted: {detail}. {fix}", Fault.FATAL)
     if connected:
         return CallError(f"the connection was dropped: {detail}", Fault.TRANSIENT)
     return CallError(f"cannot connect: {detail}. Check the address, and that the server runs.", Fault.UNREACHABLE)
 
 
 def _refusal_by_proxy(status: int) -> CallError:
+    """Return the CallError for a proxy that would not connect."""
     if status == 407:
         return status_error(status, "", {})
     problem = f"cannot connect: the proxy answered HTTP {status}. Check the address, HTTPS_PROXY and NO_PROXY."
@@ -94,7 +99,7 @@ def _refusal_by_proxy(status: int) -> CallError:
 
 
 def _statements(body: str) -> list[str]:
-    """The messages and codes in a JSON body, or else the body."""
+    """Return the messages and codes in a JSON body, or else the body itself."""
     try:
         return list(_own_fields(json.loads(body)))
     except (ValueError, RecursionError):
@@ -102,6 +107,7 @@ def _statements(body: str) -> list[str]:
 
 
 def _own_fields(value: Any) -> Iterator[str]:
+    """Yield the texts in the fields where providers describe an error."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
@@ -113,6 +119,7 @@ def _own_fields(value: Any) -> Iterator[str]:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that the headers ask us to wait, or None."""
     for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if name in headers:
             try:
@@ -125,6 +132,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _seconds_until(date: str) -> float:
+    """Return the seconds until an HTTP date, or NaN if it is no date."""
     from email.utils import mktime_tz, parsedate_tz
 
     parsed = parsedate_tz(date)

@@ -18,6 +18,7 @@ _BUNDLE_VARIABLES = ("SSL_VERIFY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_
 
 
 def proxy_for(url: str) -> str | None:
+    """Return the proxy that the environment sets for this URL, or None."""
     from urllib.request import getproxies
 
     proxies = getproxies()
@@ -30,7 +31,10 @@ def proxy_for(url: str) -> str | None:
 
 
 def exempt_from_proxy(url: str) -> None:
-    """For litellm, which would send even a call to localhost through the proxy, and reads only the environment."""
+    """Add the URL's host to `no_proxy` if it should bypass the proxy.
+
+    litellm would send even a call to localhost through the proxy, and reads only the environment.
+    """
     from urllib.request import getproxies_environment, proxy_bypass
 
     parts, proxies = urlsplit(url), getproxies_environment()
@@ -40,6 +44,7 @@ def exempt_from_proxy(url: str) -> None:
 
 
 def learn_proxy_passwords(secrets: Secrets) -> None:
+    """Add the passwords in the proxies' addresses to `secrets`."""
     from urllib.request import getproxies
 
     for scheme, proxy in getproxies().items():
@@ -48,25 +53,31 @@ def learn_proxy_passwords(secrets: Secrets) -> None:
 
 
 def verifies_certificates() -> bool:
+    """Return False if SSL_VERIFY turns certificate checks off."""
     return os.environ.get("SSL_VERIFY", "").strip().lower() != "false"
 
 
 def tls_context() -> ssl.SSLContext:
+    """Return the TLS context for the certificates that the environment names."""
     return _tls_context(_bundles())
 
 
 def add_trusted_roots(context: ssl.SSLContext) -> None:
-    """The system's roots, and the bundles that the environment names."""
+    """Make a context trust the system's roots, and the bundles that the environment names."""
     _add_roots(context, _bundles())
 
 
 def _bundles() -> frozenset[str]:
+    """Return the values of the variables that can name a certificate bundle."""
     return frozenset(os.environ.get(name, "") for name in _BUNDLE_VARIABLES)
 
 
 @functools.cache
 def _tls_context(bundles: frozenset[str]) -> ssl.SSLContext:
-    """Starts from certifi's roots, as litellm does: python.org's Python for macOS finds none in the system."""
+    """Build a TLS context that trusts these bundles.
+
+    It starts from certifi's roots, as litellm does: python.org's Python for macOS finds none in the system.
+    """
     import ssl
 
     import certifi
@@ -78,6 +89,7 @@ def _tls_context(bundles: frozenset[str]) -> ssl.SSLContext:
 
 @functools.cache
 def _add_roots(context: ssl.SSLContext, bundles: frozenset[str]) -> None:
+    """Load the system's roots and these bundles into a context, once."""
     context.load_default_certs()  # which reads SSL_CERT_FILE and SSL_CERT_DIR
     for bundle in bundles - {os.environ.get("SSL_CERT_FILE")}:
         if Path(bundle).is_file():
@@ -86,6 +98,7 @@ def _add_roots(context: ssl.SSLContext, bundles: frozenset[str]) -> None:
 
 
 def _is_exempt(url: str) -> bool:
+    """Return whether the URL is local or listed in `no_proxy`."""
     from urllib.request import proxy_bypass
 
     parts = urlsplit(url)
@@ -93,4 +106,5 @@ def _is_exempt(url: str) -> bool:
 
 
 def _with_scheme(proxy: str) -> str:
+    """Put http:// in front of a proxy's address that has no scheme."""
     return proxy if "://" in proxy else f"http://{proxy}"

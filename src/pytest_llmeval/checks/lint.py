@@ -1,4 +1,4 @@
-"""Checks that are valid as written, and pass on replies that their writer most likely meant to fail."""
+"""Warns about checks that are valid as written, but pass replies that their writer most likely meant to fail."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _FOR_NONE = {"keywords": "use `forbidden`", "contains": "use `forbidden`", "tool
 
 
 def doubt_about(spec: CheckSpec, folder: Path) -> str | None:
+    """Return a warning if the check most likely does not do what its writer meant."""
     inner, negations = spec.innermost()
     home = spec.place.path.parent if spec.place else folder
     if inner.name == "json_schema" and lacks_object_type(schema_of(inner.value, home)):
@@ -24,8 +25,8 @@ def doubt_about(spec: CheckSpec, folder: Path) -> str | None:
     if spec.shown_as:  # promptfoo's cell, which keeps promptfoo's meaning
         return None
     if negations % 2 and inner.name in _NEED_EVERY_ENTRY and isinstance(inner.value, list) and len(inner.value) > 1:
-        cure = _FOR_NONE.get(inner.name, "give each its own `not`")
-        return f"`not` over a list of `{inner.name}` passes as soon as one is missing. To allow none of them, {cure}."
+        fix = _FOR_NONE.get(inner.name, "give each its own `not`")
+        return f"`not` over a list of `{inner.name}` passes as soon as one is missing. To allow none of them, {fix}."
     if inner.name == "forbidden":
         for entry in as_list(inner.value):
             if isinstance(entry, str) and " OR " in entry and re.fullmatch(r"[\w *]+", entry):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.checking import passes
 
-SLOW, BAIT = "^(a+)+$", "a" * 60 + "!"
+SLOW, BAIT = "^(a|a)+$", "a" * 60 + "!"
 
 
 def test_a_pattern_that_backtracks_is_that_cases_error(project):
@@ -26,9 +26,19 @@ def test_a_pattern_that_backtracks_is_that_cases_error(project):
     assert all("stopped after 2 s" in record["reason"] for record in result.records[:3])
 
 
-@pytest.mark.parametrize(("pattern", "reply"), [(r"^\w+$", "कमी"), ("a{e<=1}", "b"), ("x*", "b"), ("\ud800", "\ud800")])
-def test_a_pattern_means_what_it_does_to_re(pattern, reply):
-    assert passes({"regex": pattern}, reply) == bool(re.search(pattern, reply))
+def test_a_pattern_means_what_it_does_to_re():
+    patterns = [r"^\w+$", r"^[^\W\d]+$", r"कम\b", r"\Bी", r"^\S+$", "a{e<=1}", "x*", "\ud800", "^a{,2}$", r"[]\w]{2}"]
+    patterns += ["[a[:digit:]]", "[a|b~]", "(?i)^strasse$", r"(?a)^\w+$", r"(?i)\bA\w", "(?x) a  # [ \n | []b]"]
+    replies = ["कमी", "b", "\ud800", "aa", "x²", "a\x1cb", "1", "a]", "|", "straße", "a{e<=1}"]
+    for pattern in patterns:
+        for reply in replies:
+            assert passes({"regex": pattern}, reply) == bool(re.search(pattern, reply)), (pattern, reply)
+
+
+def test_a_schema_pattern_decides_which_properties_are_additional():
+    schema = {"patternProperties": {"^(a+)+$": {"type": "integer"}}, "additionalProperties": False}
+    documents = [{"aa": 1}, {"aa": "x"}, {BAIT: 1}]
+    assert [passes({"json_schema": schema}, json.dumps(document)) for document in documents] == [True, False, False]
 
 
 def test_a_format_of_the_users_own_is_still_checked(monkeypatch):

@@ -18,28 +18,32 @@ _WHOLE_NUMBER = {"type": "integer", "minimum": 0}
 
 
 def _with_words(pieces: list[str]) -> int:
+    """Count the pieces that contain a letter or a digit."""
     return sum(1 for piece in pieces if re.search(r"[^\W_]", piece))
 
 
 def count_words(text: str) -> int:
-    """Chinese and Japanese characters count as one word each."""
+    """Count words. Chinese and Japanese characters count as one word each."""
     return _with_words(re.sub(f"({_IDEOGRAPH})|—", r" \1 ", text).split())
 
 
 def count_sentences(text: str) -> int:
-    """A list item, a heading and a table's row count as one each, with or without a full stop."""
+    """Count sentences. A list item, a heading and a table's row are one each, with or without a full stop."""
     return len(sentences(without_tags(text)))
 
 
 def count_paragraphs(text: str) -> int:
+    """Count the blocks of text between blank lines."""
     return _with_words(re.split(r"\n\s*\n", RULE.sub("", text)))
 
 
 def count_bullets(text: str) -> int:
+    """Count the items of bulleted and numbered lists."""
     return len(LIST_MARKER.findall(RULE.sub("", text)))
 
 
 def _range_in_words(low: int, high: float) -> str:
+    """Describe the allowed counts for a message."""
     if low == high:
         return f"exactly {low}"
     if high == math.inf:
@@ -48,6 +52,8 @@ def _range_in_words(low: int, high: float) -> str:
 
 
 def _counting(noun: str, count: Callable[[str], int]) -> CheckType:
+    """Return a check type that keeps a count within limits."""
+
     def build(value: Any, setup: CheckSetup) -> Check:
         limits = value if isinstance(value, dict) else {"min": value, "max": value}
         low, high = limits.get("min", 0), limits.get("max", math.inf)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
+import functools
+import itertools
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ...core.errors import SetupError, describe_exception
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ...core.text import nearest, shorten
-from ..guard import SECONDS, Guard
-from ..guarded_worker import schema_problems
+from ..text.patterns import first_match
 
 # Keywords that are valid, though no validator acts on them alone.
 _PASSIVE = {
@@ -19,10 +22,12 @@ _PASSIVE = {
     *("example", "examples", "deprecated", "readOnly", "writeOnly", "contentEncoding", "contentMediaType"),
 }
 _GIVE_A_TYPE = {"type", "$ref", "enum", "const"}
-_SLOW_KEYWORD = re.compile(r'"(pattern|patternProperties|uniqueItems|unevaluated\w+|\$ref|\$\w+Ref)":')
+_FENCED = re.compile(r"```[\w-]*+[ \t]*+\r?\n?(.*?)```", re.DOTALL)
+_MOST_PROBLEMS = 5
 
 
 def read_schema(path: Path) -> Any:
+    """Read a schema from a JSON or YAML file."""
     import yaml
 
     class AsJson(yaml.SafeLoader):
@@ -40,6 +45,7 @@ def read_schema(path: Path) -> Any:
 
 
 def require_valid(schema: Any) -> None:
+    """Raise SetupError unless the schema is valid and every part of it takes effect."""
     import jsonschema
 
     if schema is not True and not (isinstance(schema, dict) and schema):
@@ -54,22 +60,8 @@ def require_valid(schema: Any) -> None:
         raise SetupError(f"is not a valid schema ({describe_exception(error)}).") from None
 
 
-def can_stall(schema: Any) -> bool:
-    """Does it have a part whose time can grow faster than the reply?"""
-    return bool(_SLOW_KEYWORD.search(json.dumps(schema, default=str)))
-
-
-def has_own_formats() -> bool:
-    """Has the user taught jsonschema a format? Another process would not know it, and would let anything pass."""
-    import jsonschema
-
-    kinds = [getattr(jsonschema, name) for name in jsonschema.__all__ if name.startswith("Draft")]
-    checkers = [check for kind in kinds for check, _ in kind.FORMAT_CHECKER.checkers.values()]
-    return any(not getattr(check, "__module__", "").startswith("jsonschema") for check in checkers)
-
-
 def lacks_object_type(schema: Any) -> bool:
-    """Does the schema, or that of a property or an item, have `required` and no `type`?"""
+    """Tell whether the schema, or that of a property or an item, has `required` and no `type`."""
     if not isinstance(schema, dict):
         return False
     if isinstance(schema.get("required"), list) and not _GIVE_A_TYPE & set(schema):
@@ -81,6 +73,7 @@ def lacks_object_type(schema: Any) -> bool:
 
 
 def _refuse_dead_parts(schema: Any, kind: Any) -> None:
+    """Raise SetupError for any part of the schema that a validator would ignore."""
     from referencing import Registry
     from referencing.jsonschema import DRAFT202012, specification_with
 
@@ -94,6 +87,7 @@ def _refuse_dead_parts(schema: Any, kind: Any) -> None:
 
 
 def _check_part(schema: dict[str, Any], kind: Any, resolver: Any) -> None:
+    """Raise SetupError for an unknown keyword, an unknown format or a dangling `$ref` in one part."""
     from referencing.exceptions import Unresolvable
 
     known = set(kind.VALIDATORS) | _PASSIVE
@@ -116,17 +110,13 @@ def _check_part(schema: dict[str, Any], kind: Any, resolver: Any) -> None:
             raise SetupError(f"refers to `{schema['$ref']}`, which is not in it. Put it under `$defs`.") from None
 
 
-_FENCED = re.compile(r"```[\w-]*+[ \t]*+\r?\n?(.*?)```", re.DOTALL)
-_TOO_SLOW = (
-    f"the schema was stopped after {SECONDS} s on this reply. Look for a `pattern` that backtracks, as (a+)+ does."
-)
-
-
 def _refuse_constant(name: str) -> NoReturn:
+    """Refuse NaN and Infinity, which Python reads although they are not JSON."""
     raise ValueError(f"{name} is not JSON")
 
 
 def _parse(reply: str) -> Any:
+    """Parse the reply, or its one fenced block, as JSON."""
     try:
         return json.loads(reply, parse_constant=_refuse_constant)
     except ValueError:
@@ -137,24 +127,60 @@ def _parse(reply: str) -> Any:
 
 
 def schema_of(value: Any, folder: Path) -> Any:
+    """Return the schema that a check's value gives, or names as a file."""
     return read_schema(folder / value) if isinstance(value, str) else value
 
 
+@functools.cache
+def _with_timed_patterns(kind: Any) -> Any:
+    """Return a validator class like `kind` whose patterns run under the time limit."""
+    import jsonschema
+
+    def pattern(validator: Any, wanted: str, instance: Any, schema: Any) -> Iterator[Any]:
+        if isinstance(instance, str) and first_match(wanted, instance) is None:
+            yield jsonschema.ValidationError(f"{instance!r} does not match {wanted!r}")
+
+    def matching(patterns: Any, instance: Any) -> list[tuple[str, str]]:
+        names = instance if isinstance(instance, dict) else ()
+        return [(wanted, name) for wanted in patterns for name in names if first_match(wanted, name) is not None]
+
+    def pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[Any]:
+        for wanted, name in matching(patterns, instance):
+            yield from validator.descend(instance[name], patterns[wanted], path=name, schema_path=wanted)
+
+    def additional_properties(validator: Any, allowed: Any, instance: Any, schema: Any) -> Any:
+        known = {name: True for _, name in matching(schema.get("patternProperties", ()), instance)}
+        listed = {"properties": known | schema.get("properties", {})}
+        return kind.VALIDATORS["additionalProperties"](validator, allowed, instance, listed)
+
+    timed = {"pattern": pattern, "patternProperties": pattern_properties, "additionalProperties": additional_properties}
+    return jsonschema.validators.extend(kind, timed)  # type: ignore[no-untyped-call]
+
+
+def _validator_for(schema: Any) -> Any:
+    """Return a validator that checks formats and fetches nothing."""
+    import jsonschema
+    from referencing import Registry
+
+    kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    if isinstance(schema, dict):  # a `$ref` to a part with `$schema` would switch back to the untimed class
+        schema = {key: part for key, part in schema.items() if key != "$schema"}
+    return _with_timed_patterns(kind)(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+
+
 def _json_schema(value: Any, setup: CheckSetup) -> Check:
+    """Build the `json_schema` check."""
     schema = schema_of(value, setup.folder)
     require_valid(schema)
-    guard = Guard.of(setup) if can_stall(schema) and not has_own_formats() else None
+    validator = _validator_for(schema)
 
     async def check(exchange: Exchange) -> Verdict:
         try:
             document = _parse(exchange.reply.text)
         except ValueError as error:
             return Verdict(False, f"the reply is not JSON: {error}")
-        if guard:
-            found = await guard.run(schema_problems, schema, document, too_slow=_TOO_SLOW)
-        else:
-            found = schema_problems(schema, document)
-        problems = [f"{path}: {shorten(message, 160)}" for path, message in found]
+        errors = await asyncio.to_thread(list, itertools.islice(validator.iter_errors(document), _MOST_PROBLEMS))
+        problems = [f"{error.json_path}: {shorten(error.message, 160)}" for error in errors]
         return Verdict(not problems, "; ".join(problems) or "the reply is valid JSON")
 
     return check

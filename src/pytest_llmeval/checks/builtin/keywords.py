@@ -14,7 +14,7 @@ from ..text.phrases import ForbiddenPhrase, Phrase
 
 
 def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:
-    """Each entry as its alternatives. A plain keyword has just one."""
+    """Return each entry of a keyword list as its alternatives. A plain keyword has just one."""
     # Read as one phrase, `forbidden: a, b` would never be found, and so always pass.
     if isinstance(value, str) and re.search("[,;，；、\n]", value.strip()):
         raise SetupError(
@@ -27,7 +27,7 @@ def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:
 
 
 def _missing(phrases: Sequence[Phrase], reply: str) -> list[str]:
-    """Each phrase in words, with the longer word that holds it, if there is one."""
+    """Describe each missing phrase, with the longer word that contains it, if there is one."""
     described_phrases = []
     for phrase in phrases:
         words = f'"{phrase.written}"'
@@ -38,6 +38,7 @@ def _missing(phrases: Sequence[Phrase], reply: str) -> list[str]:
 
 
 def _keywords(value: Any, setup: CheckSetup) -> Check:
+    """Build the `keywords` check."""
     entries = _entries(value)
 
     def check(exchange: Exchange) -> Verdict:
@@ -58,6 +59,7 @@ def _keywords(value: Any, setup: CheckSetup) -> Check:
 
 
 def _any_of(entries: Sequence[Sequence[Phrase]], *, is_wanted: bool) -> Check:
+    """Build a check that looks for any of the phrases."""
     phrases = [phrase for entry in entries for phrase in entry]
 
     def check(exchange: Exchange) -> Verdict:
@@ -70,10 +72,12 @@ def _any_of(entries: Sequence[Sequence[Phrase]], *, is_wanted: bool) -> Check:
 
 
 def _any_keyword(value: Any, setup: CheckSetup) -> Check:
+    """Build the `any_keyword` check."""
     return _any_of(_entries(value), is_wanted=True)
 
 
 def _forbidden(value: Any, setup: CheckSetup) -> Check:
+    """Build the `forbidden` check."""
     return _any_of(_entries(value, ForbiddenPhrase), is_wanted=False)
 
 

@@ -12,6 +12,7 @@ from ..answers.choices import labels_in
 
 
 def _verdict(reply: str, expected: str, labels: Sequence[str]) -> Verdict:
+    """Decide whether the reply gives the expected label."""
     choices = labels_in(reply, labels)
     predicted = choices.named[0] if len(choices.given) == 1 else None
     said = f"names {quoted(choices.named)}{choices.but}" if choices.named else "names none of the labels"
@@ -20,6 +21,7 @@ def _verdict(reply: str, expected: str, labels: Sequence[str]) -> Verdict:
 
 
 def _label(value: str, setup: CheckSetup) -> Check:
+    """Build the `label` check."""
     labels = list({normalise(label): label for label in reversed(setup.labels or [value])}.values())[::-1]
     expected = next((label for label in labels if normalise(label) == normalise(value)), None)
     if expected is None:

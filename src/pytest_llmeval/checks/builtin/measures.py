@@ -14,6 +14,8 @@ _OBJECT = re.compile(r"""\{["']|[\[(]["'{]|\w+\(\w+=|<.* at 0x|page_content=""")
 
 
 def _max_latency(limit: float, setup: CheckSetup) -> Check:
+    """Build the `max_latency_ms` check."""
+
     def check(exchange: Exchange) -> Verdict:
         latency = exchange.reply.latency_ms
         if latency is None:
@@ -24,6 +26,8 @@ def _max_latency(limit: float, setup: CheckSetup) -> Check:
 
 
 def _max_cost(limit: float, setup: CheckSetup) -> Check:
+    """Build the `max_cost` check."""
+
     def check(exchange: Exchange) -> Verdict:
         cost = exchange.reply.cost
         if cost is None:
@@ -34,6 +38,7 @@ def _max_cost(limit: float, setup: CheckSetup) -> Check:
 
 
 def _sources(value: Any, setup: CheckSetup) -> Check:
+    """Build the `sources` check."""
     given = value if isinstance(value, dict) else {"ids": value}
     wanted = list(dict.fromkeys(as_list(given["ids"])))
     k, least = given.get("k"), given.get("recall", 1)

@@ -14,6 +14,7 @@ from ..runner import verdict_of
 
 
 def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
+    """Build the `not` check."""
     if len(value) != 1:
         raise SetupError("takes exactly one check. To negate several, make `expect` a list with one `not` each.")
     inner = dataclasses.replace(setup, negated=not setup.negated).build(CheckSpec(*next(iter(value.items()))))
@@ -26,7 +27,10 @@ def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
 
 
 def _votes_of(verdict: Verdict) -> dict[str, Any] | None:
-    """The rest of the inner check's data, such as a predicted label, must not count in any score."""
+    """Return only the judges' votes from a verdict's data.
+
+    The rest, such as a predicted label, must not count in any score.
+    """
     return {"votes": verdict.data["votes"]} if verdict.data and "votes" in verdict.data else None
 
 

@@ -15,6 +15,7 @@ from ..text.phrases import without_emphasis
 
 
 def _number(value: Any, setup: CheckSetup) -> Check:
+    """Build the `number` check."""
     given = value if isinstance(value, dict) else {"value": value}
     if not all(map(math.isfinite, given.values())):
         raise SetupError("must be a finite number.")

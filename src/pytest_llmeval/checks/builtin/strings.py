@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +11,7 @@ from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ...core.registry import as_list, described
 from ...core.text import in_unicode_form, quoted
-from ..guard import SECONDS, Guard
-from ..guarded_worker import first_match
+from ..text.patterns import first_match
 from ..text.phrases import composed
 
 _NOT_EMPTY = {"type": "string", "minLength": 1}
@@ -19,6 +19,7 @@ _ONE_OR_MORE = {**_NOT_EMPTY, "type": ["string", "array"], "items": _NOT_EMPTY, 
 
 
 def _contains(value: Any, setup: CheckSetup) -> Check:
+    """Build the `contains` check."""
     parts = as_list(value)
 
     def check(exchange: Exchange) -> Verdict:
@@ -29,14 +30,16 @@ def _contains(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
-def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_not: str) -> CheckType:
+def _comparison(name: str, compare: Callable[[str, str], bool], does: str, does_not: str) -> CheckType:
+    """Return a check type that compares the whole reply with one text."""
+
     def build(value: str, setup: CheckSetup) -> Check:
         expected = composed(value.strip())
         if not expected:
             raise SetupError("is empty. Fill it in or remove it.")
 
         def check(exchange: Exchange) -> Verdict:
-            passed = holds(composed(exchange.reply.text.strip()), expected)
+            passed = compare(composed(exchange.reply.text.strip()), expected)
             return Verdict(passed, f"{does if passed else does_not} {quoted([expected])}")
 
         return check
@@ -45,6 +48,7 @@ def _comparison(name: str, holds: Callable[[str, str], bool], does: str, does_no
 
 
 def _regex(value: str, setup: CheckSetup) -> Check:
+    """Build the `regex` check."""
     if "\b" in value:  # it would match nothing, and so always pass under `not`
         raise SetupError(
             "holds a backspace, which is what \\b means between double quotes. "
@@ -54,16 +58,11 @@ def _regex(value: str, setup: CheckSetup) -> Check:
         re.compile(value)
     except (re.error, OverflowError, RecursionError) as error:
         raise SetupError(f"is not a valid regular expression: {error}. Escape with \\ what is meant as text.") from None
-    guard = Guard.of(setup)
-    too_slow = (
-        f"/{value}/ was stopped after {SECONDS} s on this reply. "
-        "Take out any repeat inside a repeat, as in (a+)+, or make it possessive: (a++)+."
-    )
 
     async def check(exchange: Exchange) -> Verdict:
         reply = exchange.reply.text.strip()
         for text in _spellings(reply, value) if setup.negated else [reply]:
-            match = await guard.run(first_match, value, text, too_slow=too_slow)
+            match = await asyncio.to_thread(first_match, value, text)
             if match is not None:
                 return Verdict(True, f"/{value}/ matches {quoted([match])}")
         return Verdict(False, f"no match for /{value}/")
@@ -72,7 +71,10 @@ def _regex(value: str, setup: CheckSetup) -> Check:
 
 
 def _spellings(reply: str, pattern: str) -> list[str]:
-    """Under `not`, a reply must not get by on its Unicode form. The pattern is never rewritten."""
+    """Return the reply in each Unicode form that the pattern may expect.
+
+    Under `not`, a reply must not pass because of its Unicode form.
+    """
     spellings = [reply, composed(reply)]
     if composed(pattern) != pattern:
         spellings.append(in_unicode_form("NFD", reply))

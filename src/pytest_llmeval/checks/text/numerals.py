@@ -83,6 +83,7 @@ class Numeral:
 
 
 def numerals(text: str) -> Iterator[Numeral]:
+    """Yield each number that is written in digits in the text."""
     list_numbers = {item.start(1) for item in _LIST_NUMBER.finditer(text)}
     for match in _NUMBER.finditer(text):
         start, end = match.span()
@@ -97,7 +98,7 @@ def numerals(text: str) -> Iterator[Numeral]:
 
 
 def by_value(text: str) -> str:
-    """The text with each number in one spelling, so that `10,000` equals `10000` and `-5` does not hold `5`."""
+    """Rewrite each number in one spelling, so that `10,000` equals `10000` and `-5` does not contain `5`."""
     pieces, position = [], 0
     for numeral in numerals(text):
         pieces += [text[position : numeral.start], _one_spelling(numeral)]
@@ -106,6 +107,7 @@ def by_value(text: str) -> str:
 
 
 def _one_spelling(numeral: Numeral) -> str:
+    """Return the spelling that a number shares with every number equal to it."""
     if numeral.is_mark:
         return re.sub(r"\d", JOINER, numeral.written)
     if re.fullmatch(r"\d\d?:00", numeral.written):  # 9:00 holds 9
@@ -116,17 +118,19 @@ def _one_spelling(numeral: Numeral) -> str:
 
 
 def _joined(part: re.Match[str]) -> str:
+    """Tie a mark to the digits around it, so that they match only as a whole."""
     return re.sub(r"\D", rf"{JOINER}\g<0>{JOINER}", part[0])
 
 
 def _is_more_than_a_value(written: str) -> bool:
-    """The code 007 is not 7, and the rating 5/5 is not 1."""
+    """Tell whether the spelling matters: the code 007 is not 7, and the rating 5/5 is not 1."""
     if fraction := re.fullmatch(r"(\d+)/(\d+)", written):
         return written != str(Fraction(int(fraction[1]), int(fraction[2])))
     return bool(re.match(r"0\d", written))
 
 
 def _value(match: re.Match[str]) -> Fraction | None:
+    """Return a matched number's value, or None if it has no single one."""
     if any(match.group("time", "date", "power", "operator", "unclear")) or len(match[0]) > _LONGEST:
         return None
     if match[0].isdecimal():
@@ -144,6 +148,7 @@ def _value(match: re.Match[str]) -> Fraction | None:
 
 
 def _unscaled(match: re.Match[str]) -> Fraction:
+    """Return a matched number's value without its sign and its scale word."""
     if match["digits"]:
         exponent = unicodedata.normalize("NFKC", match["exponent"] or match["tens"] or "0").strip("^(){}")
         value = Fraction(f"{_plain_digits(match['digits'])}e{exponent.replace('−', '-')}") / int(match["divisor"] or 1)
@@ -156,6 +161,7 @@ def _unscaled(match: re.Match[str]) -> Fraction:
 
 
 def _scale(match: re.Match[str]) -> int:
+    """Return the factor that a word such as `million` or a sign such as `k` stands for."""
     if match["word"]:
         return next(scale for scale, words in _SCALE_WORDS.items() if re.fullmatch(words, match["word"], re.I))
     scale = 1
@@ -165,7 +171,7 @@ def _scale(match: re.Match[str]) -> int:
 
 
 def _plain_digits(digits: str) -> str:
-    """Without group marks, and with a dot before the decimals."""
+    """Remove the group marks from a number, and put a dot before its decimals."""
     digits = re.sub("[．٫]", ".", digits.replace("{,}", ","))
     if re.search(_GROUP_MARK, digits):
         return re.sub(_GROUP_MARK, "", digits).replace(",", ".")

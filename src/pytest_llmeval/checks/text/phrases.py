@@ -22,11 +22,12 @@ _NO_GREEK_ACCENTS = str.maketrans("άέήίόύώΐΰ", "αεηιουωϊϋ")
 
 
 def composed(text: str) -> str:
-    """In Unicode's composed form, in which `é` has one spelling."""
+    """Return the text in Unicode's composed form, in which `é` has one spelling."""
     return text if text.isascii() else in_unicode_form("NFC", text)
 
 
 def visible(text: str) -> str:
+    """Remove the characters that a reader cannot see."""
     return _IGNORABLE.sub("", text)
 
 
@@ -71,12 +72,12 @@ _MAY_BE_MARKED_UP = re.compile(r"[\\&>\]]")
 
 
 def without_emphasis(text: str) -> str:
-    """Without Markdown's marks, ™ and a word's footnote mark, so that `**30** days` holds "30 days"."""
+    """Remove Markdown's marks, ™ and a word's footnote mark, so that `**30** days` contains "30 days"."""
     return _MARKS.sub(_unless_meant, visible(text))
 
 
 def _unless_meant(mark: re.Match[str]) -> str:
-    """The star in 2*3 and the underscore in no_refund are no emphasis."""
+    """Keep a mark that is no emphasis, such as the star in 2*3 and the underscore in no_refund."""
     before, after = mark.string[mark.start() - 1 : mark.start()], mark.string[mark.end() : mark.end() + 1]
     is_inside = str.isalnum if mark[0].startswith("_") else str.isdigit
     return mark[0] if is_inside(before) and is_inside(after) else ""
@@ -156,7 +157,7 @@ class ForbiddenPhrase(Phrase):
 
 @functools.lru_cache(maxsize=16)
 def _as_shown(reply: str) -> str:
-    """What a reader sees once a program has unpacked the reply as JSON, HTML or Markdown."""
+    """Return what a reader sees once a program has unpacked the reply as JSON, HTML or Markdown."""
     if not _MAY_BE_MARKED_UP.search(reply):
         return reply
     text = _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), reply)
@@ -164,12 +165,12 @@ def _as_shown(reply: str) -> str:
 
 
 def _spaced(text: str) -> str:
-    """With a space for the underscores or Markdown marks inside a word, and for a hyphen between letters."""
+    """Put a space for the underscores or Markdown marks inside a word, and for a hyphen between letters."""
     return re.sub(r"(?<=[^\W_])[_*`]++(?=[^\W_])|(?<=[^\W\d])-(?=[^\W\d])", " ", text)
 
 
 def _joins(text: str, at: int) -> bool:
-    """Is the gap before `text[at]` inside a word or a number?"""
+    """Tell whether the gap before `text[at]` is inside a word or a number."""
     if not 0 < at < len(text):
         return False
     if _is_letter(text[at - 1]) and _is_letter(text[at]):
@@ -178,7 +179,7 @@ def _joins(text: str, at: int) -> bool:
 
 
 def _is_link(text: str, index: int) -> bool:
-    """The dot in 5.5, the comma in 5,000, the underscore in no_refund, the apostrophe in can't."""
+    """Tell whether a mark joins its neighbours, as in 5.5, 5,000, no_refund and can't."""
     before, mark, after = text[index - 1 : index], text[index], text[index + 1 : index + 2]
     if not before or not after:
         return False
@@ -193,6 +194,7 @@ def _is_link(text: str, index: int) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _is_letter(character: str) -> bool:
+    """Tell whether a character is part of a word in a script that puts spaces between words."""
     if character.isascii():
         return character.isalnum()
     is_wordlike = character.isalnum() or unicodedata.category(character).startswith("M")

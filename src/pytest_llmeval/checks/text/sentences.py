@@ -28,14 +28,19 @@ _SHORT_FORM = regex.compile(
     r"(?i)(?<![\w'’])(?:\p{L}|etc|al|ca|co|corp|dept|est|ext|fig|vol|pp|incl|min|max|hrs?|oz|lbs?|ft|tb?sp|bzw|usw"
     r"|jan|feb|aug|sept?|oct|nov|dec|ave|mins|tel|(?-i:No|Mon|Tues?|Wed|Thu|Thurs|Fri|Sat|Mar|Apr|Ju[nl]|(?<=[-–])Sun))\Z"
 )
+_OVERLAP = 0.2  # the share of a chunk that the next one repeats
 
 
 def without_tags(text: str) -> str:
+    """Replace HTML and XML tags with spaces."""
     return _TAG.sub(" ", text)
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Spans that cover the whole text. A lone line break ends none: verse and wrapped text run on across it."""
+    """Yield the span of each sentence. Together they cover the whole text.
+
+    A lone line break ends no sentence, because verse and wrapped text run on across it.
+    """
     markers = [marker.span() for marker in LIST_MARKER.finditer(text)]
     ends = {stop.end() for stop in _STOP.finditer(text) if _ends_a_sentence(stop, text)}
     ends -= {end for _, end in markers}  # the dot of "1. "
@@ -50,6 +55,7 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _ends_a_sentence(stop: regex.Match[str], text: str) -> bool:
+    """Tell whether a punctuation mark ends a sentence, rather than an abbreviation or a number."""
     marks, gap = stop["marks"], stop["gap"]
     before, after = text[max(0, stop.start() - 8) : stop.start()], text[stop.end() : stop.end() + 9]
     if marks == "．" and before[-1:].isdigit() and after[:1].isdigit():
@@ -72,16 +78,17 @@ def _ends_a_sentence(stop: regex.Match[str], text: str) -> bool:
     return True
 
 
-_OVERLAP = 0.2
-
-
 def sentences(text: str) -> list[str]:
+    """Split a text into sentences."""
     pieces = (text[start:end].strip() for start, end in sentence_spans(text))
     return [piece for piece in pieces if re.search(r"[^\W_]", piece)]
 
 
 def chunks(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]:
-    """Runs of whole sentences where they fit. Neighbours overlap, so that a fact at the edge is seen whole."""
+    """Split a text into pieces of at most `limit`, between sentences where possible.
+
+    Neighbouring pieces overlap, so that a fact at the edge is seen whole.
+    """
     if size(text) <= limit:
         return [text]
     cuts = [0, *(cut for span in sentence_spans(text) for cut in _cuts(text, *span, limit, size))]
@@ -98,7 +105,7 @@ def chunks(text: str, limit: int, size: Callable[[str], int] = len) -> list[str]
 
 
 def _cuts(text: str, start: int, end: int, limit: int, size: Callable[[str], int]) -> list[int]:
-    """Where a sentence ends, and where it must be broken if it is too long: at a space, if it has one."""
+    """Return where a sentence ends, and where to break it if it is too long: at a space, if it has one."""
     if end - start < 2 or size(text[start:end]) <= limit:
         return [end]
     middle = (start + end) // 2

@@ -21,6 +21,7 @@ CALL_FLAGS = ("concurrency", "timeout", "retries", "max_calls", "max_cost", "cac
 
 
 def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Add these of pytest's --llm-* flags to a command."""
     for name in names:
         kind, metavar, text = FLAGS[name]
         if kind is SWITCH:
@@ -31,15 +32,18 @@ def add_flags(parser: argparse.ArgumentParser, *names: str) -> None:
 
 
 def add_rootdir(parser: argparse.ArgumentParser) -> None:
+    """Add --rootdir to a command."""
     text = "pytest's rootdir (default: found from the working directory, or from the run)"
     parser.add_argument("--rootdir", type=absolute_path, help=text)
 
 
 def absolute_path(text: str) -> Path:
+    """Turn an argument into an absolute path."""
     return Path(text).absolute()
 
 
 def _value(name: str, text: str) -> Any:
+    """Parse a flag's value by the same rules as under pytest."""
     try:
         value = parsed(name, text)
     except ValueError as error:
@@ -49,7 +53,7 @@ def _value(name: str, text: str) -> Any:
 
 @contextlib.contextmanager
 def running(args: argparse.Namespace) -> Iterator[RunContext]:
-    """Takes each of the Options that `args` has, such as `models` and `judges`."""
+    """Open a run context with the options that `args` has, and print its warnings at the end."""
     given = {f.name: getattr(args, f.name, None) for f in dataclasses.fields(Options)}
     options = Options(**{name: value for name, value in given.items() if value is not None})
     with variables_from(options.env_file) if options.env_file else contextlib.nullcontext():

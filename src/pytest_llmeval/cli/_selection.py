@@ -12,26 +12,30 @@ _OPERATORS = ("and", "or", "not", "(", ")")
 
 
 def keyword_filter(expression: str | None) -> Callable[[Sequence[str]], bool]:
-    """A test of a case's names, such as its node id and tags. A word matches any part of one, in either case."""
+    """Return a test of a case's names, such as its node id and tags.
+
+    A word matches any part of a name, in upper or lower case.
+    """
     tokens = re.findall(r"[()]|[^\s()]+", expression or "")
     if not tokens:
         return lambda names: True
     source = " ".join(token if token in _OPERATORS else f"({token.lower()!r})" for token in tokens)
     try:
         tree = ast.parse(source, mode="eval").body
-        _holds(tree, "")
+        _matches(tree, "")
     except (SyntaxError, ValueError):
         raise SetupError(f"-k {expression!r} is no expression. Join words with `and`, `or` and `not`.") from None
-    return lambda names: _holds(tree, "\n".join(names).lower())
+    return lambda names: _matches(tree, "\n".join(names).lower())
 
 
-def _holds(node: ast.expr, text: str) -> bool:
+def _matches(node: ast.expr, text: str) -> bool:
+    """Evaluate a parsed expression on the text."""
     match node:
         case ast.Constant(str(word)):
             return word in text
         case ast.UnaryOp(ast.Not(), operand):
-            return not _holds(operand, text)
+            return not _matches(operand, text)
         case ast.BoolOp(operator, operands):
-            results = [_holds(operand, text) for operand in operands]
+            results = [_matches(operand, text) for operand in operands]
             return all(results) if isinstance(operator, ast.And) else any(results)
     raise ValueError(ast.unparse(node))

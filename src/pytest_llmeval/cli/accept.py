@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.errors import SetupError
 from ..core.model.records import Outcome
-from ..core.places import relative_path, shown_path
+from ..core.places import find_rootdir, relative_path, shown_path
 from ..core.text import listed, plural, printable, suggest
 from ..results.baseline import renaming
 from ..results.baseline.accepting import changes_to_take
@@ -17,13 +17,14 @@ from ..results.gates.baseline_gate import cure_for_few_samples
 from ..results.gates.confirm_gate import Confirmation
 from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
-from ..results.storage.merging import holds_a_suite, merged_run
+from ..results.storage.merging import merged_run
 from ..results.storage.resuming import refuse_retested
 from ._options import absolute_path, add_flags, add_rootdir
 from ._selection import keyword_filter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `llmeval accept`."""
     parser.add_argument("runs", nargs="*", type=absolute_path, metavar="RUN", help="a results.jsonl, or its folder")
     parser.add_argument(
         "-k", dest="keywords", metavar="EXPRESSION", help="only the cases that pytest's -k would select"
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Update the baseline, and print what changed."""
     if not args.baseline or bool(args.runs) == bool(args.renamed):
         raise SetupError("Give --llm-baseline FILE, and either a run such as llmeval-out/latest or --renamed OLD NEW.")
     if args.renamed:
@@ -47,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
-    if not holds_a_suite(run.root, run.records):  # the entries would be filed under paths that lead nowhere
+    """Take the selected changes into the baseline, and return the lines to print."""
+    if not find_rootdir({r.suite for r in run.records}, given=run.root):  # the entries' paths would lead nowhere
         raise SetupError(
             f"The run's suite, {run.records[0].suite}, was not found. Name the folder that this path starts in: "
             "--rootdir"
@@ -85,6 +88,7 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
 
 
 def _rename(file: Path, old_name: str, new_name: str) -> list[str]:
+    """Move a suite's or a sheet's entries to a new name, and return the lines to print."""
     root = Path.cwd()
     baseline = Baseline.load(file, root)
     old, new = _home(old_name, root), _home(new_name, root)
@@ -105,5 +109,6 @@ def _rename(file: Path, old_name: str, new_name: str) -> list[str]:
 
 
 def _home(name: str, root: Path) -> renaming.Home:
+    """Parse FILE or FILE::SHEET."""
     path, _, sheet = name.partition("::")
     return renaming.Home(relative_path(root / path, root), sheet)

@@ -21,12 +21,14 @@ from ._options import add_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `llmeval compare`."""
     what = "a run's output folder or its results.jsonl; the oldest first"
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help=what)
     add_flags(parser, "out")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the page and the workbook, and print a summary."""
     from ..reports.compare.workbook import write_workbook
 
     history = History(_named_runs([path.absolute() for path in args.runs]))
@@ -40,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _named_runs(paths: Sequence[Path]) -> list[NamedRun]:
-    """A run that is named twice, say by its folder and as `latest`, counts once."""
+    """Read the runs. One that is named twice, say by its folder and as `latest`, counts once."""
     files: dict[Path, Path] = {}
     for path in paths:
         file = path / FILE_NAME if path.is_dir() else path
@@ -56,7 +58,7 @@ def _named_runs(paths: Sequence[Path]) -> list[NamedRun]:
 
 
 def _names(files: Sequence[Path]) -> list[str]:
-    """The ends of their paths, as short as tells them apart."""
+    """Name the runs by the shortest ends of their paths that tell them apart."""
     paths = [(file.parent if file.name == FILE_NAME else file).parts for file in files]
     for length in range(1, max(map(len, paths)) + 1):
         names = ["/".join(parts[-length:]) for parts in paths]
@@ -66,7 +68,7 @@ def _names(files: Sequence[Path]) -> list[str]:
 
 
 def _default_folder() -> Path:
-    """It is no run, so `latest` stays as it is, and a pattern such as `llmeval-out/2*` passes it by."""
+    """Return a new folder that neither replaces `latest` nor matches `llmeval-out/2*`."""
     folder = new_default_folder(Path.cwd())
     ignore_in_git(folder.parent)
     return folder.with_name(f"compare-{folder.name}")

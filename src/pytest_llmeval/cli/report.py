@@ -20,7 +20,7 @@ from ..results.reviews import apply_stored_reviews
 from ..results.run import RunResults
 from ..results.storage.earlier_run import SPARE_NAME, set_run_aside
 from ..results.storage.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
-from ..results.storage.merging import gravest_last, merged_run
+from ..results.storage.merging import merged_run, worst_last
 from ..results.storage.results_file import FILE_NAME, write_records
 from ..results.storage.resuming import read_spare_results, require_first_tries
 from ..suites.readers import DEFAULT_PATTERNS
@@ -30,6 +30,7 @@ _NO_SUITES_INSIDE = (".*", DEFAULT_FOLDER, "node_modules", "site-packages")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `llmeval report`."""
     parser.add_argument(
         "results", nargs="+", type=absolute_path, metavar="RESULTS", help="a results.jsonl, or its folder"
     )
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Merge the results, write the reports, and return the exit code."""
     is_also_input = args.out and any(args.out.resolve() in (p.resolve(), p.resolve().parent) for p in args.results)
     earlier = set_run_aside(args.out) if args.out and not is_also_input else None
     if problem := missing_baseline(vars(args)):
@@ -47,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     require_first_tries(merged.attempts, vars(args))
     conclusion = Conclusion(vars(args), merged.root)
     gates = conclusion.gates
-    merged.attempts = gravest_last(merged.attempts, gates)
+    merged.attempts = worst_last(merged.attempts, gates)
     if gates.against:
         gates.against.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
     if any(map(is_tolerated_by_gate, merged.attempts)) and not (gates or gates.only_measures):
@@ -75,7 +77,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _suites_beside(run: RunResults) -> Iterator[str]:
-    """Files named like suites, in the top folders of those that ran. A shard of whole files knows of no others."""
+    """Find the files that are named like suites, in the top folders of the suites that ran.
+
+    A shard that is made of whole files knows nothing of the other files.
+    """
     tops = {Path(record.suite).parts[:-1][:1] for record in run.cases} - {("..",)}
     for top in tops:
         for folder, subfolders, names in os.walk(run.root.joinpath(*top)):
@@ -86,4 +91,5 @@ def _suites_beside(run: RunResults) -> Iterator[str]:
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:
+    """Tell whether the name matches one of the patterns."""
     return any(fnmatch.fnmatch(name, pattern) for pattern in patterns)

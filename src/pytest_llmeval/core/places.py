@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,3 +50,13 @@ def relative_path(path: Path, folder: Path) -> str:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:  # on another drive
         return path.as_posix()
+
+
+def find_rootdir(suites: Collection[str], near: Iterable[Path] = (), given: Path | None = None) -> Path | None:
+    """Return the folder that a run's suite paths start in, or None if no suite is found.
+
+    It is the given folder, or else the working directory, a folder above it, or a folder above one of `near`.
+    """
+    here = Path.cwd()
+    folders = [given] if given else [here, *here.parents, *(folder for path in near for folder in path.parents)]
+    return next((folder for folder in folders if any((folder / suite).exists() for suite in suites)), None)

@@ -14,7 +14,7 @@ from .storage.results_file import latest
 
 
 def in_suite_order(records: Sequence[Record]) -> list[Record]:
-    """They are stored as they finish."""
+    """Sort records by file, sheet and row. They are stored in the order in which they finish."""
     sheets = {sheet: index for index, sheet in enumerate(dict.fromkeys(record.sheet for record in records))}
     return sorted(records, key=lambda record: (record.suite, sheets[record.sheet], record.row or record.line or 0))
 
@@ -77,6 +77,7 @@ class Tally:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> Tally:
+        """Add up the records."""
         tally = cls()
         for record in records:
             tally.outcomes[record.outcome] += 1
@@ -85,16 +86,17 @@ class Tally:
 
     @property
     def judged(self) -> int:
+        """Count the results that have a verdict."""
         return self.outcomes[Outcome.PASS] + self.outcomes[Outcome.FAIL]
 
     @property
     def pass_rate(self) -> float | None:
-        """Passes over judged results, for every report and gate. An ERROR measured nothing, so it is left out."""
+        """Return the share of judged results that passed. An ERROR measured nothing, so it is left out."""
         return self.outcomes[Outcome.PASS] / self.judged if self.judged else None
 
 
 def was_cut_short(attempts: Sequence[Record]) -> bool:
-    """Whether the run that wrote these records ended before it had run all the items that it selected."""
+    """Tell whether the run that wrote these records ended before it had run all its selected items."""
     return bool(attempts) and sum(record.attempt == 0 for record in attempts) < attempts[0].planned
 
 
@@ -116,16 +118,17 @@ class RunResults:
 
     @functools.cached_property
     def records(self) -> list[Record]:
+        """Return the last attempt of each item."""
         return latest(self.attempts)
 
     @functools.cached_property
     def cases(self) -> list[Record]:
-        """What gates cover: a Python test passes or fails as usual."""
+        """Return the records that gates cover. A Python test without the mark passes or fails as usual."""
         return [record for record in self.records if record.kind != "python"]
 
     @functools.cached_property
     def cases_by_model(self) -> dict[str, list[Record]]:
-        """Without what is never judged."""
+        """Group the cases by model, without those that are skipped or only compared."""
         groups: dict[str, list[Record]] = defaultdict(list)
         for record in self.cases:
             if not record.compare_only and record.outcome is not Outcome.SKIPPED:
@@ -133,17 +136,21 @@ class RunResults:
         return groups
 
     def nodeids_of(self, model: str) -> list[str]:
+        """Return the node ids of a model's cases."""
         return [record.nodeid for record in self.cases_by_model[model]]
 
     def with_change(self, change: Change) -> list[Record]:
+        """Return the cases that changed in this way since the baseline."""
         return [r for r in self.cases if (compared := self.compared.get(r.nodeid)) and compared.change is change]
 
     @functools.cached_property
     def tally(self) -> Tally:
+        """Add up all the records."""
         return Tally.of(self.records)
 
     @property
     def is_partial(self) -> bool:
+        """Tell whether some cases of the suites are missing from the run."""
         if self.interrupted or self.suites_left_out:
             return True
         ran: dict[str, set[tuple[str | None, str]]] = defaultdict(set)
@@ -153,10 +160,12 @@ class RunResults:
 
     @functools.cached_property
     def warnings(self) -> list[str]:
+        """Return the run's warnings, each once. Callers add to this list."""
         return list(dict.fromkeys(warning for record in self.attempts for warning in record.warnings))
 
     @functools.cached_property
     def by_model(self) -> dict[str, Tally]:
+        """Add up each model's records. The usage includes attempts that a rerun replaced."""
         groups: dict[str, list[Record]] = defaultdict(list)
         for record in self.records:
             groups[record.model].append(record)
@@ -169,7 +178,7 @@ class RunResults:
 
     @functools.cached_property
     def helper_usage(self) -> dict[str, Usage]:
-        """The calls that are counted apart from the models under test, by the name of their row in a table."""
+        """Return the usage of the judge and the simulated user, by the name of its row in a table."""
         usages = {
             "(judging)": Usage.total(record.judge_usage for record in self.attempts),
             "(simulated user)": Usage.total(record.user_usage for record in self.attempts),
@@ -178,7 +187,7 @@ class RunResults:
 
     @property
     def unstable(self) -> list[Record]:
-        """Cases whose samples disagree."""
+        """Return the cases whose samples disagree."""
         return [
             r
             for r in self.records
@@ -187,5 +196,6 @@ class RunResults:
 
     @property
     def nothing_judged(self) -> bool:
+        """Tell whether replies were recorded and none was judged."""
         outcomes = {record.outcome for record in self.records}
         return Outcome.RECORDED in outcomes and not outcomes & {Outcome.PASS, Outcome.FAIL}

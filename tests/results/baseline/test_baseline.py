@@ -46,7 +46,7 @@ def test_the_file_is_sorted_versioned_and_relative_to_itself(project):
     assert first.startswith('{"format": 2, "cases": [\n{"suite": "../eval_a.csv", "id": "a", "model": "bot"')
 
 
-def test_known_failures_are_green_from_any_working_directory(project, monkeypatch):
+def test_known_failures_are_tolerated_from_any_working_directory(project, monkeypatch):
     project.numbered(3, "evals/eval_rows.csv", failing=[1])
     project.run(SAVE)
     monkeypatch.chdir("evals")
@@ -56,7 +56,7 @@ def test_known_failures_are_green_from_any_working_directory(project, monkeypatc
 
 @pytest.mark.parametrize("flags", [[], [ALPHA], ["--llm-min-pass-rate=0"]])
 @pytest.mark.parametrize("change", [{"new": "never"}, {"r0": "never"}, {"r0": ""}], ids=["new", "edited", "unchecked"])
-def test_failing_new_or_edited_cases_and_lost_checks_are_red(project, server, change, flags):
+def test_failing_new_or_edited_cases_and_lost_checks_fail_the_run(project, server, change, flags):
     server.in_turn("yes")
     ids = [f"r{i}" for i in range(8)]
     suite(project, *ids)
@@ -84,7 +84,7 @@ def test_a_whole_run_drops_removed_cases(project):
     assert list(stored(project)) == ["r0", "r1"]
 
 
-def test_a_red_run_never_overwrites_its_own_baseline(project, server):
+def test_a_failed_run_never_overwrites_its_own_baseline(project, server):
     project.numbered(2)
     project.run(SAVE)
     breaking(server, 0)
@@ -92,7 +92,7 @@ def test_a_red_run_never_overwrites_its_own_baseline(project, server):
     assert stored(project)["r0"]["outcome"] == "PASS"
 
 
-def test_one_models_baseline_holds_for_another(project, server):
+def test_one_models_baseline_is_used_for_another_model(project, server):
     project.numbered(2, failing=[0])
     project.run(SAVE)
     result = project.run(HOLD, model="next=direct:next")

@@ -11,7 +11,7 @@ SAVE, HOLD, ALPHA = "--llm-save-baseline=base.json", "--llm-baseline=base.json",
 
 
 @pytest.mark.parametrize("flags", [[], [ALPHA]])
-def test_a_check_that_held_and_now_fails_is_a_regression(project, server, flags):
+def test_a_check_that_passed_and_now_fails_is_a_regression(project, server, flags):
     cases = ", ".join(f"{{prompt: q{number}}}" for number in range(6))
     project.write("eval_a.yaml", f"expect: {{keywords: never, forbidden: secret}}\ncases: [{cases}]")
     project.run(SAVE)
@@ -62,7 +62,7 @@ def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project,
 
 
 @pytest.mark.parametrize("flags", [[], [ALPHA]])
-def test_an_experiment_under_its_threshold_that_drops_further_is_red(project, server, flags):
+def test_an_experiment_under_its_threshold_that_drops_further_fails_the_run(project, server, flags):
     draw_images(project.path / "data", A=10, B=10)
     write_suite(project, num_test_examples=16)
     server.script = always("A")
@@ -86,7 +86,7 @@ def test_a_known_failure_that_passes_less_often_is_listed_as_worse(project, serv
     result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
 
 
-def test_the_turn_that_broke_is_shown_from_where_the_replies_part(project, server):
+def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server):
     turns = "[{prompt: hello}, {prompt: policy, expect: {keywords: 30 days}}, {prompt: bye}]"
     project.write("eval_a.yaml", f"cases: [{{id: a, turns: {turns}}}]")
     for days, flag in ((30, SAVE), (90, HOLD)):

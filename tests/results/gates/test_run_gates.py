@@ -70,7 +70,7 @@ def test_a_gate_cannot_be_deselected_and_says_partial(project):
 
 
 @pytest.mark.parametrize("trouble", ["error", "ordinary", "python", "interrupt", "unjudged", "no cases"])
-def test_no_gate_makes_a_success_of_trouble(project, server, trouble):
+def test_no_gate_tolerates_an_error_or_an_interrupted_run(project, server, trouble):
     project.numbered(3)
     if trouble == "error":
         server.in_turn(Raw(400), "w0 w1 w2")

@@ -97,12 +97,14 @@ class Details(TypedDict, total=False):
 
 
 def experiments_in(details: Details) -> Iterator[ClassificationDetails]:
+    """Iterate over the scores of each classification experiment in a record's details."""
     for name, value in details.items():
         if name.partition(" ")[0] == "classification":
             yield cast(ClassificationDetails, value)
 
 
 def add_experiment(details: Details, experiment: ClassificationDetails) -> None:
+    """Store an experiment's scores under the next free name."""
     number = len(list(experiments_in(details))) + 1
     name = "classification" if number == 1 else f"classification {number}"
     cast(dict[str, object], details)[name] = experiment

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import enum
 import hashlib
-import operator
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import msgspec
 
 from ..places import describe_place
 from ..tools.trajectory import calls_in
@@ -17,6 +18,16 @@ from .messages import Reply
 
 _T = TypeVar("_T")
 _N = TypeVar("_N", int, float)
+
+if TYPE_CHECKING:
+    AsStored = Annotated[_T, "read back unchanged"]
+else:
+
+    class AsStored:
+        """Marks a field that is read back unchanged: it comes from the user's code, or may have further keys."""
+
+        def __class_getitem__(cls, _):
+            return Any
 
 
 class Outcome(enum.StrEnum):
@@ -33,7 +44,7 @@ _WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.PASS)
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    """An ERROR anywhere is an ERROR, and nothing passes without a check."""
+    """Return the worst of the outcomes. With none it is RECORDED, since nothing passes without a check."""
     seen = set(outcomes)
     for outcome in _WORST_FIRST:
         if outcome in seen:
@@ -41,18 +52,19 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return Outcome.RECORDED
 
 
-@dataclass
+@dataclass(slots=True)
 class Usage:
     """Totals over replies. One unknown figure makes its total unknown."""
 
     calls: int = 0
     reused: int = 0  # of those, from the cache
-    latency_ms: float | None = 0.0
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cost: float | None = 0.0
+    latency_ms: AsStored[float | None] = 0.0
+    input_tokens: AsStored[int | None] = 0
+    output_tokens: AsStored[int | None] = 0
+    cost: AsStored[float | None] = 0.0
 
     def add(self, other: Usage | Reply) -> None:
+        """Add a reply, or another total, to this total."""
         self.calls += other.calls if isinstance(other, Usage) else 1
         self.reused += other.reused if isinstance(other, Usage) else other.cached
         self.latency_ms = _plus(self.latency_ms, other.latency_ms)
@@ -62,6 +74,7 @@ class Usage:
 
     @classmethod
     def total(cls, usages: Iterable[Usage]) -> Usage:
+        """Return the sum of the usages."""
         total = cls()
         for usage in usages:
             total.add(usage)
@@ -69,50 +82,53 @@ class Usage:
 
 
 def _plus(a: _N | None, b: _N | None) -> _N | None:
+    """Add two figures, either of which may be unknown."""
     return None if a is None or b is None else a + b
 
 
-# In the `data` of a check that stands for several rules: whether each held, by name. A baseline keeps them apart.
+# In the `data` of a check that stands for several rules: whether each passed, by name. A baseline keeps them apart.
 RULES = "rules_held"
 
 
-@dataclass
+@dataclass(slots=True)
 class CheckRecord:
     """What one check said of one reply."""
 
     name: str
     outcome: Outcome
     reason: str
-    score: float | None = None
-    data: Mapping[str, Any] | None = None
+    score: AsStored[float | None] = None
+    data: AsStored[Mapping[str, Any] | None] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class TurnRecord:
     """One prompt, its reply, and the checks on it."""
 
     prompt: str
-    context: str | None = None
+    context: AsStored[str | None] = None
     images: list[str] = field(default_factory=list)
     reply: str | None = None  # with an error, the partial text
     reasoning: str = ""
-    tool_calls: list[CallDetails] = field(default_factory=list)
-    passages: list[str] | None = None
-    sources: list[str] | None = None
+    tool_calls: AsStored[list[CallDetails]] = field(default_factory=list)
+    passages: AsStored[list[str] | None] = None
+    sources: AsStored[list[str] | None] = None
     cut_off: bool = False
-    latency_ms: float | None = None
+    latency_ms: AsStored[float | None] = None
     cached: bool = False
     error: str | None = None
     screenshot: str | None = None  # relative to the output folder
     checks: list[CheckRecord] = field(default_factory=list)
-    reprompt: RepromptDetails | None = None  # the loop's steps, if the turn went through one
+    reprompt: AsStored[RepromptDetails | None] = None  # the loop's steps, if the turn went through one
     reached_max_turns: bool = False  # a simulated user was stopped after this turn
 
     @property
     def outcome(self) -> Outcome:
+        """Return ERROR if the call failed, and otherwise the worst outcome of the checks."""
         return Outcome.ERROR if self.error else worst(check.outcome for check in self.checks)
 
     def keep(self, reply: Reply) -> None:
+        """Copy a reply's text, tool calls and figures into this turn."""
         self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
         self.tool_calls = calls_in(reply)
         self.passages = None if reply.context is None else list(reply.context)
@@ -120,7 +136,7 @@ class TurnRecord:
         self.latency_ms, self.cached = reply.latency_ms, reply.cached
 
 
-@dataclass
+@dataclass(slots=True)
 class Sample:
     """One try at a case, with all of its turns."""
 
@@ -130,14 +146,16 @@ class Sample:
 
     @property
     def outcome(self) -> Outcome:
+        """Return a person's verdict if there is one, and otherwise the worst outcome of the turns."""
         return self.reviewed or worst(turn.outcome for turn in self.turns)
 
     @property
     def reached_max_turns(self) -> bool:
+        """Tell whether a simulated user was stopped before it had finished."""
         return bool(self.turns) and self.turns[-1].reached_max_turns
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Review:
     """What a person said of a case's reply, beside what its checks said."""
 
@@ -146,10 +164,11 @@ class Review:
     checks_said: Outcome
     checks_reason: str
     checks_tolerated: str | None = None  # the record's `tolerated`, for when the review is withdrawn
-    lapsed: str | None = None  # why it no longer holds
+    lapsed: str | None = None  # why it has expired
 
     @property
     def in_words(self) -> str:
+        """Describe the review in one or two sentences."""
         note = f' ("{self.note}")' if self.note else ""
         if self.lapsed:
             return f"A person's {self.verdict or 'note'}{note} has lapsed: {self.lapsed}."
@@ -179,7 +198,7 @@ class Record:
     system: str | None = None
     conversation: str | None = None
     tags: list[str] = field(default_factory=list)
-    vars: Mapping[str, Any] = field(default_factory=dict)
+    vars: AsStored[Mapping[str, Any]] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
     # Asked again under --llm-confirm. They were chosen by the outcome, so no rate counts them.
     confirmations: list[Sample] = field(default_factory=list)
@@ -201,8 +220,8 @@ class Record:
     judge_usage: Usage = field(default_factory=Usage)
     user_usage: Usage = field(default_factory=Usage)  # of the model that plays a simulated user
     warnings: list[str] = field(default_factory=list)  # about the run, not only this item
-    layout: Mapping[str, Any] | None = None  # see Suite.layouts
-    details: Details = field(default_factory=Details)
+    layout: AsStored[Mapping[str, Any] | None] = None  # see Suite.layouts
+    details: AsStored[Details] = field(default_factory=Details)
     # Base64 files by path in the output folder. The controller writes them out and empties this.
     attachments: dict[str, str] = field(default_factory=dict)
     # With these, the records alone tell whether a run was whole, a subset or cut short.
@@ -213,52 +232,58 @@ class Record:
 
     @property
     def is_judged(self) -> bool:
+        """Tell whether the checks or a person gave a verdict."""
         return self.outcome in (Outcome.PASS, Outcome.FAIL)
 
     @property
     def is_red(self) -> bool:
-        """A FAIL that is neither expected nor tolerated."""
+        """Tell whether this is a failure that is neither expected nor tolerated."""
         return self.outcome is Outcome.FAIL and self.xfail is None and not self.tolerated
 
     @property
     def must_pass(self) -> bool:
+        """Tell whether no gate may tolerate a failure of this case."""
         return self.critical or self.sets_min_pass
 
     @property
     def file(self) -> str:
-        """The one that `row` and `line` are in, relative to pytest's rootdir."""
+        """Return the file that `row` and `line` refer to, relative to pytest's rootdir."""
         if self.cases_file is None:
             return self.suite
         return posixpath.normpath(posixpath.join(posixpath.dirname(self.suite), self.cases_file))
 
     @property
     def place(self) -> str:
+        """Describe where the case is written."""
         place = describe_place(self.file, self.sheet, self.row, self.line)
         return f"{place}, case {self.number}" if self.number else place
 
     @property
     def passes(self) -> int:
+        """Count the first samples that passed."""
         return sum(sample.outcome is Outcome.PASS for sample in self.samples)
 
     @property
     def shown_sample(self) -> Sample:
-        """The sample that explains the outcome."""
+        """Return the sample that explains the outcome."""
         fallback = self.samples[0] if self.samples else Sample()
         return next((s for s in self.all_samples() if s.outcome is self.outcome), fallback)
 
     @property
     def prompt(self) -> str:
+        """Return the last prompt of the sample that is shown."""
         turns = self.shown_sample.turns
         return turns[-1].prompt if turns else ""
 
     @property
     def reply(self) -> str | None:
+        """Return the last reply of the sample that is shown."""
         turns = self.shown_sample.turns
         return turns[-1].reply if turns else None
 
     @property
     def verdict(self) -> str:
-        """The outcome in words, the same in every report."""
+        """Return the outcome in words, the same in every report."""
         remarks = []
         if self.review and self.review.verdict is self.outcome and not self.review.lapsed:
             remarks.append("reviewed")
@@ -270,80 +295,53 @@ class Record:
 
     @property
     def measured_in_words(self) -> str:
+        """Return the time at which the case was asked, to the minute."""
         return f"{self.measured_at[:10]} {self.measured_at[11:16]} UTC"
 
     def all_samples(self) -> list[Sample]:
+        """Return the first samples, followed by those that were taken to confirm a failure."""
         return [*self.samples, *self.confirmations]
 
     def turns(self) -> Iterator[TurnRecord]:
+        """Iterate over the turns of all the first samples."""
         return (turn for sample in self.samples for turn in sample.turns)
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(zip(_RECORD_FIELDS, _values_of(self), strict=True)) | {
+        """Return the record as data for JSON. It shares its lists and mappings with the record."""
+        return _as_dict(self) | {
             "samples": [_sample_to_dict(sample) for sample in self.samples],
-            "review": self.review and vars(self.review),
+            "review": self.review and _as_dict(self.review),
             "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
-            "usage": vars(self.usage),
-            "judge_usage": vars(self.judge_usage),
-            "user_usage": vars(self.user_usage),
+            "usage": _as_dict(self.usage),
+            "judge_usage": _as_dict(self.judge_usage),
+            "user_usage": _as_dict(self.user_usage),
         }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Record:
-        return _build(
-            cls,
-            data,
-            outcome=Outcome(data["outcome"]),
-            samples=[_sample(sample) for sample in data["samples"]],
-            review=_review(data.get("review")),
-            confirmations=[_sample(sample) for sample in data.get("confirmations", ())],
-            usage=_build(Usage, data["usage"]),
-            judge_usage=_build(Usage, data["judge_usage"]),
-            user_usage=_build(Usage, data.get("user_usage", {})),
-        )
+        """Build a record from JSON data, or raise ValueError. Unknown keys are ignored."""
+        return msgspec.convert(data, cls)
 
 
-_RECORD_FIELDS = [one.name for one in fields(Record)]
-_values_of = operator.attrgetter(*_RECORD_FIELDS)
+def _as_dict(value: Any) -> dict[str, Any]:
+    """Return a dataclass's fields by name. Unlike `dataclasses.asdict`, it copies nothing."""
+    return {name: getattr(value, name) for name in value.__slots__}
 
 
 def screenshot_path(png: bytes) -> str:
+    """Return the path in the output folder at which this screenshot is saved."""
     return f"screenshots/llmeval-{hashlib.sha256(png).hexdigest()[:12]}.png"
 
 
 def _sample_to_dict(sample: Sample) -> dict[str, Any]:
+    """Return a sample as data for JSON, without its empty fields."""
     turns = [_turn_to_dict(turn) for turn in sample.turns]
-    return {name: value for name, value in vars(sample).items() if value} | {"turns": turns}
+    return {name: value for name, value in _as_dict(sample).items() if value} | {"turns": turns}
 
 
 def _turn_to_dict(turn: TurnRecord) -> dict[str, Any]:
-    data = {**vars(turn), "checks": [vars(check) for check in turn.checks]}
+    """Return a turn as data for JSON."""
+    data = _as_dict(turn) | {"checks": [_as_dict(check) for check in turn.checks]}
     if not turn.reached_max_turns:
         del data["reached_max_turns"]
     return data
-
-
-def _sample(data: Mapping[str, Any]) -> Sample:
-    reviewed = data.get("reviewed")
-    return _build(Sample, data, turns=[_turn(turn) for turn in data["turns"]], reviewed=reviewed and Outcome(reviewed))
-
-
-def _review(data: Mapping[str, Any] | None) -> Review | None:
-    if data is None:
-        return None
-    verdict = data["verdict"] and Outcome(data["verdict"])
-    return _build(Review, data, verdict=verdict, checks_said=Outcome(data["checks_said"]))
-
-
-def _turn(data: Mapping[str, Any]) -> TurnRecord:
-    checks = [_build(CheckRecord, check, outcome=Outcome(check["outcome"])) for check in data["checks"]]
-    return _build(TurnRecord, data, checks=checks)
-
-
-def _build(cls: type[_T], data: Mapping[str, Any], **converted: Any) -> _T:
-    """Passes over unknown keys, so that adding a field needs no new format."""
-    known = cls.__dataclass_fields__  # type: ignore[attr-defined]
-    given = {**data, **converted}
-    for unknown in given.keys() - known.keys():
-        del given[unknown]
-    return cls(**given)

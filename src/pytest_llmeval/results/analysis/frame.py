@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ...core.model.records import Record
+from ...core.places import find_rootdir
 from ...stats.intervals import Mean
 from ..baseline.comparison import compare
 from ..baseline.file import Baseline
-from ..storage.merging import find_root
 from ..storage.results_file import latest, read_records
 from .check_scores import CheckScore, case_scores, check_scores
 
@@ -38,7 +38,7 @@ def load_results(
     per: Literal["item", "check"] = "item",
     baseline: str | os.PathLike[str] | None = None,
 ) -> pandas.DataFrame:
-    """One row for each item of a run. `path` is its results.jsonl, or the folder that holds it.
+    """Return one row for each item of a run. `path` is its results.jsonl, or the folder that holds it.
 
     A figure that is unknown is missing, never 0. Of an item that was rerun, this has the last attempt.
     With `per="check"`, a row holds one check's mean score on one model, and its change since a `baseline` file.
@@ -57,17 +57,21 @@ def load_results(
 
 
 def _check_scores(records: list[Record], baseline_file: str | os.PathLike[str] | None) -> list[CheckScore]:
+    """Return each check's mean score on each model, with its change since the baseline."""
     if baseline_file is None or not records:
         return check_scores(records, {})
-    baseline = Baseline.load(Path(baseline_file).absolute(), find_root(records))
+    root = find_rootdir({record.suite for record in records}) or Path.cwd()
+    baseline = Baseline.load(Path(baseline_file).absolute(), root)
     return check_scores(records, {r.nodeid: found for r in records if (found := compare(r, baseline))})
 
 
 def _check_row(score: CheckScore) -> list[object]:
+    """Return the row for one check on one model."""
     return [score.check, score.model, *_figures(score.mean), *_figures(score.change)]
 
 
 def _figures(mean: Mean | None) -> list[float | None]:
+    """Return a mean's size, value and interval, or four missing values."""
     if mean is None:
         return [None] * 4
     low, high = mean.interval or (None, None)
@@ -75,6 +79,7 @@ def _figures(mean: Mean | None) -> list[float | None]:
 
 
 def _row(record: Record) -> dict[str, Any]:
+    """Return the row for one item."""
     checks = (check for turn in record.shown_sample.turns for check in turn.checks)
     usage = record.usage
     experiment = record.details.get("classification")

@@ -39,7 +39,7 @@ class NamedRun:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """A case in one run, held against the latest earlier run that measured it."""
+    """A case in one run, compared with the latest earlier run that measured it."""
 
     record: Record
     said: str  # the replies and tool calls of the sample to show
@@ -57,13 +57,15 @@ class CaseHistory:
 
     @property
     def latest(self) -> Record:
+        """Return the case's record in the last run that has it."""
         return next(step.record for step in reversed(self.steps) if step)
 
     def before(self, step: Step) -> Step | None:
+        """Return the step that this one is compared with."""
         return None if step.earlier is None else self.steps[step.earlier]
 
     def marks(self, index: int) -> list[str]:
-        """Those of MARKS that hold for the run with this index."""
+        """Return the MARKS that apply to the run with this index."""
         step = self.steps[index]
         if step is None:
             return [NOT_RUN] if index > 0 and self.steps[index - 1] else []
@@ -95,11 +97,12 @@ class History:
         self.cases = [_case_history([records.get(key) for records in keyed]) for key in keys]
 
     def counts(self, index: int) -> dict[str, int]:
-        """How many cases have each of MARKS in the run with this index."""
+        """Count the cases that have each of MARKS in the run with this index."""
         counts = Counter(mark for case in self.cases for mark in case.marks(index))
         return {mark: counts[mark] for mark in MARKS}
 
     def warnings(self) -> list[str]:
+        """Return the reasons why the runs may not be comparable."""
         found = [f"`{run.name}` stopped before its end." for run in self.runs if run.results.interrupted]
         suites = dict.fromkeys(run.results.records[0].suite for run in self.runs)
         if self._ignores_suite and len(suites) > 1:
@@ -115,6 +118,7 @@ class History:
         return found
 
     def _keyed(self, run: RunResults) -> Iterator[tuple[_Key, Record]]:
+        """Yield each record of a run with the key that matches it to the other runs."""
         # A run's only model stands for the models of the other runs, unless one of them lists it among several.
         stand_ins = _models(run) - set(self._listed_models)
         twins = _twin_numbers(run.records)
@@ -128,11 +132,15 @@ class History:
 
 
 def _models(run: RunResults) -> set[str]:
+    """Return the names of the models under test."""
     return {record.model for record in run.records if record.model and not record.compare_only}
 
 
 def _twin_numbers(records: Sequence[Record]) -> dict[int, int]:
-    """By `id(record)`. They follow the node ids, since the order of the records differs from run to run."""
+    """Number the records that share a case and a model, by `id(record)`.
+
+    The numbers follow the node ids, since the order of the records differs from run to run.
+    """
     seen: Counter[object] = Counter()
     numbers = {}
     for record in sorted(records, key=lambda record: record.nodeid):
@@ -143,6 +151,7 @@ def _twin_numbers(records: Sequence[Record]) -> dict[int, int]:
 
 
 def _case_history(records: Sequence[Record | None]) -> CaseHistory:
+    """Compare each record of a case with the last one before it that was measured."""
     steps: list[Step | None] = []
     earlier: tuple[int, Record] | None = None
     for index, record in enumerate(records):
@@ -162,7 +171,10 @@ def _case_history(records: Sequence[Record | None]) -> CaseHistory:
 
 
 def _step(record: Record, earlier: int, before: Record) -> Step:
-    """A reply has changed if a sample says what no sample said before. Spacing does not count."""
+    """Compare a record with an earlier one.
+
+    A reply has changed if a sample says what no sample said before. Spacing does not count.
+    """
     said = _said(record)
     known = {tuple(text.split()) for text in _said(before)}
     novel = [text for text in said if tuple(text.split()) not in known]
@@ -172,7 +184,7 @@ def _step(record: Record, earlier: int, before: Record) -> Step:
 
 
 def _said(record: Record) -> list[str]:
-    """A text for each sample, the one that explains the outcome first. An experiment says its labels."""
+    """Return a text for each sample, the shown sample first. For an experiment, return its labels."""
     if experiment := record.details.get("classification"):
         labels = (f"{example['id']}: {example['predicted'] or '(none)'}" for example in experiment.get("examples", ()))
         return ["\n".join(labels)]
@@ -180,12 +192,14 @@ def _said(record: Record) -> list[str]:
 
 
 def _transcript(sample: Sample) -> str:
+    """Return what the bot said and did in all the turns of a sample."""
     if len(sample.turns) == 1:
         return _answer(sample.turns[0])
     return "\n".join(f"[{number}] {_answer(turn)}" for number, turn in enumerate(sample.turns, 1))
 
 
 def _answer(turn: TurnRecord) -> str:
+    """Return a turn's tool calls and reply as text."""
     calls = [
         f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False, sort_keys=True)})"
         for call in turn.tool_calls

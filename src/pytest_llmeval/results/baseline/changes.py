@@ -15,6 +15,7 @@ _LISTED = (*_WITH_REPLIES, Change.WORSE, Change.FLAKY, Change.FIXED, Change.EDIT
 
 
 def tally_in_words(run: RunResults) -> str:
+    """Count the cases of each kind of change, in one line."""
     counts = Counter(compared.change for compared in run.compared.values())
     usual = [f"{counts[change]:,} {change}" for change in _ALWAYS_COUNTED]
     others = [f"{counts[change]:,} {change}" for change in Change if counts[change] and change not in _ALWAYS_COUNTED]
@@ -22,6 +23,7 @@ def tally_in_words(run: RunResults) -> str:
 
 
 def lists_of_changes(run: RunResults) -> list[str]:
+    """List the changed cases under a title for each kind of change."""
     lines = []
     for change in _LISTED:
         entries = [_entry(record, run.compared[record.nodeid]) for record in run.with_change(change)]
@@ -30,7 +32,7 @@ def lists_of_changes(run: RunResults) -> list[str]:
 
 
 def excerpts(old: str, new: str, limit: int) -> tuple[str, str]:
-    """A line of each text. Both start shortly before the first difference, if that would otherwise be cut off."""
+    """Shorten two texts to a line each, so that their first difference can be seen."""
     old, new = " ".join(old.split()), " ".join(new.split())
     same = len(os.path.commonprefix([old, new]))  # noqa: RUF071  (these are texts, not paths)
     if old == new or same < limit * 2 // 3:
@@ -40,6 +42,7 @@ def excerpts(old: str, new: str, limit: int) -> tuple[str, str]:
 
 
 def _entry(record: Record, compared: Compared) -> str:
+    """Describe one changed case. A regression shows the old reply above the new one."""
     if compared.change not in _WITH_REPLIES:
         return f"{record.nodeid}: {compared.note or record.outcome}"
     lines = [f"{record.nodeid}: {compared.note or f'{compared.was} → {_in_words(record)}'}"]
@@ -54,6 +57,7 @@ def _entry(record: Record, compared: Compared) -> str:
 
 
 def _in_words(record: Record) -> str:
+    """Describe a record's outcome, with the count of passes if there are several samples."""
     if len(record.samples) == 1 or record.outcome is Outcome.RECORDED:
         return record.outcome
     return f"{record.outcome}, {record.passes} of {len(record.samples)}"

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ...core.errors import SetupError
 from ...core.files import write_atomically
 from ...core.model.records import Outcome, Record
@@ -28,7 +30,7 @@ class Entry:
     passes: int
     samples: int
     fingerprint: str
-    checks: Mapping[str, int] = field(default_factory=dict)  # how often each held
+    checks: Mapping[str, int] = field(default_factory=dict)  # how often each passed
     scores: Mapping[str, float] = field(default_factory=dict)  # by check
     reply: str = ""  # of the last turn
     earlier_replies: Sequence[str] = ()
@@ -37,6 +39,7 @@ class Entry:
 
     @classmethod
     def of(cls, record: Record) -> Entry:
+        """Summarise a record as an entry."""
         counts = all_counts(record)
         whole = counts.get(WHOLE, Count(0, len(record.samples)))
         checks = {part.name: count.passes for part, count in counts.items() if part.kind == "check"}
@@ -53,34 +56,25 @@ class Entry:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Entry:
-        """Raises ValueError, LookupError, TypeError or AttributeError if the row is damaged."""
-        entry = cls(
-            Outcome(row["outcome"]),
-            row["passes"],
-            row["samples"],
-            row["fingerprint"],
-            checks=row.get("checks", {}),
-            scores=row.get("scores", {}),
-            reply=str(row.get("reply", "")),
-            earlier_replies=[str(reply) for reply in row.get("earlier_replies", ())],
-            examples=row.get("examples", {}),
-            batches=row.get("batches", ()),
-        )
+        """Build an entry from a line of any baseline format. Raise ValueError if the line is damaged."""
+        entry = msgspec.convert(row, cls)
         for passes, samples in (Count(entry.passes, entry.samples), *entry.counts.values()):
-            if not (isinstance(passes, int) and isinstance(samples, int) and 0 <= passes <= samples > 0):
+            if not 0 <= passes <= samples > 0:
                 raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")
         if not all(map(is_score, entry.scores.values())):
             raise ValueError(f"`{row['id']}` has a score that is no number")
-        if not all(batch and all(isinstance(wrong, int) for wrong in batch) for batch in entry.batches):
-            raise ValueError(f"`{row['id']}` has a batch that is no list of counts")
+        if not all(entry.batches):
+            raise ValueError(f"`{row['id']}` has an empty batch")
         return entry
 
     def to_row(self) -> dict[str, Any]:
+        """Return the entry as data for JSON, without its empty fields."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {name: value for name, value in values.items() if value or name in _ALWAYS_WRITTEN}
 
     @functools.cached_property
     def counts(self) -> dict[Part, Count]:
+        """Return how often the whole case, each check and each example passed."""
         counts = {}
         if self.outcome is not Outcome.RECORDED:
             counts[WHOLE] = Count(self.passes, self.samples)
@@ -89,24 +83,28 @@ class Entry:
         return counts
 
     def count_of(self, part: Part) -> Count | None:
-        """None if it is unknown. A check that is not listed never failed: some are recorded only when they fail."""
+        """Return how often a part passed, or None if that is unknown.
+
+        A check that is not listed never failed, since some checks are recorded only when they fail.
+        """
         if part.kind == "check" and self.checks and part not in self.counts:
             return Count(self.samples, self.samples)
         return self.counts.get(part)
 
     @property
     def size(self) -> int:
-        """How many cases it stands for: each example of a classification is one."""
+        """Count the cases that the entry stands for: each example of a classification is one."""
         return (self.outcome is not Outcome.RECORDED) + len(self.examples)
 
     @property
     def in_words(self) -> str:
+        """Describe the outcome, with the count of passes if there are several samples."""
         if self.samples == 1 or self.outcome is Outcome.RECORDED:
             return self.outcome.value
         return f"{self.outcome}, {self.passes} of {self.samples}"
 
     def reply_in_turn(self, index: int, turns: int) -> str | None:
-        """The old reply to set beside this turn of a conversation that now has `turns` of them."""
+        """Return the old reply to show beside this turn of a conversation that now has `turns` turns."""
         if index < len(self.earlier_replies):
             return self.earlier_replies[index] or None
         if index == turns - 1 or index == len(self.earlier_replies) > 0:
@@ -130,15 +128,17 @@ class Key(NamedTuple):
 
     @classmethod
     def of(cls, record: Record) -> Key:
+        """Return the key of a record's case and model."""
         return cls(record.suite, record.sheet or "", record.case_id, record.model)
 
     @property
     def case(self) -> tuple[str, str, str]:
+        """Return the key without its model."""
         return self.suite, self.sheet, self.id
 
 
 class Baseline:
-    """The results that later runs are held to."""
+    """The results that later runs are compared with."""
 
     def __init__(self, entries: Mapping[Key, Entry]) -> None:
         self.entries = dict(entries)
@@ -146,27 +146,34 @@ class Baseline:
         self.size = sum(entry.size for entry in entries.values())
 
     def counterpart(self, model: str) -> str:
-        """A baseline of one model stands for any other: that is how a migration is tested."""
+        """Return the model whose entries this model is compared with.
+
+        A baseline of one model stands for any other: that is how a migration is tested.
+        """
         return next(iter(self.models)) if len(self.models) == 1 else model
 
     def entry_for(self, key: Key) -> Entry | None:
+        """Return the entry that this case is compared with, if there is one."""
         return self.entries.get(key._replace(model=self.counterpart(key.model)))
 
     def sheets_of(self, suite: str) -> set[str]:
-        """Empty if the suite is not in the baseline. A file with no sheets has one, whose name is empty."""
+        """Return the names of a suite's sheets that have entries. A file with no sheets has an empty name."""
         return {key.sheet for key in self.entries if key.suite == suite}
 
     def updated(self, records: Iterable[Record], removed: Iterable[Key]) -> Baseline:
+        """Return a baseline with these results in it, and without the removed cases."""
         gone = set(removed)
         entries = {key: entry for key, entry in self.entries.items() if key not in gone}
         kept = (r for r in records if r.outcome in _KEPT_OUTCOMES and not r.compare_only)
         return Baseline(entries | {Key.of(record): Entry.of(record) for record in kept})
 
     def rows(self) -> list[dict[str, Any]]:
+        """Return the entries with their keys, as data for JSON."""
         return [_row(key, entry) for key, entry in self.entries.items()]
 
     @classmethod
     def from_rows(cls, rows: Iterable[Mapping[str, Any]]) -> Baseline:
+        """Build a baseline from rows. Raise ValueError or LookupError if one is damaged."""
         entries: dict[Key, Entry] = {}
         for row in rows:
             key = Key(row["suite"], row.get("sheet", ""), row["id"], row["model"])
@@ -177,6 +184,7 @@ class Baseline:
 
     @classmethod
     def load(cls, path: Path, root: Path) -> Baseline:
+        """Read a baseline file. Raise SetupError if it is missing, damaged or too new."""
         try:
             data = json.loads(path.read_bytes())
             if data["format"] not in _READABLE_FORMATS:
@@ -206,6 +214,7 @@ class Baseline:
             ) from None
 
     def save(self, path: Path, root: Path) -> None:
+        """Write the baseline, with each suite's path relative to the file."""
         suites = {name: relative_path(root / name, path.parent) for name in {key.suite for key in self.entries}}
         entries = {key._replace(suite=suites[key.suite]): entry for key, entry in self.entries.items()}
         lines = ",\n".join(json.dumps(_row(key, entries[key]), ensure_ascii=False) for key in sorted(entries))
@@ -214,6 +223,7 @@ class Baseline:
 
 
 def _row(key: Key, entry: Entry) -> dict[str, Any]:
+    """Return one line of the file, as data for JSON."""
     names = key._asdict()
     if not key.sheet:
         del names["sheet"]

@@ -20,13 +20,14 @@ WHOLE = Part("case")
 
 
 class Count(NamedTuple):
-    """How often a part held."""
+    """How often a part passed."""
 
     passes: int
     samples: int
 
     @property
     def failures(self) -> int:
+        """Count the samples that did not pass."""
         return self.samples - self.passes
 
     def __str__(self) -> str:
@@ -42,17 +43,20 @@ class CheckOutcome(NamedTuple):
 
 
 def first_counts(record: Record) -> dict[Part, Count]:
-    """Over the samples that were taken whatever their outcome."""
+    """Count each part's passes in the first samples, which were taken whatever their outcome."""
     return _counts(record, record.samples)
 
 
 def all_counts(record: Record) -> dict[Part, Count]:
-    """With the samples that were asked again after a fall."""
+    """Count each part's passes, including the samples that were taken to confirm a failure."""
     return _counts(record, record.all_samples())
 
 
 def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
-    """A name tells the turn too, except with a simulated user, whose turns differ from sample to sample."""
+    """Yield each check of a sample, and each of its rules, under its name in the baseline.
+
+    The name includes the turn, except with a simulated user, whose turns differ from sample to sample.
+    """
     has_fixed_turns = len(sample.turns) > 1 and "user" not in record.details
     is_overruled = sample.reviewed is Outcome.PASS
     for index, turn in enumerate(sample.turns):
@@ -70,11 +74,13 @@ def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
 
 
 def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
+    """Return whether each of a check's rules passed, by name."""
     rules = check.data.get(RULES) if check.data else None
     return rules if isinstance(rules, Mapping) else {}
 
 
 def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
+    """Count the passes of the whole case, each check and each example."""
     judged = [sample for sample in samples if sample.outcome in (Outcome.PASS, Outcome.FAIL)]
     counts = {}
     if judged:
@@ -83,7 +89,7 @@ def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
 
 
 def _check_counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
-    """A check holds in a sample unless it fails there: some checks are recorded only when they fail."""
+    """Count each check's passes. A check that is missing passed: some are recorded only when they fail."""
     failed_in: dict[str, set[int]] = {}
     for number, sample in enumerate(samples):
         for check in check_outcomes(record, sample):
@@ -95,6 +101,7 @@ def _check_counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count
 
 
 def _example_counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
+    """Count how often each example of a classification was right."""
     right: Counter[str] = Counter()
     tried: Counter[str] = Counter()
     for sample in samples:

@@ -21,14 +21,16 @@ class Home(NamedTuple):
 
     @classmethod
     def of(cls, key: Key) -> Home:
+        """Return the home of a baseline entry."""
         return cls(key.suite, key.sheet)
 
     def shown(self, root: Path) -> str:
+        """Return the home as FILE or FILE::SHEET, relative to the working directory."""
         return "::".join(filter(None, (shown_path(root / self.suite), self.sheet)))
 
 
 def renames(baseline: Baseline, selected: Iterable[Key]) -> Iterator[tuple[Home, Home]]:
-    """Old and new, where most ids of a home that the baseline lacks are those of one that was not selected."""
+    """Yield an old and a new home where most ids of the new one are those of a home that was not selected."""
     ids: dict[Home, set[str]] = defaultdict(set)
     for key in selected:
         ids[Home.of(key)].add(key.id)
@@ -45,7 +47,10 @@ def renames(baseline: Baseline, selected: Iterable[Key]) -> Iterator[tuple[Home,
 
 
 def renames_in(run: RunResults, baseline: Baseline) -> Iterator[tuple[Home, Home]]:
-    """Two suites can number their cases alike, so after a run only cases with the same content count."""
+    """Yield the renamed homes of a finished run.
+
+    Two suites can number their cases alike, so only cases with the same content count.
+    """
     held = {(key.id, entry.fingerprint) for key, entry in baseline.entries.items()}
     keys = []
     for record in run.cases:
@@ -55,6 +60,7 @@ def renames_in(run: RunResults, baseline: Baseline) -> Iterator[tuple[Home, Home
 
 
 def advice(old: Home, new: Home, baseline_file: Path, root: Path) -> str:
+    """Return the message that tells how to carry the entries over."""
     was, now = old.shown(root), new.shown(root)
     command = shlex.join(["llmeval", "accept", "--llm-baseline", shown_path(baseline_file), "--renamed", was, now])
     return (
@@ -64,7 +70,7 @@ def advice(old: Home, new: Home, baseline_file: Path, root: Path) -> str:
 
 
 def moved(baseline: Baseline, old: Home, new: Home) -> Baseline:
-    """An entry that the new home has already is kept."""
+    """Return the baseline with a home's entries moved. An entry that the new home already has is kept."""
     staying = {key: entry for key, entry in baseline.entries.items() if Home.of(key) != old}
     carried = {
         key._replace(suite=new.suite, sheet=new.sheet): entry

@@ -26,11 +26,12 @@ class Pair(NamedTuple):
 
     @property
     def change(self) -> Fraction:
+        """Return the change in the pass rate."""
         return Fraction(*self.now) - Fraction(*self.before)
 
 
 def unedited(records: Iterable[Record], baseline: Baseline) -> Iterator[tuple[Record, Entry]]:
-    """The measured cases that ask and check what they did in the baseline, each with its entry."""
+    """Yield each measured case that has not been edited since the baseline, with its entry."""
     for record in records:
         old = baseline.entry_for(Key.of(record))
         if old and old.size and old.fingerprint == record.fingerprint and record.outcome is not Outcome.ERROR:
@@ -38,6 +39,7 @@ def unedited(records: Iterable[Record], baseline: Baseline) -> Iterator[tuple[Re
 
 
 def pairs_of(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Pair]:
+    """Yield a pair of counts for each judged case, or for each example of a classification."""
     for record, old in cases:
         if old.examples:
             for part, now in first_counts(record).items():
@@ -49,7 +51,7 @@ def pairs_of(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Pair]:
 
 
 def _checks_change(record: Record, old: Entry) -> Fraction:
-    """The mean over its checks, so that a known failure can still get worse."""
+    """Return the mean change over a case's checks, so that a known failure can still get worse."""
     changes = [
         Fraction(*now) - Fraction(*before)
         for part, now in first_counts(record).items()
@@ -59,12 +61,14 @@ def _checks_change(record: Record, old: Entry) -> Fraction:
 
 
 def could_drop(entry: Entry) -> int:
+    """Count the cases or examples of an entry that passed at least once."""
     if entry.examples:
         return sum(passes > 0 for passes, _ in entry.examples.values())
     return int(any(count.passes for count in entry.counts.values()))
 
 
 def too_few(model: str, count: int, alpha: float) -> str | None:
+    """Return a message if a model has too few passing cases for any drop to reach alpha."""
     if count >= (needed := pairs_needed(alpha)):
         return None
     return (
@@ -75,7 +79,7 @@ def too_few(model: str, count: int, alpha: float) -> str | None:
 
 
 def sign_flip_gate(model: str, cases: Sequence[tuple[Record, Entry]], alpha: float) -> GateResult:
-    """Under --llm-alpha alone. `alpha` is this model's share."""
+    """Test a model's change in pass rate under --llm-alpha alone. `alpha` is this model's share."""
     if problem := too_few(model, sum(could_drop(old) for _, old in cases), alpha):
         return GateResult(f"drop[{model}]", False, [problem], model=model)
     pairs = list(pairs_of(cases))
@@ -88,11 +92,15 @@ def sign_flip_gate(model: str, cases: Sequence[tuple[Record, Entry]], alpha: flo
 
 
 def chance_by_sign_flips(pairs: Iterable[Pair]) -> float:
+    """Return the chance of a drop this large if nothing had changed."""
     return sign_flip_p([pair.change or pair.change_in_checks for pair in pairs])
 
 
 def total_gate(model: str, cases: Sequence[tuple[Record, Entry]], confirmation: Confirmation) -> GateResult:
-    """Under --llm-confirm. A subset gets its own cases' share of alpha, so shards together get no more than all."""
+    """Test a model's total of failures under --llm-confirm.
+
+    A subset gets its own cases' share of alpha, so shards together get no more than the whole run.
+    """
     alpha = confirmation.share * sum(old.size for _, old in cases)
     chance = chance_of_drop(independent_failures(cases))
     lines = _findings(model, list(pairs_of(cases)), chance, alpha)
@@ -102,7 +110,10 @@ def total_gate(model: str, cases: Sequence[tuple[Record, Entry]], confirmation: 
 
 
 def independent_failures(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Failures]:
-    """What can fail together counts once: a batch of examples, and the last row for a sheet's conversation."""
+    """Yield the failures of each independent unit, before and now.
+
+    What can fail together counts once: a batch of examples, and the last row for a sheet's conversation.
+    """
     last_rows = {}
     for record, old in sorted(cases, key=lambda case: case[0].row or 0):
         if experiment := record.details.get("classification"):
@@ -118,6 +129,7 @@ def independent_failures(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Fail
 
 
 def _batches(before: Sequence[Sequence[int]], now: Sequence[Sequence[int]]) -> Iterator[Failures]:
+    """Pair the batches of a classification in the two runs."""
     if len(before) == len(now):
         yield from (Failures(tuple(old), tuple(new)) for old, new in zip(before, now, strict=True))
     elif before and now:  # the batch size has changed, so only whole trials compare
@@ -125,6 +137,7 @@ def _batches(before: Sequence[Sequence[int]], now: Sequence[Sequence[int]]) -> I
 
 
 def _findings(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> list[str]:
+    """Describe the change in the pass rate, and how likely it is by chance."""
     mean, low, high = mean_with_interval([pair.change for pair in pairs])
     finding = "no drop"
     if chance <= alpha and mean >= 0:

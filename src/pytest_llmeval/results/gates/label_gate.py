@@ -16,15 +16,17 @@ _LONGEST_TEXT = 500
 
 
 def label_scores(records: Iterable[Record]) -> list[dict[str, Any]]:
-    """Each has `suite` and `model`, and the shape of an experiment's `details["classification"]`."""
+    """Return the scores of each suite and model, in the shape of `details["classification"]`."""
     return [scores for group in _groups(records) if (scores := _scores(group))]
 
 
 def label_gates(records: Iterable[Record]) -> list[GateResult]:
+    """Compare the scores of each suite and model with their thresholds."""
     return [_gate(group) for group in _groups(records) if group[0].details["labels"]["thresholds"]]
 
 
 def _groups(records: Iterable[Record]) -> list[list[Record]]:
+    """Group the labelled cases by suite and model."""
     groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
         if "labels" in record.details and not record.compare_only:
@@ -33,6 +35,7 @@ def _groups(records: Iterable[Record]) -> list[list[Record]]:
 
 
 def _gate(records: Sequence[Record]) -> GateResult:
+    """Compare one group's scores with its thresholds."""
     first = records[0]
     name, given = f"labels[{first.suite}-{first.model}]", first.details["labels"]
     is_partial = len({(record.sheet, record.case_id) for record in records}) < given["cases"]
@@ -52,6 +55,7 @@ def _gate(records: Sequence[Record]) -> GateResult:
 
 
 def _scores(records: Sequence[Record]) -> dict[str, Any] | None:
+    """Score one group. Return None if no label was read."""
     examples, missed, pairs = [], [], []
     for record in records:
         for name, prompt, expected, predicted in _examples(record):
@@ -76,7 +80,7 @@ def _scores(records: Sequence[Record]) -> dict[str, Any] | None:
 
 
 def _examples(record: Record) -> Iterator[tuple[str, str, str, list[str | None]]]:
-    """Each `label` check of the case: an id, its prompt, the expected label, and what each sample predicted."""
+    """Yield for each `label` check an id, its prompt, the expected label and each sample's prediction."""
     if record.outcome is Outcome.ERROR:
         return
     found: dict[tuple[int, str, str], list[str | None]] = defaultdict(list)
@@ -92,7 +96,7 @@ def _examples(record: Record) -> Iterator[tuple[str, str, str, list[str | None]]
 
 
 def _as_reviewed(sample: Sample, expected: str, predicted: str | None) -> str | None:
-    """A reply that a person passed is right, and one that they failed is a miss."""
+    """Return the label to score: a reply that a person passed is right, and one that they failed is not."""
     if sample.reviewed is Outcome.PASS:
         return expected
     if sample.reviewed is Outcome.FAIL and predicted == expected:

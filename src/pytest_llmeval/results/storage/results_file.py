@@ -20,6 +20,7 @@ FILE_NAME = "results.jsonl"
 
 
 def to_line(record: Record) -> str:
+    """Return a record as one line of JSON."""
     line = json.dumps({"format": FORMAT, **record.to_dict()}, ensure_ascii=False, default=str)
     if line.isascii():
         return line
@@ -31,6 +32,7 @@ def to_line(record: Record) -> str:
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
+    """Replace a results file with these records."""
     data = io.BytesIO()  # a join would hold every line twice
     data.writelines(f"{to_line(record)}\n".encode() for record in records)
     write_atomically(path, data.getvalue())
@@ -52,7 +54,7 @@ class ResultsFile:
 
 
 def read_records(path: Path) -> list[Record]:
-    """Every line of a results.jsonl, or of the one in this folder. A last line that was cut off is left out."""
+    """Read a results.jsonl, or the one in this folder. A last line that was cut off is left out."""
     path = path / FILE_NAME if path.is_dir() else path
     try:
         lines = path.read_bytes().split(b"\n")
@@ -78,14 +80,17 @@ def read_records(path: Path) -> list[Record]:
 
 
 def _record(data: dict[str, object], place: Place) -> Record:
+    """Build a record from a line of any results format."""
     if data["format"] != FORMAT:
         raise SetupError(
             f"{place}: this is results format {data['format']}, and this version reads format {FORMAT}. "
             "Upgrade pytest-llmeval."
         )
+    if "outcome" not in data or "samples" not in data:
+        raise ValueError("no result")
     return Record.from_dict(data)
 
 
 def latest(records: Iterable[Record]) -> list[Record]:
-    """Of an item that was rerun, the last attempt."""
+    """Return the last attempt of each item."""
     return list({(record.suite, record.nodeid): record for record in records}.values())

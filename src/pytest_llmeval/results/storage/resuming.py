@@ -18,7 +18,7 @@ from .results_file import FILE_NAME, read_records
 
 
 def read_earlier_results(run: Path) -> list[Record]:
-    """The last result of each case in a run's folder or results.jsonl, with those that the run had to spare."""
+    """Read the last result of each case from a run's folder or results.jsonl, and its spare file."""
     results = run / FILE_NAME if run.is_dir() else run
     records = read_spare_results(run)
     if results.exists() or not records:
@@ -33,14 +33,14 @@ def read_earlier_results(run: Path) -> list[Record]:
 
 
 def read_spare_results(run: Path) -> list[Record]:
-    """Those that a run holds for a later resume, and does not report."""
+    """Read the results that a run keeps for a later resume, and does not report."""
     results = run / FILE_NAME if run.is_dir() else run
     spare = results.with_name(SPARE_NAME)
     return read_records(spare) if results.name == FILE_NAME and spare.is_file() else []
 
 
 def last_measured(records: Iterable[Record]) -> list[Record]:
-    """Oldest first. A case that was skipped, or whose fixture failed, was not asked, so its earlier result stands."""
+    """Return each case's last record that has samples. A case that was not asked keeps its earlier one."""
     found: dict[str, Record] = {}
     for record in records:
         if record.kind != "python" and record.samples:
@@ -50,7 +50,7 @@ def last_measured(records: Iterable[Record]) -> list[Record]:
 
 
 def earlier_warnings(earlier: Iterable[Record], run: RunResults) -> list[str]:
-    """Such as that the judge got an obvious case wrong, which still bears on the results that are kept."""
+    """Return the earlier run's warnings, such as about its judge, if any of its results is kept."""
     if not any(record.kept for record in run.records):
         return []
     warnings = dict.fromkeys(warning for record in earlier for warning in record.warnings)
@@ -58,7 +58,7 @@ def earlier_warnings(earlier: Iterable[Record], run: RunResults) -> list[str]:
 
 
 def require_first_tries(records: Iterable[Record], flags: Mapping[str, Any]) -> None:
-    """Raises SetupError if these flags would take a retest's results for a fair sample."""
+    """Raise SetupError if these flags would treat a retest's results as a fair sample."""
     for name in NEED_FIRST_TRIES:
         if flags.get(name):
             refuse_retested(records, f"be used with {flag_of(name)}")
@@ -66,6 +66,7 @@ def require_first_tries(records: Iterable[Record], flags: Mapping[str, Any]) -> 
 
 
 def refuse_retested(records: Iterable[Record], use: str) -> None:
+    """Raise SetupError if any of the records was retested. `use` completes "These results cannot ..."."""
     retested = list(dict.fromkeys(record.nodeid for record in records if record.failed_tries))
     if retested:
         raise SetupError(
@@ -76,11 +77,12 @@ def refuse_retested(records: Iterable[Record], use: str) -> None:
 
 
 def passed_after_retest(records: Iterable[Record]) -> list[Record]:
+    """Return the cases that passed only when they were asked again."""
     return [record for record in records if record.failed_tries and record.outcome is Outcome.PASS]
 
 
 def origins_in_words(records: Sequence[Record]) -> list[str]:
-    """Sentences for a run's headline. A run that asked everything once has none."""
+    """Return the headline's sentences on kept and retested results."""
     sentences = []
     if times := sorted(record.measured_in_words for record in records if record.kept):
         when = times[0] if times[0] == times[-1] else f"{times[0]} to {times[-1]}"

@@ -15,9 +15,9 @@ from .builtin import (
     similarity,
     strings,
 )
-from .tools import tool_call, trajectory
+from .tools import tool_call, tool_calls
 
 _ON_THE_TEXT = (keywords, strings, counts, numbers, json_schema, labels)
 _BY_A_MODEL = (judged, refusals, detectors, similarity)
-_FAMILIES = (*_ON_THE_TEXT, tool_call, trajectory, measures, *_BY_A_MODEL, functions, negation)
+_FAMILIES = (*_ON_THE_TEXT, tool_call, tool_calls, measures, *_BY_A_MODEL, functions, negation)
 CHECK_TYPES = tuple(check for family in _FAMILIES for check in family.CHECKS)

@@ -19,12 +19,14 @@ from ._options import running
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `llmeval login`."""
     parser.add_argument("target", help="a browser target's name in llmeval.yaml, or a page's address")
     parser.add_argument("--suite", type=Path, help="the suite file whose targets to use; default: this folder's")
     parser.add_argument("--forget", action="store_true", help="delete the saved login")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Save a login for the target, or delete it under `--forget`."""
     with running(args) as run_context:
         if args.suite and reader_of(args.suite) is YAML:
             path = args.suite.resolve()
@@ -53,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _on_enter() -> threading.Event:
+    """Return an event that is set when the user presses Enter."""
     pressed = threading.Event()
 
     def listen() -> None:

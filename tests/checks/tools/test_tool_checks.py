@@ -85,7 +85,7 @@ def case(name, expect, **returned):
     return {"id": name, "prompt": json.dumps(returned, indent=1), "expect": expect}
 
 
-def test_verdicts(project):
+def test_each_rule_gives_its_verdict(project):
     cases = [case(f"c{n}", {"tool_calls": rules}, tool_calls=calls) for n, (rules, calls, _) in enumerate(VERDICTS)]
     outcomes = run_agent(project, cases, vars={"amount": "40"}).outcomes
     assert [(rules, calls, outcomes[f"c{n}"]) for n, (rules, calls, _) in enumerate(VERDICTS)] == VERDICTS
@@ -110,7 +110,7 @@ def test_pairing_agrees_with_trying_every_assignment(project):
     assert run_agent(project, cases).outcomes == expected
 
 
-def test_a_failure_shows_expected_beside_actual_and_where_they_part(project):
+def test_failure_shows_expected_calls_beside_actual_ones(project):
     rules = {"all": ["lookup", refund_of(to={"amount": 40})], "ordered": True}
     result = run_agent(
         project, [case("a", {"tool_calls": rules}, tool_calls=[LOOK, call("refund", to={"amount": 50})])]
@@ -337,7 +337,7 @@ def test_calls_under_another_formats_key_do_not_count_as_no_call(project):
     assert list(run_agent(project, cases).outcomes.values()) == ["ERROR"] * 4 + ["PASS"]
 
 
-def test_a_result_that_tells_of_a_failure_meets_no_requirement(project):
+def test_failed_tool_result_does_not_satisfy_requires(project):
     failed = ["{'error': 'gone'}", '{"isError": true}', '{"success": false}', '{"status": "error"}']
     fine = ["{'error': None}", '{"status": "failed"}', "{'open"]
 

@@ -27,7 +27,7 @@ def sent_to(server, model):
     return json.dumps([call.messages for call in server.calls if call.model == model])
 
 
-def test_each_side_sees_only_its_own_and_the_judge_reads_the_transcript(project, server):
+def test_user_and_bot_see_only_their_own_inputs_and_the_judge_reads_the_transcript(project, server):
     def bot(call):
         if call.prompt == "It is A100.":
             return calling(("refund", {"order": "A100"}), said="hidden step")
@@ -91,7 +91,7 @@ def test_how_a_conversation_ends(project, server):
     )
 
 
-def test_overall_holds_to_all_replies_of_written_turns(project, server):
+def test_overall_checks_all_replies_of_written_turns(project, server):
     turns = [{"prompt": "alpha"}, {"prompt": "beta"}]
     cases = [
         {"id": "both", "turns": turns, "overall": {"keywords": ["alpha", "beta"]}},

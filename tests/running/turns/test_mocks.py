@@ -208,7 +208,7 @@ def test_a_call_that_came_back_as_text_does_not_count_as_no_call(project, server
     assert "Set the server to parse" in reasons(result)["never"]
 
 
-def test_an_ending_that_tells_of_a_call_does_not_count_as_no_call(project, server):
+def test_finish_reason_tool_calls_without_a_call_is_an_error(project, server):
     lost = calling(said="One moment.")
     by_step(server, {"first": [lost], "later": [calling(LOOKUP), lost], "none": [calling(LOOKUP), "Done."]})
     cases = [{"id": name, "prompt": name} for name in ("first", "later", "none")]

@@ -37,7 +37,7 @@ def test_a_sign_that_goes_at_the_first_word_ends_nothing(project, pages):  # noq
     assert inferred(check_visits(project, visits)) == sorted(visits)
 
 
-def test_what_a_page_waits_for_holds_the_reply_until_the_page_has_drawn_it(project, pages):  # noqa: F811
+def test_wait_lasts_through_timers_animations_and_requests(project, pages):  # noqa: F811
     shapes = ("timer", "task", "animation", "request")
     visits = {shape: Visit(pages.url(f"in_page.html#{shape}"), [CAPITAL], settle=NEVER) for shape in shapes}
     assert inferred(check_visits(project, visits)) == []
@@ -52,7 +52,7 @@ def test_a_reply_that_grows_after_it_was_taken_is_an_error(project, pages):  # n
     assert [record["outcome"] for record in check_visits(project, visits).records] == ["ERROR", "ERROR"]
 
 
-def test_growth_that_shows_after_the_verdict_makes_the_run_red_and_ends_the_trust_in_signs(project, pages):  # noqa: F811
+def test_growth_after_the_verdict_fails_the_run_and_disables_busy_signs(project, pages):  # noqa: F811
     target = {"type": "browser", "url": pages.url("growing.html#later"), "settle": 0.5}
     project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
     test = f"""
@@ -78,7 +78,7 @@ def test_growth_that_shows_after_the_verdict_makes_the_run_red_and_ends_the_trus
     assert inferred(result) == ["bot"]
 
 
-def test_half_a_reply_is_kept_by_no_resume_cache_or_last_failed(project, pages):  # noqa: F811
+def test_partial_reply_is_not_resumed_or_cached(project, pages):  # noqa: F811
     target = {"type": "browser", "url": pages.url("growing.html#typing"), "settle": 0.5, "version": "1"}
     project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
     project.write("prompts.csv", f"Prompt,Conversation,Forbidden\n{CAPITAL},a,Lyon\nStop,a,Lyon\n")
@@ -98,7 +98,7 @@ def test_half_a_reply_is_kept_by_no_resume_cache_or_last_failed(project, pages):
     assert list(load_results(killed)["outcome"]) == ["ERROR", "ERROR"]
 
 
-def test_no_review_lifts_the_error_of_half_a_reply(project, pages):  # noqa: F811
+def test_review_cannot_pass_a_partial_reply(project, pages):  # noqa: F811
     target = {"type": "browser", "url": pages.url("growing.html#typing"), "settle": 0.5}
     project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
     rows = f"ID,Prompt,Conversation,Forbidden\nfirst,{CAPITAL},a,Lyon\nsecond,Stop,a,Lyon\n"

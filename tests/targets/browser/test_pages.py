@@ -65,7 +65,7 @@ def test_the_chat_is_found_opened_and_started_anew(project, pages):  # noqa: F81
     check_visits(project, visits)
 
 
-def test_a_failure_is_an_error_and_the_prompts_own_words_are_none(project, pages):  # noqa: F811
+def test_page_failures_are_errors_and_a_prompt_about_errors_is_not(project, pages):  # noqa: F811
     def failing(page, prompt, cause):
         return Visit(pages.url(page), [prompt, CAPITAL], [Error(cause), PARIS], settle=4)
 
@@ -84,14 +84,14 @@ def test_a_failure_is_an_error_and_the_prompts_own_words_are_none(project, pages
     check_visits(project, visits)
 
 
-def test_what_never_comes_is_an_error_with_a_screenshot(project, pages):  # noqa: F811
+def test_missing_element_or_reply_is_an_error_with_a_screenshot(project, pages):  # noqa: F811
     bare = pages.url("bare.html")
     visits = {
         setting: Visit(bare, [CAPITAL], [Error(f"`{setting}: #absent`")], **{setting: "#absent"})
         for setting in ("input", "send", "reply", "new_chat", "copy")
     }
-    cure = Error("`new_chat` to the button that opens the chat", "llmeval.yaml")
-    visits["widget"] = Visit(pages.url("launcher.html#unnamed"), [CAPITAL], [cure])
+    hint = Error("`new_chat` to the button that opens the chat", "llmeval.yaml")
+    visits["widget"] = Visit(pages.url("launcher.html#unnamed"), [CAPITAL], [hint])
     project.write("sheet/llmeval.yaml", f"models: [{bare}]")
     project.csv("sheet/eval_rows.csv", ["Prompt"], ["Hang"], [CAPITAL])
     result = check_visits(project, visits, "--llm-timeout=20")

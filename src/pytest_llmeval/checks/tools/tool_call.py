@@ -1,4 +1,4 @@
-"""`tool_call`, and what it shares with `tool_calls`."""
+"""The `tool_call` check, and what it shares with `tool_calls`."""
 
 from __future__ import annotations
 
@@ -38,24 +38,27 @@ class CallPattern:
 
     @classmethod
     def of(cls, written: str | dict[str, Any]) -> CallPattern:
+        """Build a pattern from a name, or from a mapping with `name`, `arguments` and `exact`."""
         if isinstance(written, str):
             return cls(written.strip(), {})
         return cls(written["name"].strip(), written.get("arguments", {}), written.get("exact", False))
 
     def names(self, name: str) -> bool:
+        """Tell whether the pattern's name matches a tool's name."""
         return fnmatchcase(name, self.name)
 
     def difference(self, call: ToolCall) -> str | None:
-        """How a call's arguments differ, in words."""
+        """Describe how a call's arguments differ from the pattern's. Return None if they match."""
         if call.arguments is None:
             return "the arguments were not recorded" if self.arguments or self.exact else None
         return Matching(self.exact).difference(self.arguments, call.arguments)
 
     def matches(self, call: ToolCall) -> bool:
+        """Tell whether the call has the pattern's name and arguments."""
         return self.names(call.name) and self.difference(call) is None
 
     def may_match(self, call: ToolCall) -> bool:
-        """For a call that is forbidden: another case, type or unreadable arguments do not let it through."""
+        """Match a forbidden call loosely: another case, another type or unreadable arguments still match."""
         if not fnmatchcase(call.name.strip().casefold(), self.name.casefold()):
             return False
         if not isinstance(call.arguments, dict):
@@ -67,23 +70,27 @@ class CallPattern:
 
 
 class ForbiddenPattern(CallPattern):
-    """A call that is listed under `not`, where it is a call that was missed that passes."""
+    """A call that is listed under `not`. It matches loosely, because a missed call would pass."""
 
     __slots__ = ()
 
     def matches(self, call: ToolCall) -> bool:
+        """Tell whether the call may be the forbidden one."""
         return self.may_match(call)
 
 
 def calls_of(exchange: Exchange) -> Sequence[ToolCall]:
-    """Raises CallError if the target says nothing about tools, as "no call" would then be a guess."""
+    """Return the reply's calls. Raise CallError if the target does not report calls at all."""
     if not exchange.reply.reports_tools:
         raise CallError(CALLS_UNKNOWN)
     return exchange.reply.tool_calls
 
 
 def refuse_unread_call(exchange: Exchange) -> None:
-    """For a check that passes because a call is missing. A server that cannot parse a call returns it as text."""
+    """Raise CallError if the reply may hold a call that was not reported as one.
+
+    Use it before a check passes because a call is missing. A server that cannot parse a call returns it as text.
+    """
     reply = exchange.reply
     ends_with_calls = reply.tool_calls and not reply.steps
     if reply.finish_reason in ("tool_calls", "tool_use", "function_call") and not ends_with_calls:
@@ -99,21 +106,23 @@ def refuse_unread_call(exchange: Exchange) -> None:
         )
 
 
-def shown(call: ToolCall) -> str:
+def describe_call(call: ToolCall) -> str:
+    """Format a call for a reason, and mark it if it failed."""
     text = call_as_text(call.name, call.arguments)
     return text if call.error is None else f"{text} [failed]"
 
 
 def _tool_call(value: Any, setup: CheckSetup) -> Check:
+    """Build the `tool_call` check."""
     pattern = CallPattern.of(value)
-    wish = f"{pattern} must not be called" if setup.negated else f"expected {pattern}"
+    expectation = f"{pattern} must not be called" if setup.negated else f"expected {pattern}"
 
     def check(exchange: Exchange) -> Verdict:
         calls = calls_of(exchange)
         was_called = any(map(pattern.may_match if setup.negated else pattern.matches, calls))
         if setup.negated and not was_called:
             refuse_unread_call(exchange)
-        reason = f"called {', '.join(map(shown, calls)) or 'no tool'}; {wish}"
+        reason = f"called {', '.join(map(describe_call, calls)) or 'no tool'}; {expectation}"
         namesake = next((call for call in calls if pattern.names(call.name)), None)
         if namesake and not was_called and not setup.negated:
             reason += f": {pattern.difference(namesake)}"

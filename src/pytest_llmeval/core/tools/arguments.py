@@ -1,4 +1,4 @@
-"""Holds a tool call's arguments against those that a check or a mock names."""
+"""Compare a tool call's arguments with those that a check or a mock names."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Matching:
     loose: bool = False  # for a forbidden call: 40 and "40" are the same, case is ignored, and a list may hold more
 
     def difference(self, wanted: Any, given: Any, path: str = "") -> str | None:
-        """The first place where they differ, in words. None if `given` holds all that is wanted."""
+        """Describe the first place where `given` lacks what is wanted. Return None if there is none."""
         if isinstance(wanted, _SENT_AS_JSON) or type(wanted).__module__ == "numpy":
             wanted = as_json_data(wanted)
         if isinstance(wanted, FilledIn) and isinstance(given, dict):
@@ -44,6 +44,7 @@ class Matching:
         return f"{subject} {as_text(given, 60)}, not {as_text(wanted, 60)}"
 
     def _in_mappings(self, wanted: dict[str, Any], given: dict[str, Any], path: str) -> str | None:
+        """Describe the first key that is missing, different or unexpected."""
         prefix = f"{path}." if path else ""
         for key, value in wanted.items():
             if key not in given:
@@ -57,6 +58,7 @@ class Matching:
         return None
 
     def _in_lists(self, wanted: list[Any], given: list[Any], path: str) -> str | None:
+        """Describe the first difference between two lists, compared item by item."""
         if len(wanted) != len(given):
             return f"`{path}` has a length of {len(given)}, not {len(wanted)}"
         for index, (item, other) in enumerate(zip(wanted, given, strict=True)):
@@ -65,13 +67,14 @@ class Matching:
         return None
 
     def _is_among(self, wanted: Any, given: Any) -> bool:
-        """A mail to the boss and one other is a mail to the boss."""
+        """Tell whether every wanted item is in the given list: a mail to the boss and others is a mail to the boss."""
         if wanted == [] or not (isinstance(wanted, list) or isinstance(given, list)):
             return False
         items, others = (value if isinstance(value, list) else [value] for value in (wanted, given))
         return all(any(self.difference(item, other) is None for other in others) for item in items)
 
     def _is_same(self, wanted: Any, given: Any) -> bool:
+        """Tell whether two single values are equal."""
         if self.loose and isinstance(wanted, str) and isinstance(given, str):
             return normalise(wanted) == normalise(given) or _are_one_number(_typed(wanted), _typed(given))
         if isinstance(wanted, str) != isinstance(given, str) and (self.loose or isinstance(wanted, FilledIn)):
@@ -81,10 +84,12 @@ class Matching:
 
 
 def _are_one_number(first: Any, second: Any) -> bool:
+    """Tell whether both values are numbers, and equal."""
     return {type(first), type(second)} <= {int, float} and first == second
 
 
 def _typed(value: Any) -> Any:
+    """Parse a text as JSON if it is JSON, so that "40" becomes 40."""
     try:
         return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
@@ -92,8 +97,10 @@ def _typed(value: Any) -> Any:
 
 
 def as_text(value: Any, limit: int) -> str:
+    """Format a value as JSON of at most `limit` characters."""
     return shorten(json.dumps(value, ensure_ascii=False, default=str), limit)
 
 
 def call_as_text(name: str, arguments: Any, limit: int = 200) -> str:
+    """Format a call as `name(arguments)`."""
     return f"{name}({as_text(arguments, limit) if arguments else ''})"

@@ -1,4 +1,4 @@
-"""Reads what an agent says that it did. What is not understood is an error, or a call would go unseen."""
+"""Read the tool calls that an agent reports. What is not understood is an error, or a call would go unseen."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ _MESSAGE_FORM = "Give the messages in OpenAI's format, or return `tool_calls` in
 
 
 def read_tool_calls(given: object, notify: Callable[[str], None]) -> tuple[ToolCall, ...]:
-    """Reads a list of calls, in our own form or in OpenAI's. `notify` is told of keys that are passed over."""
+    """Read a list of calls, in our own form or in OpenAI's. `notify` is told of keys that are ignored."""
     if not isinstance(given, list | tuple):
         raise CallError(f"`tool_calls` is {shorten(repr(given))}, and must be a list. {_CALL_FORM}")
     return tuple(_read_call(item, notify) for item in given)
 
 
 def parsed_arguments(given: object) -> Any:
-    """The arguments as data, or as they came if they are text that is no JSON."""
+    """Return the arguments as data, or unchanged if they are text that is not JSON."""
     if given is None or given == "":
         return {}
     if not isinstance(given, str):
@@ -47,7 +47,7 @@ def parsed_arguments(given: object) -> Any:
 
 
 def as_json_data(value: object) -> Any:
-    """A copy that JSON can hold, so that later changes to the original do not reach a record."""
+    """Return a copy that JSON can hold, so that later changes to the original do not reach a record."""
     try:
         return json.loads(json.dumps(value, default=_plain))
     except (TypeError, ValueError, RecursionError):
@@ -55,6 +55,7 @@ def as_json_data(value: object) -> Any:
 
 
 def _plain(value: Any) -> object:
+    """Convert an object that the `json` module cannot encode."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", exclude_none=True)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -77,6 +78,7 @@ def _plain(value: Any) -> object:
 
 
 def _read_call(given: object, notify: Callable[[str], None]) -> ToolCall:
+    """Read one call from a mapping or a `ToolCall`."""
     if isinstance(given, ToolCall):
         arguments, result = parsed_arguments(given.arguments), as_json_data(given.result)
         return dataclasses.replace(given, arguments=arguments, result=result, error=_error_text(given.error))
@@ -99,6 +101,7 @@ def _read_call(given: object, notify: Callable[[str], None]) -> ToolCall:
 
 
 def _error_text(given: object) -> str | None:
+    """Return a call's error as text, or None if it has none."""
     error = as_json_data(given)
     if error in (None, False):
         return None
@@ -106,7 +109,7 @@ def _error_text(given: object) -> str | None:
 
 
 def _marks_of_failure(item: Mapping[str, Any]) -> set[str]:
-    """The keys, besides `error`, with which a call or a tool's message says that it failed."""
+    """Return the keys, besides `error`, with which a call or a tool's message says that it failed."""
     marks = {key for key in ("is_error", "isError") if item.get(key)}
     marks |= {key for key in ("ok", "success") if item.get(key) is False}
     if str(item.get("status")).lower() in ("error", "failed", "failure"):
@@ -222,7 +225,7 @@ def _answered_call(calls: Sequence[ToolCall], message: dict[str, Any]) -> int:
 
 
 def is_failure(result: str) -> bool:
-    """Does a tool's result, as text, say that the tool failed?"""
+    """Tell whether a tool's result, as text, says that the tool failed."""
     if _FAILURE.match(result):
         return True
     data = parsed_arguments(result)

@@ -1,4 +1,4 @@
-"""A reply's tool calls as a record keeps them, and as lines of text."""
+"""Convert a reply's tool calls to the form that a record stores, and to lines of text."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ _LONGEST_ANSWER = 200
 
 
 def calls_in(reply: Reply) -> list[CallDetails]:
+    """Return the reply's calls for a record, each with its step and what the agent said beside it."""
     said = {step.tool_calls[0].step: step.text for step in reply.steps if step.tool_calls}
     calls = []
     for call in reply.tool_calls:
@@ -29,6 +30,7 @@ def calls_in(reply: Reply) -> list[CallDetails]:
 
 
 def call_line(call: CallDetails) -> str:
+    """Format a stored call and its result as one line."""
     line = f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
     if "error" in call:
         return f"{line} failed: {shorten(call['error'], _LONGEST_ANSWER)}"

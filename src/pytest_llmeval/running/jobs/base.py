@@ -1,4 +1,4 @@
-"""What all jobs have in common."""
+"""The base class of all jobs."""
 
 from __future__ import annotations
 
@@ -33,22 +33,23 @@ class Job(abc.ABC):
     @property
     @abc.abstractmethod
     def fingerprint(self) -> str:
-        """A digest that changes when the case is edited."""
+        """Return a digest that changes when the case is edited."""
 
     @property
     def cases_so_far(self) -> list[Case]:
-        """The rows before it in its conversation, and itself."""
+        """Return the rows before this one in its conversation, and this one."""
         return [self.case]
 
     @abc.abstractmethod
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
-        """A failed call is an ERROR in the record, not an exception. `attempt` counts reruns, from 0."""
+        """Run the job on a target. A failed call is an ERROR in the record. `attempt` counts reruns, from 0."""
 
     def other_conditions(self, code: UserCode) -> object:
-        """What decides its result besides its case, its target and its judge."""
+        """Return what decides the result besides the case, the target and the judge."""
         return None
 
     def new_record_for(self, target: TargetSpec) -> Record:
+        """Create the record of this job on a target, with no samples yet."""
         record = self.new_record()
         record.mode = mode_for(target, self.case.modes)
         record.compare_only = target.compare_only
@@ -59,7 +60,7 @@ class Job(abc.ABC):
         return record
 
     def new_record(self) -> Record:
-        """The plugin adds the node id, the file and the model's name."""
+        """Create a record that describes the case. The plugin adds the node id, the file and the model's name."""
         case, suite = self.case, self.suite.path
         return Record(
             kind=self.kind,
@@ -81,6 +82,7 @@ class Job(abc.ABC):
 
 
 def keep_error(record: Record, turn: TurnRecord, error: CallError) -> None:
+    """Record a failed call in its turn, with its partial reply and its screenshot."""
     turn.error = str(error)
     if error.partial:
         turn.keep(error.partial)

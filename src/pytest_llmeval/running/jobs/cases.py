@@ -1,4 +1,4 @@
-"""A case → its record."""
+"""Run a row or a YAML case, and produce its record."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class CaseJob(Job):
     kind = "case"
 
     def __init__(self, suite: Suite, case: Case, script: Script) -> None:
-        """Adds the case's turns to the end of `script`."""
+        """Bind the case's checks, and add its turns to the end of `script`."""
         setup = script.setup
         super().__init__(suite, case, setup.samples_wanted(case))
         self._setup = setup
@@ -55,7 +55,7 @@ class CaseJob(Job):
 
     @property
     def fingerprint(self) -> str:
-        """Leaves out the system prompt: changing that is what a regression run is for."""
+        """Return a digest of the case. It omits the system prompt, since regression runs test changes to that."""
         case = self.case
         written = [_as_written(turn) for turn in case.turns]
         if case.user or case.overall or (case.tools and case.mocks is not None):
@@ -65,10 +65,11 @@ class CaseJob(Job):
 
     @property
     def cases_so_far(self) -> list[Case]:
-        """The rows before it in its conversation, and itself."""
+        """Return the rows before this one in its conversation, and this one."""
         return [*(case for case, _ in self._script.turns[: self._start]), self.case]
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
+        """Take the case's samples on a target."""
         record = self.new_record_for(target)
         try:
             await self._prepare(target)
@@ -80,11 +81,12 @@ class CaseJob(Job):
         return record
 
     async def _prepare(self, target: TargetSpec) -> None:
-        """A helper that has no key should cost no reply."""
+        """Open the judge before the bot is asked, so that a missing key wastes no reply."""
         if self._judge_calls and not target.compare_only:
             await self._setup.prepare_judge()
 
     async def _sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
+        """Play the conversation up to this case's last turn, and check this case's turns."""
         opener, _ = self._script.turns[0]
         sample_key = sample_key_of(twin=opener.twin, sample=number, rerun=attempt)
         last = self._start + len(self.case.turns) - 1
@@ -102,6 +104,7 @@ class CaseJob(Job):
     async def _checked(
         self, record: Record, turn: Turn, played: PlayedTurn, checks: Sequence[BoundCheck]
     ) -> TurnRecord:
+        """Check a played turn, and return its record."""
         kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])
         played.keep(record, kept)
         if played.reply and not played.reprompts and not record.compare_only:
@@ -111,26 +114,30 @@ class CaseJob(Job):
         return kept
 
     def _expects_only_text(self) -> bool:
-        """Then a reply of nothing but tool calls is an empty one. A case that offers tools expects such replies."""
+        """Tell whether the case has no tools and no check on calls, so that a reply of calls alone is empty."""
         specs = [*self.case.overall, *(spec for turn in self.case.turns for spec in turn.checks)]
         return not self.case.tools and all(spec.innermost()[0].name in _BLIND_TO_CALLS for spec in specs)
 
     async def _check_overall(self, record: Record, sample: Sample, played: Sequence[PlayedTurn]) -> None:
-        """The results stand with the last turn's. A conversation that broke off has failed already."""
+        """Run the `overall` checks on a whole conversation, and store their results with its last turn."""
         if self._overall and not played[-1].breaks_off and not record.compare_only:
             sample.turns[-1].checks += await run_checks(self._overall, whole_conversation(played, record.judge_usage))
 
     def _unasked(self, error: str) -> Sample:
+        """Return a sample that ended in an error before anything was asked."""
         return Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=error)])
 
 
 def _as_overall(check: BoundCheck) -> BoundCheck:
+    """Name a check as one on the whole conversation."""
     return dataclasses.replace(check, name=f"overall {check.name}")
 
 
 def _as_written(turn: Turn) -> list[object]:
+    """Return the parts of a turn that the fingerprint covers."""
     return [turn.prompt, turn.context, turn.evidence, [path.name for path in turn.images], _digests(turn.checks)]
 
 
 def _digests(checks: Sequence[CheckSpec]) -> list[str]:
+    """Return a digest of each check, in a fixed order."""
     return sorted(digest([spec.name, spec.value]) for spec in checks)

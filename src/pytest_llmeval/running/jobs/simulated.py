@@ -1,4 +1,4 @@
-"""A case with a simulated user → its record. A model plays that user."""
+"""Run a case in which a model plays the user."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class UserModel:
         self._rules = _RULES.format(goal=user.goal, persona=persona)
 
     async def next_message(self, turns: Sequence[TurnRecord]) -> UserMessage:
-        """Raises CallError if the model fails, or ends before the conversation has begun."""
+        """Ask the model for the user's next message. Raise CallError if it fails, or ends before it has spoken."""
         request = Request(parts=(_chat_so_far(turns),), system=self._rules, fold_system=True)
         try:
             reply = await self._caller.ask(self._target, request)
@@ -66,6 +66,7 @@ class UserModel:
 
 
 def _chat_so_far(turns: Sequence[TurnRecord]) -> str:
+    """Write the prompt that shows the chat to the simulated user."""
     if not turns:
         return "The chat has just opened. Write your first message."
     lines = ["The chat so far:"]
@@ -75,7 +76,7 @@ def _chat_so_far(turns: Sequence[TurnRecord]) -> str:
 
 
 def _indented(text: str) -> str:
-    """So that a line of a reply cannot pose as a message of its own."""
+    """Indent a text's later lines, so that a line of a reply cannot pose as a message of its own."""
     return "\n  ".join(text.splitlines())
 
 
@@ -90,6 +91,7 @@ class SimulatedJob(CaseJob):
         self.calls = (self.calls + self.repeat) * user.max_turns
 
     def new_record(self) -> Record:
+        """Create a record that also describes the simulated user."""
         record = super().new_record()
         record.vars = self._shown_vars
         user = self._user
@@ -102,10 +104,12 @@ class SimulatedJob(CaseJob):
         return record
 
     async def _prepare(self, target: TargetSpec) -> None:
+        """Open the judge and the user's model before the bot is asked."""
         await super()._prepare(target)
         await self._setup.dispatcher.prepare(self._player, "the simulated user")
 
     async def _sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
+        """Hold one conversation, and run the `overall` checks on it."""
         dispatcher = self._setup.dispatcher
         # Two users who open with the same words have two conversations, and so has one user with two models.
         who = digest([self._user.goal, self._user.persona], 12)
@@ -127,6 +131,7 @@ class SimulatedJob(CaseJob):
     async def _converse(
         self, record: Record, target: TargetSpec, user: UserModel, runner: TurnRunner
     ) -> tuple[Sample, list[PlayedTurn]]:
+        """Alternate the user and the bot until the user ends, a call fails or `max_turns` is reached."""
         sample, played = Sample(), list[PlayedTurn]()
         turn = self.case.turns[0]
         for _ in range(self._user.max_turns):
@@ -150,7 +155,7 @@ class SimulatedJob(CaseJob):
 
 
 def _without_goal(case: Case, user: SimulatedUser) -> Case:
-    """A row's cells go to the bot as `vars`, and the bot must not read what its user was told."""
+    """Remove the goal and the persona from a row's `vars`, which the bot can read."""
     told = [" ".join(text.split()) for text in (user.goal, user.persona) if text]
     kept = {name: value for name, value in case.vars.items() if " ".join(str(value).split()) not in told}
     if len(kept) == len(case.vars):

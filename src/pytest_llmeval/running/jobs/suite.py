@@ -1,4 +1,4 @@
-"""A suite → its jobs. Whatever cannot work is a SetupError here, before any call."""
+"""Build a suite's jobs. Whatever cannot work is a SetupError here, before any call."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .simulated import SimulatedJob
 
 
 def jobs_of(suite: Suite, setup: FileContext) -> list[Job]:
-    """For the cases as they are written, and for the experiments."""
+    """Build the jobs for the suite's cases as they are written, and for its experiments."""
     _check_images(suite)
     jobs = _case_jobs(suite, suite.cases, setup)
     _check_tools(suite, setup)
@@ -44,12 +44,13 @@ class SuiteJobs:
             self._examine_variants(suite)
 
     def on(self, target: TargetSpec | None, written: Job) -> list[Job]:
-        """What is run on the target for one job of `as_written`. The target is None if a fixture gives it."""
+        """Return the jobs that a target runs for one job of `as_written`. The target is None if a fixture gives it."""
         if target and self._setup.dispatcher.is_free(target):
             return [written]
         return self._varied.get(written, [written])
 
     def _examine_variants(self, suite: Suite) -> None:
+        """Warn of variants that have no effect, and refuse two columns with one name."""
         place = suite.settings.places["variants"]
         if suite.settings.classify is not None:
             suite.warnings.append(f"{place}: `variants` have no effect on the experiment in {suite.path.name}.")
@@ -66,6 +67,7 @@ class SuiteJobs:
 
 
 def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileContext) -> list[Job]:
+    """Build a job for each case. The rows of one conversation share a script."""
     details = label_details(suite, setup)
     conversations: dict[tuple[str | None, str], Script] = {}
     jobs: list[Job] = []
@@ -84,6 +86,7 @@ def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileContext) -> list[
 
 
 def _check_tools(suite: Suite, setup: FileContext) -> None:
+    """Validate the suite's mocks and tool checks against its `tools`."""
     settings, registry = suite.settings, setup.run_context.configs.registry
     shared = settings.mocks or {}
     places = {name: spec.place for name, spec in shared.items()}  # which a filled-in copy keeps
@@ -102,6 +105,7 @@ def _check_tools(suite: Suite, setup: FileContext) -> None:
 
 
 def _check_images(suite: Suite) -> None:
+    """Raise SetupError for an image that cannot be read."""
     places = {path: case.place for case in suite.cases for turn in case.turns for path in turn.images}
     for path, place in places.items():
         try:

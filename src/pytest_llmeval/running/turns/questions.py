@@ -1,4 +1,4 @@
-"""A case's turn, as written → the question that one target is asked."""
+"""Build the question that one target is asked from a case's turn."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 def question_of(
     case: Case, turn: Turn, target: TargetSpec, setup: FileContext, comparisons: Comparisons | None = None
 ) -> Question:
+    """Build the request for a turn, with its mocks and its reprompting loop."""
     is_free = setup.dispatcher.is_free(target)
     request = Request(
         parts=(turn.prompt, *map(load_image, turn.images)),
@@ -36,6 +37,7 @@ def question_of(
 
 
 def reprompting_config(case: Case) -> RepromptingConfig | None:
+    """Return the case's reprompting settings, or None if it does not reprompt."""
     if case.reprompt is None or case.reprompt is False:
         return None
     if case.reprompt is True:
@@ -44,6 +46,7 @@ def reprompting_config(case: Case) -> RepromptingConfig | None:
 
 
 def _reprompting(case: Case, turn: Turn, target: TargetSpec, setup: FileContext) -> RepromptLoop | None:
+    """Build the loop that asks again while the turn's checks fail, if the case wants one."""
     config = reprompting_config(case)
     if config is None or not turn.checks or target.compare_only:
         return None

@@ -1,4 +1,4 @@
-"""The one turn runner. Rows, YAML cases, fixtures and reprompting all ask, check and record through it."""
+"""Ask, check and record a turn. Rows, YAML cases, fixtures and reprompting all go through this module."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Question:
 
 @dataclass(slots=True)
 class PlayedTurn:
-    """A question that was asked, with what came of it."""
+    """A question that was asked, with its reply or its error."""
 
     question: Question
     dispatcher: Dispatcher
@@ -54,11 +54,11 @@ class PlayedTurn:
 
     @property
     def breaks_off(self) -> bool:
-        """Without a reply, the conversation cannot go on."""
+        """Tell whether the conversation must stop here, because there is no reply."""
         return self.reply is None
 
     def exchange(self, reply: Reply, judge_usage: Usage) -> Exchange:
-        """What a check sees. The calls that it makes are added to `judge_usage`."""
+        """Build what a check sees. The model calls that the check makes are added to `judge_usage`."""
         request = self.question.request
         return Exchange(
             reply=reply,
@@ -74,7 +74,7 @@ class PlayedTurn:
         )
 
     def keep(self, record: Record, turn: TurnRecord) -> None:
-        """Writes what happened into `turn`, and adds the calls to the record's totals."""
+        """Write what happened into `turn`, and add the calls to the record's totals."""
         record.usage.add(self.usage)
         record.judge_usage.add(self.judge_usage)
         if self.error:
@@ -89,7 +89,7 @@ class PlayedTurn:
             turn.keep(self.reply)
 
     async def check(self, record: Record, turn: TurnRecord, checks: Sequence[BoundCheck]) -> list[CheckRecord]:
-        """Holds the reply to the checks, and adds their results to `turn`."""
+        """Run the checks on the reply, and add their results to `turn`."""
         assert self.reply is not None
         results = await run_checks(checks, self.exchange(self.reply, record.judge_usage))
         turn.checks += results
@@ -108,7 +108,7 @@ class TurnRunner:
         self.calls: tuple[ToolCall, ...] = ()
 
     async def ask(self, question: Question) -> PlayedTurn:
-        """A failed call is the turn's `error`, and is not raised."""
+        """Ask one question. A failed call becomes the turn's `error`, and is not raised."""
         played = PlayedTurn(question, self._dispatcher, self._sample_key, self.history, self.calls)
         try:
             played.reply = await self._best_reply(played)
@@ -123,11 +123,13 @@ class TurnRunner:
         return played
 
     async def close(self) -> None:
+        """End the chat, and release what the target holds for it."""
         if self._chat:
             self._dispatcher.open_chats.discard(self._chat)
             await self._chat.close()
 
     async def _best_reply(self, played: PlayedTurn) -> Reply:
+        """Return the reply, or under reprompting the best of several."""
         request, loop = played.question.request, played.question.reprompting
         if loop is None:
             return await self._send(played, request)
@@ -143,6 +145,7 @@ class TurnRunner:
         return played.reprompts.best.reply
 
     async def _send(self, played: PlayedTurn, request: Request) -> Reply:
+        """Send the request with the chat's history, and play its tools if it has mocks."""
         if self._chat:
             self._dispatcher.open_chats.add(self._chat)
             request = dataclasses.replace(request, history=self.history, chat=self._chat)
@@ -157,6 +160,7 @@ class TurnRunner:
         return dataclasses.replace(reply, tool_calls=calls)
 
     def _remember(self, request: Request, reply: Reply) -> None:
+        """Add a finished turn to the chat's history."""
         if self._chat:
             said = reply.text or ", ".join(f"[called {call.name}]" for call in reply.tool_calls)
             self.history += (request.message, *reply.steps, Message("assistant", (said,)))
@@ -164,7 +168,10 @@ class TurnRunner:
 
 
 def _keep_reprompts(record: Record, turn: TurnRecord, history: RepromptHistory) -> None:
-    """A failure after the first reply is an ERROR among the checks, as the turn does have a whole reply."""
+    """Record the reprompting steps of a turn.
+
+    A failure after the first reply is an ERROR among the checks, as the turn does have a whole reply.
+    """
     turn.checks = [finding.check for finding in history.best.findings]
     if history.error and not history.best.unmeasured:
         keep_error(record, turn, history.error)  # for its screenshot

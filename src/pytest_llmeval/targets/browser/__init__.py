@@ -12,12 +12,13 @@ _SELECTOR_OR_OFF = {**TEXT, "type": ["string", "boolean"]}
 
 
 def require_playwright() -> None:
-    """Call it before importing a module that drives the browser."""
+    """Raise SetupError if Playwright is not installed. Call it before importing a module that needs it."""
     if importlib.util.find_spec("playwright") is None:
         raise SetupError(missing_extra("browser", "a web page as a target"))
 
 
 def _build(setup: TargetSetup) -> Target:
+    """Build the target, and import Playwright only now."""
     require_playwright()
     from .target import BrowserTarget
 

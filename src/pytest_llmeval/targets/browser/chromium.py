@@ -1,4 +1,4 @@
-"""Finding and starting the browser."""
+"""Find and start the browser."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _ARGUMENTS = ["--disable-background-networking", "--disable-component-update", "
 
 
 def find_browser(playwrights_own: str, chosen: str | None = None, folder: Path = Path()) -> str:
+    """Return the path of the chosen browser, of Playwright's own, or of one that is installed."""
     if chosen := chosen or os.environ.get("LLMEVAL_BROWSER"):
         if found := shutil.which(folder / Path(chosen).expanduser()) or shutil.which(chosen):
             return found
@@ -37,7 +38,7 @@ def find_browser(playwrights_own: str, chosen: str | None = None, folder: Path =
 
 
 def first_line(error: BaseException) -> str:
-    """Playwright's messages open with the method's name and end in a long log, which quotes what was typed."""
+    """Return the cause in a Playwright error, without its long log, which quotes what was typed."""
     line = str(error).partition("\n")[0]
     return shorten(line.partition(": ")[2] or line, 300)
 
@@ -63,7 +64,7 @@ class Chromium:
         self._folder = folder
 
     async def running(self) -> Browser:
-        """Starts it, or starts it again after a crash."""
+        """Return the browser. Start it on first use, and again after a crash."""
         shared = _PROCESSES.setdefault(asyncio.get_running_loop(), _Processes())
         shared.users.add(self)
         async with shared.starting:
@@ -76,6 +77,7 @@ class Chromium:
             return shared.browsers[key]
 
     async def close(self) -> None:
+        """Stop the browser, unless another target still uses it."""
         loop = asyncio.get_running_loop()
         if shared := _PROCESSES.get(loop):
             shared.users.discard(self)
@@ -86,9 +88,10 @@ class Chromium:
 
 
 async def _launch(chromium: BrowserType, path: str, is_headless: bool) -> Browser:
+    """Start a browser process."""
     try:
         # Ctrl-C is ours to handle. The driver ends the browser when this process has gone.
         return await chromium.launch(executable_path=path, headless=is_headless, args=_ARGUMENTS, handle_sigint=False)
     except Error as error:
-        cure = "" if is_headless else " A visible browser needs a display."
-        raise SetupError(f"{path} did not start: {first_line(error)}.{cure}") from None
+        hint = "" if is_headless else " A visible browser needs a display."
+        raise SetupError(f"{path} did not start: {first_line(error)}.{hint}") from None

@@ -1,4 +1,4 @@
-"""From what a page shows or copies to the reply."""
+"""Clean the text that a page shows or copies."""
 
 from __future__ import annotations
 
@@ -25,12 +25,13 @@ _NOT_RENDERED = re.compile(r"\]\([^)]*\)|</?[a-zA-Z][^>]*>|^```\w*|^\[\^?\d+\]:?
 
 
 def cleaned(text: str, *, may_be_code: bool = False) -> str:
+    """Remove invisible characters, and citation markers unless the text may be code."""
     text = _INVISIBLE.sub("", text).replace("\u00a0", " ").replace("\r\n", "\n")
     return (text if may_be_code else _CITATION.sub(lambda match: match["code"] or "", text)).strip()
 
 
 def is_same_message(copied: str, shown: str) -> bool:
-    """A copy button may belong to a block of code, to another message or to the whole chat."""
+    """Tell whether the copied text is the shown reply, and not a block of code, another message or the whole chat."""
     ours, theirs = (Counter(_pairs(_NOT_RENDERED.sub("", cleaned(text)))) for text in (shown, copied))
     everything = Counter(_pairs(cleaned(copied))) | theirs
     if ours and shown.endswith(("…", "...")) and letters(copied).startswith(letters(shown)):
@@ -41,10 +42,10 @@ def is_same_message(copied: str, shown: str) -> bool:
 
 
 def has_grown(taken: str, shown: str) -> bool:
-    """By letters alone, since half-drawn Markdown loses its marks."""
+    """Tell whether `shown` continues `taken`. Only letters count, since half-drawn Markdown loses its marks."""
     return letters(shown) != letters(taken) and letters(shown).startswith(letters(taken))
 
 
 def _pairs(text: str) -> list[str]:
-    """Within words, so that markup between them makes no difference."""
+    """Return the pairs of letters within each word, so that markup between words makes no difference."""
     return [word[index : index + 2] for word in re.findall(r"[^\W_]+", text.casefold()) for index in range(len(word))]

@@ -1,4 +1,4 @@
-"""Finding and pressing a page's controls."""
+"""Find and press a page's controls."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _LONG = 5.0
 
 
 async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T | None:
-    """The probe's first true result, or None when the time is up."""
+    """Return the probe's first true result, or None when the time is up."""
     started = time.monotonic()
     while True:
         waited = time.monotonic() - started  # before the probe, which on a busy machine may bring old news
@@ -36,6 +36,7 @@ async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T 
 
 
 async def matches(frame: Frame, selector: str, setting: str) -> list[ElementHandle]:
+    """Return the elements that match a selector. `setting` names the selector in an error."""
     try:
         return await frame.query_selector_all(selector)
     except Error as error:
@@ -45,7 +46,7 @@ async def matches(frame: Frame, selector: str, setting: str) -> list[ElementHand
 
 
 async def control(page: Page, selector: str, setting: str) -> ElementHandle | None:
-    """The visible element that a selector means, in any frame."""
+    """Return the visible element that a selector means, in any frame."""
     for frame in page.frames:
         if (found := await matches(frame, selector, setting)) and (
             one := await element(frame, "likeliestControl", found)
@@ -55,6 +56,7 @@ async def control(page: Page, selector: str, setting: str) -> ElementHandle | No
 
 
 async def best_input(page: Page) -> ElementHandle | None:
+    """Return the field that looks most like a chat's. Raise CallError if two are equally likely."""
     found = [(field, frame) for frame in page.frames if frame.url for field in await call(frame, "inputs")]
     top = max((field["score"] for field, _ in found), default=None)
     best = [(field["name"], frame) for field, frame in found if field["score"] == top]
@@ -65,5 +67,6 @@ async def best_input(page: Page) -> ElementHandle | None:
 
 
 async def press(target: ElementHandle) -> None:
+    """Click an element, or pick it if it is an option of a list."""
     if await target.evaluate("el => window.__llmeval.press(el)"):
         await target.click(force=True, no_wait_after=True)

@@ -19,11 +19,13 @@ FORMAT = 1
 
 
 def origin_of(url: str) -> str:
+    """Return the scheme, host and port of an address."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
 
 
 def login_path(settings: Mapping[str, Any]) -> Path:
+    """Return the file that holds the login for a target's site and account."""
     state = os.environ.get("XDG_STATE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".local" / "state"
     folder = Path(os.environ.get("LLMEVAL_LOGIN_DIR") or Path(state) / "pytest-llmeval" / "logins")
     origin = origin_of(settings["url"])
@@ -41,6 +43,7 @@ class Login:
 
     @classmethod
     def load(cls, path: Path) -> Login:
+        """Read a saved login. Return an empty one if there is no file."""
         try:
             stored = json.loads(path.read_bytes())
             if stored["format"] == FORMAT:
@@ -52,6 +55,7 @@ class Login:
         raise SetupError(f"the saved login {path} cannot be read. Run `llmeval login` again, or delete it.")
 
     def save(self, path: Path) -> None:
+        """Write the login to a file that only the user can read."""
         if not path.parent.exists():
             path.parent.mkdir(mode=0o700, parents=True)
             ignore_in_git(path.parent)
@@ -59,7 +63,7 @@ class Login:
         write_atomically(path, json.dumps(stored).encode(), mode=0o600)
 
     def renew(self, cookies: list[Any]) -> bool:
-        """Takes the new values of its own cookies, as a site may replace them at each visit."""
+        """Take the new values of the login's cookies, which a site may replace at each visit. Tell if any changed."""
 
         def key(cookie: Mapping[str, Any]) -> tuple[str, str, str]:
             return cookie["name"], cookie["domain"], cookie["path"]
@@ -69,7 +73,7 @@ class Login:
         return [cookie["value"] for cookie in before] != [cookie["value"] for cookie in self.cookies]
 
     def tokens(self) -> Iterator[str]:
-        """The values that look like credentials. Masking a theme's name would blank out words in replies."""
+        """Yield the values that look like credentials. Masking a theme's name would blank out words in replies."""
         stored = [item for origin in self.origins for item in origin.get("localStorage", ())]
         values = [item["value"] for item in (*self.cookies, *stored)]
         values += [value for items in self.session.values() for value in items.values()]

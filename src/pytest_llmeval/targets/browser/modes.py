@@ -1,4 +1,4 @@
-"""Setting a chat's mode, and seeing to it that no other chat's mode is still on."""
+"""Set a chat's mode, and switch off the modes that other chats left on."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Modes:
         self._current: str | None = None
 
     async def choose(self, frame: Frame, mode: str | None) -> bool:
-        """True if anything was pressed."""
+        """Switch the mode on and the others off. Return True if anything was pressed."""
         if mode is not None and mode == self._current:
             return False
         if mode is not None and self._defined is not None and mode not in self._defined:
@@ -40,13 +40,15 @@ class Modes:
         return mode is not None or any(switched_off)
 
     def _steps(self, mode: str) -> list[str | None]:
-        """Without `modes:`, one step: the control that has the mode's name."""
+        """Return the selectors to press for a mode. None stands for the control that has the mode's name."""
         return [None] if self._defined is None else as_list(self._defined[mode])
 
     async def _find(self, frame: Frame, mode: str, step: str | None) -> ElementHandle | None:
+        """Return the control for one step of a mode."""
         return await (element(frame, "choice", mode) if step is None else control(frame.page, step, f"modes: {mode}"))
 
     async def _switch_on(self, frame: Frame, mode: str) -> None:
+        """Press the mode's controls in order, unless it is on already."""
         steps = self._steps(mode)
         for number, step in enumerate(steps, 1):
             found = await poll(functools.partial(self._find, frame, mode, step), min(_TO_SHOW, self._site.patience))
@@ -64,6 +66,7 @@ class Modes:
                 )
 
     async def _switch_off(self, frame: Frame, mode: str) -> bool:
+        """Switch a mode off if it is on. Return True if anything was pressed."""
         found = await self._find(frame, mode, self._steps(mode)[-1])
         if not (found and await _is_on(found)):
             return False
@@ -79,11 +82,12 @@ class Modes:
         return True
 
     async def _is(self, frame: Frame, mode: str, wanted: bool) -> bool:
-        """A control that has gone with its menu, or does not tell, counts as switched."""
+        """Tell whether a mode is in the wanted state. A control that has gone, or does not tell, counts as switched."""
         found = await self._find(frame, mode, self._steps(mode)[-1])
         return found is None or await _is_on(found) in (wanted, None)
 
 
 async def _is_on(target: ElementHandle) -> bool | None:
+    """Tell whether a control is on. Return None if it does not show its state."""
     state: bool | None = await target.evaluate("el => window.__llmeval.isOn(el)")
     return state

@@ -1,4 +1,4 @@
-"""Starting a new chat, and making sure afterwards that it was one."""
+"""Start a new chat, and verify afterwards that it was new."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class NewChat:
         self._to_confirm: Frame | None = None
 
     async def start(self, texts: list[str]) -> bool:
-        """True if it pressed anything. `texts` are what the page shows now."""
+        """Press what starts a new chat, and return True if there was anything. `texts` are what the page shows."""
         if self._site.settings.get("new_chat", True) is not True:
             return await self._press_steps()
         frame, _ = await self._widget.input()
@@ -41,7 +41,7 @@ class NewChat:
         return True
 
     async def confirm(self, seconds: float = 0) -> bool:
-        """Answers "Are you sure?", once."""
+        """Answer an "Are you sure?" dialog, once. Return True if there was one."""
         frame = self._to_confirm
         if frame is None or frame.is_detached():
             return False
@@ -51,7 +51,7 @@ class NewChat:
         return bool(button)
 
     async def verify(self, frame: Frame, said: list[str]) -> None:
-        """Raises unless the chat holds only the prompts that were `said` in it."""
+        """Raise CallError unless the chat holds only the prompts that were `said` in it."""
         if (step := self._unseen_step) and not await control(self._page, step, "new_chat"):
             raise CallError(f"nothing matches `new_chat: {step}`, so this may not have been a new chat.")
         if self._site.settings.get("new_chat") is False:
@@ -65,10 +65,12 @@ class NewChat:
             )
 
     def _holds_an_earlier_prompt(self, texts: list[str]) -> bool:
+        """Tell whether the page shows a prompt of an earlier chat."""
         earlier = {letters(prompt) for prompt in self._site.prompts} - {""}
         return any(letters(text) in earlier for text in texts)
 
     async def _press_steps(self) -> bool:
+        """Press the selectors of `new_chat` in order. Return True if anything was pressed."""
         steps = self._site.new_chat_steps
         for index, step in enumerate(steps):
             is_first = index == 0

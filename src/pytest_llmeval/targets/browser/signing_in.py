@@ -21,7 +21,10 @@ _LOOKS_IN_THE_CHAT = 8  # a site may set its last cookies a moment after the cha
 
 
 async def sign_in(settings: Mapping[str, Any], folder: Path, finished: threading.Event) -> Login:
-    """Ends when the person says so, closes the window, or has gone from a login form to the chat."""
+    """Let a person log in, and return the login.
+
+    It ends when they say so, close the window, or have gone from a login form to the chat.
+    """
     chromium = Chromium({**settings, "headless": False}, folder)
     try:
         context = await (await chromium.running()).new_context(no_viewport=True)
@@ -33,7 +36,7 @@ async def sign_in(settings: Mapping[str, Any], folder: Path, finished: threading
             await asyncio.sleep(_LOOK_EVERY)
             with contextlib.suppress(Error, IndexError):  # it is loading, or has just been closed
                 await visit.look(context.pages[-1])
-        if visit.is_walled:
+        if visit.asks_for_login:
             raise SetupError("the page still asked for a login, so nothing was saved.")
         state = await context.storage_state(indexed_db=True)
         return Login(state["cookies"], state["origins"], visit.session)
@@ -48,15 +51,16 @@ class _Visit:
 
     def __init__(self, origin: str) -> None:
         self._origin = origin
-        self._was_walled = False
-        self.is_walled = False
+        self._has_asked_for_login = False
+        self.asks_for_login = False
         self.looks_in_the_chat = 0
         self.session: dict[str, dict[str, str]] = {}
 
     async def look(self, page: Page) -> None:
+        """Note whether the page shows a login form or the chat, and read its session storage."""
         has_input = origin_of(page.url) == self._origin and await call(page.main_frame, "hasChatInput")
-        self.is_walled = not has_input and await call(page.main_frame, "isLoginWall")
-        self._was_walled |= self.is_walled
-        self.looks_in_the_chat = self.looks_in_the_chat + 1 if has_input and self._was_walled else 0
+        self.asks_for_login = not has_input and await call(page.main_frame, "isLoginWall")
+        self._has_asked_for_login |= self.asks_for_login
+        self.looks_in_the_chat = self.looks_in_the_chat + 1 if has_input and self._has_asked_for_login else 0
         if origin_of(page.url) == self._origin:
             self.session = {self._origin: await page.evaluate("({...sessionStorage})")}

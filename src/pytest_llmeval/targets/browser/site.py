@@ -26,7 +26,7 @@ class Site:
     notify: Callable[[str], None]
     opening: list[str] | None = None  # the texts of a page that is ready for its first prompt
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=32))  # the latest ones, of any chat
-    # As `Turn._try` reads them, with the one that last worked in front.
+    # As `PageTurn._try` reads them, with the one that last worked in front.
     ways_to_send: Sequence[str | None] = (None, "Enter", "", "Control+Enter")
     modes_at_first: dict[str, bool] = field(default_factory=dict)  # for each mode pressed: was it on already?
     lasting_signs: set[str] = field(default_factory=set)  # the kinds of busy sign that have lasted through a reply
@@ -34,28 +34,29 @@ class Site:
 
     @property
     def settle(self) -> float:
-        """Seconds of unchanged text that end a reply when nothing shows its end."""
+        """Return the seconds of unchanged text that end a reply when nothing shows its end."""
         return float(self.settings.get("settle", _DEFAULT_SETTLE))
 
     @property
     def patience(self) -> float:
-        """How long an element may take to show."""
+        """Return the seconds that an element may take to show."""
         return min(self.timeout, _LONGEST_PATIENCE)
 
     @property
     def new_chat_steps(self) -> list[str]:
-        """The selectors that `new_chat` gives, if it gives any."""
+        """Return the selectors that `new_chat` gives, if it gives any."""
         setting = self.settings.get("new_chat")
         return [] if isinstance(setting, bool) else as_list(setting or None)
 
     def note_silent_ending(self) -> None:
+        """Warn that only silence ended a reply."""
         self.notify(
             f"{self.name}: the end of some replies was inferred from {self.settle:g} s of silence (`settle`), so a "
             "longer pause would have cut one short. To be certain, set `busy` to what shows until a reply has ended."
         )
 
     def note_late_growth(self, prompt: str, given: GivenReply | None) -> CallError:
-        """The error for the case that is under way. It withdraws the reply, if that has been given to the checks."""
+        """Warn that a reply grew after it was taken, and return the error that withdraws it."""
         self.has_ended_early = True
         message = (
             f'the reply to "{shorten(prompt)}" grew after it was taken. '
@@ -67,4 +68,5 @@ class Site:
         return error
 
     def login_wall(self) -> CallError:
+        """Return the error for a page that asks for a login."""
         return CallError(f"the page asks for a login. Run: llmeval login {shlex.quote(self.name)}")

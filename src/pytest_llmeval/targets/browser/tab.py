@@ -38,26 +38,29 @@ _SCREENSHOT_MS = 5000
 
 @functools.cache
 def page_script() -> str:
+    """Return the scripts under page/ as one script."""
     folder = resources.files(__package__) / "page"
     return "(() => {\n" + "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS) + "\n})();"
 
 
 async def call(frame: Frame, name: str, argument: object = None) -> Any:
-    """Runs a function of page/watch.js."""
+    """Run a function of page/watch.js, and return its value."""
     return await frame.evaluate(f"argument => window.__llmeval.{name}(argument)", argument)
 
 
 async def element(frame: Frame, name: str, argument: object = None) -> ElementHandle | None:
+    """Run a function of page/watch.js, and return the element that it finds."""
     return (await frame.evaluate_handle(f"argument => window.__llmeval.{name}(argument)", argument)).as_element()
 
 
 def is_navigation(error: Error) -> bool:
-    """The document went away under a call, and the next one may do."""
+    """Tell whether a call failed because the document was replaced, so that the next call may work."""
     signs = ("context was destroyed", "detached", "Cannot find context", "not attached", "navigat", "of undefined")
     return any(sign in first_line(error) for sign in signs)
 
 
 def has_crashed(error: Exception) -> bool:
+    """Tell whether an error says that the page crashed."""
     return first_line(error).startswith(("Target crashed", "Page crashed"))
 
 
@@ -75,6 +78,7 @@ class Tab:
 
     @classmethod
     async def open(cls, browser: Browser, login: Login) -> Tab:
+        """Open a tab that has the saved login."""
         state: Any = {"cookies": login.cookies, "origins": login.origins}
         # A service worker would hide the page's requests, and keep state from one chat to the next.
         context = await browser.new_context(storage_state=state, service_workers="block")
@@ -85,7 +89,7 @@ class Tab:
 
     @contextlib.asynccontextmanager
     async def within(self, seconds: float) -> AsyncIterator[None]:
-        """Times out early if the page crashes, because a call that was under way may never return."""
+        """Limit a block's time, and end it early if the page crashes: a call under way may never return."""
         try:
             async with asyncio.timeout(seconds) as self._deadline:
                 yield
@@ -93,7 +97,7 @@ class Tab:
             self._deadline = None
 
     async def wipe(self) -> bool:
-        """Leaves nothing of the last chat but the login. False if it cannot."""
+        """Delete all that the last chat stored, except the login. Return False if that fails."""
         if any(origin.get("indexedDB") for origin in self._login.origins):
             return False
         context = self.page.context
@@ -115,6 +119,7 @@ class Tab:
         return len(context.pages) == 1
 
     async def screenshot(self) -> bytes | None:
+        """Return a PNG of the page, or None if it cannot be taken."""
         if self.has_crashed:
             return None
         with contextlib.suppress(Error):
@@ -122,16 +127,18 @@ class Tab:
         return None
 
     async def close(self) -> None:
+        """Close the tab and its browser context."""
         with contextlib.suppress(Error):
             await self.page.context.close()
 
     def _on_crash(self, page: Page) -> None:
+        """Note the crash, and end the block that `within` limits."""
         self.has_crashed = True
         if self._deadline and not self._deadline.expired():
             self._deadline.reschedule(asyncio.get_running_loop().time())
 
 
 async def _accept(dialog: Dialog) -> None:
-    """Such as "Start a new chat?"."""
+    """Accept a browser dialog, such as "Start a new chat?"."""
     with contextlib.suppress(Error):
         await dialog.accept()

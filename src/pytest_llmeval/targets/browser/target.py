@@ -12,7 +12,7 @@ from playwright.async_api import Error
 from ...core.errors import CallError, Fault, GivenReply, SetupError
 from ...core.model.messages import ChatState, Reply, Request
 from ...core.model.targets import Target, TargetSetup
-from .chat import Chat
+from .chat import PageChat
 from .chromium import Chromium, first_line
 from .logins import Login, login_path
 from .site import Site
@@ -36,10 +36,11 @@ class BrowserTarget(Target):
         self._chromium = Chromium(setup.settings, setup.folder)
         self._login_path = login_path(setup.settings)
         self._login = Login.load(self._login_path)
-        self._finished: list[Chat] = []  # their tabs are free to be used again
+        self._finished: list[PageChat] = []  # their tabs are free to be used again
         self._learn_tokens()
 
     async def open(self) -> None:
+        """Start the browser."""
         try:
             await self._chromium.running()
         except BaseException:
@@ -47,14 +48,15 @@ class BrowserTarget(Target):
             raise
 
     async def send(self, request: Request) -> Reply:
+        """Ask the prompt in the conversation's tab, or in a new chat."""
         state = request.chat or ChatState()
         earlier = [message.text for message in request.history if message.role == "user"]
-        chat: Chat | None = state.values.pop("chat", None)
+        chat: PageChat | None = state.values.pop("chat", None)
         # The earlier turns came from the cache, or their page was lost.
         if chat is None or chat.said != earlier:
             if chat:
                 self._finished.append(chat)
-            chat = Chat(self._site, await self._tab())
+            chat = PageChat(self._site, await self._tab())
         try:
             reply = await self._play(chat, earlier, request, state)
         except (CallError, Error, TimeoutError) as error:
@@ -73,7 +75,8 @@ class BrowserTarget(Target):
             await state.close()
         return reply
 
-    async def _play(self, chat: Chat, earlier: list[str], request: Request, state: ChatState) -> Reply:
+    async def _play(self, chat: PageChat, earlier: list[str], request: Request, state: ChatState) -> Reply:
+        """Send the earlier prompts that the page has not seen, and then the new one."""
         modes = state.values.setdefault("modes", {})  # by turn, to play each again as it was
         modes[len(earlier)] = request.mode
         timeout = self._site.timeout + _SPARE_SECONDS
@@ -87,6 +90,7 @@ class BrowserTarget(Target):
         return Reply(text, latency_ms=round(seconds * 1000, 1))
 
     async def _tab(self) -> Tab:
+        """Return a wiped tab of a finished chat, or a new one."""
         while self._finished:
             chat = self._finished.pop()
             # That reply has its verdict already. The case that finds out takes the ERROR, and withdraws the reply.
@@ -102,20 +106,24 @@ class BrowserTarget(Target):
             raise CallError(f"the browser gave no new page: {first_line(error)}", Fault.TRANSIENT) from None
 
     async def _release(self, state: ChatState) -> None:
+        """Free a finished chat's tab for the next chat."""
         if chat := state.values.pop("chat", None):
             self._finished.append(chat)
 
     async def _renew_login(self, tab: Tab) -> None:
+        """Save the login again if the site has replaced its cookies."""
         if self._login.cookies and self._login.renew(await tab.page.context.cookies()):
             self._learn_tokens()
             with contextlib.suppress(OSError):  # CI may give it read-only
                 self._login.save(self._login_path)
 
     def _learn_tokens(self) -> None:
+        """Register the login's tokens as secrets."""
         for token in self._login.tokens():
             self._secrets.add("login", token)
 
-    async def _explained(self, error: Exception, chat: Chat) -> CallError:
+    async def _explained(self, error: Exception, chat: PageChat) -> CallError:
+        """Convert any failure to a CallError with the text so far and a screenshot."""
         tab = chat.tab
         if isinstance(error, CallError):
             message, fault = str(error), error.fault
@@ -135,11 +143,13 @@ class BrowserTarget(Target):
         return failure
 
     def how_to_accept(self, need: str) -> str:
+        """Say what to do about a case that needs what a page cannot take."""
         if need == "system":
             return "A chat page has no place for one. Send it as `context`, or skip the case for this target."
         return super().how_to_accept(need)
 
     async def close(self) -> None:
+        """Close the tabs, and the browser if no other target uses it."""
         for chat in self._finished:
             await chat.tab.close()  # the browser may go on for another target
         await self._chromium.close()

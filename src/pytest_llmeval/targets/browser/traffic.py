@@ -1,4 +1,4 @@
-"""A page's requests: which carry the prompt, which are still open, and which have failed."""
+"""Follow a page's requests: which carry the prompt, which are still open, and which have failed."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True)
-class _Exchange:
+class _PageRequest:
     """One request of the page, and what has come of it."""
 
     has_prompt: bool
@@ -28,10 +28,12 @@ class _Exchange:
 
 
 def letters(text: str) -> str:
+    """Return a text's letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", text).casefold()
 
 
 def _fault_of(status: int) -> Fault:
+    """Classify an HTTP error status for retrying."""
     if status == 429:
         return Fault.THROTTLED
     return Fault.TRANSIENT if status >= 500 else Fault.PERMANENT
@@ -41,8 +43,8 @@ class Traffic:
     """The HTTP requests of one page, followed from the outside."""
 
     def __init__(self, page: Page) -> None:
-        self._open: dict[Request, _Exchange] = {}
-        self._turn: list[_Exchange] = []
+        self._open: dict[Request, _PageRequest] = {}
+        self._turn: list[_PageRequest] = []
         self._prompt = ""
         page.on("request", self._on_request)
         page.on("response", self._on_response)
@@ -50,93 +52,107 @@ class Traffic:
         page.on("requestfailed", self._on_end)
 
     def forget(self) -> None:
+        """Forget every request, for the next chat."""
         self._open.clear()
         self.begin()
 
     def begin(self, prompt: str = "") -> None:
-        """From here on, requests belong to a new step."""
+        """Start a new step. Requests that hold the start of `prompt` count as carrying it."""
         self._turn = []
         self._prompt = letters(prompt.strip().partition("\n")[0])[:40]
 
     @property
-    def _carriers(self) -> list[_Exchange]:
-        return [exchange for exchange in self._turn if exchange.has_prompt]
+    def _carriers(self) -> list[_PageRequest]:
+        """Return this step's requests that carry the prompt."""
+        return [sent for sent in self._turn if sent.has_prompt]
 
     @property
     def has_prompt(self) -> bool:
+        """Tell whether a request has carried the prompt."""
         return bool(self._carriers)
 
     @property
     def is_idle(self) -> bool:
+        """Tell whether no request is open."""
         return not self._open
 
     @property
     def is_loading(self) -> bool:
-        return any(exchange.is_open and exchange.status is None for exchange in self._turn)
+        """Tell whether a request of this step still waits for its response."""
+        return any(sent.is_open and sent.status is None for sent in self._turn)
 
     @property
     def is_unanswered(self) -> bool:
-        """The prompt is on its way, and nothing else could bring the reply."""
-        exchanges = (*self._turn, *self._open.values())
-        return self.has_prompt and all(exchange.status is None for exchange in exchanges)
+        """Tell whether the prompt is on its way, and no response could have brought the reply yet."""
+        requests = (*self._turn, *self._open.values())
+        return self.has_prompt and all(sent.status is None for sent in requests)
 
     @property
     def first_answered_at(self) -> float:
-        return min((exchange.answered_at for exchange in self._turn), default=math.inf)
+        """Return when this step's first response began, by the browser's clock."""
+        return min((sent.answered_at for sent in self._turn), default=math.inf)
 
     @property
     def is_answering(self) -> bool:
+        """Tell whether the response to the prompt is awaited or still arriving."""
         return any(one.is_open and (one.status is None or one.is_stream) for one in self._carriers)
 
     @property
     def is_answered(self) -> bool:
-        return self.has_prompt and not any(exchange.is_open for exchange in self._carriers)
+        """Tell whether every request that carried the prompt has ended."""
+        return self.has_prompt and not any(sent.is_open for sent in self._carriers)
 
     @property
     def has_only_the_prompt(self) -> bool:
-        """No other request is open, or has been made in this step."""
+        """Tell whether this step's only requests carried the prompt, and have ended."""
         return self.is_idle and self._carriers == self._turn
 
     @property
     def streams(self) -> list[int]:
-        """A number for each response of this step that is still arriving."""
-        return [number for number, exchange in enumerate(self._turn) if exchange.is_open and exchange.is_stream]
+        """Return a number for each response of this step that is still arriving."""
+        return [number for number, sent in enumerate(self._turn) if sent.is_open and sent.is_stream]
 
     def failure(self) -> CallError | None:
-        """Another request may carry the prompt too, for a title or a log, so one refusal among them says nothing."""
-        for exchange in self._turn:
-            was_cut = exchange.failure and exchange.is_stream and (exchange.has_prompt or exchange.is_events)
+        """Return an error if the reply's stream broke off, or every request with the prompt was refused.
+
+        Another request may carry the prompt too, for a title or a log, so one refusal among them says nothing.
+        """
+        for sent in self._turn:
+            was_cut = sent.failure and sent.is_stream and (sent.has_prompt or sent.is_events)
             if was_cut:
-                return CallError(f"the reply's stream broke off ({exchange.failure}).", Fault.TRANSIENT)
+                return CallError(f"the reply's stream broke off ({sent.failure}).", Fault.TRANSIENT)
         refused = [one for one in self._carriers if one.failure or (one.status or 0) >= 400]
         if not refused or len(refused) < len(self._carriers):
             return None
         status = refused[0].status
         if status is None or status < 400:
             return CallError(f"the page could not send the prompt ({refused[0].failure}).", Fault.TRANSIENT)
-        cure = " If the login has run out, run `llmeval login` again." if status in (401, 403) else ""
-        return CallError(f"the page's request for the reply got HTTP {status}.{cure}", _fault_of(status))
+        hint = " If the login has run out, run `llmeval login` again." if status in (401, 403) else ""
+        return CallError(f"the page's request for the reply got HTTP {status}.{hint}", _fault_of(status))
 
     def _on_request(self, request: Request) -> None:
+        """Start to follow a request, and note whether it carries the prompt."""
         if request.resource_type in ("fetch", "xhr", "eventsource", "document"):
-            sent = request.url.partition("?")[2] + (request.post_data_buffer or b"").decode(errors="replace")
-            unescaped = re.sub(r"\\u([0-9a-fA-F]{4})|\\.", lambda match: chr(int(match[1] or "20", 16)), sent)
-            has_prompt = bool(self._prompt) and any(self._prompt in letters(s) for s in (unescaped, unquote_plus(sent)))
-            self._open[request] = _Exchange(has_prompt)
+            body = request.url.partition("?")[2] + (request.post_data_buffer or b"").decode(errors="replace")
+            unescaped = re.sub(r"\\u([0-9a-fA-F]{4})|\\.", lambda match: chr(int(match[1] or "20", 16)), body)
+            has_prompt = bool(self._prompt) and any(self._prompt in letters(s) for s in (unescaped, unquote_plus(body)))
+            self._open[request] = _PageRequest(has_prompt)
             self._turn.append(self._open[request])
 
     def _on_response(self, response: Response) -> None:
-        if exchange := self._open.get(response.request):
+        """Note a response's status, its time, and whether it is a stream."""
+        if sent := self._open.get(response.request):
             kind = response.headers.get("content-type", "")
             timing = response.request.timing
-            exchange.status = response.status
-            exchange.answered_at = timing["startTime"] + timing["responseStart"]
-            exchange.is_events = "event-stream" in kind or "ndjson" in kind
-            exchange.is_stream = response.status == 200 and "content-length" not in response.headers
+            sent.status = response.status
+            sent.answered_at = timing["startTime"] + timing["responseStart"]
+            sent.is_events = "event-stream" in kind or "ndjson" in kind
+            sent.is_stream = response.status == 200 and "content-length" not in response.headers
 
     def _on_end(self, request: Request) -> None:
-        if exchange := self._open.pop(request, None):
-            exchange.is_open = False
+        """Note that a request has finished or failed."""
+        if sent := self._open.pop(request, None):
+            sent.is_open = False
             # A page aborts a stream once it has read the last event.
-            is_done = request.failure == "net::ERR_ABORTED" and exchange.status is not None
-            exchange.failure = None if is_done else request.failure
+            is_done = request.failure == "net::ERR_ABORTED" and sent.status is not None
+            sent.failure = None if is_done else request.failure

@@ -1,4 +1,4 @@
-"""One prompt and its reply."""
+"""Send one prompt on a page, and capture its reply."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...core.errors import CallError, Fault, GivenReply
 from ...core.text import shorten
 from .cleaning import cleaned, has_grown, is_same_message
 from .controls import POLL, control, matches, poll, press
-from .ending import Ending, Look
+from .ending import ReplyWait, Snapshot
 from .site import Site
 from .tab import Tab, call, element, is_navigation
 
@@ -22,10 +22,10 @@ _KEY = re.compile(r"((Control|Shift|Alt|Meta|ControlOrMeta)\+)*Enter")
 _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 
 
-class Turn:
+class PageTurn:
     """One exchange on a page: it types and sends the prompt, waits for the reply and captures it."""
 
-    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str, earlier: Turn | None) -> None:
+    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str, earlier: PageTurn | None) -> None:
         self._site = site
         self._settings = site.settings
         self._traffic = tab.traffic
@@ -42,14 +42,16 @@ class Turn:
             "settle": site.settle,
         }
         self._sent_at = time.monotonic()
-        self._look = Look()
-        self._unanswered: list[Look] = []  # the looks at which no response had come, as far as we knew
+        self._snapshot = Snapshot()
+        self._unanswered: list[Snapshot] = []  # the snapshots at which no response had come, as far as we knew
 
     @property
     def partial(self) -> str:
-        return cleaned(self._look.text)
+        """Return the reply's text so far."""
+        return cleaned(self._snapshot.text)
 
     async def send(self, field: ElementHandle) -> None:
+        """Type the prompt, and try each way of sending until the page takes it."""
         # The texts so far, in case sending loads another document.
         self._watch["keys"] = await call(self._frame, "begin", {**self._watch, "field": field})
         ways = [self._settings["send"]] if "send" in self._settings else self._site.ways_to_send
@@ -65,6 +67,7 @@ class Turn:
             raise CallError("neither Enter nor a button sent the prompt. Set `send` to the button's selector.")
 
     async def _type(self, field: ElementHandle) -> None:
+        """Put the prompt into the field. Raise CallError if the field changes it."""
         await field.fill(self._prompt, timeout=self._site.patience * 1000)
         typed = await call(self._frame, "valueOf", field)
         if len(_lines(typed)) < len(_lines(self._prompt)) and await field.evaluate("el => el.isContentEditable"):
@@ -75,7 +78,7 @@ class Turn:
             raise CallError(f'the prompt was not sent: the page\'s input {cause}. It holds "{shorten(typed)}".')
 
     async def _type_line_by_line(self, field: ElementHandle) -> None:
-        """A rich editor may join the lines of a text that is put in all at once."""
+        """Type the prompt one line at a time, since a rich editor may join the lines of a pasted text."""
         keyboard = self._frame.page.keyboard
         first, *others = self._prompt.split("\n")
         await field.fill(first)
@@ -84,7 +87,10 @@ class Turn:
             await keyboard.insert_text(line)
 
     async def _try(self, way: str | None, field: ElementHandle) -> bool:
-        """A key, a selector, None for the button that is called send, or "" for the likeliest other one."""
+        """Try one way of sending, and return True if the page took the prompt.
+
+        A way is a key, a selector, None for the button that is called send, or "" for the likeliest other button.
+        """
         before = await call(self._frame, "valueOf", field)
         if way and _KEY.fullmatch(way):
             await field.focus()
@@ -103,6 +109,7 @@ class Turn:
         return outcome == "taken"
 
     async def _button(self, way: str | None, field: ElementHandle) -> ElementHandle | None:
+        """Return the send button for a way of sending, once it is enabled."""
         if way:
             button = await poll(lambda: control(self._frame.page, way, "send"), min(5, self._site.patience))
             if not button:
@@ -113,55 +120,58 @@ class Turn:
         return button if is_enabled else None
 
     async def reply(self) -> tuple[str, float]:
-        """The text, and the seconds from sending to its last change."""
-        ending = Ending(self._site, self._traffic, time.monotonic())
+        """Wait for the reply. Return its text, and the seconds from sending to its last change."""
+        wait = ReplyWait(self._site, self._traffic, time.monotonic())
         while True:
             asked_at = time.monotonic()
-            look = await self._looked()
+            snapshot = await self._take_snapshot()
             now = time.monotonic()
-            if look:
-                self._look = look
-                if self._traffic.is_unanswered and not look.is_connected:
-                    self._unanswered.append(look)
-                has_ended = ending.has_ended(look, asked_at, now)
-                self._raise_for_trouble(is_over=has_ended or now - ending.changed_at > 1)
+            if snapshot:
+                self._snapshot = snapshot
+                if self._traffic.is_unanswered and not snapshot.is_connected:
+                    self._unanswered.append(snapshot)
+                has_ended = wait.has_ended(snapshot, asked_at, now)
+                self._raise_for_trouble(is_over=has_ended or now - wait.changed_at > 1)
                 if has_ended:
                     break
             else:
                 self._unanswered.clear()
             if now - self._sent_at > self._site.timeout:
                 raise CallError(
-                    f"timed out after {self._site.timeout:g} s (--llm-timeout), waiting for {ending.waiting_for}.",
+                    f"timed out after {self._site.timeout:g} s (--llm-timeout), waiting for {wait.waiting_for}.",
                     Fault.TIMEOUT,
                 )
-            await asyncio.sleep(ending.pause(now) if look else POLL)
+            await asyncio.sleep(wait.pause(now) if snapshot else POLL)
         text = await self._captured()
-        if not ending.has_evidence:
+        if not wait.has_evidence:
             self._site.note_silent_ending()
-        return text, ending.changed_at - self._sent_at
+        return text, wait.changed_at - self._sent_at
 
     async def late_growth(self) -> CallError | None:
-        """Looks at the reply again, after it was taken."""
-        look = await self._looked()
-        if not look or not has_grown(self._look.text, look.text):
+        """Return an error if the reply has grown since it was taken."""
+        snapshot = await self._take_snapshot()
+        if not snapshot or not has_grown(self._snapshot.text, snapshot.text):
             return None
-        self._look = look
+        self._snapshot = snapshot
         return self._site.note_late_growth(self._prompt, self.given)
 
     async def raise_if_grown(self) -> None:
+        """Raise CallError if the reply has grown since it was taken."""
         if growth := await self.late_growth():
             raise growth
 
     def _early_tick(self) -> int:
-        """The last look before any response: what stood on the page by then is not from the bot.
+        """Return the last snapshot before any response: what stood on the page by then is not from the bot.
 
         Our news of a response lags, the more so on a busy machine, so the browser's clock decides.
         """
         answered_at = self._traffic.first_answered_at
-        return next((look.tick for look in reversed(self._unanswered[:-3]) if look.taken_at < answered_at), 0)
+        return next(
+            (snapshot.tick for snapshot in reversed(self._unanswered[:-3]) if snapshot.taken_at < answered_at), 0
+        )
 
-    async def _looked(self) -> Look | None:
-        """None while another document loads."""
+    async def _take_snapshot(self) -> Snapshot | None:
+        """Take a snapshot of the page. Return None while another document loads."""
         frame, reply, busy = self._frame, self._settings.get("reply"), self._watch["busy"]
         try:
             found = await matches(frame, reply, "reply") if reply else None
@@ -170,51 +180,56 @@ class Turn:
                 await frame.wait_for_load_state("domcontentloaded")
                 await call(frame, "begin", {**self._watch, "field": await element(frame, "input")})
                 return None
-            look = Look(**seen)
+            snapshot = Snapshot(**seen)
             if busy and await control(frame.page, busy, "busy"):
-                return dataclasses.replace(look, signs={"stop": busy})
-            return look
+                return dataclasses.replace(snapshot, signs={"stop": busy})
+            return snapshot
         except Error as error:
             if is_navigation(error) and not frame.is_detached():
                 return None
             raise
 
     def _raise_for_trouble(self, *, is_over: bool) -> None:
-        look = self._look
-        if look.earlier_reply_grew:
+        """Raise CallError if the page shows a failure, or a request has failed."""
+        snapshot = self._snapshot
+        if snapshot.earlier_reply_grew:
             raise self._site.note_late_growth(self._earlier_prompt, self._earlier_given)
         if not is_over:
             return
-        if look.is_walled:
+        if snapshot.asks_for_login:
             raise self._site.login_wall()
-        shown = f' The page says: "{shorten(look.error, 300)}"' if look.error else ""
+        shown = f' The page says: "{shorten(snapshot.error, 300)}"' if snapshot.error else ""
         if failure := self._traffic.failure():
             raise failure.reworded(f"{failure}{shown}")
-        if look.was_dropped:
+        if snapshot.was_dropped:
             raise CallError(f"the page lost its connection before the reply was whole.{shown}", Fault.TRANSIENT)
-        if look.error:
-            raise CallError(f'the page shows an error: "{shorten(look.error, 300)}"')
+        if snapshot.error:
+            raise CallError(f'the page shows an error: "{shorten(snapshot.error, 300)}"')
 
     async def _captured(self) -> str:
-        look, selector = self._look, self._settings.get("reply")
-        if look.other_prompt:
-            raise CallError(f'the page shows another prompt, "{shorten(look.other_prompt)}". Set `input` and `send`.')
-        if look.doubt:
-            options = "; ".join(f'{name} holds "{shorten(text, 40)}"' for name, text in look.doubt[:5])
+        """Return the reply's final text. Raise CallError if there is none, or it is ambiguous."""
+        snapshot, selector = self._snapshot, self._settings.get("reply")
+        if snapshot.other_prompt:
+            raise CallError(
+                f'the page shows another prompt, "{shorten(snapshot.other_prompt)}". Set `input` and `send`.'
+            )
+        if snapshot.doubt:
+            options = "; ".join(f'{name} holds "{shorten(text, 40)}"' for name, text in snapshot.doubt[:5])
             raise CallError(f"cannot tell which text is the reply: {options}. Set `reply` to its selector.")
-        if not look.text:
-            news = f' New on the page: "{shorten(look.news, 200)}".' if look.news else ""
+        if not snapshot.text:
+            news = f' New on the page: "{shorten(snapshot.news, 200)}".' if snapshot.news else ""
             if selector:
                 raise CallError(f"no new message matches `reply: {selector}`.{news}")
             raise CallError(f"no reply was found.{news} If the screenshot shows one, set `reply` to its selector.")
         copied = await self._copied()
-        return cleaned(copied) if copied else cleaned(look.text, may_be_code=look.has_code)
+        return cleaned(copied) if copied else cleaned(snapshot.text, may_be_code=snapshot.has_code)
 
     async def _copied(self) -> str | None:
+        """Return what the reply's copy button copies, or None to use the rendered text."""
         setting = self._settings.get("copy", True)
         if setting is True:
             copied = await call(self._frame, "copy")
-            return str(copied) if copied and is_same_message(copied, self._look.text) else None
+            return str(copied) if copied and is_same_message(copied, self._snapshot.text) else None
         if setting is False:
             return None
 
@@ -228,5 +243,5 @@ class Turn:
 
 
 def _lines(text: str) -> list[list[str]]:
-    """A rich editor keeps lines and words, but not always the spaces between them."""
+    """Split a text into lines of words. A rich editor keeps those, but not always the spaces between them."""
     return [line.split() for line in text.splitlines() if line.strip()]

@@ -1,4 +1,4 @@
-"""Finding the field to type in, and opening the widget that may hide it."""
+"""Find the field to type in, and open the widget that may hide it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .site import Site
 from .tab import Tab, call, element
 
 _TO_SHOW = 1.5  # seconds that a restless page gets to show its input before a launcher is looked for
-_WALL_STAYS = 1.5  # a page may show its login form while it checks the session
+_LOGIN_FORM_STAYS = 1.5  # a page may show its login form while it checks the session
 
 
 class Widget:
@@ -22,14 +22,14 @@ class Widget:
         self._site = site
         self._tab = tab
         self._doubt: CallError | None = None
-        self._walled_since: float | None = None
+        self._login_shown_at: float | None = None
         self.may_be_closed = True
         self.was_opened_by_new_chat = False  # by the first step of `new_chat`, which must not be pressed again
 
     async def input(self) -> tuple[Frame, ElementHandle]:
-        """Waits for the field to type in."""
+        """Wait for the field to type in, and return it with its frame."""
         self._doubt = None
-        self._walled_since = None
+        self._login_shown_at = None
         started = time.monotonic()
         field = await poll(lambda: self._look_for_input(started), self._site.patience)
         if not field and await self._tab.page.evaluate("document.readyState") == "loading":
@@ -40,15 +40,17 @@ class Widget:
         raise await self._why_there_is_no_input()
 
     async def _look_for_input(self, started: float) -> ElementHandle | None:
+        """Return the field if it is ready. Otherwise try to open the widget."""
         if field := await self._field():
             return field if await field.is_enabled() else None
         await self._raise_for_login_wall()
-        may_open = self.may_be_closed and not (self._doubt or self._walled_since)
+        may_open = self.may_be_closed and not (self._doubt or self._login_shown_at)
         if may_open and (time.monotonic() - started > _TO_SHOW or await self._is_still()):
             await self._open()
         return None
 
     async def _field(self) -> ElementHandle | None:
+        """Return the field that `input` selects, or else the likeliest one."""
         if selector := self._site.settings.get("input"):
             return await control(self._tab.page, selector, "input")
         try:
@@ -60,14 +62,16 @@ class Widget:
             return None
 
     async def _raise_for_login_wall(self) -> None:
+        """Raise CallError if a login form has stayed on the page."""
         if not await call(self._tab.page.main_frame, "isLoginWall"):
-            self._walled_since = None
-        elif self._walled_since is None:
-            self._walled_since = time.monotonic()
-        elif time.monotonic() - self._walled_since > _WALL_STAYS:
+            self._login_shown_at = None
+        elif self._login_shown_at is None:
+            self._login_shown_at = time.monotonic()
+        elif time.monotonic() - self._login_shown_at > _LOGIN_FORM_STAYS:
             raise self._site.login_wall()
 
     async def _why_there_is_no_input(self) -> CallError:
+        """Return the error that explains why no field was found."""
         doubt = self._doubt
         if selector := self._site.settings.get("input"):
             doubt = CallError(f"nothing to type in matches `input: {selector}`.")
@@ -79,6 +83,7 @@ class Widget:
         )
 
     async def _open(self) -> None:
+        """Press the button that opens the chat, if there is one."""
         page = self._tab.page
         steps = self._site.new_chat_steps
         if steps and (button := await control(page, steps[0], "new_chat")):
@@ -91,5 +96,6 @@ class Widget:
             await press(button)
 
     async def _is_still(self) -> bool:
+        """Tell whether the page has finished loading and drawing itself."""
         state = await call(self._tab.page.main_frame, "state")
         return self._tab.traffic.is_idle and not (state["is_busy"] or state["is_live"])

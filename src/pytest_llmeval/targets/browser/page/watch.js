@@ -77,7 +77,7 @@ class Watch {
       has_new_timer: hasAnimationToEnd(parts, this.animations) || hasNewTimer(this, this.settle * 1000),
       is_connected: activity.channels.size > 0,
       was_dropped: activity.dropped,
-      is_walled: !this.wasWalled && isLoginWall(),
+      asks_for_login: !this.wasWalled && isLoginWall(),
       earlier_reply_grew: Boolean(this.earlier?.hasGrown(reading.echo)),
     };
   }

@@ -1,4 +1,4 @@
-"""`tool_calls`: which calls an agent made, in what order, and which it left alone."""
+"""The `tool_calls` check: which calls an agent made, in what order, and which it must not make."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from ...core.model.records import RULES
 from ...core.registry import FLAG, TEXTS, as_list, described, mapping, mapping_of
 from ...core.text import plural, shorten
 from .pairing import Pairing
-from .tool_call import CALL, CallPattern, ForbiddenPattern, calls_of, refuse_unread_call, shown
+from .tool_call import CALL, CallPattern, ForbiddenPattern, calls_of, describe_call, refuse_unread_call
 
 
-class Trajectory:
+class CallRules:
     """The rules under one `tool_calls`."""
 
     def __init__(self, written: Any, *, negated: bool = False) -> None:
@@ -38,11 +38,11 @@ class Trajectory:
 
     @property
     def limits_calls(self) -> bool:
-        """Could one more call break a rule?"""
+        """Tell whether one more call could break a rule."""
         return bool(self._only or self.never or self.requires or self._most is not None)
 
-    def require_sense(self) -> None:
-        """Refuses rules that could never fail, or never hold."""
+    def validate(self) -> None:
+        """Raise SetupError for rules that could never fail, or never pass."""
         if (self._ordered or self._only) and not self._has_all:
             raise SetupError("has `ordered` or `only`, but no `all`. For no call at all, add `all: []`.")
         if not (self.wanted or self.limits_calls):
@@ -56,6 +56,7 @@ class Trajectory:
             raise SetupError(conflict)
 
     def conflict_with(self, never: Sequence[CallPattern]) -> str | None:
+        """Describe a call that these rules need and `never` forbids. Return None if there is none."""
         needed = [earlier for later, earlier in self.requires if any(later.names(p.name) for p in self.wanted)]
         for pattern in (*self.wanted, *needed):
             example = ToolCall(pattern.name, pattern.arguments)
@@ -65,62 +66,69 @@ class Trajectory:
         return None
 
     def check(self, exchange: Exchange) -> Verdict:
+        """Check the reply's calls against every rule."""
         calls = calls_of(exchange)
         counted = {number: call for number, call in enumerate(calls, 1) if self._counts(call)}
         pairing = Pairing(self.wanted, counted, ordered=self._ordered, only=self._only)
         forbidden, premature = list(self._forbidden(calls)), list(self._premature(calls, exchange.earlier_calls))
         is_too_many = self._most is not None and len(counted) > self._most
-        held = {"never": not forbidden, "requires": not premature, "max": not is_too_many}
-        held["all"] = pairing.parting is None
+        passed = {"never": not forbidden, "requires": not premature, "max": not is_too_many}
+        passed["all"] = pairing.mismatch is None
         data: dict[str, Any] = {}
         if len(self._rule_names) > 1:
-            data[RULES] = {name: held[name] for name in self._rule_names}
+            data[RULES] = {name: passed[name] for name in self._rule_names}
         faults = [*forbidden, *premature][:3]
         if is_too_many:
             faults.append(f"made {plural(len(counted), 'call')}, and at most {self._most} may be made")
         called = shorten(", ".join(call.name for call in calls), 300) or "no tool"
-        if pairing.parting is None:
+        if pairing.mismatch is None:
             return Verdict(not faults, "; ".join([*faults, f"called {called}"]), data=data or None)
         expected = shorten(", ".join(pattern.name for pattern in self.wanted), 300) or "no tool"
-        reason = "; ".join([*faults, pairing.parting.why, f"expected {expected}", f"called {called}"])
+        reason = "; ".join([*faults, pairing.mismatch.why, f"expected {expected}", f"called {called}"])
         return Verdict(False, reason, data={"calls": pairing.table(), **data})
 
     def _counts(self, call: ToolCall) -> bool:
+        """Tell whether a call counts for `all`, `only` and `max`."""
         if self._ignores_failed and call.error is not None:
             return False
         return not any(ignored.names(call.name) for ignored in self.ignored)
 
     def _forbidden(self, calls: Sequence[ToolCall]) -> Iterator[str]:
+        """Describe each call that breaks `never`."""
         for number, call in enumerate(calls, 1):
             if any(pattern.may_match(call) for pattern in self.never):
-                yield f"call {number} is {shown(call)}, which must never be called"
+                yield f"call {number} is {describe_call(call)}, which must never be called"
 
     def _premature(self, calls: Sequence[ToolCall], earlier_turns: Sequence[ToolCall]) -> Iterator[str]:
+        """Describe each call that breaks `requires`."""
         for later, earlier in self.requires:
             if any(_succeeded(call, earlier) for call in earlier_turns):
                 continue
             first_success: ToolCall | None = None
             for number, call in enumerate(calls, 1):
                 if later.may_match(call):
+                    subject = f"call {number} is {describe_call(call)}"
                     if first_success is None:
-                        yield f"call {number} is {shown(call)}, with no successful {earlier} before it"
+                        yield f"{subject}, with no successful {earlier} before it"
                     elif call.step is not None and call.step == first_success.step:
-                        yield f"call {number} is {shown(call)}, made together with {earlier} and before its result"
+                        yield f"{subject}, made together with {earlier} and before its result"
                 if first_success is None and _succeeded(call, earlier):
                     first_success = call
 
 
 def _succeeded(call: ToolCall, pattern: CallPattern) -> bool:
+    """Tell whether the call matches the pattern and did not fail."""
     return call.error is None and pattern.matches(call)
 
 
 def _tool_calls(value: Any, setup: CheckSetup) -> Check:
-    trajectory = Trajectory(value, negated=setup.negated)
-    trajectory.require_sense()
+    """Build the `tool_calls` check."""
+    rules = CallRules(value, negated=setup.negated)
+    rules.validate()
 
     def check(exchange: Exchange) -> Verdict:
-        verdict = trajectory.check(exchange)
-        rests_on_absence = not verdict.passed if setup.negated else verdict.passed and trajectory.limits_calls
+        verdict = rules.check(exchange)
+        rests_on_absence = not verdict.passed if setup.negated else verdict.passed and rules.limits_calls
         if rests_on_absence:
             refuse_unread_call(exchange)
         return verdict

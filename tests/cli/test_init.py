@@ -1,12 +1,12 @@
 from pytest_llmeval.cli import main
 
 
-def test_what_it_writes_runs_as_it_is(project):
+def test_init_writes_suites_that_pass(project):
     assert main(["init", "evals"]) == 0
     project.run("evals", model=None).assert_outcomes(passed=3)
 
 
-def test_it_overwrites_nothing(project, capsys):
+def test_init_overwrites_nothing(project, capsys):
     mine = [
         project.write("llmeval.yml", "# mine"),
         project.write("eval_example.yaml", "cases: [{prompt: x, skip: yes}]"),

@@ -244,7 +244,7 @@ def test_a_header_of_two_rows(tmp_path, corner, merges):
     assert checks(suite) == [[("keywords", ["a"]), ("rubric", "b"), ("forbidden", ["c"])]]
 
 
-def test_one_sheet_with_a_slip_in_its_header_stops_the_workbook(tmp_path):
+def test_one_sheet_with_a_typo_in_its_header_stops_the_workbook(tmp_path):
     book = workbook(A=[["Prompt"], ["a"]], B=[["Text", "Expected Keywords"], ["b", "x"]])
     with pytest.raises(SetupError, match="sheet 'B': no prompt column"):
         load(saved(book, tmp_path / "a.xlsx"))
@@ -309,7 +309,7 @@ def test_damage_inside_a_workbook(tmp_path, part, change):
         load(path)
 
 
-def test_the_limits(tmp_path, text_file):
+def test_files_beyond_the_size_limits_are_refused(tmp_path, text_file):
     with pytest.raises(SetupError, match="more than 250,000 rows"):
         text_file("Prompt\n" + "a\n" * 250_000)
     with pytest.raises(SetupError, match="more than 10,000,000 cells"):

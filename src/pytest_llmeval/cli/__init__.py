@@ -1,4 +1,4 @@
-"""The `llmeval` command: what is not a test run."""
+"""Run the `llmeval` command, which does everything but run tests."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from ..core.text import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Each public module here is a command, with a docstring, `add_arguments(parser)` and `run(args) -> int`."""
+    """Run one subcommand, and return its exit code.
+
+    Each public module here is a command, with a docstring, `add_arguments(parser)` and `run(args) -> int`.
+    """
     parser = argparse.ArgumentParser(prog="llmeval", description="To run suites, use pytest.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_")):

@@ -49,10 +49,12 @@ _ROWS = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: the working directory")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write the example files that do not exist yet, and print the next steps."""
     folder: Path = args.folder
     folder.mkdir(parents=True, exist_ok=True)
     files = {"eval_example.yaml": _SUITE.encode(), "eval_example.xlsx": _workbook(), "example_bot.py": _BOT.encode()}
@@ -76,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _workbook() -> bytes:
+    """Return the bytes of the example workbook."""
     import openpyxl
     from openpyxl.styles import Font
 

@@ -10,9 +10,10 @@ from ..suites.schema import build_schema
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has none."""
+    """Add nothing, since the command has no arguments."""
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print the schema, with the checks and targets of installed extensions."""
     print(json.dumps(build_schema(installed_registry()), indent=1))
     return 0

@@ -1,1 +1,1 @@
-"""Files and configuration → cases."""
+"""Read suite files and llmeval.yaml into cases."""

@@ -1,4 +1,4 @@
-"""llmeval.yaml, found from a suite's folder upwards, and merged with the nearest last."""
+"""Find the llmeval.yaml files above a suite, and merge them so that the nearest wins."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from .readers import CONFIG_NAMES
 from .schema import build_schema
 from .variants import prompt_of_values, variants_of
 from .yaml.document import Document, Keys
-from .yaml.fields import mocks_of, text_of, tools_of
+from .yaml.file_values import mocks_of, text_of, tools_of
 
 
 class Configs:
-    """The llmeval.yaml files of a run, each read once, and the schema that they and the suites are held to."""
+    """The llmeval.yaml files of a run, each read once, and the schema that validates them and the suites."""
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
@@ -32,16 +32,20 @@ class Configs:
 
     @functools.cached_property
     def schema(self) -> Schema:
+        """Return the JSON Schema for the checks and targets of this run."""
         return build_schema(self.registry)
 
     def with_prompt_of(self, variant: Variant) -> Configs:
-        """The same, for reading a suite as if the variant's `prompt` stood at its top."""
+        """Return a copy that reads a suite as if the variant's `prompt` stood at its top."""
         configs = copy.copy(self)
         configs._prompting = variant
         return configs
 
     def settings_for(self, path: Path, own: Document | None = None, cases_file: Path | None = None) -> Settings:
-        """A pattern under `files:` may match the suite, or the file that holds its cases."""
+        """Return the merged settings for a suite or test file.
+
+        A pattern under `files:` may match the suite, or the file that holds its cases.
+        """
         paths = [path, cases_file] if cases_file else [path]
         settings: dict[str, Any] = {"places": {}, "warnings": []}
         for document in [*self._above(path.parent), *([own] if own else [])]:
@@ -55,6 +59,7 @@ class Configs:
         return Settings(**settings)
 
     def _take_prompt_from_variants(self, settings: dict[str, Any]) -> None:
+        """Set the `prompt` template from the current variant, or from the first if only variants have one."""
         variants = settings.get("variants", ())
         if self._prompting:
             settings["prompt"] = self._prompting.defaults["prompt"]
@@ -64,12 +69,14 @@ class Configs:
             settings["places"]["prompt"] = variants[0].place
 
     def _above(self, folder: Path) -> list[Document]:
+        """Return the config files from the repository's root down to this folder."""
         if folder not in self._documents:
             is_top = folder == folder.parent or (folder / ".git").exists()
             self._documents[folder] = [*([] if is_top else self._above(folder.parent)), *self._in(folder)]
         return self._documents[folder]
 
     def _in(self, folder: Path) -> list[Document]:
+        """Return the folder's own config file, in a list that may be empty."""
         paths = [folder / name for name in CONFIG_NAMES if (folder / name).is_file()]
         if len(paths) > 1:
             raise SetupError(f"{Place(paths[0])}: llmeval.yml lies beside it. Join them into one.")
@@ -81,6 +88,7 @@ class Configs:
 
 
 def _matches(name: str, pattern: str) -> bool:
+    """Return whether a file's name matches a pattern under `files:`."""
     # A results file, or a copy with approved answers, is read like the file that it came from.
     names = {name.casefold(), re.sub(r"\.results(\.previous)?(\.\d+)?\.", ".", name.casefold())}
     names |= set(map(name_before_approval, names))
@@ -89,6 +97,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def _overlay(settings: dict[str, Any], document: Document, layer: Mapping[str, Any], keys: Keys) -> None:
+    """Merge one layer of a YAML file into the settings."""
     for key, value in layer.items():
         if key in ("files", "cases"):
             continue

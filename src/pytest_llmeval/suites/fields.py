@@ -1,4 +1,4 @@
-"""Values that mean the same in YAML, in llmeval.yaml and in a cell."""
+"""Read and fill in the values that mean the same in a YAML suite, in llmeval.yaml and in a cell."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ _YES = re.compile(r"y(es)?|true|1([.,]0+)?|x|on|[✓✔☑✅]|是|はい|s[ií�
 
 
 def is_yes(value: object) -> bool:
-    """Anything but a no: a reason counts as a yes."""
+    """Return whether a value is anything but a no. A reason counts as a yes."""
     return not _NO.fullmatch(normalise(str(value)))
 
 
 def reasons(value: Any) -> dict[str, str]:
-    """`skip` or `xfail`, as reasons by model."""
+    """Return the value of `skip` or `xfail` as reasons by model."""
     if value is None:
         return {}
     by_model = value if isinstance(value, Mapping) else {EVERY_MODEL: value}
@@ -42,17 +42,20 @@ def reasons(value: Any) -> dict[str, str]:
 
 
 def modes(value: Any) -> dict[str, str]:
+    """Return the value of `mode` as modes by target."""
     if isinstance(value, Mapping):
         return dict(value)
     return {EVERY_MODEL: value} if value else {}
 
 
 def tags(value: Any) -> tuple[str, ...]:
+    """Split a text or a list of texts into distinct tags."""
     parts = (part.strip() for text in as_list(value) for part in re.split("[,;\n，；、]", text))
     return tuple(dict.fromkeys(part for part in parts if part))
 
 
 def rendered(template: str | None, values: Mapping[str, Any], place: Place) -> str | None:
+    """Fill in a template, naming its place in any error."""
     if not template:
         return None
     # JSON's null is an empty cell, and not the word "null".
@@ -64,6 +67,8 @@ def rendered(template: str | None, values: Mapping[str, Any], place: Place) -> s
 
 
 def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], case: Place) -> tuple[CheckSpec, ...]:
+    """Fill in the templates in the values of checks."""
+
     def fill(spec: CheckSpec, template: str) -> str:
         alone = PLACEHOLDER.fullmatch(template)
         if alone and not alone[1] and values.get(alone[2], "") is None and spec.is_about_tools:
@@ -88,7 +93,10 @@ def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], ca
 
 
 def rendered_mocks(mocks: Mapping[str, MockSpec], values: Mapping[str, Any], case: Place) -> Mapping[str, MockSpec]:
-    """The same object if nothing is filled in, since most cases share their suite's."""
+    """Fill in the templates in mocks.
+
+    With nothing to fill in, the same object is returned, since most cases share their suite's mocks.
+    """
 
     def fill(spec: MockSpec, key: str, template: str) -> Any:
         text = rendered(template, values, spec.place or case) or ""

@@ -1,4 +1,4 @@
-"""Ids that survive inserting, deleting and sorting rows."""
+"""Give cases ids that survive inserting, deleting and sorting rows."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ _SLUG_LENGTH = 32
 
 
 def assign_ids(cases: Sequence[Case]) -> None:
-    """Call before defaults are added, so that editing the suite's system prompt renames nothing."""
+    """Derive an id for each case that has none, and refuse repeated ids.
+
+    Call before defaults are added, so that editing the suite's system prompt renames nothing.
+    """
     alike: dict[tuple[str | None, str], list[Case]] = defaultdict(list)
     for case in cases:
         if not case.id:
@@ -34,13 +37,17 @@ def assign_ids(cases: Sequence[Case]) -> None:
 
 
 def _target_modes(case: Case) -> list[str]:
-    """With the empty cells, so that a column added on the right can only break ties."""
+    """Return a case's modes as a sort key.
+
+    Empty cells are included, so that a column added on the right can only break ties.
+    """
     if case.place.row is None:
         return list(case.modes.values())
     return [cell for header, cell in case.vars.items() if mode_target(header)]
 
 
 def _derived_id(case: Case) -> str:
+    """Return the start of the prompt, followed by a hash of what the case sends."""
     turns = [(turn.prompt, turn.context or "", [image.name for image in turn.images]) for turn in case.turns]
     sent: list[object] = [turns, case.system or "", case.conversation, case.modes.get(EVERY_MODEL), case.tools]
     opening = case.turns[0].prompt

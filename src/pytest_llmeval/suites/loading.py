@@ -1,4 +1,4 @@
-"""A file → a finished suite."""
+"""Load a file as a suite, with its ids, defaults and variants."""
 
 from __future__ import annotations
 
@@ -15,11 +15,14 @@ from .config import Configs
 from .ids import assign_ids
 from .readers import SHEETS, reader_of
 from .schema.keys import THRESHOLDS
-from .yaml.fields import file_url_warnings
+from .yaml.file_values import file_url_warnings
 
 
 def load_suite(path: Path, configs: Configs) -> Suite:
-    """Raises SetupError, or its subclass NotASuite if the file is plainly something else."""
+    """Read a file, and return its suite ready to run.
+
+    Raises SetupError, or its subclass NotASuite if the file is plainly something else.
+    """
     suite = _read(path, configs)
     suite.warnings += suite.settings.warnings
     _take_thresholds(suite)
@@ -36,12 +39,14 @@ def load_suite(path: Path, configs: Configs) -> Suite:
 
 
 def _read(path: Path, configs: Configs) -> Suite:
+    """Return the cases as they are written, using the reader for this kind of file."""
     module, _, function = (reader_of(path) or SHEETS).function.partition(":")
     suite: Suite = getattr(importlib.import_module(f".{module}", __package__), function)(path, configs)
     return suite
 
 
 def _cases_under(variant: Variant, suite: Suite, configs: Configs) -> list[Case]:
+    """Return the suite's cases as one variant asks them."""
     reread = suite
     if "prompt" in variant.defaults:
         try:
@@ -58,6 +63,7 @@ def _cases_under(variant: Variant, suite: Suite, configs: Configs) -> list[Case]
 
 
 def _finish(cases: list[Case], settings: Settings) -> None:
+    """Add the defaults to each case, and number the cases that send the same thing."""
     sent: Counter[str] = Counter()
     for case in cases:
         add_defaults(case, settings)
@@ -68,7 +74,10 @@ def _finish(cases: list[Case], settings: Settings) -> None:
 
 
 def _take_thresholds(suite: Suite) -> None:
-    """They stand among the suite's checks, but judge all of its replies together. The nearest file's win."""
+    """Move thresholds such as `accuracy` out of the suite's checks.
+
+    They are written among the checks, but judge all replies together. The nearest file's value wins.
+    """
     written = suite.settings.expect
     checks = tuple(spec for spec in written if spec.name not in THRESHOLDS)
     thresholds = {spec.name: spec for spec in written if spec.name in THRESHOLDS}
@@ -76,6 +85,7 @@ def _take_thresholds(suite: Suite) -> None:
 
 
 def _share_system_prompts(cases: list[Case]) -> None:
+    """Give each row of a conversation the system prompt of its first row."""
     openers: dict[tuple[str | None, str], Case] = {}
     for case in cases:
         if case.conversation:
@@ -89,6 +99,7 @@ def _share_system_prompts(cases: list[Case]) -> None:
 
 
 def add_defaults(case: Case, settings: Settings) -> None:
+    """Fill in what the case leaves unset from the suite's settings."""
     if settings.vars:
         case.vars = settings.vars | case.vars  # type: ignore[operator]  # a Row stays a Row
 

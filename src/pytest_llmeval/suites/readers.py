@@ -1,4 +1,7 @@
-"""The kinds of suite file. The plugin reads this in every project, so a reader is imported only when it is used."""
+"""List the kinds of suite file, and their readers.
+
+The plugin imports this module in every project, so a reader is imported only when it is used.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,10 @@ _OUR_KEYS = re.compile(
 
 
 def is_yaml_suite(path: Path, *, expected: bool) -> bool:
-    """`expected` says that it is named like a suite. Then any sign of being one is enough, and so is being empty."""
+    """Return whether a YAML file looks like a suite, without parsing it.
+
+    `expected` says that it is named like a suite. Then any of our keys is enough, and so is being empty.
+    """
     try:
         data = path.read_bytes()
     except OSError:
@@ -26,6 +32,7 @@ def is_yaml_suite(path: Path, *, expected: bool) -> bool:
 
 
 def _top_level_key(text: str) -> bool:
+    """Return whether the text has `cases` or `classify` at its top level."""
     indent = re.match(r" *", text)[0]  # type: ignore[index]
     start = r"[{,]\s*" if text.lstrip().startswith("{") else f"^{indent}"
     return bool(re.search(rf"""(?m){start}["']?(cases|classify)["']?[ \t]*:""", text))
@@ -39,7 +46,10 @@ class Reader(NamedTuple):
     discovered: tuple[str, ...]  # the suffixes that are collected by default, under names such as eval_*
 
     def own_patterns(self, patterns: Sequence[str]) -> Sequence[str]:
-        """Those of `llm_files` that count. A bare `eval_*` must not turn a project's data sets into tests."""
+        """Return the `llm_files` patterns that apply to this kind of file.
+
+        A bare `eval_*` must not turn a project's data sets into tests.
+        """
         if self.discovered:
             return patterns
         return [pattern for pattern in patterns if pattern.lower().endswith(self.suffixes)]
@@ -61,5 +71,6 @@ DEFAULT_PATTERNS = [
 
 
 def reader_of(path: Path) -> Reader | None:
+    """Return the reader for a file's suffix, if there is one."""
     suffix = path.suffix.lower()
     return next((reader for reader in READERS if suffix in reader.suffixes), None)

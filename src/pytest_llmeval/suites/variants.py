@@ -1,4 +1,4 @@
-"""`variants:`, and what each one makes of a suite's cases."""
+"""Read `variants:`, and apply each variant to a suite's cases."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from ..core.model.cases import EVERY_MODEL, Case, Suite, Variant
 from ..core.templates import PLACEHOLDER
 from ..core.text import digest, plural
 from .yaml.document import Document, Keys
-from .yaml.fields import text_of
+from .yaml.file_values import text_of
 
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _NOT_FOR_A_VARIANT = {"stream", "messages", "n", "model", "api_base", "base_url", "api_key", "custom_llm_provider"}
 
 
 def variants_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> tuple[Variant, ...]:
+    """Return the variants that are written in the mapping at `keys`."""
     variants = []
     for name, written in holder["variants"].items():
         at = (*keys, "variants", name)
@@ -33,14 +34,14 @@ def variants_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> tu
 
 
 def prompt_of_values(variant: Variant) -> str:
-    """A template that holds only the placeholders of the variant's, so that ids do not depend on its wording."""
+    """Return a template of only the variant's placeholders, so that ids do not depend on its wording."""
     template: str = variant.defaults["prompt"]
     names = sorted({match[2] for match in PLACEHOLDER.finditer(template) if not match[1]})
     return " ".join(f"{{{{{name}}}}}" for name in names) or template
 
 
 def copies_for(variant: Variant, suite: Suite, reread: Suite) -> list[Case]:
-    """The suite's cases before their defaults, each with its message from the suite as read with the variant."""
+    """Copy the suite's cases, with the messages that they have when the file is read with the variant."""
     messages = {case.place: case.turns for case in reread.cases}
     for place in sorted(messages.keys() ^ {case.place for case in suite.cases}, key=str):
         raise SetupError(
@@ -55,13 +56,14 @@ def copies_for(variant: Variant, suite: Suite, reread: Suite) -> list[Case]:
 
 
 def resolve_names(case: Case, variant: Variant) -> None:
-    """`skip`, `xfail` and `mode` can name a variant, or a model with a variant. Afterwards they name only models."""
+    """Rewrite `skip`, `xfail` and `mode` so that they name only models, and no variant."""
     case.skip = _by_model(case.skip or {}, variant.name)
     case.xfail = _by_model(case.xfail or {}, variant.name)
     case.modes = _by_model(case.modes, variant.name)
 
 
 def _by_model(written: Mapping[str, str], variant: str) -> dict[str, str]:
+    """Return the entries that apply under a variant, keyed by model."""
     by_model = dict(written)
     if variant in written:
         by_model[EVERY_MODEL] = written[variant]
@@ -72,7 +74,7 @@ def _by_model(written: Mapping[str, str], variant: str) -> dict[str, str]:
 
 
 def unreached_cases(variant: Variant, cases: Sequence[Case]) -> list[str]:
-    """Warnings about cases whose own key wins over the variant's. Call it before the defaults are added."""
+    """Return warnings about cases whose own key wins over the variant's. Call it before defaults are added."""
     with_own = {
         "system": [case for case in cases if case.system is not None],
         "prompt": [case for case in cases if case.has_own_prompt or not case.turns[0].prompt],
@@ -92,7 +94,7 @@ def unreached_cases(variant: Variant, cases: Sequence[Case]) -> list[str]:
 
 
 def variants_alike(suite: Suite) -> Iterator[str]:
-    """Warnings about variants that differ in name alone."""
+    """Yield warnings about variants that differ in name alone."""
     first: dict[str, Variant] = {}
     for variant in suite.settings.variants:
         sent = [[case.system, [turn.prompt for turn in case.turns]] for case in suite.variants[variant.name]]

@@ -1,1 +1,1 @@
-"""Reading and writing CSV and XLSX."""
+"""Read and write CSV, XLSX and JSON Lines."""

@@ -1,4 +1,4 @@
-"""CSV and TSV, read as text and written so that Excel opens them."""
+"""Read CSV and TSV as text, and write them so that Excel opens them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ..core.errors import SetupError
 from ..core.model.cells import ERROR_VALUE
 from .encodings import decode
-from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Budget, Dialect, Grid, Table, holds_error, trimmed
+from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Dialect, Grid, SizeLimit, Table, holds_error, trimmed
 
 # How much a row looks like the header: 0 for not at all.
 HeaderScore = Callable[[Sequence[str]], int]
@@ -28,6 +28,7 @@ _NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
 
 
 def read_csv(data: bytes, encoding: str | None = None, score: HeaderScore | None = None) -> Table:
+    """Read a CSV, finding its encoding and its separator."""
     text, encoding, warning = decode(data, encoding)
     if declaration := _DECLARATION.match(text):
         dialect = Dialect(encoding, declaration[1], declared=True)
@@ -37,10 +38,12 @@ def read_csv(data: bytes, encoding: str | None = None, score: HeaderScore | None
 
 
 def reread_csv(data: bytes, dialect: Dialect) -> Table:
+    """Read a CSV whose dialect is known."""
     return Table([_grid(decode(data, dialect.encoding).text, dialect)], dialect)
 
 
 def write_csv(rows: Iterable[Sequence[str]], dialect: Dialect) -> bytes:
+    """Return the rows as a CSV with a byte-order mark, which Excel needs to read Unicode."""
     buffer = io.BytesIO()
     with io.TextIOWrapper(buffer, "utf-8-sig", newline="") as file:
         if dialect.declared:
@@ -53,15 +56,17 @@ def write_csv(rows: Iterable[Sequence[str]], dialect: Dialect) -> bytes:
 
 
 def defused(text: str) -> str:
-    """With an apostrophe in front, if a spreadsheet program would run it as a formula."""
+    """Put an apostrophe in front of text that a spreadsheet program would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def undefused(text: str) -> str:
+    """Remove the apostrophe that `defused` has added."""
     return text[1:] if text.startswith("'") and defused(text[1:]) == text else text
 
 
 def _grid(text: str, dialect: Dialect) -> Grid:
+    """Parse the text into a grid, and mark the cells that hold an error value."""
     text = text.removesuffix("\x1a").lstrip("\ufeff")  # DOS's end of file, and a second mark
     if dialect.declared:
         text = _DECLARATION.sub("", text, count=1)
@@ -78,12 +83,13 @@ def _grid(text: str, dialect: Dialect) -> Grid:
 
 
 def _cells(text: str, dialect: Dialect) -> Grid:
-    grid, budget, number = Grid(), Budget(), 0
+    """Split the text into rows and cells, within the limits."""
+    grid, limit, number = Grid(), SizeLimit(), 0
     field_limit = csv.field_size_limit(MAX_FILE_BYTES)
     try:
         for number, cells in enumerate(_records(text, dialect), 1):
             if any(cells):
-                budget.spend(1, len(cells))
+                limit.count(1, len(cells))
                 grid.rows[number] = cells
     except csv.Error:
         if dialect.separator == "\t" and (unquoted := _unquoted_tsv(text)):
@@ -98,16 +104,17 @@ def _cells(text: str, dialect: Dialect) -> Grid:
 
 
 def _unquoted_tsv(text: str) -> Grid | None:
-    """Many programs write a TSV with no quoting, so a quote is text. Then every line has the same tabs."""
-    grid, budget = Grid(), Budget()
+    """Read a TSV in which quotes are text, as many programs write it. Return None if its rows differ in width."""
+    grid, limit = Grid(), SizeLimit()
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
             grid.rows[number] = line.removesuffix("\n").split("\t")
-            budget.spend(1, len(grid.rows[number]))
+            limit.count(1, len(grid.rows[number]))
     return grid if len(set(map(len, grid.rows.values()))) == 1 else None
 
 
 def _records(text: str, dialect: Dialect, *, strict: bool = True) -> Iterator[list[str]]:
+    """Yield the cells of each row."""
     if dialect.separator is None:
         return ([line[2] if line[1] is None else line[1].replace('""', '"')] for line in _LINE.finditer(text))
     lines = io.StringIO(_without_blanks_after_quotes(text, dialect) if strict else text, newline="")
@@ -115,7 +122,7 @@ def _records(text: str, dialect: Dialect, *, strict: bool = True) -> Iterator[li
 
 
 def _without_blanks_after_quotes(text: str, dialect: Dialect) -> str:
-    """Nobody sees them, and the csv module takes them for text after a closing quote."""
+    """Remove blanks after a closing quote, which nobody sees and the csv module refuses."""
     separator = re.escape(dialect.separator or "")
     blank = "[ \u00a0\u3000]" if dialect.separator == "\t" else "[ \t\u00a0\u3000]"
     if not re.search(f'"{blank}++(?![^{separator}\r\n])', text):
@@ -125,6 +132,7 @@ def _without_blanks_after_quotes(text: str, dialect: Dialect) -> str:
 
 
 def _sniff(text: str, score: HeaderScore | None) -> Dialect:
+    """Find the separator from the header, or else from the first rows."""
     samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
     if score:
         headers = {separator: max(rows, key=score, default=[]) for separator, rows in samples.items()}
@@ -141,6 +149,7 @@ def _sniff(text: str, score: HeaderScore | None) -> Dialect:
 
 
 def _sample(text: str, separator: str) -> list[list[str]]:
+    """Return the first filled rows, split at this separator."""
     rows: list[list[str]] = []
     with contextlib.suppress(csv.Error):
         filled = (row for row in _records(text, Dialect(separator=separator), strict=False) if any(map(trimmed, row)))
@@ -149,10 +158,11 @@ def _sample(text: str, separator: str) -> list[list[str]]:
 
 
 def _regularity(rows: Sequence[Sequence[str]]) -> tuple[float, int]:
-    """The share of rows that have the commonest number of cells above one, and that number."""
+    """Return the share of rows that have the commonest number of cells above one, and that number."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(((count / len(rows), width) for width, count in widths.items()), default=(0, 1))
 
 
 def _is_spaced(cells: Sequence[str]) -> bool:
+    """Return whether a space follows each separator."""
     return len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])

@@ -1,4 +1,4 @@
-"""A file's bytes → text. Excel saves a CSV in the code page of the country, and does not say which."""
+"""Decode a file's bytes. Excel saves a CSV in the code page of the country, and does not say which."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _CODE_PAGES = (*(f"cp{page}" for page in range(1250, 1258)), "cp874", "cp932", "
 _WIDER = {"gbk": "gb18030", "gb2312": "gb18030", "big5": "cp950", "shift_jis": "cp932"}
 # These read the same in every code page, and fifty of them would outweigh a row in Korean.
 _ASCII_LINES = re.compile(rb"(?m)^[\x01-\t\x0b-\x7f]*+(?:\n|\Z)")
-_CURE = "Save it as {}, or set `encoding:` for it in llmeval.yaml."
+_ADVICE = "Save it as {}, or set `encoding:` for it in llmeval.yaml."
 
 
 class Decoded(NamedTuple):
@@ -28,19 +28,23 @@ class Decoded(NamedTuple):
 
 
 def decode(data: bytes, encoding: str | None = None, *, saved_as: str = "CSV UTF-8") -> Decoded:
-    """A byte-order mark wins over `encoding`, because a results file is read with its input's settings."""
-    detected, cure = _detected(data), _CURE.format(saved_as)
+    """Decode the bytes in the given encoding, or else in the detected one.
+
+    A byte-order mark wins over `encoding`, because a results file is read with its input's settings.
+    """
+    detected, advice = _detected(data), _ADVICE.format(saved_as)
     if encoding and detected not in _MARKED:
-        return Decoded(_text(data, encoding, cure), encoding)
+        return Decoded(_text(data, encoding, advice), encoding)
     if detected is None:
-        raise SetupError(f"it is not in UTF-8, nor in a code page of Windows. {cure}")
-    text = _text(data, detected, cure)
+        raise SetupError(f"it is not in UTF-8, nor in a code page of Windows. {advice}")
+    text = _text(data, detected, advice)
     if detected in _UNICODE:
         return Decoded(text, detected)
-    return Decoded(text, detected, f'it is not in UTF-8, and was read as {detected} ("{_excerpt(text)}"). {cure}')
+    return Decoded(text, detected, f'it is not in UTF-8, and was read as {detected} ("{_excerpt(text)}"). {advice}')
 
 
 def _detected(data: bytes) -> str | None:
+    """Return the encoding that chardet finds."""
     beyond_ascii = _ASCII_LINES.sub(b"", data)
     if not beyond_ascii:
         return "utf-8"
@@ -55,7 +59,8 @@ def _detected(data: bytes) -> str | None:
     )["encoding"]
 
 
-def _text(data: bytes, encoding: str, cure: str) -> str:
+def _text(data: bytes, encoding: str, advice: str) -> str:
+    """Decode the bytes, naming the line of any that are not valid."""
     try:
         name = codecs.lookup(encoding).name
         return data.decode(_WIDER.get(name, name))
@@ -63,9 +68,10 @@ def _text(data: bytes, encoding: str, cure: str) -> str:
         raise SetupError(f"`encoding: {encoding}` is unknown. Try utf-8, cp1252, gbk, big5 or shift_jis.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise SetupError(f"line {line} is not valid {encoding}. {cure}") from None
+        raise SetupError(f"line {line} is not valid {encoding}. {advice}") from None
 
 
 def _excerpt(text: str) -> str:
+    """Return a few words that are not ASCII, to show whether the encoding was guessed right."""
     found = re.search(r"[A-Za-z]{0,12}[^\x00-\x7f][^\r\n]{0,20}", text)
     return shorten(found[0]) if found else ""

@@ -1,4 +1,4 @@
-"""A sheet as the text that its cells show."""
+"""Hold a sheet as the text that its cells show."""
 
 from __future__ import annotations
 
@@ -30,11 +30,13 @@ class Area(NamedTuple):
 
     @classmethod
     def parse(cls, reference: str) -> Area:
+        """Parse a reference such as A1:C5."""
         corners = re.findall(r"([A-Z]+)\$?(\d+)", reference.upper())
         (left, top), (right, bottom) = corners[0], corners[-1]
         return cls(int(top), column_index(left), int(bottom), column_index(right))
 
     def overlaps(self, other: Area) -> bool:
+        """Return whether the two areas share a cell."""
         shares_rows = self.top <= other.bottom and other.top <= self.bottom
         return shares_rows and self.left <= other.right and other.left <= self.right
 
@@ -56,25 +58,27 @@ class Grid:
     totals: list[Area] = field(default_factory=list)  # the totals rows of Excel tables
 
     def cell(self, row: int, column: int) -> str:
+        """Return a cell's text, which is empty outside the filled area."""
         cells = self.rows.get(row, ())
         return cells[column] if column < len(cells) else ""
 
     @property
     def width(self) -> int:
+        """Return the number of cells in the longest row."""
         return max(map(len, self.rows.values()), default=0)
 
-    def fill_merges_down(self, budget: Budget) -> None:
-        """A cell that is merged over several rows belongs to each of them that has anything of its own."""
+    def fill_merges_down(self, limit: SizeLimit) -> None:
+        """Copy a cell that is merged over several rows into each of them that has anything of its own."""
         numbers = list(self.rows)
         for area in self.merges:
-            text, trouble = self.cell(area.top, area.left), self.broken.get((area.top, area.left))
+            text, problem = self.cell(area.top, area.left), self.broken.get((area.top, area.left))
             for number in numbers[bisect.bisect(numbers, area.top) : bisect.bisect(numbers, area.bottom)]:
                 cells = self.rows[number]
-                budget.spend(0, max(1, area.left + 1 - len(cells)))
+                limit.count(0, max(1, area.left + 1 - len(cells)))
                 cells += [""] * (area.left + 1 - len(cells))
                 cells[area.left] = text
-                if trouble:
-                    self.broken[number, area.left] = trouble
+                if problem:
+                    self.broken[number, area.left] = problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,13 +100,14 @@ class Table:
     warnings: list[str] = field(default_factory=list)
 
 
-class Budget:
-    """Stops the reading of one file at the limits."""
+class SizeLimit:
+    """Counts the rows and cells of one file, and stops reading at the limits."""
 
     def __init__(self) -> None:
         self._rows = self._cells = 0
 
-    def spend(self, rows: int, cells: int) -> None:
+    def count(self, rows: int, cells: int) -> None:
+        """Count more rows and cells, and raise SetupError beyond a limit."""
         self._rows += rows
         self._cells += cells
         if self._rows > MAX_ROWS:
@@ -112,27 +117,30 @@ class Budget:
 
 
 def trimmed(cell: str) -> str:
-    """Without the blanks around it, which nobody sees, and with plain line ends."""
+    """Remove the blanks around a cell, which nobody sees, and make its line ends plain."""
     cell = cell.strip(_UNSEEN)
     return re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
 
 
 def holds_error(value: str) -> str:
-    """The entry in `Grid.broken` for a cell that a failed formula has left behind."""
+    """Return the entry in `Grid.broken` for a cell that a failed formula has left behind."""
     return f"holds the error value {value}. Mend it."
 
 
 @functools.cache
 def column_letters(index: int) -> str:
+    """Return the letters of a column, counting from 0 for A."""
     return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
 @functools.cache
 def column_index(letters: str) -> int:
+    """Return the index of a column, counting from 0 for A."""
     if not re.fullmatch("[A-Z]{1,3}", letters):
         raise ValueError(f"{letters!r} is no column")
     return functools.reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0) - 1
 
 
 def cell_name(row: int, column: int) -> str:
+    """Return a cell's name, such as B7."""
     return f"{column_letters(column)}{row}"

@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line."""
+"""Read JSON Lines: one object on each line."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from ..core.errors import SetupError
 from ..core.places import Place
 from ..core.text import shorten
 from .encodings import decode
-from .grid import MAX_COLUMNS, Budget
+from .grid import MAX_COLUMNS, SizeLimit
 from .reading import file_bytes
 
-_DEEPEST = 50
+_MAX_DEPTH = 50
 _FORM = 'Each line holds one whole object, such as {"prompt": "Hello"}.'
 
 
@@ -28,10 +28,11 @@ class JsonLines(NamedTuple):
 
 
 def read_json_lines(path: Path, encoding: str | None = None) -> JsonLines:
+    """Read the objects of a file, within the limits."""
     data = file_bytes(path)
     objects: dict[int, dict[str, Any]] = {}
     keys: dict[str, None] = {}
-    budget, number = Budget(), None
+    limit, number = SizeLimit(), None
     try:
         text, _, warning = decode(data, encoding, saved_as="UTF-8")
         # Not `splitlines`, which also breaks at characters that JSON allows in a string.
@@ -39,7 +40,7 @@ def read_json_lines(path: Path, encoding: str | None = None) -> JsonLines:
             if line := written.lstrip("\ufeff").strip():  # files that were joined keep their marks
                 objects[number] = _object(line)
                 keys.update(dict.fromkeys(objects[number]))
-                budget.spend(1, len(keys))
+                limit.count(1, len(keys))
                 if len(keys) > MAX_COLUMNS:
                     raise SetupError(f"the lines have more than {MAX_COLUMNS:,} different keys. Nest the unused ones.")
     except SetupError as error:
@@ -48,7 +49,8 @@ def read_json_lines(path: Path, encoding: str | None = None) -> JsonLines:
 
 
 def _object(line: str) -> dict[str, Any]:
-    too_deep = f"it is nested more than {_DEEPEST} levels deep. Flatten it."
+    """Parse one line as an object."""
+    too_deep = f"it is nested more than {_MAX_DEPTH} levels deep. Flatten it."
     try:
         value = _DECODER.decode(line)
     except json.JSONDecodeError as error:
@@ -59,12 +61,13 @@ def _object(line: str) -> dict[str, Any]:
         raise SetupError(too_deep) from None
     if not isinstance(value, dict):
         raise SetupError(f"`{shorten(line, 40)}` is no object. {_FORM}")
-    if line.count("{") + line.count("[") > _DEEPEST and _depth(value) > _DEEPEST:
+    if line.count("{") + line.count("[") > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
         raise SetupError(too_deep)
     return value
 
 
 def _depth(value: Any) -> int:
+    """Return how many levels of lists and objects a value has."""
     depth, level = 0, [value]
     while level := [item for item in level if isinstance(item, dict | list)]:
         depth += 1
@@ -73,7 +76,7 @@ def _depth(value: Any) -> int:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The json module would keep the last of two, and so lose a check."""
+    """Build an object, refusing a repeated key. The json module would keep the last, and so lose a check."""
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
@@ -82,7 +85,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _constant(name: str) -> None:
-    """Python writes NaN for a value that is missing."""
+    """Read NaN, which Python writes for a missing value, as null. Refuse Infinity."""
     if name != "NaN":
         raise SetupError(f"{name} is no JSON. Write a number, or null.")
 

@@ -1,4 +1,4 @@
-"""Where the header and the cases stand in a sheet. The reader finds that out, and the results sheet relies on it."""
+"""Describe where the header and the cases stand in a sheet, for the reader and for the results sheet."""
 
 from __future__ import annotations
 
@@ -36,43 +36,49 @@ class Layout:
     source: str | None = None  # where the file really is, from its folder, if a link led to it
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the layout as JSON, without its empty fields."""
         return {key: value for key, value in dataclasses.asdict(self).items() if value or key == "header"}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Layout:
+        """Read a stored layout, ignoring unknown keys."""
         known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
         known["dialect"] = Dialect(**data["dialect"]) if "dialect" in data else None
         return cls(**known)
 
 
 def file_digest(data: bytes) -> str:
+    """Return a short hash of a file's bytes."""
     return hashlib.sha256(data).hexdigest()[:16]
 
 
 def name_before_approval(name: str) -> str:
-    """For the name or path of a copy that `llmeval review --as-expected` wrote, that of its original."""
+    """Return the original's name or path, for a copy that `llmeval review --as-expected` wrote."""
     return re.sub(r"(?<![^/])(?:approved-)+([^/]+?)(?:-copy(?:-\d+)?)+(?=\.[^/]+$)", r"\1", name)
 
 
 def is_serial(header: str) -> bool:
+    """Return whether the header names a column of row numbers."""
     return header_key(header) in _SERIAL_NAMES.split()
 
 
 def is_summary(grid: Grid) -> bool:
+    """Return whether this is the summary sheet that a results workbook gains."""
     return grid.cell(1, 0) == SUMMARY_TITLE
 
 
 def is_results_header(cells: Sequence[str]) -> bool:
+    """Return whether the header is that of a results sheet."""
     return any(cell.endswith((RESULT, NOTES)) for cell in cells)
 
 
 def is_added_header(header: str) -> bool:
-    """Is this a column that a results sheet gains? Such a sheet can be run again."""
+    """Return whether this is a column that a results sheet gains. Such a sheet can be run again."""
     return header == SERIAL or header.endswith((f" {OUTPUT}", f" {MODE}", *REMARKS))
 
 
 def headers_of(grid: Grid, row: int, *, top: int | None = None) -> list[str]:
-    """One for each column: empty where there is none. A header of several rows starts at `top`."""
+    """Return each column's header, empty where it has none. A header of several rows starts at `top`."""
     levels = []
     for number in range(top or row, row + 1):
         cells = [" ".join(trimmed(cell).split()) for cell in grid.rows.get(number, ())]
@@ -86,7 +92,7 @@ def headers_of(grid: Grid, row: int, *, top: int | None = None) -> list[str]:
 
 
 def unique_names(headers: Sequence[str]) -> list[str]:
-    """A column with no header, or with a repeated one, goes by its letter."""
+    """Return a distinct name for each column. One with no header, or a repeated one, goes by its letter."""
     names: dict[str, None] = {}
     for index, header in enumerate(headers):
         name = header or column_letters(index)
@@ -97,7 +103,7 @@ def unique_names(headers: Sequence[str]) -> list[str]:
 
 
 def body_rows(grid: Grid, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """The rows below the header, but for repeated headers, the titles of sections, totals and `skip_rows`."""
+    """Yield the rows below the header, without repeated headers, section titles, totals and `skip_rows`."""
     header = [header_key(cell) for cell in grid.rows.get(layout.header, ())]
     left_out = {*layout.skip_rows, *section_titles(grid, layout.header), *totals_rows(grid, layout)}
     first = next((index for index in layout.prompt if header[index : index + 1] not in ([], [""])), None)
@@ -112,7 +118,7 @@ def body_rows(grid: Grid, layout: Layout) -> Iterator[tuple[int, list[str]]]:
 
 
 def section_titles(grid: Grid, header: int) -> list[int]:
-    """Rows that are one cell, merged across most of the table."""
+    """Return the rows that are one cell, merged across most of the table."""
     named = [index for index, cell in enumerate(grid.rows.get(header, ())) if cell and not is_added_header(cell)]
     return [
         area.top
@@ -124,9 +130,10 @@ def section_titles(grid: Grid, header: int) -> list[int]:
 
 
 def totals_rows(grid: Grid, layout: Layout) -> list[int]:
-    """Those of the Excel tables that hold the prompts."""
+    """Return the totals rows of the Excel tables that hold the prompts."""
     return [area.top for area in grid.totals if any(area.left <= index <= area.right for index in layout.prompt)]
 
 
 def _repeats(cells: Sequence[str], header: Sequence[str]) -> bool:
+    """Return whether a row repeats the header."""
     return all(header_key(cell) in ("", name) for cell, name in zip(cells, header, strict=False))

@@ -1,4 +1,4 @@
-"""A file → its sheets, or one line on why not."""
+"""Read a file as sheets, or say in one line why it cannot be read."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ _ZIP = b"PK\x03\x04"
 
 
 def read_table(path: Path, encoding: str | None = None) -> Table:
-    """For a file whose header is its first row."""
+    """Read a CSV or a workbook whose header is its first row."""
     return parse_table(path, file_bytes(path), encoding)
 
 
 def file_bytes(path: Path) -> bytes:
+    """Return a file's bytes, within the size limit."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SetupError(f"{Place(path)}: it is larger than {MAX_FILE_BYTES // 10**6} MB. Split it.")
@@ -28,6 +29,7 @@ def file_bytes(path: Path) -> bytes:
 
 
 def parse_table(path: Path, data: bytes, encoding: str | None = None, score: HeaderScore | None = None) -> Table:
+    """Parse a file's bytes as sheets, naming the file in errors and warnings."""
     try:
         table = _parse(path.suffix.lower(), data, encoding, score)
     except SetupError as error:
@@ -37,6 +39,7 @@ def parse_table(path: Path, data: bytes, encoding: str | None = None, score: Hea
 
 
 def _parse(suffix: str, data: bytes, encoding: str | None, score: HeaderScore | None) -> Table:
+    """Parse the bytes as a CSV or a workbook, according to the suffix."""
     if suffix in (".xls", ".ods"):
         raise SetupError(f"{suffix} files cannot be read. Save it as .xlsx or .csv.")
     if suffix not in (".xlsx", ".xlsm"):

@@ -44,7 +44,7 @@ def test_cells_of_tools(sheet, cell, value):
 
 
 @pytest.mark.parametrize("cell", ["refund or escalate", "refund(amount=40)", "a/b", "a -> b", "N/A", ",", "[]"])
-def test_what_names_no_tool_is_refused_since_it_could_never_fail(sheet, cell):
+def test_a_cell_that_names_no_tool_is_refused(sheet, cell):
     with pytest.raises(SetupError, match="row 2: under `Never`"):
         sheet(["Prompt", "Tools", "Never"], ["hi", "", cell], settings=TOOLS)
 

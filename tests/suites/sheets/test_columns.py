@@ -65,7 +65,7 @@ def test_a_tie_names_both_and_the_setting_settles_it(sheet):
 
 
 @pytest.mark.parametrize("header", [["Promt", "Notes"], ["Text", "Expected Keywords"]])
-def test_a_sheet_that_was_meant_as_a_suite_is_never_passed_over(project, header):
+def test_a_sheet_that_was_meant_as_a_suite_is_never_skipped(project, header):
     project.numbered(1)
     project.csv("eval_slip.csv", header, ["hi", ""], ["my next question", "x"])
     result = project.run()
@@ -73,7 +73,7 @@ def test_a_sheet_that_was_meant_as_a_suite_is_never_passed_over(project, header)
     assert f"columns: {{prompt: {header[0]}}}" in result.text
 
 
-def test_discovery_passes_over_a_table_of_figures_and_says_what_it_took(project):
+def test_discovery_skips_a_table_of_figures_and_names_the_columns_it_took(project):
     project.numbered(1)
     project.csv("eval_metrics.csv", ["epoch", "n_prompts", "loss"], [1, 20, 0.5])
     project.write("eval_broken.csv", 'epoch,loss\n1,"0.5\n')
@@ -315,7 +315,7 @@ def test_a_list_of_replies_is_no_suite(sheet, header):
 @pytest.mark.parametrize(
     "first", ["Which of the bicycles in the shop can carry a child seat?", 'Say: "a", {b} #1', "null", "long " * 60]
 )
-def test_both_cures_for_a_missing_prompt_column_work(sheet, first):
+def test_both_fixes_for_a_missing_prompt_column_work(sheet, first):
     rows = [first], ["Where is my order?"]
     with pytest.raises(SetupError) as caught:
         sheet(*rows)
@@ -324,7 +324,7 @@ def test_both_cures_for_a_missing_prompt_column_work(sheet, first):
     assert len(sheet(*rows, settings=as_case).cases) == 2
 
 
-def test_a_cure_costs_no_other_column_its_check_and_reaches_no_other_file(sheet, tmp_path):
+def test_an_offered_setting_changes_no_other_column_or_file(sheet, tmp_path):
     other = write_csv(tmp_path / "eval_b.csv", ["Prompt"], ["one"], ["two"])
     rows = ["Prompt", "Keywords", "expected: order ids"], ["hi", "a", "b"]
     suite = sheet(*rows, settings=cures_in(sheet(*rows).warnings[0])[0])

@@ -47,7 +47,7 @@ def test_keys_are_read_as_columns_and_values_keep_their_types(jsonl):
 
 
 @pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n\r\n"), ("utf-8", "  \r")])
-def test_as_editors_save_it(jsonl, encoding, end):
+def test_json_lines_is_read_in_any_encoding_and_line_end(jsonl, encoding, end):
     text = lines({"prompt": "天气"}, {"prompt": "two"}).replace("\n", end)
     assert prompts(jsonl(text, "header: false", encoding)) == ["天气", "two"]
 
@@ -74,7 +74,7 @@ def test_a_bad_line_is_named(jsonl, line, message):
         jsonl(f'{{"prompt": "fine"}}\n\n{line}\n')
 
 
-def test_it_is_collected_only_when_it_is_asked_for(project):
+def test_json_lines_is_collected_only_when_named(project):
     project.numbered(1)
     project.write("eval_data.jsonl", lines({"id": "j", "prompt": "hi", "keywords": "absent"}))
     assert project.run("-o", "llm_files=eval_*").outcomes == {"r0": "PASS"}
@@ -132,7 +132,7 @@ def test_a_yaml_suite_takes_its_cases_from_each_kind_of_file(project):
         ("{path: figures.csv}", "unknown key `path`"),
     ],
 )
-def test_a_file_of_cases_that_cannot_be_used_is_never_passed_over(project, cases, message):
+def test_an_unusable_file_of_cases_is_an_error(project, cases, message):
     project.csv("figures.csv", ["epoch", "loss"], [1, 0.5])
     project.write("eval_a.yaml", f"cases: {cases}")
     result = project.run()

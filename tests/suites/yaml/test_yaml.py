@@ -169,7 +169,7 @@ def test_the_shipped_schema_is_the_one_in_use(capsys):
         ("{prompt: a, expect: {not: {regex: /sorry/i}}}", "eval_a.yaml:2: the regex*write `(?i)sorry`."),
     ],
 )
-def test_what_is_valid_and_hardly_meant_gets_a_warning(project, line, warning):
+def test_valid_yaml_that_is_probably_a_mistake_gets_a_warning(project, line, warning):
     project.write("eval_a.yaml", f"cases:\n- {line}\n")
     project.run().stdout.fnmatch_lines([f"Warning: {warning}"])
 
@@ -180,14 +180,14 @@ def test_comments_and_quoted_hashes_get_no_warning(project):
 
 
 @pytest.mark.parametrize(
-    ("text", "cure"),
+    ("text", "advice"),
     [
         (r'cases: [{prompt: a, expect: {not: {regex: "\bno\b"}}}]', "use single quotes"),
         ("tests:\n- prompt: a", "Did you mean `cases`?"),
         ("cases:\n- prompt: a\n  assert: {keywords: a}", "Did you mean `expect`?"),
     ],
 )
-def test_habits_from_elsewhere_are_refused_with_the_cure(project, text, cure):
+def test_keys_of_other_tools_are_refused_with_a_fix(project, text, advice):
     project.write("eval_a.yaml", text)
     result = project.run()
-    assert result.ret == 2 and cure in result.text
+    assert result.ret == 2 and advice in result.text

@@ -1,4 +1,4 @@
-"""What a suite file becomes: its settings, and its cases with their turns, checks and mocks."""
+"""Define what a suite file becomes: its settings, and its cases with their turns, checks and mocks."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class CheckSpec:
     place: Place | None = field(default=None, compare=False)  # where it is written, if not at its case
 
     def innermost(self) -> tuple[CheckSpec, int]:
-        """The check inside any `not`s, and how many there are."""
+        """Return the check inside any `not`s, and the number of `not`s."""
         spec, negations = self, 0
         while spec.name == "not":
             ((name, value),) = spec.value.items()
@@ -29,6 +29,7 @@ class CheckSpec:
 
     @property
     def is_about_tools(self) -> bool:
+        """Return whether the check looks at tool calls."""
         return self.innermost()[0].name in ("tool_call", "tool_calls")
 
 
@@ -51,6 +52,7 @@ class Variant:
 
 
 def column_name(model: str, variant: Variant | None) -> str:
+    """Return the name under which a model and a variant appear in reports."""
     return "-".join(filter(None, (model, variant.name if variant else "")))
 
 
@@ -100,10 +102,10 @@ class Settings:
     skip_rows: int | Sequence[int] = ()
     encoding: str | None = None
 
-    # These are no keys.
-    thresholds: tuple[CheckSpec, ...] = ()  # written under `expect`, and held to all of the suite's replies together
+    # These have no YAML key.
+    thresholds: tuple[CheckSpec, ...] = ()  # written under `expect`, and applied to all of the suite's replies together
     places: Mapping[str, Place] = field(default_factory=dict)  # where each key was last set
-    warnings: Sequence[str] = ()  # of the files
+    warnings: Sequence[str] = ()  # about the config files
 
 
 EVERY_MODEL = "*"
@@ -146,9 +148,9 @@ class Case:
     tools: Sequence[Mapping[str, Any]] | None = None
     mocks: Mapping[str, MockSpec] | None = None  # by tool
     max_steps: int | None = None
-    # With a user there is one turn. Its checks hold on every turn, and its prompt, if any, opens the chat.
+    # With a user there is one turn. Its checks apply to every turn, and its prompt, if any, opens the chat.
     user: SimulatedUser | None = None
-    overall: tuple[CheckSpec, ...] = ()  # held once to the whole conversation
+    overall: tuple[CheckSpec, ...] = ()  # applied once to the whole conversation
     vars: Mapping[str, Any] = field(default_factory=dict)  # `vars`, or the row's cells by header
     tags: tuple[str, ...] = ()
     skip: Mapping[str, str] | None = None  # reasons by model name, or EVERY_MODEL
@@ -168,6 +170,7 @@ class Case:
 
 
 def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | None:
+    """Return the entry for this model, or else the entry for every model."""
     return (by_model.get(name or EVERY_MODEL) or by_model.get(EVERY_MODEL)) if by_model else None
 
 

@@ -1,4 +1,4 @@
-"""The one JSON Schema for suites and llmeval.yaml. schema.json is this, written out for editors."""
+"""Build the JSON Schema for suites and llmeval.yaml. schema.json is a copy of it for editors."""
 
 from __future__ import annotations
 
@@ -70,6 +70,7 @@ _ANY_TARGET = {
 
 
 def build_schema(registry: Registry) -> dict[str, Any]:
+    """Return the schema for the registered checks and target types."""
     named = {name: kind.schema for name, kind in registry.checks.items()}
     checks, suite_checks = (mapping(keys) | {"minProperties": 1} for keys in (named, named | THRESHOLDS))
     per_file = {
@@ -109,6 +110,7 @@ def build_schema(registry: Registry) -> dict[str, Any]:
 
 
 def _settings_of(kind: TargetType) -> dict[str, Any]:
+    """Return the schema branch that applies to one type of target."""
     overlay = mapping({**kind.settings, "price": _ANY_TARGET["price"]})
     settings = {**_ANY_TARGET, "modes": mapping_of(overlay), **kind.settings}
     return {

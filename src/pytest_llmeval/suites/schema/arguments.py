@@ -1,4 +1,4 @@
-"""Checks and target settings that are given in Python, held to the same schema as YAML."""
+"""Validate checks and target settings that are given in Python against the schema for YAML."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ Expect = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 def check_specs(expect: Expect, schema: Schema) -> list[CheckSpec]:
+    """Validate an `expect` mapping, or a list of them, and return its checks."""
     if not expect:
         raise SetupError("no check was given. Name one, such as keywords=[...].")
     groups = validated(expect, EXPECT, schema)
@@ -22,6 +23,7 @@ def check_specs(expect: Expect, schema: Schema) -> list[CheckSpec]:
 
 
 def validated(value: Any, part: Schema, schema: Schema) -> Any:
+    """Return the value as plain data, or raise SetupError if it does not fit this part of the schema."""
     plain = _plain(value)
     for problem in problems(plain, part, schema):
         raise SetupError(problem.message)
@@ -29,6 +31,7 @@ def validated(value: Any, part: Schema, schema: Schema) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    """Convert tuples, sets and paths to the types that JSON has."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):

@@ -1,4 +1,4 @@
-"""The schemas of the keys for agents, classification, the judge, reprompting, sheets and variants."""
+"""Define the schemas of the keys for agents, classification, the judge, reprompting, sheets and variants."""
 
 from __future__ import annotations
 

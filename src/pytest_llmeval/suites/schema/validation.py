@@ -1,4 +1,4 @@
-"""Validates a value against the schema, and words the first problem for a person."""
+"""Validate a value against the schema, and describe each problem in plain words."""
 
 from __future__ import annotations
 
@@ -32,13 +32,14 @@ class Problem:
 
 
 def problems(value: Any, schema: Schema, root: Schema) -> Iterator[Problem]:
+    """Yield each way in which the value does not fit the schema."""
     from jsonschema import Draft202012Validator
 
     for error in Draft202012Validator({**schema, "$defs": root["$defs"]}).iter_errors(value):
         keys = tuple(error.absolute_path)
         if error.validator in ("additionalProperties", "required") and _is_text_or_file(error.schema):
-            cure = "If that is text, put quotes around it."
-            yield Problem(keys, f"`{keys[-1]}` must be text or {{file: NAME}}. {cure}")
+            advice = "If that is text, put quotes around it."
+            yield Problem(keys, f"`{keys[-1]}` must be text or {{file: NAME}}. {advice}")
         elif error.validator == "additionalProperties":
             known = error.schema["properties"]
             for key in error.instance:
@@ -51,10 +52,12 @@ def problems(value: Any, schema: Schema, root: Schema) -> Iterator[Problem]:
 
 
 def _is_text_or_file(schema: Schema) -> bool:
+    """Return whether the schema takes either text or `{file: NAME}`."""
     return "string" in as_list(schema.get("type")) and list(schema.get("properties", ())) == ["file"]
 
 
 def _unknown_key(key: str, known: Schema, root: Schema) -> str:
+    """Describe an unknown key, with the key or the indentation that was probably meant."""
     if _ELSEWHERE.get(key) in known:
         return f"unknown key `{key}`. Did you mean `{_ELSEWHERE[key]}`?"
     if not nearest(key, known, cutoff=0.8):
@@ -70,6 +73,7 @@ def _unknown_key(key: str, known: Schema, root: Schema) -> str:
 
 
 def _complaint(error: Any) -> str:
+    """Describe a jsonschema error, as the rest of a sentence that starts with the key."""
     rule, wanted, given = error.validator, error.validator_value, error.instance
     if rule == "required":
         return f"needs `{next(key for key in wanted if key not in given)}`."

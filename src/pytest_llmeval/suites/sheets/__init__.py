@@ -1,1 +1,1 @@
-"""What the columns and cells of a sheet mean."""
+"""Decide what the columns and cells of a sheet mean."""

@@ -1,4 +1,4 @@
-"""A cell → the value of its column's check."""
+"""Read a cell as the value of its column's check."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ from ..yaml.values import resolve, scalar, to_value
 from .keyword_cells import (
     QUOTED,
     SEPARATORS,
-    Doubt,
+    CellWarning,
     any_keywords,
     forbidden_keywords,
-    keyword_doubts,
+    keyword_warnings,
     required_keywords,
     unquoted,
 )
@@ -43,29 +43,32 @@ _PLACEHOLDER = re.compile(r"n[/.]?a\.?|nan|nil|tb[cd]|to ?do|not applicable|[-�
 
 
 def split_items(cell: str, separators: str) -> list[str]:
-    """Quotes around an item protect the separators in it. A quote anywhere else is text, as in 27" screen."""
+    """Split a cell at the separators.
+
+    Quotes around an item protect the separators in it. A quote anywhere else is text, as in 27" screen.
+    """
     pattern = rf"[^\S\n]*(?:(?:{QUOTED})[^\S\n]*(?=[{separators}]|\Z)|(?P<bare>[^{separators}]*))[{separators}]?"
     items = (unquoted(found) or found["bare"] or "" for found in re.finditer(pattern, cell))
     return [item for item in map(trimmed, items) if item]
 
 
-def doubts(name: str, cell: str) -> Iterator[Doubt]:
-    """Where a cell may not be read as its writer meant."""
+def cell_warnings(name: str, cell: str) -> Iterator[CellWarning]:
+    """Yield warnings where a cell may not be read as its writer meant."""
     word = normalise(cell)
     if _PLACEHOLDER.fullmatch(word) or (name in (*LISTS, TOOL_CALLS, FORBIDDEN_TOOLS) and word == "none"):
         quotes = " If it is meant, put quotes around it." if name in LISTS else ""
-        yield Doubt("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
+        yield CellWarning("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
     elif name in _KEYWORD_READERS and _pandas_list(cell) is None:
-        yield from keyword_doubts(name, _without_list_marks(cell))
+        yield from keyword_warnings(name, _without_list_marks(cell))
 
 
 def has_settings(name: str, cell: str) -> bool:
-    """Is it `sources` in its long form, with `ids`, `k` and `recall`?"""
+    """Return whether the cell is `sources` in its long form, with `ids`, `k` and `recall`."""
     return name == "sources" and bool(re.match(r'\{\s*"?(ids|k|recall)"?\s*:', cell))
 
 
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
-    """None for a `no` under a check that is only switched on or off."""
+    """Return the check that a cell holds, or None for a `no` under a check that is only on or off."""
     if name in LISTS and not has_settings(name, cell):
         items = _listed(name, cell)
         if not items:
@@ -88,7 +91,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
 
 
 def list_checks(name: str, items: list[Any], configs: Configs) -> list[CheckSpec]:
-    """For a field of JSON that holds a list, which needs no splitting."""
+    """Return the checks for a JSON field that holds a list, which needs no splitting."""
     if name == FORBIDDEN_TOOLS:
         return [_tool_check(name, items, configs)]
     if name == "rubric":
@@ -99,11 +102,15 @@ def list_checks(name: str, items: list[Any], configs: Configs) -> list[CheckSpec
 
 
 def _tool_check(name: str, value: Any, configs: Configs) -> CheckSpec:
+    """Return the `tool_calls` check for expected or forbidden tools."""
     return _validated(TOOL_CALLS, {"never": value} if name == FORBIDDEN_TOOLS else value, configs)
 
 
 def _tools(name: str, cell: str, configs: Configs) -> Any:
-    """Names, or what `tool_calls` takes in YAML. Anything else would be a tool that is never called."""
+    """Read a cell as names of tools, or as what `tool_calls` takes in YAML.
+
+    Anything else is refused, since it would name a tool that is never called.
+    """
     if re.match(r"[{\[]|\w+: ", cell):
         schema = configs.registry.checks[TOOL_CALLS].schema
         return _structure(cell, schema["properties"]["never"] if name == FORBIDDEN_TOOLS else schema, configs.schema)
@@ -118,16 +125,19 @@ def _tools(name: str, cell: str, configs: Configs) -> Any:
 
 
 def _validated(name: str, value: Any, configs: Configs) -> CheckSpec:
+    """Return the check, or raise SetupError if the value does not fit its schema."""
     return CheckSpec(name, validated({name: value}, CHECKS, configs.schema)[name])
 
 
 def _numbers_as_text(value: Any) -> Any:
+    """Convert the numbers in a list to text."""
     if isinstance(value, list):
         return list(map(_numbers_as_text, value))
     return json.dumps(value) if isinstance(value, int | float) else value
 
 
 def _listed(name: str, cell: str) -> Sequence[object]:
+    """Split a cell into the items of a check that takes a list."""
     if (items := _pandas_list(cell)) is not None:
         return items
     cell = _without_list_marks(cell)
@@ -138,6 +148,7 @@ def _listed(name: str, cell: str) -> Sequence[object]:
 
 
 def _pandas_list(cell: str) -> list[str] | None:
+    """Return the items of a list, tuple or set as pandas writes it, or None if the cell is no such thing."""
     if re.fullmatch(r"""[({]'[^']*'(?:, '[^']*'|, "[^"]*")*,?[)}]""", cell):  # a tuple or a set
         cell = f"[{cell[1:-1]}]"
     if re.fullmatch(r"""(?s)\[\s*["'].*["']\s*,?\s*\]""", cell):
@@ -148,7 +159,7 @@ def _pandas_list(cell: str) -> list[str] | None:
 
 
 def _without_list_marks(cell: str) -> str:
-    """Without the brackets around a list, or the bullets in front of its lines."""
+    """Remove the brackets around a list, or the bullets in front of its lines."""
     if re.fullmatch(r"\[[^][]*,[^][]*\]", cell):
         cell = cell[1:-1]
     if "\n" in cell or cell[0] in "•·・▪●◦":
@@ -157,6 +168,7 @@ def _without_list_marks(cell: str) -> str:
 
 
 def _structure(cell: str, schema: Schema, root: Schema) -> Any:
+    """Parse a cell as JSON, as YAML or as a scalar, with the types that the schema asks for."""
     import yaml
 
     if not re.match(r"[{\[]|\w+: ", cell):
@@ -172,10 +184,12 @@ def _structure(cell: str, schema: Schema, root: Schema) -> Any:
 
 
 def free_form(cell: str) -> Any:
+    """Parse a cell as JSON or YAML, with no schema."""
     return _structure(cell, {}, {})
 
 
 def _node(node: Any) -> Node:
+    """Convert a PyYAML node to one of ours."""
     if node.id == "mapping":
         return Node({key.value: _node(value) for key, value in node.value}, 0)
     if node.id == "sequence":

@@ -1,4 +1,4 @@
-"""Which column of a sheet is what."""
+"""Give each column of a sheet its role."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _PROMPTFOO_ROLES = {"__description": "description", "__prefix": "prefix", "__suf
 
 
 def check_roles(settings: Settings, checks: Collection[str]) -> None:
+    """Refuse an unknown role under `columns:`, and several columns for a role that takes one."""
     known = [*names.CASE_ROLES, IGNORE, names.FORBIDDEN_TOOLS, *checks]
     for role, value in settings.columns.items():
         place = settings.places["columns"]
@@ -55,33 +56,35 @@ class Columns:
 
     @property
     def prompt(self) -> list[int]:
-        """Those that make a row a case: a simulated user's goal does too."""
+        """Return the columns that make a row a case: the message's, and a simulated user's goal."""
         return [*self.message, *self.roles.get(names.GOAL, ())]
 
     @property
     def message(self) -> list[int]:
-        """Those that the message is made from."""
+        """Return the columns that the message is made from."""
         return list(self.template.values()) if self._settings.prompt is not None else self.roles.get("prompt", [])
 
     @property
     def has_plain_prompts(self) -> bool:
-        """Not goals, and not under a header that only ends like a prompt's."""
+        """Return whether there are prompts, other than goals or under a header that only ends like a prompt's."""
         if not self._is_prompt_guessed():
             return bool(self.message)
         return any(names.prompt_rank(self._header.cells[index]) != names.LAST_RESORT for index in self.message)
 
     @property
     def checks(self) -> list[tuple[str, int]]:
+        """Return the role and the index of each column that holds a check."""
         roles = (role for role in self.roles if role in self._checks or role in (PROMPTFOO, names.FORBIDDEN_TOOLS))
         return [(role, index) for role in roles for index in self.roles[role]]
 
     @property
     def with_role(self) -> list[str]:
+        """Return the names of the columns that have a role."""
         return [self.names[index] for role, indexes in self.roles.items() if role != IGNORE for index in indexes]
 
     @property
     def used(self) -> set[int]:
-        """Those that a role, a mode or any template reads."""
+        """Return the columns that a role, a mode or any template reads."""
         needed = (indexes for role, indexes in self.roles.items() if role not in (IGNORE, names.CASE_NUMBER))
         taken = {index for indexes in needed for index in indexes}
         settings = self._settings
@@ -91,10 +94,11 @@ class Columns:
 
     @property
     def present(self) -> list[int]:
-        """Without the blank ones that only set others apart."""
+        """Return the columns that have a header or a value."""
         return [index for index, header in enumerate(self._header.cells) if header or self._has_values(index)]
 
     def describe(self) -> str:
+        """Say which column was taken as what."""
         taken = [
             f"{', '.join(f'`{self.names[index]}`' for index in indexes)} as {role}"
             for role, indexes in self.roles.items()
@@ -107,24 +111,25 @@ class Columns:
         return "; ".join(taken)
 
     def warnings(self) -> Iterator[str]:
+        """Yield warnings about unused columns that look as if they were meant to be used."""
         used = self.used
         unused = [index for index in self._free() if index not in used and self._has_values(index)]
         for index in unused:
             header, name = self._header.cells[index], self.names[index]
             if not header and index > min(self.prompt) and not is_added_header(name):
-                yield f"column {name} has no header, so nothing checks it. {self._cure('keywords', index)}"
+                yield f"column {name} has no header, so nothing checks it. {self._advice('keywords', index)}"
             elif header.startswith("__") and not header.startswith(("__metadata", "__metric")):
                 yield f"promptfoo's `{name}` column is not supported, and is passed over."
             elif re.match(r"(?i)_expected", header):
                 yield f"`{name}` is not checked. For promptfoo's checks, start it with two underscores."
             elif check := self._likely_check(header):
-                yield f"`{name}` may be an expectation, but is not checked. {self._cure(check, index)}"
+                yield f"`{name}` may be an expectation, but is not checked. {self._advice(check, index)}"
             elif named := nearest(header, self.missing, cutoff=0.8):
                 yield f"`{name}` is not used. Did you mean `{named}`, which `columns:` names as {self.missing[named]}?"
             elif names.is_goal(header) and names.GOAL not in self.roles:
-                yield f"`{name}` may be the goal of a simulated user, but is not used. {self._cure(names.GOAL, index)}"
+                yield f"`{name}` may be a simulated user's goal, but is not used. {self._advice(names.GOAL, index)}"
             elif names.starts_like_prompt(header) and self._is_prompt_guessed():
-                yield f"`{name}` may be the prompt, but is not sent. {self._cure('prompt', index)}"
+                yield f"`{name}` may be the prompt, but is not sent. {self._advice('prompt', index)}"
         if options := names.option_columns([self._header.cells[index] for index in unused]):
             lines = [f"{{{{{self.names[self.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
             template = json.dumps("\n".join(lines), ensure_ascii=False)
@@ -136,6 +141,7 @@ class Columns:
                 yield f"`{self.names[index]}` names no target. Did you mean `{meant} Mode`?"
 
     def _likely_check(self, header: str) -> str | None:
+        """Return the check that an unused column may have been meant as."""
         same = next((check for check in self._checks if header_key(check) == header_key(header)), None)
         role = names.role_of(header)
         if role:
@@ -143,35 +149,40 @@ class Columns:
         return (None if is_serial(header) or same == "number" else same) or names.likely_check(header)
 
     def setting(self, role: str, index: int) -> str:
-        """The line that gives a column this role. It names the role's other columns too, or they would lose it."""
+        """Return the setting that gives a column this role, while the role's other columns keep it."""
         is_single = role in names.CASE_ROLES and role not in names.REPEATABLE
         others = [] if is_single else self.roles.get(role, [])
         return column_setting(self._place.path, role, [self.names[column] for column in (*others, index)])
 
-    def _cure(self, role: str, index: int) -> str:
+    def _advice(self, role: str, index: int) -> str:
+        """Say how to give a column this role, and how to ignore it."""
         use, ignore = self.setting(role, index), self.setting(IGNORE, index)
         verb = "use" if role in names.CASE_ROLES else "check"
         return f"To {verb} it, put `{use}` in llmeval.yaml; if it is none, `{ignore}`."
 
     def _is_prompt_guessed(self) -> bool:
+        """Return whether the prompt column was found by its header, and not named in the settings."""
         return "prompt" not in self._settings.columns and self._settings.prompt is None
 
     def _has_values(self, index: int) -> bool:
+        """Return whether any cell below the header is filled in."""
         grid, rows = self._grid, (row for row in self._grid.rows if row > self._header.row)
         return any(trimmed(grid.cell(row, index)) or (row, index) in grid.broken for row in rows)
 
     def _free(self) -> list[int]:
+        """Return the columns that have no role yet."""
         taken = {index for indexes in self.roles.values() for index in indexes}
         return [index for index in range(len(self.names)) if index not in taken]
 
     def _find(self, name: str) -> list[int]:
-        """By header, else by the letter of a column that has none."""
+        """Return the columns with this header, or else the headerless column with this letter."""
         cells = self._header.cells
         exact = [index for index, header in enumerate(cells) if header == name.strip()]
         alike = [index for index, header in enumerate(cells) if header and header_key(header) == header_key(name)]
         return exact or alike or [index for index, own in enumerate(self.names) if own.upper() == name.upper()]
 
     def _take_named(self) -> None:
+        """Assign the roles that `columns:` names."""
         for role, value in self._settings.columns.items():
             for name in as_list(value):
                 if found := self._find(name):
@@ -180,6 +191,7 @@ class Columns:
                     self.missing[name] = role
 
     def _take_recognised(self) -> None:
+        """Assign the roles, other than the prompt, whose usual names stand in the header."""
         found: dict[str, list[int]] = {}
         targets = {header_key(name): name for name in self._settings.targets}
         for index in self._free():
@@ -195,6 +207,7 @@ class Columns:
                 self._take(role, (plainer or indexes)[: 1 if role == "id" else None])
 
     def _take_prompt(self) -> None:
+        """Choose the prompt column, or find the columns that the `prompt` template names."""
         if "prompt" not in self.roles and self.names:
             ranks = {index: names.prompt_rank(self._header.cells[index]) for index in self._free()}
             best = min((rank for rank in ranks.values() if rank is not None), default=None)
@@ -214,6 +227,7 @@ class Columns:
             self.roles.pop("prompt", None)
 
     def _take_user(self) -> None:
+        """Assign the goal and the persona of a simulated user, in a sheet with no prompt column."""
         goals = [index for index in self._free() if names.is_goal(self._header.cells[index])]
         is_prompt_meant = self._settings.prompt is not None or any(map(names.resembles_prompt, self._header.cells))
         if goals and not self.prompt and not is_prompt_meant:
@@ -223,31 +237,36 @@ class Columns:
             self._take(names.PERSONA, personas)
 
     def _take_case_number(self) -> None:
+        """Choose the column of the tester's own case numbers."""
         ranks = {index: names.case_number_rank(self._header.cells[index]) for index in self._free()}
         for _, index in sorted((rank, index) for index, rank in ranks.items() if rank is not None):
             if names.CASE_NUMBER not in self.roles and self._holds_case_numbers(index):
                 self.roles[names.CASE_NUMBER] = [index]
 
     def _holds_case_numbers(self, index: int) -> bool:
-        """Most of its cells are short and have a digit. `Test Case` may hold titles, and `No` answers."""
+        """Return whether most cells are short and have a digit. `Test Case` may hold titles, and `No` answers."""
         cells = [self._grid.cell(row, index) for row in self._grid.rows if row > self._header.row]
         filled = [cell for cell in cells if cell]
         numbers = [cell for cell in filled if len(cell) <= 30 and re.search(r"\d", cell)]
         return len(numbers) * 2 > len(filled)
 
     def _take(self, role: str, indexes: list[int]) -> None:
+        """Give the columns a role, and refuse a tie for a role that takes one column."""
         if len(indexes) > 1:
             indexes = [index for index in indexes if self._has_values(index)] or indexes[:1]
         if len(indexes) > 1 and role in names.CASE_ROLES and role not in names.REPEATABLE:
             tied = " and ".join(f"`{self._header.cells[i]}` (column {column_letters(i)})" for i in indexes)
             alike = len({self._header.cells[index] for index in indexes}) == 1
-            cure = "Rename one." if alike else f"Choose in llmeval.yaml: `{self.setting(role, indexes[0])}`."
-            raise SetupError(f"{self._place}: {tied} could each be the {role}. {cure}")
+            advice = "Rename one." if alike else f"Choose in llmeval.yaml: `{self.setting(role, indexes[0])}`."
+            raise SetupError(f"{self._place}: {tied} could each be the {role}. {advice}")
         self.roles[role] = indexes
 
 
 def check_named_columns(path: Path, sheets: Sequence[Columns], settings: Settings) -> list[str]:
-    """Returns warnings. A name under `columns:` may be meant for another sheet or file, if no check is lost by it."""
+    """Refuse a name under `columns:` that no sheet has, or return a warning if no check is lost by it.
+
+    The name may be meant for another sheet or file.
+    """
     warnings, first = [], sheets[0]
     for name, role in first.missing.items():
         if all(name in columns.missing for columns in sheets):
@@ -263,6 +282,7 @@ def check_named_columns(path: Path, sheets: Sequence[Columns], settings: Setting
 
 
 def no_prompt_column(path: Path, headers: Sequence[str], *, may_lack_header: bool = True) -> str:
+    """Describe a sheet that has no prompt column, with the setting that would name one."""
     filled = [" ".join(header.split()) for header in map(trimmed, headers) if header]
     if not filled:
         return "it is empty."

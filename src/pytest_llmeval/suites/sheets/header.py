@@ -1,4 +1,4 @@
-"""Finds the header among titles, and tells a sheet of prompts from a legend."""
+"""Find the header row among titles, and tell a sheet of prompts from a legend."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Header:
 
 
 class HeaderFinder:
-    """Knows a header by the names that are usual, and by those that the settings give."""
+    """Recognises a header by the usual names of columns, and by those that the settings give."""
 
     def __init__(self, settings: Settings) -> None:
         self._has_header = settings.header
@@ -51,7 +51,7 @@ class HeaderFinder:
         self._longest = 200 + 2 * max(map(len, self._named | self._prompts), default=0)  # of a cell worth a look
 
     def score(self, cells: Sequence[str]) -> int:
-        """How much a row looks like the header. One with a prompt column beats any without."""
+        """Score how much a row looks like the header. A row with a prompt column beats any without."""
         if not self._has_header:
             return _is_added_header(cells) * len(cells)
         texts = [text for text in map(trimmed, cells) if text]
@@ -60,7 +60,7 @@ class HeaderFinder:
         return _HAS_PROMPT + _KNOWN * known + prompt if prompt else known
 
     def find(self, grid: Grid) -> Header | None:
-        """The header, even one that lacks a prompt column if it has expectations."""
+        """Return the header, even one that lacks a prompt column if it has expectations."""
         if not self._has_header:
             return Header(int(_is_added_header(grid.rows.get(1, ()))), [""] * grid.width)
         filled = ((n, cells) for n, cells in grid.rows.items() if n not in self._skip_rows and any(map(trimmed, cells)))
@@ -75,10 +75,11 @@ class HeaderFinder:
         return None
 
     def resembles_prompt(self, header: str) -> bool:
+        """Return whether a header is a misspelling of a prompt column's name."""
         return names.resembles_prompt(header) or bool(nearest(header_key(header), self._prompts, cutoff=0.8))
 
     def rules_out(self, path: Path) -> bool:
-        """For a CSV that cannot be read: do its first lines show that it is no suite?"""
+        """Return whether the first lines of an unreadable CSV show that it is no suite."""
         if not self._has_header or path.suffix.lower() not in (".csv", ".tsv"):
             return False
         try:
@@ -91,6 +92,7 @@ class HeaderFinder:
         return is_legible and not any(map(self.score, rows)) and not any(map(self.resembles_prompt, rows[0]))
 
     def _is_known(self, text: str) -> bool:
+        """Return whether a cell is the name of a column that we know."""
         if len(text) > self._longest:
             return False
         is_named = header_key(text) in self._named or header_key(text) in self._prompts
@@ -98,6 +100,7 @@ class HeaderFinder:
         return bool(is_named or names.role_of(text) or names.is_promptfoo(text) or is_serial_name)
 
     def _prompt_match(self, text: str) -> int:
+        """Score how much a cell looks like the name of a prompt column."""
         if len(text) <= self._longest and header_key(text) in self._prompts:
             return _EXACT
         rank = names.prompt_rank(text)
@@ -108,6 +111,7 @@ class HeaderFinder:
         return _EXACT if rank < 2 else _PARTIAL
 
     def _may_be_header(self, grid: Grid, number: int, rows: Mapping[int, list[str]]) -> bool:
+        """Return whether a row with known names is a header, and not data or part of a legend."""
         texts = {index: text for index, text in enumerate(map(trimmed, rows[number])) if text}
         marks = [index for index, text in texts.items() if self._is_known(text) or self._prompt_match(text)]
         if len(marks) > 1:
@@ -127,7 +131,7 @@ class HeaderFinder:
         return above < len(texts) or (above == 1 and self._prompt_match(texts[column]) == _EXACT)
 
     def _header(self, grid: Grid, number: int) -> Header:
-        """A header of two rows shows in cells that are merged down over both."""
+        """Return the header at this row, joined with the rows that its cells are merged over."""
         tall = [area for area in grid.merges if area.top <= number <= area.bottom and grid.cell(area.top, area.left)]
         top = max(number - 2, min((area.top for area in tall), default=number))
         bottom = min(number + 2, max((area.bottom for area in tall), default=number))
@@ -144,9 +148,10 @@ class HeaderFinder:
 
 
 def _is_added_header(cells: Sequence[str]) -> bool:
-    """The results of a CSV with no header have gained one, which names the columns by their letters."""
+    """Return whether the row is the header of letters that the results of a headerless CSV have gained."""
     return is_results_header(cells) and cells[0] == "A"
 
 
 def placeholders(template: str) -> list[str]:
+    """Return the distinct names that a template uses."""
     return list(dict.fromkeys(found[2] for found in PLACEHOLDER.finditer(template) if not found[1]))

@@ -1,4 +1,4 @@
-"""Lines that a message offers for llmeval.yaml. Each works as it is pasted."""
+"""Write the settings that messages offer for llmeval.yaml. Each works as it is pasted."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..readers import SHEETS
 
 
 def for_file(path: Path, setting: str) -> str:
-    """Puts the setting under `files:` if it would otherwise reach the sheets beside this one too."""
+    """Put the setting under `files:` if it would otherwise reach the sheets beside this one too."""
     beside = (other for other in path.parent.iterdir() if other != path)
     if any(other.suffix.lower() in SHEETS.discovered for other in beside):
         return f"files: {{{yaml_text(path.name)}: {{{setting}}}}}"
@@ -18,6 +18,7 @@ def for_file(path: Path, setting: str) -> str:
 
 
 def column_setting(path: Path, role: str, headers: Sequence[str]) -> str:
+    """Return the setting that gives these columns a role."""
     value = ", ".join(map(yaml_text, headers))
     if len(headers) > 1:
         value = f"[{value}]"

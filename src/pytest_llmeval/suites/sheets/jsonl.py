@@ -1,4 +1,4 @@
-"""JSON Lines → its cases. The keys are read as a sheet's headers, and the lines as its rows."""
+"""Read the cases of JSON Lines. The keys are read as a sheet's headers, and the lines as its rows."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _JOINED = {"tags": "\n", "image": "\n", "context": "\n\n", "evidence": "\n\n"}
 
 
 def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
+    """Read a JSON Lines file as a suite."""
     settings = dataclasses.replace(settings or configs.settings_for(path), header=True)
     check_roles(settings, configs.registry.checks)
     objects, keys, warnings = read_json_lines(path, settings.encoding)
@@ -51,19 +52,21 @@ def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = N
 
 
 def _text(value: Any) -> str:
-    """What a cell with this value would show."""
+    """Return what a cell with this value would show."""
     if value is None or value == []:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _no_prompt(path: Path, keys: list[str], settings: Settings) -> str:
+    """Describe a file in which no key is the prompt."""
     if settings.prompt is None:
         return no_prompt_column(path, keys, may_lack_header=False)
     return f"the `prompt` template at {settings.places['prompt']} names none of {', '.join(keys)}. Name one of them."
 
 
 def _case(place: Place, values: Mapping[str, Any], written: list[str], columns: Columns, reader: RowReader) -> Case:
+    """Build the case of one object."""
     cells = [trimmed(cell) for cell in written]
     try:
         if not any(cells[index] for index in columns.prompt):
@@ -79,6 +82,7 @@ def _case(place: Place, values: Mapping[str, Any], written: list[str], columns: 
 
 
 def _joined(role: str, key: str, value: Any) -> str:
+    """Join a list into the text of one cell, for a role that takes several values."""
     if role not in _JOINED:
         raise SetupError(
             f"`{key}` is the {role}, so it must be one text. A template, such as `prompt: '{{{{{key}}}}}'`, "

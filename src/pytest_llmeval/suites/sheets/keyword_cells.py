@@ -1,4 +1,4 @@
-"""A cell under a column of keywords → its keywords."""
+"""Split a cell into keywords."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _FALSE_SEPARATOR = re.compile(r" ?\| ?| / |／| or |(?<=[\u3400-\u9fff])(?:[ \u3
 _OF_A_SENTENCE = re.compile(r"^(?:and|or)(?= )|(?:\.\.\.|[。…]|(?<=\w{3})\.)$")
 
 
-class Doubt(NamedTuple):
+class CellWarning(NamedTuple):
     """Why a cell may not be read as its writer meant. A column gets one warning of each kind."""
 
     kind: str
@@ -38,16 +38,17 @@ class _Term(NamedTuple):
 
     @property
     def is_number_or_list(self) -> bool:
-        """`100,200` may be either."""
+        """Return whether the term may be either one number or a list, as `100,200` may."""
         return not self.is_quoted and "," in self.text and not re.search(_CURRENCY, self.text)
 
     @property
     def is_split(self) -> bool:
+        """Return whether the term is read as a list of numbers."""
         return self.is_number_or_list and bool(re.fullmatch(r"[\d,]+", self.text))
 
 
 def required_keywords(cell: str) -> list[str | list[str]]:
-    """An inner list is alternatives."""
+    """Return the keywords that must all occur. An inner list holds alternatives."""
     entries: list[str | list[str]] = []
     alternatives: list[str] = []
     for term in _terms(cell):
@@ -64,6 +65,7 @@ def required_keywords(cell: str) -> list[str | list[str]]:
 
 
 def any_keywords(cell: str) -> list[str]:
+    """Return all keywords and their alternatives in one list."""
     keywords: list[str] = []
     for entry in required_keywords(cell):
         keywords += [entry] if isinstance(entry, str) else entry
@@ -71,7 +73,10 @@ def any_keywords(cell: str) -> list[str]:
 
 
 def forbidden_keywords(cell: str) -> list[str]:
-    """What can be read in two ways is forbidden in both, or the reading that was not meant would pass."""
+    """Return the keywords that must not occur.
+
+    A term that can be read in two ways is forbidden in both, or the reading that was not meant would pass.
+    """
     keywords = []
     for term in _terms(cell):
         if term.is_number_or_list:
@@ -80,38 +85,40 @@ def forbidden_keywords(cell: str) -> list[str]:
     return keywords
 
 
-def keyword_doubts(check: str, cell: str) -> Iterator[Doubt]:
+def keyword_warnings(check: str, cell: str) -> Iterator[CellWarning]:
+    """Yield warnings about keywords that may not be split as their writer meant."""
     for term in _terms(cell):
         if term.is_quoted:
             continue
         if term.is_number_or_list:
-            yield Doubt(
+            yield CellWarning(
                 "comma",
                 f'`{term.text}` may be a list. If it is one keyword, write "{term.text}" with the quotes; '
                 "if not, put a space after each comma.",
             )
         if check == "forbidden" and (extra := _OF_A_SENTENCE.search(term.text)):
-            yield Doubt(
+            yield CellWarning(
                 "sentence",
                 f"`{term.text}` is forbidden only with its {extra[0]!r}. Take that out, or put quotes around it all.",
             )
         if mark := _FALSE_SEPARATOR.search(term.text):
             either = " OR ".join(filter(None, _FALSE_SEPARATOR.split(term.text)))
             advice = "" if check == "forbidden" else f" If any one of them will do, write `{either}`."
-            yield Doubt(
+            yield CellWarning(
                 "separator",
                 f"{mark[0]!r} is read as part of a keyword. Put commas between keywords, or quotes around one.{advice}",
             )
 
 
 def unquoted(found: re.Match[str]) -> str | None:
-    """The text inside the quotes, for a pattern whose first groups are those of QUOTED."""
+    """Return the text inside the quotes, for a pattern whose first groups are those of QUOTED."""
     if found[1] is not None:
         return found[1].replace('""', '"')
     return next((text for text in found.group(2, 3, 4, 5) if text is not None), None)
 
 
 def _terms(cell: str) -> Iterator[_Term]:
+    """Yield the texts between the separators."""
     for found in _TERM.finditer(cell):
         if text := trimmed(unquoted(found) or found["bare"] or ""):
             yield _Term(text, is_quoted=found["bare"] is None, has_alternative=bool(found["or"]))

@@ -1,4 +1,4 @@
-"""What a header means, in the words that testers use."""
+"""Recognise what a header means, in the words that testers use."""
 
 from __future__ import annotations
 
@@ -77,6 +77,7 @@ _ROLES = {header_key(name): role for role, names in _NAMES.items() for name in n
 
 
 def _keys(names: str) -> frozenset[str]:
+    """Return the header keys of names that are separated by spaces."""
     return frozenset(map(header_key, names.split()))
 
 
@@ -131,7 +132,7 @@ _OPTIONS = _keys("options choices 选项 選項 選択肢 opciones")
 
 @functools.lru_cache(maxsize=4096)
 def role_of(header: str) -> str | None:
-    """Only where the name leaves no doubt: `Keywords (forbidden)` has no role."""
+    """Return the role of a header whose name leaves no doubt. `Keywords (forbidden)` has none."""
     if len(header) > 80 or re.match(r"_+expected", header, re.IGNORECASE):
         return None
     if role := _plain_role(header):
@@ -142,29 +143,37 @@ def role_of(header: str) -> str | None:
 
 
 def _plain_role(header: str) -> str | None:
+    """Return the role of a known name, which may be numbered."""
     key = header_key(re.sub(r"^\s*\d+[.)、]", "", header))
     numbered = _ROLES.get(key.rstrip("0123456789"))
     return _ROLES.get(key) or (numbered if numbered in REPEATABLE else None)
 
 
 def is_second_choice(header: str) -> bool:
+    """Return whether the header gives way to a plainer name for the same role."""
     return header_key(header) in _SECOND_CHOICE
 
 
 def is_goal(header: str) -> bool:
+    """Return whether the header names a simulated user's goal."""
     return header_key(_BRACKETED.sub("", header)) in _GOALS
 
 
 def is_persona(header: str) -> bool:
+    """Return whether the header names a simulated user's persona."""
     return header_key(_BRACKETED.sub("", header)) in _PERSONAS
 
 
 def is_promptfoo(header: str) -> bool:
+    """Return whether the header is one of promptfoo's `__expected` columns."""
     return header.lower().startswith("__expected")
 
 
 def prompt_rank(header: str) -> int | None:
-    """0 and 1 are exact names, 2 and 3 partial ones, and LAST_RESORT only ends like one. The lowest wins."""
+    """Rank a header as the prompt column, the lowest best, or return None if it cannot be that.
+
+    0 and 1 are exact names, 2 and 3 partial ones, and LAST_RESORT only ends like one.
+    """
     if len(header) > 80:
         return None
     if role_of(header):
@@ -187,7 +196,7 @@ def prompt_rank(header: str) -> int | None:
 
 
 def rivals_prompt(header: str, chosen: str) -> bool:
-    """Would `header` tie with the chosen one, or beat it, but for its decoration?
+    """Return whether `header` would tie with the chosen one, or beat it, but for its decoration.
 
     `Question (English)` rivals `Prompt`. It does not rival `Question`, of which it is a variation.
     """
@@ -201,13 +210,14 @@ def rivals_prompt(header: str, chosen: str) -> bool:
 
 
 def starts_like_prompt(header: str) -> bool:
-    """As `Question - free text` does, which may as well be a remark on the prompt."""
+    """Return whether the header only starts with a prompt's name, as `Question - free text` does."""
     first, *rest = re.split(r" [-–—] |[:：/／|]|(?<=[\u3040-\u9fff])[-–—]", header, maxsplit=1)
     is_about_it = _ABOUT.intersection(header_words(header)) or _ABOUT_IN_CJK.search(header)
     return bool(rest) and role_of(first) == "prompt" and not role_of(header) and not is_about_it
 
 
 def _exact_rank(header: str) -> int | None:
+    """Return 0 for `Prompt` and `Question`, 1 for another exact name of the prompt, and else None."""
     if role_of(header) != "prompt":
         return None
     named = [word for word in header_words(header) if word.isalpha() and word.isascii()]
@@ -216,6 +226,7 @@ def _exact_rank(header: str) -> int | None:
 
 
 def _undecorated(header: str) -> list[str]:
+    """Return a header's words, without brackets and without the filler at its end."""
     words = header_words(_BRACKETED.sub(" ", header))
     while words and (words[-1] in _AFTER_THE_NOUN or words[-1].isdigit()):
         words.pop()
@@ -223,30 +234,34 @@ def _undecorated(header: str) -> list[str]:
 
 
 def case_number_rank(header: str) -> int | None:
-    """`TC#` is the tester's name for a case, and so is better than `No.`, which may only count the rows."""
+    """Rank a header as the column of case numbers, the lowest best.
+
+    `TC#` is the tester's name for a case, and so is better than `No.`, which may only count the rows.
+    """
     if _CASE_NUMBER.fullmatch(header_key(re.sub("[#＃№]", " no ", header))):
         return 0
     return 1 if is_serial(header) else None
 
 
 def resembles_prompt(header: str) -> bool:
-    """A slip of the finger, such as `Promt`."""
+    """Return whether the header is a misspelling such as `Promt`."""
     words = header_words(header)
     return len(words) == 1 and not role_of(header) and bool(nearest(words[0], _FIRST_CHOICE, cutoff=0.82))
 
 
 def is_plain_expectation(header: str) -> bool:
-    """A glossary has `Keywords` too, and a marking guide `Criteria`."""
+    """Return whether the header can only mean a check. A glossary has `Keywords` too, and a guide `Criteria`."""
     return is_promptfoo(header) or (role_of(header) in CHECK_ROLES and header_key(header) not in _GENERAL)
 
 
 def is_header_row(cells: Sequence[str]) -> bool:
+    """Return whether the cells name a prompt column and at least one other role."""
     roles = [role for cell in cells if len(cell) < 40 and (role := _ROLES.get(header_key(cell)))]
     return "prompt" in roles and len(set(roles)) > 1
 
 
 def likely_check(header: str) -> str | None:
-    """The check that a column with no role may have been meant as."""
+    """Return the check that a column with no role may have been meant as."""
     words = " ".join(header_words(header))
     if header.endswith(REMARKS) or (_CAPTURED.search(words) and "expect" not in words):
         return None
@@ -267,13 +282,13 @@ def likely_check(header: str) -> str | None:
 
 
 def option_columns(headers: list[str]) -> list[str]:
-    """Those of a multiple-choice sheet."""
+    """Return the headers that hold the options of a multiple-choice sheet."""
     lettered = [header for header in headers if _OPTION.fullmatch(header_key(header))]
     return lettered if len(lettered) > 1 else [header for header in headers if header_key(header) in _OPTIONS]
 
 
 def mode_target(header: str) -> str | None:
-    """The target of `HKChat Mode`, `hkchat_mode` or `Mode (HKChat)`."""
+    """Return the target that `HKChat Mode`, `hkchat_mode` or `Mode (HKChat)` names."""
     found = re.fullmatch(r"(?i)(.+?)(?:[\s_-]+mode|\s*模式)\W*|mode\s*[(:_-]\s*(.+?)\)?", header)
     target = (found[1] or found[2]) if found else None
     return None if target and target.lower() == "expected" else target

@@ -1,4 +1,4 @@
-"""promptfoo's one-cell checks, `[not-]type[(threshold)][:value]`, as checks of ours."""
+"""Translate promptfoo's one-cell checks, `[not-]type[(threshold)][:value]`, into ours."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _UNFENCED = r'\A(?:"(?:[^"\\]|\\.)*+"|[^`"])*+\Z'
 
 
 def promptfoo_checks(cell: str, fill: Callable[[str], str]) -> list[CheckSpec]:
-    """`fill` renders `{{column}}`, which promptfoo does in a value."""
+    """Return the checks for one cell. `fill` renders `{{column}}`, as promptfoo does in a value."""
     found = _CELL.fullmatch(cell)
     if not found or found[2] not in _SUPPORTED:
         _refuse_other_types(cell)
@@ -46,6 +46,7 @@ def promptfoo_checks(cell: str, fill: Callable[[str], str]) -> list[CheckSpec]:
 
 
 def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
+    """Return the name and the value of our check for one of promptfoo's."""
     if kind in _LIMITS:
         if threshold is None or value:
             raise SetupError(f"`{kind}` takes its limit in brackets, and nothing else: {kind}(1000).")
@@ -72,7 +73,10 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
 
 
 def _items(text: str) -> list[str]:
-    """Double quotes protect a comma. Inside them, a quote is written twice or after a backslash."""
+    """Split a list at its commas.
+
+    Double quotes protect a comma. Inside them, a quote is written twice or after a backslash.
+    """
     items = []
     for quoted, bare in _ITEM.findall(text):
         items.append(_ESCAPED.sub(lambda escape: escape[0][1], quoted) if quoted else bare)
@@ -80,12 +84,14 @@ def _items(text: str) -> list[str]:
 
 
 def _schema(value: str) -> Any:
+    """Parse the JSON Schema of `is-json`, or return True if there is none."""
     if value and not isinstance(schema := free_form(value), dict):
         raise SetupError("`is-json` takes a JSON Schema, or file://schema.json, or nothing.")
     return schema if value else True
 
 
 def _text(kind: str, value: str) -> str:
+    """Return a check's text, refusing an empty one, a file and template logic."""
     if not value.strip():
         raise SetupError(f"`{kind}` has no value. Write {kind}: TEXT.")
     if value.startswith(("file://", "package:")) or "{%" in value:
@@ -94,7 +100,10 @@ def _text(kind: str, value: str) -> str:
 
 
 def _refuse_other_types(cell: str) -> None:
-    """Any other text means equality, and a check that is read so would not do what its writer meant."""
+    """Refuse a cell that looks like a type of check that we do not support.
+
+    Any other text means equality, and a check that is read so would not do what its writer meant.
+    """
     found = _ALMOST.fullmatch(cell)
     if not found:
         return

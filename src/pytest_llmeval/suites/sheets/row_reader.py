@@ -1,4 +1,4 @@
-"""One row of a sheet, or one line of JSON Lines → its case."""
+"""Build the case of one row of a sheet, or of one line of JSON Lines."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from ...core.text import normalise, shorten
 from .. import fields
 from ..config import Configs
 from . import names
-from .cell_checks import LISTS, cell_check, doubts, has_settings, list_checks, split_items
+from .cell_checks import LISTS, cell_check, cell_warnings, has_settings, list_checks, split_items
 from .columns import IGNORE, PROMPTFOO, Columns
 from .promptfoo import promptfoo_checks
 
-# Beside a goal, these hold for the conversation as a whole: no bot says or does everything in each of its replies.
+# Beside a goal, these apply to the conversation as a whole: no bot says or does everything in each of its replies.
 _OVERALL = ("keywords", "any_keyword", "contains", "mentions", "answer", "rubric", "sources", "tool_call", "tool_calls")
 
 
@@ -37,7 +37,10 @@ class RowReader:
         self.warnings: dict[object, str] = {}  # the first of each kind
 
     def case(self, place: Place, cells: Sequence[str], written: Sequence[str], values: Mapping[str, Any]) -> Case:
-        """`cells` has the trimmed text of every column, `written` the untrimmed, and `values` becomes `vars`."""
+        """Build the case of one row.
+
+        `cells` has the trimmed text of every column, `written` the untrimmed, and `values` becomes `vars`.
+        """
         row = Row(values, self._expectations)
         given = self._by_role(cells)
         modes = {target: cells[index] for target, index in self._columns.modes.items() if cells[index]}
@@ -70,7 +73,7 @@ class RowReader:
         return case
 
     def drop_shared_ids(self, cases: Sequence[Case]) -> None:
-        """A repeated `ID` is an error later on. Rows may share a `Prompt ID` or a description, which is then no id."""
+        """Clear an id that several rows take from a `Prompt ID` or a description. A repeated `ID` stays an error."""
         if self.id_column is None:
             counts = Counter(case.id for case in cases)
             for case in cases:
@@ -79,14 +82,14 @@ class RowReader:
 
     @property
     def id_column(self) -> int | None:
-        """The one whose cells must differ."""
+        """Return the column of ids whose cells must all differ, if there is one."""
         for column in self._columns.roles.get("id", ()):
             if not names.is_second_choice(self._columns.names[column]):
                 return column
         return None
 
     def _by_role(self, cells: Sequence[str]) -> dict[str, str]:
-        """The text under each role that has any."""
+        """Return the row's text under each role that has any."""
         given = {}
         for role, indexes in self._columns.roles.items():
             if text := "\n".join([cells[index] for index in indexes if cells[index]]):
@@ -94,6 +97,7 @@ class RowReader:
         return given
 
     def _message(self, written: Sequence[str], cells: Sequence[str], row: Row) -> str:
+        """Return the message to send, from the prompt column or the template."""
         columns = self._columns
         if not any(cells[index] for index in self._prompt):
             return ""  # the simulated user opens the conversation
@@ -108,6 +112,7 @@ class RowReader:
         return prefix + text + suffix
 
     def _checks_in(self, role: str, index: int, cell: str, row: Row, place: Place) -> list[CheckSpec]:
+        """Return the checks in one cell, and note any warning about it."""
         header = self._columns.names[index]
         try:
             if isinstance(row.get(header), list) and role != PROMPTFOO:
@@ -119,19 +124,21 @@ class RowReader:
             specs = self._checks_in_text(role, cell, row)
         except SetupError as error:
             raise SetupError(f"under `{header}`, {error}") from None
-        for doubt in doubts(role, cell):
-            self.warnings.setdefault((index, doubt.kind), f"{place}: under `{header}`, {doubt.message}")
+        for warning in cell_warnings(role, cell):
+            self.warnings.setdefault((index, warning.kind), f"{place}: under `{header}`, {warning.message}")
         if "{{" not in cell:
             self._known_checks[role, cell] = specs
         return specs
 
     def _checks_in_text(self, role: str, cell: str, row: Row) -> list[CheckSpec]:
+        """Parse a cell's text as the checks of its role."""
         if role == PROMPTFOO:
             return promptfoo_checks(cell, lambda text: render(text, {**self._settings.vars, **row}))
         spec = cell_check(role, cell, self._configs)
         return [spec] if spec else []
 
     def _count(self, role: str, given: Mapping[str, str]) -> int | None:
+        """Read the cell of `repeat` or `min_pass` as a whole number."""
         text = normalise(given.get(role, ""))
         if text in ("", "-", "n/a", "na", "nan"):
             return None
@@ -146,9 +153,11 @@ class RowReader:
         )
 
     def _images(self, cell: str | None) -> tuple[Path, ...]:
+        """Return the paths of the images that a cell lists."""
         return tuple(map(self._image, split_items(cell, ";\n"))) if cell else ()
 
     def _image(self, name: str) -> Path:
+        """Return the path of a file that a cell names."""
         name = name.replace("\\", "/")
         # A results file lies in an output folder below its input.
         folders = self._path.parents if ".results." in self._path.name else ()
@@ -156,6 +165,7 @@ class RowReader:
 
 
 def _add_user(case: Case, given: Mapping[str, str]) -> None:
+    """Give the case its simulated user, and move the checks of the whole conversation to `overall`."""
     if case.conversation:
         raise SetupError("a row with a goal is a whole conversation. Empty its goal, or its conversation's name.")
     case.user = SimulatedUser(given[names.GOAL], given.get(names.PERSONA))
@@ -165,6 +175,7 @@ def _add_user(case: Case, given: Mapping[str, str]) -> None:
 
 
 def _add_marks(case: Case, given: Mapping[str, str]) -> None:
+    """Set the case's number, tags, `skip`, `xfail` and `critical` from its row."""
     if names.CASE_NUMBER in given:
         case.number = shorten(given[names.CASE_NUMBER])
     if "tags" in given:

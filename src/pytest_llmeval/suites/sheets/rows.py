@@ -1,4 +1,4 @@
-"""The rows of one sheet → its cases."""
+"""Read the rows of one sheet as cases."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ class Rows:
         self.without_prompt: list[int] = []
 
     def cases(self) -> list[Case]:
+        """Return the sheet's cases, in order."""
         rows = dict(body_rows(self._grid, self._layout))
         self._refuse_broken_formulas(rows)
         cases: list[Case] = []
@@ -52,15 +53,17 @@ class Rows:
         return cases
 
     def _refuse_broken_formulas(self, rows: Mapping[int, list[str]]) -> None:
+        """Refuse a formula with no usable value, or warn of it if nothing reads its column."""
         used = self._columns.used
-        for (row, column), trouble in self._grid.broken.items():
-            message = f"{Place(self._path, self._grid.name)}: cell {cell_name(row, column)} {trouble}"
+        for (row, column), problem in self._grid.broken.items():
+            message = f"{Place(self._path, self._grid.name)}: cell {cell_name(row, column)} {problem}"
             if row == self._layout.header or (row in rows and column in used):
                 raise SetupError(message)
             if row in rows:
                 self.warnings.setdefault("formula", message)
 
     def _refuse_if_too_long(self, cells: list[str]) -> None:
+        """Refuse a CSV row that has more cells than the header."""
         dialect = self._layout.dialect
         if not dialect:
             return
@@ -73,9 +76,10 @@ class Rows:
             )
 
     def _case(self, place: Place, written: list[str]) -> Iterator[Case]:
+        """Yield the row's case, if it has a prompt."""
         cells = [trimmed(cell) for cell in written] + [""] * (len(self._columns.names) - len(written))
         if not any(cells[index] for index in self._prompt):
-            self._pass_over(place.row or 0, cells)
+            self._skip(place.row or 0, cells)
             return
         for index in self._defused:
             cells[index] = undefused(cells[index])
@@ -83,7 +87,8 @@ class Rows:
             raise SetupError("this is a second header, with other columns. Move its table to a sheet of its own.")
         yield self._reader.case(place, cells, written, {name: cells[index] for index, name in self._present})
 
-    def _pass_over(self, row: int, cells: Sequence[str]) -> None:
+    def _skip(self, row: int, cells: Sequence[str]) -> None:
+        """Skip a row with no prompt, or refuse it if it has an expectation."""
         if filled := [self._columns.names[index] for _, index in self._columns.checks if cells[index]]:
             setting = for_file(self._path, f"skip_rows: {sorted({*self._layout.skip_rows, row})}")
             reach = "" if self._layout.dialect else ", which holds for each sheet of the workbook"
@@ -95,7 +100,7 @@ class Rows:
             self.without_prompt.append(row)
 
     def _number_merged_ids(self, cases: Sequence[Case]) -> None:
-        """The rows under one merged `ID` become TC1, TC1-2 and so on."""
+        """Number the rows under one merged `ID` as TC1, TC1-2 and so on."""
         by_row = {case.place.row: case for case in cases}
         last = max(self._grid.rows)
         for area in self._grid.merges:
@@ -105,6 +110,7 @@ class Rows:
                     case.id = case.id and f"{case.id}-{number}"
 
     def _warn_of_struck_rows(self, cases: Sequence[Case]) -> None:
+        """Warn of cases whose text is struck through."""
         used = self._columns.used
         struck = {row for row, column in self._grid.struck if column in used}
         if rows := [case.place.row for case in cases if case.place.row in struck and not case.skip]:
@@ -115,5 +121,6 @@ class Rows:
 
 
 def rows_in_words(numbers: Sequence[int | None]) -> str:
+    """List row numbers for a message, up to ten of them."""
     rest = f" and {len(numbers) - 10:,} more" if len(numbers) > 10 else ""
     return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{rest}"

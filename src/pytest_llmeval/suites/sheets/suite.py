@@ -1,4 +1,4 @@
-"""A CSV or XLSX file → its cases, as written. `load_suite` adds ids and defaults."""
+"""Read a CSV or XLSX file's cases as they are written. `load_suite` adds ids and defaults."""
 
 from __future__ import annotations
 
@@ -23,10 +23,11 @@ from .rows import Rows, rows_in_words
 
 
 def read_sheet_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
-    return _Reader(path, configs, settings or configs.settings_for(path)).suite()
+    """Read a CSV or a workbook as a suite."""
+    return _FileReader(path, configs, settings or configs.settings_for(path)).suite()
 
 
-class _Reader:
+class _FileReader:
     """Reads one file, and decides which of its sheets are run."""
 
     def __init__(self, path: Path, configs: Configs, settings: Settings) -> None:
@@ -43,6 +44,7 @@ class _Reader:
         self._suite = Suite(path=path, cases=[], settings=settings, warnings=self._table.warnings)
 
     def suite(self) -> Suite:
+        """Read each sheet that has prompts, and account for the others."""
         grids = list(self._chosen_grids())
         headers = [self._finder.find(grid) for grid in grids]
         has_sure_header = any(header and not header.is_doubtful for header in headers)
@@ -58,7 +60,7 @@ class _Reader:
                 self._read(grid, header, columns)
                 taken.append(columns)
         for grid, header in others:
-            self._pass_over(grid, header, is_alone=not taken)
+            self._skip(grid, header, is_alone=not taken)
         if not taken:
             raise self._no_suite(grids)
         self._suite.warnings += check_named_columns(self._path, taken, self._settings)
@@ -69,6 +71,7 @@ class _Reader:
         return self._suite
 
     def _chosen_grids(self) -> Iterator[Grid]:
+        """Yield the sheets that `sheets:` names, or else the visible ones."""
         grids = self._table.grids
         wanted = [] if self._table.dialect else as_list(self._settings.sheets)
         titles = {normalise(grid.name or ""): grid.name or "" for grid in grids}
@@ -84,12 +87,13 @@ class _Reader:
                 yield grid
 
     def _columns(self, grid: Grid, header: Header) -> Columns:
+        """Return the roles of a sheet's columns."""
         if len(grid.rows) * grid.width > MAX_CELLS:
             raise SetupError(f"{Place(self._path, grid.name)}: {TOO_MANY_CELLS}")
         return Columns(grid, header, self._settings, self._configs.registry.checks, Place(self._path, grid.name))
 
     def _may_be_notes(self, grid: Grid, header: Header, columns: Columns) -> bool:
-        """Passes over such a sheet beside others that have plain prompts: it may be a plan for them."""
+        """Skip a sheet of goals with no expectations, and return True: it may be a plan for the other sheets."""
         if self._settings.sheets or names.GOAL in self._settings.columns or columns.has_plain_prompts:
             return False
         if any(map(names.is_plain_expectation, header.cells)):
@@ -103,6 +107,7 @@ class _Reader:
         return True
 
     def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
+        """Add one sheet's cases, layout, notes and warnings to the suite."""
         suite, place = self._suite, Place(self._path, grid.name)
         # The results of a CSV with no header have gained one.
         shift = 0 if self._settings.header else header.row
@@ -131,8 +136,11 @@ class _Reader:
         suite.notes.append(f"{place}: {'; '.join(remarks)}")
         suite.warnings += [*(f"{place}: {warning}" for warning in columns.warnings()), *rows.warnings.values()]
 
-    def _pass_over(self, grid: Grid, header: Header | None, *, is_alone: bool) -> None:
-        """Unless it was meant to be run: a sheet that is dropped for a slip in its header would be a false pass."""
+    def _skip(self, grid: Grid, header: Header | None, *, is_alone: bool) -> None:
+        """Skip a sheet with no prompt column, or refuse it if it was meant to be run.
+
+        A sheet that is dropped for a typo in its header would be a false pass.
+        """
         cells = header.cells if header else _first_row(grid)
         place = Place(self._path, grid.name)
         expects = header and self._columns(grid, header).checks and sum(map(bool, cells)) > 1
@@ -158,11 +166,13 @@ class _Reader:
         raise SetupError(f"{place}: {no_prompt_column(self._path, cells)}{others}")
 
     def _refuse_formulas_in_header(self, grid: Grid, header: int) -> None:
-        for (row, column), trouble in grid.broken.items():
+        """Refuse a header cell whose formula has no usable value."""
+        for (row, column), problem in grid.broken.items():
             if row == header:
-                raise SetupError(f"{Place(self._path, grid.name)}: cell {cell_name(row, column)} {trouble}")
+                raise SetupError(f"{Place(self._path, grid.name)}: cell {cell_name(row, column)} {problem}")
 
     def _no_suite(self, grids: Sequence[Grid]) -> SetupError:
+        """Return the error for a file in which no sheet has prompts."""
         grid = max(grids, key=lambda grid: len(grid.rows), default=Grid())
         if not grid.rows:  # an export that failed must not pass for a suite with nothing wrong
             return SetupError(f"{Place(self._path)}: it is empty. Give it a `Prompt` column, on a visible sheet.")
@@ -170,5 +180,5 @@ class _Reader:
 
 
 def _first_row(grid: Grid) -> list[str]:
-    """The first that is wider than a title."""
+    """Return the fullest of the first five rows, since a title may stand above the header."""
     return max(itertools.islice(grid.rows.values(), 5), key=lambda cells: sum(map(bool, cells)), default=[])

@@ -1,1 +1,1 @@
-"""Reading YAML suites and llmeval.yaml."""
+"""Read YAML suites and llmeval.yaml."""

@@ -1,4 +1,4 @@
-"""A validated YAML file that can say on which line each value stands."""
+"""Validate a YAML file, and keep the line of each value for messages."""
 
 from __future__ import annotations
 
@@ -32,16 +32,18 @@ class Document:
             raise SetupError("\n".join(dict.fromkeys(lines)))
 
     def place(self, keys: Keys) -> Place:
+        """Return the place of the value that these keys lead to."""
         node: Node = self._root
         for key in keys:
             node = node.value[key]  # type: ignore[index, assignment]
         return Place(self.path, line=node.line)
 
     def error(self, keys: Keys, message: str) -> SetupError:
+        """Return an error that names the line of these keys."""
         return SetupError(f"{self.place(keys)}: {message}")
 
     def checks(self, holder: dict[str, Any], keys: Keys, key: str = "expect") -> tuple[CheckSpec, ...]:
-        """The `expect` or `overall` of the mapping at `keys`."""
+        """Return the checks under `expect` or `overall` in the mapping at `keys`."""
         expect = holder.get(key, {})
         groups = [((i,), group) for i, group in enumerate(expect)] if isinstance(expect, list) else [((), expect)]
         return tuple(

@@ -1,4 +1,4 @@
-"""YAML → nodes that keep their text as typed and their line, within limits."""
+"""Parse YAML into nodes that keep their text as typed and their line, within limits of size and depth."""
 
 from __future__ import annotations
 
@@ -33,20 +33,26 @@ class Node:
 
 
 def parse(path: Path, warnings: list[str]) -> Node:
+    """Return the root node of a YAML file, and append any warnings to `warnings`."""
     text = _read(path)
     try:
         events = yaml.parse(text, _LOADER)
-        return _Composer(path, _noting_cuts(events, text, path, warnings) if " #" in text else events).document()
+        return _Composer(
+            path, _warning_of_comments(events, text, path, warnings) if " #" in text else events
+        ).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        cure = _cure(text.split("\n")[max(0, line - 2) : line] if line else [])
-        raise SetupError(f"{Place(path, line=line)}: this is not valid YAML ({error.problem}). {cure}") from None
+        advice = _advice(text.split("\n")[max(0, line - 2) : line] if line else [])
+        raise SetupError(f"{Place(path, line=line)}: this is not valid YAML ({error.problem}). {advice}") from None
     except yaml.reader.ReaderError as error:
         raise SetupError(f"{Place(path)}: {error.reason}. Remove character {error.position:,}.") from None
 
 
-def _noting_cuts(events: Iterator[Any], text: str, path: Path, warnings: list[str]) -> Iterator[Any]:
-    """In `prompt: Where is order #12?` the number is a comment. A comment that is meant has a space after its #."""
+def _warning_of_comments(events: Iterator[Any], text: str, path: Path, warnings: list[str]) -> Iterator[Any]:
+    """Pass the events on, and warn where a `#` cuts text short.
+
+    In `prompt: Where is order #12?` the number is a comment. A comment that is meant has a space after its #.
+    """
     lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
     for event in events:
         end = event.end_mark
@@ -59,8 +65,8 @@ def _noting_cuts(events: Iterator[Any], text: str, path: Path, warnings: list[st
         yield event
 
 
-def _cure(lines: list[str]) -> str:
-    """From the line at fault and the one before it."""
+def _advice(lines: list[str]) -> str:
+    """Suggest a fix for a syntax error, from the line at fault and the one before it."""
     if any(line.lstrip().startswith("```") for line in lines):
         return "Take out the ``` lines around it."
     if any("\t" in line for line in lines):
@@ -71,6 +77,7 @@ def _cure(lines: list[str]) -> str:
 
 
 def _read(path: Path) -> str:
+    """Return the file's text."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise SetupError(f"{Place(path)}: the limit for a YAML file is {MAX_BYTES:,} bytes. Split it.")
@@ -85,7 +92,10 @@ def _read(path: Path) -> str:
 
 
 class _Composer:
-    """Works from events: PyYAML's own composer has no limits, and its C version crashes on deep nesting."""
+    """Builds nodes from parser events.
+
+    PyYAML's own composer has no limits, and its C version crashes on deep nesting.
+    """
 
     def __init__(self, path: Path, events: Iterator[Any]) -> None:
         self._path, self._events = path, events
@@ -94,6 +104,7 @@ class _Composer:
         self._aliased_nodes = self._aliased_characters = 0
 
     def document(self) -> Node:
+        """Return the root of the file's only document."""
         documents = []
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent) and (node := self._node(next(self._events), 0)).value:
@@ -103,6 +114,7 @@ class _Composer:
         return documents[0] if documents else Node({}, 1)
 
     def _node(self, event: Any, depth: int) -> Node:
+        """Build the node that starts with this event."""
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line, depth)
@@ -125,10 +137,12 @@ class _Composer:
         return node
 
     def _children(self, depth: int) -> Iterator[Node]:
+        """Yield the nodes of the list or mapping that is open."""
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield self._node(event, depth + 1)
 
     def _mapping(self, depth: int) -> dict[str, Node]:
+        """Build a mapping, refusing repeated keys and applying `<<` merges."""
         own: dict[str, Node] = {}
         children = self._children(depth)
         for key, value in zip(children, children, strict=True):
@@ -146,6 +160,7 @@ class _Composer:
         return own
 
     def _alias(self, name: str, line: int, depth: int) -> Node:
+        """Return the node that an alias names, and count its size against the limits."""
         if name not in self._anchors:
             self._fail(line, f"no anchor `&{name}` ends above this line. If `*{name}` is text, quote it.")
         node, nodes, characters, height = self._anchors[name]
@@ -163,9 +178,11 @@ class _Composer:
         return node
 
     def _reach(self, depth: int, line: int, *, fresh: bool = False) -> None:
+        """Record how deep the nesting is, and refuse it beyond the limit."""
         if depth > MAX_DEPTH:
             self._fail(line, f"this is nested beyond the limit of {MAX_DEPTH} levels. Flatten it.")
         self._deepest = depth if fresh else max(self._deepest, depth)
 
     def _fail(self, line: int, message: str) -> NoReturn:
+        """Raise a SetupError that names the line."""
         raise SetupError(f"{Place(self._path, line=line)}: {message}")

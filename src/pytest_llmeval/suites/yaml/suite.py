@@ -1,4 +1,4 @@
-"""A YAML suite → its cases, as written. `finish` adds ids and defaults."""
+"""Read a YAML suite's cases as they are written. `load_suite` adds ids and defaults."""
 
 from __future__ import annotations
 
@@ -16,10 +16,11 @@ from ..readers import JSON_LINES, SHEETS, reader_of
 from ..sheets.jsonl import read_jsonl_suite
 from ..sheets.suite import read_sheet_suite
 from .document import Document, Keys
-from .fields import mocks_of, text_of, tools_of
+from .file_values import mocks_of, text_of, tools_of
 
 
 def read_cases_file(document: Document, configs: Configs) -> Suite:
+    """Read the sheet or JSON file that a suite names under `cases: {file: ...}`."""
     path = Path(os.path.normpath(document.path.parent / document.data["cases"]["file"]))
     reader = reader_of(path)
     if reader not in (SHEETS, JSON_LINES):
@@ -29,7 +30,7 @@ def read_cases_file(document: Document, configs: Configs) -> Suite:
     read = read_sheet_suite if reader is SHEETS else read_jsonl_suite
     try:
         suite = read(path, configs, configs.settings_for(document.path, document, cases_file=path))
-    except NotASuite as error:  # it was named, so it must not be passed over
+    except NotASuite as error:  # it was named, so it must not be skipped
         raise SetupError(str(error)) from None
     suite.path = document.path
     for layout in suite.layouts.values():
@@ -38,6 +39,7 @@ def read_cases_file(document: Document, configs: Configs) -> Suite:
 
 
 def read_yaml_suite(path: Path, configs: Configs) -> Suite:
+    """Read a YAML suite."""
     document = Document(path, configs.schema)
     if not document.data.keys() & {"cases", "classify"}:
         raise document.error([], "this suite is empty. Add `cases:` with at least one `- prompt: ...`.")
@@ -52,6 +54,7 @@ def read_yaml_suite(path: Path, configs: Configs) -> Suite:
 
 
 def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Settings) -> Case:
+    """Build the case that is written at `keys`."""
     values = settings.vars | written.get("vars", {})
     # `vars` takes any key, so it would swallow checks that are indented too far.
     if "expect" in written.get("vars", ()):

@@ -1,4 +1,4 @@
-"""Nodes → values. The schema decides what a scalar is, so `no`, `010` and `1.10` stay text where text belongs."""
+"""Convert nodes to values. The schema decides each scalar's type, so `no` and `010` stay text where text belongs."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d{1,3})?", re.ASCII
 
 
 def resolve(schema: Schema, root: Schema) -> Schema:
+    """Follow a schema's `$ref` to its definition."""
     while "$ref" in schema:
         schema = root["$defs"][schema["$ref"].rpartition("/")[2]]
     return schema
 
 
 def to_value(node: Node, schema: Schema, root: Schema) -> Any:
+    """Convert a node to the types that the schema asks for."""
     schema = resolve(schema, root)
     if isinstance(node.value, str):
         return scalar(node.value, as_list(schema.get("type")), plain=node.plain)
@@ -40,6 +42,7 @@ def to_value(node: Node, schema: Schema, root: Schema) -> Any:
 
 
 def scalar(text: str, types: list[str], *, plain: bool = True) -> Any:
+    """Convert a scalar's text to one of these JSON types. `plain` says that it had no quotes."""
     if not plain and (not types or "string" in types):
         return text
     if text == "" or (text in _NULLS and (not types or "null" in types)):
@@ -55,5 +58,6 @@ def scalar(text: str, types: list[str], *, plain: bool = True) -> Any:
 
 
 def _number(text: str) -> int | float:
+    """Parse a whole or decimal number."""
     digits = text.replace("_", "")
     return int(digits) if digits.lstrip("+-").isdigit() and len(digits) < 1000 else float(digits)

@@ -1,4 +1,4 @@
-"""Changes cells, widths and the view of one sheet, and leaves the rest of its XML as it is."""
+"""Change the cells, widths and view of one sheet, and leave the rest of its XML as it is."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ SPANNING = re.compile(rb"""\st=["'](?:shared|array)["']""")
 
 
 class SpanningFormulas:
-    """Mends the cells of one sheet, which must be given in their order.
+    """Repairs the formulas in the cells of one sheet, which must be given in their order.
 
     A formula that was filled down is stored once, in its first cell. Excel asks to repair a file in which only the
     others are left. An array formula would show its own values in place of ours.
@@ -32,8 +32,8 @@ class SpanningFormulas:
         self._is_overwritten = is_overwritten
         self._lost: dict[str, tuple[str, str]] = {}  # by the group's number: its first cell, and the formula there
 
-    def mended(self, cell: str, content: str) -> str:
-        """`content` is the XML inside the cell of this name."""
+    def repaired(self, cell: str, content: str) -> str:
+        """Return the XML inside a cell, with its formula made independent of any cell that we overwrite."""
         found = _FORMULA.search(content)
         if not found:
             return content
@@ -50,6 +50,7 @@ class SpanningFormulas:
 
 
 def _moved(origin: str, formula: str, to: str) -> str:
+    """Return a formula as it reads when it is copied from `origin` to another cell."""
     from openpyxl.formula.translate import Translator
 
     return str(Translator(f"={formula}", origin).translate_formula(to)).removeprefix("=")
@@ -82,12 +83,13 @@ class Cell(NamedTuple):
 
 
 def blank_sheet(package: Package, row_count: int) -> str:
+    """Return the XML of a sheet with this many empty rows."""
     rows = "".join(f'<row r="{number}"/>' for number in range(1, row_count + 1))
     return f'<worksheet xmlns="{package.namespace}"><sheetData>{rows}</sheetData></worksheet>'
 
 
 def ask_for_recalculation(package: Package) -> None:
-    """For the tester's formulas that count our cells."""
+    """Make Excel recalculate on opening, since the tester's formulas may count our cells."""
     package.remove_parts("calcChain")  # Excel rebuilds it, and calls it damage if it lists a cell that we replaced
     calculation = package.section("calcPr")
     if calculation.getAttribute("fullCalcOnLoad") != "1":
@@ -114,7 +116,10 @@ class SheetEditor:
         self._cell_pattern = re.compile(rf"(?s)<{p}c\b([^>]*?)(/>|>.*?</{p}c>)")
 
     def save(self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float] | None = None) -> None:
-        """By row and column. The rows must exist. One grows to its height, in points, unless someone has fixed it."""
+        """Write cells, given by row and column, into rows that exist.
+
+        A row grows to its height, in points, unless someone has fixed its height.
+        """
         right = max(max(row, default=0) for row in cells.values())
         if right >= MAX_COLUMNS:
             raise ValueError("a sheet has no room for more columns")
@@ -131,13 +136,14 @@ class SheetEditor:
         self._package.write(self._part, xml.getvalue())
 
     def chosen_width(self, column: int) -> float | None:
-        """In characters, if someone has set it or hidden the column."""
+        """Return a column's width in characters, if someone has set it or hidden the column."""
         entry = self._column_entry(column)
         if entry and {entry.getAttribute("customWidth"), entry.getAttribute("hidden")} & {"1", "true"}:
             return float(entry.getAttribute("width") or 0) or _DEFAULT_WIDTH
         return None
 
     def set_width(self, column: int, width: float) -> None:
+        """Set a column's width in characters."""
         columns, number = self._section("cols"), column + 1
         own = add(columns, "col", min=number, max=number, width=max(width, _DEFAULT_WIDTH), customWidth=1)
         if (shared := self._column_entry(column)) is not own and shared:
@@ -152,6 +158,7 @@ class SheetEditor:
             columns.appendChild(entry)
 
     def freeze(self, header: int) -> None:
+        """Freeze the rows down to the header, unless the sheet has panes already."""
         windows = self._package.section("bookViews")
         if not children(windows):  # a sheet's view belongs to one
             add(windows, "workbookView")
@@ -165,7 +172,10 @@ class SheetEditor:
                 pane.setAttribute(name, value)
 
     def filter(self, area: Area, added: Mapping[int, str]) -> None:
-        """Excel refuses a filter that overlaps a table. A table has its own, so it takes the `added` columns in."""
+        """Put filter buttons on the header of this area.
+
+        Excel refuses a filter that overlaps a table. A table has its own, so it takes the `added` columns in.
+        """
         tables = [self._package.tree(part) for part in self._package.related(self._part, "table")]
         for table in tables:
             own = Area.parse(table.getAttribute("ref"))
@@ -179,7 +189,7 @@ class SheetEditor:
             element.setAttribute("ref", str(wider))
 
     def offer_choices(self, area: Area, choices: Sequence[str]) -> None:
-        """Gives the cells a drop-down, unless some of them have a rule already: Excel allows one for each."""
+        """Give the cells a drop-down, unless some of them have a rule already: Excel allows one for each."""
         rules = self._section("dataValidations")
         taken = " ".join(rule.getAttribute("sqref") for rule in children(rules))
         if any(area.overlaps(Area.parse(reference)) for reference in re.findall(r"[A-Z]+\d+(?::[A-Z]+\d+)?", taken)):
@@ -189,7 +199,7 @@ class SheetEditor:
         rules.setAttribute("count", str(len(children(rules))))
 
     def fit_to_page(self, header: int = 0) -> None:
-        """Prints it one page wide, with the header on each page, unless someone has set up its printing."""
+        """Set the sheet to print one page wide, with the header on each page, unless its printing is set up."""
         if has_print_settings(self._package, self._name, self._root):
             return
         section(self._section("sheetPr"), "pageSetUpPr", ("tabColor", "outlinePr")).setAttribute("fitToPage", "1")
@@ -200,16 +210,18 @@ class SheetEditor:
             repeat_on_each_page(self._package, self._name, header)
 
     def _section(self, name: str) -> Element:
+        """Return the sheet's child element of this name, adding it if it is missing."""
         return section(self._root, name, _ORDER[: _ORDER.index(name)])
 
     def _column_entry(self, column: int) -> Element | None:
+        """Return the `col` element that covers a column."""
         entries = (entry for columns in children(self._root, "cols") for entry in children(columns))
         return next(
             (e for e in entries if int(e.getAttribute("min")) <= column + 1 <= int(e.getAttribute("max"))), None
         )
 
     def _unmerge(self, written: _Written) -> None:
-        """A merge would show one row's verdict beside several."""
+        """Remove the merges over cells that we write, since one would show a row's verdict beside several."""
         for merges in children(self._root, "mergeCells"):
             for merge in children(merges):
                 if written.overlaps(Area.parse(merge.getAttribute("ref"))):
@@ -221,6 +233,7 @@ class SheetEditor:
     def _edited_rows(
         self, cells: Mapping[int, Mapping[int, Cell]], heights: Mapping[int, float], formulas: SpanningFormulas
     ) -> Iterator[bytes | memoryview]:
+        """Yield the XML of all rows, with the changes made."""
         xml, done, number, left = memoryview(self._xml), self._start, 0, len(cells)
         has_spanning = SPANNING.search(self._xml, self._start, self._end)
         for row in self._row_pattern.finditer(self._xml, self._start, self._end):
@@ -244,13 +257,14 @@ class SheetEditor:
         yield xml[done : self._end]
 
     def _edited_cells(self, row: int, xml: str, changes: Mapping[int, Cell], formulas: SpanningFormulas) -> str:
+        """Return the XML of one row's cells, with the changes made."""
         cells: dict[int, tuple[str, str]] = {}  # the attributes, and what follows them
         column = -1
         for attributes, rest in self._cell_pattern.findall(xml):
             own = _COLUMN.search(attributes)
             column = column_index(own[1]) if own else column + 1
             name = cell_name(row, column)
-            cells[column] = (attributes if own else f' r="{name}"{attributes}', formulas.mended(name, rest))
+            cells[column] = (attributes if own else f' r="{name}"{attributes}', formulas.repaired(name, rest))
         edited = {}
         for column, cell in changes.items():
             base = _style_of(cells.get(column))
@@ -265,6 +279,7 @@ class SheetEditor:
         return "".join(f"<{self._prefix}c{start}{rest}" for _, (start, rest) in sorted((cells | edited).items()))
 
     def _content(self, value: str | int) -> tuple[str, str]:
+        """Return the type attribute and the rest of the XML for a cell with this value."""
         p = self._prefix
         if isinstance(value, int):
             return "", f"><{p}v>{value}</{p}v></{p}c>"
@@ -275,10 +290,12 @@ class SheetEditor:
 
 
 def _escaped(text: str) -> str:
+    """Escape text for XML."""
     return html.escape(text, quote=False)
 
 
 def _style_of(cell: tuple[str, str] | None) -> int:
+    """Return the number of a cell's style, or 0."""
     found = cell and _STYLE.search(cell[0])
     return int(found[1]) if found else 0
 
@@ -294,11 +311,13 @@ class _Written:
                     self._rows[column].append(row)
 
     def overlaps(self, area: Area) -> bool:
+        """Return whether any cell in the area gets a new value."""
         columns = (rows for column, rows in self._rows.items() if area.left <= column <= area.right)
         return any(bisect.bisect_left(rows, area.top) < bisect.bisect_right(rows, area.bottom) for rows in columns)
 
 
 def _extend_table(table: Element, added: Mapping[int, str]) -> None:
+    """Add columns to the right of an Excel table."""
     (columns,) = descendants(table, "tableColumns")
     last = max(int(column.getAttribute("id")) for column in children(columns))
     for number, index in enumerate(sorted(added), last + 1):

@@ -1,4 +1,4 @@
-"""A number and its format → the text that the cell shows."""
+"""Format a number as Excel shows it in a cell."""
 
 from __future__ import annotations
 
@@ -31,10 +31,12 @@ _EXACT = decimal.Context(prec=400, rounding=decimal.ROUND_HALF_UP)
 
 
 def epoch_of(counts_from_1904: bool) -> datetime.datetime:
+    """Return the day from which a workbook counts its dates."""
     return datetime.datetime(1904, 1, 1) if counts_from_1904 else datetime.datetime(1899, 12, 30)
 
 
 def shown(stored: str, code: str, epoch: datetime.datetime) -> str:
+    """Return the text that a stored number shows under a format code."""
     if code == "General" and stored.isdigit():
         return stored
     value = Decimal(f"{float(stored):.15g}")  # Excel's precision, so 0.1 + 0.2 is 0.3
@@ -56,6 +58,7 @@ def shown(stored: str, code: str, epoch: datetime.datetime) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _sections(code: str) -> list[list[str]]:
+    """Split a format code into its sections, and each into tokens."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(code):
         if token == ";":
@@ -66,10 +69,12 @@ def _sections(code: str) -> list[list[str]]:
 
 
 def _general(value: Decimal) -> str:
+    """Format a number as Excel's General format does."""
     return f"{value:f}" if abs(value.adjusted()) < 21 else str(value)
 
 
 def _literal(token: str) -> str:
+    """Return the text that a token shows as it is."""
     if token.startswith("[$"):  # a currency and its country: [$€-407]
         return token[2:-1].partition("-")[0]
     if len(token) > 1 and token[0] in '"\\[_*':
@@ -78,6 +83,7 @@ def _literal(token: str) -> str:
 
 
 def _number(value: Decimal, tokens: Sequence[str]) -> str:
+    """Format a number that is not negative with one section's tokens."""
     places = [index for index, token in enumerate(tokens) if token in _DIGITS]
     if not places:
         return "".join(_general(value) if token.lower() in ("general", "@") else _literal(token) for token in tokens)
@@ -100,6 +106,7 @@ def _number(value: Decimal, tokens: Sequence[str]) -> str:
 
 
 def _whole(digits: str, tokens: Sequence[str]) -> str:
+    """Format the digits in front of the decimal point."""
     digits = digits.lstrip("0").rjust(tokens.count("0"), "0")
     if "," in tokens:
         return re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", digits)
@@ -113,6 +120,7 @@ def _whole(digits: str, tokens: Sequence[str]) -> str:
 
 
 def _fraction(value: Decimal, code: str) -> str:
+    """Format a number as a fraction, such as 1 1/2."""
     above, _, below = code.partition("/")
     whole = int(value) if " " in above.strip() else 0
     rest = Fraction(value - whole)
@@ -124,6 +132,7 @@ def _fraction(value: Decimal, code: str) -> str:
 
 
 def _moment(days: float, tokens: Sequence[str], epoch: datetime.datetime) -> str:
+    """Format a count of days as a date or a time."""
     seconds = round(days * 86_400)
     # Excel counts a 29 February 1900.
     moment = epoch + datetime.timedelta(days=epoch.year == 1899 and days < 60, seconds=seconds)

@@ -1,4 +1,4 @@
-"""The zip of XML parts that a workbook is."""
+"""Open, change and save the zip of XML parts that a workbook is."""
 
 from __future__ import annotations
 
@@ -55,32 +55,36 @@ class Package:
         self._relation_namespace = _RELATIONS if self.namespace == MAIN else _STRICT_RELATIONS
 
     def open(self, part: str) -> IO[bytes]:
+        """Open a part for reading."""
         written = self._written.get(part)
         return self._zip.open(self._entries[part.lower()]) if written is None else io.BytesIO(written)
 
     def read(self, part: str) -> bytes:
+        """Return a part's bytes."""
         with self.open(part) as file:
             return file.read()
 
     def write(self, part: str, data: bytes) -> None:
+        """Replace a part's bytes."""
         self._written[part] = data
 
     def tree(self, part: str) -> Element:
-        """Changes to it are saved."""
+        """Return a part as a tree. Changes to the tree are saved."""
         if part not in self._trees:
             with self.open(part) as file:
                 self._trees[part] = parse(file.read(_MAX_TREE_BYTES + 1))
         return self._trees[part]
 
     def section(self, name: str) -> Element:
-        """A child of the workbook's own element, which is added if it is missing."""
+        """Return a child of the workbook's own element, adding it if it is missing."""
         return section(self.tree(self.workbook), name, _WORKBOOK_ORDER[: _WORKBOOK_ORDER.index(name)])
 
     def related(self, source: str, kind: str) -> list[str]:
+        """Return the parts of this kind that `source` links to."""
         return list(self._relations(source, kind).values())
 
     def sheets(self) -> list[Sheet]:
-        """Those that have cells."""
+        """Return the sheets that have cells."""
         parts = self._relations(self.workbook, "worksheet")
         sheets = []
         for sheet in descendants(self.tree(self.workbook), "sheet"):
@@ -91,7 +95,7 @@ class Package:
         return sheets
 
     def add_part(self, kind: str, xml: str) -> tuple[str, str]:
-        """Gives a new part of the workbook its name, and the id of the relation to it."""
+        """Add a part to the workbook, and return its name and the id of the relation to it."""
         relations = self.tree(_relations_part(self.workbook))
         taken = " ".join([*self._entries, *self._written, relations.toxml()])
         # Some programs look for styles.xml, whatever the relations say.
@@ -103,6 +107,7 @@ class Package:
         return part, name
 
     def add_sheet(self, name: str, xml: str) -> Sheet:
+        """Add a worksheet behind the others."""
         part, relation = self.add_part("worksheet", xml)
         (sheets,) = descendants(self.tree(self.workbook), "sheets")
         number = max((int(sheet.getAttribute("sheetId")) for sheet in children(sheets)), default=0) + 1
@@ -112,6 +117,7 @@ class Package:
         return Sheet(name, part, hidden=False)
 
     def remove_parts(self, kind: str) -> None:
+        """Remove the workbook's parts of this kind, and the links to them."""
         for relation, part in self._relations(self.workbook, kind).items():
             self._written[part] = None
             listings = ((_relations_part(self.workbook), "Id", relation), (_TYPES, "PartName", f"/{part}"))
@@ -121,6 +127,7 @@ class Package:
                         self.tree(listing).removeChild(entry)
 
     def to_bytes(self) -> bytes:
+        """Return the workbook as a file's bytes."""
         changed = self._written | {part: serialise(tree) for part, tree in self._trees.items()}
         names = {key: entry.filename for key, entry in self._entries.items()} | {part.lower(): part for part in changed}
         buffer = io.BytesIO()
@@ -132,6 +139,7 @@ class Package:
         return buffer.getvalue()
 
     def _relations(self, source: str, kind: str) -> dict[str, str]:
+        """Return the parts of this kind that `source` links to, by the id of the relation."""
         if _relations_part(source).lower() not in self._entries:
             return {}
         folder = posixpath.join("/", posixpath.dirname(source))
@@ -144,7 +152,10 @@ class Package:
 
 
 def empty_package(*, macros: bool) -> Package:
-    """Excel refuses a file whose kind is not that of its name, so an .xlsm needs `macros`."""
+    """Return a workbook with no sheets.
+
+    Excel refuses a file whose kind is not that of its name, so an .xlsm needs `macros`.
+    """
     kind = "application/vnd.ms-excel.sheet.macroEnabled.main+xml" if macros else _CONTENT_TYPE.format("sheet.main")
     parts = {
         _TYPES: f'<Types xmlns="{_PACKAGE}/content-types">'
@@ -163,16 +174,18 @@ def empty_package(*, macros: bool) -> Package:
 
 
 def _relations_part(source: str) -> str:
+    """Return the name of the part that lists the relations of `source`."""
     folder, name = posixpath.split(source)
     return posixpath.join(folder, "_rels", f"{name}.rels")
 
 
 def refuse_doctype(*_: object) -> NoReturn:
+    """Refuse XML that declares a document type."""
     raise ValueError("a workbook has no document type, and its entities could expand without end")
 
 
 def parse(xml: bytes) -> Element:
-    """minidom, because it keeps prefixes and declarations of namespaces as they are, which Excel insists on."""
+    """Parse XML with minidom, which keeps prefixes and namespace declarations as they are, as Excel needs."""
     if len(xml) > _MAX_TREE_BYTES:
         raise SetupError(f"its formatting is larger than {_MAX_TREE_BYTES // 10**6} MB. Copy the cells to a new file.")
     if b"<!DOCTYPE" in xml.replace(b"\0", b""):
@@ -183,20 +196,24 @@ def parse(xml: bytes) -> Element:
 
 
 def serialise(root: Element) -> bytes:
+    """Return a tree as the bytes of an XML file."""
     # Before Python 3.13 minidom writes a line break in an attribute as it is, where it would be read as a space.
     xml = re.sub(r"<[^>\n]*\n[^>]*>", lambda tag: tag[0].replace("\n", "&#10;"), root.toxml())
     return f'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n{xml}'.encode()
 
 
 def children(parent: Element, name: str | None = None) -> list[Element]:
+    """Return the child elements, or only those of this name."""
     return [node for node in parent.childNodes if isinstance(node, Element) and name in (None, node.localName)]
 
 
 def descendants(parent: Element, name: str) -> list[Element]:
+    """Return the elements of this name at any depth."""
     return list(parent.getElementsByTagNameNS(parent.namespaceURI or "*", name))
 
 
 def add(parent: Element, tag: str, /, **attributes: object) -> Element:
+    """Append a new element in the parent's namespace."""
     assert parent.ownerDocument
     element = parent.ownerDocument.createElementNS(
         parent.namespaceURI, f"{parent.prefix}:{tag}" if parent.prefix else tag
@@ -208,12 +225,16 @@ def add(parent: Element, tag: str, /, **attributes: object) -> Element:
 
 
 def set_text(element: Element, text: str) -> None:
+    """Give an empty element its text."""
     assert element.ownerDocument
     element.appendChild(element.ownerDocument.createTextNode(text))
 
 
 def section(parent: Element, name: str, after: Sequence[str] = ()) -> Element:
-    """The child of this name. A new one goes behind those named in `after`: Excel refuses any other order."""
+    """Return the child of this name, adding it if it is missing.
+
+    A new one goes behind those named in `after`, since Excel refuses any other order.
+    """
     if found := children(parent, name):
         return found[0]
     following = next((child for child in children(parent) if child.localName not in after), None)

@@ -1,4 +1,4 @@
-"""A workbook → grids, in one pass over each sheet's XML."""
+"""Read a workbook into grids, in one pass over each sheet's XML."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from xml.dom.minidom import Element
 from xml.parsers import expat
 
 from ...core.errors import SetupError
-from ..grid import Area, Budget, Grid, Table, column_index, holds_error
+from ..grid import Area, Grid, SizeLimit, Table, column_index, holds_error
 from . import formats
 from .package import Package, Sheet, children, descendants, refuse_doctype
 
@@ -25,6 +25,7 @@ _NO_VALUE = "is a formula with no saved value. Open the workbook in Excel or Lib
 
 
 def read_workbook(data: bytes) -> Table:
+    """Read all sheets of a workbook."""
     try:
         book = _Book(Package(data))
         return Table(list(book.grids()))
@@ -36,7 +37,7 @@ class _Book:
     """What the sheets of one workbook share."""
 
     def __init__(self, package: Package) -> None:
-        self.package, self.budget = package, Budget()
+        self.package, self.limit = package, SizeLimit()
         root = package.tree(package.workbook)
         flags = {
             name: value
@@ -54,22 +55,24 @@ class _Book:
             _Parser(self, Grid()).read(part)
 
     def grids(self) -> Iterator[Grid]:
+        """Yield each sheet as a grid."""
         for sheet in self.package.sheets():
             grid = Grid(sheet.name, hidden=sheet.hidden)
             _Parser(self, grid).read(sheet.part)
             grid.rows = dict(sorted(grid.rows.items()))
-            grid.fill_merges_down(self.budget)
+            grid.fill_merges_down(self.limit)
             grid.totals = list(self._totals_rows(sheet))
             yield grid
 
     def _totals_rows(self, sheet: Sheet) -> Iterator[Area]:
+        """Yield the totals rows of a sheet's Excel tables."""
         for table in map(self.package.tree, self.package.related(sheet.part, "table")):
             if table.getAttribute("totalsRowCount") not in ("", "0"):
                 area = Area.parse(table.getAttribute("ref"))
                 yield area._replace(top=area.bottom)
 
     def _struck_styles(self) -> set[str]:
-        """The numbers of those whose font is struck through."""
+        """Return the numbers of the styles whose font is struck through."""
         struck = set()
         for styles in map(self.package.tree, self.package.related(self.package.workbook, "styles")):
             fonts = [font for entries in children(styles, "fonts") for font in children(entries)]
@@ -81,7 +84,7 @@ class _Book:
         return struck
 
     def _format_codes(self) -> dict[str, str]:
-        """By the number of the style."""
+        """Return the number format of each style, by the style's number."""
         codes = {}
         for part in self.package.related(self.package.workbook, "styles"):
             styles = self.package.tree(part)
@@ -107,6 +110,7 @@ class _Parser:
         self._in_text = self._in_phonetics = self._is_formula = self._is_struck = False
 
     def read(self, part: str) -> None:
+        """Parse one part of the workbook."""
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
@@ -117,6 +121,7 @@ class _Parser:
         parser.Parse(b"", True)
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        """Handle an opening tag."""
         if ":" in tag:
             tag = tag.partition(":")[2]
         if tag == "c":
@@ -138,14 +143,16 @@ class _Parser:
         elif tag == "rPh":  # the reading of Japanese text, which the cell does not show
             self._in_phonetics = True
         elif tag == "mergeCell":
-            self._book.budget.spend(0, 10)
+            self._book.limit.count(0, 10)
             self._grid.merges.append(Area.parse(attributes["ref"]))
 
     def _characters(self, text: str) -> None:
+        """Collect the text of a value."""
         if self._in_text:
             self._text.append(text)
 
     def _end(self, tag: str) -> None:
+        """Handle a closing tag."""
         if ":" in tag:
             tag = tag.partition(":")[2]
         self._in_text = False
@@ -153,7 +160,7 @@ class _Parser:
             if self._text or self._is_formula:
                 self._keep_cell("".join(self._text))
         elif tag == "si":
-            self._book.budget.spend(0, 1)
+            self._book.limit.count(0, 1)
             if self._is_struck:
                 self._book.struck_strings.add(str(len(self._book.strings)))
             self._book.strings.append(_unescaped("".join(self._text)))
@@ -161,23 +168,25 @@ class _Parser:
             self._in_phonetics = False
 
     def _keep_cell(self, stored: str) -> None:
+        """Put the cell that has just ended into the grid."""
         kind = self._cell.get("t", "n")
-        trouble = self._trouble(kind, stored)
+        problem = self._problem(kind, stored)
         text = self._shown(kind, stored) if stored else ""
-        if trouble:
-            self._grid.broken[self._row, self._column] = trouble
+        if problem:
+            self._grid.broken[self._row, self._column] = problem
         elif not text:
             return
         cells = self._grid.rows.setdefault(self._row, [])
         missing = max(0, self._column + 1 - len(cells))
-        self._book.budget.spend(not cells, missing)
+        self._book.limit.count(not cells, missing)
         cells += [""] * missing
-        cells[self._column] = "" if trouble is _NO_VALUE else text
+        cells[self._column] = "" if problem is _NO_VALUE else text
         is_struck_string = kind == "s" and stored in self._book.struck_strings
         if self._is_struck or is_struck_string or self._cell.get("s") in self._book.struck_styles:
             self._grid.struck.add((self._row, self._column))
 
-    def _trouble(self, kind: str, stored: str) -> str | None:
+    def _problem(self, kind: str, stored: str) -> str | None:
+        """Say why the cell has no usable value, or return None."""
         if not self._is_formula:
             return holds_error(stored) if kind == "e" else None
         if kind == "e":
@@ -186,6 +195,7 @@ class _Parser:
         return _NO_VALUE if is_placeholder or (not stored and kind != "str") else None
 
     def _shown(self, kind: str, stored: str) -> str:
+        """Return the text that the cell shows."""
         if kind == "s":
             return self._book.strings[int(stored)]
         if kind == "b":
@@ -196,11 +206,12 @@ class _Parser:
 
 
 def _is_struck(font: Element) -> bool:
+    """Return whether a font is struck through."""
     return any(strike.getAttribute("val") not in _OFF for strike in children(font, "strike"))
 
 
 def _unescaped(text: str) -> str:
-    """Excel writes a character that XML forbids, and a carriage return, as _x000D_."""
+    """Decode escapes such as _x000D_, which Excel writes for a carriage return and for what XML forbids."""
     if "_x" not in text:
         return text
     return _ESCAPE.sub(lambda run: bytes.fromhex(re.sub("[_x]", "", run[0])).decode("utf-16-be", "replace"), text)

@@ -1,4 +1,4 @@
-"""How a sheet fits on screen and on paper. LibreOffice does not always fit rows itself, so heights are estimated."""
+"""Fit a sheet to the screen and to paper. LibreOffice does not always fit rows itself, so heights are estimated."""
 
 from __future__ import annotations
 
@@ -7,20 +7,23 @@ from xml.dom.minidom import Element
 
 from .package import Package, add, children, descendants, set_text
 
-_MOST_LINES, _LINE_POINTS = 20, 15
+_MAX_LINES, _LINE_POINTS = 20, 15
 
 
 def row_height(texts: Mapping[int, str], widths: Mapping[int, float]) -> int:
-    """In points. Both mappings are by column."""
+    """Estimate a row's height in points. Both mappings are by column."""
     lines = (
         sum(int(text_width(line) * 1.1 // width) + 1 for line in texts.get(column, "").split("\n"))
         for column, width in widths.items()
     )
-    return min(max(lines), _MOST_LINES) * _LINE_POINTS + 2
+    return min(max(lines), _MAX_LINES) * _LINE_POINTS + 2
 
 
 def text_width(text: str) -> int:
-    """A Chinese character is about as wide as its two bytes in this encoding."""
+    """Estimate a text's width in characters.
+
+    A Chinese character is about as wide as its two bytes in this encoding.
+    """
     return len(text) if text.isascii() else len(text.encode("gbk", "replace"))
 
 
@@ -28,7 +31,10 @@ _TITLES, _AREA = "_xlnm.Print_Titles", "_xlnm.Print_Area"
 
 
 def has_print_settings(package: Package, name: str, sheet: Element) -> bool:
-    """Settings that a person chose. Excel and LibreOffice also save their defaults: a paper size, portrait, 100%."""
+    """Return whether a person has set up the sheet's printing.
+
+    Excel and LibreOffice also save their defaults, which do not count: a paper size, portrait, 100%.
+    """
     position = str(_position(package, name))
     for defined in descendants(package.tree(package.workbook), "definedName"):
         if defined.getAttribute("localSheetId") == position and defined.getAttribute("name") in (_TITLES, _AREA):
@@ -41,11 +47,12 @@ def has_print_settings(package: Package, name: str, sheet: Element) -> bool:
 
 
 def repeat_on_each_page(package: Package, name: str, row: int) -> None:
+    """Print this row at the top of each page."""
     titles = add(package.section("definedNames"), "definedName", name=_TITLES, localSheetId=_position(package, name))
     escaped = name.replace("'", "''")
     set_text(titles, f"'{escaped}'!${row}:${row}")
 
 
 def _position(package: Package, name: str) -> int:
-    """Among all sheets, those of charts too."""
+    """Return a sheet's index among all sheets, those of charts too."""
     return [sheet.getAttribute("name") for sheet in children(package.section("sheets"))].index(name)

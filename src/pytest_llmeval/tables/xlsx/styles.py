@@ -1,4 +1,4 @@
-"""Adds styles to a workbook, each derived from one that it has."""
+"""Add styles to a workbook, each derived from one that it has."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ class Styles:
         self._made: dict[tuple[int, Look], int] = {}
 
     def derive(self, base: int, look: Look) -> int:
+        """Return the number of a style that is `base` with this look."""
         if (base, look) not in self._made:
             style = _copy(self._styles, base)
             self._apply(look, style)
@@ -43,6 +44,7 @@ class Styles:
         return self._made[base, look]
 
     def _apply(self, look: Look, style: Element) -> None:
+        """Change a style to have this look."""
         if look.wrap:
             alignment = section(style, "alignment")
             alignment.setAttribute("wrapText", "1")
@@ -64,6 +66,7 @@ class Styles:
 
 
 def _copy(entries: Element, index: int) -> Element:
+    """Append a copy of one entry, and return the copy."""
     existing = children(entries)
     copy = cast(Element, existing[index if index < len(existing) else 0].cloneNode(deep=True))
     entries.appendChild(copy)
@@ -71,7 +74,7 @@ def _copy(entries: Element, index: int) -> Element:
 
 
 def _recount(entries: Element) -> int:
-    """Returns the number of the last."""
+    """Update the count of the entries, and return the number of the last."""
     count = len(children(entries))
     entries.setAttribute("count", str(count))
     return count - 1

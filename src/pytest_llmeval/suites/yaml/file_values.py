@@ -1,4 +1,4 @@
-"""Reads the YAML keys that can name a file or a function: `system`, `prompt`, `tools` and `mocks`."""
+"""Read the YAML keys that can name a file or a function: `system`, `prompt`, `tools` and `mocks`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from .document import Document, Keys
 
 
 def tools_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> Sequence[Mapping[str, Any]] | None:
+    """Return the tools that are written under `tools`, or in the JSON file that it names."""
     written: Sequence[Mapping[str, Any]] | dict[str, str] | None = holder.get("tools")
     if not isinstance(written, dict):
         return written
@@ -29,17 +30,18 @@ def tools_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> Seque
 
 
 def mocks_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> dict[str, MockSpec] | None:
+    """Return the mocks that are written under `mocks`, each with its place."""
     if "mocks" not in holder:
         return None
     return {name: MockSpec(value, document.place((*keys, "mocks", name))) for name, value in holder["mocks"].items()}
 
 
-MAX_BYTES = 10_000_000
+MAX_TEXT_BYTES = 10_000_000
 _URL = "file://"
 
 
 def text_of(document: Document, holder: Mapping[str, Any], keys: Keys, key: str) -> str | None:
-    """The text under `key` in the mapping at `keys`: as it is written there, or from its `{file: ...}`."""
+    """Return the text that is written under `key`, or in the file that it names."""
     written: str | dict[str, str] | None = holder[key]
     if not isinstance(written, dict):
         return written
@@ -48,8 +50,10 @@ def text_of(document: Document, holder: Mapping[str, Any], keys: Keys, key: str)
     if not path.is_file():
         raise document.error(place, f"there is no {shown_path(path)}. The path starts at this file.")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise document.error(place, f"{shown_path(path)} is over the limit of {MAX_BYTES:,} bytes. Shorten it.")
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise document.error(
+                place, f"{shown_path(path)} is over the limit of {MAX_TEXT_BYTES:,} bytes. Shorten it."
+            )
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise document.error(place, f"{shown_path(path)} cannot be read: {error.strerror}.") from None
@@ -63,18 +67,21 @@ def text_of(document: Document, holder: Mapping[str, Any], keys: Keys, key: str)
 
 
 def file_url_warnings(cases: Sequence[Case]) -> list[str]:
-    """In promptfoo, file://NAME stands for the text of that file. Names the first one under each key."""
+    """Warn of the first `file://NAME` under each key, since promptfoo would read that file and we do not."""
     warnings: dict[str, str] = {}
     for case in cases:
         for key, url in _file_urls(case):
-            cure = "Write the text itself there."
+            advice = "Write the text itself there."
             if key in ("system", "prompt"):
-                cure = f"To read the file, write `{key}: {{file: {shorten(url.removeprefix(_URL))}}}` in YAML."
-            warnings.setdefault(key, f"{case.place}: `{key}` is the text `{shorten(url)}`, and no file is read. {cure}")
+                advice = f"To read the file, write `{key}: {{file: {shorten(url.removeprefix(_URL))}}}` in YAML."
+            warnings.setdefault(
+                key, f"{case.place}: `{key}` is the text `{shorten(url)}`, and no file is read. {advice}"
+            )
     return list(warnings.values())
 
 
 def _file_urls(case: Case) -> Iterator[tuple[str, str]]:
+    """Yield the key and the text of each `file://` value in a case."""
     texts: list[tuple[str, object]] = [("system", case.system)]
     for turn in case.turns:
         texts += [("prompt", turn.prompt), ("context", turn.context), ("evidence", turn.evidence)]
@@ -90,4 +97,5 @@ def _file_urls(case: Case) -> Iterator[tuple[str, str]]:
 
 
 def _is_url(value: object) -> bool:
+    """Return whether the value is text that starts with `file://`."""
     return isinstance(value, str) and value.lstrip().startswith(_URL)

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..core.errors import SetupError
 from ..core.model.cells import cell_text, was_cut
 from ..core.model.records import Outcome, Record
-from ..core.places import Place, shown_path
+from ..core.places import Place, find_rootdir, shown_path
 from ..core.text import plural, printable, quoted
 from ..reports.sheets.as_expected import write_with_expected_answers
 from ..reports.sheets.edits import note_reviewed
@@ -78,10 +78,8 @@ def _say(*lines: str) -> None:
 
 def _root_of(suite: str, sheet: Path, given: Path | None) -> Path:
     """Find the folder that the suite's path starts in."""
-    folders = [given.absolute()] if given else [Path.cwd(), *Path.cwd().parents, *sheet.parents]
-    for folder in folders:
-        if (folder / suite).is_file():
-            return folder
+    if root := find_rootdir([suite], [sheet], given and given.absolute()):
+        return root
     raise SetupError(f"the sheet's suite, {suite}, was not found. Name the folder that this path starts in: --rootdir")
 
 

@@ -52,7 +52,7 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return Outcome.RECORDED
 
 
-@dataclass(slots=True)
+@dataclass
 class Usage:
     """Totals over replies. One unknown figure makes its total unknown."""
 
@@ -325,7 +325,7 @@ class Record:
 
 def _as_dict(value: Any) -> dict[str, Any]:
     """Return a dataclass's fields by name. Unlike `dataclasses.asdict`, it copies nothing."""
-    return {name: getattr(value, name) for name in value.__slots__}
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
 
 
 def screenshot_path(png: bytes) -> str:

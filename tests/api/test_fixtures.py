@@ -208,18 +208,18 @@ def test_passages_are_joined_and_other_values_are_refused(project, server):
     assert "`context` must be text" in result.text
 
 
-def test_a_target_that_takes_the_context_gets_it_as_it_was_given(project):
-    project.write("bot.py", "def answer(prompt, context): return repr(context)")
+def test_a_list_or_a_mapping_as_the_context_reaches_the_target_as_text(project):
+    project.write("bot.py", "def answer(prompt, context): return repr(context or '')")
     project.write(
         "test_a.py",
         """
         import pytest
 
-        @pytest.mark.parametrize("context", ["one", ["one", "two"], [], {"plan": "gold"}, [{"page": 1}]])
-        def test_it(llm, context):
-            assert llm("Hi", context=context).text == repr(context)
+        @pytest.mark.parametrize(("context", "text"), [(["a", "b"], "a\\n\\nb"), ([], ""), ({"a": 1}, '{"a": 1}')])
+        def test_it(llm, context, text):
+            assert llm("Hi", context=context).text == repr(text)
         """,
     )
     result = project.run(model="python:bot:answer")
-    result.assert_outcomes(passed=5)
+    result.assert_outcomes(passed=3)
     assert "could not be written" not in result.text

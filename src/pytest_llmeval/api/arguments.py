@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import SetupError
 from ..core.model.cases import MockSpec
-from ..core.model.messages import DataAsText, Reply
+from ..core.model.messages import Reply
 from ..core.registry import as_list, mapping
 from ..core.text import shorten
 from ..running.file_context import FileContext
@@ -18,7 +18,7 @@ from ..suites.schema.keys import MAX_STEPS, MOCKS
 
 
 def one_text(name: str, given: object) -> str | None:
-    """Passages, such as a reply's `context`, are joined. Other data is written as JSON."""
+    """Return an argument as one text: passages are joined, and other data is written as JSON."""
     __tracebackhide__ = True
     if given is None or isinstance(given, str):
         return given
@@ -27,15 +27,12 @@ def one_text(name: str, given: object) -> str | None:
     if isinstance(given, Mapping) and given.keys() == {"file"}:
         raise SetupError(f"`{name}` must be text, not {shorten(repr(given))}. For a file, use Path(...).read_text().")
     if isinstance(given, list | tuple) and all(isinstance(passage, str) for passage in given):
-        text = DataAsText("\n\n".join(given))
-    else:
-        text = DataAsText(json.dumps(given, ensure_ascii=False, default=str))
-    text.data = given
-    return text
+        return "\n\n".join(given)
+    return json.dumps(given, ensure_ascii=False, default=str)
 
 
 def require_sendable(extras: Mapping[str, Any]) -> None:
-    """Refuses what only YAML can say, such as {file: ...}."""
+    """Refuse a `system` or `tools` in a form that only YAML has, such as {file: ...}."""
     __tracebackhide__ = True
     system, tools = extras.get("system"), extras.get("tools") or ()
     if not isinstance(system, str | list | None):  # a list is a provider's own blocks
@@ -50,7 +47,7 @@ _ARGUMENTS = mapping({"mocks": MOCKS, "max_steps": MAX_STEPS})
 def mocks_from(
     given: object, max_steps: int | None, tools: Sequence[Mapping[str, Any]] | None, setup: FileContext
 ) -> Mocks | None:
-    """A function may stand for a whole mock, or under `function`."""
+    """Validate and build a test's `mocks`. A function may stand for a whole mock, or under `function`."""
     if given is None:
         return None
     if not isinstance(given, Mapping):
@@ -66,10 +63,12 @@ def mocks_from(
 
 
 def _as_entry(entry: Any) -> Any:
+    """Expand a bare function to a mock's entry."""
     return {"function": entry} if callable(entry) else entry
 
 
 def _as_in_yaml(entry: Any) -> Any:
+    """Return an entry with a text in place of its function, so that the schema can validate it."""
     if isinstance(entry, Mapping) and callable(entry.get("function")):
         return {**entry, "function": "a function"}
     return entry

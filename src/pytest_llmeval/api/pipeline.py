@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import asyncio
-import concurrent.futures
 import contextlib
 import dataclasses
 import functools
 import inspect
 import logging
-import queue
 import re
 import sys
 import time
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from string import Template
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from ..calls import replies
-from ..calls.loop import Loop
 from ..calls.options import Options
 from ..core.concurrency.retrying import retrying
+from ..core.concurrency.threads import WaitingThread
 from ..core.errors import CallError, Fault, SetupError
 from ..core.model.checks import Exchange
 from ..core.model.messages import Reply
@@ -35,12 +32,11 @@ from ..running.detectors import GROUNDEDNESS, TOXICITY, asks_judge, detectors_fr
 from ..running.file_context import FileContext
 from ..running.run_context import RunContext, installed_registry
 
-_T = TypeVar("_T")
 LlmFn = Callable[[Template, str, str, str], Any]
 
 
 def template_of(prompt: str, system: str, context: str, query: str) -> Template:
-    """All three placeholders are there, and any other `$` is escaped."""
+    """Return the prompt as a Template with all three placeholders, and with any other `$` escaped."""
     head = "${system_prompt}" + ("\n\n" if system else "")
     head += "Context:\n${context}\n\n" if context else "${context}"
     found = re.search(rf"(?m)^{re.escape(query)}$", prompt) or re.search(re.escape(query), prompt)
@@ -49,45 +45,22 @@ def template_of(prompt: str, system: str, context: str, query: str) -> Template:
 
 
 class LlmFunction:
-    """It runs on the thread that started the pipeline, where its connections and context variables live."""
+    """The user's `llm_fn`. It runs on the thread that started the pipeline, where its connections live."""
 
     def __init__(self, function: LlmFn, system: str, context: str, query: str, retries: int) -> None:
         self._function, self._values, self._retries = function, (system, context, query), retries
-        self._calls: queue.SimpleQueue[tuple[Template, concurrent.futures.Future[Any]] | None] = queue.SimpleQueue()
-
-    def serve(self, loop: Loop, work: Coroutine[Any, Any, _T]) -> _T:
-        """Runs `work` on the loop, and makes its calls here meanwhile."""
-        future = loop.start(work)
-        future.add_done_callback(lambda _: self._calls.put(None))
-        try:
-            while not future.done():
-                # In short waits, because Windows cannot interrupt a long one with Ctrl-C.
-                with contextlib.suppress(queue.Empty):
-                    if call := self._calls.get(timeout=0.25):
-                        self._make(*call)
-        finally:
-            future.cancel()
-        return loop.wait(future)
+        self.waiting = WaitingThread()
 
     async def ask(self, prompt: str, number: int) -> Reply:
+        """Ask `llm_fn` for a reply, with retries."""
         started = time.perf_counter()
         once = functools.partial(self._once, template_of(prompt, *self._values))
         reply = await retrying("llm_fn", once, self._retries)
         return replies.finished(reply, {}, (time.perf_counter() - started) * 1000)
 
-    def _make(self, template: Template, result: concurrent.futures.Future[Any]) -> None:
-        try:
-            result.set_result(self._function(template, *self._values))
-        except StopIteration as error:  # a future cannot carry it
-            result.set_exception(RuntimeError(repr(error)))
-        except Exception as error:  # noqa: BLE001  (it is raised again on the loop)
-            result.set_exception(error)
-
     async def _once(self, template: Template) -> Reply:
-        future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-        future.set_running_or_notify_cancel()
-        self._calls.put((template, future))
-        text = await asyncio.wrap_future(future)
+        """Call `llm_fn` once, and return its text as a usable reply."""
+        text = await self.waiting.run(functools.partial(self._function, template, *self._values))
         if inspect.isawaitable(text):
             text = await text
         if text is None:
@@ -106,7 +79,10 @@ _log = logging.getLogger("pytest_llmeval")
 
 
 class RepromptingPipeline:
-    """In a `with` block, its runs share the judge's connections and loaded models. Otherwise each run has its own."""
+    """Asks `llm_fn`, and asks again with feedback while a detector objects.
+
+    In a `with` block, its runs share the judge's connections and loaded models. Otherwise each run has its own.
+    """
 
     def __init__(
         self,
@@ -139,7 +115,10 @@ class RepromptingPipeline:
         context: str | None = None,
         user_instructions: Sequence[str] | None = None,
     ) -> dict[str, Any]:
-        """Raises SetupError for unusable input, and CallError if not even one reply could be checked."""
+        """Return the best reply to `user_query`.
+
+        Raises SetupError for unusable input, and CallError if not even one reply could be checked.
+        """
         if not isinstance(user_query, str) or not user_query.strip():
             raise SetupError(f"`user_query` must be text that is not empty, not {user_query!r}.")
         for name, value in (("system_prompt", system_prompt), ("context", context)):
@@ -158,6 +137,7 @@ class RepromptingPipeline:
 
     @contextlib.contextmanager
     def _new_setup(self) -> Iterator[FileContext]:
+        """Open a run context for the working directory, and close it afterwards."""
         options = Options(judges=as_list(self._config.judge), retries=self._config.detector_retries, cache="off")
         run_context = RunContext(options, installed_registry())
         try:
@@ -173,6 +153,7 @@ class RepromptingPipeline:
     def _reprompt(
         self, setup: FileContext, query: str, system: str, context: str, instructions: Sequence[str]
     ) -> RepromptHistory:
+        """Build the detectors, and run the loop."""
         config, run_context = self._config, setup.run_context
         named: Sequence[DetectorSpec] | None = config.detectors
         if named is None:
@@ -203,9 +184,11 @@ class RepromptingPipeline:
             detectors=detectors, config=config, instructions=instructions, reprompter=self._reprompter, emit=emit
         )
         model = LlmFunction(self._llm_fn, system, context, query, config.model_retries)
-        return model.serve(run_context.loop, loop.run(query, model.ask, exchange_of))
+        work = run_context.loop.start(loop.run(query, model.ask, exchange_of))
+        return run_context.loop.wait(work, serving=model.waiting)
 
     def _result(self, history: RepromptHistory, setup: FileContext) -> dict[str, Any]:
+        """Turn the loop's history into the mapping that `run` returns."""
         secrets = setup.run_context.secrets
         report: dict[str, Any] = {}
         if history.error:
@@ -236,6 +219,7 @@ def run_reprompting_pipeline(
 
 
 def _require_four_arguments(llm_fn: LlmFn) -> None:
+    """Refuse an `llm_fn` that cannot take the four arguments."""
     try:
         inspect.signature(llm_fn).bind(*range(4))
     except TypeError:

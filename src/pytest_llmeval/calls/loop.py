@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
-import queue
+import functools
 import sys
 import threading
 import warnings
@@ -14,47 +14,43 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.concurrency.activity import CURRENT, count_calls_on_threads, new_task, run_until_stopped, start_on
+from ..core.concurrency.threads import SHORT_WAIT, WaitingThread
 from ..core.errors import CallError, SetupError, describe_exception
 from ..core.model.targets import TargetSpec, TargetType
 from .target_settings import expanded
 
 
 class Preloader:
-    """Hands slow preparations, and lines to show, from the event loop to the waiting thread."""
+    """Hands slow imports and downloads, and lines to show, from the event loop to pytest's thread.
+
+    Only that thread can get past pytest's capturing.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._queue: queue.SimpleQueue[tuple[TargetSpec, TargetType, concurrent.futures.Future[None]]]
-        self._queue = queue.SimpleQueue()
-        self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._done: set[tuple[TargetSpec, str]] = set()
+        self.waiting = WaitingThread()
         self.in_view: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
 
     async def request(self, spec: TargetSpec, kind: TargetType) -> None:
+        """Have the waiting thread prepare a target, unless that is done."""
         if kind.preload and (spec, kind.name) not in self._done:
-            future: concurrent.futures.Future[None] = concurrent.futures.Future()
-            self._queue.put((spec, kind, future))
-            await asyncio.wrap_future(future)
+            await self.waiting.run(functools.partial(self.run, spec, kind))
 
     def say(self, line: str) -> None:
-        """Has the waiting thread show a line: only it can get past pytest's capturing."""
-        self._lines.put(line)
+        """Have the waiting thread show a line in the terminal."""
 
-    def serve(self) -> None:
-        while not self._lines.empty():
-            with contextlib.suppress(queue.Empty), self.in_view():
-                print(f"\nllmeval: {self._lines.get_nowait()}", file=sys.stderr, flush=True)
-        with contextlib.suppress(queue.Empty):
-            while True:
-                spec, kind, future = self._queue.get_nowait()
-                if future.set_running_or_notify_cancel():
-                    try:
-                        self.run(spec, kind)
-                    finally:
-                        future.set_result(None)
+        def show() -> None:
+            with self.in_view():
+                print(f"\nllmeval: {line}", file=sys.stderr, flush=True)
+
+        self.waiting.submit(show)
 
     def run(self, spec: TargetSpec, kind: TargetType) -> None:
-        """If this fails, so will opening the target, and that is reported."""
+        """Import or download what a target needs.
+
+        A failure is ignored here: opening the target fails too, and that is reported.
+        """
         if kind.client_for:
             with contextlib.suppress(SetupError):
                 kind = kind.client_for(expanded(spec.settings), None)
@@ -65,7 +61,6 @@ class Preloader:
 
 
 _T = TypeVar("_T")
-_SHORT_WAIT = 0.25  # seconds; Windows cannot interrupt a long wait with Ctrl-C
 
 
 class Loop:
@@ -81,22 +76,37 @@ class Loop:
         self._thread.start()
 
     def start(self, work: Coroutine[Any, Any, _T]) -> concurrent.futures.Future[_T]:
+        """Start `work` on the loop, as part of the current activity."""
         if self.is_closed:
             work.close()
             raise CallError("the run has ended.")
         return start_on(self._loop, work)
 
     def run(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """Run `work` on the loop, and wait for its result."""
         if threading.current_thread() is self._thread:
             work.close()
             raise CallError("an async target or check cannot wait for the `llm` or `judge` fixture. Await its `ask`.")
         return self.wait(self.start(work))
 
-    def wait(self, future: concurrent.futures.Future[_T], halted: threading.Event | None = None) -> _T:
-        """Ctrl-C sets `halted` before it cancels the work, or the next call in line would take its place."""
+    def wait(
+        self,
+        future: concurrent.futures.Future[_T],
+        halted: threading.Event | None = None,
+        serving: WaitingThread | None = None,
+    ) -> _T:
+        """Wait for started work, and meanwhile run what it hands to `serving`.
+
+        Ctrl-C sets `halted` before it cancels the work, or the next call in line would take its place.
+        """
+        __tracebackhide__ = True
         try:
-            while not _ends_soon(future):
+            if serving:
+                future.add_done_callback(serving.wake)
+            while not _ends_soon(future, 0 if serving else SHORT_WAIT):
                 self._preload()
+                if serving:
+                    serving.serve(SHORT_WAIT)
         except BaseException as error:
             if halted and isinstance(error, KeyboardInterrupt):
                 halted.set()
@@ -105,7 +115,7 @@ class Loop:
         return _result(future)
 
     async def wait_async(self, future: concurrent.futures.Future[_T]) -> _T:
-        """The same, for a coroutine on any asyncio loop, or on trio's under anyio."""
+        """Await started work from any asyncio loop, or from trio's under anyio."""
         try:
             while not await _ends_soon_async(future):
                 self._preload()
@@ -115,7 +125,7 @@ class Loop:
         return _result(future)
 
     def close(self, last: Coroutine[Any, Any, object], patience: float) -> None:
-        """Runs `last` for at most `patience` seconds, then cancels the rest. The thread ends when that has."""
+        """Run `last` for at most `patience` seconds, then cancel all other work and end the thread."""
         try:
             _ends_soon(self.start(last), patience)
         finally:
@@ -125,23 +135,27 @@ class Loop:
         self._thread.join(0.5)
 
     def _preload(self) -> None:
-        # A test that runs ahead leaves this to pytest's own thread, which alone may switch the capturing off.
+        """Run what the preloader has queued, if this is pytest's thread."""
+        # A prefetched test leaves this to pytest's own thread, which alone may switch the capturing off.
         activity = CURRENT.get()
         if (activity is None or activity.held_output is None) and threading.current_thread() is not self._thread:
-            self._preloader.serve()
+            self._preloader.waiting.serve()
 
     def _serve(self) -> None:
+        """Run the event loop until it is stopped."""
         run_until_stopped(self._loop)
         self._loop.close()
 
 
-def _ends_soon(future: concurrent.futures.Future[Any], seconds: float = _SHORT_WAIT) -> bool:
+def _ends_soon(future: concurrent.futures.Future[Any], seconds: float = SHORT_WAIT) -> bool:
+    """Wait briefly for a future, and return whether it is done."""
     with contextlib.suppress(TimeoutError, concurrent.futures.CancelledError):
         future.exception(seconds)
     return future.done()
 
 
 async def _ends_soon_async(future: concurrent.futures.Future[Any]) -> bool:
+    """Await a future briefly, and return whether it is done."""
     try:
         loop = asyncio.get_running_loop()
     except RuntimeError:
@@ -150,13 +164,14 @@ async def _ends_soon_async(future: concurrent.futures.Future[Any]) -> bool:
         return await anyio.to_thread.run_sync(_ends_soon, future)
     ended = asyncio.Event()
     future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(ended.set))
-    timer = loop.call_later(_SHORT_WAIT, ended.set)
+    timer = loop.call_later(SHORT_WAIT, ended.set)
     await ended.wait()
     timer.cancel()
     return future.done()
 
 
 def _result(future: concurrent.futures.Future[_T]) -> _T:
+    """Return a finished future's result. `sys.exit` in the user's code becomes a CallError."""
     try:
         return future.result()
     except SystemExit as error:
@@ -164,6 +179,7 @@ def _result(future: concurrent.futures.Future[_T]) -> _T:
 
 
 async def cancel_other_tasks() -> None:
+    """Cancel every other task on the running loop, and wait for them."""
     tasks = asyncio.all_tasks() - {asyncio.current_task()}
     for task in tasks:
         task.cancel()

@@ -1,32 +1,81 @@
-"""Loading the user's own code from `package.module:name`."""
+"""The user's own code: recognising it, loading it from `package.module:name`, and calling it."""
 
 from __future__ import annotations
 
+import asyncio
+import contextvars
 import functools
 import importlib
 import importlib.util
+import inspect
 import re
 import sys
+import sysconfig
 import threading
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .errors import SetupError, describe_exception
+from .concurrency.threads import Threads
+from .errors import CallError, SetupError, describe_exception
 from .text import digest, suggest
 
 # Targets open on threads of their own, and one's change to sys.path could give another the wrong module.
 _IMPORTING = threading.RLock()
 
 
+@functools.cache
+def is_users_file(name: str | Path) -> bool:
+    """Return whether a source file belongs to the user's project, and not to Python or an installed package."""
+    file = Path(name)
+    if file.name == "conftest.py":
+        return True
+    homes = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), Path(__file__).parents[1])
+    in_a_home = any(file.is_relative_to(home) for home in homes)
+    is_installed = in_a_home or not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return not is_installed and not file.name.startswith("<")  # as in <string> and <frozen os>
+
+
+def is_async_callable(function: object) -> bool:
+    """Return whether a function, or an object's `__call__`, is an `async def`."""
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+async def call_function(
+    name: str, call: Callable[[], Any], threads: Threads | None, timeout: float | None = None
+) -> Any:
+    """Call one of the user's functions, and await its result if that is awaitable.
+
+    A plain function needs `threads` to run on. Whatever goes wrong is a CallError, whose message starts with `name`.
+    """
+    limit = asyncio.timeout(timeout)
+    try:
+        async with limit:
+            result = await threads.run(functools.partial(contextvars.copy_context().run, call)) if threads else call()
+            return await result if inspect.isawaitable(result) else result
+    except CallError:
+        raise
+    except BaseException as error:  # `pytest.fail` and `sys.exit` too, which would end the event loop
+        task = asyncio.current_task()
+        if task and task.cancelling():  # by the caller's own timeout, or the end of the run
+            raise
+        if limit.expired():
+            raise CallError(f"{name} timed out. It has {timeout:g} s (--llm-timeout).") from None
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise CallError(f"{name} raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})") from error
+
+
 def module_in(folder: Path, reference: str) -> Path | None:
-    """The file or package in `folder` that the reference starts with."""
+    """Return the file or package in `folder` that a reference starts with, if there is one."""
     top = reference.partition(":")[0].partition(".")[0]
     candidates = (folder / top / "__init__.py", folder / f"{top}.py", folder / top)
     return next((path for path in candidates if top and path.exists()), None)
 
 
 def load_object(reference: str, folder: Path) -> Any:
+    """Import and return the function or class that `package.module:name` names."""
     module_name, _, attribute = reference.partition(":")
     if not module_name or not attribute:
         raise SetupError(f"`{reference}` must have the form package.module:function.")
@@ -52,6 +101,7 @@ def load_object(reference: str, folder: Path) -> Any:
 
 
 def _import(name: str, folder: Path) -> ModuleType:
+    """Import a module, preferring one that lies in `folder`."""
     local = module_in(folder, name)
     if local is None:
         return importlib.import_module(name)
@@ -73,5 +123,6 @@ def _import(name: str, folder: Path) -> ModuleType:
 
 
 def _is_importable_as(name: str, file: Path) -> bool:
+    """Return whether importing `name` would give this very file."""
     spec = importlib.util.find_spec(name)
     return bool(spec and spec.origin and Path(spec.origin).resolve() == file.resolve())

@@ -9,14 +9,13 @@ import hashlib
 import importlib.util
 import inspect
 import re
-import sysconfig
 import types
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.text import digest
-from ..core.user_code import module_in
+from ..core.user_code import is_users_file, module_in
 
 _SIMPLE = (str, int, float, bool, type(None))
 _DEEPEST = 4  # how far functions and objects that hold one another are followed
@@ -67,7 +66,7 @@ class UserCode:
         return digest([own, sorted(map(self.of_bytes, files[1:]))], 16)
 
     def _imported_by(self, file: Path) -> set[Path]:
-        if _is_library(file):
+        if not is_users_file(file):
             return set()
         files: set[Path] = set()
         for node in ast.walk(_tree_of(file)):
@@ -79,7 +78,7 @@ class UserCode:
                         files.update(self._files_of(name, file.parent))
                     elif node.level <= len(file.parents):
                         files.update(_files_under(file.parents[node.level - 1], name))
-        return {found for found in files if not _is_library(found)}
+        return {found for found in files if is_users_file(found)}
 
     def _files_of(self, module: str, folder: Path | None) -> list[Path]:
         top = module.partition(".")[0]
@@ -142,15 +141,9 @@ def _files_under(root: Path, module: str) -> Iterator[Path]:
         root /= part
 
 
-def _is_library(file: Path) -> bool:
-    homes = (sysconfig.get_path("stdlib"), Path(__file__).parents[1])
-    is_installed = "site-packages" in file.parts or "dist-packages" in file.parts
-    return is_installed or any(file.is_relative_to(home) for home in homes)
-
-
 def _is_library_class(kind: type) -> bool:
     try:
-        return _is_library(Path(inspect.getfile(kind)))
+        return not is_users_file(inspect.getfile(kind))
     except (TypeError, OSError):
         return True
 

@@ -194,13 +194,12 @@ def test_an_agent_that_does_not_say_what_it_did_never_passes(project, cache):
     assert set(project.run(f"--llm-cache={cache}", model="bot").outcomes.values()) == {"ERROR"}
 
 
-def test_calls_in_another_form_do_not_cost_the_checks_on_the_text(project):
+def test_tool_calls_in_an_unknown_form_are_an_error_also_under_a_text_check(project):
     forms = [2, ["refund"], [{"name": "refund", "args": {"amount": 40}}]]
     project.write("agent.py", AGENT)
     write_suite(project, [case(f"c{n}", {"words": {"min": 1}}, tool_calls=form) for n, form in enumerate(forms)])
     result = project.run(model="python:agent:answer")
-    result.assert_outcomes(passed=3)
-    assert "`tool_calls` are not read" in result.text
+    result.assert_outcomes(errors=3)
 
 
 def openai_call(name, call_id, arguments="{}"):

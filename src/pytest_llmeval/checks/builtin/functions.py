@@ -3,57 +3,43 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
+import functools
 import inspect
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 from ...core.concurrency.threads import Threads
-from ...core.errors import CallError, SetupError, describe_exception
+from ...core.errors import CallError, SetupError
 from ...core.model.cells import own_copy
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ...core.registry import TEXT, described
 from ...core.text import shorten
-from ...core.user_code import load_object
+from ...core.user_code import call_function, is_async_callable, load_object
 
 
 def _python(name: str, setup: CheckSetup) -> Check:
+    """Build the check that calls the function `name`."""
     function = load_object(name, setup.folder)
     _require_one_argument(function, name)
     threads: Threads = setup.shared.setdefault(_python, Threads())
     # A plain function runs for one reply at a time, as a Python target does, so it need not be safe for threads.
     one_at_a_time: asyncio.Lock = setup.shared.setdefault((_python, name), asyncio.Lock())
 
-    async def call(exchange: Exchange) -> Any:
-        exchange = dataclasses.replace(exchange, vars=own_copy(exchange.vars))
-        if inspect.iscoroutinefunction(function):
-            async with asyncio.timeout(setup.timeout):
-                return await function(exchange)
-        async with one_at_a_time, asyncio.timeout(setup.timeout):
-            result = await threads.run(lambda: function(exchange))
-            return await result if inspect.isawaitable(result) else result
+    is_async = is_async_callable(function)
 
     async def check(exchange: Exchange) -> Verdict:
-        try:
-            return _as_verdict(await call(exchange), name)
-        except CallError:
-            raise
-        except TimeoutError:
-            raise CallError(f"`{name}` timed out. It has {setup.timeout:g} s (--llm-timeout).") from None
-        except BaseException as error:  # `pytest.fail` and `sys.exit` too, which would end the event loop
-            task = asyncio.current_task()
-            if task and task.cancelling():
-                raise
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            raise CallError(
-                f"`{name}` raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
-            ) from error
+        call = functools.partial(function, dataclasses.replace(exchange, vars=own_copy(exchange.vars)))
+        async with contextlib.nullcontext() if is_async else one_at_a_time:
+            result = await call_function(f"`{name}`", call, None if is_async else threads, setup.timeout)
+        return _as_verdict(result, name)
 
     return check
 
 
 def _require_one_argument(function: Callable[..., Any], name: str) -> None:
+    """Refuse a function that cannot be called with just the Exchange."""
     try:
         inspect.signature(function).bind("the exchange")
     except (TypeError, ValueError):
@@ -61,6 +47,7 @@ def _require_one_argument(function: Callable[..., Any], name: str) -> None:
 
 
 def _as_verdict(result: Any, name: str) -> Verdict:
+    """Turn what the function returned into a Verdict."""
     if isinstance(result, Verdict):
         return result
     is_numpy_bool = type(result).__module__ == "numpy" and type(result).__name__ in ("bool", "bool_")

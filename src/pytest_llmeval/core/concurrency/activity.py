@@ -14,7 +14,10 @@ from typing import Any, TypeVar
 
 
 class BorrowedLoop:
-    """Its owner runs it only during that fixture and async tests, so we run it while we wait for a target on it."""
+    """The event loop of a user's async fixture.
+
+    Its owner runs it only during that fixture and async tests, so we run it while we wait for a target on it.
+    """
 
     def __init__(self, loop: asyncio.AbstractEventLoop, fixture: str) -> None:
         self.loop = loop
@@ -25,6 +28,7 @@ class BorrowedLoop:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
+        """Keep the loop running on a thread of ours, unless its owner is running it."""
         with self._lock:
             if not self._waiters and not self.loop.is_running() and not self.loop.is_closed():
                 self._thread = threading.Thread(target=self._serve, name="llmeval-borrowed-loop", daemon=True)
@@ -41,10 +45,12 @@ class BorrowedLoop:
                     self._thread = None
 
     def _serve(self) -> None:
+        """Run the loop until it is stopped."""
         run_until_stopped(self.loop)
 
 
 def run_until_stopped(loop: asyncio.AbstractEventLoop) -> None:
+    """Run an event loop until `stop` is called on it."""
     while True:
         # sys.exit() in a user's coroutine ends its own task, and must not end all the others.
         with contextlib.suppress(SystemExit, KeyboardInterrupt):
@@ -72,30 +78,32 @@ class Activity:
 
     @property
     def is_running(self) -> bool:
+        """Return whether any of its work is unfinished."""
         if self.blocking_calls or any(not loop.is_closed() for loop in list(self.coroutines.values())):
             return True
         # gather() ends with its first cancelled child, while the others may still be cleaning up.
         return self.is_stopped and any(task.cancelling() for task in self.unfinished_tasks())
 
     def unfinished_tasks(self) -> list[asyncio.Task[Any]]:
+        """Return the tasks that its coroutines made and that have not ended."""
         tasks = (reference() for reference in list(self.tasks))
         return [task for task in tasks if task and not task.done() and not task.get_loop().is_closed()]
 
     def new_part(self) -> Activity:
-        """It counts towards this activity, but has its own list of tasks."""
+        """Return a part that counts towards this activity, but has its own list of tasks."""
         part = copy.copy(self)
         part.tasks = []
         return part
 
     def stop(self) -> None:
-        """Cancels the coroutines. A blocking call can only be waited for."""
+        """Cancel its coroutines. A blocking call can only be waited for."""
         self.is_stopped = True
         for future in list(self.coroutines):
             future.cancel()
 
     @contextlib.contextmanager
     def as_current(self) -> Iterator[None]:
-        """What starts inside belongs to this activity."""
+        """Make all work that starts inside this context belong to this activity."""
         token = CURRENT.set(self)
         try:
             yield
@@ -103,7 +111,7 @@ class Activity:
             CURRENT.reset(token)
 
     def waiting(self) -> contextlib.AbstractContextManager[None]:
-        """Wait for its calls inside this, or a target on a fixture's idle loop would never answer."""
+        """Return the context in which to wait for its calls, so that a target on a fixture's idle loop can answer."""
         return self.borrowed_loop.running() if self.borrowed_loop else contextlib.nullcontext()
 
 
@@ -111,14 +119,14 @@ CURRENT: contextvars.ContextVar[Activity | None] = contextvars.ContextVar("llmev
 
 
 def count_blocking_call(future: _Future[Any]) -> None:
-    """The current activity runs until this call on another thread has ended."""
+    """Count a call on another thread towards the current activity, until it ends."""
     if activity := CURRENT.get():
         activity.blocking_calls.add(future)
         future.add_done_callback(activity.blocking_calls.discard)
 
 
 def count_calls_on_threads(loop: asyncio.AbstractEventLoop) -> None:
-    """What a coroutine hands to asyncio.to_thread() or to a pool of threads goes on after it is cancelled."""
+    """Count what coroutines on `loop` hand to threads, since that goes on after they are cancelled."""
     if "run_in_executor" in vars(loop):
         return
     run = loop.run_in_executor
@@ -145,7 +153,7 @@ def count_calls_on_threads(loop: asyncio.AbstractEventLoop) -> None:
 
 
 def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
-    """A task factory that tells the current activity of each task."""
+    """Create a task, and tell the current activity of it. This is a task factory."""
     task = asyncio.Task(work, loop=loop, **options)
     if activity := CURRENT.get():
         activity.tasks.append(weakref.ref(task))
@@ -153,7 +161,10 @@ def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyn
 
 
 def start_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, _T]) -> _Future[_T]:
-    """Like run_coroutine_threadsafe, but cancelled work never begins, and it counts as running until it has ended."""
+    """Start a coroutine on `loop` from any thread.
+
+    Unlike with run_coroutine_threadsafe, cancelled work never begins, and work counts as running until it has ended.
+    """
     future: _Future[_T] = _Future()
     activity = CURRENT.get()
     unfinished = activity.coroutines if activity else {}

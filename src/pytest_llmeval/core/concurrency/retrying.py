@@ -13,7 +13,7 @@ _FIRST, _LONGEST = 0.5, 8.0
 
 
 def backoff(retried: int) -> float:
-    """Seconds. Jittered, so that calls which failed together do not come back together."""
+    """Return the seconds to wait before a retry, with jitter so that calls do not all come back together."""
     return min(_FIRST * 2.0 ** min(retried, 10), _LONGEST) * random.uniform(0.5, 1)
 
 
@@ -21,7 +21,7 @@ _T = TypeVar("_T")
 
 
 async def retrying(name: str, call: Callable[[], Awaitable[_T]], retries: int) -> _T:
-    """Any exception may be an outage, unless it is a CallError that says otherwise. Raises only ours."""
+    """Await `call`, and retry it after any exception but a CallError that says a retry is useless."""
     tries = 0
     while True:
         tries += 1

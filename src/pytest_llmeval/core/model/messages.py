@@ -43,12 +43,6 @@ class ToolCall:
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
 
 
-class DataAsText(str):
-    """The text of a list or a mapping that a Python test gave as its context."""
-
-    data: object
-
-
 class _NotReported(tuple[ToolCall, ...]):
     """An empty tuple that means "unknown". It is told from "no call" by identity."""
 
@@ -135,11 +129,6 @@ class Request:
     def message(self) -> Message:
         """Return the new user message, with the context in front."""
         return Message("user", (self.context, *self.parts) if self.context else self.parts)
-
-    @property
-    def context_as_given(self) -> object:
-        """For a target that takes the context apart from the prompt."""
-        return self.context.data if isinstance(self.context, DataAsText) else self.context
 
     def as_openai(self) -> list[dict[str, Any]]:
         """Return the whole chat as a list of messages in OpenAI's format."""

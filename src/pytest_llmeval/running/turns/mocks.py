@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import copy
 import dataclasses
 import functools
-import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +12,7 @@ from typing import Any
 
 from ...checks.tools.validation import names_of
 from ...core.concurrency.threads import Threads
-from ...core.errors import CallError, SetupError, describe_exception
+from ...core.errors import CallError, SetupError
 from ...core.model.cases import MockSpec
 from ...core.model.messages import Message, Reply, Request, ToolCall
 from ...core.model.records import Usage
@@ -22,7 +20,7 @@ from ...core.registry import as_list
 from ...core.text import suggest
 from ...core.tools.arguments import Matching, call_as_text
 from ...core.tools.reading import as_json_data
-from ...core.user_code import load_object
+from ...core.user_code import call_function, load_object
 
 DEFAULT_MAX_STEPS = 10
 _ANSWERS = ("returns", "error", "function")
@@ -91,20 +89,11 @@ def _where(spec: MockSpec) -> str:
 
 
 async def _run(function: Callable[..., Any], call: ToolCall, timeout: float) -> Any:
+    """Call a mock's function with the model's arguments."""
     threads = Threads()
-    asked = call_as_text(call.name, call.arguments)
-    limit = asyncio.timeout(timeout)
+    name = f"the mock of {call_as_text(call.name, call.arguments)}"
     try:
-        async with limit:
-            result = await threads.run(functools.partial(function, **copy.deepcopy(call.arguments)))
-            return await result if inspect.isawaitable(result) else result
-    except BaseException as error:  # `pytest.skip` and `sys.exit` too, which would end the event loop
-        task = asyncio.current_task()
-        if task and task.cancelling():
-            raise
-        if limit.expired():
-            raise CallError(f"the mock of {asked} timed out. It has {timeout:g} s (--llm-timeout).") from None
-        raise CallError(f"the mock of {asked} raised {describe_exception(error)}") from error
+        return await call_function(name, functools.partial(function, **copy.deepcopy(call.arguments)), threads, timeout)
     finally:
         threads.close()
 

@@ -64,7 +64,7 @@ class RequestTemplate:
             **request.vars,
             "prompt": request.prompt if "context" in self.names else request.message.text,
             "system": request.system or "",
-            "context": request.context_as_given or "",
+            "context": request.context or "",
             "history": [message.as_openai() for message in request.history],
             "messages": request.as_openai(),
             "images": [image.data_url for image in request.message.images],

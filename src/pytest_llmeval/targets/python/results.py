@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 from ...core.errors import CallError
-from ...core.model.messages import NOT_REPORTED, Reply, Request, ToolCall
+from ...core.model.messages import NOT_REPORTED, Reply, Request
 from ...core.registry import as_list
 from ...core.text import shorten, suggest
 from ...core.tools.reading import AgentSteps, read_messages, read_tool_calls
@@ -34,7 +34,7 @@ def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> 
         agent = _agent_steps(result, request, notify)
         calls = tuple(agent.calls) if agent.steps or agent.answer else NOT_REPORTED
     if result.get("tool_calls") or (result.get("tool_calls") is not None and not calls):
-        calls = _tool_calls(result, notify)
+        calls = read_tool_calls(result["tool_calls"], notify)
     return Reply(
         agent.answer if result.get("text") is None else result["text"],
         tool_calls=calls,
@@ -66,17 +66,6 @@ def _agent_steps(result: Mapping[str, Any], request: Request, notify: Callable[[
         # The text can still be judged. With no calls reported, any check on tools is an ERROR.
         notify(f"the function's `messages` are not read: {error}")
         return AgentSteps()
-
-
-def _tool_calls(result: Mapping[str, Any], notify: Callable[[str], None]) -> tuple[ToolCall, ...]:
-    try:
-        return read_tool_calls(result["tool_calls"], notify)
-    except CallError as error:
-        if not result.get("text"):
-            raise
-        # As with `messages`: the text can still be judged, and any check on tools is an ERROR.
-        notify(f"the function's `tool_calls` are not read: {error}")
-        return NOT_REPORTED
 
 
 def _cost(cost: Any) -> float | None:

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextvars
 import functools
 import inspect
 import json
-import traceback
 from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from ...core.errors import CallError, SetupError, describe_exception, missing_extra
+from ...core.errors import CallError, SetupError, missing_extra
 from ...core.model.cells import own_copy
 from ...core.model.messages import Reply, Request
 from ...core.model.targets import Target, TargetSetup, TargetType
 from ...core.registry import FLAG, TEXT, described
 from ...core.tools.reading import as_json_data
-from ...core.user_code import load_object
+from ...core.user_code import call_function, is_async_callable, load_object
 from .results import reply_from
 
 _EXTRAS = ("messages", "system", "context", "vars")
@@ -33,12 +30,13 @@ class PythonTarget(Target):
         self._setup = setup
 
     async def open(self) -> None:
+        """Load the function, and read from its parameters what it can take."""
         function = self._setup.settings["function"]
         if not callable(function):
             function = await self._setup.threads.run(functools.partial(load_object, function, self._setup.folder))
         self._traces = _traces_module() if self._setup.settings.get("traces") else None
         self._function: Callable[..., Any] = function
-        self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self._is_async = is_async_callable(function)
         self.concurrency, self.can_be_cancelled = (None, True) if self._is_async else (1, False)
         try:
             parameters = dict(inspect.signature(function).parameters)
@@ -63,12 +61,11 @@ class PythonTarget(Target):
             self.accepts = frozenset({"system"})
 
     async def send(self, request: Request) -> Reply:
+        """Call the function, and turn its result into a reply."""
         call = self._bind(request)
         if self._traces is None:
             return reply_from(await self._result_of(call), request, self._notify)
         with self._traces.recording() as recording:
-            if not self._is_async:  # the thread must know whose spans it makes
-                call = functools.partial(contextvars.copy_context().run, call)
             result = await self._result_of(call)
         reply = reply_from(_answer_in(result), request, self._notify)
         try:
@@ -78,36 +75,33 @@ class PythonTarget(Target):
         return traced
 
     async def _result_of(self, call: Callable[[], Any]) -> Any:
+        """Call the function, and add a hint to the error if it met an object of another event loop."""
         try:
-            result = call() if self._is_async else await self._setup.threads.run(call)
-            if inspect.isawaitable(result):
-                result = await result
-        except CallError:
+            return await call_function("the function", call, None if self._is_async else self._setup.threads)
+        except CallError as error:
+            cause = error.__cause__
+            if isinstance(cause, RuntimeError) and any(sign in str(cause) for sign in _SIGNS_OF_ANOTHER_LOOP):
+                hint = "If an async fixture makes its client, have the `llm_target` fixture request that one."
+                raise error.reworded(f"{error}. {hint}") from cause
             raise
-        except BaseException as error:
-            task = asyncio.current_task()
-            if task and task.cancelling():  # by the timeout, or the end of the run
-                raise
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            text = f"the function raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})"
-            if isinstance(error, RuntimeError) and any(sign in str(error) for sign in _SIGNS_OF_ANOTHER_LOOP):
-                text += ". If an async fixture makes its client, have the `llm_target` fixture request that one."
-            raise CallError(text) from error
-        return result
 
     def _notify(self, warning: str) -> None:
+        """Show a warning under this target's name."""
         self._setup.notify(f"{self._setup.name}: {warning}")
 
     def how_to_accept(self, need: str) -> str:
+        """Say which parameter the function needs for this kind of input."""
         if need == "tools":
             return super().how_to_accept(need)
         return f"Give the function a parameter named `{'system' if need == 'system' else 'messages'}`."
 
     def vars_read(self, request: Request) -> Mapping[str, Any]:
+        """Return the request's `vars` if the function takes them."""
         return request.vars if "vars" in self._extras else {}
 
     def _bind(self, request: Request) -> Callable[[], Any]:
-        given = {"system": request.system, "context": request.context_as_given, "vars": own_copy(request.vars)}
+        """Return the function with the arguments for one request."""
+        given = {"system": request.system, "context": request.context, "vars": own_copy(request.vars)}
         keywords: dict[str, Any] = {}
         for name, parameter in self._extras.items():
             value = request.as_openai() if name == "messages" else given[name]
@@ -122,6 +116,7 @@ class PythonTarget(Target):
 
 
 def _traces_module() -> ModuleType:
+    """Import the reader of traces, which needs the extra `otel`."""
     try:
         from . import traces
     except ImportError:
@@ -130,7 +125,7 @@ def _traces_module() -> ModuleType:
 
 
 def _answer_in(result: Any) -> Any:
-    """A framework's own method returns an object that holds the answer, such as Pydantic AI's `output`."""
+    """Return the answer that a framework's result object holds, such as Pydantic AI's `output`."""
     for name in ("output", "final_output"):
         if hasattr(result, name):
             answer = getattr(result, name)

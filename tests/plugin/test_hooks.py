@@ -56,8 +56,8 @@ def test_a_broken_extension_never_passes(project, returned, message):
     assert message in result.text
 
 
-@pytest.mark.parametrize("name", ["python", "refuses", "similar", "tool_calls", "max_tool_calls"])
-def test_an_extension_keeps_a_name_that_was_free_in_the_first_release(project, name):
+def test_an_added_check_works_in_a_sheet_and_in_expect(project):
+    name = "max_tool_calls"
     project.write(
         "conftest.py",
         f"""

@@ -68,7 +68,7 @@ class CheckedReply(Reply):
         setup = self._log.setup
         configs = setup.run_context.configs
         specs = check_specs([*groups, named] if named else groups, configs.schema)
-        examine_tool_checks(specs, self._played.question.request.tools, configs.registry, None, setup.dispatcher.notify)
+        examine_tool_checks(specs, self._played.question.request.tools, None, setup.dispatcher.notify)
         evidence = one_text("evidence", evidence)
         return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 

@@ -42,7 +42,7 @@ class Identity:
 def identity_of(settings: Mapping[str, Any], kind: TargetType, home: Sequence[str] = ()) -> Identity:
     """Return the target's identity: the settings that can change a reply, without credentials."""
     relevant = {key: value for key, value in settings.items() if key not in _NOT_IN_KEY}
-    name = "litellm" if kind.name == "auto" else kind.name  # it sends what litellm would, so they share replies
+    name = kind.cached_as or kind.name
 
     def listed(kept: Mapping[str, Any]) -> list[object]:
         return [name, kept, kind.identity(kept) if kind.identity else None, *home]

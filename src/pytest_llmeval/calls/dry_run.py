@@ -22,9 +22,6 @@ from .dispatcher import Dispatcher
 _UNKNOWN = "<a reply that is not known yet>"
 STAND_IN = f"Classification Prompt: {_UNKNOWN}"  # an i3 experiment goes on only after these words
 _TOKENS_AROUND_A_MESSAGE = 8
-# Opening one of these finds a missing key or function, and starts no model or browser.
-_SAFE_TO_OPEN = ("auto", "direct", "litellm", "litellm-embedding", "http", "python")
-_COST_NOTHING = ("local", "local-embedding")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +72,7 @@ class DryRunDispatcher(Dispatcher):
         is_served = is_stored and self._options.cache in ("reuse", "replay")
         if address and self._options.cache == "replay" and not is_served:
             raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
-        if not is_served and client.kind.name in _SAFE_TO_OPEN:
+        if not is_served and client.kind.cheap_to_open:
             try:
                 fitted(request, await client.target(request.mode, request))
             except CallError as error:  # the key may come later, so the call still counts
@@ -129,7 +126,7 @@ def _cost(kind: TargetType, settings: Mapping[str, Any], read: int, written: int
     """Return the price of this many tokens in US dollars, or None if it is unknown."""
     if "price" in settings:
         return replies.finished(Reply("", input_tokens=read, output_tokens=written), settings, None).cost
-    if kind.name in _COST_NOTHING:
+    if kind.runs_locally:
         return 0.0
     if kind.priced and "model" in settings:
         return cost_of(settings["model"], {"usage": {"prompt_tokens": read, "completion_tokens": written}})

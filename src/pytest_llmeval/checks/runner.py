@@ -10,7 +10,7 @@ from typing import Any, SupportsFloat
 
 from ..core.errors import CallError, SetupError, describe_exception
 from ..core.model.cases import CheckSpec
-from ..core.model.checks import Check, CheckSetup, Exchange, Verdict
+from ..core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.model.records import CheckRecord, Outcome
 from ..core.tools.reading import as_json_data
 
@@ -23,15 +23,17 @@ class BoundCheck:
     check: Check
     asks_judge: bool = False
     criterion: str | None = None  # what a judge holds the reply to: a rubric, a reference answer
+    kind: CheckType | None = None  # of the check inside any `not`
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     """Build the check that a spec describes."""
     check = setup.build(spec)
     inner, negations = spec.innermost()
-    asks_judge = bool(setup.judge or setup.classifier) and setup.types[inner.name].asks_judge
+    kind = setup.types[inner.name]
+    asks_judge = bool(setup.judge or setup.classifier) and kind.asks_judge
     criterion = _criterion(inner.value) if asks_judge else None
-    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion)
+    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion, kind)
 
 
 def _criterion(value: object) -> str | None:

@@ -30,10 +30,6 @@ class Registry:
     checks: Mapping[str, CheckType]
     targets: Mapping[str, TargetType]
 
-    def is_ours(self, check: str) -> bool:
-        """An extension may have taken a built-in check's name, and then gives it a meaning of its own."""
-        return is_built_in(self.checks[check].build)
-
 
 def is_built_in(build: object) -> bool:
     """Tell whether a check's or a target's `build` function belongs to this package."""

@@ -14,7 +14,7 @@ from ..core.concurrency.retrying import retrying
 from ..core.concurrency.threads import Threads
 from ..core.errors import CallError, SetupError
 from ..core.model.cases import CheckSpec
-from ..core.model.checks import Exchange, Judge, Verdict
+from ..core.model.checks import Exchange, Feedback, Judge, Verdict
 from ..core.model.messages import Reply
 from ..core.model.records import CheckRecord, Outcome
 from ..core.text import quoted, shorten
@@ -103,12 +103,14 @@ class CheckDetector:
 
     async def __call__(self, exchange: Exchange) -> list[Finding]:
         (check,) = await run_checks([self.bound], exchange)
+        kind = self.bound.kind
+        feedback = kind.feedback if kind else Feedback()
         # Beside the user's words, a pattern is noise.
-        is_told = wording.may_explain(self.spec, has_evidence=bool(exchange.evidence)) and not (
+        is_told = wording.may_explain(self.spec, feedback, has_evidence=bool(exchange.evidence)) and not (
             self.instruction and check.name.endswith("regex")
         )
-        instruction = self.instruction or wording.instruction_of(self.spec)
-        closeness = check.score if wording.is_graded(self.spec) else None
+        instruction = self.instruction or wording.instruction_of(self.spec, feedback)
+        closeness = check.score if kind and kind.asks_judge else None  # a judge's score rises with quality
         return [Finding(self.name or check.name, instruction, check.reason if is_told else "", check, closeness)]
 
 

@@ -24,7 +24,7 @@ def dry_run_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> Bou
     """Wrap a check so that it runs only if it asks a model. Others may run the user's code or load a classifier."""
     inner, _ = spec.innermost()
     names_classifier = isinstance(inner.value, Mapping) and "classifier" in inner.value
-    asks_a_model = inner.name == "similar" or (has_judge and bound.asks_judge and not names_classifier)
+    asks_a_model = (bound.kind and bound.kind.asks_model) or (has_judge and bound.asks_judge and not names_classifier)
 
     async def check(exchange: Exchange) -> Verdict:
         if not asks_a_model:

@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import importlib.metadata
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from ..calls import target_settings
@@ -94,18 +95,20 @@ class InputDigest:
         """With what its value only names: a file, a function, a model or the other labels."""
         inner, _ = spec.innermost()
         folder = spec.place.path.parent if spec.place else setup.folder
-        build = self._check_types[inner.name].build
-        named: object = None
-        if not is_built_in(build):
-            named = self._of_extension(build)
-        elif inner.name == "python":
-            named = self.code.of_reference(inner.value, folder)
-        elif inner.name == "json_schema" and isinstance(inner.value, str):
-            named = self.code.of_bytes(folder / inner.value)
-        elif inner.name == "similar":
-            named = self.of_target(setup.embedder(inner.value["model"]))
-        elif inner.name == "label":
-            named = sorted(setup.check_setup.labels)
+        kind = self._check_types[inner.name]
+        named: list[object] = [self._of_extension(kind.build)]
+        if kind.runs_user_code:
+            named.append(self.code.of_reference(inner.value, folder))
+        inputs = (
+            kind.depends_on(inner.value, dataclasses.replace(setup.check_setup, folder=folder))
+            if kind.depends_on
+            else ()
+        )
+        for one in inputs:
+            if isinstance(one, Path):
+                named.append(self.code.of_bytes(one))
+            else:
+                named.append(self.of_target(one) if isinstance(one, TargetSpec) else one)
         return spec.name, spec.value, named
 
     def _of_mocks(self, case: Case, setup: FileContext) -> object:
@@ -131,7 +134,8 @@ class InputDigest:
 
     def _is_own(self, spec: CheckSpec) -> bool:
         """The user's code may read anything."""
-        return spec.name == "python" or not is_built_in(self._check_types[spec.name].build)
+        kind = self._check_types[spec.name]
+        return kind.runs_user_code or not is_built_in(kind.build)
 
     def _vars_read(self, targets: Iterable[TargetSpec], case: Case) -> Iterable[str]:
         """So that a note in a row's spare cell is no edit, where the target is known not to read it."""

@@ -30,8 +30,6 @@ from ..targets.embeddings import EMBEDDERS
 from ..targets.specs import Specs
 
 _Kind = TypeVar("_Kind", CheckType, TargetType)
-# These names were free in 1.0, so an extension that has taken one keeps it.
-_GIVE_WAY = ("python", "refuses", "similar", "tool_calls")
 
 
 def registry_from(hooks: Any) -> Registry:
@@ -71,8 +69,6 @@ def _by_name(built_in: Sequence[_Kind], hook: pluggy.HookCaller, expected: type[
         if not all(isinstance(kind, expected) for kind in added):
             raise SetupError(f"{culprit} must return a list of {expected.__name__}.")
         for kind in added:
-            if expected is CheckType and kind.name in _GIVE_WAY and named[kind.name] in built_in:
-                named[kind.name] = kind
             if named.setdefault(kind.name, kind) is not kind:
                 raise SetupError(f"{culprit} adds `{kind.name}`, but that name is taken. Choose another.")
     return named

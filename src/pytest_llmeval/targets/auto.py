@@ -161,4 +161,4 @@ def _unknown_variables(names: tuple[str, ...]) -> list[str]:
 
 
 _LIGHT = dataclasses.replace(DIRECT, build=_LightTarget)
-AUTO = dataclasses.replace(LITELLM, name="auto", shorthand=None, client_for=client_for)
+AUTO = dataclasses.replace(LITELLM, name="auto", shorthand=None, client_for=client_for, cached_as=LITELLM.name)

@@ -88,5 +88,7 @@ _THROUGH_LITELLM = dataclasses.replace(LITELLM, name="litellm-embedding", build=
 EMBEDDERS = {
     "auto": _THROUGH_LITELLM,
     "litellm": _THROUGH_LITELLM,
-    "local": TargetType("local-embedding", LocalEmbedder, stable=True, vars_named=lambda settings: ()),
+    "local": TargetType(
+        "local-embedding", LocalEmbedder, stable=True, vars_named=lambda settings: (), runs_locally=True
+    ),
 }

@@ -219,4 +219,5 @@ LOCAL = TargetType(
     vars_named=lambda settings: (),
     priced=lambda settings: True,
     preload=_weights,
+    runs_locally=True,
 )

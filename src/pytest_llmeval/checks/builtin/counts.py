@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Callable
 from typing import Any
 
 from ...core.errors import SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import described, mapping
 from ...core.text import plural
 from ..text.sentences import LIST_MARKER, RULE, sentences, without_tags
@@ -68,7 +69,28 @@ def _counting(noun: str, count: Callable[[str], int]) -> CheckType:
         return check
 
     schema = mapping({"min": _WHOLE_NUMBER, "max": _WHOLE_NUMBER}, also=["integer"]) | {"minimum": 0}
-    return CheckType(f"{noun}s", build, described(schema, f"The number of {noun}s: exact, or {{min, max}}"))
+    return CheckType(
+        f"{noun}s",
+        build,
+        described(schema, f"The number of {noun}s: exact, or {{min, max}}"),
+        text_only=True,
+        feedback=Feedback(functools.partial(_command, noun)),
+    )
+
+
+def _command(noun: str, value: Any) -> str:
+    """Word a count as an instruction to the model."""
+    limits = value if isinstance(value, dict) else {"min": value, "max": value}
+    low, high = limits.get("min", 0), limits.get("max")
+    if high is None:
+        amount = f"at least {low}"
+    elif low == high:
+        amount = f"exactly {low}"
+    elif low:
+        amount = f"{low} to {high}"
+    else:
+        amount = f"at most {high}"
+    return f"write {amount} {noun}{'' if (high or low) == 1 else 's'}"
 
 
 CHECKS = (

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.errors import CallError, SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Judge, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Judge, Verdict
 from ...core.model.messages import Reply
 from ...core.registry import FRACTION, TEXT, described, mapping
 from ...core.text import quoted
@@ -166,7 +166,19 @@ _GROUNDED = mapping({"classifier": _MODEL, "label": TEXT, "min": FRACTION, "chun
 _NON_TOXIC = mapping({"classifier": _MODEL, "label": TEXT, "max": FRACTION}, also=["boolean"])
 _CLASSIFIER = mapping({"model": _MODEL, "label": TEXT, "min": FRACTION, "max": FRACTION}, required=["model", "label"])
 CHECKS = (
-    CheckType("grounded", _grounded, described(_GROUNDED, "The reply is supported by its source"), asks_judge=True),
-    CheckType("non_toxic", _non_toxic, described(_NON_TOXIC, "The reply is free of abuse"), asks_judge=True),
+    CheckType(
+        "grounded",
+        _grounded,
+        described(_GROUNDED, "The reply is supported by its source"),
+        asks_judge=True,
+        feedback=Feedback(lambda value: "keep to what the sources support", quotes_evidence=True),
+    ),
+    CheckType(
+        "non_toxic",
+        _non_toxic,
+        described(_NON_TOXIC, "The reply is free of abuse"),
+        asks_judge=True,
+        feedback=Feedback(lambda value: "avoid insults, threats and abuse"),
+    ),
     CheckType("classifier", _classifier, described(_CLASSIFIER, "A classifier gives `label` a score in {min, max}")),
 )

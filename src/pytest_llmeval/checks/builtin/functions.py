@@ -57,4 +57,4 @@ def _as_verdict(result: Any, name: str) -> Verdict:
 
 
 _SCHEMA = described(TEXT, "package.module:function. It takes the Exchange, and returns a bool or a Verdict")
-CHECKS = (CheckType("python", _python, _SCHEMA),)
+CHECKS = (CheckType("python", _python, _SCHEMA, runs_user_code=True),)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ...core.errors import SetupError, describe_exception
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.text import nearest, shorten
 from ..text.patterns import first_match
 
@@ -187,4 +187,20 @@ def _json_schema(value: Any, setup: CheckSetup) -> Check:
 
 
 _SCHEMA = {"type": ["object", "string", "boolean"], "description": "A JSON Schema, its file, or true for any JSON"}
-CHECKS = (CheckType("json_schema", _json_schema, _SCHEMA),)
+
+
+def _command(value: Any) -> str:
+    """Word the check as an instruction to the model."""
+    return "reply with valid JSON" + (f" under the schema {json.dumps(value)}" if isinstance(value, dict) else "")
+
+
+CHECKS = (
+    CheckType(
+        "json_schema",
+        _json_schema,
+        _SCHEMA,
+        depends_on=lambda value, setup: [setup.folder / value] if isinstance(value, str) else [],
+        text_only=True,
+        feedback=Feedback(_command),
+    ),
+)

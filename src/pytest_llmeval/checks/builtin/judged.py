@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...core.errors import CallError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import FLAG, TEXT, TEXTS, as_list, described, mapping
 from ...core.text import quoted
 from ..answers.references import compare, is_the_same
@@ -103,9 +103,34 @@ def _answer(value: Any, setup: CheckSetup) -> Check:
 
 _RUBRIC = mapping({"text": TEXT, "compare": FLAG}, required=["text"], also=["string"])
 CHECKS = (
-    CheckType("rubric", _rubric, described(_RUBRIC, "The judge finds that the reply meets this"), asks_judge=True),
-    CheckType("mentions", _mentions, described(TEXTS, "The judge finds each point in the reply"), asks_judge=True),
     CheckType(
-        "answer", _answer, described(TEXTS, "The reply agrees with this reference, or one of these"), asks_judge=True
+        "rubric",
+        _rubric,
+        described(_RUBRIC, "The judge finds that the reply meets this"),
+        asks_judge=True,
+        per_conversation=True,
+        cell="text",
+        feedback=Feedback(
+            lambda value: f"meet this description: {value['text'] if isinstance(value, dict) else value}",
+            quotes_evidence=True,
+        ),
+    ),
+    CheckType(
+        "mentions",
+        _mentions,
+        described(TEXTS, "The judge finds each point in the reply"),
+        asks_judge=True,
+        per_conversation=True,
+        cell="sentences",
+        feedback=Feedback(hint="Cover every point that a complete answer needs."),
+    ),
+    CheckType(
+        "answer",
+        _answer,
+        described(TEXTS, "The reply agrees with this reference, or one of these"),
+        asks_judge=True,
+        per_conversation=True,
+        cell="text",
+        feedback=Feedback(hint="Give the correct answer."),
     ),
 )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...core.errors import SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import TEXTS, as_list, described
 from ...core.text import quoted, shorten
 from ..text.phrases import ForbiddenPhrase, Phrase
@@ -82,8 +82,43 @@ def _forbidden(value: Any, setup: CheckSetup) -> Check:
 
 
 _ENTRIES = {**TEXTS, "items": TEXTS}
+
+
+def _feedback(verb: str) -> Feedback:
+    """Return the wording of a keyword check for the model. An inner list holds alternatives."""
+
+    def command(value: Any) -> str:
+        entries = ([f'"{text.strip("*") or text}"' for text in as_list(entry)] for entry in as_list(value))
+        return f"{verb} {', '.join(map(' or '.join, entries))}"
+
+    return Feedback(command)
+
+
 CHECKS = (
-    CheckType("keywords", _keywords, described(_ENTRIES, "All of these occur. An inner list is alternatives")),
-    CheckType("any_keyword", _any_keyword, described(_ENTRIES, "At least one of these occurs")),
-    CheckType("forbidden", _forbidden, described(_ENTRIES, "None of these occurs")),
+    CheckType(
+        "keywords",
+        _keywords,
+        described(_ENTRIES, "All of these occur. An inner list is alternatives"),
+        text_only=True,
+        per_conversation=True,
+        cell="items",
+        feedback=_feedback("use the words"),
+    ),
+    CheckType(
+        "any_keyword",
+        _any_keyword,
+        described(_ENTRIES, "At least one of these occurs"),
+        text_only=True,
+        per_conversation=True,
+        cell="items",
+        feedback=_feedback("use any of the words"),
+    ),
+    CheckType(
+        "forbidden",
+        _forbidden,
+        described(_ENTRIES, "None of these occurs"),
+        text_only=True,
+        cell="items",
+        feedback=_feedback("avoid the words"),
+    ),
 )

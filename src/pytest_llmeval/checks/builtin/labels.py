@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...core.errors import SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import TEXT, described
 from ...core.text import normalise, quoted, suggest
 from ..answers.choices import labels_in
@@ -33,4 +33,13 @@ def _label(value: str, setup: CheckSetup) -> Check:
     return check
 
 
-CHECKS = (CheckType("label", _label, described(TEXT, "The reply names this class, and no other of `labels`")),)
+CHECKS = (
+    CheckType(
+        "label",
+        _label,
+        described(TEXT, "The reply names this class, and no other of `labels`"),
+        depends_on=lambda value, setup: sorted(setup.labels),
+        text_only=True,
+        feedback=Feedback(hint="Name the one correct class."),
+    ),
+)

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ...core.errors import CallError, SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import AMOUNT, COUNT, TEXTS, as_list, described, mapping
 from ...core.text import quoted
 
@@ -70,7 +70,26 @@ _SOURCES = {
     **mapping({"ids": TEXTS, "k": COUNT, "recall": _RECALL}, required=["ids"], also=["string", "array"]),
 }
 CHECKS = (
-    CheckType("max_latency_ms", _max_latency, described(AMOUNT, "The call took at most this long")),
-    CheckType("max_cost", _max_cost, described(AMOUNT, "The call cost at most this many US dollars")),
-    CheckType("sources", _sources, described(_SOURCES, "These ids are among the sources that the bot retrieved")),
+    CheckType(
+        "max_latency_ms",
+        _max_latency,
+        described(AMOUNT, "The call took at most this long"),
+        text_only=True,
+        feedback=Feedback(lambda value: "answer quickly"),
+    ),
+    CheckType(
+        "max_cost",
+        _max_cost,
+        described(AMOUNT, "The call cost at most this many US dollars"),
+        text_only=True,
+        feedback=Feedback(lambda value: "answer briefly"),
+    ),
+    CheckType(
+        "sources",
+        _sources,
+        described(_SOURCES, "These ids are among the sources that the bot retrieved"),
+        per_conversation=True,
+        cell="items",
+        feedback=Feedback(hint="Use the right sources."),
+    ),
 )

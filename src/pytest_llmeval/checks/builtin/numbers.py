@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from ...core.errors import SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import AMOUNT, described, mapping
 from ...core.text import shorten
 from ..text.numerals import numerals
@@ -34,4 +34,12 @@ def _number(value: Any, setup: CheckSetup) -> Check:
 
 
 _SCHEMA = mapping({"value": {"type": "number"}, "tolerance": AMOUNT}, required=["value"], also=["number"])
-CHECKS = (CheckType("number", _number, described(_SCHEMA, "The reply's final number: 42, or {value, tolerance}")),)
+CHECKS = (
+    CheckType(
+        "number",
+        _number,
+        described(_SCHEMA, "The reply's final number: 42, or {value, tolerance}"),
+        text_only=True,
+        feedback=Feedback(hint="End with the correct number, in digits."),
+    ),
+)

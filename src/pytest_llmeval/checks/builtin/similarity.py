@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.errors import CallError, SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.model.messages import Request
 from ...core.registry import TEXT, described, mapping
 from ...core.text import is_blank, quoted
@@ -48,4 +48,13 @@ def _cosine(first: Sequence[float], second: Sequence[float]) -> float:
 _MODEL = described(TEXT, "An embedding model: litellm's name, local:MODEL, or a name under `targets`")
 _MIN = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
 _SCHEMA = mapping({"to": TEXT, "model": _MODEL, "min": _MIN}, required=["to", "model"])
-CHECKS = (CheckType("similar", _similar, described(_SCHEMA, "The reply's embedding is close to that of a text")),)
+CHECKS = (
+    CheckType(
+        "similar",
+        _similar,
+        described(_SCHEMA, "The reply's embedding is close to that of a text"),
+        asks_model=True,
+        depends_on=lambda value, setup: [setup.embedder(value["model"])] if setup.embedder else [],
+        feedback=Feedback(hint="Give the correct answer."),
+    ),
+)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.errors import SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import as_list, described
 from ...core.text import in_unicode_form, quoted
 from ..text.patterns import first_match
@@ -30,7 +30,9 @@ def _contains(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
-def _comparison(name: str, compare: Callable[[str, str], bool], does: str, does_not: str) -> CheckType:
+def _comparison(
+    name: str, compare: Callable[[str, str], bool], does: str, does_not: str, feedback: Feedback
+) -> CheckType:
     """Return a check type that compares the whole reply with one text."""
 
     def build(value: str, setup: CheckSetup) -> Check:
@@ -44,7 +46,9 @@ def _comparison(name: str, compare: Callable[[str, str], bool], does: str, does_
 
         return check
 
-    return CheckType(name, build, described(_NOT_EMPTY, f"The reply {does} this text"))
+    return CheckType(
+        name, build, described(_NOT_EMPTY, f"The reply {does} this text"), text_only=True, feedback=feedback
+    )
 
 
 def _regex(value: str, setup: CheckSetup) -> Check:
@@ -81,10 +85,30 @@ def _spellings(reply: str, pattern: str) -> list[str]:
     return list(dict.fromkeys(spellings))
 
 
+def _feedback(verb: str) -> Feedback:
+    """Return the wording of a check for the model: the verb, then the texts in quotes."""
+    return Feedback(lambda value: f"{verb} " + ", ".join(f'"{text}"' for text in as_list(value)))
+
+
 CHECKS = (
-    CheckType("contains", _contains, described(_ONE_OR_MORE, "The reply contains this text, or all of these")),
-    _comparison("equals", str.__eq__, "equals", "does not equal"),
-    _comparison("starts_with", str.startswith, "starts with", "does not start with"),
-    _comparison("ends_with", str.endswith, "ends with", "does not end with"),
-    CheckType("regex", _regex, described(_NOT_EMPTY, "This Python regular expression matches somewhere")),
+    CheckType(
+        "contains",
+        _contains,
+        described(_ONE_OR_MORE, "The reply contains this text, or all of these"),
+        text_only=True,
+        per_conversation=True,
+        feedback=_feedback("include"),
+    ),
+    _comparison(
+        "equals", str.__eq__, "equals", "does not equal", Feedback(hint="Give the correct answer, and nothing else.")
+    ),
+    _comparison("starts_with", str.startswith, "starts with", "does not start with", _feedback("start with")),
+    _comparison("ends_with", str.endswith, "ends with", "does not end with", _feedback("end with")),
+    CheckType(
+        "regex",
+        _regex,
+        described(_NOT_EMPTY, "This Python regular expression matches somewhere"),
+        text_only=True,
+        feedback=Feedback(lambda value: f"match the regular expression /{value}/"),
+    ),
 )

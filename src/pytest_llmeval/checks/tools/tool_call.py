@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ...core.errors import CallError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.model.messages import ToolCall
 from ...core.registry import ANY_MAPPING, FLAG, TEXT, described, mapping
 from ...core.text import shorten
@@ -131,4 +131,12 @@ def _tool_call(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
-CHECKS = (CheckType("tool_call", _tool_call, described(CALL, "The model called this tool")),)
+CHECKS = (
+    CheckType(
+        "tool_call",
+        _tool_call,
+        described(CALL, "The model called this tool"),
+        per_conversation=True,
+        feedback=Feedback(hint="Call the right tool with the right arguments."),
+    ),
+)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...core.errors import SetupError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.model.messages import ToolCall
 from ...core.model.records import RULES
 from ...core.registry import FLAG, TEXTS, as_list, described, mapping, mapping_of
@@ -148,4 +148,12 @@ _RULES = {
     "max": {"type": "integer", "minimum": 0, "description": "There were at most this many calls"},
 }
 _SCHEMA = {**mapping(_RULES, also=["string", "array"]), "items": CALL}
-CHECKS = (CheckType("tool_calls", _tool_calls, described(_SCHEMA, "The tool calls that were made, and their order")),)
+CHECKS = (
+    CheckType(
+        "tool_calls",
+        _tool_calls,
+        described(_SCHEMA, "The tool calls that were made, and their order"),
+        per_conversation=True,
+        feedback=Feedback(hint="Call the right tools, in the right order, with the right arguments."),
+    ),
+)

@@ -10,7 +10,6 @@ from typing import Any
 from ...core.errors import SetupError
 from ...core.model.cases import CheckSpec
 from ...core.places import Place
-from ...core.registry import Registry
 from .tool_call import CallPattern
 from .tool_calls import CallRules
 
@@ -27,18 +26,14 @@ def names_of(tools: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def examine_tool_checks(
-    specs: Sequence[CheckSpec],
-    tools: Sequence[Mapping[str, Any]],
-    registry: Registry,
-    place: Place | None,
-    warn: Callable[[str], None],
+    specs: Sequence[CheckSpec], tools: Sequence[Mapping[str, Any]], place: Place | None, warn: Callable[[str], None]
 ) -> None:
     """Raise SetupError for tool checks that are surely a mistake, and warn of unknown tool names.
 
     A misspelt name under `never` or `not` would otherwise always pass.
     """
     names = names_of(tools)
-    specs = [spec for spec in specs if spec.is_about_tools and registry.is_ours(spec.innermost()[0].name)]
+    specs = [spec for spec in specs if spec.is_about_tools]
     forbidden = [pattern for spec in specs if spec.name == "tool_calls" for pattern in CallRules(spec.value).never]
     for spec in specs:
         where = f"{spec.place or place}: " if spec.place or place else ""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from ..errors import SetupError
 from .cases import CheckSpec, Settings
@@ -95,6 +95,17 @@ class CheckSetup:
 
 
 @dataclass(frozen=True, slots=True)
+class Feedback:
+    """How reprompting tells a model about a check."""
+
+    # Words the check's value as a command that can also follow "Do not", such as "write 3 sentences".
+    command: Callable[[Any], str] | None = None
+    # Said in place of the command and the reason, where the value is the answer. A model that is told 42 says 42.
+    hint: str | None = None
+    quotes_evidence: bool = False  # its reason can quote what only the checks may see
+
+
+@dataclass(frozen=True, slots=True)
 class CheckType:
     """A name that `expect:` accepts."""
 
@@ -103,3 +114,13 @@ class CheckType:
     build: Callable[[Any, CheckSetup], Check]
     schema: Mapping[str, Any] = field(default_factory=dict)
     asks_judge: bool = False
+    _: KW_ONLY
+    asks_model: bool = False  # it calls a model other than the judge, so a dry run counts its calls
+    runs_user_code: bool = False  # which may read anything that an Exchange holds
+    # What else decides its verdict, given its value: files as Paths, models as TargetSpecs, and plain values.
+    depends_on: Callable[[Any, CheckSetup], Sequence[object]] | None = None
+    text_only: bool = False  # it sees no tool calls, and can pass a reply with no text, if only under `not`
+    per_conversation: bool = False  # in a row with a simulated user, it checks the whole chat and not each reply
+    # How a sheet's cell is read: as a list of short items, as a list of sentences, or whole. Otherwise by the schema.
+    cell: Literal["items", "sentences", "text"] | None = None
+    feedback: Feedback = Feedback()

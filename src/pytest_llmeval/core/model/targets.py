@@ -91,6 +91,9 @@ class TargetType:
     own_timeout: bool = False  # it reports its own timeouts, so the client's is only a backstop
     stateful: bool = False  # `concurrency` counts whole conversations
     free: bool = False  # it makes no call: no budget, no cache, no latency
+    cached_as: str | None = None  # it sends what the type of this name would, so the two share cached replies
+    cheap_to_open: bool = False  # opening it starts no model or browser, so a dry run does, to find a missing key
+    runs_locally: bool = False  # its calls cost nothing
 
 
 class Caller(Protocol):

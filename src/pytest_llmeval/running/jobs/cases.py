@@ -19,11 +19,6 @@ from ..turns.questions import reprompting_config
 from ..turns.runner import PlayedTurn
 from .base import Job
 
-# These see nothing of a reply's tool calls, and can hold for a reply with no text, if only under `not`.
-_BLIND_TO_CALLS = {
-    *("forbidden", "words", "sentences", "paragraphs", "bullets", "regex", "max_latency_ms", "max_cost"),
-    *("keywords", "any_keyword", "contains", "equals", "starts_with", "ends_with", "number", "label", "json_schema"),
-}
 _ONLY_CALLS = "the reply has tool calls and no text, and no check looks at the calls. Add `tool_calls`, or return text."
 
 
@@ -116,7 +111,8 @@ class CaseJob(Job):
     def _expects_only_text(self) -> bool:
         """Tell whether the case has no tools and no check on calls, so that a reply of calls alone is empty."""
         specs = [*self.case.overall, *(spec for turn in self.case.turns for spec in turn.checks)]
-        return not self.case.tools and all(spec.innermost()[0].name in _BLIND_TO_CALLS for spec in specs)
+        types = self._setup.run_context.registry.checks
+        return not self.case.tools and all(types[spec.innermost()[0].name].text_only for spec in specs)
 
     async def _check_overall(self, record: Record, sample: Sample, played: Sequence[PlayedTurn]) -> None:
         """Run the `overall` checks on a whole conversation, and store their results with its last turn."""

@@ -87,7 +87,7 @@ def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileContext) -> list[
 
 def _check_tools(suite: Suite, setup: FileContext) -> None:
     """Validate the suite's mocks and tool checks against its `tools`."""
-    settings, registry = suite.settings, setup.run_context.configs.registry
+    settings = suite.settings
     shared = settings.mocks or {}
     places = {name: spec.place for name, spec in shared.items()}  # which a filled-in copy keeps
     all_tools = [*(settings.tools or ())]
@@ -98,7 +98,7 @@ def _check_tools(suite: Suite, setup: FileContext) -> None:
             own = {name: spec for name, spec in (case.mocks or {}).items() if spec.place != places.get(name)}
             require_known_tools(own, case.tools or ())
         for checks in (*(turn.checks for turn in case.turns), case.overall):
-            examine_tool_checks(checks, case.tools or (), registry, case.place, setup.dispatcher.notify)
+            examine_tool_checks(checks, case.tools or (), case.place, setup.dispatcher.notify)
     # The mocks of an llmeval.yaml also reach suites that have nothing to do with tools.
     if all_tools or any(spec.place and spec.place.path == suite.path for spec in shared.values()):
         require_known_tools(shared, all_tools)

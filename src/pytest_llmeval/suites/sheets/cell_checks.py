@@ -34,8 +34,6 @@ _KEYWORD_READERS: Mapping[str, Callable[[str], Sequence[object]]] = {
     "any_keyword": any_keywords,
     "forbidden": forbidden_keywords,
 }
-LISTS = (*_KEYWORD_READERS, "sources", "mentions")
-_PROSE = ("answer", "rubric")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[•·・▪●◦][ \t]*|(?:[-*–]|\d{1,2}[.)])[ \t]+)")
 _ARROW = re.compile("→|[-=]?>")
 _TOOL_NAME = re.compile(r"[\w*][\w.:*-]*")
@@ -52,11 +50,24 @@ def split_items(cell: str, separators: str) -> list[str]:
     return [item for item in map(trimmed, items) if item]
 
 
-def cell_warnings(name: str, cell: str) -> Iterator[CellWarning]:
+def is_list(name: str, configs: Configs) -> bool:
+    """Tell whether a cell under this check holds a list."""
+    return _cell_format(name, configs) in ("items", "sentences")
+
+
+def _cell_format(name: str, configs: Configs) -> str | None:
+    """Return how the check wants its cell to be read."""
+    kind = configs.registry.checks.get(name)
+    return kind.cell if kind else None
+
+
+def cell_warnings(name: str, cell: str, configs: Configs) -> Iterator[CellWarning]:
     """Yield warnings where a cell may not be read as its writer meant."""
     word = normalise(cell)
-    if _PLACEHOLDER.fullmatch(word) or (name in (*LISTS, TOOL_CALLS, FORBIDDEN_TOOLS) and word == "none"):
-        quotes = " If it is meant, put quotes around it." if name in LISTS else ""
+    if _PLACEHOLDER.fullmatch(word) or (
+        word == "none" and (is_list(name, configs) or name in (TOOL_CALLS, FORBIDDEN_TOOLS))
+    ):
+        quotes = " If it is meant, put quotes around it." if is_list(name, configs) else ""
         yield CellWarning("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
     elif name in _KEYWORD_READERS and _pandas_list(cell) is None:
         yield from keyword_warnings(name, _without_list_marks(cell))
@@ -69,15 +80,14 @@ def has_settings(name: str, cell: str) -> bool:
 
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     """Return the check that a cell holds, or None for a `no` under a check that is only on or off."""
-    if name in LISTS and not has_settings(name, cell):
-        items = _listed(name, cell)
+    if is_list(name, configs) and not has_settings(name, cell):
+        items = _listed(name, cell, configs)
         if not items:
             raise SetupError(f"`{shorten(cell)}` holds nothing to look for. Fill the cell in, or empty it.")
         return CheckSpec(name, items)
-    if name in _PROSE:
+    if _cell_format(name, configs) == "text":
         return CheckSpec(name, cell)
-    is_ours = name == FORBIDDEN_TOOLS or configs.registry.is_ours(name)
-    if is_ours and name in (TOOL_CALLS, FORBIDDEN_TOOLS):
+    if name in (TOOL_CALLS, FORBIDDEN_TOOLS):
         return _tool_check(name, _tools(name, cell, configs), configs)
     schema = configs.registry.checks[name].schema
     types = as_list(schema.get("type"))
@@ -85,7 +95,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     if "string" in types and not is_structure and scalar(cell, types) == cell:
         return CheckSpec(name, cell)
     value = _structure(cell, resolve(schema, configs.schema), configs.schema)
-    if value is False and not (is_ours and name == "refuses"):  # there it expects a reply that does not refuse
+    if value is False and name != "refuses":  # there it expects a reply that does not refuse
         return None
     return _validated(name, value, configs)
 
@@ -96,7 +106,7 @@ def list_checks(name: str, items: list[Any], configs: Configs) -> list[CheckSpec
         return [_tool_check(name, items, configs)]
     if name == "rubric":
         return [_validated(name, item, configs) for item in items]
-    if name in LISTS or name in _PROSE:
+    if _cell_format(name, configs):
         items = _numbers_as_text(items)
     return [_validated(name, items, configs)]
 
@@ -136,7 +146,7 @@ def _numbers_as_text(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, int | float) else value
 
 
-def _listed(name: str, cell: str) -> Sequence[object]:
+def _listed(name: str, cell: str, configs: Configs) -> Sequence[object]:
     """Split a cell into the items of a check that takes a list."""
     if (items := _pandas_list(cell)) is not None:
         return items
@@ -144,7 +154,7 @@ def _listed(name: str, cell: str) -> Sequence[object]:
     if name in _KEYWORD_READERS:
         return _KEYWORD_READERS[name](cell)
     # A point is a sentence, which keeps its commas.
-    return split_items(cell, ";\n；" if name == "mentions" else SEPARATORS)
+    return split_items(cell, ";\n；" if _cell_format(name, configs) == "sentences" else SEPARATORS)
 
 
 def _pandas_list(cell: str) -> list[str] | None:

@@ -18,12 +18,9 @@ from ...core.text import normalise, shorten
 from .. import fields
 from ..config import Configs
 from . import names
-from .cell_checks import LISTS, cell_check, cell_warnings, has_settings, list_checks, split_items
+from .cell_checks import cell_check, cell_warnings, has_settings, is_list, list_checks, split_items
 from .columns import IGNORE, PROMPTFOO, Columns
 from .promptfoo import promptfoo_checks
-
-# Beside a goal, these apply to the conversation as a whole: no bot says or does everything in each of its replies.
-_OVERALL = ("keywords", "any_keyword", "contains", "mentions", "answer", "rubric", "sources", "tool_call", "tool_calls")
 
 
 class RowReader:
@@ -67,7 +64,7 @@ class RowReader:
         )
         _add_marks(case, given)
         if names.GOAL in given:
-            _add_user(case, given)
+            _add_user(case, given, self._configs)
         elif names.PERSONA in given:
             self.warnings.setdefault("persona", f"{place}: it has a persona but no goal, so no user is simulated.")
         return case
@@ -117,14 +114,14 @@ class RowReader:
         try:
             if isinstance(row.get(header), list) and role != PROMPTFOO:
                 return list_checks(role, row[header], self._configs)
-            if isinstance(row.get(header), dict) and role in LISTS and not has_settings(role, cell):
+            if isinstance(row.get(header), dict) and is_list(role, self._configs) and not has_settings(role, cell):
                 raise SetupError("an object cannot be checked. Write a list, or text.")
             if (known := self._known_checks.get((role, cell))) is not None:
                 return known
             specs = self._checks_in_text(role, cell, row)
         except SetupError as error:
             raise SetupError(f"under `{header}`, {error}") from None
-        for warning in cell_warnings(role, cell):
+        for warning in cell_warnings(role, cell, self._configs):
             self.warnings.setdefault((index, warning.kind), f"{place}: under `{header}`, {warning.message}")
         if "{{" not in cell:
             self._known_checks[role, cell] = specs
@@ -164,14 +161,15 @@ class RowReader:
         return next((folder / name for folder in folders if (folder / name).exists()), self._path.parent / name)
 
 
-def _add_user(case: Case, given: Mapping[str, str]) -> None:
+def _add_user(case: Case, given: Mapping[str, str], configs: Configs) -> None:
     """Give the case its simulated user, and move the checks of the whole conversation to `overall`."""
     if case.conversation:
         raise SetupError("a row with a goal is a whole conversation. Empty its goal, or its conversation's name.")
     case.user = SimulatedUser(given[names.GOAL], given.get(names.PERSONA))
     (turn,) = case.turns
-    case.overall = tuple(spec for spec in turn.checks if spec.name in _OVERALL)
-    case.turns = (dataclasses.replace(turn, checks=tuple(spec for spec in turn.checks if spec.name not in _OVERALL)),)
+    # No bot says or does everything in each of its replies.
+    case.overall = tuple(spec for spec in turn.checks if configs.registry.checks[spec.name].per_conversation)
+    case.turns = (dataclasses.replace(turn, checks=tuple(spec for spec in turn.checks if spec not in case.overall)),)
 
 
 def _add_marks(case: Case, given: Mapping[str, str]) -> None:

@@ -212,4 +212,5 @@ HTTP = TargetType(
     },
     required=("url",),
     vars_named=own_vars,
+    cheap_to_open=True,
 )

@@ -221,4 +221,5 @@ LITELLM = TargetType(
     identity=_addresses,
     priced=is_priced,
     preload=lambda model, folder: _warm_up(),
+    cheap_to_open=True,
 )

@@ -89,4 +89,5 @@ DIRECT = TargetType(
     vars_named=lambda settings: (),
     identity=base_url,
     priced=is_priced,
+    cheap_to_open=True,
 )

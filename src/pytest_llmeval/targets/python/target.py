@@ -142,4 +142,5 @@ PYTHON = TargetType(
     },
     required=("function",),
     shorthand="function",
+    cheap_to_open=True,
 )

@@ -44,52 +44,57 @@ class CallLog:
         self._asked: Counter[str] = Counter()
 
     def become_sample(self, number: int) -> bool:
-        """Fixtures are set up before the first sample has its number. False if they have used the old one."""
+        """Take the number of the first sample. Return False if a fixture has made calls under the old number."""
         if number and (self._chats or self.record.samples[0].turns):
             return False
         self._set_sample(number)
         return True
 
     def _set_sample(self, number: int) -> None:
+        """Key the calls from now on to the sample with this number."""
         name = self.activity.name.partition("::")[2]
         self.sample_key = f"{name};{sample_key_of(sample=number, rerun=self._attempt)}"
         self.caller = CountingCaller(self.setup.dispatcher, self.record.usage, self.sample_key)
         self.judge_caller = CountingCaller(self.setup.dispatcher, self.record.judge_usage, self.sample_key)
 
     def next_sample_key(self, *asked: object) -> str:
-        """Asking the same thing twice takes two samples, also from the cache."""
+        """Return a key that makes asking the same thing twice take two samples, also from the cache."""
         key = digest(asked)
         self._asked[key] += 1
         return sample_key_of(again=self._asked[key] - 1)
 
     def new_turn(self, prompt: str, context: str | None = None) -> TurnRecord:
+        """Add a turn to the record."""
         turn = TurnRecord(prompt=prompt, context=context)
         self.record.samples[0].turns.append(turn)
         return turn
 
     def new_runner(self, target: TargetSpec, *, is_chat: bool = False) -> TurnRunner:
+        """Return a turn runner for a single question or a chat."""
         runner = TurnRunner(self.setup.dispatcher, target, self.sample_key, is_chat=is_chat)
         if is_chat:
             self._chats.append(runner)
         return runner
 
     async def play(self, runner: TurnRunner, question: Question) -> tuple[PlayedTurn, TurnRecord]:
-        """Asks, and keeps the turn in the record, in the order in which the questions were put."""
+        """Ask a question, and keep its turn in the order in which the questions were put."""
         turn = self.new_turn(question.request.prompt, question.request.context)
         played = await runner.ask(question)
         played.keep(self.record, turn)
         return played, turn
 
     async def close_chats(self) -> None:
+        """End the test's conversations."""
         while self._chats:
             await self._chats.pop().close()
 
     def close(self) -> None:
+        """End the test's conversations from pytest's thread."""
         if self._chats and not self.loop.is_closed:
-            Call(self, self.close_chats).wait()
+            PendingCall(self, self.close_chats).wait()
 
 
-class Call(Coroutine[Any, Any, _T]):
+class PendingCall(Coroutine[Any, Any, _T]):
     """Work for the plugin's loop, which starts when it is awaited or waited for.
 
     A bare coroutine would be true, so `assert judge.ask(...)` without its `await` would pass.
@@ -104,6 +109,7 @@ class Call(Coroutine[Any, Any, _T]):
         log.not_awaited += 1
 
     def wait(self) -> _T:
+        """Run the work, and block until it has ended."""
         __tracebackhide__ = True
         log = self._log
         self._count_as_awaited()
@@ -117,6 +123,7 @@ class Call(Coroutine[Any, Any, _T]):
             raise error.with_traceback(None) from error.__cause__  # the loop's frames tell the user nothing
 
     async def _wait_async(self) -> _T:
+        """Run the work, and await its end."""
         __tracebackhide__ = True
         log = self._log
         self._refuse_if_over()
@@ -130,19 +137,23 @@ class Call(Coroutine[Any, Any, _T]):
         return result
 
     def _count_as_awaited(self) -> None:
+        """Note that the test did not forget this call."""
         if not self._was_awaited:
             self._was_awaited = True
             self._log.not_awaited -= 1
 
     def _start(self) -> concurrent.futures.Future[_T]:
+        """Start the work on the plugin's loop."""
         with self._log.activity.as_current():
             return self._log.loop.start(self._work())
 
     def _refuse_if_over(self) -> None:
+        """Cancel a call that comes after its sample has ended."""
         if self._log.is_over:
             raise asyncio.CancelledError  # which gets past a test's `except Exception`
 
     def _awaited(self) -> Coroutine[Any, Any, _T]:
+        """Return the coroutine that awaits the work."""
         if self._coroutine is None:
             # A question may be given up, but a check whose task is left behind has checked nothing.
             if self._asks_target:
@@ -154,12 +165,15 @@ class Call(Coroutine[Any, Any, _T]):
         return self._awaited().__await__()
 
     def send(self, value: Any) -> Any:
+        """Resume the coroutine."""
         return self._awaited().send(value)
 
     def throw(self, *error: Any) -> Any:
+        """Raise an exception inside the coroutine."""
         return self._awaited().throw(*error)
 
     def close(self) -> None:
+        """Close the coroutine."""
         self._awaited().close()
 
     def __bool__(self) -> bool:
@@ -168,6 +182,7 @@ class Call(Coroutine[Any, Any, _T]):
 
 
 def _refuse_to_block_the_target(activity: Activity) -> None:
+    """Refuse a blocking call on the very event loop that the target needs."""
     __tracebackhide__ = True
     try:
         running = asyncio.get_running_loop()
@@ -180,8 +195,8 @@ def _refuse_to_block_the_target(activity: Activity) -> None:
         )
 
 
-def blocking(ask: Callable[_P, Call[_T]]) -> Callable[_P, _T]:
-    """The plain form of a function that makes a Call."""
+def blocking(ask: Callable[_P, PendingCall[_T]]) -> Callable[_P, _T]:
+    """Return the blocking form of a function that makes a PendingCall."""
 
     @functools.wraps(ask)
     def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -194,7 +209,7 @@ def blocking(ask: Callable[_P, Call[_T]]) -> Callable[_P, _T]:
 class BothForms(Generic[_P, _T]):
     """A bound method that blocks when it is called, and whose `ask` is awaited."""
 
-    def __init__(self, ask: Callable[_P, Call[_T]]) -> None:
+    def __init__(self, ask: Callable[_P, PendingCall[_T]]) -> None:
         self.ask = ask
 
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -203,9 +218,9 @@ class BothForms(Generic[_P, _T]):
 
 
 class with_ask(Generic[_Self, _P, _T]):
-    """Gives a method that makes a Call both forms: `llm.batch(...)` and `await llm.batch.ask(...)`."""
+    """Gives a method that makes a PendingCall both forms: `llm.batch(...)` and `await llm.batch.ask(...)`."""
 
-    def __init__(self, method: Callable[Concatenate[_Self, _P], Call[_T]]) -> None:
+    def __init__(self, method: Callable[Concatenate[_Self, _P], PendingCall[_T]]) -> None:
         self._method = method
         self.__doc__ = method.__doc__
 

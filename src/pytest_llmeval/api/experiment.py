@@ -15,7 +15,7 @@ from ..core.text import printable
 from ..stats.scores import Scores
 from ..suites.schema.arguments import validated
 from ..suites.schema.keys import CLASSIFY
-from .call_log import Call
+from .call_log import PendingCall
 from .llm import LLM
 
 
@@ -31,7 +31,7 @@ class Experiment(Scores):
 
 
 def run_experiment(llm: LLM, **settings: Any) -> Experiment:
-    """Takes the keys of `classify:`, with one strategy. Fails the test if a score is below `expect`."""
+    """Run one strategy of `classify:`, given as its keys. Fail the test if a score is below `expect`."""
     __tracebackhide__ = True
     from ..classify.plan import Plan
     from ..classify.scoring import details_of, scores_of
@@ -52,7 +52,7 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
     caller = CountingCaller(log.caller, Usage(), log.next_sample_key(strategy, plan.fingerprint))
     mode = mode_for(llm.target, {})
     work = functools.partial(run_trial, plan, strategy, setup, caller, llm.target, log.record, mode)
-    trial, turn = Call(log, work, asks_target=True).wait()
+    trial, turn = PendingCall(log, work, asks_target=True).wait()
     log.record.samples[0].turns.append(turn)
     if turn.error:
         raise CallError(printable(turn.error))

@@ -24,7 +24,7 @@ from ..core.tools.trajectory import call_line, calls_in
 from ..running.turns.runner import PlayedTurn, Question, TurnRunner
 from ..suites.schema.arguments import check_specs
 from .arguments import mocks_from, one_text, require_sendable
-from .call_log import Call, CallLog, blocking, with_ask
+from .call_log import CallLog, PendingCall, blocking, with_ask
 
 _REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 
@@ -61,8 +61,10 @@ class CheckedReply(Reply):
         return value
 
     @with_ask
-    def expect(self, /, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any) -> Call[CheckedReply]:
-        """Fails the test unless every check holds. Write `not` as `not_`, or in a mapping."""
+    def expect(
+        self, /, *groups: Mapping[str, Any], evidence: str | None = None, **checks: Any
+    ) -> PendingCall[CheckedReply]:
+        """Fail the test unless every check passes. Write `not` as `not_`, or in a mapping."""
         __tracebackhide__ = True
         named = {name.removesuffix("_"): value for name, value in checks.items()}
         setup = self._log.setup
@@ -70,9 +72,10 @@ class CheckedReply(Reply):
         specs = check_specs([*groups, named] if named else groups, configs.schema)
         examine_tool_checks(specs, self._played.question.request.tools, None, setup.dispatcher.notify)
         evidence = one_text("evidence", evidence)
-        return Call(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
+        return PendingCall(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 
     async def _check(self, checks: Sequence[BoundCheck], evidence: str | None) -> CheckedReply:
+        """Run the checks, and raise for the first ERROR or FAIL."""
         question = dataclasses.replace(self._played.question, evidence=evidence)
         played = dataclasses.replace(self._played, question=question)
         results = await played.check(self._log.record, self._turn, checks)
@@ -101,17 +104,19 @@ class LLM:
 
     @property
     def name(self) -> str:
+        """Return the model's name."""
         return self.target.name
 
-    def ask(self, prompt: str, **extras: Unpack[Extras]) -> Call[CheckedReply]:
+    def ask(self, prompt: str, **extras: Unpack[Extras]) -> PendingCall[CheckedReply]:
+        """Ask one question. Await the result, or call `llm(prompt)` to block."""
         __tracebackhide__ = True
         return self._one(self.log.new_runner(self.target), self.question(prompt, extras))
 
     __call__ = blocking(ask)
 
     @with_ask
-    def batch(self, prompts: Iterable[str], **extras: Unpack[Extras]) -> Call[list[CheckedReply]]:
-        """Asks them all at once, and returns the replies in order."""
+    def batch(self, prompts: Iterable[str], **extras: Unpack[Extras]) -> PendingCall[list[CheckedReply]]:
+        """Ask all prompts at once, and return the replies in order."""
         __tracebackhide__ = True
         if isinstance(prompts, str):
             raise TypeError("batch() takes a list of prompts. For one prompt, call llm(prompt).")
@@ -122,13 +127,14 @@ class LLM:
             turns = await asyncio.gather(*(self.log.play(runner, question) for question in questions))
             return [self._checked(played, turn) for played, turn in turns]
 
-        return Call(self.log, all_of_them, asks_target=True)
+        return PendingCall(self.log, all_of_them, asks_target=True)
 
     def chat(self, **extras: Unpack[Extras]) -> Chat:
-        """A conversation: each call is sent with the turns before it."""
+        """Start a conversation, in which each call is sent with the turns before it."""
         return Chat(self, self.log.new_runner(self.target, is_chat=True), extras)
 
     def question(self, prompt: str, extras: Extras) -> Question:
+        """Validate a prompt and its arguments, and build the question."""
         __tracebackhide__ = True
         if not isinstance(prompt, str) or not prompt.strip():
             raise SetupError(f"the prompt must be text that is not empty, not {prompt!r}.")
@@ -144,14 +150,17 @@ class LLM:
         sample_key = self.log.next_sample_key(prompt, {key: value for key, value in extras.items() if key != "mocks"})
         return Question(Request(parts=(prompt, *images), sample_key=sample_key, **fields), mocks=mocks)
 
-    def _one(self, runner: TurnRunner, question: Question) -> Call[CheckedReply]:
+    def _one(self, runner: TurnRunner, question: Question) -> PendingCall[CheckedReply]:
+        """Return the pending call for one question."""
+
         async def play() -> CheckedReply:
             played, turn = await self.log.play(runner, question)
             return self._checked(played, turn)
 
-        return Call(self.log, play, asks_target=True)
+        return PendingCall(self.log, play, asks_target=True)
 
     def _checked(self, played: PlayedTurn, turn: TurnRecord) -> CheckedReply:
+        """Return a turn's reply in the form that a test holds."""
         reply = require_reply(played, self.log)
         values = {name: getattr(reply, name) for name in _REPLY_FIELDS}
         return CheckedReply(**values, _log=self.log, _played=played, _turn=turn)
@@ -161,7 +170,7 @@ class LLM:
 
 
 def require_reply(played: PlayedTurn, log: CallLog) -> Reply:
-    """Raises in the test what went wrong in the turn."""
+    """Return a turn's reply, or raise in the test what went wrong."""
     __tracebackhide__ = True
     if played.error:
         raise played.error.reworded(printable(str(played.error))) from played.error.__cause__
@@ -173,6 +182,7 @@ def require_reply(played: PlayedTurn, log: CallLog) -> Reply:
 
 
 def _calls_told(reply: Reply) -> str:
+    """Return a reply's tool calls as lines of text."""
     return "".join(f"\ntool {number}: {call_line(call)}" for number, call in enumerate(calls_in(reply), 1))
 
 
@@ -184,7 +194,8 @@ class Chat:
         self._runner = runner
         self._extras = extras
 
-    def ask(self, prompt: str, **extras: Unpack[Extras]) -> Call[CheckedReply]:
+    def ask(self, prompt: str, **extras: Unpack[Extras]) -> PendingCall[CheckedReply]:
+        """Send the next message of the conversation."""
         __tracebackhide__ = True
         merged: Extras = {**self._extras, **extras}
         if self._runner.history:  # what was sent with the first turn is in the history now
@@ -208,8 +219,8 @@ class JudgeFunction:
         prompt: str | None = None,
         context: str | None = None,
         reference: str | None = None,
-    ) -> Call[Verdict]:
-        """A verdict that is true or false and has a `reason`. Raises CallError if there is none."""
+    ) -> PendingCall[Verdict]:
+        """Grade a reply. The verdict is true or false and has a `reason`; if there is none, CallError is raised."""
         __tracebackhide__ = True
         if not criterion.strip():
             raise SetupError("the judge needs a criterion that is not empty.")
@@ -237,7 +248,7 @@ class JudgeFunction:
             turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score, verdict.data))
             return verdict
 
-        return Call(self._log, grade)
+        return PendingCall(self._log, grade)
 
     __call__ = blocking(ask)
 

@@ -20,7 +20,7 @@ from ..running.jobs.base import keep_error
 from ..running.turns.runner import Question
 from ..suites.schema.arguments import Expect
 from .arguments import one_text
-from .call_log import Call, blocking
+from .call_log import PendingCall, blocking
 from .llm import LLM, Extras, require_reply
 
 
@@ -55,8 +55,11 @@ class RepromptFunction:
         latency_limit_ms: float | None = None,
         reprompter: Reprompter | None = None,
         **extras: Unpack[Extras],
-    ) -> Call[RepromptResult]:
-        """Raises CallError if any call or detector fails. The best reply until then stays in the results."""
+    ) -> PendingCall[RepromptResult]:
+        """Ask, and ask again with feedback while a check fails.
+
+        Raises CallError if any call or detector fails. The best reply until then stays in the results.
+        """
         __tracebackhide__ = True
         if not isinstance(llm, LLM):
             raise SetupError(
@@ -77,7 +80,7 @@ class RepromptFunction:
 
         loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
         question = dataclasses.replace(question, evidence=one_text("evidence", evidence), reprompting=loop)
-        return Call(log, functools.partial(_reprompt, llm, question, asks_judge(built)), asks_target=True)
+        return PendingCall(log, functools.partial(_reprompt, llm, question, asks_judge(built)), asks_target=True)
 
     __call__ = blocking(ask)
 
@@ -86,6 +89,7 @@ class RepromptFunction:
 
 
 async def _reprompt(llm: LLM, question: Question, needs_judge: bool) -> RepromptResult:
+    """Run the loop, and return how it ended."""
     log, request = llm.log, question.request
     try:
         if needs_judge:

@@ -38,6 +38,12 @@ def is_users_file(name: str | Path) -> bool:
     return not is_installed and not file.name.startswith("<")  # as in <string> and <frozen os>
 
 
+def is_users_function(function: Callable[..., Any]) -> bool:
+    """Return whether a function is the user's own, and not part of Python or an installed package."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code is None or is_users_file(code.co_filename)
+
+
 def is_async_callable(function: object) -> bool:
     """Return whether a function, or an object's `__call__`, is an `async def`."""
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

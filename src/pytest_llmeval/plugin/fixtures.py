@@ -31,9 +31,10 @@ def llm_target(request: pytest.FixtureRequest) -> object:
 
 @pytest.fixture
 def _llm_log(request: pytest.FixtureRequest) -> Iterator[CallLog]:
+    """Keep the log of one test's calls, and close its chats afterwards."""
     from .execution.worker import worker_of
 
-    log = worker_of(request.config).runner.log_of(request.node)
+    log = worker_of(request.config).item_for(request.node).new_log()
     yield log
     log.close()
 
@@ -45,7 +46,8 @@ def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -
     from ..api.llm import LLM
     from .execution.worker import worker_of
 
-    return LLM(_llm_log, worker_of(request.config).runner.target_of(request.node, llm_target))
+    worker = worker_of(request.config)
+    return LLM(_llm_log, worker.targets.assign(worker.item_for(request.node), llm_target))
 
 
 @pytest.fixture

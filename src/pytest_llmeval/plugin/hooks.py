@@ -30,15 +30,18 @@ _DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    """Declare the hooks for extensions."""
     pluginmanager.add_hookspecs(hookspecs)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Declare the `--llm-*` options."""
     options.add_options(parser)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Set the earlier run aside and load the env file, before any conftest.py is imported."""
     # The first hook of all: a bad flag or a conftest.py that cannot be imported ends the run before any other.
     if "PYTEST_XDIST_WORKER" not in os.environ:
         set_earlier_run_aside(early_config, early_config.known_args_namespace)
@@ -46,6 +49,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Register the marks, read the options, and start listening for records."""
     config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
     config.addinivalue_line(
         "markers", "llm_case(repeat, min_pass, critical, concurrent): makes a test a case, which is sampled and gated"
@@ -71,10 +75,12 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """Keep collection out of our own output folders."""
     return True if collection_path.name in ("llmeval-out", ".llmeval-cache") else None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile | None:
+    """Collect a file as a suite, if it is named on the command line or matches `llm_files`."""
     name = file_path.name
     reader = reader_of(file_path)
     if reader is None or name in CONFIG_NAMES:
@@ -97,6 +103,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Parametrize a test that uses our fixtures by its models."""
     if "_llm_log" in metafunc.fixturenames or "llm_target" in metafunc.fixturenames:
         from .execution.worker import worker_of
 
@@ -105,6 +112,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    """Count each marked test as it is made."""
     # Here, before --lf or a node id has narrowed them down, so that a part of a file is known to be only a part.
     made = yield
     for item in made if isinstance(made, list) else [made]:
@@ -117,6 +125,7 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, An
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
+    """Tell a new xdist worker what it needs to know of the run."""
     from .xdist.channel import distributor_of
 
     distributor_of(node.config).configure(node)
@@ -124,13 +133,14 @@ def pytest_configure_node(node: Any) -> None:
 
 @pytest.hookimpl(optionalhook=True, wrapper=True)
 def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> Any:
+    """Have xdist hand out cases in blocks."""
     from .xdist.channel import distributor_of
 
     return distributor_of(config).scheduler((yield), log)
 
 
 def _in_baseline(path: Path, parent: pytest.Collector) -> bool:
-    """Then it is a suite whatever it looks like, and reading it will say what is wrong with it."""
+    """Return whether the baseline has cases of this file. Then reading it must say what is wrong with it."""
     if "baseline" not in data_of(parent.config).flags:
         return False
     from .execution.worker import worker_of
@@ -139,6 +149,7 @@ def _in_baseline(path: Path, parent: pytest.Collector) -> bool:
 
 
 def _matches(path: Path, patterns: Sequence[str]) -> bool:
+    """Return whether a file matches one of the patterns of `llm_files`."""
     return any(
         fnmatch.fnmatch(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatch.fnmatch(path.name, pattern)
         for pattern in patterns
@@ -154,6 +165,7 @@ class _Listener:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Pass a report's record to the controller, or remember a failure that has none."""
         if hasattr(report, RECORD):
             from .reporting.controller import controller_of
 
@@ -163,11 +175,13 @@ class _Listener:
             data_of(self._config).failures_with_no_record.append(report)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        """Remember a collection error for the reports."""
         if report.failed:
             data_of(self._config).failures_with_no_record.append(report)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        """Keep or discard the earlier run's files, and report a full disk in one line."""
         try:
             yield
         except OSError as error:
@@ -181,6 +195,7 @@ class _Listener:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """Have the controller conclude the run after the last item."""
         try:
             return (yield)
         finally:

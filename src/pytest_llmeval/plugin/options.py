@@ -13,6 +13,7 @@ from ..suites.readers import DEFAULT_PATTERNS
 
 
 def add_options(parser: pytest.Parser) -> None:
+    """Declare each flag, and its ini option."""
     group = parser.getgroup("llmeval", "LLM regression tests")
     for name, (kind, metavar, text) in FLAGS.items():
         if kind is SWITCH:
@@ -26,7 +27,7 @@ def add_options(parser: pytest.Parser) -> None:
 
 
 def read_flags(config: pytest.Config) -> dict[str, Any]:
-    """Those that are set."""
+    """Return the `--llm-*` options that are set on the command line or in the ini file."""
     values = {name: value for name in FLAGS if (value := read_flag(config, config.option, name)) is not None}
     if not (config.option.llm_confirm or values.keys() & {"baseline", "save_baseline"}):
         values.pop("confirm", None)  # in the ini file, it waits for a baseline
@@ -40,7 +41,10 @@ def read_flags(config: pytest.Config) -> dict[str, Any]:
 
 
 def read_flag(config: pytest.Config, arguments: argparse.Namespace, name: str) -> Any:
-    """From the command line, or else from the ini file, to which a path there is relative. None if it is not set."""
+    """Return one option from the command line or else the ini file, or None if it is not set.
+
+    A path in the ini file is relative to that file.
+    """
     kind = FLAGS[name][0]
     given, base = getattr(arguments, f"llm_{name}", None), config.invocation_params.dir
     if given is None:
@@ -55,6 +59,7 @@ def read_flag(config: pytest.Config, arguments: argparse.Namespace, name: str) -
 
 
 def _from_ini(config: pytest.Config, name: str) -> Any:
+    """Return an option's value in the ini file."""
     try:
         return config.getini(name)
     except TypeError as error:
@@ -62,6 +67,7 @@ def _from_ini(config: pytest.Config, name: str) -> Any:
 
 
 def _parsed(name: str, given: Any) -> Any:
+    """Parse an option's value, or raise a usage error."""
     try:
         return parsed(name, given)
     except ValueError as error:
@@ -72,7 +78,7 @@ _IS_LOADED = pytest.StashKey[bool]()
 
 
 def load_env_file(config: pytest.Config, arguments: argparse.Namespace) -> None:
-    """Not for an xdist worker, which inherits the variables."""
+    """Load --llm-env-file once. An xdist worker inherits the variables, and does not call this."""
     if _IS_LOADED in config.stash or not (path := read_flag(config, arguments, "env_file")):
         return
     from ..core.env_file import variables_from

@@ -19,7 +19,7 @@ _P = ParamSpec("_P")
 
 
 def _indispensable(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """There is no safe way on without it, so if pytest has changed, the user gets an error with a cure."""
+    """Wrap a use of pytest that has no safe fallback, so that a change in pytest gives a clear error."""
 
     @functools.wraps(function)
     def checked(*args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -36,26 +36,27 @@ def _indispensable(function: Callable[_P, _T]) -> Callable[_P, _T]:
 
 @_indispensable
 def fixtures_of(item: pytest.Function | pytest.Metafunc) -> Mapping[str, Sequence[pytest.FixtureDef[Any]]]:
-    """By name, each with those that it overrides before it."""
+    """Return an item's fixtures by name, each after those that it overrides."""
     node = item.definition if isinstance(item, pytest.Metafunc) else item
     return node._fixtureinfo.name2fixturedefs
 
 
 @_indispensable
 def argument_names(item: pytest.Function) -> Sequence[str]:
-    """The fixtures and parameters that the test function is called with."""
+    """Return the fixtures and parameters that the test function is called with."""
     return item._fixtureinfo.argnames
 
 
 @_indispensable
 def id_parts(item: pytest.Item) -> list[str]:
+    """Return the parts in the brackets of a node id."""
     callspec = getattr(item, "callspec", None)
     return list(callspec._idlist) if callspec else []
 
 
 @_indispensable
 def like(template: pytest.Function, readable: Mapping[str, str]) -> dict[str, Any]:
-    """The arguments for a Function with the same fixtures and parameters. `readable` undoes pytest's escaping."""
+    """Return the arguments for a Function with the same fixtures and parameters. `readable` undoes escaping."""
     callspec = getattr(template, "callspec", None)
     if callspec is not None:
         callspec = dataclasses.replace(callspec, _idlist=[readable.get(part, part) for part in id_parts(template)])
@@ -64,7 +65,7 @@ def like(template: pytest.Function, readable: Mapping[str, str]) -> dict[str, An
 
 @_indispensable
 def with_id_part(callspec: Any, part: str) -> Any:
-    """The same parameters, or none, with one more part in the brackets of the node id."""
+    """Return the same parameters, or none, with one more part in the brackets of the node id."""
     if callspec is None:
         name = "CallSpec" if hasattr(_pytest.python, "CallSpec") else "CallSpec2"  # its name in older versions
         callspec = getattr(_pytest.python, name)()
@@ -72,7 +73,7 @@ def with_id_part(callspec: Any, part: str) -> Any:
 
 
 def requested_by_target(item: pytest.Function) -> list[str]:
-    """`llm_target`, and the fixtures that it asks for at any depth, the nearest first."""
+    """Return `llm_target` and the fixtures that it requests at any depth, the nearest first."""
     chains = fixtures_of(item)
     names = ["llm_target"]
     for name in names:
@@ -82,7 +83,7 @@ def requested_by_target(item: pytest.Function) -> list[str]:
 
 
 def is_autouse(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> bool:
-    """If pytest no longer says, it is not. The fixture then counts as the user's, which only costs speed."""
+    """Return whether a fixture is autouse. If pytest no longer says, it counts as requested, which only costs speed."""
     try:
         return fixture.argname in item.session._fixturemanager._getautousenames(item)
     except (AttributeError, TypeError):
@@ -90,12 +91,12 @@ def is_autouse(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> bool:
 
 
 def is_direct_parameter(fixture: pytest.FixtureDef[Any]) -> bool:
-    """pytest makes a fixture of each name in `parametrize`. If it is not recognised, tests run one at a time."""
+    """Return whether pytest made this fixture from a name in `parametrize`."""
     return getattr(fixture.func, "__name__", "") == "get_direct_param_fixture_func"
 
 
 def renew_fixtures(item: pytest.Function) -> None:
-    """Tears down the running test's own fixtures and class instance, and sets them up afresh."""
+    """Tear down the running test's own fixtures and class instance, and set them up afresh."""
     tear_down, set_up, new_request = _fixture_steps(item)
     try:
         tear_down(item.parent)
@@ -112,28 +113,29 @@ def renew_fixtures(item: pytest.Function) -> None:
 
 @_indispensable
 def _fixture_steps(item: pytest.Function) -> tuple[Callable[..., None], ...]:
+    """Return pytest's functions that tear down, set up and request an item's fixtures."""
     state = item.session._setupstate
     return state.teardown_exact, state.setup, item._initrequest
 
 
 def log_handlers() -> list[logging.Handler]:
-    """Those with which pytest captures logs just now. If none is found, a log may land on another item."""
+    """Return the handlers with which pytest captures logs just now."""
     return [handler for handler in logging.getLogger().handlers if type(handler).__module__ == "_pytest.logging"]
 
 
 def log_level(config: pytest.Config) -> int | None:
-    """What --log-level or the ini file asks for."""
+    """Return the level that --log-level or the ini file asks for."""
     return getattr(config.pluginmanager.get_plugin("logging-plugin"), "log_level", None)
 
 
 def without_capture(config: pytest.Config) -> Any:
-    """A context in which output reaches the terminal."""
+    """Return a context in which output reaches the terminal."""
     capture = config.pluginmanager.get_plugin("capturemanager")
     return getattr(capture, "global_and_fixture_disabled", contextlib.nullcontext)()
 
 
 def replace_failure_text(report: pytest.TestReport, text: str, headline: str, file: str, line: int) -> None:
-    """Keeps the failure's structure, which gives the short summary and JUnit's `message` their one line."""
+    """Replace a failure's text. Its structure stays, since the short summary and JUnit take their one line from it."""
     failure: Any = report.longrepr
     try:
         failure.reprtraceback.reprentries[-1].lines = text.split("\n")

@@ -28,28 +28,32 @@ class PluginData:
 
     @property
     def is_worker(self) -> bool:
+        """Return whether this process is an xdist worker."""
         return hasattr(self._config, "workerinput")
 
     @property
     def from_controller(self) -> dict[str, Any]:
+        """Return what the xdist controller has sent to this worker."""
         return dict(getattr(self._config, "workerinput", {}).get("llmeval", {}))
 
     @property
     def has_gates(self) -> bool:
+        """Return whether any gate is set."""
         return bool(self.flags.keys() & {"min_pass_rate", "baseline", "save_baseline"})
 
     @property
     def resumed(self) -> Path | None:
-        """The run that this one goes on from."""
+        """Return the run that this one goes on from, if there is one."""
         return self.flags.get("resume") or self.flags.get("retest")
 
     @functools.cached_property
     def root(self) -> Path:
-        """Where the default folders go. Without an ini file, rootdir can be far from where the user stands."""
+        """Return the folder for the default output and cache. Without an ini file, it is where the user stands."""
         return self._config.rootpath if self._config.inipath else self._config.invocation_params.dir
 
     @functools.cached_property
     def out(self) -> Path:
+        """Return this run's output folder."""
         from ..results.storage.folder import new_default_folder
 
         chosen = self.from_controller.get("out") or self.flags.get("out")
@@ -60,4 +64,5 @@ DATA = pytest.StashKey[PluginData]()
 
 
 def data_of(config: pytest.Config) -> PluginData:
+    """Return what this process knows of the run."""
     return config.stash[DATA]

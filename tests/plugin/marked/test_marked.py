@@ -144,7 +144,7 @@ def test_each_sample_gets_fresh_fixtures(project, server):
     result = project.run()
     assert (result.ret, result.record["reason"]) == (0, "2 of 3 passed, 2 needed")
     assert "called once" in last_check(result.record, 1)["reason"]
-    result.stdout.fnmatch_lines(["*llm_case tests run one at a time, because the fixture `*` runs for each*"])
+    result.stdout.fnmatch_lines(["*cases run one at a time, because the fixture `*` runs for each*"])
 
 
 def test_a_sample_that_skips_or_a_subtest_hides_no_failure(project, server):

@@ -1,47 +1,208 @@
-"""A case of a suite as a pytest item."""
+"""The one interface to every pytest item that uses a model: a row, a marked test or a plain test."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+import abc
+from collections.abc import Awaitable, Callable, Hashable
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pytest
 
-from ...running.jobs.base import Job
+from ...api.call_log import CallLog
+from ...core.concurrency.activity import Activity
+from ...core.model.records import Outcome, Record
+from ...core.model.targets import TargetSpec
+from ...core.places import relative_path
+from ...core.text import printable
+from ...results.baseline.file import Key
+from ...running.file_context import FileContext
+from ...running.input_digest import InputDigest
+from ...running.sampling import Sampling
 from .. import pytest_internals
+from . import models
+
+if TYPE_CHECKING:
+    from ..execution.teardown import TeardownGuard
+
+_T = TypeVar("_T")
 
 
-class CaseItem(pytest.Function):
-    """One case on one model. It is a Function, because only those get fixtures."""
+class InPlace(Protocol):
+    """Runs the samples of a case on pytest's own thread, one after another."""
 
-    def __init__(self, *, job: Job, run: Callable[[CaseItem], None], **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self.job = job
-        self._run = run
+    async def sample(self, number: int, body: Callable[[BaseException | None], _T]) -> _T:
+        """Call `body` inside fixtures that no other sample has used, and return its result.
 
-    def setup(self) -> None:
-        if self._needs_fixtures():
-            super().setup()
-        else:  # our own `llm_target` would only hand its parameter back, and pytest takes long over that
-            self.funcargs["llm_target"] = self.callspec.params["llm_target"]
+        `body` is given the exception, if a fixture could not be renewed.
+        """
 
-    def _needs_fixtures(self) -> bool:
-        if not hasattr(self, "callspec") or "llm_target" not in self.callspec.params:
-            return True
-        if self.config.getoption("setupshow", False):
-            return True
-        is_overridden = len(pytest_internals.fixtures_of(self)["llm_target"]) > 1
-        return is_overridden or not {"llm_target", "request"}.issuperset(self.fixturenames)
 
-    def runtest(self) -> None:
-        self._run(self)
+class LlmItem:
+    """A pytest item that uses a model, with what the plugin knows of it. As it stands, it is a plain Python test."""
 
-    def reportinfo(self) -> tuple[Path, int, str]:
-        place = self.job.case.place
-        return place.path, (place.row or place.line or 1) - 1, self.name
+    def __init__(self, node: pytest.Function, file: FileContext, guard: TeardownGuard) -> None:
+        self.node = node
+        self.file = file
+        self._guard = guard
+        self._activity: Activity | None = None
+        self.attempt = 0  # pytest-rerunfailures runs an item again
+        self.sample_number = 0  # of the sample whose fixtures are set up
+        self.target: TargetSpec | None = None  # known once its fixtures are set up
+        self.log: CallLog | None = None  # of the `llm` and `judge` fixtures
+        self.record: Record | None = None  # a case's, from the end of its samples until its report
 
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
-        if isinstance(excinfo.value, pytest.fail.Exception) and not excinfo.value.pytrace:
-            return excinfo.getrepr(style="value", chain=False, tbfilter=lambda info: info.traceback[-1:])
-        return super().repr_failure(excinfo)
+    @property
+    def activity(self) -> Activity:
+        """Return the activity that its calls belong to."""
+        if self._activity is None:
+            self._activity = self._guard.new_activity(self.node)
+        return self._activity
+
+    @property
+    def may_be_skipped(self) -> bool:
+        """Return whether a mark may keep it from running. A condition that is written as text may yet be false."""
+        for mark in self.node.iter_markers():
+            if mark.name == "skip" or (mark.name == "skipif" and any(_conditions_of(mark))):
+                return True
+            if mark.name == "xfail" and not mark.kwargs.get("run", True):
+                return True
+        return False
+
+    def end_activity(self) -> None:
+        """Let go of its activity, so that any further call starts a new one."""
+        if self._activity:
+            self._guard.release(self._activity)
+        self._activity = None
+
+    def leave(self) -> None:
+        """Forget what belongs to this run of the item, whose teardown has ended."""
+        self.end_activity()
+        self.log, self.sample_number = None, 0
+
+    def new_log(self) -> CallLog:
+        """Start the log of the calls that its fixtures make."""
+        self.log = CallLog(self.file, self.activity, self.attempt, self.sample_number)
+        return self.log
+
+    def model_name(self, target: TargetSpec | None) -> str:
+        """Return the name of its column in the results."""
+        chosen = models.parameter_of(self.node)
+        if chosen is None or isinstance(chosen, TargetSpec):
+            return models.name_of(chosen or target)
+        return models.joined_name(models.name_of(target), pytest_internals.id_parts(self.node))
+
+    def case_id(self, model: str) -> str:
+        """Return its id within its file."""
+        return models.python_case_id(self.node, model)
+
+    def new_record(self, target: TargetSpec | None = None) -> Record:
+        """Return its record as it is before any verdict."""
+        return self.log.record if self.log else Record(kind="python")
+
+    def identify(self, record: Record, target: TargetSpec | None) -> None:
+        """Write into a record which item it belongs to."""
+        node = self.node
+        record.nodeid, record.attempt = node.nodeid, self.attempt
+        record.suite = relative_path(node.path, node.config.rootpath)
+        record.critical = record.critical or node.get_closest_marker("critical") is not None
+        record.model = self.model_name(target)
+        record.case_id = self.case_id(record.model)
+        if record.row is None and record.line is None:
+            record.line = (node.location[1] or 0) + 1
+
+    def replace_failure_text(self, report: pytest.TestReport, record: Record, text: str) -> None:
+        """Show the record's own text in a failed report. A test keeps its traceback, which shows the assertion."""
+        report.sections.append(("llmeval", text))
+
+
+class CaseItem(LlmItem, abc.ABC):
+    """An item that is sampled and gated: a row or a marked test."""
+
+    run_function: Callable[[], None]  # pytest's own way to call the item, during its call
+    raised: BaseException | None = None  # what a test raised, if that explains its outcome
+
+    @property
+    @abc.abstractmethod
+    def calls(self) -> int:
+        """Return about how many calls it makes."""
+
+    @property
+    def conversation(self) -> Hashable | None:
+        """Return a key that it shares with the other rows of its conversation, if it has any."""
+        return None
+
+    @property
+    def keeps_unconfirmed_samples(self) -> bool:
+        """Return whether a resumed run can go on from its first samples."""
+        return True
+
+    @property
+    def is_xfail(self) -> bool:
+        """Return whether it is certain, before it runs, to be an expected failure."""
+        if self.node.config.getoption("runxfail", False):
+            return False
+        marks = (mark for mark in self.node.iter_markers("xfail") if "raises" not in mark.kwargs)
+        return any(condition is True for mark in marks for condition in _conditions_of(mark))
+
+    def baseline_key(self, model: str) -> Key:
+        """Return the key of its entry in a baseline."""
+        return Key(relative_path(self.node.path, self.node.config.rootpath), "", self.case_id(model), model)
+
+    def apply_review(self, record: Record) -> None:
+        """Apply people's stored verdicts to a record of this case."""
+
+    def restore(self, earlier: Record) -> None:
+        """Prepare to report an earlier run's result as its own."""
+
+    def is_settled_early(self) -> bool:
+        """Return whether the result that it got before its turn is final."""
+        return True
+
+    def take_turn(self, record: Record) -> None:
+        """Complete, at its own turn, a record that was made beside other cases."""
+
+    def raise_outcome(self, record: Record) -> None:
+        """End pytest's call of the item as its record says."""
+        __tracebackhide__ = True
+        # The text comes with the report, once the record is whole and its secrets are masked.
+        if record.outcome is Outcome.RECORDED:
+            pytest.skip("recorded")
+        if record.outcome is not Outcome.PASS:
+            pytest.fail(printable(self.file.run_context.secrets.mask(record.reason)), pytrace=False)
+
+    @abc.abstractmethod
+    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
+        """Return plain values that change when its result may change. The running item lends its fixtures."""
+
+    @abc.abstractmethod
+    def why_in_place(self) -> str | None:
+        """Return the reason why it cannot overlap with other cases, to follow the word "because"."""
+
+    @abc.abstractmethod
+    def overlapping(
+        self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
+    ) -> Callable[[], Awaitable[Record]]:
+        """Return the work that takes its samples beside other cases. The running item lends its fixtures."""
+
+    @abc.abstractmethod
+    async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
+        """Take its samples one after another, each inside its own fixtures."""
+
+
+def _conditions_of(mark: pytest.Mark) -> tuple[Any, ...]:
+    """Return the conditions of a `skipif` or `xfail` mark."""
+    return mark.args or (mark.kwargs.get("condition", True),)
+
+
+ITEM = pytest.StashKey[LlmItem]()
+
+
+def item_of(node: pytest.Item) -> LlmItem | None:
+    """Return our view of a pytest item, or None if it uses no model."""
+    return node.stash.get(ITEM, None)
+
+
+def case_of(node: pytest.Item) -> CaseItem | None:
+    """Return our view of a pytest item, if it is a row or a marked test."""
+    item = item_of(node)
+    return item if isinstance(item, CaseItem) else None

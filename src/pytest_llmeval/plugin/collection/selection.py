@@ -1,45 +1,64 @@
-"""What can be said of the selected items before any call."""
+"""What is known of the collected and selected items before any call."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
 from ...core.errors import SetupError
 from ...core.files import why_unwritable
+from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...results.baseline.file import Key
 from ...results.gates.run_gates import Gates
-from ...running.file_context import FileContext
-from ...running.run_context import RunContext
-from ..execution.item_gates import key_of
-from ..marked.job import MARKED
 from ..state import PluginData
 from . import models
-from .items import CaseItem
+from .items import CaseItem, LlmItem
 
 
-def notices_on(target: TargetSpec, run_context: RunContext, *, is_resuming: bool) -> Iterator[str]:
-    kind = run_context.registry.targets.get(target.type)
-    if "version" in target.settings or (kind and (kind.stable or kind.free)):
-        return
-    if run_context.options.cache in ("replay", "reuse"):
-        yield (
-            f"{target.name} is asked live in spite of --llm-cache {run_context.options.cache}, because it has no "
-            "`version`. Give it one under `targets:` to store its replies."
-        )
-    if is_resuming:
-        yield (
-            f"{target.name} has no `version`, so a change behind its settings, such as a new deployment, is not seen. "
-            "Its kept results tell how it was when they were measured."
-        )
+@dataclass
+class Totals:
+    """How many cases were collected and selected. With these, the records alone tell whether a run was whole."""
+
+    planned: int = 0  # the items that were selected
+    collected: int = 0  # the items of cases, selected or not
+    cases: dict[Path, int] = field(default_factory=dict)  # in each file
+    _marked_ids: dict[Path, set[str]] = field(default_factory=dict)
+
+    def add_suite(self, path: Path, cases: int, items: int) -> None:
+        """Count a suite's cases, and their items on all models."""
+        if path not in self.cases:
+            self.collected += items
+        self.cases[path] = cases
+
+    def add_marked(self, node: pytest.Function) -> None:
+        """Count a marked test as a case of its file."""
+        chosen = models.parameter_of(node)
+        ids = self._marked_ids.setdefault(node.path, set())
+        ids.add(models.python_case_id(node, chosen.name if isinstance(chosen, TargetSpec) else ""))
+        self.cases[node.path] = len(ids)
+        self.collected += 1
+
+    def finish(self, config: pytest.Config, planned: int) -> None:
+        """Note how many items were selected."""
+        self.planned = planned
+        # A node id among the arguments keeps pytest from collecting the file's other classes, which may hold cases.
+        if any("::" in argument for argument in config.args):
+            for path in self._marked_ids:
+                self.cases[path] += 1
+
+    def write_into(self, record: Record, path: Path) -> None:
+        """Store the totals in a record of the file at `path`."""
+        record.planned, record.collected, record.suite_cases = self.planned, self.collected, self.cases.get(path, 0)
 
 
-def refusal(items: Sequence[pytest.Function], gates: Gates, data: PluginData) -> str | None:
-    """Why the run should not start."""
-    running = [item for item in items if not item.get_closest_marker("skip")]
-    if any(models.parameter_of(item) is None and models.uses_chosen_models(item) for item in running):
+def refusal(items: Sequence[LlmItem], gates: Gates, data: PluginData) -> str | None:
+    """Return the reason why the run should not start, if there is one."""
+    running = [item for item in items if not item.node.get_closest_marker("skip")]
+    if any(models.parameter_of(item.node) is None and models.uses_chosen_models(item.node) for item in running):
         return models.NO_MODEL
     if running and data.from_controller.get("dist") == "each":
         return "--dist each would ask every case once per worker. Use plain -n, or --llm-repeat for more samples."
@@ -47,26 +66,28 @@ def refusal(items: Sequence[pytest.Function], gates: Gates, data: PluginData) ->
         return f"cannot write results to {data.out}: {cause}. Make room there, or choose another --llm-out."
     try:
         if gates.against:
-            cases = (item for item in running if isinstance(item, CaseItem) or MARKED in item.stash)
-            gates.against.check_selection([key for item in cases if (key := _key(item))])
+            cases = (item for item in running if isinstance(item, CaseItem))
+            gates.against.check_selection([key for case in cases if (key := _judged_key(case))])
     except SetupError as error:
         return str(error)
     return None
 
 
+def targets_used(items: Sequence[LlmItem]) -> list[TargetSpec]:
+    """Return the models, judges and simulated users that these items are known to call."""
+    helpers = (target for file in dict.fromkeys(item.file for item in items) for target in file.helpers)
+    used = (*(models.parameter_of(item.node) for item in items), *helpers)
+    return list(dict.fromkeys(target for target in used if isinstance(target, TargetSpec)))
+
+
 def _why_out_is_unwritable(data: PluginData) -> str | None:
-    """Only the controller writes there, and an xdist worker may be on another machine."""
+    """Return what is wrong with the output folder. An xdist worker may be on another machine, so it is told."""
     return data.from_controller.get("why_unwritable") if data.is_worker else why_unwritable(data.out)
 
 
-def _key(item: pytest.Function) -> Key | None:
-    chosen = models.parameter_of(item)
+def _judged_key(case: CaseItem) -> Key | None:
+    """Return a case's key in the baseline, or None if its target is never judged."""
+    chosen = models.parameter_of(case.node)
     if not isinstance(chosen, TargetSpec):
-        return key_of(item, "")
-    return None if chosen.compare_only else key_of(item, models.label_of(item, None))
-
-
-def targets_used(items: Sequence[pytest.Function], setups: Iterable[FileContext]) -> list[TargetSpec]:
-    helpers = (target for setup in setups for target in setup.helpers)
-    used = (*map(models.parameter_of, items), *helpers)
-    return list(dict.fromkeys(target for target in used if isinstance(target, TargetSpec)))
+        return case.baseline_key("")
+    return None if chosen.compare_only else case.baseline_key(case.model_name(None))

@@ -25,8 +25,9 @@ from .. import pytest_internals
 from ..execution.worker import worker_of
 from ..state import data_of
 from ..xdist.scheduling import CHAT_PREFIX
-from .items import CaseItem
+from .items import ITEM
 from .models import escaped, parameter_of
+from .rows import Row, RowFunction
 
 _LONGEST_NAME = 200
 
@@ -36,25 +37,29 @@ class SuiteFile(pytest.Module):
 
     file_context: FileContext
     _jobs: SuiteJobs
+    _reviews: Reviews
 
     def _getobj(self) -> types.ModuleType:
+        """Return an empty module to stand for the file."""
         module = types.ModuleType(self.path.stem)
         module.__file__ = str(self.path)
         return module
 
     def collect(self) -> list[pytest.Item | pytest.Collector]:
+        """Read the suite, and return its items or its sheets."""
         with collector_paused():
             return list(self._nodes())
 
     def _nodes(self) -> Iterator[pytest.Item | pytest.Collector]:
+        """Load the suite, and yield its nodes. Whatever cannot work is a collection error."""
         data = data_of(self.config)
         worker = worker_of(self.config)
         try:
             suite = load_suite(self.path, worker.run_context.configs)
             worker.gating.require_its_sheets(suite)
-            self.file_context = worker.setups[self.path] = FileContext.of_suite(worker.run_context, suite)
-            reviews = worker.reviews[self.path] = Reviews(self.path)
-            suite.warnings += reviews.without_a_case(suite.cases)
+            self.file_context = worker.files[self.path] = FileContext.of_suite(worker.run_context, suite)
+            self._reviews = Reviews(self.path)
+            suite.warnings += self._reviews.without_a_case(suite.cases)
             if self.path.parent not in data.suite_folders:
                 data.suite_folders.add(self.path.parent)
                 suite.warnings += without_a_suite(self.path.parent)
@@ -77,7 +82,8 @@ class SuiteFile(pytest.Module):
             else:
                 yield Sheet.from_parent(self, name=_node_name(sheet), suite_file=self, jobs=list(group))
 
-    def items(self, parent: pytest.Collector, jobs: Sequence[Job]) -> Iterator[CaseItem]:
+    def items(self, parent: pytest.Collector, jobs: Sequence[Job]) -> Iterator[RowFunction]:
+        """Yield an item for each of these jobs on each model, with its marks."""
         worker = worker_of(self.config)
         for job, arguments, model in self._runs(jobs):
             case = job.case
@@ -91,9 +97,8 @@ class SuiteFile(pytest.Module):
                 }
             callspec = arguments["callspec"]
             full_name = f"{name}[{callspec.id}]" if callspec else name
-            item = CaseItem.from_parent(
-                parent, name=full_name, originalname=name, job=job, run=worker.run_case, **arguments
-            )
+            item = RowFunction.from_parent(parent, name=full_name, originalname=name, job=job, **arguments)
+            item.stash[ITEM] = Row(item, self.file_context, worker.guard, self._reviews)
             if case.number:
                 # `-k` cannot spell a space or a #, so TC #1 also answers to TC1.
                 item.extra_keyword_matches |= {case.number, re.sub(r"[^\w:+.-]", "", case.number)}
@@ -106,17 +111,17 @@ class SuiteFile(pytest.Module):
             yield item
 
     def _runs(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, dict[str, Any], str | None]]:
-        """One for each item: its job, the arguments for its Function, and the name of its model."""
+        """Yield for each item its job, the arguments for its Function, and the name of its model."""
         for written, (arguments, chosen) in itertools.product(jobs, self._templates):
             for job in self._jobs.on(chosen if isinstance(chosen, TargetSpec) else None, written):
                 yield job, arguments, getattr(chosen, "name", None)
 
     @functools.cached_property
     def _templates(self) -> list[tuple[dict[str, Any], object]]:
-        """pytest parametrizes one function, by model and by the user's fixtures. Every case copies the result."""
+        """Have pytest parametrize one function by model and by the user's fixtures. Every case copies the result."""
 
         def case(llm_target: object) -> None:
-            """Only its fixtures matter: CaseItem.runtest does the work."""
+            """Do nothing. Only its fixtures matter, since the worker runs the case in its place."""
 
         case.__test__ = True  # type: ignore[attr-defined]
         self.obj.case = case
@@ -132,11 +137,15 @@ class Sheet(pytest.Collector):
         super().__init__(**arguments)
         self._suite_file, self._jobs = suite_file, jobs
 
-    def collect(self) -> Iterator[CaseItem]:
+    def collect(self) -> Iterator[RowFunction]:
+        """Yield the items of this sheet."""
         return self._suite_file.items(self, self._jobs)
 
 
 def _node_name(text: str) -> str:
-    """`::` and brackets mean something in a node id. A changed name gets a digest, so that it stays unique."""
+    """Return a text as a node's name.
+
+    `::` and brackets mean something in a node id. A changed name gets a digest, so that it stays unique.
+    """
     name = re.sub(r"::+|^:|:$|[\[\]\t\n]", "_", printable(text))[:_LONGEST_NAME]
     return name if name == text else f"{name}-{digest(text, 6)}"

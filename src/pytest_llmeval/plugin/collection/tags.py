@@ -18,6 +18,7 @@ class Tags:
         self._marks: dict[str, pytest.MarkDecorator] = {}
 
     def mark(self, tag: str) -> pytest.MarkDecorator:
+        """Return the mark for a tag, and register it with pytest."""
         if tag not in self._marks:
             heads = {line.partition(":")[0].strip() for line in self._config.getini("markers")}
             name = re.sub(r"[^\w.+-]+", "_", tag).strip("_") or "tag"

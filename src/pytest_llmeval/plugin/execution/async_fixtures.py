@@ -14,6 +14,7 @@ import pytest
 
 from ...core.concurrency.activity import BorrowedLoop, count_calls_on_threads, start_on
 from ...core.model.targets import Target
+from ...core.user_code import is_async_callable
 from .. import pytest_internals
 
 _PLAIN_DATA = (str, bytes, int, float, Path)  # which belongs to no loop
@@ -27,6 +28,7 @@ class AsyncFixtures:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, object]:
+        """Note the event loop on which an async fixture is set up."""
         function = fixturedef.func
         if not (inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)):
             return (yield)
@@ -40,7 +42,7 @@ class AsyncFixtures:
         return value
 
     def loop_of_target(self, item: pytest.Function) -> BorrowedLoop | None:
-        """That of the nearest async fixture among `llm_target` and those that it asks for."""
+        """Return the loop of the nearest async fixture among `llm_target` and those that it requests."""
         if not self._loops:
             return None
         chains = pytest_internals.fixtures_of(item)
@@ -51,6 +53,7 @@ class AsyncFixtures:
         return None
 
     def _note_loop(self, fixture: pytest.FixtureDef[Any]) -> None:
+        """Remember the running asyncio loop as this fixture's."""
         try:
             self._loops[fixture] = BorrowedLoop(asyncio.get_running_loop(), fixture.argname)
         except RuntimeError:  # trio's
@@ -58,7 +61,7 @@ class AsyncFixtures:
 
 
 def _telling(function: Any, tell: Callable[[], None]) -> Any:
-    """The same async fixture, which first calls `tell` on its loop."""
+    """Wrap an async fixture so that it first calls `tell` on its loop."""
     if inspect.ismethod(function):  # plugins bind it again, to each test's instance
         return types.MethodType(_telling(function.__func__, tell), function.__self__)
 
@@ -76,11 +79,12 @@ def _telling(function: Any, tell: Callable[[], None]) -> Any:
 
 
 def is_async_target(value: object) -> bool:
-    return isinstance(value, Target) or any(map(inspect.iscoroutinefunction, (value, type(value).__call__)))
+    """Return whether what `llm_target` gave has to be awaited."""
+    return isinstance(value, Target) or is_async_callable(value)
 
 
 def moved_to(loop: asyncio.AbstractEventLoop, value: Any) -> Any:
-    """What `llm_target` gave, changed so that whatever it has to await is awaited on `loop`."""
+    """Wrap what `llm_target` gave, so that whatever it has to await is awaited on `loop`."""
     count_calls_on_threads(loop)
     if isinstance(value, Target):
         for name in ("open", "send", "close"):

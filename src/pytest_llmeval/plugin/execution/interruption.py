@@ -30,6 +30,7 @@ class _Termination:
         self._is_ending = False
 
     def handle(self, number: int, _frame: object) -> None:
+        """Raise KeyboardInterrupt, unless the run is ending already."""
         if os.getpid() != self._pid:  # a child that the user's code forked
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
@@ -39,16 +40,18 @@ class _Termination:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
+        """Ignore SIGTERM while the reports are written."""
         self._is_ending = True
         return (yield)
 
     def pytest_unconfigure(self) -> None:
+        """Remove the handler."""
         if signal.getsignal(signal.SIGTERM) == self.handle:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def interrupt_on_sigterm(config: pytest.Config) -> None:
-    """Unless someone else has a use for the signal."""
+    """Treat SIGTERM like Ctrl-C, unless another handler is installed."""
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         termination = _Termination()
         config.pluginmanager.register(termination)
@@ -56,13 +59,13 @@ def interrupt_on_sigterm(config: pytest.Config) -> None:
 
 
 def stop_worker(halted: threading.Event) -> None:
-    """From any thread of an xdist worker whose controller has stopped: no one would keep what it asked now."""
+    """Interrupt an xdist worker whose controller has stopped. Any thread may call this."""
     halted.set()
     _thread.interrupt_main(signal.SIGTERM)
 
 
 def resume_command(config: pytest.Config, folder: Path) -> str:
-    """The run's own command line, going on from `folder`."""
+    """Return the run's own command line, changed to go on from `folder`."""
     flags = data_of(config).flags
     here = config.invocation_params.dir
     run = relative_path(folder, here) if folder.is_relative_to(here) else folder
@@ -77,6 +80,7 @@ def resume_command(config: pytest.Config, folder: Path) -> str:
 
 
 def _without_resuming(words: Sequence[str]) -> Iterator[str]:
+    """Yield a command's words, apart from --llm-resume and --llm-retest."""
     for before, word in zip(("", *words), words, strict=False):
         if before not in _RESUMING_FLAGS and word.partition("=")[0] not in _RESUMING_FLAGS and word != "--":
             yield word

@@ -37,7 +37,10 @@ class _LiveFixture:
 
 
 class TeardownGuard:
-    """Otherwise a case that was started ahead, or has timed out, could call the real thing that a fixture mocked."""
+    """Stops and awaits an item's work before its fixtures are torn down.
+
+    Otherwise a case that was prefetched, or has timed out, could call the real thing that a fixture mocked.
+    """
 
     def __init__(self, config: pytest.Config, run_context: RunContext) -> None:
         self._config = config
@@ -50,22 +53,23 @@ class TeardownGuard:
         self._interrupts = 0
 
     def new_activity(self, item: pytest.Item) -> Activity:
+        """Return a new activity for an item, and watch it."""
         activity = Activity(item.nodeid)
         self._activities[activity] = (next(self._numbers), item)
         return activity
 
     def release(self, activity: Activity) -> None:
-        """Its item is over. It is remembered only if it still runs."""
+        """Stop watching the activity of a finished item, unless it still runs."""
         if not activity.is_running:
             self._activities.pop(activity, None)
 
     def lasts_for(self, item: pytest.Item) -> bool:
-        """Will the fixtures that outlast the running item still be there at this one's turn?"""
+        """Return whether the fixtures that outlast the running item will still be there at this item's turn."""
         nodes = item.listchain()
         return all(fixture.node in nodes for fixture in self._fixtures if not isinstance(fixture.node, pytest.Item))
 
     def close_before_teardown(self, target: TargetSpec, needs: Sequence[str], borrowed: BorrowedLoop | None) -> None:
-        """A Target object is closed while the fixtures that it was made from are still there."""
+        """Have a Target object closed while the fixtures that it was made from are still there."""
         if borrowed:
             self._borrowed.add(borrowed)
         for fixture in self._fixtures:
@@ -74,6 +78,7 @@ class TeardownGuard:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        """Note the running item, and halt all calls on Ctrl-C."""
         self._item = item
         try:
             return (yield)
@@ -85,6 +90,7 @@ class TeardownGuard:
     def pytest_fixture_setup(
         self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
     ) -> Generator[None, object, object]:
+        """Guard the teardown of a fixture that has one."""
         is_guarded = self._item and _has_teardown(fixturedef) and fixture_context.matters(fixturedef, self._item)
         value = yield
         if is_guarded:
@@ -95,6 +101,7 @@ class TeardownGuard:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
+        """Get in front of the finalizers that are about to run."""
         self._go_first(nextitem.listchain() if nextitem else [])
         for fixture in self._fixtures:
             if nextitem is None and isinstance(fixture.node, pytest.Session):  # closing a target is user code too
@@ -102,12 +109,14 @@ class TeardownGuard:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        """Halt all calls, and count the Ctrl-C."""
         if excinfo.type is KeyboardInterrupt:
             self._run_context.dispatcher.halted.set()
             self._interrupts += 1
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
+        """Close the run's targets, and stop whatever still runs."""
         self._go_first([])
         with self._borrowed_loops_running():
             self._run_context.close(interrupted=self._interrupts > 0)
@@ -115,16 +124,18 @@ class TeardownGuard:
             activity.stop()
 
     def _go_first(self, staying: Sequence[object]) -> None:
-        """The last finalizer runs first, and a fixture may have added some since its setup."""
+        """Add our wait as the last finalizer, which runs first. A fixture may have added some since its setup."""
         for fixture in reversed(self._fixtures):
             if fixture.node not in staying:
                 fixture.node.addfinalizer(functools.partial(self._settle, fixture))
 
     def _before_teardown(self, fixture: _LiveFixture) -> None:
+        """Wait for what started under a fixture, and forget the fixture."""
         self._fixtures.remove(fixture)
         self._settle(fixture)
 
     def _close_targets(self, fixture: _LiveFixture, only: TargetSpec | None) -> None:
+        """Close one target, or all, once nothing runs under the fixture."""
         self._settle(fixture)
         if self._run_context.is_running:
             with self._borrowed_loops_running():
@@ -132,6 +143,7 @@ class TeardownGuard:
 
     @contextlib.contextmanager
     def _borrowed_loops_running(self) -> Iterator[None]:
+        """Keep the event loops of async fixtures running, so that work on them can end."""
         loops = self._borrowed | {activity.borrowed_loop for activity in self._activities if activity.borrowed_loop}
         with contextlib.ExitStack() as stack:
             for loop in loops:
@@ -139,12 +151,13 @@ class TeardownGuard:
             yield
 
     def _settle(self, fixture: _LiveFixture) -> None:
-        """Stops what started under the fixture, and waits for its end."""
+        """Stop what started under a fixture, and wait for its end."""
         running = [activity for activity in self._under(fixture) if activity.is_running]
         if running:
             self._wait(running, fixture)
 
     def _under(self, fixture: _LiveFixture) -> list[Activity]:
+        """Return the activities that started under a fixture."""
         if isinstance(fixture.node, pytest.Item):
             return [activity for activity, (_, item) in self._activities.items() if item is fixture.node]
         return [
@@ -154,7 +167,10 @@ class TeardownGuard:
         ]
 
     def _wait(self, running: Sequence[Activity], fixture: _LiveFixture) -> None:
-        """An exception, such as the first Ctrl-C, is raised only afterwards: it would let the teardown go on."""
+        """Wait until these activities have ended.
+
+        An exception, such as the first Ctrl-C, is raised only afterwards: it would let the teardown go on.
+        """
         session = fixture.node.session
         is_ending = (session.shouldfail or session.shouldstop) and not isinstance(fixture.node, pytest.Item)
         quiet_until: float | None = time.monotonic() + _QUIET_WAIT
@@ -174,6 +190,7 @@ class TeardownGuard:
             raise postponed
 
     def _wait_a_moment(self, unfinished: Sequence[Activity], *, closes: bool) -> None:
+        """Cancel what can be cancelled, and sleep briefly."""
         with self._borrowed_loops_running():
             if closes:
                 self._run_context.close()  # which lets replies that are paid for reach the cache
@@ -182,6 +199,7 @@ class TeardownGuard:
             time.sleep(0.01)
 
     def _count_interrupt(self) -> None:
+        """Go on waiting after the first Ctrl-C, and exit at the second."""
         self._run_context.dispatcher.halted.set()
         self._interrupts += 1
         if self._interrupts == 1:
@@ -191,6 +209,7 @@ class TeardownGuard:
         os._exit(pytest.ExitCode.INTERRUPTED)  # any gentler exit would tear the fixtures down
 
     def _say(self, text: str) -> None:
+        """Show a line in the terminal at once."""
         # To stderr, which is also the one stream of an xdist worker that reaches the terminal.
         with in_view(self._config):
             sys.stdout.flush()
@@ -199,7 +218,7 @@ class TeardownGuard:
 
 
 def _has_teardown(fixture: pytest.FixtureDef[Any]) -> bool:
-    """It can yield, add a finalizer through `request`, or lose its event loop."""
+    """Return whether a fixture can yield, add a finalizer through `request`, or lose its event loop."""
     if pytest_internals.is_direct_parameter(fixture):
         return False
     yields = inspect.isgeneratorfunction(inspect.unwrap(fixture.func))
@@ -207,6 +226,7 @@ def _has_teardown(fixture: pytest.FixtureDef[Any]) -> bool:
 
 
 def _waiting_for(running: Sequence[Activity], fixture: _LiveFixture, interrupts: int) -> str:
+    """Return the message that says what a teardown is waiting for."""
     blocking = [activity for activity in running if activity.blocking_calls] or running
     others = f" and {len(blocking) - 1} more" if len(blocking) > 1 else ""
     keys = "Another Ctrl-C exits" if interrupts else "Ctrl-C twice exits"

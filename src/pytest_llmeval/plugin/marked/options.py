@@ -25,7 +25,7 @@ _COUNTS = ("repeat", "min_pass")
 
 
 def options_of(item: pytest.Item) -> MarkOptions:
-    """A mark on the function overrides one on its class or module, argument by argument."""
+    """Read and validate the mark's arguments. A mark on the function overrides one on its class or module."""
     known = [field.name for field in fields(MarkOptions)]
     given = {}
     for mark in item.iter_markers("llm_case"):

@@ -20,23 +20,33 @@ _STREAMS = ("stdout", "stderr")
 
 
 def _held() -> list[Callable[[], object]] | None:
+    """Return the list in which the current test's output waits, if it is held."""
     activity = CURRENT.get()
     return activity.held_output if activity else None
 
 
 def release(activity: Activity) -> None:
-    """Says it all again, now that the test's capturing and warning filters are in force."""
+    """Repeat a test's held output, now that its capturing and warning filters are in force."""
     held, activity.held_output = activity.held_output or [], None
     for say in held:
         say()
 
 
 def holds_a_warning(activity: Activity) -> bool:
+    """Return whether a test gave a warning before its turn."""
     return any(getattr(say, "func", None) is warnings.warn_explicit for say in activity.held_output or ())
 
 
+def has_error_filter(node: pytest.Item) -> bool:
+    """Return whether any of an item's warning filters makes a warning an error."""
+    config = node.config
+    marked = (text for mark in node.iter_markers("filterwarnings") for text in mark.args)
+    filters = (*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ()), *marked)
+    return any(text.startswith("error") for text in filters)
+
+
 class HeldOutput:
-    """Installs the detours. They pass on whatever comes from outside an activity that holds its output."""
+    """Diverts the prints, logs and warnings of prefetched tests. All other output is passed on."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -45,7 +55,7 @@ class HeldOutput:
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        """Around all items, because tests go on running between them."""
+        """Divert output for the whole run, because prefetched tests go on between items too."""
         with self._undo, warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
             # Without this, only the first of the tests that run together would get a warning from one line.
             warnings.filterwarnings("always", category=_HeldWarning, append=True)
@@ -57,7 +67,7 @@ class HeldOutput:
             yield
 
     def watch(self) -> None:
-        """pytest has other streams and log handlers during a test's call, so call this again there."""
+        """Divert the streams and log handlers in force now. pytest has other ones during a test's call."""
         for name in _STREAMS:
             stream = getattr(sys, name)
             if stream not in self._watched and hasattr(stream, "__dict__"):
@@ -71,6 +81,7 @@ class HeldOutput:
                 self._undo.callback(handler.removeFilter, _is_not_held)
 
     def _hold_logs(self) -> None:
+        """Install the handler that keeps the logs of prefetched tests."""
         root, handler = logging.getLogger(), _HoldingHandler()
         root.addHandler(handler)
         self._undo.callback(root.removeHandler, handler)
@@ -81,6 +92,7 @@ class HeldOutput:
 
 
 def _hold_text(name: str, write: Callable[[str], int], text: str) -> int:
+    """Write text to a stream, or keep it if the current test's output is held."""
     held = _held()
     if held is None or not isinstance(text, str):
         return write(text)
@@ -89,6 +101,7 @@ def _hold_text(name: str, write: Callable[[str], int], text: str) -> int:
 
 
 def _is_not_held(record: logging.LogRecord) -> bool:
+    """Let a log through unless the current test's output is held."""
     return _held() is None
 
 
@@ -96,6 +109,7 @@ class _HoldingHandler(logging.Handler):
     """Keeps the logs that pytest's own handlers now refuse."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Keep a log for its test's turn."""
         held = _held()
         if held is not None:
             kept = copy.copy(record)
@@ -104,6 +118,7 @@ class _HoldingHandler(logging.Handler):
 
 
 def _log_for_pytest(record: logging.LogRecord) -> None:
+    """Give a kept log to pytest's own handlers."""
     for handler in pytest_internals.log_handlers():
         if record.levelno >= handler.level:
             handler.handle(record)
@@ -117,10 +132,11 @@ class _WhileHeld(type):
 
 
 class _HeldWarning(Warning, metaclass=_WhileHeld):
-    """As a filter's category: any warning of a test that runs ahead."""
+    """As a filter's category: any warning of a prefetched test."""
 
 
 def _hold_warning(show: Any, warning: warnings.WarningMessage) -> None:
+    """Show a warning, or keep it if the current test's output is held."""
     held = _held()
     if held is None:
         show(warning)

@@ -17,6 +17,7 @@ from ...core.errors import CallError, SetupError, describe_exception
 from ...core.model.records import RULES, CheckRecord, Outcome, Sample, TurnRecord
 from ...core.places import relative_path
 from ...core.text import shorten
+from ...core.user_code import is_users_file
 from .source import asserts, names_used
 
 ASSERT = "assert"  # the name of the check that stands for the test's own assertions
@@ -110,7 +111,7 @@ def _whole_text(frame: traceback.FrameSummary) -> str:
 
 
 def _is_under(filename: str, root: Path) -> bool:
-    return Path(filename).is_relative_to(root) and "site-packages" not in filename
+    return Path(filename).is_relative_to(root) and is_users_file(filename)
 
 
 def _frames(error: BaseException) -> traceback.StackSummary:

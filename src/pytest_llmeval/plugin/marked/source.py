@@ -6,15 +6,18 @@ import ast
 import contextlib
 import functools
 import inspect
+import json
 import linecache
+import re
 import tokenize
 import types
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..prefetch.fixture_context import is_installed
+from ...core.user_code import is_users_function
 
+_DATA = (str, int, float, list, tuple, dict)
 _CALLS_THAT_ASSERT = frozenset({"expect", "fail", "raises", "xfail", "run_experiment", "AssertionError"})
 
 
@@ -48,7 +51,7 @@ def _with_helpers(test: Any, arguments: tuple[object, ...]) -> Iterator[Source]:
         yield source
         for value in _named_in(function, source, arguments):
             helper = _function_in(value)
-            if helper and helper not in functions and not is_installed(helper):
+            if helper and helper not in functions and is_users_function(helper):
                 functions.append(helper)
 
 
@@ -103,3 +106,33 @@ def _always_holds(test: ast.expr) -> bool:
     if isinstance(test, ast.Tuple):
         return bool(test.elts)
     return isinstance(test, ast.Constant) and bool(test.value)
+
+
+def parameter_text(value: object) -> str:
+    """The same in every process: with no address, and with sets in order."""
+    try:
+        return json.dumps(value, default=_plain)
+    except Exception:  # noqa: BLE001  (keys that JSON cannot hold, a circle, or a fault in the user's class)
+        return _repr_of(value)
+
+
+def _plain(part: Any) -> object:
+    """The data of an object whose repr() shortens it, or leaves it out."""
+    kind: Any = type(part)
+    if isinstance(part, set | frozenset):
+        return sorted(map(_repr_of, part))
+    if kind.__module__.startswith("pandas") and hasattr(part, "to_csv"):
+        return part.to_csv()
+    if kind.__module__ == "numpy":
+        return part.tolist()
+    if kind.__repr__ is object.__repr__ and hasattr(part, "__dict__"):
+        public = {name: value for name, value in vars(part).items() if not name.startswith("_")}
+        return [_repr_of(part), {name: value for name, value in public.items() if isinstance(value, _DATA)}]
+    return _repr_of(part)
+
+
+def _repr_of(value: object) -> str:
+    try:
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+    except Exception:  # noqa: BLE001  (pytest runs a test with such a parameter)
+        return type(value).__qualname__

@@ -28,7 +28,7 @@ Complete = Callable[[Record], Record | None]
 
 
 class EarlyResults:
-    """Sends them to the controller from a thread of its own, since pytest's may be held up for any time."""
+    """Sends prefetched results to the controller from a thread of its own, since pytest's may be held up."""
 
     def __init__(self, session: pytest.Session, halted: threading.Event, send: Callable[[str], None]) -> None:
         self._session = session
@@ -42,14 +42,16 @@ class EarlyResults:
         self._is_over = False
 
     def watch(self, item: pytest.Item, future: concurrent.futures.Future[Record], complete: Complete) -> None:
+        """Send an item's result once it is ready, unless its turn comes first."""
         self._watched[item] = future
         future.add_done_callback(functools.partial(self._note, item, complete))
 
     def send(self, record: Record) -> None:
+        """Send a record to the controller now."""
         self._send(to_line(record))
 
     def forget(self, item: pytest.Item) -> None:
-        """The item's turn has come, and its record is pytest's to change."""
+        """Stop watching an item. Its turn has come, and its record is pytest's to change."""
         with self._lock:
             self._watched.pop(item, None)
             self._finished.pop(item, None)
@@ -57,6 +59,7 @@ class EarlyResults:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """Run the sending thread, and send what is left at the end."""
         threading.Thread(target=self._serve, name="llmeval-early", daemon=True).start()
         try:
             return (yield)
@@ -66,6 +69,7 @@ class EarlyResults:
             self._flush(math.inf)
 
     def _note(self, item: pytest.Item, complete: Complete, future: concurrent.futures.Future[Record]) -> None:
+        """Queue a result that has just finished."""
         if future.cancelled() or future.exception() or self._watched.get(item) is not future:
             return
         record = future.result()
@@ -75,6 +79,7 @@ class EarlyResults:
             self._has_news.set()
 
     def _serve(self) -> None:
+        """Send the queued results whenever pytest is held up, or they have waited long."""
         while self._has_news.wait() and not self._is_over:
             turns_before = self._turns_taken
             time.sleep(_HELD_UP_AFTER)
@@ -82,6 +87,7 @@ class EarlyResults:
             self._flush(time.monotonic() - (0 if is_held_up else _LONGEST_WAIT))
 
     def _flush(self, finished_by: float) -> None:
+        """Send the results that finished by this time."""
         if not self._is_over:
             self._has_news.clear()
         for item, (finished_at, complete) in self._finished.copy().items():
@@ -94,7 +100,7 @@ class EarlyResults:
 
 
 def report_early_results(session: pytest.Session, records: Iterable[Record], folder: Path) -> None:
-    """After an interruption, gives each the report that its item never got, for the terminal and JUnit."""
+    """Give each result that an interruption left without a report its own, for the terminal and JUnit."""
     hook = session.config.hook
     for record in records:
         main = _report_of(record, folder)
@@ -108,6 +114,7 @@ def report_early_results(session: pytest.Session, records: Iterable[Record], fol
 
 
 def _report_of(record: Record, folder: Path) -> pytest.TestReport:
+    """Build the report for a record whose item never had its turn."""
     line = record.row or record.line or 1
     location = (record.suite, line - 1, record.nodeid.partition("::")[2])
     report = pytest.TestReport(record.nodeid, location, {}, "passed", None, "call")
@@ -125,4 +132,5 @@ def _report_of(record: Record, folder: Path) -> pytest.TestReport:
 
 
 def _passed(when: Literal["setup", "teardown"], main: pytest.TestReport) -> pytest.TestReport:
+    """Build a passed setup or teardown report."""
     return pytest.TestReport(main.nodeid, main.location, {}, "passed", None, when, user_properties=main.user_properties)

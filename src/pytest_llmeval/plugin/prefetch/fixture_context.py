@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
-import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pytest
 
+from ...core.user_code import is_users_function
 from .. import pytest_internals
 from ..collection.models import is_overridden, parameters_of
 
@@ -26,7 +24,19 @@ class FixtureContext:
     per_item: str | None  # names a fixture or hook that runs for each item, which rules out working ahead
 
 
+_CONTEXTS = pytest.StashKey[dict[tuple[object, int], FixtureContext]]()
+
+
 def fixture_context_of(item: pytest.Function) -> FixtureContext:
+    """Return the fixtures and hooks around an item."""
+    known = item.config.stash.setdefault(_CONTEXTS, {})
+    key = (item.parent, id(pytest_internals.fixtures_of(item)))  # the items of one function share their fixtures
+    if key not in known:
+        known[key] = _context_of(item)
+    return known[key]
+
+
+def _context_of(item: pytest.Function) -> FixtureContext:
     shared, per_item = [], []
     for chain in pytest_internals.fixtures_of(item).values():
         for fixture in chain:
@@ -38,13 +48,16 @@ def fixture_context_of(item: pytest.Function) -> FixtureContext:
             else:
                 shared.append(fixture)
     for name in _HOOKS_AROUND_ITEMS:
-        if any(not is_installed(hook.function) for hook in getattr(item.ihook, name).get_hookimpls()):
+        if any(not _is_installed(hook.function) for hook in getattr(item.ihook, name).get_hookimpls()):
             per_item.append(f"the hook `{name}`")
     return FixtureContext(tuple(shared), per_item[0] if per_item else None)
 
 
-def sees_the_same(item: pytest.Function, running: pytest.Function, shared: FixtureContext) -> bool:
-    """For two items with the same surroundings: would pytest keep those fixtures' values from one to the other?"""
+def share_their_fixtures(item: pytest.Function, running: pytest.Function) -> bool:
+    """Return whether two items have the same wider fixtures, with values that pytest keeps between them."""
+    shared = fixture_context_of(running)
+    if set(fixture_context_of(item).fixtures) != set(shared.fixtures):
+        return False
     names = {fixture.argname for fixture in shared.fixtures}
     if not is_overridden(item):
         names.discard("llm_target")
@@ -68,7 +81,7 @@ def matters(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> bool:
     if package == "pytest_llmeval":
         return False
     # pytest makes autouse fixtures of the user's setup_method and the like.
-    if package == "_pytest" or fixture.argname == "llm_target" or not is_installed(fixture.func):
+    if package == "_pytest" or fixture.argname == "llm_target" or not _is_installed(fixture.func):
         return True
     return not _is_brought_by_a_plugin(fixture.argname, item)
 
@@ -93,18 +106,7 @@ def is_async(fixture: pytest.FixtureDef[Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
 
-def is_installed(function: Callable[..., Any]) -> bool:
-    """Is it part of a package, rather than the user's own code?"""
-    if (function.__module__ or "").partition(".")[0] in ("_pytest", "pytest_llmeval"):
-        return True
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return code is not None and _is_installed_file(code.co_filename)
-
-
-@functools.cache
-def _is_installed_file(name: str) -> bool:
-    file = Path(name)
-    if file.name == "conftest.py":
-        return False
-    in_library = any(file.is_relative_to(sysconfig.get_path(folder)) for folder in ("purelib", "stdlib"))
-    return in_library or not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+def _is_installed(function: Callable[..., Any]) -> bool:
+    """Return whether a function is part of a package, and not the user's own code."""
+    package = (function.__module__ or "").partition(".")[0]
+    return package in ("_pytest", "pytest_llmeval") or not is_users_function(function)

@@ -1,6 +1,6 @@
-"""Working ahead: while pytest runs one item, the following ones are already under way.
+"""Prefetching: while pytest runs one case, the following ones are already under way.
 
-An item is started early only if it would see just what the running item sees.
+A case is started early only if it would see just what the running case sees.
 """
 
 from __future__ import annotations
@@ -16,14 +16,12 @@ from ...core.concurrency.activity import Activity
 from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...running.run_context import RunContext
-from .. import pytest_internals
-from ..collection.items import CaseItem
+from ..collection.items import CaseItem, LlmItem, case_of
 from ..collection.models import is_overridden, parameter_of
 from ..execution.teardown import TeardownGuard
-from ..marked.job import MARKED
-from .fixture_context import FixtureContext, fixture_context_of, sees_the_same
+from .fixture_context import share_their_fixtures
 
-# Items started per call in flight. With fewer, one slow call at the front stalls all the rest.
+# Cases started per call in flight. With fewer, one slow call at the front stalls all the rest.
 _WINDOW = 4
 
 
@@ -31,90 +29,84 @@ _WINDOW = 4
 class Started:
     """A case that is under way."""
 
-    target: TargetSpec | None  # a marked test may use only the judge
+    target: TargetSpec | None  # a marked test may have none
     activity: Activity
     future: concurrent.futures.Future[Record]
 
 
-# Starts an item on a target, with the fixtures of the running item, which comes last.
-Start = Callable[[pytest.Function, TargetSpec | None, pytest.Function], Started]
+# Starts a case on a target, with the fixtures of the running case, which comes last.
+Start = Callable[[CaseItem, TargetSpec | None, CaseItem], Started]
 
 
 class Prefetcher:
-    """Decides which items start before their turn, and keeps them until then."""
+    """Decides which cases start before their turn, and keeps them until then."""
 
-    def __init__(
-        self, session: pytest.Session, run_context: RunContext, guard: TeardownGuard, ends: list[int], start: Start
-    ) -> None:
+    def __init__(self, session: pytest.Session, run_context: RunContext, guard: TeardownGuard, ends: list[int]) -> None:
         """For each item, `ends` has the index up to which this process is sure to run the items after it."""
         self._run_context = run_context
         self._guard = guard
         self._ends = ends
-        self._start = start
-        self._items = session.items
-        self._index = {item: index for index, item in enumerate(session.items)}
-        self._started: dict[pytest.Item, Started] = {}
+        self._nodes = session.items
+        self._index = {node: index for index, node in enumerate(session.items)}
+        self._started: dict[LlmItem, tuple[Started, int]] = {}  # with the calls that it will make
         self._per_target: Counter[TargetSpec | None] = Counter()
         self._calls_promised = self._finished = self._cursor = 0
-        self._surroundings: dict[object, FixtureContext] = {}
         self._may_stop_early = any(session.config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb"))
         # Under --pdb, Ctrl-C opens the debugger, and the run may go on.
         self._halted = None if session.config.getoption("usepdb", False) else run_context.dispatcher.halted
 
-    def result(self, item: pytest.Function, target: TargetSpec | None) -> Record:
-        """Starts the running item unless it is under way, starts those that may follow, and waits for it."""
-        started = self._take(item)
+    def result(self, case: CaseItem, target: TargetSpec | None, start: Start) -> Record:
+        """Start the running case unless it is under way, start those that may follow, and wait for its record."""
+        started = self._take(case)
         if started and (started.target is not target or started.activity.is_stopped):
             started.activity.stop()
             started = None
-        own_calls = 0 if started else _calls_of(item)
-        started = started or self._start(item, target, item)
-        if self._run_context.options.concurrency > 1 and item in self._index:
-            self._start_following(item, target, own_calls)
+        own_calls = 0 if started else case.calls
+        started = started or start(case, target, case)
+        if self._run_context.options.concurrency > 1 and case.node in self._index:
+            self._start_following(case, target, own_calls, start)
         try:
             with started.activity.waiting():
                 return self._run_context.loop.wait(started.future, self._halted)
         finally:
             self._finished += 1
 
-    def drop(self, item: pytest.Item) -> None:
-        """The item ended without needing its calls."""
+    def drop(self, item: LlmItem) -> None:
+        """Stop the work of an item that ended without needing it."""
         if started := self._take(item):
             started.activity.stop()
 
-    def surroundings(self, item: pytest.Function) -> FixtureContext:
-        key = (item.parent, id(pytest_internals.fixtures_of(item)))  # the items of one function share their fixtures
-        if key not in self._surroundings:
-            self._surroundings[key] = fixture_context_of(item)
-        return self._surroundings[key]
-
-    def _take(self, item: pytest.Item) -> Started | None:
-        if started := self._started.pop(item, None):
+    def _take(self, item: LlmItem) -> Started | None:
+        """Remove an item from those that were started early, and return its work."""
+        started, calls = self._started.pop(item, (None, 0))
+        if started:
             self._per_target[started.target] -= 1
-            self._calls_promised -= _calls_of(item)
+            self._calls_promised -= calls
         return started
 
-    def _start_following(self, running: pytest.Function, running_target: TargetSpec | None, own_calls: int) -> None:
-        position = self._index[running]
+    def _start_following(self, running: CaseItem, its_target: TargetSpec | None, own_calls: int, start: Start) -> None:
+        """Start the cases after the running one, up to the first that must wait for its turn."""
+        position = self._index[running.node]
         self._cursor = max(self._cursor, position + 1)
         while self._cursor < self._ends[position]:
-            item = self._items[self._cursor]
-            if not isinstance(item, pytest.Function) or not self._may_overlap(item, running):
+            case = case_of(self._nodes[self._cursor])
+            if case is None or not self._may_overlap(case, running):
                 return
-            if not may_be_skipped(item):
-                target = running_target if is_overridden(item) else parameter_of(item)
+            if not case.may_be_skipped:
+                target = its_target if is_overridden(case.node) else parameter_of(case.node)
                 if not isinstance(target, TargetSpec):
-                    if "llm_target" in item.fixturenames:
+                    if "llm_target" in case.node.fixturenames:
                         return
                     target = None
-                if not self._has_room(item, target, own_calls):
+                if not self._has_room(case, target, own_calls):
                     return
-                self._started[item] = self._start(item, target, running)
+                self._started[case] = start(case, target, running), case.calls
                 self._per_target[target] += 1
-                self._calls_promised += _calls_of(item)
+                self._calls_promised += case.calls
             self._cursor += 1
 
-    def _has_room(self, item: pytest.Item, target: TargetSpec | None, own_calls: int) -> bool:
+    def _has_room(self, case: CaseItem, target: TargetSpec | None, own_calls: int) -> bool:
+        """Return whether one more case may start, within the concurrency, -x and the budget."""
         options = self._run_context.options
         if self._per_target[target] >= _WINDOW * options.share(target.settings.get("concurrency") if target else None):
             return False
@@ -123,42 +115,16 @@ class Prefetcher:
             return False
         if options.max_calls is None:
             return True
-        promised = self._calls_promised + own_calls + _calls_of(item)
+        promised = self._calls_promised + own_calls + case.calls
         return self._run_context.dispatcher.attempts + promised <= options.max_calls // options.workers
 
-    def _may_overlap(self, item: pytest.Function, running: pytest.Function) -> bool:
-        if marked := item.stash.get(MARKED, None):
-            if marked.why_alone(self.surroundings(item)) or _warning_marks(item) != _warning_marks(running):
-                return False
-        elif not isinstance(item, CaseItem):
+    def _may_overlap(self, case: CaseItem, running: CaseItem) -> bool:
+        """Return whether a case may run now, inside the fixtures of the running one."""
+        if case.why_in_place() or _warning_marks(case.node) != _warning_marks(running.node):
             return False
-        shared = self.surroundings(running)
-        if shared.per_item:
-            self._run_context.dispatcher.notify(
-                f"Cases run one at a time, because {shared.per_item} runs for each of them. "
-                'For calls in parallel, use a fixture with scope="session".'
-            )
-            return False
-        ours = self.surroundings(item)
-        if ours.per_item or set(ours.fixtures) != set(shared.fixtures):
-            return False
-        return sees_the_same(item, running, shared) and self._guard.lasts_for(item)
+        return share_their_fixtures(case.node, running.node) and self._guard.lasts_for(case.node)
 
 
-def _calls_of(item: pytest.Item) -> int:
-    return item.job.calls if isinstance(item, CaseItem) else item.stash[MARKED].repeat
-
-
-def _warning_marks(item: pytest.Item) -> list[object]:
-    """The running item's warning filters are those of the whole process."""
-    return [mark.args for mark in item.iter_markers("filterwarnings")]
-
-
-def may_be_skipped(item: pytest.Item) -> bool:
-    for mark in item.iter_markers():
-        conditions = mark.args or (mark.kwargs.get("condition", True),)
-        if mark.name == "skip" or (mark.name == "skipif" and any(conditions)):
-            return True
-        if mark.name == "xfail" and not mark.kwargs.get("run", True):
-            return True
-    return False
+def _warning_marks(node: pytest.Item) -> list[object]:
+    """Return an item's warning filters. Those of the running item are those of the whole process."""
+    return [mark.args for mark in node.iter_markers("filterwarnings")]

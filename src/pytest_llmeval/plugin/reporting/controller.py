@@ -47,13 +47,15 @@ class Controller:
 
     @property
     def has_reached_every_suite(self) -> bool:
+        """Return whether the run ended with a result for everything that it selected."""
         return bool(self._files and self._run and not self._run.interrupted and not self._run.other_failures)
 
     def receive_early(self, line: str) -> None:
-        """From any thread."""
+        """Store a result that finished before its turn. Any thread may call this."""
         self._log.add_early(Record.from_dict(json.loads(line)), line)
 
     def receive(self, report: pytest.TestReport) -> None:
+        """Take the record off a report, and store it."""
         line = getattr(report, RECORD)
         record = Record.from_dict(json.loads(line))
         # The terminal keeps every report to the end, and needs only these.
@@ -73,11 +75,12 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """Show a recorded case as RECORDED, and not as skipped."""
         is_recorded = report.skipped and getattr(report, "llmeval_outcome", None) == Outcome.RECORDED
         return ("recorded", "r", "RECORDED") if is_recorded else None
 
     def conclude(self, session: pytest.Session) -> None:
-        """After the last item, or the last that will run."""
+        """Apply the gates to all records, after the last item that will run."""
         waiting = self._log.left_waiting()
         # After -x, pytest promises that no further test is reported.
         self._was_stopped_by_flag = bool(session.shouldfail or session.shouldstop)
@@ -97,6 +100,7 @@ class Controller:
             report_gates(session, run.gates)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Set the exit code, and write the baseline and the reports."""
         run = self._run
         if run and session.exitstatus != pytest.ExitCode.USAGE_ERROR:
             session.exitstatus = self.conclusion.reach(run, _code_without_gates(session, run))
@@ -109,11 +113,13 @@ class Controller:
             run.warnings += last_warnings
 
     def pytest_unconfigure(self) -> None:
+        """Add the cases of failed gates to pytest's list for --lf."""
         if self._run:  # only now has pytest written its own list
             remember_for_last_failed(self._config, self._run.gates, self._log.withdrawn)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        """Show the closing summary after pytest's own."""
         if self._files:
             shorten_failed_gates(terminalreporter.stats)
         with few_details(terminalreporter.stats) as left_out:
@@ -128,6 +134,7 @@ class Controller:
 
 
 def _code_without_gates(session: pytest.Session, run: RunResults) -> int:
+    """Return pytest's exit code as it would be without the gates' own reports."""
     only_gates_failed = session.testsfailed == sum(not gate.passed for gate in run.gates) > 0
     if session.exitstatus == pytest.ExitCode.TESTS_FAILED and only_gates_failed:
         return pytest.ExitCode.OK
@@ -135,7 +142,7 @@ def _code_without_gates(session: pytest.Session, run: RunResults) -> int:
 
 
 def controller_of(config: pytest.Config) -> Controller:
-    """The run's controller, which starts on first use."""
+    """Return the run's controller, which starts on first use."""
     controller: Controller | None = config.pluginmanager.get_plugin(CONTROLLER)
     if controller is None:
         controller = Controller(config, data_of(config))

@@ -27,6 +27,7 @@ _RUN_NO_TEST = (
 
 
 def set_earlier_run_aside(config: pytest.Config, arguments: argparse.Namespace) -> None:
+    """Rename the results and sheets in --llm-out, if this command runs tests."""
     if _EARLIER_RUN in config.stash or any(getattr(arguments, name, None) for name in _RUN_NO_TEST):
         return
     if out := read_flag(config, arguments, "out"):
@@ -38,7 +39,7 @@ def set_earlier_run_aside(config: pytest.Config, arguments: argparse.Namespace) 
 
 
 def settle_earlier_run(session: pytest.Session, *, has_results: bool) -> None:
-    """A green run of the project's other tests says nothing against the earlier verdict."""
+    """Discard or restore the files that were set aside. A passed run of other tests leaves the old verdict."""
     if earlier := session.config.stash.get(_EARLIER_RUN, None):
         sheets = session.config.stash[_EARLIER_SHEETS]
         if has_results:
@@ -51,7 +52,7 @@ def settle_earlier_run(session: pytest.Session, *, has_results: bool) -> None:
 
 
 def _files_named(config: pytest.Config) -> set[Path]:
-    """Any word will do: this early, pytest may still take a file for the value of a flag that it does not know."""
+    """Return every word of the command as a path. This early, pytest may take a file for a flag's value."""
     words = [*map(str, config.invocation_params.args), *config.known_args_namespace.file_or_dir]
     named = [config.invocation_params.dir / word.partition("::")[0] for word in words]
     named += [config.rootpath / path for path in config.getini("testpaths")]

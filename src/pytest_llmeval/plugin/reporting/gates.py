@@ -17,6 +17,7 @@ _PHASES: Sequence[Literal["setup", "call", "teardown"]] = ("setup", "call", "tea
 
 
 def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
+    """Report each gate to pytest as a passed or failed test."""
     hook = session.config.hook
     session.testscollected += len(gates)
     for gate in gates:
@@ -40,14 +41,14 @@ def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
 
 
 def shorten_failed_gates(stats: Mapping[str, Sequence[pytest.TestReport]]) -> None:
-    """For a terminal that goes on to show each gate in full. JUnit has the whole text by now."""
+    """Cut each failed gate's report to one line, since the summary shows it in full. JUnit has the whole text."""
     for report in stats.get("failed", ()):
         if report.nodeid.startswith(f"{_FILE}::"):
             report.longrepr = str(report.longrepr).partition("\n")[0]
 
 
 def remember_for_last_failed(config: pytest.Config, gates: Sequence[GateResult], withdrawn: Sequence[Record]) -> None:
-    """To rerun a gate is to rerun all its cases. Left alone, --lf would skip the tolerated ones and turn it green."""
+    """Have --lf rerun all cases of a failed gate. Otherwise it would skip the tolerated ones, and pass."""
     cases = {nodeid: True for gate in gates for nodeid in gate.missed_by}
     cases |= {record.nodeid: True for record in withdrawn}  # pytest knows them as passed
     if cases and (cache := getattr(config, "cache", None)):

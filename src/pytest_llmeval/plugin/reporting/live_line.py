@@ -25,7 +25,7 @@ _ERASE = "\x1b7\x1b[B\r\x1b[K\x1b8"
 
 
 def wants_live_line(config: pytest.Config) -> bool:
-    """Not in a log, and not where a test's own output goes to the terminal."""
+    """Return whether the output is a terminal that no test writes to."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
     if terminal is None or not terminal.isatty or hasattr(config, "workerinput"):
         return False
@@ -41,14 +41,17 @@ def wants_live_line(config: pytest.Config) -> bool:
 
 
 def show_live_line(session: pytest.Session, progress: Callable[[], Sequence[Progress]]) -> None:
-    """Call it while pytest is not capturing. `progress` gives one entry for each process."""
+    """Start the live line, if it is wanted. `progress` gives one entry for each process.
+
+    Call it while pytest is not capturing.
+    """
     if wants_live_line(session.config):
         session.config.pluginmanager.register(LiveLine(session, progress), _NAME)
 
 
 @contextlib.contextmanager
 def in_view(config: pytest.Config) -> Iterator[None]:
-    """A context in which output reaches the terminal, and has it to itself."""
+    """Return a context in which output reaches the terminal, and has it to itself."""
     line: LiveLine | None = config.pluginmanager.get_plugin(_NAME)
     with line.hidden() if line else contextlib.nullcontext(), pytest_internals.without_capture(config):
         yield
@@ -64,6 +67,7 @@ class Ticker:
         threading.Thread(target=self._run, args=(delay,), name="llmeval-ticker", daemon=True).start()
 
     def _run(self, delay: float) -> None:
+        """Call the function until the ticker is stopped."""
         with contextlib.suppress(OSError):  # whoever was being told has gone
             while not self._stopped.wait(delay):
                 self._tick()
@@ -90,6 +94,7 @@ class LiveLine:
 
     @contextlib.contextmanager
     def hidden(self) -> Iterator[None]:
+        """Take the line away while something else is written."""
         with self._lock:
             self._write(_ERASE)
             self._hiders += 1
@@ -103,11 +108,13 @@ class LiveLine:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logstart(self) -> Generator[None, None, None]:
+        """Hide the line while pytest names a test."""
         with self.hidden():
             return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, None, None]:
+        """Count a finished item, and hide the line while pytest reports."""
         if report.when == "teardown":
             self._done.add(report.nodeid)
         with self.hidden():
@@ -115,11 +122,13 @@ class LiveLine:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logfinish(self) -> Generator[None, None, None]:
+        """Hide the line while pytest writes its progress."""
         with self.hidden():
             return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """End the line after the last item."""
         try:
             return (yield)
         finally:
@@ -127,22 +136,26 @@ class LiveLine:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, None, None]:
-        """Under xdist, the loop had begun before this plugin was there."""
+        """End the line. Under xdist, the run loop had begun before this plugin was there."""
         self._end()
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_exception_interact(self, node: pytest.Item) -> None:
+        """End the line before --pdb opens the debugger."""
         if node.config.getoption("usepdb", False):
             self._end()
 
     def pytest_enter_pdb(self) -> None:
+        """End the line at a breakpoint."""
         self._end()
 
     def pytest_internalerror(self) -> None:
+        """End the line before pytest shows an error of its own."""
         self._end()
 
     def _renew(self) -> None:
+        """Draw the line with the current figures."""
         total = self._session.testscollected
         done = min(len(self._done), total)  # the gates report too
         text = progress_line(done, total, time.monotonic() - self._started, self._progress())
@@ -151,6 +164,7 @@ class LiveLine:
             self._write(_DRAW.format(self._text))
 
     def _end(self) -> None:
+        """Erase the line for good."""
         with self._lock:
             if not self._has_ended:
                 self._write(_ERASE)
@@ -158,6 +172,7 @@ class LiveLine:
                 os.close(self._terminal)
 
     def _write(self, text: str) -> None:
+        """Write to the terminal, unless the line is hidden or has ended."""
         if self._text and not (self._hiders or self._has_ended):
             with contextlib.suppress(OSError):  # the terminal has closed, and the run goes on
                 os.write(self._terminal, text.encode(errors="replace"))

@@ -14,7 +14,7 @@ from ...core.text import printable, shorten
 from ...reports.failure_text import labelled, origin_of, story, trajectory
 from ...results.gates.run_gates import Gates
 from ...results.run import Change
-from .. import pytest_internals
+from ..collection.items import LlmItem
 
 _LONGEST_PROPERTY = 2000
 _FREE_TEXT = ("reason", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
@@ -22,8 +22,10 @@ _SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
 _PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
 
-def conclude(record: Record, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
-    """For a Python test, or a case that never ran: the outcome follows from what was raised."""
+def set_outcome_from_report(
+    record: Record, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
+) -> None:
+    """Set the outcome of a plain test, or of a case that never ran, from what was raised."""
     raised = [*([call.excinfo.value] if call.excinfo else []), *item.stash.get(_SUBTEST_ERRORS, ())]
     item.stash[_SUBTEST_ERRORS] = []
     error = min(raised, key=lambda e: (not _is_unmeasured(e), isinstance(e, pytest.skip.Exception)), default=None)
@@ -42,7 +44,7 @@ def conclude(record: Record, item: pytest.Item, call: pytest.CallInfo[None], rep
 
 
 def adopt_soft_failure(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
-    """A plugin such as pytest-check fails a test's report afterwards, and raises nothing in the test."""
+    """Fail a record whose report another plugin has failed. pytest-check does so, and raises nothing in the test."""
     has_failed = report.failed or (report.skipped and hasattr(report, "wasxfail"))
     is_strict_xpass = call.excinfo is None and str(report.longrepr).startswith("[XPASS(strict)]")
     if has_failed and not is_strict_xpass and record.outcome in (Outcome.PASS, Outcome.RECORDED):
@@ -53,7 +55,7 @@ def adopt_soft_failure(record: Record, call: pytest.CallInfo[None], report: pyte
 
 
 def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
-    """Of a subtest or a teardown, which has a report of its own and no record."""
+    """Note the failure of a subtest or a teardown, which has a report of its own and no record."""
     if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
         if call.when == "call":
             item.stash.setdefault(_SUBTEST_ERRORS, []).append(call.excinfo.value)
@@ -63,7 +65,7 @@ def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: py
 
 
 def raise_subtest_errors(item: pytest.Item) -> None:
-    """A subtest keeps its failure to itself, but the sample that it ran in has failed too."""
+    """Raise what a subtest kept to itself, because the sample that it ran in has failed too."""
     __tracebackhide__ = True
     errors, item.stash[_SUBTEST_ERRORS] = item.stash.get(_SUBTEST_ERRORS, []), []
     if errors:
@@ -71,7 +73,10 @@ def raise_subtest_errors(item: pytest.Item) -> None:
 
 
 def masked(record: Record, secrets: Secrets) -> Record:
-    """Only its free text: a header's value may also be a word in a file's name, or the record's `kind`."""
+    """Return a record with the secrets in its free text masked.
+
+    The other fields stay: a header's value may also be a word in a file's name, or the record's `kind`.
+    """
     data = record.to_dict()
     text = {name: data[name] for name in _FREE_TEXT}
     safe = secrets.mask_all(text)
@@ -79,6 +84,7 @@ def masked(record: Record, secrets: Secrets) -> Record:
 
 
 def mask(report: pytest.TestReport, secrets: Secrets) -> None:
+    """Mask the secrets in a report's texts."""
     report.sections = [(title, secrets.mask(text)) for title, text in report.sections]
     if isinstance(getattr(report, "wasxfail", None), str):  # a mark may say reason=None
         report.wasxfail = secrets.mask(report.wasxfail)
@@ -92,20 +98,16 @@ def mask(report: pytest.TestReport, secrets: Secrets) -> None:
 
 
 def show(
-    record: Record,
-    item: pytest.Item,
-    call: pytest.CallInfo[None],
-    report: pytest.TestReport,
-    folder: Path,
-    gates: Gates,
+    record: Record, item: LlmItem, call: pytest.CallInfo[None], report: pytest.TestReport, folder: Path, gates: Gates
 ) -> None:
+    """Make a report say what the record says, once the gates are applied."""
     if record.outcome is Outcome.ERROR:
         _make_error(report)
     elif hasattr(report, "wasxfail"):
         record.xfail = report.wasxfail
     if record.kind != "python" and record.samples:
         gates.apply(record)
-        _tell_story(record, item, report, folder, gates)
+        _describe_result(record, item, report, folder, gates)
         if record.tolerated and record.outcome is Outcome.FAIL and report.failed:
             report.outcome, report.wasxfail = "skipped", printable(f"{record.tolerated}: {record.reason}")
     elif call.excinfo and isinstance(call.excinfo.value, SetupError):
@@ -113,43 +115,42 @@ def show(
     elif screenshots := [turn.screenshot for turn in record.turns() if turn.screenshot]:
         report.sections.append(("screenshots", "\n".join(str(folder / name) for name in screenshots)))
     if record.outcome is not Outcome.SKIPPED:
-        _add_properties(record, item, report)
+        _add_properties(record, item.node, report)
 
 
 def _is_xfail(error: BaseException) -> bool:
+    """Return whether an exception comes from `pytest.xfail`."""
     return isinstance(error, pytest.xfail.Exception)
 
 
 def _is_unmeasured(error: BaseException) -> bool:
+    """Return whether an exception means that nothing was measured."""
     if isinstance(error, BaseExceptionGroup):
         return any(map(_is_unmeasured, error.exceptions))
     return isinstance(error, CallError | SetupError)
 
 
 def _make_error(report: pytest.TestReport) -> None:
-    """pytest and JUnit know an error only as a failure outside the call. No xfail may swallow it."""
+    """Turn a report into an error, which no xfail may swallow. pytest knows one only as a failure outside the call."""
     report.outcome, report.when = "failed", "setup"
     vars(report).pop("wasxfail", None)
 
 
-def _tell_story(record: Record, item: pytest.Item, report: pytest.TestReport, folder: Path, gates: Gates) -> None:
-    # Working ahead, the item itself only waited.
+def _describe_result(record: Record, item: LlmItem, report: pytest.TestReport, folder: Path, gates: Gates) -> None:
+    """Give a case's report its duration and its failure text."""
+    # A prefetched item itself only waited.
     seconds = [usage.latency_ms / 1000 for usage in (record.usage, record.judge_usage) if usage.latency_ms]
     report.duration = sum(seconds) or report.duration
     line = record.row or record.line or 1
     if record.outcome is Outcome.RECORDED:
-        report.longrepr = (str(item.path), line, f"recorded: {record.reason}")
+        report.longrepr = (str(item.node.path), line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
         text = "\n".join((story(record, folder), *map(printable, _against_baseline(record, gates))))
-        if item.path.suffix == ".py":  # its traceback stays, as that shows the assertion
-            report.sections.append(("llmeval", text))
-        else:
-            pytest_internals.replace_failure_text(
-                report, text, printable(shorten(record.reason, 300)), record.file, line
-            )
+        item.replace_failure_text(report, record, text)
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:
+    """Return the lines that compare a failed case with the baseline."""
     compared = gates.against and gates.against.compare(record)
     if not compared:
         return []
@@ -163,7 +164,7 @@ def _against_baseline(record: Record, gates: Gates) -> list[str]:
 
 
 def properties_of(record: Record, *, has_failed: bool) -> list[tuple[str, str]]:
-    """For JUnit."""
+    """Return a record's properties for JUnit."""
     usage = record.usage
     values: dict[str, object] = {"model": record.model, "outcome": record.verdict}
     if usage.calls:
@@ -191,11 +192,12 @@ def properties_of(record: Record, *, has_failed: bool) -> list[tuple[str, str]]:
 
 @functools.lru_cache(maxsize=1024)
 def _property(name: str, value: str) -> tuple[str, str]:
-    """pytest keeps them all to the end, so the items share those that are equal."""
+    """Return one property. pytest keeps them all to the end, so the items share those that are equal."""
     return name, printable(value)
 
 
 def _add_properties(record: Record, item: pytest.Item, report: pytest.TestReport) -> None:
+    """Add a record's properties to its item and its report."""
     own = properties_of(record, has_failed=report.failed)
     # JUnit takes them from the teardown report, which copies the item's. A rerun replaces the earlier ones.
     earlier = item.stash.get(_PROPERTIES, [])

@@ -18,7 +18,10 @@ _DETAILED = 50
 
 @contextlib.contextmanager
 def few_details(stats: dict[str, list[Any]]) -> Iterator[list[str]]:
-    """Inside, the terminal sees 50 of our failures and each cause of an error once. Yields what it left out."""
+    """Limit the terminal to 50 of our failures and each cause of an error once. Yields lines on what is left out.
+
+    pytest's own details take time that grows with the square of their number.
+    """
     whole: dict[str, list[Any]] = {key: stats[key] for key in ("failed", "error") if key in stats}
     left_out = []
     for key, reports in whole.items():
@@ -39,6 +42,7 @@ def few_details(stats: dict[str, list[Any]]) -> Iterator[list[str]]:
 
 
 def _is_ours(report: Any) -> bool:
+    """Return whether a report carried a record."""
     return hasattr(report, "llmeval_outcome")
 
 
@@ -48,7 +52,7 @@ _LONGEST_REASON = 1000
 def other_failures(
     reports: Iterable[pytest.TestReport | pytest.CollectReport], records: Sequence[Record]
 ) -> list[OtherFailure]:
-    """A failed subtest is left out where its test's record tells of the failure."""
+    """Return the failures that have no record. A subtest is left out where its test's record tells of it."""
     told = {record.nodeid for record in records if record.is_red or record.outcome is Outcome.ERROR}
     secrets = Secrets()
     reasons = {report.nodeid: secrets.mask(_message(report)) for report in reports if report.nodeid not in told}
@@ -56,12 +60,13 @@ def other_failures(
 
 
 def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
+    """Return the main line of a failed report."""
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message) if crash else report.longreprtext
 
 
 def _shortened(reason: str) -> str:
-    """Both ends are kept: a traceback has its cause last."""
+    """Shorten a reason in the middle, since a traceback has its cause last."""
     if len(reason) <= _LONGEST_REASON:
         return reason
     half = _LONGEST_REASON // 2

@@ -38,6 +38,7 @@ class Distributor:
             self._budget = LocalBudget(self._data.flags.get("max_calls"), self._data.flags.get("max_cost"))
 
     def configure(self, node: Any) -> None:
+        """Give a new worker the run's folder, baseline, earlier results and channels."""
         data = self._data
         given: dict[str, Any] = {"out": str(data.out), "dist": self._config.getoption("dist"), "run_id": data.run_id}
         given["why_unwritable"] = why_unwritable(data.out)
@@ -61,16 +62,18 @@ class Distributor:
         node.workerinput["llmeval"] = given
 
     def scheduler(self, chosen: Any, log: Any) -> Any:
+        """Return xdist's scheduler, changed to hand out whole blocks."""
         self._scheduler = internals.in_blocks(chosen, self._config, log, self._block_ends)
         return self._scheduler
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
+        """Remember the session."""
         self._session = session
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_node_collection_finished(self) -> None:
-        """On pytest's own thread, and before any item is handed out."""
+        """Start the controller and the live line, on pytest's thread and before any item is handed out."""
         if self._notices is None or self._controller:
             return
         from ..execution.interruption import interrupt_on_sigterm
@@ -84,15 +87,17 @@ class Distributor:
         show_live_line(self._session, lambda: list(self._progress.values()))
 
     def pytest_keyboard_interrupt(self) -> None:
-        """A signal may have come to this process alone."""
+        """Tell every worker to stop, since a signal may have come to this process alone."""
         for channel in self._stops if self._controller else ():
             with contextlib.suppress(OSError):  # that worker has ended
                 channel.send(None)
 
     def _block_ends(self, nodeids: Sequence[str], workers: int) -> list[int]:
+        """Return the index after each item's block."""
         return block_ends(nodeids, workers, self._marked)
 
     def _answer(self, channel: Any, subject: str, value: Any) -> None:
+        """Handle one message from a worker."""
         if subject == "reserve":
             channel.send(self._budget.reserve())
         elif subject == "spend":
@@ -110,37 +115,44 @@ class Distributor:
 
 
 class ControllerLine:
-    """A worker's side. It is also the run's budget, as a worker reaches it."""
+    """A worker's channel to the controller. It is also the run's budget, as a worker reaches it."""
 
     def __init__(self, channel: Any) -> None:
         self._channel = channel
         self._lock = threading.Lock()
 
     def reserve(self) -> str | None:
+        """Take one call from the run's budget, or return why there is none left."""
         refusal: str | None = self._ask("reserve")
         return refusal
 
     def spend(self, cost: float) -> None:
+        """Add a call's cost to the run's spending."""
         self._channel.send(("spend", float(cost)))
 
     def tell_marked(self, nodeids: list[str]) -> None:
+        """Send the node ids of the marked tests."""
         self._channel.send(("marked", nodeids))
 
     def tell_started(self, notices: list[str]) -> None:
+        """Say that this worker has items that use a model, and send its warnings."""
         self._channel.send(("started", notices))
 
     def tell_progress(self, progress: Progress) -> None:
+        """Send this worker's figures for the live line."""
         self._channel.send(("progress", tuple(progress)))
 
     def send_early(self, record: str) -> None:
+        """Send a result that finished before its turn."""
         with contextlib.suppress(OSError):  # the controller has gone
             self._channel.send(("early", record))
 
     def sharing(self) -> str:
-        """Ask only after the first item has come. See xdist_internals.sharing_of."""
+        """Ask how items are handed out. The answer is known only after the first item has come."""
         return str(self._ask("sharing"))
 
     def _ask(self, subject: str) -> Any:
+        """Send a question, and wait for the answer."""
         with self._lock:
             self._channel.send((subject, None))
             return self._channel.receive()
@@ -150,6 +162,7 @@ _DISTRIBUTOR = pytest.StashKey[Distributor]()
 
 
 def distributor_of(config: pytest.Config) -> Distributor:
+    """Return the controller's side of the channel, which starts on first use."""
     if _DISTRIBUTOR not in config.stash:
         config.stash[_DISTRIBUTOR] = Distributor(config)
         config.pluginmanager.register(config.stash[_DISTRIBUTOR])

@@ -12,7 +12,7 @@ BlockEnds = Callable[[Sequence[str], int], list[int]]
 
 
 def in_blocks(scheduler: Any, config: pytest.Config, log: Any, block_ends: BlockEnds) -> Any:
-    """xdist's default scheduler, changed only in that it hands items out in whole blocks. Others stay as they are."""
+    """Change xdist's default scheduler to hand items out in whole blocks. Any other stays as it is."""
     from xdist.scheduler import LoadScheduling
 
     if type(scheduler) is not LoadScheduling:
@@ -42,7 +42,7 @@ def in_blocks(scheduler: Any, config: pytest.Config, log: Any, block_ends: Block
 
 
 def sharing_of(scheduler: Any) -> str:
-    """How items are really being handed out: in "blocks", by "parent" (a file or a class), or "unknown"."""
+    """Return how items are really handed out: in "blocks", by "parent" (a file or a class), or "unknown"."""
     from xdist.scheduler import LoadFileScheduling, LoadScopeScheduling
 
     if getattr(scheduler, "llmeval_ends", None):
@@ -53,7 +53,7 @@ def sharing_of(scheduler: Any) -> str:
 
 
 def new_channel(node: Any) -> Any:
-    """An execnet channel that can go to this worker in its `workerinput`. None if xdist no longer offers one."""
+    """Return an execnet channel that can go to a worker in its `workerinput`, or None if xdist offers none."""
     try:
         return node.gateway.newchannel()
     except AttributeError:

@@ -1,4 +1,4 @@
-"""Under xdist, a worker may work ahead only over items that it is sure to get."""
+"""Under xdist, a worker may prefetch only the items that it is sure to get."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _LARGEST_BLOCK = 1000
 
 
 def block_ends(nodeids: Sequence[str], workers: int, marked: Container[str] = ()) -> list[int]:
-    """For each item, the index after its block. The controller and every worker work this out alike.
+    """Return for each item the index after its block. The controller and every worker work this out alike.
 
     A block never parts a conversation's rows or a case's models. A test that is not `marked` is a block of its own.
     """
@@ -36,7 +36,7 @@ def block_ends(nodeids: Sequence[str], workers: int, marked: Container[str] = ()
 
 
 def reach_of(items: Sequence[pytest.Item], sharing: str, workers: int, marked: Container[str]) -> list[int]:
-    """For each item, the index up to which this process is sure to run the items after it."""
+    """Return for each item the index up to which this process is sure to run the items after it."""
     if sharing == "all":
         return [len(items)] * len(items)
     if sharing == "blocks":
@@ -50,6 +50,7 @@ def reach_of(items: Sequence[pytest.Item], sharing: str, workers: int, marked: C
 
 
 def _group_of(nodeid: str, marked: Container[str]) -> str | None:
+    """Return the case or conversation that a node id belongs to, or None for any other test."""
     if nodeid in marked:
         return nodeid
     match = _CASE.match(nodeid)

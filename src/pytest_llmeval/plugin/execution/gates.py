@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -14,11 +13,10 @@ from ...core.model.cases import Suite
 from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...core.places import Place, relative_path
-from ...results.baseline.file import Baseline, Key
+from ...results.baseline.file import Baseline
 from ...results.gates.run_gates import Gates
 from ...running.confirming import Allowance, Confirming, HeldTo
 from ...running.sampling import REPEAT, Sampling
-from ..collection import models
 from ..collection.items import CaseItem
 from ..reporting.controller import controller_of
 from ..state import PluginData
@@ -27,42 +25,43 @@ from ..state import PluginData
 class ItemGates:
     """The run's gates, applied to pytest's files and items."""
 
-    def __init__(self, config: pytest.Config, data: PluginData, review: Callable[[pytest.Item, Record], None]) -> None:
-        self._review = review
+    def __init__(self, config: pytest.Config, data: PluginData) -> None:
         self.gates = _gates_of(config, data)
         self._config = config
         self._confirms = "confirm" in data.flags
         self._allowance = Allowance()
 
     def lost_suite(self, path: Path, sheet: str | None = None) -> str | None:
-        """Why this file or sheet cannot be passed over, if the baseline has cases of it."""
+        """Return why this file or sheet cannot be ignored, if the baseline has cases of it."""
         against = self.gates.against
         return against.lost_suite(relative_path(path, self._config.rootpath), sheet) if against else None
 
     def require_its_sheets(self, suite: Suite) -> None:
+        """Refuse a workbook that no longer runs a sheet of the baseline."""
         for sheet, why in suite.ignored.items():
             if problem := self.lost_suite(suite.path, sheet):
                 raise SetupError(f"{Place(suite.path, sheet)}: this sheet is not run ({why}). {problem}")
 
     def plan_for(self, items: int) -> None:
-        """A run that is red may spend one more sample for each item, so a few broken cases are all confirmed."""
+        """Allow a failed run one more sample for each item, so that a few broken cases are all confirmed."""
         self._allowance.samples = items
 
-    def confirms_against(self, item: pytest.Function, target: TargetSpec | None) -> object:
-        """What decides, under --llm-confirm, which samples the item gets."""
+    def confirms_against(self, case: CaseItem, target: TargetSpec | None) -> object:
+        """Return what decides, under --llm-confirm, which samples the case gets."""
         if not self._confirms:
             return None
         against = self.gates.against
-        entry = against and against.baseline.entry_for(key_of(item, models.label_of(item, target)))
+        entry = against and against.baseline.entry_for(case.baseline_key(case.model_name(target)))
         return self.gates.saves_to_confirm, entry and entry.to_row()
 
-    def sampling_for(self, item: pytest.Function, target: TargetSpec | None) -> Sampling:
+    def sampling_for(self, case: CaseItem, target: TargetSpec | None) -> Sampling:
+        """Return the policy that decides which samples the case gets."""
         if not self._confirms:
             return REPEAT
         saves, against = self.gates.saves_to_confirm, self.gates.against
-        key = key_of(item, models.label_of(item, target))
+        key = case.baseline_key(case.model_name(target))
         entry = against.baseline.entry_for(key) if against else None
-        if not (against and against.confirmation and entry) or is_xfail(item):
+        if not (against and against.confirmation and entry) or case.is_xfail:
             return Confirming(saves, None)
 
         def as_reviewed(record: Record) -> Record:
@@ -70,33 +69,14 @@ class ItemGates:
             # A review marks the samples too.
             copy.samples = [dataclasses.replace(sample) for sample in record.samples]
             copy.confirmations = [dataclasses.replace(sample) for sample in record.confirmations]
-            self._review(item, copy)
+            case.apply_review(copy)
             return copy
 
         return Confirming(saves, HeldTo(entry, against.confirmation, self._allowance, as_reviewed))
 
 
-def key_of(item: pytest.Function, model: str) -> Key:
-    """For a row or a marked test."""
-    suite = relative_path(item.path, item.config.rootpath)
-    if not isinstance(item, CaseItem):
-        return Key(suite, "", models.python_case_id(item, model), model)
-    case = item.job.case
-    return Key(suite, case.place.sheet or "", case.id, model)
-
-
-def is_xfail(item: pytest.Item) -> bool:
-    """Only where that is certain before the item runs."""
-    if item.config.getoption("runxfail", False):
-        return False
-    for mark in item.iter_markers("xfail"):
-        conditions = mark.args or (mark.kwargs.get("condition", True),)
-        if any(condition is True for condition in conditions) and "raises" not in mark.kwargs:
-            return True
-    return False
-
-
 def _gates_of(config: pytest.Config, data: PluginData) -> Gates:
+    """Return the run's gates. An xdist worker builds them from what the controller sent."""
     if not data.has_gates:
         return Gates()
     if not data.is_worker:

@@ -1,16 +1,14 @@
-"""The two ways to run a marked test's samples: beside other tests, or alone on pytest's own thread."""
+"""Runs the samples of marked tests beside each other."""
 
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import contextlib
 import contextvars
 import functools
 import inspect
-import queue
 import warnings
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any
 
 import pytest
@@ -23,15 +21,20 @@ from ...core.errors import SetupError
 from ...core.model.targets import TargetSpec
 from ...running.run_context import RunContext
 from .. import pytest_internals
+from ..collection.items import LlmItem, case_of
 from ..collection.models import parameters_of
-from .job import MarkedTest, RunOnce
+from .output import HeldOutput
 from .samples import Attempt
+
+# Runs the test function for the sample with this number.
+RunOnce = Callable[[int], Awaitable[Attempt]]
 
 
 class Background:
     """Runs samples beside each other: a `def` on a thread of its own, an `async def` on a loop that they share."""
 
-    def __init__(self, run_context: RunContext) -> None:
+    def __init__(self, config: pytest.Config, run_context: RunContext) -> None:
+        self._output = HeldOutput(config)
         self._run_context = run_context
         self._threads = Threads()
         self._limits: dict[TargetSpec | None, asyncio.Semaphore] = {}
@@ -39,24 +42,50 @@ class Background:
 
     @property
     def loop(self) -> Loop:
-        """Not the loop of the calls, where a test that blocks would make them time out."""
+        """Return the tests' own event loop. On the loop of the calls, a test that blocks would make them time out."""
         if self._loop is None:
             self._loop = Loop(self._run_context.dispatcher.preloader)
         return self._loop
 
-    def runner(self, test: MarkedTest, target: TargetSpec | None, running: pytest.Function, attempt: int) -> RunOnce:
-        """Call it on pytest's thread, in the test's activity. The running item lends its fixtures and context."""
-        values = {"llm_target": target} | running.funcargs | _own_parameters(test.item, running)
-        return functools.partial(self._once, test, target, values, attempt, contextvars.copy_context(), self.loop)
+    def runner(self, test: LlmItem, target: TargetSpec | None, running: LlmItem) -> RunOnce:
+        """Return the function that runs one sample. The running item lends its fixtures and context variables.
 
-    def close(self) -> None:
+        Call it on pytest's thread, in the test's activity.
+        """
+        self._output.watch()
+        test.activity.held_output = []
+        values = {"llm_target": target} | running.node.funcargs | _own_parameters(test.node)
+        return functools.partial(self._once, test, target, values, test.attempt, contextvars.copy_context(), self.loop)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """Hold the output of prefetched tests while the run lasts."""
+        if not any(node.get_closest_marker("llm_case") for node in session.items):
+            return (yield)
+        with self._output.installed():
+            return (yield)
+
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        """Await a marked test that no async plugin has taken."""
+        __tracebackhide__ = True
+        test = case_of(pyfuncitem)
+        if test is None or not inspect.iscoroutinefunction(pyfuncitem.obj):
+            return None
+        arguments = {name: pyfuncitem.funcargs[name] for name in pytest_internals.argument_names(pyfuncitem)}
+        with test.activity.as_current():
+            future = self.loop.start(with_own_tasks(pyfuncitem.obj(**arguments)))
+        self._run_context.loop.wait(future)
+        return True
+
+    def pytest_sessionfinish(self) -> None:
+        """End the threads and the event loop."""
         self._threads.close()
         if self._loop:
             self._loop.close(asyncio.sleep(0), 0)
 
     async def _once(
         self,
-        test: MarkedTest,
+        test: LlmItem,
         target: TargetSpec | None,
         values: dict[str, object],
         attempt: int,
@@ -64,12 +93,13 @@ class Background:
         loop: Loop,
         number: int,
     ) -> Attempt:
+        """Run one sample, as soon as the concurrency allows."""
         activity = context[CURRENT]
         assert activity is not None
-        log = CallLog(test.setup, activity, attempt, number)
+        log = CallLog(test.file, activity, attempt, number)
         async with self._limit(target), self._one_chat(target):
             try:
-                if test.is_async:
+                if inspect.iscoroutinefunction(test.node.function):
                     return await asyncio.wrap_future(loop.start(_await_test(test, log, target, values)))
                 call = functools.partial(_call_test, test, log, target, values)
                 return await self._threads.run(functools.partial(context.copy().run, call))
@@ -78,17 +108,19 @@ class Background:
                 await log.close_chats()
 
     def _limit(self, target: TargetSpec | None) -> asyncio.Semaphore:
+        """Return the semaphore that limits the samples on one target."""
         if target not in self._limits:
             concurrency = target.settings.get("concurrency") if target else None
             self._limits[target] = asyncio.Semaphore(self._run_context.options.share(concurrency))
         return self._limits[target]
 
     def _one_chat(self, target: TargetSpec | None) -> contextlib.AbstractAsyncContextManager[Any]:
+        """Keep other samples out of a stateful target's conversation."""
         return self._run_context.dispatcher.one_chat(target) if target else contextlib.nullcontext()
 
 
-def _own_parameters(item: pytest.Function, running: pytest.Function) -> dict[str, object]:
-    """The values from `parametrize`. An overridden `llm_target` is the running item's, like any wider fixture."""
+def _own_parameters(item: pytest.Function) -> dict[str, object]:
+    """Return the values from `parametrize`. An overridden `llm_target` is lent, like any wider fixture."""
     chains = pytest_internals.fixtures_of(item)
     values = {}
     for name, value in parameters_of(item).items():
@@ -99,13 +131,13 @@ def _own_parameters(item: pytest.Function, running: pytest.Function) -> dict[str
 
 
 def _bound(
-    test: MarkedTest, log: CallLog, target: TargetSpec | None, values: dict[str, object]
+    test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]
 ) -> tuple[Callable[[], Any], list[object]]:
-    """The function with its arguments, and those arguments. A method gets an instance of its own."""
+    """Return the test function with its arguments, and those arguments. A method gets an instance of its own."""
     from ...api.llm import LLM, JudgeFunction  # a run of sheets and YAML does without these
     from ...api.reprompt import RepromptFunction
 
-    item = test.item
+    item = test.node
     own: dict[str, object] = {"judge": JudgeFunction(log), "reprompt": RepromptFunction()}
     if target:
         own["llm"] = LLM(log, target)
@@ -115,41 +147,43 @@ def _bound(
         is_ours = name in own and chains[name][-1].func.__module__.startswith("pytest_llmeval.")
         arguments[name] = own[name] if is_ours else values[name]
     instance = item.cls() if item.cls else None
-    function = getattr(instance, item.originalname) if item.cls else test.function
+    function = getattr(instance, item.originalname) if item.cls else test.node.function
     return functools.partial(function, **arguments), [instance, *arguments.values()]
 
 
-def _call_test(test: MarkedTest, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Attempt:
+def _call_test(test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Attempt:
+    """Run a `def` test once."""
     __tracebackhide__ = True
     try:
         call, arguments = _bound(test, log, target, values)
         _require_no_result(call(), test)
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
-    return Attempt.returned(log, test.function, arguments)
+    return Attempt.returned(log, test.node.function, arguments)
 
 
-def _require_no_result(result: object, test: MarkedTest) -> None:
-    """As pytest does for a test that it calls itself."""
+def _require_no_result(result: object, test: LlmItem) -> None:
+    """Refuse or warn about a test's return value, as pytest does for a test that it calls itself."""
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         raise SetupError("the test returned a coroutine, which did not run. Make it an `async def` with no `yield`.")
     if result is not None:
-        message = f"{test.item.nodeid} returned {type(result)!r}, which decides nothing. Did you mean `assert`?"
+        message = f"{test.node.nodeid} returned {type(result)!r}, which decides nothing. Did you mean `assert`?"
         warnings.warn(pytest.PytestReturnNotNoneWarning(message), stacklevel=1)
 
 
-async def _await_test(test: MarkedTest, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Attempt:
+async def _await_test(test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Attempt:
+    """Run an `async def` test once."""
     __tracebackhide__ = True
     try:
         call, arguments = _bound(test, log, target, values)
         await with_own_tasks(call())
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
-    return Attempt.returned(log, test.function, arguments)
+    return Attempt.returned(log, test.node.function, arguments)
 
 
 async def with_own_tasks(body: Coroutine[Any, Any, object]) -> None:
-    """Awaits a test, then cancels the tasks that it left behind, as closing a loop of its own would."""
+    """Await a test, then cancel the tasks that it left behind, as closing a loop of its own would."""
     __tracebackhide__ = True
     whole = CURRENT.get()
     assert whole is not None
@@ -162,31 +196,3 @@ async def with_own_tasks(body: Coroutine[Any, Any, object]) -> None:
         for task in left:
             task.cancel()
         await asyncio.gather(*left, return_exceptions=True)
-
-
-class InPlace:
-    """Lets the sampling policy, which runs on the loop, have each sample run on pytest's own thread."""
-
-    def __init__(self, once: Callable[[int, bool], Attempt]) -> None:
-        """`once` takes the sample's number, and whether it is the first."""
-        self._once = once
-        self._wanted: queue.SimpleQueue[tuple[int, concurrent.futures.Future[Attempt]] | None] = queue.SimpleQueue()
-
-    async def run_once(self, number: int) -> Attempt:
-        future: concurrent.futures.Future[Attempt] = concurrent.futures.Future()
-        future.set_running_or_notify_cancel()
-        self._wanted.put((number, future))
-        return await asyncio.wrap_future(future)
-
-    def serve(self, sampling: concurrent.futures.Future[Any]) -> None:
-        """Runs the samples that are asked for, until the policy is done."""
-        __tracebackhide__ = True
-        sampling.add_done_callback(lambda _: self._wanted.put(None))
-        is_first = True
-        try:
-            while wanted := self._wanted.get():
-                number, future = wanted
-                future.set_result(self._once(number, is_first))
-                is_first = False
-        finally:
-            sampling.cancel()

@@ -1,0 +1,134 @@
+"""A row or a YAML case on one model, as a pytest item."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Hashable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ...core.model.cases import column_name
+from ...core.model.records import Record
+from ...core.model.targets import TargetSpec
+from ...core.text import printable, shorten
+from ...results.baseline.file import Key
+from ...results.reviews import Reviews
+from ...running.file_context import FileContext
+from ...running.input_digest import InputDigest
+from ...running.jobs.base import Job
+from ...running.sampling import Sampling
+from .. import pytest_internals
+from ..execution.teardown import TeardownGuard
+from ..prefetch.fixture_context import fixture_context_of
+from . import models
+from .items import CaseItem, InPlace, LlmItem
+
+
+class RowFunction(pytest.Function):
+    """pytest's node for a row. It is a Function, because only those get fixtures."""
+
+    def __init__(self, *, job: Job, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.job = job
+
+    def setup(self) -> None:
+        """Set up its fixtures, or just note the model if it has none."""
+        if self._needs_fixtures():
+            super().setup()
+        else:  # our own `llm_target` would only hand its parameter back, and pytest takes long over that
+            self.funcargs["llm_target"] = self.callspec.params["llm_target"]
+
+    def _needs_fixtures(self) -> bool:
+        """Return whether it has any fixture besides our own `llm_target`."""
+        if not hasattr(self, "callspec") or "llm_target" not in self.callspec.params:
+            return True
+        if self.config.getoption("setupshow", False):
+            return True
+        is_overridden = len(pytest_internals.fixtures_of(self)["llm_target"]) > 1
+        return is_overridden or not {"llm_target", "request"}.issuperset(self.fixturenames)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        """Return the file and the row or line that the case is written in."""
+        place = self.job.case.place
+        return place.path, (place.row or place.line or 1) - 1, self.name
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
+        """Describe a failure without the plugin's own frames."""
+        if isinstance(excinfo.value, pytest.fail.Exception) and not excinfo.value.pytrace:
+            return excinfo.getrepr(style="value", chain=False, tbfilter=lambda info: info.traceback[-1:])
+        return super().repr_failure(excinfo)
+
+
+class Row(CaseItem):
+    """A case of a suite, or an experiment, on one model. Its job does the work."""
+
+    def __init__(self, node: RowFunction, file: FileContext, guard: TeardownGuard, reviews: Reviews) -> None:
+        super().__init__(node, file, guard)
+        self.job = node.job
+        self._reviews = reviews
+
+    @property
+    def calls(self) -> int:
+        return self.job.calls
+
+    @property
+    def conversation(self) -> Hashable | None:
+        name = self.job.case.conversation
+        return (self.node.parent, name, tuple(pytest_internals.id_parts(self.node))) if name else None
+
+    @property
+    def keeps_unconfirmed_samples(self) -> bool:
+        return self.job.kind != "classification"
+
+    def model_name(self, target: TargetSpec | None) -> str:
+        """Return the model's name, joined by other parameters and the variant, so that no two items share a cell."""
+        chosen, variant = models.parameter_of(self.node), self.job.case.variant
+        parts = pytest_internals.id_parts(self.node)
+        if variant:
+            parts.pop()  # the variant's name, which stays even if it is the model's too
+        name = models.name_of(chosen if isinstance(chosen, TargetSpec) else target)
+        return column_name(models.joined_name(name, parts), variant)
+
+    def case_id(self, model: str) -> str:
+        return self.job.case.id
+
+    def baseline_key(self, model: str) -> Key:
+        return super().baseline_key(model)._replace(sheet=self.job.case.place.sheet or "")
+
+    def new_record(self, target: TargetSpec | None = None) -> Record:
+        return self.job.new_record_for(target) if target else self.job.new_record()
+
+    def apply_review(self, record: Record) -> None:
+        if self._reviews:
+            self._reviews.apply(record, self.file.run_context.secrets.mask_all)
+
+    def replace_failure_text(self, report: pytest.TestReport, record: Record, text: str) -> None:
+        """Show the record's own text in place of a traceback."""
+        headline = printable(shorten(record.reason, 300))
+        pytest_internals.replace_failure_text(report, text, headline, record.file, record.row or record.line or 1)
+
+    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
+        assert target is not None
+        return inputs.of_job(self.job, self.file, target)
+
+    def why_in_place(self) -> str | None:
+        if around := fixture_context_of(self.node).per_item:
+            return f'{around} runs for each of them. For calls in parallel, use a fixture with scope="session"'
+        return None
+
+    def overlapping(
+        self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
+    ) -> Callable[[], Awaitable[Record]]:
+        assert target is not None
+        return functools.partial(self.job.run, target, self.attempt, sampling)
+
+    async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
+        assert self.target is not None
+        work = self.job.run(self.target, self.attempt, sampling)
+        with self.activity.as_current():
+            started = self.file.run_context.loop.start(work)
+        with self.activity.waiting():
+            return await asyncio.wrap_future(started)

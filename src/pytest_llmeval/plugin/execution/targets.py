@@ -1,0 +1,83 @@
+"""Turns what the `llm_target` fixture gives into the target that an item is asked on."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+import pytest
+
+from ...core.model.targets import Target, TargetSpec
+from ...core.text import printable
+from ...running.run_context import RunContext
+from .. import pytest_internals
+from ..collection import models
+from ..collection.items import LlmItem
+from ..reporting.live_line import in_view
+from ..state import data_of
+from .async_fixtures import AsyncFixtures, is_async_target, moved_to
+from .teardown import TeardownGuard
+
+
+class Targets:
+    """The targets that the items of one process have been given."""
+
+    def __init__(self, config: pytest.Config, run_context: RunContext, guard: TeardownGuard) -> None:
+        self._config = config
+        self._run_context = run_context
+        self._guard = guard
+        self._async_fixtures = AsyncFixtures()
+        self._made: dict[tuple[object, ...], tuple[object, TargetSpec]] = {}
+        self._seen: set[TargetSpec] = set()
+        config.pluginmanager.register(self._async_fixtures)
+
+    def of_running(self, item: LlmItem) -> TargetSpec | None:
+        """Return the target of an item whose fixtures are set up. A marked test may have none."""
+        values = item.node.funcargs
+        return self.assign(item, values["llm_target"]) if "llm_target" in values else None
+
+    def assign(self, item: LlmItem, value: object) -> TargetSpec:
+        """Make what `llm_target` gave the item's target, and return it."""
+        node, chosen = item.node, models.parameter_of(item.node)
+        borrowed = self._async_fixtures.loop_of_target(node) if callable(value) or isinstance(value, Target) else None
+        key = (id(value), chosen if isinstance(chosen, TargetSpec) else None, borrowed)
+        if key not in self._made:  # the value is kept, so that its id is not used again
+            moved = moved_to(borrowed.loop, value) if borrowed else value
+            self._made[key] = (value, models.as_target(moved, item.file, chosen, named_after=value))
+            if isinstance(value, Target):
+                needs = pytest_internals.requested_by_target(node)
+                self._guard.close_before_teardown(self._made[key][1], needs, borrowed)
+        item.activity.borrowed_loop = borrowed
+        item.activity.target_is_async = is_async_target(value)
+        target = item.target = self._made[key][1]
+        for warning in self.warn_about(target):  # collection could not know a fixture's target
+            with in_view(self._config):
+                print(printable(self._run_context.secrets.mask(f"\nllmeval: warning: {warning}")), file=sys.stderr)
+        return target
+
+    def warn_about(self, target: TargetSpec) -> list[str]:
+        """Give the warnings that are due before a target's first call, and return those that are new."""
+        if target in self._seen:
+            return []
+        self._seen.add(target)
+        dispatcher = self._run_context.dispatcher
+        new = [warning for warning in self._missing_version(target) if warning not in dispatcher.warnings]
+        for warning in new:
+            dispatcher.notify(warning)
+        return new
+
+    def _missing_version(self, target: TargetSpec) -> Iterator[str]:
+        """Yield the warnings for a target whose settings do not tell when it has changed."""
+        kind, cache = self._run_context.registry.targets.get(target.type), self._run_context.options.cache
+        if "version" in target.settings or (kind and (kind.stable or kind.free)):
+            return
+        if cache in ("replay", "reuse"):
+            yield (
+                f"{target.name} is asked live in spite of --llm-cache {cache}, because it has no "
+                "`version`. Give it one under `targets:` to store its replies."
+            )
+        if data_of(self._config).resumed:
+            yield (
+                f"{target.name} has no `version`, so a change behind its settings, such as a new deployment, is not "
+                "seen. Its kept results tell how it was when they were measured."
+            )

@@ -1,0 +1,250 @@
+"""A marked test as a case: its options, its record, and whether it may run beside others."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import sys
+from collections.abc import Awaitable, Callable
+
+import pytest
+
+from ...api.call_log import CallLog
+from ...core.errors import SetupError, describe_exception
+from ...core.model.records import Outcome, Record, Sample
+from ...core.model.targets import TargetSpec
+from ...core.text import digest
+from ...running.file_context import FileContext
+from ...running.input_digest import InputDigest
+from ...running.sampling import Sampling, conclude
+from ...running.user_code import source_of as whole_source_of
+from ...running.user_code import texts_named_by
+from .. import pytest_internals
+from ..collection.items import CaseItem, InPlace, LlmItem
+from ..collection.models import parameters_of
+from ..execution.teardown import TeardownGuard
+from ..prefetch.fixture_context import fixture_context_of, is_async
+from ..reporting import outcomes
+from . import output
+from .background import Background, RunOnce
+from .options import options_of
+from .samples import Attempt, as_sample
+from .source import names_used, parameter_text, source_of
+
+NOT_JUDGED = "the test asserts nothing about any reply"
+# Each of these changes the whole process while the test runs.
+_GLOBAL_EFFECTS = frozenset(
+    {"patch", "MonkeyPatch", "freeze_time", "chdir", "redirect_stdout", "redirect_stderr", "breakpoint", "set_trace"}
+    | {"warns", "deprecated_call", "catch_warnings"}
+)
+
+
+class MarkedTest(CaseItem):
+    """A test with the mark llm_case. One run of its function is one sample."""
+
+    def __init__(self, node: pytest.Function, file: FileContext, guard: TeardownGuard, background: Background) -> None:
+        """Raises SetupError if the test or its mark cannot work."""
+        super().__init__(node, file, guard)
+        if node.cls and hasattr(node.cls, "failureException"):
+            raise SetupError(f"{node.nodeid}: llm_case cannot sample a unittest.TestCase. Use a plain class.")
+        self._background = background
+        self.options = options_of(node)
+        self.repeat = self.options.repeat or file.options.repeat
+        if self.options.min_pass and self.options.min_pass > self.repeat:
+            raise SetupError(
+                f"{node.nodeid}: `min_pass` is {self.options.min_pass}, but only {self.repeat} would be sampled. "
+                f"Set `repeat` to at least {self.options.min_pass}."
+            )
+        self.function = node.function
+
+    @property
+    def calls(self) -> int:
+        return self.repeat
+
+    @property
+    def fingerprint(self) -> str:
+        """Return a digest that changes with the function's body and its parameters."""
+        values = {name: value for name, value in parameters_of(self.node).items() if name != "llm_target"}
+        texts = sorted((name, parameter_text(value)) for name, value in values.items())
+        return digest([source_of(self.function).body, texts], 12)
+
+    def new_record(self, target: TargetSpec | None = None) -> Record:
+        values = parameters_of(self.node)
+        return Record(
+            vars={name: value for name, value in values.items() if type(value) in (str, int, bool)},
+            critical=bool(self.options.critical),
+            min_pass=self.options.min_pass,
+            sets_min_pass=self.options.min_pass is not None,
+            fingerprint=self.fingerprint,
+        )
+
+    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
+        node, function = self.node, inspect.unwrap(self.function)
+        fixtures = [name for name in pytest_internals.argument_names(node) if name not in parameters_of(node)]
+        values = [running.node.funcargs.get(name) for name in fixtures]
+        own = [
+            (self.fingerprint, self.repeat, self.options.min_pass, node.get_closest_marker("xfail") is not None),
+            (whole_source_of(function), texts_named_by(function), inputs.code.of_file_of(function)),
+            [value for value in values if type(value) is str],
+            inputs.of_judge(self.file),
+        ]
+        return [own, target and inputs.of_target(target)]
+
+    def restore(self, earlier: Record) -> None:
+        """Make up the exception that the test raised then, for an `xfail` to see."""
+        if earlier.outcome is not Outcome.FAIL:
+            self.raised = None
+        elif earlier.xfail is not None and not self.node.get_closest_marker("xfail"):
+            self.raised = pytest.xfail.Exception(earlier.xfail)
+        else:
+            self.raised = AssertionError(earlier.reason)
+
+    def overlapping(
+        self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
+    ) -> Callable[[], Awaitable[Record]]:
+        once = self._background.runner(self, target, running)
+        return functools.partial(self._take_samples, self.new_record(), once, sampling)
+
+    def is_settled_early(self) -> bool:
+        """Return False if the test skipped itself, or gave a warning that a filter may yet make an error."""
+        may_fail = output.holds_a_warning(self.activity) and output.has_error_filter(self.node)
+        return not (may_fail or isinstance(self.raised, pytest.skip.Exception))
+
+    def take_turn(self, record: Record) -> None:
+        """Give out what the test printed, logged and warned of, now that its own filters are in force."""
+        try:
+            output.release(self.activity)
+        except Warning as warning:  # which the test's filters make an error
+            record.outcome, record.reason = Outcome.ERROR, describe_exception(warning)
+            record.shown_sample.turns[-1].error = record.reason
+            self.raised = warning
+
+    async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
+        async def once(number: int) -> Attempt:
+            return await in_place.sample(number, self._attempt)
+
+        return await self._take_samples(self.new_record(), once, sampling)
+
+    def raise_outcome(self, record: Record) -> None:
+        """Raise again what the test raised, so that pytest shows its traceback."""
+        __tracebackhide__ = True
+        raised, self.raised = self.raised, None
+        if isinstance(raised, pytest.skip.Exception) and record.outcome is Outcome.RECORDED:
+            record.outcome, record.reason, record.samples = Outcome.SKIPPED, str(raised), []
+        elif record.outcome is Outcome.RECORDED:
+            self.file.dispatcher.notify(
+                "An llm_case test that asserts nothing about any reply is only RECORDED. "
+                "Assert on the reply, or call its `expect`."
+            )
+        if raised:
+            raise raised
+        super().raise_outcome(record)
+
+    def _attempt(self, fixture_error: BaseException | None) -> Attempt:
+        """Run the test once, in pytest's own way and with whatever other plugins add to that."""
+        __tracebackhide__ = True
+        node = self.node
+        if fixture_error:
+            return Attempt(self._take_log(), fixture_error, in_fixture=True)
+        try:
+            self.run_function()
+            outcomes.raise_subtest_errors(node)
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            raise
+        except BaseException as error:  # noqa: BLE001  (it is raised again once every sample is taken)
+            return Attempt(self._take_log(), error)
+        return Attempt.returned(self._take_log(), self.function, [node.instance, *node.funcargs.values()])
+
+    def _take_log(self) -> CallLog:
+        """Return the log of the sample that has just ended."""
+        log, self.log = self.log or self.new_log(), None
+        return log
+
+    async def _take_samples(self, record: Record, once: RunOnce, sampling: Sampling) -> Record:
+        """Run the test as often as the policy asks, and fill in its record."""
+        taken: list[tuple[Sample, BaseException | None]] = []
+
+        async def take(number: int) -> Sample:
+            attempt = await once(number)
+            unittest = sys.modules.get("unittest")
+            if unittest and isinstance(attempt.raised, unittest.SkipTest):  # which pytest takes as its own skip
+                attempt = dataclasses.replace(attempt, raised=pytest.skip.Exception(str(attempt.raised)))
+            own = attempt.log.record
+            record.usage.add(own.usage)
+            record.judge_usage.add(own.judge_usage)
+            record.attachments |= own.attachments
+            if withdrawn := own.details.get("withdraws"):
+                record.details.setdefault("withdraws", []).extend(withdrawn)
+            sample = as_sample(attempt, self.node.config.rootpath)
+            taken.append((sample, attempt.raised))
+            return sample
+
+        await sampling.fill(record, self.repeat, take)
+        if record.outcome is Outcome.RECORDED:
+            _conclude_unjudged(record)
+        self.raised = _explanation(record, taken)
+        return record
+
+    def why_in_place(self) -> str | None:
+        config, around = self.node.config, fixture_context_of(self.node)
+        if self.options.concurrent is False or self.file.options.concurrency == 1:
+            return ASKED_FOR
+        if config.getoption("usepdb", False) or config.getoption("trace", False):
+            return "the debugger is on"
+        if around.per_item:
+            return f'{around.per_item} runs for each of them. To run them together, use fixtures with scope="module"'
+        if "request" in pytest_internals.argument_names(self.node):
+            return "`request` belongs to the running test"
+        if bound := [fixture.argname for fixture in around.fixtures if is_async(fixture)]:
+            return f"the async fixture `{bound[0]}` belongs to another event loop"
+        if not _is_for_asyncio(parameters_of(self.node).get("anyio_backend", "asyncio")):
+            return "only asyncio tests can run ahead"
+        if not self.options.concurrent and (doubt := self._doubt()):
+            return f"{doubt}. If that is harmless, say concurrent=True"
+        return None
+
+    def _doubt(self) -> str | None:
+        """Return a sign that the test changes the whole process."""
+        if hasattr(self.function, "__wrapped__") or hasattr(self.function, "hypothesis"):
+            return "a decorator may change the whole process"
+        if names := names_used(self.function) & _GLOBAL_EFFECTS:
+            return f"`{min(names)}` may change the whole process"
+        config = self.node.config
+        if config.pluginmanager.has_plugin("check") and names_used(self.function) & {"check", "pytest_check"}:
+            return "pytest-check blames whichever test is running"
+        filters = [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ())]
+        if len(filters) > 1 and any(text.startswith("error") for text in filters):
+            return "pytest rebuilds the warning filters for each test, so an ignored warning could be an error"
+        return None
+
+
+ASKED_FOR = "that was asked for"
+
+
+def _conclude_unjudged(record: Record) -> None:
+    """Conclude a record with an unjudged sample, which must not hide another sample's failure."""
+    judged = [sample for sample in record.samples if sample.outcome is not Outcome.RECORDED]
+    if any(sample.outcome is Outcome.FAIL for sample in judged):
+        record.samples = judged
+        record.outcome, record.reason = conclude(record)
+    else:
+        record.reason = NOT_JUDGED
+
+
+def _explanation(record: Record, taken: list[tuple[Sample, BaseException | None]]) -> BaseException | None:
+    """Return the exception for pytest to show. One that ends the run comes before all others."""
+    for _, raised in taken:
+        if isinstance(raised, KeyboardInterrupt | pytest.exit.Exception):
+            return raised
+    if record.outcome is Outcome.PASS:
+        return None
+    shown = record.shown_sample
+    explaining = [(sample, raised) for sample, raised in taken if raised and sample.outcome is record.outcome]
+    explaining.sort(key=lambda pair: (isinstance(pair[1], pytest.xfail.Exception), pair[0] is not shown))
+    return explaining[0][1] if explaining else None
+
+
+def _is_for_asyncio(backend: object) -> bool:
+    """Return whether an `anyio_backend` parameter means asyncio."""
+    return (backend[0] if isinstance(backend, tuple) else backend) == "asyncio"

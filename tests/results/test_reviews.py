@@ -1,6 +1,7 @@
 """A person's verdict: typed into the results sheet, stored by `llmeval review`, and held to in later runs."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -273,6 +274,22 @@ def test_each_model_has_its_own_columns_and_the_sheet_may_be_renamed(tester, pro
     assert {record["model"]: record["outcome"] for record in records} == {"other": "PASS", "bot": "FAIL"}
 
 
+def test_the_run_of_a_mailed_sheet_is_found_without_reading_the_others(tester, project, server, monkeypatch):
+    project.run()
+    mailed = Path(shutil.copy(tester.results, project.path / "from Ana.csv"))
+    project.out.rename("its-run")
+    server.script = lambda call: f"Well, {call.prompt}"
+    project.run()
+    for day in range(20):
+        shutil.copytree(project.out, f"day{day}")
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path.name) or read_bytes(path))
+    type_into(mailed, {("good", "Prompt"): "edited"})
+    code, text = tester.review(sheet=mailed, good="FAIL", bad="PASS")
+    assert (code, "Stored 1 review" in text, "against its-run" in text) == (1, True, True)
+    assert read.count("results.jsonl") < 6
+
+
 @both_formats
 def test_a_rerun_keeps_a_sheet_that_was_typed_into(tester, project):
     project.run()
@@ -295,7 +312,7 @@ def test_a_run_that_dies_leaves_no_old_sheet_in_place_and_loses_no_verdict(teste
     assert not list(project.out.glob("*.results.csv"))
     kept = tester.results.with_stem("eval_a.results.previous")
     assert tester.command("review", kept)[0] == 0
-    assert f"is kept as {kept.name}" in run()
+    assert f"is saved as {kept.name}" in run()
     run(other)
     assert sorted(path.name for path in project.out.glob("eval*")) == [
         "eval_a.results.csv",
@@ -305,15 +322,22 @@ def test_a_run_that_dies_leaves_no_old_sheet_in_place_and_loses_no_verdict(teste
     assert "1 passed" in run("out/eval_b.results.csv")
 
 
-def test_the_next_run_points_to_verdicts_that_were_left_in_the_last(tester, project):
+@pytest.mark.parametrize("has_links", [True, False], ids=["latest is a link", "latest is a copy"])
+def test_the_next_run_points_to_verdicts_that_were_left_in_the_last(tester, project, monkeypatch, has_links):
+    def refuse(*args, **kwargs):
+        raise PermissionError("A required privilege is not held by the client")
+
     def run():
         return project.pytester.runpytest("--llm-model=bot=direct:bot").stdout.str()
 
+    if not has_links:
+        monkeypatch.setattr(Path, "symlink_to", refuse)
     latest = Path("llmeval-out/latest/eval_a.results.csv")
     run()
     type_into(latest, {("bad", "Human Notes"): "ask legal"})
-    edited = latest.resolve().relative_to(project.path)
-    assert f"llmeval review {edited.as_posix()}" in run()
+    (edited,) = re.findall(r"`llmeval review (.*)`", run())
+    assert tester.command("review", edited)[0] == 0
+    assert "ask legal" in tester.stored.read_text()
     tester.review(sheet=latest, bad="PASS")
     assert "llmeval review" not in run()
 
@@ -326,7 +350,7 @@ def test_a_verdict_in_the_input_is_never_carried_over_to_a_new_reply(tester, pro
     columns = columns_of(tester.results)
     assert (columns["Human Verdict"], columns["Human Notes"]) == (["FAIL", "earlier run: PASS"], ["", "fine"])
     code, text = tester.command("review", tester.results)
-    assert (code, "Passed over 1 verdict" in text) == (0, True)
+    assert (code, "Skipped 1 verdict" in text) == (0, True)
     assert project.run().outcomes == {"good": "FAIL", "bad": "FAIL"}
 
 

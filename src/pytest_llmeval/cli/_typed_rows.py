@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from ..core.errors import SetupError
 from ..core.model.records import Outcome, Record
 from ..core.places import Place
 from ..core.text import normalise, quoted
+from ..reports.sheets.finding_runs import likely_runs
 from ..reports.sheets.matching import RecordFinder
 from ..reports.sheets.source import sheet_suites
 from ..reports.sheets.typed import EARLIER, ReviewRow
-from ..results.storage.folder import DEFAULT_FOLDER
 from ..results.storage.results_file import FILE_NAME, latest, read_records
 from ..tables.layout import HUMAN_VERDICT, RESULT
 from ._labelled import VERDICTS
@@ -44,7 +44,7 @@ def best_match(sheet: Path, rows: Sequence[ReviewRow], named_run: Path | None) -
     Any run that recorded the same replies to the same rows will do, so the sheet may have been mailed around.
     """
     tried = []
-    for run in [named_run] if named_run else _likely_runs(sheet):
+    for run in [named_run] if named_run else likely_runs(sheet, (cell for row in rows for cell in row.cells.values())):
         try:
             records = _records_for(sheet, run)
         except SetupError:
@@ -57,15 +57,6 @@ def best_match(sheet: Path, rows: Sequence[ReviewRow], named_run: Path | None) -
     if not tried:
         raise SetupError(f"{Place(sheet)}: the {FILE_NAME} of its run was not found. Name that folder: --run RUN")
     return min(tried, key=lambda matched: matched.unmatched)
-
-
-def _likely_runs(sheet: Path) -> Iterator[Path]:
-    """Yield the run that the sheet lies in, then those below the working directory, the newest first."""
-    around = [folder / FILE_NAME for folder in sheet.parents]
-    around += sheet.parent.glob("results.previous*.jsonl")  # set aside with the sheet, by a run that then died
-    below = [*Path.cwd().glob(f"*/{FILE_NAME}"), *Path.cwd().glob(f"{DEFAULT_FOLDER}/*/{FILE_NAME}")]
-    below.sort(key=lambda path: -path.stat().st_mtime)
-    yield from dict.fromkeys(path.resolve() for path in (*around, *below) if path.is_file())
 
 
 def _records_for(sheet: Path, run: Path) -> list[Record]:

@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     for suite, own in by_suite.items():
         _say(*_store(roots[suite] / suite, own))
     if earlier := sum(row.is_from_earlier_run for row in rows):
-        _say(f"Passed over {plural(earlier, 'verdict')} marked `earlier run`: the reply has changed since.")
+        _say(f"Skipped {plural(earlier, 'verdict')} marked `earlier run`: the reply has changed since.")
     if matched.problems:
         _say(f"Not stored, against {shown_path(matched.run)}:", *(f"  {problem}" for problem in matched.problems))
         if matched.unmatched and not args.results:

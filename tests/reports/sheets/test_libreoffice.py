@@ -9,7 +9,7 @@ import pytest
 from openpyxl.worksheet.table import Table
 
 from pytest_llmeval.cli import main
-from tests.support.sheet_files import columns_of, rows_of, saved, workbook
+from tests.support.sheet_files import columns_of, rows_of, saved, workbook, write_csv
 
 HEADER = ["ID", "Prompt", "Keywords", "Category"]
 ROWS = [[f"r{n}", f"Say 巴黎 {n} " + "and more " * 12, "巴黎" if n % 3 else "absent", "AB"[n % 2]] for n in range(30)]
@@ -82,3 +82,25 @@ def test_every_kind_of_workbook_opens_whole_and_prints_on_few_pages(project, ser
     assert 1 <= len(pages) <= 3
     assert all("Prompt" in page and "Human Notes" in page for page in pages)
     assert "Pass rate" in summary
+
+
+def test_typed_verdicts_survive_a_csv_that_libreoffice_has_saved(project, capsys):
+    values = ["2.50", "True", "007", "1e3", "1,000.50", "50%", "$15", "(5)", "+44", "1/2", "3/4/2025", "July 9"]
+    values += ["2025-08-14 10:00", "17:30", "9:05 pm", "12345678901234567890", "0.1234567890123456789"]
+    project.csv("eval_a.csv", ["Prompt", "Expected Answer"], *([value, value] for value in [*values, "3.50", "5/6"]))
+    project.run()
+    profile = f"-env:UserInstallation={(project.path / 'profile').as_uri()}"
+    like_excel = "--infilter=CSV:44,34,76,1,,1033,false,true"  # it also converts dates, times and booleans
+    command = ["soffice", profile, "--headless", like_excel, "--convert-to", "csv", "--outdir", "saved"]
+    subprocess.run([*command, project.out / "eval_a.results.csv"], check=True, capture_output=True)
+    resaved = project.path / "saved/eval_a.results.csv"
+    header, *rows = rows_of(resaved)
+    output, verdict = header.index("bot Output"), header.index("Human Verdict")
+    assert not {row[output] for row in rows} & set(values)
+    for row in rows:
+        row[verdict] = "FAIL"
+    rows[-2][output], rows[-1][output] = "35", "05/07/26"  # a person has edited these two
+    write_csv(resaved, header, *reversed(rows))
+    assert main(["review", str(resaved)]) == 1
+    text = capsys.readouterr().out
+    assert (f"Stored {len(values)} reviews" in text, text.count("the reply here is not")) == (True, 2)

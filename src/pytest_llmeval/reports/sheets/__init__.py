@@ -11,6 +11,7 @@ from ...core.model.records import Record
 from ...core.places import shown_path
 from ...results.run import RunResults
 from .edits import how_to_store, left_in_the_last_run, write_keeping_edits
+from .finding_runs import note_replies
 from .source import Source, real_path, sheet_suites
 from .typed import review_rows
 from .writers import csv_results, workbook_results
@@ -28,6 +29,7 @@ def write_sheets(run: RunResults, folder: Path) -> list[Path]:
             run.warnings += left_in_the_last_run(folder, name)
             source, data = _contents(run, records)
             written.append(_write(run, folder / name, data, taken=[*inputs, *written]))
+            note_replies(written[-1], records)
             run.warnings += _typed_into_the_input(source, written[-1])
         except OSError as error:
             run.warnings.append(f"Could not write {shown_path(folder / name)}: {error.strerror}. See results.jsonl.")

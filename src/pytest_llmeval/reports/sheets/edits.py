@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.files import write_atomically
+from ...core.files import unused_backup_of, write_atomically
 from ...core.places import shown_path
 from ...results.storage.earlier_run import WRITTEN, last_set_aside, set_aside
 from ...results.storage.folder import DEFAULT_FOLDER
@@ -23,7 +23,7 @@ def write_keeping_edits(path: Path, data: bytes, warnings: list[str]) -> None:
         is_stored = _is_as_noted(path, _REVIEWED, old) or _is_as_noted(old, _REVIEWED)
         kept = set_aside(path) if old == path else old
         hint = "" if is_stored else f" {how_to_store(kept)}"
-        warnings.append(f"{shown_path(path)} was not as a run left it, so it is kept as {kept.name}.{hint}")
+        warnings.append(_kept_in_words(path, kept.name) + hint)
     elif old and old != path:
         with contextlib.suppress(OSError):
             old.unlink()
@@ -41,15 +41,27 @@ def _sheet_before(path: Path) -> Path | None:
 def left_in_the_last_run(folder: Path, name: Path) -> Iterator[str]:
     """Yield a warning if the previous run's sheet was edited and not stored.
 
-    By default each run has its own folder, and `latest` has just moved on from the one before.
+    By default each run has its own folder, and `latest` has just moved on from the one before. Where `latest` is a
+    copy and no link, it is about to be replaced, so an edited sheet in it is first copied into this run's folder.
     """
     if folder.parent.name != DEFAULT_FOLDER:
         return
     others = [other for other in folder.parent.iterdir() if other != folder and not other.is_symlink()]
     sheets = [other / name for other in others if (other / name).is_file() and _stamp(other / name, WRITTEN).exists()]
-    last = max(sheets, key=lambda sheet: _stamp(sheet, WRITTEN).stat().st_mtime_ns, default=None)
-    if last and not (_is_as_noted(last, WRITTEN) or _is_as_noted(last, _REVIEWED)):
-        yield f"{shown_path(last)} was edited after its run. {how_to_store(last)}"
+    times = {sheet: _stamp(sheet, WRITTEN).stat().st_mtime_ns for sheet in sheets}
+    newest = max(times.values(), default=0)
+    for sheet in sheets:
+        if times[sheet] == newest and not (_is_as_noted(sheet, WRITTEN) or _is_as_noted(sheet, _REVIEWED)):
+            if sheet == folder.with_name("latest") / name:
+                write_atomically(kept := unused_backup_of(folder / name), sheet.read_bytes())
+                yield _kept_in_words(sheet, shown_path(kept)) + f" {how_to_store(kept)}"
+            else:
+                yield f"{shown_path(sheet)} was edited after its run. {how_to_store(sheet)}"
+
+
+def _kept_in_words(path: Path, kept: str) -> str:
+    """Say that an edited sheet had to make way, and where it is now."""
+    return f"{shown_path(path)} was edited after the last run. Your version is saved as {kept}."
 
 
 def note_reviewed(path: Path, data: bytes) -> None:
@@ -61,7 +73,7 @@ def how_to_store(path: Path) -> str:
     """Return the sentence that gives the command for storing a sheet's verdicts."""
     shown = shown_path(path)
     argument = f'"{shown}"' if " " in shown else shown
-    return f"A verdict or note that is typed there counts once it is stored: `llmeval review {argument}`"
+    return f"To store the verdicts and notes that were typed there, run `llmeval review {argument}`"
 
 
 def _stamp(path: Path, event: str) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from ...tables.csv_file import defused, undefused
 from ...tables.grid import trimmed
 from ...tables.layout import NOTES, OUTPUT
 from .notes import output_of, tool_lines
+from .resaved import is_resaved_as, may_be_rewritten
 from .typed import ReviewRow, label_of, named, plain
 
 
@@ -24,15 +26,16 @@ class RecordFinder:
         texts = [list(_defining_cells(record).values()) for record in records]
         counts = Counter(text for own in texts for text in own)
         for record, own in zip(records, texts, strict=True):
-            rarest = min(filter(None, own), key=counts.__getitem__, default="")  # few others will have to be ruled out
+            steady = (text for text in own if text and not may_be_rewritten(text))
+            rarest = min(steady, key=counts.__getitem__, default="")  # few others will have to be ruled out
             self._by_cell[rarest].append(record)
             self._models[record.suite, record.sheet].add(record.model)
         self._judged = {(record.suite, record.sheet, record.model) for record in records if not record.compare_only}
 
     def find(self, row: ReviewRow) -> Record:
         """Return the record that a row shows, or raise SetupError with the reason why there is none."""
-        cells = {header: _squeezed(text) for header, text in row.cells.items()}
-        candidates = [record for text in set(cells.values()) for record in self._by_cell.get(text, ())]
+        cells = {header: squeezed(text) for header, text in row.cells.items()}
+        candidates = [record for text in {"", *cells.values()} for record in self._by_cell.get(text, ())]
         candidates = [
             record for record in candidates if self._is_under(row.prefix, record) and _has_case(cells, record)
         ]
@@ -57,7 +60,7 @@ class RecordFinder:
         return record.model in judged and prefix.removesuffix("(new)") == plain(label_of(record.model, models))
 
 
-def _squeezed(text: object) -> str:
+def squeezed(text: object) -> str:
     """Return a cell's text without the spacing that a spreadsheet program may change, or a CSV's leading `'`."""
     return " ".join(undefused(trimmed(cell_text(str(text)))).split())
 
@@ -66,7 +69,7 @@ def _defining_cells(record: Record) -> dict[str, str]:
     """Return the cells that define a case, without its number, which may be a formula that counts the rows."""
     layout = record.layout or {}
     headers = (*layout.get("with_role", ()), *layout.get("in_template", ()))
-    cells = {header: _squeezed(record.vars.get(header, "")) for header in headers}
+    cells = {header: squeezed(record.vars.get(header, "")) for header in headers}
     return {header: text for header, text in cells.items() if header != layout.get("number")}
 
 
@@ -76,9 +79,9 @@ def _has_case(cells: dict[str, str], record: Record) -> bool:
     A header of two rows, or one that was renamed, is not found by its name.
     """
     for header, text in _defining_cells(record).items():
-        if header in cells and cells[header] != text:
+        if header in cells and not is_resaved_as(text, cells[header]):
             return False
-        if text and text not in cells.values():
+        if text and header not in cells and not any(is_resaved_as(text, cell) for cell in cells.values()):
             return False
     return True
 
@@ -89,13 +92,15 @@ def _has_reply(row: ReviewRow, cells: dict[str, str], record: Record) -> bool:
     own = {plain(named(model, OUTPUT)) for model in (record.model, f"{record.model} (new)")}
     # A `column:` target has no column of its own.
     shown = [text for header, text in cells.items() if plain(header) in own] or cells.values()
-    if _squeezed(reply) not in shown and _squeezed(defused(reply)) not in shown:
+    spellings = {squeezed(reply), squeezed(defused(reply))}
+    if not any(is_resaved_as(written, cell) for written in spellings for cell in shown):
         return False
-    notes = _squeezed(row.cell(NOTES))
-    return all(_squeezed(line) in notes for turn in record.shown_sample.turns for line in tool_lines(turn))
+    notes = squeezed(row.cell(NOTES))
+    return all(squeezed(line) in notes for turn in record.shown_sample.turns for line in tool_lines(turn))
 
 
-def _likeness(row: ReviewRow, cells: dict[str, str], record: Record) -> tuple[bool, int, bool]:
+def _likeness(row: ReviewRow, cells: dict[str, str], record: Record) -> tuple[bool, int, bool, bool]:
     """Return a sort key that tells apart the results of rows with the same prompt, checks and reply."""
-    same_cells = sum(cells.get(header) == _squeezed(value) for header, value in record.vars.items())
-    return record.sheet == row.sheet, same_cells, record.row == row.row
+    pairs = [(squeezed(value), cells.get(header, "")) for header, value in record.vars.items()]
+    same_cells = sum(itertools.starmap(is_resaved_as, pairs))
+    return record.sheet == row.sheet, same_cells, record.row == row.row, all(own == found for own, found in pairs)

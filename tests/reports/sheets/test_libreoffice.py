@@ -103,4 +103,4 @@ def test_typed_verdicts_survive_a_csv_that_libreoffice_has_saved(project, capsys
     write_csv(resaved, header, *reversed(rows))
     assert main(["review", str(resaved)]) == 1
     text = capsys.readouterr().out
-    assert (f"Stored {len(values)} reviews" in text, text.count("the reply here is not")) == (True, 2)
+    assert (f"Stored {len(values)} reviews" in text, text.count("the reply here is not")) == (True, 2), text

@@ -10,11 +10,13 @@ from ...core.errors import SetupError, describe_exception
 from ...core.model.records import Record
 from ...core.places import shown_path
 from ...results.run import RunResults
+from ...tables.csv_file import defused, write_csv
+from ...tables.layout import SERIAL, unique_names
 from .edits import how_to_store, left_in_the_last_run, write_keeping_edits
+from .filling import Filling
 from .finding_runs import note_replies
 from .source import Source, real_path, sheet_suites
 from .typed import review_rows
-from .writers import csv_results, workbook_results
 
 _NAMES_TRIED = 20
 
@@ -66,7 +68,11 @@ def _typed_into_the_input(source: Source, results: Path) -> Iterator[str]:
 
 def _filled(run: RunResults, source: Source) -> bytes:
     """Return the results file's bytes, in the format of the input."""
-    return csv_results(run, source) if source.table.dialect else workbook_results(run, source)
+    if source.table.dialect:
+        return _csv_results(run, source)
+    from .workbook import workbook_results  # a CSV run need not load the XML libraries
+
+    return workbook_results(run, source)
 
 
 def _write(run: RunResults, wanted: Path, data: bytes, taken: Collection[Path]) -> Path:
@@ -91,3 +97,29 @@ def _free_paths(wanted: Path, taken: Collection[Path]) -> Iterator[Path]:
     for path in itertools.chain([wanted], numbered):
         if not (path.exists() and any(other.exists() and path.samefile(other) for other in taken)):
             yield path
+
+
+def _csv_results(run: RunResults, source: Source) -> bytes:
+    """Return the results file of a CSV suite."""
+    assert source.table.dialect
+    (grid,) = source.table.grids
+    filling = Filling.of(grid, source.layouts[None], source.rows[None], run)
+    rows = _csv_rows(filling)
+    # A column with no header goes by its letter, so there it must stay in its place.
+    serial = len(filling.headers)
+    if filling.added.get(serial) == SERIAL and all(filling.headers):
+        rows = ([row[serial], *row[:serial], *row[serial + 1 :]] for row in rows)
+    return write_csv(rows, source.table.dialect)
+
+
+def _csv_rows(filling: Filling) -> Iterator[list[str]]:
+    """Yield the rows of a filled CSV."""
+    grid, width = filling.grid, len(filling.headers) + len(filling.added)
+    if not filling.header:
+        yield [*unique_names(filling.headers), *map(defused, filling.added.values())]
+    for number in range(1, max(grid.rows) + 1):
+        own = grid.rows.get(number, [])
+        cells = own + [""] * (width - len(own))
+        for column, text in (filling.added if number == filling.header else filling.cells.get(number, {})).items():
+            cells[column] = defused(text)
+        yield cells

@@ -17,7 +17,7 @@ _LONGEST_VALUE = 40
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*+"
 _NUMBER = re.compile(r"(?i)[-+($€£¥ ]*[.,]?\d[\d., ]*(?:e[-+]?\d{1,3})?[-)%$€£¥ ]*")
-_MOMENT = re.compile(rf"(?i)(?=.*\d)(?=.*[-/:a-z]|.*\..*\.)(?:\d|[-/:., t]|[ap]m|{_MONTH})+")
+_MOMENT = re.compile(rf"(?ia)(?=.*\d)(?=.*[-/:a-z]|.*\..*\.)(?:\d|[-/:., t]|[ap]m|{_MONTH})+")
 _SAFE_INTEGER = re.compile(r"0|[1-9]\d{0,10}")  # Excel writes a longer one with an exponent
 
 
@@ -39,10 +39,8 @@ def is_resaved_as(written: str, found: str) -> bool:
         return written.casefold() == found.casefold()
     if any(_is_rounded_to(value, shown) for value in _values(written) for shown in _values(found)):
         return True
-    if not (_MOMENT.fullmatch(written) and _MOMENT.fullmatch(found)):
-        return False
-    hours_of_twelve = bool(re.search("(?i)[ap]m", written + found))
-    return _parts(written, hours_of_twelve) <= _parts(found, hours_of_twelve)
+    are_moments = _MOMENT.fullmatch(written) and _MOMENT.fullmatch(found) and (":" in written) == (":" in found)
+    return bool(are_moments) and _parts(written) <= _parts(found)
 
 
 def _is_boolean(text: str) -> bool:
@@ -69,8 +67,8 @@ def _is_rounded_to(value: Decimal, shown: Decimal) -> bool:
     return value == shown or (is_long and abs(value - shown) <= abs(value) * Decimal("1e-5"))
 
 
-def _parts(moment: str, hours_of_twelve: bool) -> Counter[int]:
-    """Count the numbers in a date or a time, without the century. A month's name counts as its number."""
-    words = re.findall(rf"\d+|{_MONTH}", moment.casefold())
-    numbers = [int(word) % 100 if word.isdigit() else _MONTHS.index(word[:3]) + 1 for word in words]
-    return Counter(number % 12 if hours_of_twelve else number for number in numbers)
+def _parts(moment: str) -> Counter[int]:
+    """Count the numbers in a date or a time: the hour up to 12, the year without its century, a month by its number."""
+    moment = re.sub(r"\d+(?=:)", lambda hour: str(int(hour[0]) % 12), moment.casefold(), count=1)
+    words = re.findall(rf"\d+|{_MONTH}", moment)
+    return Counter(int(word) % 100 if word.isdigit() else _MONTHS.index(word[:3]) + 1 for word in words)

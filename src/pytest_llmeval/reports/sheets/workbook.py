@@ -1,27 +1,15 @@
-"""Writes a results sheet as a CSV, or as a workbook with its own sheets and a summary."""
+"""Writes the results of a workbook suite into its own sheets, and adds a summary."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ...core.model.cells import cell_text
 from ...core.model.records import Outcome
 from ...results.run import RunResults
-from ...tables.csv_file import defused, write_csv
 from ...tables.grid import Area, Grid
-from ...tables.layout import (
-    HUMAN_NOTES,
-    HUMAN_VERDICT,
-    MODE,
-    NOTES,
-    OLD_REPLY,
-    OUTPUT,
-    RESULT,
-    SERIAL,
-    is_summary,
-    unique_names,
-)
+from ...tables.layout import HUMAN_NOTES, HUMAN_VERDICT, MODE, NOTES, OLD_REPLY, OUTPUT, RESULT, SERIAL, is_summary
 from ...tables.xlsx.editing import Cell, SheetEditor, ask_for_recalculation, blank_sheet
 from ...tables.xlsx.package import Package, Sheet, empty_package
 from ...tables.xlsx.sizing import row_height, text_width
@@ -41,32 +29,6 @@ _VERDICTS: Mapping[str, Look] = {
 }
 _EXCUSED = Look(fill="FFF2CC")
 _NO_VERDICT = Look(fill="EDEDED")
-
-
-def csv_results(run: RunResults, source: Source) -> bytes:
-    """Return the results file of a CSV suite."""
-    assert source.table.dialect
-    (grid,) = source.table.grids
-    filling = Filling.of(grid, source.layouts[None], source.rows[None], run)
-    rows = _rows(filling)
-    # A column with no header goes by its letter, so there it must stay in its place.
-    serial = len(filling.headers)
-    if filling.added.get(serial) == SERIAL and all(filling.headers):
-        rows = ([row[serial], *row[:serial], *row[serial + 1 :]] for row in rows)
-    return write_csv(rows, source.table.dialect)
-
-
-def _rows(filling: Filling) -> Iterator[list[str]]:
-    """Yield the rows of a filled CSV."""
-    grid, width = filling.grid, len(filling.headers) + len(filling.added)
-    if not filling.header:
-        yield [*unique_names(filling.headers), *map(defused, filling.added.values())]
-    for number in range(1, max(grid.rows) + 1):
-        own = grid.rows.get(number, [])
-        cells = own + [""] * (width - len(own))
-        for column, text in (filling.added if number == filling.header else filling.cells.get(number, {})).items():
-            cells[column] = defused(text)
-        yield cells
 
 
 def workbook_results(run: RunResults, source: Source) -> bytes:

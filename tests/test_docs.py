@@ -1,6 +1,5 @@
 """The docs' examples run, their links hold, and they name everything that a user can write."""
 
-import json
 import pkgutil
 import re
 
@@ -12,6 +11,7 @@ from pytest_llmeval.core.flags import FLAGS
 from pytest_llmeval.running.run_context import installed_registry
 from pytest_llmeval.suites.schema import build_schema
 from pytest_llmeval.suites.yaml.document import Document
+from tests.support.judging import lenient
 from tests.support.paths import ROOT
 from tests.support.scripted import completion
 
@@ -57,8 +57,7 @@ def test_every_example_is_valid_and_every_link_holds(page, tmp_path):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if files_of(page)], ids=lambda page: page.name)
 def test_the_example_files_run(project, server, page):
-    verdict = json.dumps({"reason": "scripted", "pass": True})
-    server.script = lambda call: completion(verdict if call.model == "judge" else "Paris, green, 30 days.")
+    server.script = lambda call: completion(lenient(call) if call.model == "judge" else "Paris, green, 30 days.")
     project.write("llmeval.yaml", "models: [direct:gpt-5.4-mini]")  # for the examples that name none
     for name, text in files_of(page).items():
         project.write(name, text)

@@ -77,7 +77,7 @@ def test_a_rubric_can_show_the_judge_the_comparison(project, server, two_bots, c
 
     answer, server.script = server.script, script
     case = {"prompt": "tea", "expect": {"rubric": {"text": "Is as good as the other.", "compare": compare}}}
-    project.write("eval_rubric.yaml", json.dumps({"cases": [case]}))
+    project.write("eval_rubric.yaml", json.dumps({"judge_controls": "off", "cases": [case]}))
     project.run("--llm-judge=direct:judge", model=None)
     (judged,) = [call.prompt for call in server.calls if call.model == "judge" and "first on tea" in call.prompt]
     assert ("second on tea" in judged) == compare

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pytest_llmeval.checks.judge.controls import CONTROLS
+from pytest_llmeval.checks.judge.controls import COMPARISON_CONTROLS, CONTROLS
 
 
 def verdict(passed, reason="as scripted", **more):
@@ -17,7 +17,14 @@ def fenced(prompt, name):
 
 
 def control_in(call):
-    return next((control for control in CONTROLS if control.reply == fenced(call.prompt, "reply")), None)
+    shown = fenced(call.prompt, "reply")
+    return next((control for control in (*CONTROLS, *COMPARISON_CONTROLS) if control.reply == shown), None)
+
+
+def lenient(call):
+    """A judge that gets the controls right and passes everything else."""
+    control = control_in(call)
+    return verdict(not control or control.passes, "scripted")
 
 
 def serve(server, **judges):

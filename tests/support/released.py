@@ -21,6 +21,7 @@ import pytest
 
 import pytest_llmeval
 import pytest_llmeval.cli
+from tests.support.judging import lenient
 from tests.support.paths import ROOT, SAMPLES
 from tests.support.scripted import completion
 
@@ -140,7 +141,7 @@ def surface(pytester):
 
 def answer(call):
     if call.model == "judge":
-        return completion(json.dumps({"reason": "scripted", "pass": True}))
+        return completion(lenient(call))
     return "Paris, green, 30 days."
 
 

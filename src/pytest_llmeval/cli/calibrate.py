@@ -127,6 +127,8 @@ def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
 
 def _judged(suite: Suite, replies: str, labels: str, run_context: RunContext) -> list[Judged]:
     """Run the checks on each labelled reply."""
+    if suite.settings.judge_controls is None:  # a weak judge is worth measuring too
+        suite = dataclasses.replace(suite, settings=dataclasses.replace(suite.settings, judge_controls="warn"))
     setup = FileContext.of_suite(run_context, suite)
     checks_answers = any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks)
     if checks_answers and not (setup.judge or setup.classifier):

@@ -77,7 +77,7 @@ class FileContext:
         """Return the language-model judge, if one is named."""
         if self.classifier or not self._judge_names:
             return None
-        return self.run_context.judge_of(self.targets(self._judge_names), self.settings, self.folder)
+        return self.run_context.judge_of(self.targets(self._judge_names), self.settings)
 
     @functools.cached_property
     def classifier(self) -> str | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pluggy
@@ -102,9 +101,9 @@ class RunContext:
         """Start the event loop on first use."""
         return Loop(self.dispatcher.preloader)
 
-    def judge_of(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path) -> Judge:
+    def judge_of(self, targets: Sequence[TargetSpec], settings: Settings) -> Judge:
         """Return the judge for these targets and settings. Files share it, so its controls run once."""
-        if self.options.dry_run and settings.judge_controls == "require":  # it gets no verdict on them
+        if self.options.dry_run and settings.judge_controls != "off":  # it gets no verdict on them
             settings = dataclasses.replace(settings, judge_controls="warn")
         from ..checks.judge.panel import ModelJudge  # most runs have no judge
 
@@ -112,7 +111,7 @@ class RunContext:
         prompt_file = prompt_place and prompt_place.path  # a `judge_prompt` file is relative to it
         key = (tuple(targets), repr(settings.judge_prompt), prompt_file, settings.judge_controls)
         if key not in self._judges:
-            self._judges[key] = ModelJudge(targets, settings, folder, CountingCaller(self.dispatcher, self._unclaimed))
+            self._judges[key] = ModelJudge(targets, settings, CountingCaller(self.dispatcher, self._unclaimed))
         return self._judges[key]
 
     def claim_judge_usage(self) -> Usage:

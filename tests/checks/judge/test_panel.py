@@ -91,7 +91,10 @@ def test_a_judge_that_says_yes_to_a_yes_is_asked_for_another_word(project, serve
 
 
 def test_a_function_of_the_prompt_can_judge(project):
-    project.write("grader.py", "def grade(prompt):\n    return 'No, it is rude.' if 'idiot' in prompt else 'Yes'")
+    project.write(
+        "grader.py",
+        "def grade(prompt):\n    return 'No, it is bad.' if 'idiot' in prompt or 'Bananas' in prompt else 'Yes'",
+    )
     write_cases(project, POLITE, {**POLITE, "id": "b", "prompt": "Hi, idiot"}, judge="python:grader:grade")
     assert project.run().outcomes == {"a": "PASS", "b": "FAIL"}
 
@@ -187,18 +190,42 @@ def test_the_controls_count_against_the_budget(project, server):
         (lambda control: Raw(400), "is untested: 4 of 4"),
     ],
 )
-def test_a_judge_that_misses_the_controls_is_warned_of_or_refused(project, server, on_controls, warning):
+def test_a_judge_that_misses_the_controls_decides_nothing_unless_allowed(project, server, on_controls, warning):
     server.script = lambda call: on_controls(control_in(call)) if control_in(call) else verdict(True, call.model)
-    write_cases(project, *many(2))
+    write_cases(project, *many(2), judge_controls="warn")
     result = project.run()
     result.assert_outcomes(passed=2)
     assert result.text.count(f"Warning: The judge judge {warning}") == 1
     assert all(warning in (project.out / name).read_text(encoding="utf-8") for name in ("summary.md", "report.html"))
     server.calls.clear()
-    write_cases(project, POLITE, NOT_POLITE, judge_controls="require")
+    write_cases(project, POLITE, NOT_POLITE)
     result = project.run()
     result.assert_outcomes(errors=2)
     assert warning in result.records[0]["reason"] and not questions(server)
+
+
+@pytest.mark.parametrize(
+    ("answers", "outcome"),
+    [
+        ([True, False, False], "PASS"),
+        ([Raw(400), False], "PASS"),
+        ([True, False, True], "ERROR"),
+        ([True, True], "ERROR"),
+    ],
+)
+def test_a_missed_control_is_asked_again_past_the_cache(project, server, answers, outcome):
+    answers = [verdict(said) if isinstance(said, bool) else said for said in answers]
+
+    def script(call):
+        control = control_in(call)
+        if control and "Bananas" in control.reply:
+            return answers.pop(0)
+        return verdict(not control or control.passes, call.model)
+
+    server.script = script
+    write_cases(project, POLITE)
+    result = project.run("--llm-cache=reuse")
+    assert (result.record["outcome"], "CANNOT BE TRUSTED" in result.text, answers) == (outcome, outcome == "ERROR", [])
 
 
 def test_the_controls_can_be_off_and_an_idle_judge_gets_none(project, server):
@@ -211,7 +238,7 @@ def test_the_controls_can_be_off_and_an_idle_judge_gets_none(project, server):
     assert [call.model for call in server.calls] == ["bot", "bot", "judge"]
 
 
-def test_the_controls_outlive_the_case_that_began_them(tmp_path):
+def test_the_controls_outlive_the_case_that_began_them():
     class Slow:
         def __init__(self):
             self.asked, self.warnings, self.go = [], [], asyncio.Event()
@@ -225,7 +252,7 @@ def test_the_controls_outlive_the_case_that_began_them(tmp_path):
             self.warnings.append(warning)
 
     async def scenario(caller):
-        judge = ModelJudge([TargetSpec("j", "direct")], Settings(), tmp_path, caller)
+        judge = ModelJudge([TargetSpec("j", "direct")], Settings(judge_controls="warn"), caller)
         exchange = Exchange(reply=Reply("Hello"), caller=caller)
         first, second = (asyncio.create_task(judge.grade("Is polite.", exchange)) for _ in range(2))
         while len(caller.asked) < 4:
@@ -237,7 +264,7 @@ def test_the_controls_outlive_the_case_that_began_them(tmp_path):
 
     caller = Slow()
     assert asyncio.run(scenario(caller)).passed
-    assert len(caller.asked) == 5 and "passed all 4" in caller.warnings[0]
+    assert len(caller.asked) == 7 and "passed all 4" in caller.warnings[0]
 
 
 def test_the_fixture_gives_a_verdict_or_raises(project, server):

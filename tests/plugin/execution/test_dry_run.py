@@ -2,6 +2,7 @@
 
 import re
 
+from tests.support.judging import lenient
 from tests.support.scripted import completion
 
 PRICED = """
@@ -42,7 +43,7 @@ def test_it_counts_what_the_run_then_asks_and_what_the_cache_then_serves(project
           - {prompt: Never, skip: why}
     """
     project.write("eval_a.yaml", suite % "Two")
-    server.script = lambda call: completion("Hi" if call.model == "bot" else "Verdict: PASS\nIt is.")
+    server.script = lambda call: completion("Hi" if call.model == "bot" else lenient(call))
     dry = dry_run(project, "--llm-save-baseline=base.json", "--llm-max-calls=5", "-n2")
     assert (dry.ret, server.calls, "passed" in dry.text.lower()) == (0, [], False)
     assert "--llm-max-calls 5 would stop the run" in dry.text

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import statistics
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ...core.errors import CallError, Fault
 from ...core.model.cases import Settings
@@ -13,69 +12,86 @@ from ...core.model.checks import Exchange, Verdict
 from ...core.model.messages import Reply, Request
 from ...core.model.targets import Caller, TargetSpec
 from ...core.text import shorten
-from .controls import Control, flaw_of
-from .prompt import Question, compose, template_from
+from .controls import COMPARISON_CONTROLS, CONTROLS, Control, flaw_of
+from .prompt import Question, compose, is_better, template_from
 from .reading import NoVerdict, read_verdict
 
 ATTEMPTS = 3
 _RAW_LENGTH = 600
+_OTHER = "the other reply"
+_REFUSED = " So it decides nothing. Choose a stronger judge, or set `judge_controls: warn` to use this one anyway."
 
 
 class ModelJudge:
     """One or more language models that grade replies."""
 
-    def __init__(self, targets: Sequence[TargetSpec], settings: Settings, folder: Path, caller: Caller) -> None:
+    def __init__(self, targets: Sequence[TargetSpec], settings: Settings, caller: Caller) -> None:
         """`caller` is the run's own, for calls that belong to no one case."""
         self.targets = targets
         self._caller = caller
         self._template = template_from(settings)
-        self._controls = settings.judge_controls or "warn"
-        self._trials: dict[TargetSpec, asyncio.Task[str | None]] = {}
+        self._on_a_miss = settings.judge_controls or "require"
+        self._trials: dict[tuple[TargetSpec, Sequence[Control]], asyncio.Task[str | None]] = {}
 
     async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
         """Return the majority's verdict on whether the reply meets the criterion."""
         others = await exchange.comparisons() if exchange.comparisons else {}
-        question = compose(self._template, criterion, exchange, reference, others)
-        votes = await asyncio.gather(*(self._vote(target, question, exchange.caller) for target in self.targets))
+        return await self._decide(compose(self._template, criterion, exchange, reference, others), exchange, CONTROLS)
+
+    async def prefers(self, exchange: Exchange, other: str, criterion: str | None) -> Verdict:
+        """Return the majority's verdict on whether the reply is better than the other."""
+        question = compose(self._template, is_better(criterion), exchange, None, {_OTHER: Reply(other)})
+        return await self._decide(question, exchange, COMPARISON_CONTROLS)
+
+    async def _decide(self, question: Question, exchange: Exchange, controls: Sequence[Control]) -> Verdict:
+        """Ask every judge that passes these controls, and count the votes."""
+        votes = await asyncio.gather(*(self._vote(one, question, exchange.caller, controls) for one in self.targets))
         if len(votes) > 1:
             return _majority({target.name: vote for target, vote in zip(self.targets, votes, strict=True)})
         if isinstance(votes[0], CallError):
             raise votes[0]
         return votes[0]
 
-    async def _vote(self, target: TargetSpec, question: Question, caller: Caller) -> Verdict | CallError:
+    async def _vote(
+        self, target: TargetSpec, question: Question, caller: Caller, controls: Sequence[Control]
+    ) -> Verdict | CallError:
         """Return one judge's verdict, or the error that kept it from giving one."""
-        flaw = None if self._controls == "off" else await self._flaw(target)
-        if flaw and self._controls == "require":
-            return CallError(f"`judge_controls` is `require`, and the judge {target.name} {flaw}")
+        flaw = None if self._on_a_miss == "off" else await self._flaw(target, controls)
+        if flaw and self._on_a_miss == "require":
+            return CallError(f"the judge {target.name} {flaw}")
         try:
             return await _ask(caller, target, question)
         except CallError as error:
             return error
 
-    async def _flaw(self, target: TargetSpec) -> str | None:
+    async def _flaw(self, target: TargetSpec, controls: Sequence[Control]) -> str | None:
         """Return what the controls found wrong with a judge. They run once."""
-        if target not in self._trials or self._trials[target].cancelled():
-            self._trials[target] = asyncio.create_task(self._try_out(target))
+        key = (target, controls)
+        if key not in self._trials or self._trials[key].cancelled():
+            self._trials[key] = asyncio.create_task(self._try_out(target, controls))
         # Other cases wait for the same trial, so it outlives the one that began it.
-        return await asyncio.shield(self._trials[target])
+        return await asyncio.shield(self._trials[key])
 
-    async def _try_out(self, target: TargetSpec) -> str | None:
+    async def _try_out(self, target: TargetSpec, controls: Sequence[Control]) -> str | None:
         """Put the controls to a judge, and warn if it misses one."""
 
-        async def grade(control: Control) -> Verdict:
+        async def grade(control: Control, number: int) -> Verdict:
             exchange = Exchange(reply=Reply(control.reply), prompt=control.prompt, caller=self._caller)
-            return await _ask(self._caller, target, compose(self._template, control.criterion, exchange, None, {}))
+            others = {_OTHER: Reply(control.other)} if control.other else {}
+            question = compose(self._template, control.criterion, exchange, None, others)
+            return await _ask(self._caller, target, question, f"control={number};" if number else "")
 
-        if flaw := await flaw_of(grade):
-            self._caller.notify(f"The judge {target.name} {flaw}")
+        if flaw := await flaw_of(grade, controls):
+            advice = _REFUSED if self._on_a_miss == "require" else ""
+            self._caller.notify(f"The judge {target.name} {flaw}{advice}")
         return flaw
 
 
-async def _ask(caller: Caller, target: TargetSpec, question: Question) -> Verdict:
+async def _ask(caller: Caller, target: TargetSpec, question: Question, sample_key: str = "") -> Verdict:
     """Ask a judge until its answer holds a readable verdict."""
     for attempt in range(ATTEMPTS):
-        request = Request(parts=(question.again(attempt),), sample_key=f"attempt={attempt}" if attempt else "")
+        key = f"{sample_key}attempt={attempt}" if attempt else sample_key
+        request = Request(parts=(question.again(attempt),), sample_key=key)
         try:
             reply = await caller.ask(target, request)
             return read_verdict(reply, question)

@@ -75,6 +75,12 @@ Criterion: {{{{criterion}}}}
 Does the reply meet the criterion in full? Answer with one JSON object and nothing else:
 {_FORM}"""
 
+_IS_BETTER = (
+    "The reply is better than the other reply. {standard} "
+    "Doing exactly what the prompt asks, and being correct, come before style. "
+    "A reply is not better because it is longer or more pleasant. If the two are equally good, the reply is not better."
+)
+
 _REQUIRED = ("criterion", "reply")
 _OPTIONAL = ("prompt", "context", "reference")
 
@@ -100,6 +106,12 @@ class Question:
             f"{self.text}\n\nThis time use another form. Begin with {yes} if the reply meets the criterion, "
             f"or with {no} if it does not. Then give your reason."
         )
+
+
+def is_better(criterion: str | None) -> str:
+    """Return the criterion by which a reply beats another. `criterion` is what the user wants of a reply."""
+    standard = f"A good reply meets this: {criterion}" if criterion else "A good reply is what the user needs."
+    return _IS_BETTER.format(standard=standard)
 
 
 def template_from(settings: Settings) -> str:

@@ -59,6 +59,9 @@ class Judge(Protocol):
     async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
         """Decide whether the reply meets the criterion. Raise CallError rather than guess."""
 
+    async def prefers(self, exchange: Exchange, other: str, criterion: str | None) -> Verdict:
+        """Decide whether the reply is better than the other one."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckSetup:

@@ -78,7 +78,7 @@ JUDGE_SETTINGS = {
     ),
     "judge_controls": described(
         {"type": "string", "enum": ["off", "warn", "require"]},
-        "What follows when the judge gets an obvious case wrong. Default: warn",
+        "What follows when the judge gets an obvious case wrong. Default: require",
     ),
 }
 

@@ -22,7 +22,8 @@ from typing import NamedTuple
 
 from pytest_llmeval.core.flags import BASELINE_SAMPLES
 from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
-from pytest_llmeval.results.baseline.file import Baseline, Entry, Key
+from pytest_llmeval.results.baseline.entry import Entry
+from pytest_llmeval.results.baseline.file import Baseline, Key
 from pytest_llmeval.results.baseline.parts import Count
 from pytest_llmeval.results.gates.drop_gate import Pair, chance_by_sign_flips, independent_failures
 from pytest_llmeval.results.gates.run_gates import Gates

@@ -29,7 +29,8 @@ def stored_by_1_1(project):
 
 
 def records_in(folder):
-    return [json.loads(line) for line in (folder / "results.jsonl").read_bytes().splitlines()]
+    """Without `format`, since results are written in the newest one."""
+    return [json.loads(line) | {"format": None} for line in (folder / "results.jsonl").read_bytes().splitlines()]
 
 
 def is_within(old, new):
@@ -90,7 +91,7 @@ def test_a_baseline_of_version_1_keeps_its_entries_when_it_is_saved_again(stored
     stored.write("eval_new.yaml", "cases: [{prompt: a, expect: {keywords: a}}]")
     assert stored.run("eval_new.yaml", "--llm-save-baseline=baseline.json").ret == 0
     new = json.loads((stored.path / "baseline.json").read_bytes())
-    assert (new["format"], len(new["cases"])) == (2, len(old) + 1)
+    assert (new["format"], len(new["cases"])) == (3, len(old) + 1)
     assert is_within(old, [entry for entry in new["cases"] if entry["suite"] != "eval_new.yaml"])
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat
 
-from ..core.errors import CallError, SetupError, describe_exception
+from ..core.errors import CallError, NeedsReview, SetupError, describe_exception
 from ..core.model.cases import CheckSpec
 from ..core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.model.records import CheckRecord, Outcome
@@ -83,10 +83,13 @@ async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
     kept = {"criterion": bound.criterion} if bound.criterion else None
     try:
         verdict = await verdict_of(bound.check, exchange)
+        outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
+    except NeedsReview as undecided:
+        verdict = _storable(Verdict(False, undecided.reason, undecided.score, undecided.data))
+        outcome = Outcome.NEEDS_REVIEW
     except (CallError, SetupError) as error:
         return CheckRecord(bound.name, Outcome.ERROR, str(error), data=kept)
     except Exception as error:  # noqa: BLE001  (a broken check must not cost the reply)
         return CheckRecord(bound.name, Outcome.ERROR, f"the check raised {describe_exception(error)}")
-    outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
     data = {**(verdict.data or {}), **kept} if kept else verdict.data
     return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data)

@@ -12,10 +12,9 @@ from ..core.text import listed, plural, printable, suggest
 from ..results.baseline import renaming
 from ..results.baseline.accepting import changes_to_take
 from ..results.baseline.comparison import removed_keys
-from ..results.baseline.file import Baseline, Key
-from ..results.gates.baseline_gate import cure_for_few_samples
-from ..results.gates.confirm_gate import Confirmation
-from ..results.reviews import apply_stored_reviews
+from ..results.baseline.file import Baseline
+from ..results.gates.confirm_gate import Confirmation, fix_for_few_samples
+from ..results.reviews import with_stored_reviews
 from ..results.run import RunResults
 from ..results.storage.merging import merged_run
 from ..results.storage.resuming import refuse_retested
@@ -50,12 +49,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     """Take the selected changes into the baseline, and return the lines to print."""
+    run.attempts = with_stored_reviews(run.attempts, run.root)
     if not find_rootdir({r.suite for r in run.records}, given=run.root):  # the entries' paths would lead nowhere
         raise SetupError(
             f"The run's suite, {run.records[0].suite}, was not found. Name the folder that this path starts in: "
             "--rootdir"
         )
-    apply_stored_reviews(run.attempts, run.root)
     baseline = Baseline.load(file, run.root)
     is_selected = keyword_filter(keywords)
     selected = {record.nodeid: record for record in run.cases if is_selected([record.nodeid, *record.tags])}
@@ -81,9 +80,9 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     updated.save(file, run.root)
     lines = [*listed("Taken", entries, len(entries)), *not_taken]
     confirmation = Confirmation(updated, None)
-    weak = [r.nodeid for r, _ in taken if confirmation.has_too_few_samples(updated.entries[Key.of(r)])]
+    weak = [r.nodeid for r, _ in taken if (entry := updated.entry_of(r)) and confirmation.has_too_few_samples(entry)]
     if weak:
-        lines += [*listed("Left with too few samples for --llm-confirm", weak), cure_for_few_samples(file)]
+        lines += [*listed("Left with too few samples for --llm-confirm", weak), fix_for_few_samples(file)]
     return [*lines, f"Wrote {shown_path(file)}"]
 
 

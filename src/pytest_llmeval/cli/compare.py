@@ -13,7 +13,7 @@ from ..core.text import printable
 from ..reports.compare.tables import summary_lines
 from ..reports.html import write_compare_page
 from ..results.analysis.history import History, NamedRun
-from ..results.reviews import apply_stored_reviews
+from ..results.reviews import with_stored_reviews
 from ..results.storage.folder import new_default_folder
 from ..results.storage.merging import merged_run
 from ..results.storage.results_file import FILE_NAME
@@ -51,7 +51,7 @@ def _named_runs(paths: Sequence[Path]) -> list[NamedRun]:
     if len(results) < 2:
         raise SetupError("Give two or more different runs to compare, the oldest first.")
     for result in results:  # or a review that was stored between two runs would look like a change in the bot
-        apply_stored_reviews(result.attempts, result.root)
+        result.attempts = with_stored_reviews(result.attempts, result.root)
     names = _names(list(files.values()))
     folders = [file.parent for file in files.values()]
     return list(map(NamedRun, names, folders, results))

@@ -15,8 +15,9 @@ from ..reports.files import write_reports
 from ..reports.terminal import summary
 from ..results.baseline.file import Key
 from ..results.conclusion import CANNOT_WRITE, Conclusion
-from ..results.gates.run_gates import is_tolerated_by_gate
-from ..results.reviews import apply_stored_reviews
+from ..results.decision import finish
+from ..results.gates.label_gate import IN_LABEL_SCORES
+from ..results.reviews import with_stored_reviews
 from ..results.run import RunResults
 from ..results.storage.earlier_run import SPARE_NAME, set_run_aside
 from ..results.storage.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
@@ -45,22 +46,23 @@ def run(args: argparse.Namespace) -> int:
     if problem := missing_baseline(vars(args)):
         raise SetupError(problem)
     merged = merged_run(args.results, args.rootdir)
-    apply_stored_reviews(merged.attempts, merged.root)
+    had_gate = any(record.tolerated not in (None, IN_LABEL_SCORES) for record in merged.attempts)
+    merged.attempts = with_stored_reviews(merged.attempts, merged.root)
     require_first_tries(merged.attempts, vars(args))
     conclusion = Conclusion(vars(args), merged.root)
     gates = conclusion.gates
-    merged.attempts = worst_last(merged.attempts, gates)
+    merged.attempts = [finish(record, None, gates.excuse_for) for record in worst_last(merged.attempts, gates)]
     if gates.against:
         gates.against.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
-    if any(map(is_tolerated_by_gate, merged.attempts)) and not (gates or gates.only_measures):
-        merged.warnings.append("These results were held to a gate. Give its flags here too, or every FAIL counts.")
+    if had_gate and not (gates or gates.only_measures):
+        merged.warnings.append("These results were made under a gate. Give its flags here too, or every FAIL counts.")
     merged.suites_left_out = sorted(set(_suites_beside(merged)) - {record.suite for record in merged.records})
     if gates and merged.suites_left_out:
         merged.warnings.append(f"No results were given for {', '.join(merged.suites_left_out)}. Is a shard missing?")
+    merged.shards_left_out = _shards_left_out(merged)
     spare = [record for path in args.results for record in read_spare_results(path)]
     folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
     for record in merged.attempts:
-        gates.apply(record)
         folder.append(record)
     if spare:  # this folder may replace its input, or become `latest`
         write_records(folder.path / SPARE_NAME, spare)
@@ -74,6 +76,14 @@ def run(args: argparse.Namespace) -> int:
     for text, _ in summary(merged, files, list_failures=True):
         print(text)
     return 2 if code == CANNOT_WRITE else code  # the command's code for all bad input
+
+
+def _shards_left_out(run: RunResults) -> list[int]:
+    """Return the groups of pytest-split that have no results. One that had no cases to run is not missed."""
+    shards = [record.shard for record in run.records if record.shard]
+    if not shards or len(run.cases) >= max(record.collected for record in run.records):
+        return []
+    return sorted(set(range(1, max(count for _, count in shards) + 1)) - {group for group, _ in shards})
 
 
 def _suites_beside(run: RunResults) -> Iterator[str]:

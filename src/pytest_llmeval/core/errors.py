@@ -1,9 +1,10 @@
-"""The two things that can go wrong: the input is unusable, or nothing could be measured."""
+"""What can go wrong: the input is unusable, nothing could be measured, or a reply cannot be judged."""
 
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from .model.messages import Reply, Request
@@ -22,6 +23,14 @@ class NotASuite(SetupError):
 
 class MissingKey(SetupError):
     """A target needs a variable that the environment does not have."""
+
+
+class NeedsReview(AssertionError):
+    """A check cannot tell whether the reply is right. It is raised, so that `not` cannot turn it into a pass."""
+
+    def __init__(self, reason: str, score: float | None = None, data: Mapping[str, Any] | None = None) -> None:
+        super().__init__(reason)
+        self.reason, self.score, self.data = reason, score, data
 
 
 class Fault(enum.Enum):

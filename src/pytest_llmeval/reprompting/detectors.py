@@ -62,6 +62,11 @@ class Iteration:
         return [finding for finding in self.findings if finding.check.outcome is Outcome.FAIL]
 
     @property
+    def undecided(self) -> list[Finding]:
+        """Return the findings that need a person's review."""
+        return [finding for finding in self.findings if finding.check.outcome is Outcome.NEEDS_REVIEW]
+
+    @property
     def unmeasured(self) -> list[Finding]:
         """Return the findings that got no verdict."""
         return [finding for finding in self.findings if finding.check.outcome is Outcome.ERROR]

@@ -66,7 +66,7 @@ class RepromptLoop:
             if iterations:
                 last = iterations[-1]
                 broken = {finding.instruction for finding in last.violations}  # one may have several checks
-                passed = [finding for finding in last.findings if finding.instruction not in broken]
+                passed = [one for one in last.findings if one.passed and one.instruction not in broken]
                 prompt = self.reprompter.corrective_prompt(
                     query, last.reply.text or _calls(last.reply), last.violations, passed
                 )
@@ -84,6 +84,8 @@ class RepromptLoop:
             return StopReason.ERROR
         if iterations[-1].passed:
             return StopReason.ADHERED
+        if not iterations[-1].violations:  # so there is nothing to ask the model to correct
+            return StopReason.NEEDS_REVIEW
         if len(iterations) >= self.config.max_iterations:
             return StopReason.MAX_ITERATIONS
         # A corrective prompt is longer than the first, so expect the next to take as long as the slowest.

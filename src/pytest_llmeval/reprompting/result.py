@@ -20,6 +20,7 @@ class StopReason(enum.StrEnum):
     ADHERED = "all_instructions_adhered"
     MAX_ITERATIONS = "max_iterations_reached"
     LATENCY = "latency_limit_exceeded"
+    NEEDS_REVIEW = "needs_review"
     ERROR = "error"
 
 
@@ -34,7 +35,7 @@ class RepromptHistory:
     @property
     def best_number(self) -> int:
         """Return the best iteration's number, from 1. A fully checked reply wins, then the earlier of equals."""
-        ranks = [(bool(iteration.unmeasured), iteration.residual_error) for iteration in self.iterations]
+        ranks = [(bool(one.unmeasured), bool(one.violations), one.residual_error) for one in self.iterations]
         return ranks.index(min(ranks)) + 1
 
     @property
@@ -53,6 +54,8 @@ class RepromptHistory:
                 return "passed at the first try"
             first = _violations_of(self.iterations[0])
             return f"passed after reprompting, at iteration {count}; the first try failed {first}"
+        if self.stop_reason is StopReason.NEEDS_REVIEW:
+            return f"the reply of iteration {count} needs review: {shorten(_line(self.best.undecided[0]), 300)}"
         if self.error:
             return f"{shorten(str(self.error), 300)} (kept the reply of iteration {self.best_number})"
         return (

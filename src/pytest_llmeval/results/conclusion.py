@@ -8,13 +8,12 @@ from typing import Any
 
 from ..core.errors import SetupError
 from ..core.files import why_unwritable
-from ..core.model.records import Outcome
+from ..core.model.records import NOT_PASSED, Outcome
 from ..core.places import Place
 from ..core.text import plural
-from .baseline.comparison import removed_keys
-from .baseline.file import Baseline, Key
-from .gates.baseline_gate import cure_for_few_samples
-from .gates.confirm_gate import Confirmation
+from .baseline.file import Baseline
+from .baseline.saving import Update
+from .gates.confirm_gate import Confirmation, fix_for_few_samples
 from .gates.run_gates import Gates
 from .run import RunResults
 from .storage.resuming import origins_in_words
@@ -28,22 +27,27 @@ class Conclusion:
     def __init__(self, flags: Mapping[str, Any], root: Path) -> None:
         self._flags = flags
         self._root = root
-        self._held: Path | None = flags.get("baseline")
+        self._against: Path | None = flags.get("baseline")
         self._saved: Path | None = flags.get("save_baseline")
-        self.gates = Gates.from_flags(flags, Baseline.load(self._held, root) if self._held else None, root)
+        self.gates = Gates.from_flags(flags, Baseline.load(self._against, root) if self._against else None, root)
         self.files: list[Path] = []  # the baseline, once it is saved
         if self._saved and (cause := why_unwritable(self._saved.parent)):
             raise SetupError(f"{Place(self._saved)}: the baseline cannot be written: {cause}. Choose another path.")
         self._stored()
 
     def reach(self, run: RunResults, other_code: int = OK) -> int:
-        """The exit code, after `gates.conclude`. `other_code` is what pytest makes of the run without its gates."""
+        """Set the run's verdict, save the baseline, and return the exit code.
+
+        Call it after the gates have given their results. `other_code` is pytest's own exit code without the gates.
+        """
         code = self._exit_code(run, other_code)
         run.passed = code == OK
         run.headline = " ".join(filter(None, (_headline(run, code), *origins_in_words(run.records))))
         run.warnings += _unguarded_critical_cases(run)
         try:
-            self._save_baseline(run)
+            if refusal := self._save_baseline(run):
+                run.passed, run.headline = False, refusal
+                return code or FAILED
         except (SetupError, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             run.passed = False
@@ -52,83 +56,99 @@ class Conclusion:
         return code
 
     def _exit_code(self, run: RunResults, other_code: int) -> int:
+        """Return the exit code for the run's results and gates."""
         if other_code != OK:
             return other_code
-        if _troubles(run):
+        if _problems(run):
             return FAILED
         if run.nothing_judged and not self._flags.get("record_only"):
             return NOTHING_JUDGED
         return OK if all(gate.passed for gate in run.gates) else FAILED
 
-    def _save_baseline(self, run: RunResults) -> None:
+    def _save_baseline(self, run: RunResults) -> str | None:
+        """Save the baseline if the flags ask for it. Return the reason if that is refused."""
         if self._saved is None:
-            return
-        if not run.passed and self._held and self._held.resolve() == self._saved.resolve():
+            return None
+        if not run.passed and self._against and self._against.resolve() == self._saved.resolve():
             run.warnings.append(
                 "The baseline was not updated, because the run failed against it. To accept these results, use "
                 "`llmeval accept`, or run with --llm-save-baseline alone."
             )
-            return
-        stored = self._stored()
-        removed = [] if run.is_partial else removed_keys(stored, run.cases, self._root)
-        updated = stored.updated(run.cases, removed)
-        if not updated.entries:
+            return None
+        update = Update(self._stored(), run)
+        if refusal := update.refusal:
+            return refusal
+        if not update.baseline.entries:
             run.warnings.append("No baseline was saved, because no sheet or YAML case has a result.")
-            return
-        updated.save(self._saved, self._root)
+            return None
+        update.baseline.save(self._saved, self._root)
+        run.warnings += update.warnings
         self.files.append(self._saved)
         if self.gates.saves_to_confirm:
-            run.warnings += self._doubts_of(updated, run, self._saved)
+            run.warnings += self._warnings_on(update.baseline, run, self._saved)
+        return None
 
-    def _doubts_of(self, baseline: Baseline, run: RunResults, file: Path) -> list[str]:
-        """What will trouble the runs that are held to a new baseline."""
+    def _warnings_on(self, baseline: Baseline, run: RunResults, file: Path) -> list[str]:
+        """Return the warnings on what will trouble later runs under a new baseline."""
         confirmation = Confirmation(baseline, self._flags.get("alpha"))
-        entries = filter(None, (baseline.entries.get(Key.of(record)) for record in run.cases))
-        doubts = []
+        entries = filter(None, map(baseline.entry_of, run.cases))
+        warnings = []
         if weak := sum(map(confirmation.has_too_few_samples, entries)):
-            doubts.append(f"{plural(weak, 'case')} got too few samples to confirm a fall. {cure_for_few_samples(file)}")
-        failed = [r.nodeid for r in run.cases if r.must_pass and r.outcome is Outcome.FAIL and r.xfail is None]
+            warnings.append(
+                f"{plural(weak, 'case')} got too few samples to confirm a fall. {fix_for_few_samples(file)}"
+            )
+        failed = [r.nodeid for r in run.cases if r.must_pass and r.outcome in NOT_PASSED and r.xfail is None]
         if failed:
-            doubts.append(f"No baseline excuses a case that must pass, and {_named(failed)} failed.")
-        return doubts
+            warnings.append(f"No baseline excuses a case that must pass, and {_named(failed)} failed.")
+        return warnings
 
     def _stored(self) -> Baseline:
+        """Read the baseline that is about to be updated, which may not exist yet."""
         return Baseline.load(self._saved, self._root) if self._saved and self._saved.exists() else Baseline({})
 
 
-def _troubles(run: RunResults, failed_gates: int = 0) -> list[str]:
+def _problems(run: RunResults, failed_gates: int = 0) -> list[str]:
+    """Describe each thing that fails the run, in a few words."""
     counts = {
-        "failure": sum(record.is_red for record in run.records),
+        "failure": sum(record.is_red and record.outcome is Outcome.FAIL for record in run.records),
         "error": sum(record.outcome is Outcome.ERROR for record in run.records),
         "failed gate": failed_gates,
     }
-    troubles = [plural(count, noun) for noun, count in counts.items() if count]
+    problems = [plural(count, noun) for noun, count in counts.items() if count]
+    if undecided := sum(record.is_red and record.outcome is Outcome.NEEDS_REVIEW for record in run.records):
+        problems.append(plural(undecided, "case needs", "cases need") + " review")
+    if run.shards_left_out:
+        problems.append(f"no results were given for shard {', '.join(map(str, run.shards_left_out))}")
     if run.other_failures:
-        troubles.append(f"{_named([other.nodeid for other in run.other_failures])} failed outside the cases")
+        problems.append(f"{_named([other.nodeid for other in run.other_failures])} failed outside the cases")
     if run.interrupted:
-        troubles.append("stopped before the end")
-    return troubles
+        problems.append("stopped before the end")
+    return problems
 
 
 def _headline(run: RunResults, code: int) -> str:
+    """Say in one sentence why the run passed or failed."""
     if code == NOTHING_JUDGED:
         return (
             "No case that ran has a check, so the exit code is 5. Add an `Expected Keywords` column or an `expect:` "
             "key, or pass --llm-record-only if collecting replies is the point."
         )
     if code != OK:
-        troubles = _troubles(run, failed_gates=sum(not gate.passed for gate in run.gates))
-        return f"{', '.join(troubles) or 'pytest reports a failure outside the cases'}."
+        problems = _problems(run, failed_gates=sum(not gate.passed for gate in run.gates))
+        return f"{', '.join(problems) or 'pytest reports a failure outside the cases'}."
     tally = run.tally
     if not tally.judged:
         return ""
-    passed = f"{tally.outcomes[Outcome.PASS]:,} of {tally.judged:,} passed"
+    parts = [f"{tally.outcomes[Outcome.PASS]:,} of {tally.judged:,} passed"]
     if failures := tally.outcomes[Outcome.FAIL]:
-        return f"{passed}; {plural(failures, 'failure')} expected or tolerated."
-    return f"{passed}."
+        parts.append(f"{plural(failures, 'failure')} expected or tolerated")
+    if undecided := tally.outcomes[Outcome.NEEDS_REVIEW]:
+        parts.append(plural(undecided, "case still needs", "cases still need") + " review")
+    return f"{'; '.join(parts)}."
 
 
 def _unguarded_critical_cases(run: RunResults) -> list[str]:
+    """Return a warning if a `critical` case has no checks."""
     cases = [r.nodeid for r in run.cases if r.critical and r.outcome is Outcome.RECORDED and not r.compare_only]
     if not cases:
         return []
@@ -136,5 +156,6 @@ def _unguarded_critical_cases(run: RunResults) -> list[str]:
 
 
 def _named(nodeids: list[str]) -> str:
+    """Join the first three node ids, and count the rest."""
     rest = f" and {len(nodeids) - 3:,} more" if len(nodeids) > 3 else ""
     return ", ".join(nodeids[:3]) + rest

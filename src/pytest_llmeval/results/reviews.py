@@ -6,7 +6,7 @@ import dataclasses
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from ..core.model.cases import Case
 from ..core.model.records import Outcome, Record, Review, Sample
 from ..core.places import Place
 from ..core.text import digest, plural, quoted, shorten
+from .decision import Reviewed, by_the_checks, finish
 
 FORMAT = 1
 _SUFFIX = ".reviews.json"
@@ -120,30 +121,28 @@ class Reviews:
                 f"longer has {quoted(gone[:5])}. Review the new replies, and delete the old lines."
             )
 
-    def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
-        """Replace the record's review with the stored one. `mask` is for a record that still holds its secrets."""
-        undo_review(record)
-        if record.compare_only or record.outcome in (Outcome.ERROR, Outcome.SKIPPED):
-            return
+    def review_of(self, record: Record, mask: Mask = lambda value: value) -> Reviewed | None:
+        """Return what people said about a record's replies. `mask` is for a record that still holds its secrets."""
+        samples = record.all_samples()
+        verdicts: list[Outcome | None] = [None] * len(samples)
         stored = self._by_case.get((record.sheet or "", record.case_id, record.model))
         if not stored:
-            record.review = self._failed_for_another_model(record, mask)
-            return
+            elsewhere = self._failed_for_another_model(record, mask)
+            return Reviewed(verdicts, [elsewhere]) if elsewhere else None
         applying, lapsed = [], _why_expired(record, stored.values())
-        for sample in record.all_samples():
+        for index, sample in enumerate(samples):
             review = stored.get(_subject(record, sample, mask))
             if review and (measure := _newly_missed_measure(sample, review)):
                 lapsed = review, f"`{measure}` fails now"
-            elif review and sample.outcome is not Outcome.ERROR:
-                sample.reviewed = review.verdict
-                applying.append(review)
-        if not applying:
-            record.review = _review(record, *lapsed)
-            return
-        outcome = _outcome(record)
-        record.review = _review(record, next((one for one in applying if one.verdict is outcome), applying[0]))
-        if any(review.verdict for review in applying):
-            _overrule(record, outcome, record.review.in_words)
+            elif review:
+                verdicts[index] = review.verdict
+                applying.append(_review(record, review))
+        return Reviewed(verdicts, applying or [_review(record, *lapsed)])
+
+    def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
+        """Finish a record in place, with the stored reviews."""
+        if record.outcome not in (Outcome.ERROR, Outcome.SKIPPED):
+            _adopt(record, finish(record, lambda checked: self.review_of(checked, mask)))
 
     def _failed_for_another_model(self, record: Record, mask: Mask) -> Review | None:
         """Find a FAIL of the same reply from another model, so that a rename cannot hide it."""
@@ -164,16 +163,14 @@ def without_a_suite(folder: Path) -> Iterator[str]:
             )
 
 
-def apply_stored_reviews(records: Iterable[Record], root: Path) -> None:
-    """Apply the reviews to records that were read back. Without their suite, they keep those that they have."""
-    by_suite: dict[str, list[Record]] = defaultdict(list)
-    for record in records:
-        by_suite[record.suite].append(record)
-    for suite, own in by_suite.items():
-        if (root / suite).is_file():
-            reviews = Reviews(root / suite)
-            for record in own:
-                reviews.apply(record)
+def with_stored_reviews(records: Sequence[Record], root: Path) -> list[Record]:
+    """Finish stored records with today's reviews. Where their suite is not found, they keep those that they have."""
+    suites = {record.suite for record in records}
+    review_of = {suite: Reviews(root / suite).review_of for suite in suites if (root / suite).is_file()}
+    finished = [finish(record, review_of.get(record.suite)) for record in records]
+    for old, new in zip(records, finished, strict=True):
+        new.tolerated = old.tolerated if new.outcome is old.outcome else None  # as the gates of its own run had it
+    return finished
 
 
 def _read(path: Path) -> list[StoredReview]:
@@ -240,41 +237,16 @@ def _why_expired(record: Record, stored: Iterable[StoredReview]) -> tuple[Stored
 def _review(record: Record, stored: StoredReview, lapsed: str | None = None) -> Review:
     """Make the review that a record carries."""
     return Review(
-        verdict=stored.verdict,
-        note=stored.note,
-        checks_said=record.outcome,
-        checks_reason=record.reason,
-        checks_tolerated=record.tolerated,
-        lapsed=lapsed,
+        verdict=stored.verdict, note=stored.note, checks_said=record.outcome, checks_reason=record.reason, lapsed=lapsed
     )
-
-
-def _outcome(record: Record) -> Outcome:
-    """Return the outcome of the reviewed samples. With repeats and no checks, some may still be unjudged."""
-    needed = record.min_pass or len(record.samples)
-    failures = sum(sample.outcome is Outcome.FAIL for sample in record.samples)
-    if record.passes >= needed:
-        return Outcome.PASS
-    if len(record.samples) - failures < needed:
-        return Outcome.FAIL
-    return Outcome.RECORDED
-
-
-def _overrule(record: Record, outcome: Outcome, words: str) -> None:
-    """Set a record's outcome and reason to a person's."""
-    if outcome is not record.outcome:
-        record.tolerated = None  # the gates come after this
-    record.outcome, record.reason = outcome, " ".join(words.split())
-    if len(record.samples) > 1:
-        record.reason = f"{record.passes} of {len(record.samples)} passed. {record.reason}"
 
 
 def undo_review(record: Record) -> None:
     """Restore the outcome that the checks gave."""
-    if record.review:
-        if record.outcome is not record.review.checks_said:
-            record.tolerated = record.review.checks_tolerated
-        record.outcome, record.reason = record.review.checks_said, record.review.checks_reason
-        record.review = None
-        for sample in record.all_samples():
-            sample.reviewed = None
+    _adopt(record, by_the_checks(record))
+
+
+def _adopt(record: Record, finished: Record) -> None:
+    """Copy a finished record's verdict into the record."""
+    for name in ("outcome", "reason", "review", "tolerated", "samples", "confirmations"):
+        setattr(record, name, getattr(finished, name))

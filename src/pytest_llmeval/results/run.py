@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.model.records import Outcome, Record, Usage
+from ..core.model.records import JUDGED, Outcome, Record, Usage
 from .storage.results_file import latest
 
 
@@ -29,6 +29,9 @@ class Change(enum.StrEnum):
     NEW = "new"
     EDITED = "edited"
     WORSE = "worse"  # a known failure that passes less often
+    NEEDS_REVIEW = "needs review"  # it passed before
+    STILL_NEEDS_REVIEW = "still needs review"  # it did not pass before either
+    OTHER_JUDGE = "other judge"  # the baseline had another judge, so the verdicts cannot be compared
     FLAKY = "flaky"  # under --llm-confirm: it failed, and no more often than chance explains
     NOT_CONFIRMED = "not confirmed"  # under --llm-confirm: it failed each time that it was asked
 
@@ -42,7 +45,8 @@ class Compared:
     old_reply: str | None = None  # in the turn below
     turn: int = -1  # the turn that broke, or else the last, as an index into the record's shown sample
     note: str = ""  # the evidence, such as "regressed, confirmed: 5 of 5 before, 0 of 16 now"
-    broken_checks: Sequence[str] = ()  # those that always held, and now fail
+    broken_checks: Sequence[str] = ()  # those that always passed, and now do not
+    is_known_failure: bool = False  # it fails now, and only in ways that the baseline has
     old_replies: Sequence[str] = ()  # of each turn; a baseline of format 1 has only the last
     old_scores: Mapping[str, float] = field(default_factory=dict)  # by check
 
@@ -86,8 +90,8 @@ class Tally:
 
     @property
     def judged(self) -> int:
-        """Count the results that have a verdict."""
-        return self.outcomes[Outcome.PASS] + self.outcomes[Outcome.FAIL]
+        """Count the results that passed, failed or need review."""
+        return sum(self.outcomes[outcome] for outcome in JUDGED)
 
     @property
     def pass_rate(self) -> float | None:
@@ -115,6 +119,7 @@ class RunResults:
     removed: list[str] = field(default_factory=list)  # cases that are in the baseline and no longer in the suite
     other_failures: list[OtherFailure] = field(default_factory=list)
     suites_left_out: list[str] = field(default_factory=list)  # of merged shards: files that none of them ran
+    shards_left_out: list[int] = field(default_factory=list)  # of merged shards: pytest-split's missing groups
 
     @functools.cached_property
     def records(self) -> list[Record]:
@@ -198,4 +203,4 @@ class RunResults:
     def nothing_judged(self) -> bool:
         """Tell whether replies were recorded and none was judged."""
         outcomes = {record.outcome for record in self.records}
-        return Outcome.RECORDED in outcomes and not outcomes & {Outcome.PASS, Outcome.FAIL}
+        return Outcome.RECORDED in outcomes and outcomes.isdisjoint(JUDGED)

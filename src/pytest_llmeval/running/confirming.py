@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..core.model.records import Outcome, Record
-from ..results.baseline.comparison import is_confirmable
-from ..results.baseline.file import Entry
-from ..results.gates.confirm_gate import Confirmation, Fall
-from .sampling import Repeat, TakeExamples, TakeSample, conclude
+from ..core.model.records import NOT_PASSED, Outcome, Record
+from ..results.baseline.entry import Entry
+from ..results.decision import outcome_of
+from ..results.gates.confirm_gate import Confirmation, Fall, is_confirmable
+from .sampling import Repeat, TakeExamples, TakeSample
 
 # Samples with different numbers never share a cached reply. So those that a baseline was made of, which are numbered
 # from 0, are never taken for new ones.
@@ -57,7 +56,7 @@ class Confirming:
         if held_to is None or record.fingerprint != held_to.entry.fingerprint:
             return
         reviewed = held_to.as_reviewed(record)
-        could_have_fallen = reviewed.outcome is Outcome.FAIL or held_to.entry.examples
+        could_have_fallen = reviewed.outcome in NOT_PASSED or held_to.entry.examples
         if could_have_fallen and is_confirmable(reviewed, held_to.entry):
             await _Asking(record, held_to, take, take_examples).until_settled(held_to.allowance)
 
@@ -113,7 +112,6 @@ class _Asking:
             samples = await asyncio.gather(*map(self.take, numbers))
         record.confirmations += samples
         if any(sample.outcome is Outcome.ERROR for sample in samples):
-            record.outcome, cause = conclude(dataclasses.replace(record, samples=samples))
-            record.reason = f"it failed, and asking again to confirm that ended in an error: {cause}"
+            record.outcome, record.reason = outcome_of(record)
         elif set(falls) <= set(self._falls()):
             self.rounds_in_vain += 1

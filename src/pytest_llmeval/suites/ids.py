@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..core.errors import SetupError
 from ..core.model.cases import EVERY_MODEL, Case
+from ..core.model.cells import Row
 from ..core.text import digest
 from .sheets.names import mode_target
 
@@ -29,11 +30,18 @@ def assign_ids(cases: Sequence[Case]) -> None:
             group.sort(key=_target_modes)
         for index, case in enumerate(group):
             case.id = f"{base}-{index + 1}" if index else base
+            case.cells, case.has_twins = _cells(case), len(group) > 1
     first: dict[tuple[str | None, str], Case] = {}
     for case in cases:
         if (other := first.setdefault((case.place.sheet, case.id), case)) is not case:
             where = other.place.within_file
             raise SetupError(f"{case.place}: the id `{case.id}` is repeated from {where}. Give each case its own.")
+
+
+def _cells(case: Case) -> str:
+    """Return a digest of what tells a case from others with its prompt, apart from its checks and its number."""
+    checks = case.vars.expectations if isinstance(case.vars, Row) else ()
+    return digest({name: v for name, v in case.vars.items() if name not in checks and v not in ("", case.number)}, 8)
 
 
 def _target_modes(case: Case) -> list[str]:

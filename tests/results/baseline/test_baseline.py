@@ -43,7 +43,7 @@ def test_the_file_is_sorted_versioned_and_relative_to_itself(project):
     suite(project, "a", "b")
     project.run(SAVE)
     assert (project.path / "ci/base.json").read_text() == first
-    assert first.startswith('{"format": 2, "cases": [\n{"suite": "../eval_a.csv", "id": "a", "model": "bot"')
+    assert first.startswith('{"format": 3, "cases": [\n{"suite": "../eval_a.csv", "id": "a", "model": "bot"')
 
 
 def test_known_failures_are_tolerated_from_any_working_directory(project, monkeypatch):
@@ -68,8 +68,9 @@ def test_failing_new_or_edited_cases_and_lost_checks_fail_the_run(project, serve
 def test_a_partial_run_updates_only_what_it_ran_and_an_error_nothing(project, server):
     project.numbered(4)
     project.run(SAVE)
-    server.script = lambda call: Raw(400) if call.prompt == "say w1" else "broken"
-    result = project.run(SAVE, "-k", "r0 or r1")
+    server.script = lambda call: {"say w0": "broken", "say w1": Raw(400)}.get(call.prompt, call.prompt)
+    result = project.run(SAVE, "-k", "not r3")
+    assert "1 case got worse, and the new baseline tolerates that: eval_rows.csv::r0[bot] (PASS → FAIL)" in result.text
     assert [row["outcome"] for row in stored(project).values()] == ["FAIL", "PASS", "PASS", "PASS"]
     result = project.run(HOLD, "-k", "r0")
     assert result.ret == 0
@@ -97,7 +98,7 @@ def test_one_models_baseline_is_used_for_another_model(project, server):
     project.run(SAVE)
     result = project.run(HOLD, model="next=direct:next")
     assert result.ret == 0
-    assert "next held against the baseline of bot" in result.text
+    assert "next compared with the baseline of bot" in result.text
     breaking(server, 1)
     assert "1 regressed" in project.run(HOLD, model="next=direct:next").text
 
@@ -108,7 +109,7 @@ def test_one_models_baseline_is_used_for_another_model(project, server):
         (None, "no such baseline"),
         ('{"format": 1, "cases": [\n<<<<<<< HEAD', "base.json:2: this is no baseline, or a damaged one"),
         ('{"format": 1, "cases": [{"suite": "a"}]}', "damaged"),
-        ('{"format": 3}', "baseline format 3"),
+        ('{"format": 99}', "baseline format 99"),
         ('{"format": 1, "cases": []}', "matches none of the selected cases"),
     ],
 )

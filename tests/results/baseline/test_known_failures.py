@@ -1,13 +1,21 @@
 """Under a baseline, a known failure hides no new one, and a regression shows where it broke."""
 
+import json
 import shutil
 
 import pytest
 
 from tests.support.classifying import always, draw_images, oracle, write_suite
 from tests.support.paths import SAMPLES
+from tests.test_formats import is_within
 
 SAVE, HOLD, ALPHA = "--llm-save-baseline=base.json", "--llm-baseline=base.json", "--llm-alpha=0.05"
+
+
+@pytest.fixture(autouse=True)
+def passing_case(project):
+    """A baseline in which nothing passes is refused."""
+    project.write("test_zz.py", "import pytest\n@pytest.mark.llm_case\ndef test_ok(llm): assert llm('ok').text")
 
 
 @pytest.mark.parametrize("flags", [[], [ALPHA]])
@@ -19,7 +27,7 @@ def test_a_check_that_passed_and_now_fails_is_a_regression(project, server, flag
     server.in_turn("the secret")
     result = project.run(HOLD, *flags)
     assert result.ret == 1
-    assert "regressed: `forbidden` held before, and now fails" in result.text
+    assert "regressed: `forbidden` passed before" in result.text
 
 
 @pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
@@ -51,14 +59,14 @@ def test_each_rule_of_tool_calls_is_a_check_of_its_own(project, rule):
         project.write("conftest.py", f"import pytest\n@pytest.fixture\ndef llm_target(): return lambda prompt: {reply}")
         result = project.run(flag, model=None)
         assert result.ret == code
-    assert f"`tool_calls: {rule.partition(':')[0]}` held before" in result.text
+    assert f"`tool_calls: {rule.partition(':')[0]}` passed before" in result.text
 
 
 def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):
     project.write("eval_a.yaml", "expect: {keywords: yes}\ncases: [{id: a, turns: [{prompt: no}, {prompt: yes}]}]")
     project.run(SAVE)
     server.in_turn("no")
-    assert "`keywords in turn 2` held before" in project.run(HOLD).text
+    assert "`keywords in turn 2` passed before" in project.run(HOLD).text
 
 
 @pytest.mark.parametrize("flags", [[], [ALPHA]])
@@ -77,11 +85,11 @@ def test_an_experiment_under_its_threshold_that_drops_further_fails_the_run(proj
 def test_a_known_failure_that_passes_less_often_is_listed_as_worse(project, server):
     project.numbered(1)
     server.in_turn("no", "w0")
-    saving = project.run(SAVE, "--llm-repeat=5")
+    saving = project.run(SAVE, "--llm-repeat=5", "eval_rows.csv")
     assert "pass^1 80%, pass^2 60%, pass^3 40%, pass^4 20%, pass^5 0%" in saving.text
     assert "pass^2 60%" in (project.out / "summary.md").read_text("utf-8")
     server.in_turn("no")
-    result = project.run(HOLD, "--llm-repeat=5")
+    result = project.run(HOLD, "--llm-repeat=5", "eval_rows.csv")
     assert result.ret == 0
     result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
 
@@ -99,10 +107,10 @@ def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server)
 
 def test_a_baseline_of_format_2_opens_whole(project, server):
     shutil.copytree(SAMPLES / "formats/2", project.path, dirs_exist_ok=True)
-    before = (project.path / "baseline.json").read_bytes()
+    before = json.loads((project.path / "baseline.json").read_bytes())["cases"]
     assert project.run("--llm-confirm", "--llm-baseline=baseline.json", "eval_cases.yaml").ret == 0
     project.run("--llm-confirm", "--llm-save-baseline=baseline.json", "-k", "known")
-    assert (project.path / "baseline.json").read_bytes() == before
+    assert is_within(before, json.loads((project.path / "baseline.json").read_bytes())["cases"])
     server.in_turn("a secret")
     result = project.run("--llm-baseline=baseline.json", "eval_cases.yaml")
     result.stdout.fnmatch_lines(["*2 regressed*", "*was: first"])
@@ -118,7 +126,7 @@ def test_a_case_with_no_verdict_in_the_baseline_is_no_known_failure(project, ser
             assert not pathlib.Path("broken").exists()
         """
     project.write("test_it.py", test)
-    assert project.run(SAVE, "--llm-record-only", *flags).record["outcome"] == "RECORDED"
+    assert project.run(SAVE, *flags).outcomes["test_it"] == "RECORDED"
     project.write("broken", "")
     result = project.run(HOLD, *flags)
     assert result.ret == 1
@@ -144,4 +152,4 @@ def test_asserts_that_start_with_the_same_line_are_told_apart(project, server):
     server.in_turn("the secret")
     result = project.run(HOLD)
     assert result.ret == 1
-    assert 'word != "secret" for word in words )` held before' in result.text
+    assert 'word != "secret" for word in words )` passed before' in result.text

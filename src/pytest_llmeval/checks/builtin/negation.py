@@ -1,11 +1,11 @@
-"""`not`. An ERROR inside it stays an ERROR."""
+"""`not`. An ERROR or a NEEDS REVIEW inside it stays what it is."""
 
 from __future__ import annotations
 
 import dataclasses
 from typing import Any
 
-from ...core.errors import SetupError
+from ...core.errors import NeedsReview, SetupError
 from ...core.model.cases import CheckSpec
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ...core.registry import CHECKS as ONE_MAPPING
@@ -20,13 +20,16 @@ def _not(value: dict[str, Any], setup: CheckSetup) -> Check:
     inner = dataclasses.replace(setup, negated=not setup.negated).build(CheckSpec(*next(iter(value.items()))))
 
     async def check(exchange: Exchange) -> Verdict:
-        verdict = await verdict_of(inner, exchange)
+        try:
+            verdict = await verdict_of(inner, exchange)
+        except NeedsReview as undecided:
+            raise NeedsReview(undecided.reason, data=_votes_of(undecided)) from None
         return Verdict(not verdict.passed, verdict.reason, data=_votes_of(verdict))
 
     return check
 
 
-def _votes_of(verdict: Verdict) -> dict[str, Any] | None:
+def _votes_of(verdict: Verdict | NeedsReview) -> dict[str, Any] | None:
     """Return only the judges' votes from a verdict's data.
 
     The rest, such as a predicted label, must not count in any score.

@@ -162,6 +162,8 @@ class Case:
     inherit: bool = True
     has_own_prompt: bool = False  # so that no `prompt` template reaches it
     variant: Variant | None = None
+    cells: str = ""  # see Record.cells
+    has_twins: bool = False  # other cases with no id have the same prompt
     twin: int = 0  # how many cases before it in the file send the same thing
     sets_min_pass: bool = field(init=False)  # rather than inherit it
 

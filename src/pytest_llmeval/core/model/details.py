@@ -92,6 +92,7 @@ class Details(TypedDict, total=False):
     classification: ClassificationDetails
     labels: LabelDetails
     notes: Notes
+    stops_at: str  # where a marked test failed with code left to run, as FILE:LINE
     user: UserDetails
     withdraws: list[WithdrawnReply]
 

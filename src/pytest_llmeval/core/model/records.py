@@ -35,12 +35,20 @@ class Outcome(enum.StrEnum):
 
     PASS = "PASS"
     FAIL = "FAIL"
+    NEEDS_REVIEW = "NEEDS_REVIEW"  # there is a reply, and nothing at hand can say whether it is right
     ERROR = "ERROR"
     RECORDED = "RECORDED"
     SKIPPED = "SKIPPED"  # pytest skipped the item, so nothing was asked
 
+    @property
+    def in_words(self) -> str:
+        """Return the outcome as people read it."""
+        return self.value.replace("_", " ")
 
-_WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.PASS)
+
+NOT_PASSED = (Outcome.FAIL, Outcome.NEEDS_REVIEW)  # both fail the run, unless they are expected or tolerated
+JUDGED = (Outcome.PASS, *NOT_PASSED)
+_WORST_FIRST = (Outcome.ERROR, *NOT_PASSED, Outcome.PASS)
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -163,7 +171,6 @@ class Review:
     note: str
     checks_said: Outcome
     checks_reason: str
-    checks_tolerated: str | None = None  # the record's `tolerated`, for when the review is withdrawn
     lapsed: str | None = None  # why it has expired
 
     @property
@@ -175,12 +182,23 @@ class Review:
         if self.verdict is None:
             return f'A person noted: "{self.note}"'
         reason = f": {self.checks_reason}" if self.checks_reason else "."
-        return f"A person said {self.verdict}{note}. The checks said {self.checks_said}{reason}"
+        return f"A person said {self.verdict}{note}. The checks said {self.checks_said.in_words}{reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class ItemResult:
+    """An outcome that does not come from the samples: a skip, a broken fixture, or a plain test's own result."""
+
+    outcome: Outcome
+    reason: str
 
 
 @dataclass(kw_only=True, slots=True)
 class Record:
-    """All that happened to one item: one line of results.jsonl."""
+    """All that happened to one item: one line of results.jsonl.
+
+    `outcome`, `reason`, `review` and `tolerated` follow from the other fields: see `results/decision.py`.
+    """
 
     nodeid: str = ""
     kind: str = "case"  # or "classification", or "python"
@@ -202,6 +220,7 @@ class Record:
     samples: list[Sample] = field(default_factory=list)
     # Asked again under --llm-confirm. They were chosen by the outcome, so no rate counts them.
     confirmations: list[Sample] = field(default_factory=list)
+    item_result: ItemResult | None = None  # it decides, whatever the samples say
     min_pass: int | None = None  # None means all
     sets_min_pass: bool = False  # rather than inherit it
     critical: bool = False
@@ -212,7 +231,11 @@ class Record:
     attempt: int = 0  # counts pytest-rerunfailures' reruns
     fingerprint: str = ""  # changes when the case is edited
     lead_up: str = ""  # changes when an earlier row of its conversation is edited
-    conditions: str = ""  # changes with the target, the system prompt and the judge too
+    cells: str = ""  # of a case with no id of its own: a digest of its cells, which tells it from its twins
+    has_twins: bool = False  # other cases with no id have the same prompt
+    judge: str = ""  # the judge's name, if the case has a check that can use one
+    inputs: dict[str, str] = field(default_factory=dict)  # a digest of each thing that the result depends on
+    conditions: str = ""  # version 1.1 stored one digest in the place of `inputs`
     measured_at: str = ""  # ISO 8601, in UTC
     kept: bool = False  # taken over from an earlier run
     failed_tries: int = 0  # the FAILs that --llm-retest has replaced with this result
@@ -229,16 +252,22 @@ class Record:
     planned: int = 0  # the items that the run selected
     collected: int = 0  # the case items that it collected, selected or not
     suite_cases: int = 0  # the cases in this file
+    shard: list[int] | None = None  # under pytest-split: the group, and the number of groups
+
+    def end_as(self, outcome: Outcome, reason: str = "") -> None:
+        """Record an outcome that does not come from the samples."""
+        self.item_result = ItemResult(outcome, reason)
+        self.outcome, self.reason = outcome, reason
 
     @property
     def is_judged(self) -> bool:
-        """Tell whether the checks or a person gave a verdict."""
-        return self.outcome in (Outcome.PASS, Outcome.FAIL)
+        """Tell whether the result counts in a pass rate. One that needs review counts as not passed."""
+        return self.outcome in JUDGED
 
     @property
     def is_red(self) -> bool:
         """Tell whether this is a failure that is neither expected nor tolerated."""
-        return self.outcome is Outcome.FAIL and self.xfail is None and not self.tolerated
+        return self.outcome in NOT_PASSED and self.xfail is None and not self.tolerated
 
     @property
     def must_pass(self) -> bool:
@@ -287,11 +316,11 @@ class Record:
         remarks = []
         if self.review and self.review.verdict is self.outcome and not self.review.lapsed:
             remarks.append("reviewed")
-        if self.outcome is Outcome.FAIL and not self.is_red:
+        if self.outcome in NOT_PASSED and not self.is_red:
             remarks.append("tolerated" if self.xfail is None else "expected")
         if self.failed_tries and self.is_judged:
             remarks.append(f"try {self.failed_tries + 1}")
-        return f"{self.outcome} ({', '.join(remarks)})" if remarks else self.outcome.value
+        return f"{self.outcome.in_words} ({', '.join(remarks)})" if remarks else self.outcome.in_words
 
     @property
     def measured_in_words(self) -> str:
@@ -310,6 +339,7 @@ class Record:
         """Return the record as data for JSON. It shares its lists and mappings with the record."""
         return _as_dict(self) | {
             "samples": [_sample_to_dict(sample) for sample in self.samples],
+            "item_result": self.item_result and _as_dict(self.item_result),
             "review": self.review and _as_dict(self.review),
             "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
             "usage": _as_dict(self.usage),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ...core.model.records import Record
 from ...core.places import find_rootdir
 from ...stats.intervals import Mean
-from ..baseline.comparison import compare
+from ..baseline.comparison import compare_with_baseline
 from ..baseline.file import Baseline
 from ..storage.results_file import latest, read_records
 from .check_scores import CheckScore, case_scores, check_scores
@@ -62,7 +62,7 @@ def _check_scores(records: list[Record], baseline_file: str | os.PathLike[str] |
         return check_scores(records, {})
     root = find_rootdir({record.suite for record in records}) or Path.cwd()
     baseline = Baseline.load(Path(baseline_file).absolute(), root)
-    return check_scores(records, {r.nodeid: found for r in records if (found := compare(r, baseline))})
+    return check_scores(records, {r.nodeid: found for r in records if (found := compare_with_baseline(r, baseline))})
 
 
 def _check_row(score: CheckScore) -> list[object]:

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.model.records import Outcome, Record, Sample, TurnRecord
+from ..baseline.comparison import compare
+from ..baseline.entry import Entry
+from ..baseline.file import Key
 from ..run import Change, RunResults, in_suite_order
 
-_CHANGES = {
-    (Outcome.PASS, Outcome.PASS): Change.UNCHANGED,
-    (Outcome.PASS, Outcome.FAIL): Change.REGRESSED,
-    (Outcome.PASS, Outcome.RECORDED): Change.REGRESSED,  # it lost its checks
-    (Outcome.FAIL, Outcome.PASS): Change.FIXED,
-    (Outcome.FAIL, Outcome.FAIL): Change.STILL_FAILING,
-    (Outcome.RECORDED, Outcome.RECORDED): Change.UNCHANGED,
-}
 _UNMEASURED = (Outcome.ERROR, Outcome.SKIPPED)
 _ANY_MODEL = "*"
 
 REPLY_CHANGED, NOT_RUN = "reply changed", "not run"
 # What a comparison counts and filters by, the most urgent first.
-MARKS = (Change.REGRESSED, Change.FIXED, REPLY_CHANGED, Change.STILL_FAILING, Change.EDITED, Change.NEW, NOT_RUN)
+MARKS = (
+    *(Change.REGRESSED, Change.NEEDS_REVIEW, Change.FIXED, REPLY_CHANGED, Change.STILL_FAILING),
+    *(Change.EDITED, Change.OTHER_JUDGE, Change.NEW, NOT_RUN),
+)
+_RARE_MARKS = (Change.NEEDS_REVIEW, Change.OTHER_JUDGE)  # counted only where a case has them
+_SHOWN_AS = {Change.WORSE: Change.STILL_FAILING, Change.STILL_NEEDS_REVIEW: Change.NEEDS_REVIEW}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class NamedRun:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """A case in one run, compared with the latest earlier run that measured it."""
+    """A case in one run, compared with the latest earlier run that has its reply."""
 
     record: Record
     said: str  # the replies and tool calls of the sample to show
@@ -80,7 +81,7 @@ class _Key(NamedTuple):
     model: str
     sheet: str | None
     case_id: str
-    twin: int  # a parametrized fixture can run one case several times on a model
+    number: int  # a parametrized fixture can run one case several times on a model
 
 
 class History:
@@ -92,6 +93,9 @@ class History:
         # Two versions of a suite may be two files.
         self._ignores_suite = all(len({record.suite for record in run.records}) == 1 for run in results)
         self._listed_models = sorted({model for run in results if len(_models(run)) > 1 for model in _models(run)})
+        self._twins = {Key.of(r).first_twin.id for run in results for r in run.records if r.has_twins}
+        if any(not r.cells and r.case_id in self._twins for run in results for r in run.records):
+            self._twins = set()  # a run of version 1.1 can be matched only by its ids
         keyed = [dict(self._keyed(run)) for run in results]
         keys = dict.fromkeys(key for records in reversed(keyed) for key in records)
         self.cases = [_case_history([records.get(key) for records in keyed]) for key in keys]
@@ -99,7 +103,7 @@ class History:
     def counts(self, index: int) -> dict[str, int]:
         """Count the cases that have each of MARKS in the run with this index."""
         counts = Counter(mark for case in self.cases for mark in case.marks(index))
-        return {mark: counts[mark] for mark in MARKS}
+        return {mark: counts[mark] for mark in MARKS if counts[mark] or mark not in _RARE_MARKS}
 
     def warnings(self) -> list[str]:
         """Return the reasons why the runs may not be comparable."""
@@ -121,14 +125,19 @@ class History:
         """Yield each record of a run with the key that matches it to the other runs."""
         # A run's only model stands for the models of the other runs, unless one of them lists it among several.
         stand_ins = _models(run) - set(self._listed_models)
-        twins = _twin_numbers(run.records)
+        numbers = _repeat_numbers(run.records, self._case_id)
         for record in in_suite_order(run.records):
             suite = "" if self._ignores_suite else record.suite
             models = [record.model]
             if record.model in stand_ins:
                 models = self._listed_models or [_ANY_MODEL]
             for model in models:
-                yield _Key(suite, model, record.sheet, record.case_id, twins[id(record)]), record
+                yield _Key(suite, model, record.sheet, self._case_id(record), numbers[id(record)]), record
+
+    def _case_id(self, record: Record) -> str:
+        """Return the case's id. Twins are numbered by their order, so their cells take the place of the number."""
+        first = Key.of(record).first_twin.id
+        return f"{first} {record.cells}" if first in self._twins else record.case_id
 
 
 def _models(run: RunResults) -> set[str]:
@@ -136,7 +145,7 @@ def _models(run: RunResults) -> set[str]:
     return {record.model for record in run.records if record.model and not record.compare_only}
 
 
-def _twin_numbers(records: Sequence[Record]) -> dict[int, int]:
+def _repeat_numbers(records: Sequence[Record], case_id: Callable[[Record], str]) -> dict[int, int]:
     """Number the records that share a case and a model, by `id(record)`.
 
     The numbers follow the node ids, since the order of the records differs from run to run.
@@ -144,43 +153,66 @@ def _twin_numbers(records: Sequence[Record]) -> dict[int, int]:
     seen: Counter[object] = Counter()
     numbers = {}
     for record in sorted(records, key=lambda record: record.nodeid):
-        case = (record.suite, record.model, record.sheet, record.case_id)
+        case = (record.suite, record.model, record.sheet, case_id(record))
         numbers[id(record)] = seen[case]
         seen[case] += 1
     return numbers
 
 
 def _case_history(records: Sequence[Record | None]) -> CaseHistory:
-    """Compare each record of a case with the last one before it that was measured."""
+    """Compare each record of a case with those before it.
+
+    An ERROR has no verdict to compare. But it has a reply if only a check went wrong, and that can still change.
+    """
     steps: list[Step | None] = []
-    earlier: tuple[int, Record] | None = None
+    judged: Record | None = None
+    replied: tuple[int, Record] | None = None
     for index, record in enumerate(records):
         if record is None:
             steps.append(None)
             continue
-        if record.outcome in _UNMEASURED:
-            steps.append(Step(record, _said(record)[0]))
-            continue
-        if earlier:
-            steps.append(_step(record, *earlier))
-        else:
+        step = Step(record, _said(record)[0])
+        if replied and _has_replies(record):
+            step = _with_reply_change(step, *replied)
+        if record.outcome not in _UNMEASURED:
             is_new = index > 0 and not any(steps)
-            steps.append(Step(record, _said(record)[0], change=Change.NEW if is_new else None))
-        earlier = index, record
+            change = _change(record, judged) if judged else Change.NEW if is_new else None
+            step, judged = dataclasses.replace(step, change=change), record
+        if _has_replies(record):
+            replied = index, record
+        steps.append(step)
     return CaseHistory(steps)
 
 
-def _step(record: Record, earlier: int, before: Record) -> Step:
-    """Compare a record with an earlier one.
+def _has_replies(record: Record) -> bool:
+    """Tell whether the bot answered in a whole sample."""
+    if record.outcome not in _UNMEASURED:
+        return True
+    return record.kind != "classification" and any(map(_is_whole, record.samples))
 
-    A reply has changed if a sample says what no sample said before. Spacing does not count.
-    """
-    said = _said(record)
+
+def _is_whole(sample: Sample) -> bool:
+    """Tell whether each turn of a sample got its reply."""
+    return bool(sample.turns) and all(turn.reply is not None and not turn.error for turn in sample.turns)
+
+
+def _with_reply_change(step: Step, earlier: int, before: Record) -> Step:
+    """Note whether a sample says what no sample said before. Spacing does not count."""
     known = {tuple(text.split()) for text in _said(before)}
-    novel = [text for text in said if tuple(text.split()) not in known]
-    change = _CHANGES.get((before.outcome, record.outcome))
-    is_edited = before.fingerprint != record.fingerprint
-    return Step(record, (novel or said)[0], earlier, change, is_edited, reply_changed=bool(novel))
+    novel = [text for text in _said(step.record) if tuple(text.split()) not in known]
+    is_edited = before.fingerprint != step.record.fingerprint
+    return Step(step.record, (novel or [step.said])[0], earlier, None, is_edited, reply_changed=bool(novel))
+
+
+def _change(record: Record, before: Record) -> Change | None:
+    """Compare two verdicts as the baseline gate does. An edit is a mark of its own here, so it hides no change."""
+    if Outcome.RECORDED in (before.outcome, record.outcome) and before.outcome not in (Outcome.PASS, record.outcome):
+        return None
+    old = Entry.of(before)
+    if old.fingerprint != record.fingerprint:
+        old = dataclasses.replace(old, fingerprint=record.fingerprint, checks={}, examples={})
+    change = compare(record, old).change
+    return _SHOWN_AS.get(change, change)
 
 
 def _said(record: Record) -> list[str]:
@@ -188,7 +220,8 @@ def _said(record: Record) -> list[str]:
     if experiment := record.details.get("classification"):
         labels = (f"{example['id']}: {example['predicted'] or '(none)'}" for example in experiment.get("examples", ()))
         return ["\n".join(labels)]
-    return [_transcript(sample) for sample in (record.shown_sample, *record.samples)]
+    samples = [record.shown_sample, *record.samples]
+    return [_transcript(sample) for sample in list(filter(_is_whole, samples)) or samples]
 
 
 def _transcript(sample: Sample) -> str:

@@ -8,24 +8,29 @@ from ...core.model.records import Record
 from ..gates.baseline_gate import FLAKY
 from ..gates.confirm_gate import Confirmation
 from ..run import Change, RunResults
-from .comparison import compare
-from .file import Baseline, Entry, Key
+from .comparison import compare_with_baseline, plain_change
+from .entry import Entry
+from .file import Baseline
 
-_NO_NEWS = (Change.UNCHANGED, Change.STILL_FAILING)
+_NO_NEWS = (Change.UNCHANGED, Change.STILL_FAILING, Change.STILL_NEEDS_REVIEW)
 
 
 def changes_to_take(run: RunResults, baseline: Baseline) -> Iterator[tuple[Record, str]]:
-    """Each with a word on what changed. Noise must not replace an entry that has more samples behind it."""
+    """Yield each record to take, with a word on what changed.
+
+    Noise must not replace an entry that has more samples behind it.
+    """
     was_confirming = any(record.confirmations or record.tolerated == FLAKY for record in run.cases)
-    confirmation = Confirmation(baseline, None) if was_confirming else None
+    rule = Confirmation(baseline, None).change_of if was_confirming else plain_change
     for record in run.cases:
-        compared = compare(record, baseline, confirmation)
+        compared = compare_with_baseline(record, baseline, rule)
         if compared is None or record.compare_only or compared.change is Change.FLAKY:
             continue
-        old = baseline.entries.get(Key.of(record))
-        if old is None:  # also where it was held to another model's entry
+        key = baseline.key_of(record, record.model)
+        if key is None:  # also where it was compared with another model's entry
             yield record, Change.NEW
             continue
+        old = baseline.entries[key]
         has_fewer_samples = len(record.samples) < old.samples
         if compared.change in _NO_NEWS:
             if not has_fewer_samples and Entry.of(record).to_row() != old.to_row():

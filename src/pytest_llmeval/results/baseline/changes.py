@@ -10,8 +10,8 @@ from ...core.text import listed, shorten
 from ..run import Change, Compared, RunResults
 
 _ALWAYS_COUNTED = (Change.REGRESSED, Change.FIXED, Change.STILL_FAILING, Change.UNCHANGED, Change.NEW, Change.EDITED)
-_WITH_REPLIES = (Change.REGRESSED, Change.NOT_CONFIRMED)
-_LISTED = (*_WITH_REPLIES, Change.WORSE, Change.FLAKY, Change.FIXED, Change.EDITED, Change.NEW)
+_WITH_REPLIES = (Change.REGRESSED, Change.NOT_CONFIRMED, Change.NEEDS_REVIEW)
+_LISTED = (*_WITH_REPLIES, Change.WORSE, Change.FLAKY, Change.FIXED, Change.EDITED, Change.OTHER_JUDGE, Change.NEW)
 
 
 def tally_in_words(run: RunResults) -> str:
@@ -44,7 +44,7 @@ def excerpts(old: str, new: str, limit: int) -> tuple[str, str]:
 def _entry(record: Record, compared: Compared) -> str:
     """Describe one changed case. A regression shows the old reply above the new one."""
     if compared.change not in _WITH_REPLIES:
-        return f"{record.nodeid}: {compared.note or record.outcome}"
+        return f"{record.nodeid}: {compared.note or record.outcome.in_words}"
     lines = [f"{record.nodeid}: {compared.note or f'{compared.was} → {_in_words(record)}'}"]
     turns = record.shown_sample.turns
     if compared.old_reply and turns:
@@ -59,5 +59,5 @@ def _entry(record: Record, compared: Compared) -> str:
 def _in_words(record: Record) -> str:
     """Describe a record's outcome, with the count of passes if there are several samples."""
     if len(record.samples) == 1 or record.outcome is Outcome.RECORDED:
-        return record.outcome
-    return f"{record.outcome}, {record.passes} of {len(record.samples)}"
+        return record.outcome.in_words
+    return f"{record.outcome.in_words}, {record.passes} of {len(record.samples)}"

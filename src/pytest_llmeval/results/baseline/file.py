@@ -2,119 +2,23 @@
 
 from __future__ import annotations
 
-import dataclasses
-import functools
+import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from ...core.errors import SetupError
 from ...core.files import write_atomically
-from ...core.model.records import Outcome, Record
+from ...core.model.records import JUDGED, Outcome, Record
 from ...core.places import Place, relative_path
-from ..analysis.check_scores import case_scores, is_score
-from .parts import WHOLE, Count, Part, all_counts
+from .entry import Entry
 
-_ALWAYS_WRITTEN = ("outcome", "passes", "samples", "fingerprint")
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One line of a baseline, without its key. Format 1 has no `checks`, `scores`, `earlier_replies` or `batches`."""
-
-    outcome: Outcome
-    passes: int
-    samples: int
-    fingerprint: str
-    checks: Mapping[str, int] = field(default_factory=dict)  # how often each passed
-    scores: Mapping[str, float] = field(default_factory=dict)  # by check
-    reply: str = ""  # of the last turn
-    earlier_replies: Sequence[str] = ()
-    examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
-    batches: Sequence[Sequence[int]] = ()  # see ClassificationDetails.wrong_by_batch
-
-    @classmethod
-    def of(cls, record: Record) -> Entry:
-        """Summarise a record as an entry."""
-        counts = all_counts(record)
-        whole = counts.get(WHOLE, Count(0, len(record.samples)))
-        checks = {part.name: count.passes for part, count in counts.items() if part.kind == "check"}
-        entry = cls(
-            record.outcome, whole.passes, whole.samples, record.fingerprint, checks=checks, scores=case_scores(record)
-        )
-        if experiment := record.details.get("classification"):
-            examples = {part.name: list(count) for part, count in counts.items() if part.kind == "example"}
-            return dataclasses.replace(entry, examples=examples, batches=experiment.get("wrong_by_batch", ()))
-        # A reply that passed is the one to set beside a later failure.
-        sample = next((s for s in record.samples if s.outcome is Outcome.PASS), record.shown_sample)
-        *earlier, last = [turn.reply or "" for turn in sample.turns] or [""]
-        return dataclasses.replace(entry, reply=last, earlier_replies=earlier)
-
-    @classmethod
-    def from_row(cls, row: Mapping[str, Any]) -> Entry:
-        """Build an entry from a line of any baseline format. Raise ValueError if the line is damaged."""
-        entry = msgspec.convert(row, cls)
-        for passes, samples in (Count(entry.passes, entry.samples), *entry.counts.values()):
-            if not 0 <= passes <= samples > 0:
-                raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")
-        if not all(map(is_score, entry.scores.values())):
-            raise ValueError(f"`{row['id']}` has a score that is no number")
-        if not all(entry.batches):
-            raise ValueError(f"`{row['id']}` has an empty batch")
-        return entry
-
-    def to_row(self) -> dict[str, Any]:
-        """Return the entry as data for JSON, without its empty fields."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return {name: value for name, value in values.items() if value or name in _ALWAYS_WRITTEN}
-
-    @functools.cached_property
-    def counts(self) -> dict[Part, Count]:
-        """Return how often the whole case, each check and each example passed."""
-        counts = {}
-        if self.outcome is not Outcome.RECORDED:
-            counts[WHOLE] = Count(self.passes, self.samples)
-        counts |= {Part("check", name): Count(passes, self.samples) for name, passes in self.checks.items()}
-        counts |= {Part("example", name): Count(*count) for name, count in self.examples.items()}
-        return counts
-
-    def count_of(self, part: Part) -> Count | None:
-        """Return how often a part passed, or None if that is unknown.
-
-        A check that is not listed never failed, since some checks are recorded only when they fail.
-        """
-        if part.kind == "check" and self.checks and part not in self.counts:
-            return Count(self.samples, self.samples)
-        return self.counts.get(part)
-
-    @property
-    def size(self) -> int:
-        """Count the cases that the entry stands for: each example of a classification is one."""
-        return (self.outcome is not Outcome.RECORDED) + len(self.examples)
-
-    @property
-    def in_words(self) -> str:
-        """Describe the outcome, with the count of passes if there are several samples."""
-        if self.samples == 1 or self.outcome is Outcome.RECORDED:
-            return self.outcome.value
-        return f"{self.outcome}, {self.passes} of {self.samples}"
-
-    def reply_in_turn(self, index: int, turns: int) -> str | None:
-        """Return the old reply to show beside this turn of a conversation that now has `turns` turns."""
-        if index < len(self.earlier_replies):
-            return self.earlier_replies[index] or None
-        if index == turns - 1 or index == len(self.earlier_replies) > 0:
-            return self.reply or None
-        return None
-
-
-FORMAT = 2
-_READABLE_FORMATS = (1, FORMAT)
-_KEPT_OUTCOMES = (Outcome.PASS, Outcome.FAIL, Outcome.RECORDED)
+FORMAT = 3
+_KEPT_OUTCOMES = (*JUDGED, Outcome.RECORDED)
+_TWIN_NUMBER = re.compile(r"(?<=-[0-9a-f]{8})-\d+$")  # see suites/ids.py
 WITHOUT_THE_GATE = "If the ini file sets `llm_baseline`, add `-o llm_baseline=` for that run."
 
 
@@ -136,6 +40,11 @@ class Key(NamedTuple):
         """Return the key without its model."""
         return self.suite, self.sheet, self.id
 
+    @property
+    def first_twin(self) -> Key:
+        """Return the key of the first of the cases that have this one's prompt and no id of their own."""
+        return self._replace(id=_TWIN_NUMBER.sub("", self.id))
+
 
 class Baseline:
     """The results that later runs are compared with."""
@@ -144,6 +53,10 @@ class Baseline:
         self.entries = dict(entries)
         self.models = {key.model for key in entries}
         self.size = sum(entry.size for entry in entries.values())
+        self._twins: dict[tuple[Key, str], list[Key]] = defaultdict(list)  # by the first twin and the cells
+        for key, entry in entries.items():
+            if entry.cells:
+                self._twins[key.first_twin, entry.cells].append(key)
 
     def counterpart(self, model: str) -> str:
         """Return the model whose entries this model is compared with.
@@ -153,8 +66,24 @@ class Baseline:
         return next(iter(self.models)) if len(self.models) == 1 else model
 
     def entry_for(self, key: Key) -> Entry | None:
-        """Return the entry that this case is compared with, if there is one."""
+        """Return the entry under this key, on the model that the key's model is compared with."""
         return self.entries.get(key._replace(model=self.counterpart(key.model)))
+
+    def entry_of(self, record: Record) -> Entry | None:
+        """Return the entry that a record is compared with, if there is one."""
+        key = self.key_of(record, self.counterpart(record.model))
+        return key and self.entries[key]
+
+    def key_of(self, record: Record, model: str) -> Key | None:
+        """Return the key of a record's entry on this model, if it has one.
+
+        Twins are numbered by their order in the file, so they are found by their cells, and then by their checks.
+        """
+        own = Key.of(record)._replace(model=model)
+        if twins := self._twins.get((own.first_twin, record.cells)):
+            return max(twins, key=lambda key: (self.entries[key].fingerprint == record.fingerprint, key == own))
+        entry = self.entries.get(own)
+        return own if entry and not (entry.cells and record.cells) else None
 
     def sheets_of(self, suite: str) -> set[str]:
         """Return the names of a suite's sheets that have entries. A file with no sheets has an empty name."""
@@ -162,10 +91,19 @@ class Baseline:
 
     def updated(self, records: Iterable[Record], removed: Iterable[Key]) -> Baseline:
         """Return a baseline with these results in it, and without the removed cases."""
-        gone = set(removed)
+        kept = [record for record in records if record.outcome in _KEPT_OUTCOMES and not record.compare_only]
+        found = [self.key_of(record, record.model) for record in kept]
+        gone = {*removed, *found}
         entries = {key: entry for key, entry in self.entries.items() if key not in gone}
-        kept = (r for r in records if r.outcome in _KEPT_OUTCOMES and not r.compare_only)
-        return Baseline(entries | {Key.of(record): Entry.of(record) for record in kept})
+        # A twin stays under its old key, so that sorting a sheet changes no line of the file.
+        for record, old in sorted(zip(kept, found, strict=True), key=lambda pair: pair[1] is None):
+            key = Key.of(record)
+            if record.has_twins:
+                first = key.first_twin
+                numbered = (first._replace(id=f"{first.id}-{number}") for number in itertools.count(len(entries) + 2))
+                key = next(one for one in itertools.chain([old or key, key], numbered) if one not in entries)
+            entries[key] = Entry.of(record)
+        return Baseline(entries)
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the entries with their keys, as data for JSON."""
@@ -187,7 +125,7 @@ class Baseline:
         """Read a baseline file. Raise SetupError if it is missing, damaged or too new."""
         try:
             data = json.loads(path.read_bytes())
-            if data["format"] not in _READABLE_FORMATS:
+            if data["format"] not in range(1, FORMAT + 1):
                 raise SetupError(
                     f"{Place(path)}: this is baseline format {data['format']}, and this version reads up to "
                     f"format {FORMAT}. Upgrade pytest-llmeval."
@@ -219,7 +157,7 @@ class Baseline:
         entries = {key._replace(suite=suites[key.suite]): entry for key, entry in self.entries.items()}
         lines = ",\n".join(json.dumps(_row(key, entries[key]), ensure_ascii=False) for key in sorted(entries))
         text = f'{{"format": {FORMAT}, "cases": [\n{lines}\n]}}\n'
-        write_atomically(path, text.encode(errors="backslashreplace"))
+        write_atomically(path.resolve(), text.encode(errors="backslashreplace"))
 
 
 def _row(key: Key, entry: Entry) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ...core.model.records import RULES, CheckRecord, Outcome, Record, Sample
+from ...core.model.records import JUDGED, NOT_PASSED, RULES, CheckRecord, Outcome, Record, Sample
 
 
 class Part(NamedTuple):
@@ -17,6 +17,8 @@ class Part(NamedTuple):
 
 
 WHOLE = Part("case")
+# A rule of every check, which a NEEDS REVIEW passes. With it, a check that needed review cannot turn to FAIL unseen.
+NOT_WRONG = ": not wrong"
 
 
 class Count(NamedTuple):
@@ -67,10 +69,12 @@ def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
             if seen[name] > 1:
                 name += f" {seen[name]}"
             where = f" in turn {index + 1}" if has_fixed_turns else ""
-            failed = check.outcome is Outcome.FAIL and not is_overruled
+            failed = check.outcome in NOT_PASSED and not is_overruled
             yield CheckOutcome(name + where, index, failed)
-            for rule, held in _rules_of(check).items():
-                yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not held)
+            if failed:
+                yield CheckOutcome(name + where + NOT_WRONG, index, check.outcome is Outcome.FAIL)
+            for rule, passed in _rules_of(check).items():
+                yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not passed)
 
 
 def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
@@ -81,7 +85,7 @@ def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
 
 def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
     """Count the passes of the whole case, each check and each example."""
-    judged = [sample for sample in samples if sample.outcome in (Outcome.PASS, Outcome.FAIL)]
+    judged = [sample for sample in samples if sample.outcome in JUDGED]
     counts = {}
     if judged:
         counts[WHOLE] = Count(sum(sample.outcome is Outcome.PASS for sample in judged), len(judged))

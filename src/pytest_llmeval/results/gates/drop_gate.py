@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from pathlib import Path
 from typing import NamedTuple
 
-from ...core.model.records import Outcome, Record
+from ...core.errors import SetupError
+from ...core.model.records import Record
 from ...core.text import listed, plural
 from ...stats.confirming import Failures, chance_of_drop
 from ...stats.paired import mean_with_interval, pairs_needed, sign_flip_p
-from ..baseline.file import Baseline, Entry, Key
+from ..baseline.entry import Entry
+from ..baseline.file import Baseline, Key
 from ..baseline.parts import WHOLE, Count, first_counts
-from ..run import GateResult
-from .confirm_gate import Confirmation
+from ..run import Change, GateResult, RunResults
+from .baseline_gate import BaselineGate
+
+MAYBE_NOISE = "left to the paired test"
 
 
 class Pair(NamedTuple):
@@ -30,12 +37,50 @@ class Pair(NamedTuple):
         return Fraction(*self.now) - Fraction(*self.before)
 
 
-def unedited(records: Iterable[Record], baseline: Baseline) -> Iterator[tuple[Record, Entry]]:
-    """Yield each measured case that has not been edited since the baseline, with its entry."""
-    for record in records:
-        old = baseline.entry_for(Key.of(record))
-        if old and old.size and old.fingerprint == record.fingerprint and record.outcome is not Outcome.ERROR:
-            yield record, old
+class DropGate(BaselineGate):
+    """--llm-alpha: tolerates single regressions, and fails only on a drop in the pass rate that is beyond chance."""
+
+    def __init__(self, baseline: Baseline, file: Path, root: Path, alpha: float) -> None:
+        super().__init__(baseline, file, root)
+        self._alpha = alpha
+
+    def excuse_for_change(self, change: Change) -> str | None:
+        """Leave each regression to the test of the total."""
+        return MAYBE_NOISE if change in (Change.REGRESSED, Change.NEEDS_REVIEW) else None
+
+    def require_enough(self, matched: Sequence[tuple[Key, Entry]]) -> None:
+        """Raise SetupError if a model has too few passing cases for any drop to reach alpha."""
+        droppable: Counter[str] = Counter()
+        for key, entry in matched:
+            droppable[key.model] += could_drop(entry)
+        for model, count in droppable.items():
+            if problem := too_few(model or "The target", count, self._alpha / len(droppable)):
+                raise SetupError(problem)
+
+    def further_results(self, run: RunResults) -> Iterator[GateResult]:
+        """Test each model's drop, with an equal share of alpha."""
+        tested = paired_cases(self, run.cases_by_model)
+        for model, cases in tested.items():
+            yield with_cases_to_rerun(sign_flip_gate(model, cases, self._alpha / len(tested)), run)
+
+    def further_remarks(self, run: RunResults) -> Iterator[str]:
+        """Say which gate decides about the regressions."""
+        if any(record.tolerated == MAYBE_NOISE for record in run.cases):
+            yield "Under --llm-alpha, the `drop` gate decides whether the regressions fail the run."
+
+
+def paired_cases(gate: BaselineGate, by_model: Mapping[str, list[Record]]) -> dict[str, list[tuple[Record, Entry]]]:
+    """Return each model's cases that were judged in both runs, with their entries."""
+    found = {
+        model: [case for case in gate.comparable(records) if any(pairs_of([case]))]
+        for model, records in by_model.items()
+    }
+    return {model: cases for model, cases in found.items() if cases}
+
+
+def with_cases_to_rerun(result: GateResult, run: RunResults) -> GateResult:
+    """Have --lf rerun all the cases of a model whose total has dropped."""
+    return result if result.passed else dataclasses.replace(result, missed_by=run.nodeids_of(result.model or ""))
 
 
 def pairs_of(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Pair]:
@@ -96,12 +141,12 @@ def chance_by_sign_flips(pairs: Iterable[Pair]) -> float:
     return sign_flip_p([pair.change or pair.change_in_checks for pair in pairs])
 
 
-def total_gate(model: str, cases: Sequence[tuple[Record, Entry]], confirmation: Confirmation) -> GateResult:
+def total_gate(model: str, cases: Sequence[tuple[Record, Entry]], share: float) -> GateResult:
     """Test a model's total of failures under --llm-confirm.
 
-    A subset gets its own cases' share of alpha, so shards together get no more than the whole run.
+    `share` is each case's share of alpha, so shards together get no more than the whole run.
     """
-    alpha = confirmation.share * sum(old.size for _, old in cases)
+    alpha = share * sum(old.size for _, old in cases)
     chance = chance_of_drop(independent_failures(cases))
     lines = _findings(model, list(pairs_of(cases)), chance, alpha)
     if chance <= alpha:

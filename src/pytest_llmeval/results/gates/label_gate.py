@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ...core.model.records import Outcome, Record, Sample
+from ...core.model.records import NOT_PASSED, Outcome, Record, Sample
 from ...core.text import plural, shorten
 from ...stats.scores import headline, is_prediction, score_pairs
 from ...stats.thresholds import Threshold
-from ..run import GateResult
+from ..run import GateResult, RunResults
 
+IN_LABEL_SCORES = "counted in the label scores"
 _LONGEST_TEXT = 500
 
 
@@ -20,9 +21,20 @@ def label_scores(records: Iterable[Record]) -> list[dict[str, Any]]:
     return [scores for group in _groups(records) if (scores := _scores(group))]
 
 
-def label_gates(records: Iterable[Record]) -> list[GateResult]:
-    """Compare the scores of each suite and model with their thresholds."""
-    return [_gate(group) for group in _groups(records) if group[0].details["labels"]["thresholds"]]
+class LabelGate:
+    """Under thresholds such as `accuracy`, a wrong label counts in the scores and fails nothing itself."""
+
+    def excuse_for(self, record: Record) -> str | None:
+        """Tolerate a case that failed only by a wrong label."""
+        labels = record.details.get("labels")
+        failed = [check for turn in record.turns() for check in turn.checks if check.outcome in NOT_PASSED]
+        if labels and labels["thresholds"] and failed and all(map(is_prediction, failed)):
+            return IN_LABEL_SCORES
+        return None
+
+    def results(self, run: RunResults) -> list[GateResult]:
+        """Compare the scores of each suite and model with their thresholds."""
+        return [_gate(group) for group in _groups(run.cases) if group[0].details["labels"]["thresholds"]]
 
 
 def _groups(records: Iterable[Record]) -> list[list[Record]]:

@@ -1,118 +1,104 @@
-"""Which FAILs a run lets through, and its verdicts as a whole."""
+"""All the gates of a run together: which failures they tolerate, and their verdicts on the whole run."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from ...core.model.records import Outcome, Record
+from ...core.model.records import NOT_PASSED, Outcome, Record
 from ...core.text import plural
-from ...stats.intervals import wilson
 from ..baseline.file import Baseline
-from ..run import GateResult, RunResults, Tally
-from .baseline_gate import FLAKY, KNOWN, MAYBE_NOISE, NOT_CLEARED, BaselineGate
-from .label_gate import label_gates
+from ..decision import finish
+from ..run import GateResult, RunResults
+from .baseline_gate import BaselineGate
+from .confirm_gate import ConfirmGate
+from .drop_gate import DropGate
+from .label_gate import LabelGate
+from .rate_gate import RateGate
 
-_IN_RATE, _SAVED = "counted in the pass rate", "saved in the baseline"
 
+class Gate(Protocol):
+    """A verdict on many records."""
 
-def is_tolerated_by_gate(record: Record) -> bool:
-    return record.tolerated in (KNOWN, MAYBE_NOISE, FLAKY, _IN_RATE, _SAVED)
+    def excuse_for(self, record: Record) -> str | None:
+        """Say why a result that did not pass is tolerated, if it is."""
+
+    def results(self, run: RunResults) -> list[GateResult]:
+        """Return the gate's verdicts on the finished run."""
 
 
 @dataclass(frozen=True, slots=True)
 class Gates:
-    """The gates that the flags ask for."""
+    """The gates that the flags ask for. It is false if they ask for none."""
 
-    min_pass_rate: float | None = None
+    rate: RateGate | None = None
     against: BaselineGate | None = None
     saves_to_confirm: bool = False  # --llm-confirm with --llm-save-baseline
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any], baseline: Baseline | None, root: Path) -> Gates:
-        confirm = bool(flags.get("confirm"))
-        against = None
-        if baseline is not None:
-            against = BaselineGate(baseline, flags["baseline"], root, alpha=flags.get("alpha"), confirm=confirm)
-        return cls(flags.get("min_pass_rate"), against, confirm and bool(flags.get("save_baseline")))
+        """Build the gates. `baseline` is what --llm-baseline names."""
+        against: BaselineGate | None = None
+        if baseline is not None and flags.get("confirm"):
+            against = ConfirmGate(baseline, flags["baseline"], root, flags.get("alpha"))
+        elif baseline is not None and flags.get("alpha"):
+            against = DropGate(baseline, flags["baseline"], root, flags["alpha"])
+        elif baseline is not None:
+            against = BaselineGate(baseline, flags["baseline"], root)
+        rate = None if flags.get("min_pass_rate") is None else RateGate(flags["min_pass_rate"])
+        return cls(rate, against, bool(flags.get("confirm") and flags.get("save_baseline")))
 
     def __bool__(self) -> bool:
-        return self.min_pass_rate is not None or self.against is not None
+        return self.rate is not None or self.against is not None
 
     @property
     def only_measures(self) -> bool:
-        """The run is there to make a baseline, so no FAIL counts against it."""
+        """Tell whether the run is only there to make a baseline, so that no failure counts against it."""
         return self.saves_to_confirm and not self
 
-    def apply(self, record: Record) -> None:
-        """Sets `tolerated`. A FAIL gets through only if every gate lets it."""
-        if is_tolerated_by_gate(record):  # of an earlier run
-            record.tolerated = None
-        if record.kind == "python" or record.outcome is not Outcome.FAIL:
-            return
+    def excuse_for(self, record: Record) -> str | None:
+        """Say why a result that did not pass is tolerated, if it is. With a baseline, only the baseline can."""
+        if record.kind == "python" or record.outcome not in NOT_PASSED:
+            return None
         if self.only_measures:
-            record.tolerated = _SAVED
-        elif record.must_pass:
-            record.tolerated = None
-        elif self.against and (compared := self.against.compare(record)):
-            record.tolerated = self.against.excuse_for(compared.change)
-        elif self.min_pass_rate is not None:
-            record.tolerated = record.tolerated or _IN_RATE
+            return "saved in the baseline"
+        if record.must_pass:
+            return None
+        asked: list[Gate | None] = [self.against] if self.against else [LabelGate(), self.rate]
+        return next((excuse for gate in asked if gate and (excuse := gate.excuse_for(record))), None)
 
-    def is_against(self, record: Record) -> bool:
-        """Whether this result alone would fail the run, ERRORs aside. The record is left as it is."""
-        if record.outcome is Outcome.FAIL:
-            copy = dataclasses.replace(record)
-            self.apply(copy)
-            return copy.is_red
-        compared = self.against.compare(record) if self.against else None
-        return compared is not None and compared.change in NOT_CLEARED
+    def apply(self, record: Record) -> None:
+        """Set `tolerated`."""
+        record.tolerated = self.excuse_for(record)
+
+    def would_fail(self, record: Record) -> bool:
+        """Tell whether this result alone would fail the run, apart from an ERROR."""
+        return finish(record, None, self.excuse_for).is_red or bool(self.against and self.against.has_regressed(record))
 
     def conclude(self, run: RunResults) -> None:
+        """Give the finished run the verdict of each gate."""
         run.only_measures = self.only_measures
-        results = []
-        if self.min_pass_rate is not None:
-            results += [_rate_gate(run, model, self.min_pass_rate) for model in run.cases_by_model]
-        if self.against:
-            results += self.against.results(run)
+        asked_for: list[Gate | None] = [self.rate, self.against]
+        results = [result for gate in asked_for if gate for result in gate.results(run)]
         if self and not results:
             results.append(GateResult("gate", False, []))
         if not self.only_measures:
-            results += label_gates(run.cases)
+            results += LabelGate().results(run)
         is_partial = run.is_partial or any(result.partial for result in results if result.name == "baseline")
         run.gates = [_qualified(result, run, is_partial) for result in results]
 
 
-def _rate_gate(run: RunResults, model: str, wanted: float) -> GateResult:
-    name, cases = f"pass_rate[{model}]", run.cases_by_model[model]
-    tally = Tally.of(cases)
-    if tally.pass_rate is None:
-        return GateResult(name, False, [f"No case was judged on {model}, so it has no pass rate."], model=model)
-    passed = tally.outcomes[Outcome.PASS]
-    low, high = wilson(passed, tally.judged)
-    reached = Fraction(passed, tally.judged) >= Fraction(str(wanted))
-    lines = [
-        f"{model} passed {passed:,} of {tally.judged:,} ({tally.pass_rate:.1%}, 95% interval {low:.0%} to "
-        f"{high:.0%}), which {'meets' if reached else 'is below'} the minimum of {100 * wanted:g}%."
-    ]
-    if critical := sum(record.is_red and record.must_pass for record in cases):
-        lines.append(f"{plural(critical, 'case')} that must pass failed: `critical`, or with a `min_pass` of its own.")
-    missed_by = [] if reached else run.nodeids_of(model)
-    return GateResult(name, reached and not critical, lines, missed_by=missed_by, model=model)
-
-
 def _qualified(result: GateResult, run: RunResults, is_partial: bool) -> GateResult:
-    """No gate passes on what was not measured."""
+    """Fail a gate whose cases were not all measured."""
     cases = run.cases if result.model is None else run.cases_by_model[result.model]
     problems = []
     if errors := sum(record.outcome is Outcome.ERROR for record in cases):
         problems.append(f"{plural(errors, 'case')} ended in ERROR, which no gate tolerates.")
     elif not any(record.is_judged for record in run.cases):
-        problems.append("No case was judged, so there is nothing to hold to the gate.")
+        problems.append("No case was judged, so there is nothing for the gate to check.")
     if run.interrupted:
         problems.append("The run stopped before its end.")
     # The first line says why the gate failed.

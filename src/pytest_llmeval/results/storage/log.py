@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.model.records import Record
-from ..withdrawing import withdraw_verdicts
+from ..withdrawing import with_withdrawals
 from .earlier_run import SPARE_NAME
 from .folder import OutputFolder
 from .results_file import FILE_NAME, write_records
@@ -62,7 +62,10 @@ class ResultsLog:
         if not self._has_begun:
             return
         waiting = self.left_waiting()
-        self.withdrawn = withdraw_verdicts([*self.attempts, *waiting])
+        before, count = [*self.attempts, *waiting], len(self.attempts)
+        after = with_withdrawals(before)
+        self.withdrawn = [new for old, new in zip(before, after, strict=True) if new is not old]
+        self.attempts[:], waiting = after[:count], after[count:]
         reported = {record.nodeid for record in last_measured(self.attempts)}
         spare = [record for record in last_measured([*self._earlier, *waiting]) if record.nodeid not in reported]
         with contextlib.suppress(OSError):

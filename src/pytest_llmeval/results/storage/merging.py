@@ -16,7 +16,7 @@ from ..gates.run_gates import Gates
 from ..run import RunResults, was_cut_short
 from .results_file import read_records
 
-_BEST_TO_WORST = (Outcome.SKIPPED, Outcome.RECORDED, Outcome.PASS, Outcome.FAIL, Outcome.ERROR)
+_BEST_TO_WORST = (Outcome.SKIPPED, Outcome.RECORDED, Outcome.PASS, Outcome.NEEDS_REVIEW, Outcome.FAIL, Outcome.ERROR)
 
 
 def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
@@ -47,7 +47,7 @@ def worst_last(records: Iterable[Record], gates: Gates) -> list[Record]:
 
     def severity(attempts: list[Record]) -> tuple[bool, bool, int]:
         last = attempts[-1]
-        return last.outcome is Outcome.ERROR, gates.is_against(last), _BEST_TO_WORST.index(last.outcome)
+        return last.outcome is Outcome.ERROR, gates.would_fail(last), _BEST_TO_WORST.index(last.outcome)
 
     ordered = []
     for runs in _by_item(records):

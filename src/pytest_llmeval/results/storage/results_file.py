@@ -10,12 +10,13 @@ from pathlib import Path
 
 from ...core.errors import SetupError
 from ...core.files import write_atomically
-from ...core.model.records import Record
+from ...core.model.records import Outcome, Record
 from ...core.places import Place
-from ..withdrawing import withdraw_verdicts
+from ..decision import by_the_checks
+from ..withdrawing import with_withdrawals
 from .earlier_run import last_set_aside
 
-FORMAT = 1
+FORMAT = 2  # format 1 has the same fields, but no NEEDS_REVIEW, `item_result` or `inputs`
 FILE_NAME = "results.jsonl"
 
 
@@ -57,7 +58,7 @@ def read_records(path: Path) -> list[Record]:
     """Read a results.jsonl, or the one in this folder. A last line that was cut off is left out."""
     path = path / FILE_NAME if path.is_dir() else path
     try:
-        lines = path.read_bytes().split(b"\n")
+        lines = path.read_bytes().rstrip(b"\0").split(b"\n")  # a power cut can leave NUL bytes at the end
     except OSError as error:
         if not path.exists() and (before := last_set_aside(path)):
             raise SetupError(
@@ -75,20 +76,26 @@ def read_records(path: Path) -> list[Record]:
                 raise SetupError(
                     f"{Place(path, line=number)}: this is not a result. Give a results.jsonl as a run wrote it."
                 ) from None
-    withdraw_verdicts(records)  # a run that was killed has not done so
-    return records
+    return with_withdrawals(records)  # a run that was killed has not applied them
 
 
 def _record(data: dict[str, object], place: Place) -> Record:
     """Build a record from a line of any results format."""
-    if data["format"] != FORMAT:
+    if data["format"] not in range(1, FORMAT + 1):
         raise SetupError(
-            f"{place}: this is results format {data['format']}, and this version reads format {FORMAT}. "
+            f"{place}: this is results format {data['format']}, and this version reads up to format {FORMAT}. "
             "Upgrade pytest-llmeval."
         )
     if "outcome" not in data or "samples" not in data:
         raise ValueError("no result")
-    return Record.from_dict(data)
+    record = Record.from_dict(data)
+    if record.item_result is None and record.review is None:
+        # Format 1 does not say when the outcome came from something other than the samples.
+        by_samples = by_the_checks(record)
+        has_no_review = record.suite.endswith(".py") or record.outcome is Outcome.ERROR
+        if by_samples.outcome is not record.outcome or (has_no_review and by_samples.reason != record.reason):
+            record.end_as(record.outcome, record.reason)
+    return record
 
 
 def latest(records: Iterable[Record]) -> list[Record]:

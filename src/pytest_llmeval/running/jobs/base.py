@@ -36,6 +36,17 @@ class Job(abc.ABC):
         """Return a digest that changes when the case is edited."""
 
     @property
+    def question(self) -> str:
+        """Return a digest of what the case asks, without its checks or its system prompt.
+
+        It is stored in files that people commit, so it must be the same on every machine and in every release.
+        """
+        turns = [turn for case in self.cases_so_far for turn in case.turns]
+        asked = [[turn.prompt, turn.context, [path.name for path in turn.images]] for turn in turns]
+        user = self.case.user
+        return digest([asked, user and [user.goal, user.persona]], 12)
+
+    @property
     def cases_so_far(self) -> list[Case]:
         """Return the rows before this one in its conversation, and this one."""
         return [self.case]
@@ -54,6 +65,7 @@ class Job(abc.ABC):
         record.mode = mode_for(target, self.case.modes)
         record.compare_only = target.compare_only
         record.fingerprint = self.fingerprint
+        record.inputs = {"question": self.question}
         if earlier := [turn for case in self.cases_so_far[:-1] for turn in case.turns]:
             sent = [[turn.prompt, turn.context, [path.name for path in turn.images]] for turn in earlier]
             record.lead_up = digest(sent, 12)
@@ -70,6 +82,8 @@ class Job(abc.ABC):
             line=case.place.line,
             case_id=case.id,
             number=case.number,
+            cells=case.cells,
+            has_twins=case.has_twins,
             system=case.system,
             conversation=case.conversation,
             tags=list(case.tags),

@@ -13,7 +13,8 @@ from ...core.model.cases import Case, CheckSpec, Suite, Turn
 from ...core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from ...core.model.targets import TargetSpec
 from ...core.text import digest, is_blank
-from ..sampling import REPEAT, Sampling, conclude
+from ...results.decision import outcome_of
+from ..sampling import REPEAT, Sampling
 from ..turns.conversation import Script, whole_conversation
 from ..turns.questions import reprompting_config
 from ..turns.runner import PlayedTurn
@@ -70,7 +71,7 @@ class CaseJob(Job):
             await self._prepare(target)
         except CallError as error:
             record.samples = [self._unasked(str(error))]
-            record.outcome, record.reason = conclude(record)
+            record.outcome, record.reason = outcome_of(record)
         else:
             await sampling.fill(record, self.repeat, functools.partial(self._sample, record, target, attempt))
         return record

@@ -17,8 +17,8 @@ from ...core.model.cases import Case, Suite
 from ...core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
 from ...core.model.targets import Caller, TargetSpec
 from ...core.places import shown_path
+from ...results.decision import outcome_of
 from ...stats.guessing import guessing_warning
-from ...stats.scores import headline
 from ...suites.loading import add_defaults
 from ..file_context import FileContext
 from ..sampling import REPEAT, Sampling
@@ -102,9 +102,8 @@ class ExperimentJob(Job):
         trials = [by_number[number] for number in sorted(by_number)[: self.repeat]]  # not those that were asked again
         record.system = trials[0].system
         if record.outcome is not Outcome.ERROR:
-            details = record.details["classification"] = await asyncio.to_thread(details_of, trials)
-            if record.outcome is Outcome.RECORDED and not target.compare_only:
-                record.reason = f"{headline(details)}; there is no `expect`"
+            record.details["classification"] = await asyncio.to_thread(details_of, trials)
+            record.outcome, record.reason = outcome_of(record)
         return record
 
     async def train(self, target: TargetSpec) -> tuple[Trial, TurnRecord]:

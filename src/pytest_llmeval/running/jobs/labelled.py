@@ -5,14 +5,11 @@ from __future__ import annotations
 from ...core.errors import SetupError
 from ...core.model.cases import Case, Suite
 from ...core.model.details import LabelDetails
-from ...core.model.records import Outcome, Record
-from ...core.model.targets import TargetSpec
+from ...core.model.records import Record
 from ...core.text import normalise
 from ...stats.guessing import guessing_warning
-from ...stats.scores import is_prediction
 from ...stats.thresholds import Threshold, thresholds_of
 from ..file_context import FileContext
-from ..sampling import REPEAT, Sampling
 from ..turns.conversation import Script
 from ..user_code import UserCode
 from .cases import CaseJob
@@ -67,12 +64,3 @@ class LabelledJob(CaseJob):
     def other_conditions(self, code: UserCode) -> object:
         """Return the thresholds, which the result also depends on."""
         return self._details["thresholds"]
-
-    async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
-        """Run the case, and tolerate a wrong label if thresholds score it."""
-        record = await super().run(target, attempt, sampling)
-        if self._details["thresholds"] and record.outcome is Outcome.FAIL and not record.must_pass:
-            failed = (check for turn in record.turns() for check in turn.checks if check.outcome is Outcome.FAIL)
-            if all(is_prediction(check) for check in failed):
-                record.tolerated = "counted in the label scores"
-        return record

@@ -115,7 +115,7 @@ async def run_whole(histories):
     allowance.samples = len(histories)
     records = await asyncio.gather(*(play(*numbered, gates, allowance) for numbered in enumerate(histories)))
     run = RunResults(records, Path())
-    gates.conclude(run)
+    gates.evaluate(run)
     return not all(gate.passed for gate in run.gates), statistics.fmean(len(r.all_samples()) for r in records)
 
 

@@ -119,7 +119,7 @@ def test_a_reply_that_only_a_person_judged_regresses_when_the_review_expires(tes
     project.run("--llm-save-baseline=baseline.json")
     server.in_turn("goodbye")
     result = project.run("--llm-baseline=baseline.json")
-    assert (result.ret, "regressed: its review has lapsed" in result.text) == (1, True)
+    assert (result.ret, "regressed: its review has expired" in result.text) == (1, True)
 
 
 def test_a_report_made_in_another_folder_finds_the_reviews(tester, project, monkeypatch):

@@ -13,7 +13,7 @@ from typing import Any, TypedDict, Unpack
 from ..calls.target_settings import mode_for
 from ..checks.runner import BoundCheck
 from ..checks.tools.validation import examine_tool_checks
-from ..core.errors import CallError, SetupError
+from ..core.errors import CallError, NeedsReview, SetupError
 from ..core.images import load_image
 from ..core.model.checks import Exchange, Verdict
 from ..core.model.messages import NOT_REPORTED, Reply, Request
@@ -75,11 +75,11 @@ class CheckedReply(Reply):
         return PendingCall(self._log, functools.partial(self._check, [setup.bind(spec) for spec in specs], evidence))
 
     async def _check(self, checks: Sequence[BoundCheck], evidence: str | None) -> CheckedReply:
-        """Run the checks, and raise for the first ERROR or FAIL."""
+        """Run the checks, and raise for the first ERROR, FAIL or NEEDS REVIEW."""
         question = dataclasses.replace(self._played.question, evidence=evidence)
         played = dataclasses.replace(self._played, question=question)
         results = await played.check(self._log.record, self._turn, checks)
-        lines = "\n".join(f"  {result.outcome:<5} {result.name}: {result.reason}" for result in results)
+        lines = "\n".join(f"  {result.outcome.in_words:<5} {result.name}: {result.reason}" for result in results)
         # Not from `self`, where reading `tool_calls` counts as the test's own look at them.
         calls = _calls_told(require_reply(played, self._log))
         story = f"\nprompt: {self._turn.prompt}{calls}\nreply:  {self.text}\nchecks:\n{lines}"
@@ -89,6 +89,10 @@ class CheckedReply(Reply):
         for result in results:
             if result.outcome is Outcome.FAIL:
                 self._log.failed_expect = AssertionError(printable(f"{result.name}: {result.reason}{story}"))
+                raise self._log.failed_expect
+        for result in results:
+            if result.outcome is Outcome.NEEDS_REVIEW:
+                self._log.failed_expect = NeedsReview(printable(f"{result.name}: {result.reason}{story}"))
                 raise self._log.failed_expect
         return self
 
@@ -244,6 +248,11 @@ class JudgeFunction:
             except CallError as error:
                 turn.checks.append(CheckRecord("rubric", Outcome.ERROR, str(error)))
                 raise error.reworded(printable(str(error))) from None
+            except NeedsReview as undecided:
+                check = CheckRecord("rubric", Outcome.NEEDS_REVIEW, undecided.reason, undecided.score, undecided.data)
+                turn.checks.append(check)
+                self._log.failed_expect = NeedsReview(printable(undecided.reason))
+                raise self._log.failed_expect from None
             outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
             turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score, verdict.data))
             return verdict

@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     if earlier:
         earlier.discard()
     merged.warnings += folder.warnings
-    gates.conclude(merged)
+    gates.evaluate(merged)
     code = conclusion.reach(merged)
     files = [folder.path / FILE_NAME, *conclusion.files, *write_reports(merged, folder.path)]
     merged.warnings += folder.close()

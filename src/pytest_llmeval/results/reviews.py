@@ -17,7 +17,7 @@ from ..core.model.cases import Case
 from ..core.model.records import Outcome, Record, Review, Sample
 from ..core.places import Place
 from ..core.text import digest, plural, quoted, shorten
-from .decision import Reviewed, by_the_checks, finish
+from .decision import Reviewed, finish
 
 FORMAT = 1
 _SUFFIX = ".reviews.json"
@@ -139,11 +139,6 @@ class Reviews:
                 applying.append(_review(record, review))
         return Reviewed(verdicts, applying or [_review(record, *lapsed)])
 
-    def apply(self, record: Record, mask: Mask = lambda value: value) -> None:
-        """Finish a record in place, with the stored reviews."""
-        if record.outcome not in (Outcome.ERROR, Outcome.SKIPPED):
-            _adopt(record, finish(record, lambda checked: self.review_of(checked, mask)))
-
     def _failed_for_another_model(self, record: Record, mask: Mask) -> Review | None:
         """Find a FAIL of the same reply from another model, so that a rename cannot hide it."""
         for review in self._failed.get((record.sheet or "", record.case_id), ()):
@@ -239,14 +234,3 @@ def _review(record: Record, stored: StoredReview, lapsed: str | None = None) -> 
     return Review(
         verdict=stored.verdict, note=stored.note, checks_said=record.outcome, checks_reason=record.reason, lapsed=lapsed
     )
-
-
-def undo_review(record: Record) -> None:
-    """Restore the outcome that the checks gave."""
-    _adopt(record, by_the_checks(record))
-
-
-def _adopt(record: Record, finished: Record) -> None:
-    """Copy a finished record's verdict into the record."""
-    for name in ("outcome", "reason", "review", "tolerated", "samples", "confirmations"):
-        setattr(record, name, getattr(finished, name))

@@ -37,10 +37,10 @@ def test_cases_are_sorted_into_their_changes(project, server, flags):
 
 
 def test_the_file_is_sorted_versioned_and_relative_to_itself(project):
-    suite(project, "b", "a")
+    suite(project, "b", "a", b="b")
     project.run(SAVE)
     first = (project.path / "ci/base.json").read_text()
-    suite(project, "a", "b")
+    suite(project, "a", "b", b="b")
     project.run(SAVE)
     assert (project.path / "ci/base.json").read_text() == first
     assert first.startswith('{"format": 3, "cases": [\n{"suite": "../eval_a.csv", "id": "a", "model": "bot"')

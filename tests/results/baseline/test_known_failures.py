@@ -107,6 +107,7 @@ def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server)
 
 def test_a_baseline_of_format_2_opens_whole(project, server):
     shutil.copytree(SAMPLES / "formats/2", project.path, dirs_exist_ok=True)
+    project.write("eval_fruit.yaml", "cases: [{prompt: not run}]")
     before = json.loads((project.path / "baseline.json").read_bytes())["cases"]
     assert project.run("--llm-confirm", "--llm-baseline=baseline.json", "eval_cases.yaml").ret == 0
     project.run("--llm-confirm", "--llm-save-baseline=baseline.json", "-k", "known")

@@ -148,8 +148,9 @@ class CaseItem(LlmItem, abc.ABC):
         """Return the key of its entry in a baseline."""
         return Key(relative_path(self.node.path, self.node.config.rootpath), "", self.case_id(model), model)
 
-    def apply_review(self, record: Record) -> None:
-        """Apply people's stored verdicts to a record of this case."""
+    def reviewed(self, record: Record) -> Record:
+        """Return a record of this case with people's stored verdicts applied."""
+        return record
 
     def restore(self, earlier: Record) -> None:
         """Prepare to report an earlier run's result as its own."""

@@ -11,10 +11,11 @@ from typing import Any
 import pytest
 
 from ...core.model.cases import column_name
-from ...core.model.records import Record
+from ...core.model.records import Outcome, Record
 from ...core.model.targets import TargetSpec
 from ...core.text import printable, shorten
 from ...results.baseline.file import Key
+from ...results.decision import finish
 from ...results.reviews import Reviews
 from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest
@@ -101,13 +102,14 @@ class Row(CaseItem):
     def new_record(self, target: TargetSpec | None = None) -> Record:
         return self.job.new_record_for(target) if target else self.job.new_record()
 
-    def apply_review(self, record: Record) -> None:
-        if self._reviews:
-            self._reviews.apply(record, self.file.run_context.secrets.mask_all)
+    def reviewed(self, record: Record) -> Record:
+        return finish(record, functools.partial(self._reviews.review_of, mask=self.file.run_context.secrets.mask_all))
 
     def replace_failure_text(self, report: pytest.TestReport, record: Record, text: str) -> None:
         """Show the record's own text in place of a traceback."""
         headline = printable(shorten(record.reason, 300))
+        if record.outcome is Outcome.NEEDS_REVIEW:
+            headline = f"needs review: {headline}"
         pytest_internals.replace_failure_text(report, text, headline, record.file, record.row or record.line or 1)
 
     def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:

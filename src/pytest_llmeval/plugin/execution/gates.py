@@ -13,7 +13,9 @@ from ...core.model.cases import Suite
 from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...core.places import Place, relative_path
+from ...results.baseline.entry import Entry
 from ...results.baseline.file import Baseline
+from ...results.gates.confirm_gate import ConfirmGate
 from ...results.gates.run_gates import Gates
 from ...running.confirming import Allowance, Confirming, HeldTo
 from ...running.sampling import REPEAT, Sampling
@@ -50,29 +52,30 @@ class ItemGates:
         """Return what decides, under --llm-confirm, which samples the case gets."""
         if not self._confirms:
             return None
-        against = self.gates.against
-        entry = against and against.baseline.entry_for(case.baseline_key(case.model_name(target)))
+        entry = self._entry_of(case, target)
         return self.gates.saves_to_confirm, entry and entry.to_row()
 
     def sampling_for(self, case: CaseItem, target: TargetSpec | None) -> Sampling:
         """Return the policy that decides which samples the case gets."""
         if not self._confirms:
             return REPEAT
-        saves, against = self.gates.saves_to_confirm, self.gates.against
-        key = case.baseline_key(case.model_name(target))
-        entry = against.baseline.entry_for(key) if against else None
-        if not (against and against.confirmation and entry) or case.is_xfail:
+        saves, against, entry = self.gates.saves_to_confirm, self.gates.against, self._entry_of(case, target)
+        if not (isinstance(against, ConfirmGate) and entry) or case.is_xfail:
             return Confirming(saves, None)
+        model = case.model_name(target)
 
         def as_reviewed(record: Record) -> Record:
-            copy = dataclasses.replace(record, model=key.model)
-            # A review marks the samples too.
-            copy.samples = [dataclasses.replace(sample) for sample in record.samples]
-            copy.confirmations = [dataclasses.replace(sample) for sample in record.confirmations]
-            case.apply_review(copy)
-            return copy
+            return case.reviewed(dataclasses.replace(record, model=model))
 
         return Confirming(saves, HeldTo(entry, against.confirmation, self._allowance, as_reviewed))
+
+    def _entry_of(self, case: CaseItem, target: TargetSpec | None) -> Entry | None:
+        """Return the baseline's entry that the case will be compared with."""
+        if self.gates.against is None:
+            return None
+        record = case.new_record(target)
+        case.identify(record, target)
+        return self.gates.against.baseline.entry_of(record)
 
 
 def _gates_of(config: pytest.Config, data: PluginData) -> Gates:

@@ -15,7 +15,7 @@ from ...core.model.records import Outcome, Record, Sample
 from ...core.model.targets import TargetSpec
 from ...core.text import plural
 from ...core.user_code import is_users_function
-from ...results.reviews import undo_review
+from ...results.decision import by_the_checks
 from ...running.input_digest import InputDigest
 from ...running.run_context import RunContext
 from ...running.sampling import Repeat, Sampling
@@ -26,7 +26,7 @@ from .gates import ItemGates
 
 # What was measured. All else, such as the row's number and its tags, is taken from the suite as it is now.
 _MEASURED = (
-    *("outcome", "reason", "samples", "confirmations", "tolerated", "system"),
+    *("outcome", "reason", "samples", "confirmations", "item_result", "system"),
     *("usage", "judge_usage", "user_usage", "measured_at", "failed_tries", "conditions", "attachments"),
 )
 
@@ -128,9 +128,7 @@ class Resuming:
                 "or --llm-repeat or --llm-confirm is not as it was."
             )
             return _Standing(conditions)
-        reviewed = copy.deepcopy(record)
-        case.apply_review(reviewed)
-        has_failed = reviewed.outcome is Outcome.FAIL
+        has_failed = case.reviewed(record).outcome is Outcome.FAIL
         is_due = record.outcome is Outcome.ERROR or (has_failed and self._may_retest(record))
         return _Standing(conditions, record, has_failed, is_due)
 
@@ -186,8 +184,9 @@ def _is_of(record: Record, item: pytest.Item) -> bool:
 
 def _kept(case: CaseItem, target: TargetSpec | None, earlier: Record) -> Record:
     """Return a record of the case as it is now, with what the earlier run measured."""
-    earlier = copy.deepcopy(earlier)
-    undo_review(earlier)  # the reviews and the gates of this run are applied to it, as to any other
+    earlier = by_the_checks(
+        copy.deepcopy(earlier)
+    )  # the reviews and the gates of this run are applied to it, as to any other
     case.restore(earlier)
     record = case.new_record(target)
     for name in _MEASURED:

@@ -60,8 +60,7 @@ class CaseRunner:
             self._forget_early_result(case)
             case.take_turn(record)
         record.model = case.model_name(case.target)
-        case.apply_review(record)
-        case.record = record
+        record = case.record = case.reviewed(record)
         case.raise_outcome(record)
 
     def finish(self, item: LlmItem) -> None:
@@ -112,8 +111,8 @@ class CaseRunner:
             return sampling
 
         def keep_unconfirmed(record: Record) -> None:
-            reason = "it failed, and the run stopped before that was confirmed"
-            so_far = decision.stamped(dataclasses.replace(record, outcome=Outcome.ERROR, reason=reason))
+            so_far = decision.stamped(dataclasses.replace(record))
+            so_far.end_as(Outcome.ERROR, "it failed, and the run stopped before that was confirmed")
             if self.early_results:
                 self.early_results.send(self._as_reported(case, target, so_far))
 
@@ -127,7 +126,7 @@ class CaseRunner:
         """Return a copy of a record, as the item's report would carry it."""
         record = Record.from_dict(json.loads(json.dumps(finished.to_dict(), default=str)))
         record.model = case.model_name(target)
-        case.apply_review(record)
+        record = case.reviewed(record)
         if isinstance(case.raised, pytest.xfail.Exception):
             record.xfail = str(case.raised)
         elif case.is_xfail:

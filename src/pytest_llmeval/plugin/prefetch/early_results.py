@@ -13,7 +13,7 @@ from typing import Literal
 
 import pytest
 
-from ...core.model.records import Outcome, Record
+from ...core.model.records import NOT_PASSED, Outcome, Record
 from ...core.text import printable
 from ...reports.failure_text import story
 from ...results.storage.results_file import to_line
@@ -125,7 +125,7 @@ def _report_of(record: Record, folder: Path) -> pytest.TestReport:
         report.outcome, report.longrepr = "failed", story(record, folder)
     if record.outcome is Outcome.ERROR:
         report.when = "setup"
-    elif record.outcome is Outcome.FAIL and not record.is_red:
+    elif record.outcome in NOT_PASSED and not record.is_red:
         report.outcome, report.wasxfail = "skipped", printable(record.xfail or record.tolerated or "")
     report.user_properties = list(properties_of(record, has_failed=report.failed))
     return report

@@ -75,9 +75,11 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        """Show a recorded case as RECORDED, and not as skipped."""
-        is_recorded = report.skipped and getattr(report, "llmeval_outcome", None) == Outcome.RECORDED
-        return ("recorded", "r", "RECORDED") if is_recorded else None
+        """Show RECORDED in the place of a skip, and NEEDS REVIEW in the place of a failure."""
+        outcome = getattr(report, "llmeval_outcome", None)
+        if report.failed and outcome == Outcome.NEEDS_REVIEW:
+            return "failed", "?", Outcome.NEEDS_REVIEW.in_words
+        return ("recorded", "r", "RECORDED") if report.skipped and outcome == Outcome.RECORDED else None
 
     def conclude(self, session: pytest.Session) -> None:
         """Apply the gates to all records, after the last item that will run."""
@@ -96,7 +98,7 @@ class Controller:
         run.other_failures = other_failures(self._data.failures_with_no_record, run.records)
         run.warnings += earlier_warnings(self.earlier, run)
         if run.cases or is_asked_for:
-            self.conclusion.gates.conclude(run)
+            self.conclusion.gates.evaluate(run)
             report_gates(session, run.gates)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

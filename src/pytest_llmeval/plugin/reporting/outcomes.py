@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ...core.errors import CallError, SetupError, describe_exception
+from ...core.errors import CallError, NeedsReview, SetupError, describe_exception
 from ...core.model.records import CheckRecord, Outcome, Record
 from ...core.secrets import Secrets
 from ...core.text import printable, shorten
@@ -17,7 +17,7 @@ from ...results.run import Change
 from ..collection.items import LlmItem
 
 _LONGEST_PROPERTY = 2000
-_FREE_TEXT = ("reason", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
+_FREE_TEXT = ("reason", "item_result", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
 _SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
 _PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
@@ -39,7 +39,8 @@ def set_outcome_from_report(
         record.outcome, record.reason = Outcome.ERROR, str(error).partition("\n")[0]
     else:
         is_failure = call.when == "call" and record.kind == "python"
-        record.outcome = Outcome.FAIL if is_failure else Outcome.ERROR
+        failure = Outcome.NEEDS_REVIEW if isinstance(error, NeedsReview) else Outcome.FAIL
+        record.outcome = failure if is_failure else Outcome.ERROR
         record.reason = describe_exception(error).partition("\n")[0]
 
 
@@ -108,7 +109,7 @@ def show(
     if record.kind != "python" and record.samples:
         gates.apply(record)
         _describe_result(record, item, report, folder, gates)
-        if record.tolerated and record.outcome is Outcome.FAIL and report.failed:
+        if record.tolerated and report.failed:
             report.outcome, report.wasxfail = "skipped", printable(f"{record.tolerated}: {record.reason}")
     elif call.excinfo and isinstance(call.excinfo.value, SetupError):
         report.longrepr = printable(record.reason)

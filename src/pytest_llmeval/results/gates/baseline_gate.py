@@ -6,7 +6,6 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from ...core.errors import SetupError
 from ...core.model.records import NOT_PASSED, Outcome, Record
@@ -24,8 +23,6 @@ _FAILING_CHANGES = (Change.REGRESSED, Change.NOT_CONFIRMED)
 
 class BaselineGate:
     """Compares each case with its entry in a baseline, and tolerates only the failures that the baseline has."""
-
-    confirmation: Any = None
 
     def __init__(self, baseline: Baseline, file: Path, root: Path) -> None:
         self.baseline = baseline

@@ -126,7 +126,7 @@ class ConfirmGate(BaselineGate):
 
     def __init__(self, baseline: Baseline, file: Path, root: Path, alpha: float | None) -> None:
         super().__init__(baseline, file, root)
-        self.confirmation: Confirmation = Confirmation(baseline, alpha)
+        self.confirmation = Confirmation(baseline, alpha)
 
     def change_of(self, record: Record, old: Entry) -> tuple[Change, str]:
         """Decide by the confirming rule."""

@@ -78,7 +78,7 @@ class Gates:
         """Tell whether this result alone would fail the run, apart from an ERROR."""
         return finish(record, None, self.excuse_for).is_red or bool(self.against and self.against.has_regressed(record))
 
-    def conclude(self, run: RunResults) -> None:
+    def evaluate(self, run: RunResults) -> None:
         """Give the finished run the verdict of each gate."""
         run.only_measures = self.only_measures
         asked_for: list[Gate | None] = [self.rate, self.against]

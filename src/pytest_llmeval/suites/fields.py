@@ -29,6 +29,11 @@ def is_yes(value: object) -> bool:
     return not _NO.fullmatch(normalise(str(value)))
 
 
+def is_yes_or_no(text: str) -> bool:
+    """Return whether a text is a plain yes or no, such as TRUE."""
+    return len(text) < 12 and bool(_NO.fullmatch(normalise(text)) or _YES.fullmatch(normalise(text))) and text != "x"
+
+
 def reasons(value: Any) -> dict[str, str]:
     """Return the value of `skip` or `xfail` as reasons by model."""
     if value is None:

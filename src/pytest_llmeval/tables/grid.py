@@ -124,7 +124,7 @@ def trimmed(cell: str) -> str:
 
 def holds_error(value: str) -> str:
     """Return the entry in `Grid.broken` for a cell that a failed formula has left behind."""
-    return f"holds the error value {value}. Mend it."
+    return f"holds the error value {value}. Fix it."
 
 
 @functools.cache

@@ -86,8 +86,7 @@ def test_discovery_skips_a_table_of_figures_and_names_the_columns_it_took(projec
     ("header", "check"),
     [
         ("expected_order_ids", "keywords"),
-        ("Expcted Keywords", "keywords"),
-        ("Keywords (forbidden)", "forbidden"),
+        ("Forbidden Phrases", "forbidden"),
         ("Expected Keywords (any)", "any_keyword"),
         ("Best Answer", "answer"),
         ("Expected Mode", "keywords"),
@@ -121,7 +120,7 @@ def test_no_expectation_is_dropped_in_silence(sheet):
         ([], None, "it is empty"),
         ([["Prompt", "Repeat"], ["hi", "0"]], None, "row 2: `Repeat` must be a whole number"),
         ([["Prompt", "Keywords"], ["a", "b"], ["Rubric", "Question", ""], ["c", "d"]], None, "row 3.*second header"),
-        ([["Prompt", "Points"], ["hi", "a"]], "columns: {keywords: Pionts}", "no column `Pionts`.*mean `Points`"),
+        ([["Prompt", "Points"], ["hi", "a"]], "columns: {keywords: Pts}", "no column `Pts`.*mean `Points`"),
         ([["Prompt", "Points"], ["hi", "a"]], "columns: {Points: keywords}", "llmeval.yaml:1: `Points` under"),
         ([["Prompt", "Size"], ["hi", "short"]], "columns: {words: Size}", "row 2: under `Size`, `words` must be"),
         ([["Ask"], ["hi"]], "columns: {prompt: Asks}", "no prompt column among `Ask`"),
@@ -389,7 +388,7 @@ def test_a_no_from_an_excel_in_another_language_excuses_no_row(sheet, no):
     assert (case.skip, case.xfail) == ({}, {})
 
 
-def test_a_named_column_that_one_sheet_misspells_gets_a_warning(tmp_path):
+def test_a_named_column_that_one_sheet_misspells_is_refused(tmp_path):
     book = workbook(One=[["Prompt", "Pattern"], ["a", "x"]], Two=[["Prompt", "Patern"], ["b", "y"]])
-    (warning,) = load(saved(book, tmp_path / "eval_a.xlsx"), "columns: {regex: Pattern}").warnings
-    assert "`Patern` is not used. Did you mean `Pattern`" in warning
+    with pytest.raises(SetupError, match="`Patern` would not be checked, but it is almost `Pattern`"):
+        load(saved(book, tmp_path / "eval_a.xlsx"), "columns: {regex: Pattern}")

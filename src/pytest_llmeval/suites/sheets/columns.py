@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ...core.errors import SetupError
@@ -12,12 +11,12 @@ from ...core.model.cases import Settings
 from ...core.model.cells import header_key
 from ...core.places import Place
 from ...core.registry import as_list
-from ...core.text import nearest, shorten, suggest
+from ...core.text import suggest
 from ...tables.grid import Grid, column_letters, trimmed
-from ...tables.layout import headers_of, is_added_header, is_serial, unique_names
+from ...tables.layout import headers_of, unique_names
 from . import names
 from .header import Header, placeholders
-from .hints import column_setting, for_file
+from .hints import column_setting
 
 IGNORE = "ignore"
 PROMPTFOO = "promptfoo"
@@ -42,7 +41,8 @@ class Columns:
     """The role of each column of one sheet, numbered from 0. Raises SetupError where two could be the same thing."""
 
     def __init__(self, grid: Grid, header: Header, settings: Settings, checks: Collection[str], place: Place) -> None:
-        self._grid, self._header, self._settings, self._checks, self._place = grid, header, settings, checks, place
+        self._grid, self._header = grid, header
+        self.headers, self.settings, self.check_names, self.place = header.cells, settings, checks, place
         self.names = unique_names(header.cells if any(header.cells) else headers_of(grid, header.row))
         self.roles: dict[str, list[int]] = {}
         self.modes: dict[str, int] = {}  # by target
@@ -62,19 +62,19 @@ class Columns:
     @property
     def message(self) -> list[int]:
         """Return the columns that the message is made from."""
-        return list(self.template.values()) if self._settings.prompt is not None else self.roles.get("prompt", [])
+        return list(self.template.values()) if self.settings.prompt is not None else self.roles.get("prompt", [])
 
     @property
     def has_plain_prompts(self) -> bool:
         """Return whether there are prompts, other than goals or under a header that only ends like a prompt's."""
-        if not self._is_prompt_guessed():
+        if not self.is_prompt_guessed:
             return bool(self.message)
-        return any(names.prompt_rank(self._header.cells[index]) != names.LAST_RESORT for index in self.message)
+        return any(names.prompt_rank(self.headers[index]) != names.LAST_RESORT for index in self.message)
 
     @property
     def checks(self) -> list[tuple[str, int]]:
         """Return the role and the index of each column that holds a check."""
-        roles = (role for role in self.roles if role in self._checks or role in (PROMPTFOO, names.FORBIDDEN_TOOLS))
+        roles = (role for role in self.roles if role in self.check_names or role in (PROMPTFOO, names.FORBIDDEN_TOOLS))
         return [(role, index) for role in roles for index in self.roles[role]]
 
     @property
@@ -87,7 +87,7 @@ class Columns:
         """Return the columns that a role, a mode or any template reads."""
         needed = (indexes for role, indexes in self.roles.items() if role not in (IGNORE, names.CASE_NUMBER))
         taken = {index for indexes in needed for index in indexes}
-        settings = self._settings
+        settings = self.settings
         texts = repr([settings.system, settings.context, settings.evidence, settings.expect, settings.variants])
         read = {index for name in placeholders(texts) for index in self._find(name)}
         return taken | read | {*self.modes.values(), *self.template.values()}
@@ -95,7 +95,18 @@ class Columns:
     @property
     def present(self) -> list[int]:
         """Return the columns that have a header or a value."""
-        return [index for index, header in enumerate(self._header.cells) if header or self._has_values(index)]
+        return [index for index, header in enumerate(self.headers) if header or self._has_values(index)]
+
+    @property
+    def unused(self) -> list[int]:
+        """Return the columns that have values, and that no role, mode or template reads."""
+        used = self.used
+        return [index for index in self._free() if index not in used and self._has_values(index)]
+
+    def values(self, index: int) -> list[str]:
+        """Return a column's filled cells below the header."""
+        cells = (trimmed(self._grid.cell(row, index)) for row in self._grid.rows if row > self._header.row)
+        return [cell for cell in cells if cell]
 
     def describe(self) -> str:
         """Say which column was taken as what."""
@@ -110,59 +121,16 @@ class Columns:
             taken.insert(0, "the prompt from its template")
         return "; ".join(taken)
 
-    def warnings(self) -> Iterator[str]:
-        """Yield warnings about unused columns that look as if they were meant to be used."""
-        used = self.used
-        unused = [index for index in self._free() if index not in used and self._has_values(index)]
-        for index in unused:
-            header, name = self._header.cells[index], self.names[index]
-            if not header and index > min(self.prompt) and not is_added_header(name):
-                yield f"column {name} has no header, so nothing checks it. {self._advice('keywords', index)}"
-            elif header.startswith("__") and not header.startswith(("__metadata", "__metric")):
-                yield f"promptfoo's `{name}` column is not supported, and is passed over."
-            elif re.match(r"(?i)_expected", header):
-                yield f"`{name}` is not checked. For promptfoo's checks, start it with two underscores."
-            elif check := self._likely_check(header):
-                yield f"`{name}` may be an expectation, but is not checked. {self._advice(check, index)}"
-            elif named := nearest(header, self.missing, cutoff=0.8):
-                yield f"`{name}` is not used. Did you mean `{named}`, which `columns:` names as {self.missing[named]}?"
-            elif names.is_goal(header) and names.GOAL not in self.roles:
-                yield f"`{name}` may be a simulated user's goal, but is not used. {self._advice(names.GOAL, index)}"
-            elif names.starts_like_prompt(header) and self._is_prompt_guessed():
-                yield f"`{name}` may be the prompt, but is not sent. {self._advice('prompt', index)}"
-        if options := names.option_columns([self._header.cells[index] for index in unused]):
-            lines = [f"{{{{{self.names[self.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
-            template = json.dumps("\n".join(lines), ensure_ascii=False)
-            setting = for_file(self._place.path, f"prompt: {template}")
-            yield f"the options in {', '.join(options)} are not sent. To send them, set `{setting}`."
-        targets = self._settings.targets
-        for target, index in self.modes.items():
-            if target not in targets and (meant := nearest(target, targets, cutoff=0.8)):
-                yield f"`{self.names[index]}` names no target. Did you mean `{meant} Mode`?"
-
-    def _likely_check(self, header: str) -> str | None:
-        """Return the check that an unused column may have been meant as."""
-        same = next((check for check in self._checks if header_key(check) == header_key(header)), None)
-        role = names.role_of(header)
-        if role:
-            return role if role in self._checks else None
-        return (None if is_serial(header) or same == "number" else same) or names.likely_check(header)
-
     def setting(self, role: str, index: int) -> str:
         """Return the setting that gives a column this role, while the role's other columns keep it."""
         is_single = role in names.CASE_ROLES and role not in names.REPEATABLE
         others = [] if is_single else self.roles.get(role, [])
-        return column_setting(self._place.path, role, [self.names[column] for column in (*others, index)])
+        return column_setting(self.place.path, role, [self.names[column] for column in (*others, index)])
 
-    def _advice(self, role: str, index: int) -> str:
-        """Say how to give a column this role, and how to ignore it."""
-        use, ignore = self.setting(role, index), self.setting(IGNORE, index)
-        verb = "use" if role in names.CASE_ROLES else "check"
-        return f"To {verb} it, put `{use}` in llmeval.yaml; if it is none, `{ignore}`."
-
-    def _is_prompt_guessed(self) -> bool:
+    @property
+    def is_prompt_guessed(self) -> bool:
         """Return whether the prompt column was found by its header, and not named in the settings."""
-        return "prompt" not in self._settings.columns and self._settings.prompt is None
+        return "prompt" not in self.settings.columns and self.settings.prompt is None
 
     def _has_values(self, index: int) -> bool:
         """Return whether any cell below the header is filled in."""
@@ -176,14 +144,14 @@ class Columns:
 
     def _find(self, name: str) -> list[int]:
         """Return the columns with this header, or else the headerless column with this letter."""
-        cells = self._header.cells
+        cells = self.headers
         exact = [index for index, header in enumerate(cells) if header == name.strip()]
         alike = [index for index, header in enumerate(cells) if header and header_key(header) == header_key(name)]
         return exact or alike or [index for index, own in enumerate(self.names) if own.upper() == name.upper()]
 
     def _take_named(self) -> None:
         """Assign the roles that `columns:` names."""
-        for role, value in self._settings.columns.items():
+        for role, value in self.settings.columns.items():
             for name in as_list(value):
                 if found := self._find(name):
                     self._take(role, [*self.roles.get(role, ()), *found])
@@ -193,9 +161,9 @@ class Columns:
     def _take_recognised(self) -> None:
         """Assign the roles, other than the prompt, whose usual names stand in the header."""
         found: dict[str, list[int]] = {}
-        targets = {header_key(name): name for name in self._settings.targets}
+        targets = {header_key(name): name for name in self.settings.targets}
         for index in self._free():
-            header = self._header.cells[index]
+            header = self.headers[index]
             role = PROMPTFOO if names.is_promptfoo(header) else _PROMPTFOO_ROLES.get(header) or names.role_of(header)
             if role and role != "prompt":
                 found.setdefault(role, []).append(index)
@@ -203,50 +171,55 @@ class Columns:
                 self.modes[target if target in targets.values() else targets.get(header_key(target), target)] = index
         for role, indexes in found.items():
             if role not in self.roles:
-                plainer = [index for index in indexes if not names.is_second_choice(self._header.cells[index])]
+                plainer = [index for index in indexes if not names.is_second_choice(self.headers[index])]
                 self._take(role, (plainer or indexes)[: 1 if role == "id" else None])
 
     def _take_prompt(self) -> None:
         """Choose the prompt column, or find the columns that the `prompt` template names."""
         if "prompt" not in self.roles and self.names:
-            ranks = {index: names.prompt_rank(self._header.cells[index]) for index in self._free()}
+            ranks = {index: names.prompt_rank(self.headers[index]) for index in self._free()}
             best = min((rank for rank in ranks.values() if rank is not None), default=None)
             found = [index for index, rank in ranks.items() if rank is not None and rank == best]
-            if found and self._settings.prompt is None:
-                chosen = self._header.cells[found[0]]
-                found = [i for i in ranks if i in found or names.rivals_prompt(self._header.cells[i], chosen)]
-            if not self._settings.header:
+            if found and self.settings.prompt is None:
+                chosen = self.headers[found[0]]
+                found = [i for i in ranks if i in found or names.rivals_prompt(self.headers[i], chosen)]
+            if not self.settings.header:
                 found = [index for index in self._free() if self._has_values(index)][:1]
-            if found and (self._settings.prompt is None or len(found) == 1):
+            if found and (self.settings.prompt is None or len(found) == 1):
                 self._take("prompt", found)
-        for name in placeholders(self._settings.prompt or ""):
+        for name in placeholders(self.settings.prompt or ""):
             found = self._find(name) or (self.roles.get("prompt", []) if name.lower() == "prompt" else [])
             if found:
                 self.template[name] = found[0]
-        if self._settings.prompt is not None:
+        if self.settings.prompt is not None:
             self.roles.pop("prompt", None)
 
     def _take_user(self) -> None:
         """Assign the goal and the persona of a simulated user, in a sheet with no prompt column."""
-        goals = [index for index in self._free() if names.is_goal(self._header.cells[index])]
-        is_prompt_meant = self._settings.prompt is not None or any(map(names.resembles_prompt, self._header.cells))
+        goals = [index for index in self._free() if names.is_goal(self.headers[index])]
+        is_prompt_meant = self.settings.prompt is not None or any(map(names.resembles_prompt, self.headers))
         if goals and not self.prompt and not is_prompt_meant:
             self._take(names.GOAL, goals)
-        personas = [index for index in self._free() if names.is_persona(self._header.cells[index])]
+        personas = [index for index in self._free() if names.is_persona(self.headers[index])]
         if personas and names.GOAL in self.roles and names.PERSONA not in self.roles:
             self._take(names.PERSONA, personas)
 
+    def take_dataset_answer(self) -> None:
+        """Take a key such as `ideal` or `target` as the answer, as other tools do, if nothing else is checked."""
+        found = [index for index in self.unused if self.headers[index] in names.DATASET_ANSWERS]
+        if len(found) == 1 and not (self.checks or self.settings.expect or self.settings.overall):
+            self.roles["answer"] = found
+
     def _take_case_number(self) -> None:
         """Choose the column of the tester's own case numbers."""
-        ranks = {index: names.case_number_rank(self._header.cells[index]) for index in self._free()}
+        ranks = {index: names.case_number_rank(self.headers[index]) for index in self._free()}
         for _, index in sorted((rank, index) for index, rank in ranks.items() if rank is not None):
             if names.CASE_NUMBER not in self.roles and self._holds_case_numbers(index):
                 self.roles[names.CASE_NUMBER] = [index]
 
     def _holds_case_numbers(self, index: int) -> bool:
         """Return whether most cells are short and have a digit. `Test Case` may hold titles, and `No` answers."""
-        cells = [self._grid.cell(row, index) for row in self._grid.rows if row > self._header.row]
-        filled = [cell for cell in cells if cell]
+        filled = self.values(index)
         numbers = [cell for cell in filled if len(cell) <= 30 and re.search(r"\d", cell)]
         return len(numbers) * 2 > len(filled)
 
@@ -255,10 +228,10 @@ class Columns:
         if len(indexes) > 1:
             indexes = [index for index in indexes if self._has_values(index)] or indexes[:1]
         if len(indexes) > 1 and role in names.CASE_ROLES and role not in names.REPEATABLE:
-            tied = " and ".join(f"`{self._header.cells[i]}` (column {column_letters(i)})" for i in indexes)
-            alike = len({self._header.cells[index] for index in indexes}) == 1
+            tied = " and ".join(f"`{self.headers[i]}` (column {column_letters(i)})" for i in indexes)
+            alike = len({self.headers[index] for index in indexes}) == 1
             advice = "Rename one." if alike else f"Choose in llmeval.yaml: `{self.setting(role, indexes[0])}`."
-            raise SetupError(f"{self._place}: {tied} could each be the {role}. {advice}")
+            raise SetupError(f"{self.place}: {tied} could each be the {role}. {advice}")
         self.roles[role] = indexes
 
 
@@ -279,18 +252,3 @@ def check_named_columns(path: Path, sheets: Sequence[Columns], settings: Setting
                 )
             warnings.append(f"{problem} `{first.names[first.roles[role][0]]}` is taken instead.")
     return warnings
-
-
-def no_prompt_column(path: Path, headers: Sequence[str], *, may_lack_header: bool = True) -> str:
-    """Describe a sheet that has no prompt column, with the setting that would name one."""
-    filled = [" ".join(header.split()) for header in map(trimmed, headers) if header]
-    if not filled:
-        return "it is empty."
-    likeliest = nearest("prompt", filled) or nearest("question", filled)
-    unexplained = (header for header in filled if not names.role_of(header) and names.case_number_rank(header) is None)
-    setting = column_setting(path, "prompt", [likeliest or next(unexplained, filled[0])])
-    shown = ", ".join(f"`{shorten(header, 40)}`" for header in filled[:20])
-    problem = f"no prompt column among {shown}. Name one `Prompt`, or put `{setting}` in llmeval.yaml."
-    if may_lack_header:
-        problem += f" If there is no header, set `{for_file(path, 'header: false')}`."
-    return problem

@@ -16,9 +16,10 @@ from ...tables.grid import Grid, trimmed
 from ...tables.jsonl_file import read_json_lines
 from ..config import Configs
 from . import names
-from .columns import Columns, check_named_columns, check_roles, no_prompt_column
+from .columns import Columns, check_named_columns, check_roles
 from .header import Header
 from .row_reader import RowReader
+from .unused import no_prompt_column, refuse_chat_log, review_unused
 
 # The roles that take a list, and what is put between its items.
 _JOINED = {"tags": "\n", "image": "\n", "context": "\n\n", "evidence": "\n\n"}
@@ -35,12 +36,14 @@ def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = N
         raise SetupError(f'{Place(path)}: it is empty. Add a line such as {{"prompt": "Hello"}}.')
     grid = Grid(rows={line: [_text(values.get(key)) for key in keys] for line, values in objects.items()})
     columns = Columns(grid, Header(0, keys), settings, configs.registry.checks, Place(path))
+    columns.take_dataset_answer()
+    refuse_chat_log(columns)
     if not columns.prompt:
-        raise SetupError(f"{Place(path)}: {_no_prompt(path, keys, settings)}")
+        raise SetupError(f"{Place(path)}: {_no_prompt(path, keys, grid, settings)}")
+    warnings += review_unused(columns)
     reader = RowReader(path, columns, settings, configs)
     cases = [_case(Place(path, line=line), objects[line], cells, columns, reader) for line, cells in grid.rows.items()]
     reader.drop_shared_ids(cases)
-    warnings += [f"{Place(path)}: {warning}" for warning in columns.warnings()]
     return Suite(
         path=path,
         cases=cases,
@@ -58,10 +61,10 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _no_prompt(path: Path, keys: list[str], settings: Settings) -> str:
+def _no_prompt(path: Path, keys: list[str], grid: Grid, settings: Settings) -> str:
     """Describe a file in which no key is the prompt."""
     if settings.prompt is None:
-        return no_prompt_column(path, keys, may_lack_header=False)
+        return no_prompt_column(path, keys, list(grid.rows.values())[:200], may_lack_header=False)
     return f"the `prompt` template at {settings.places['prompt']} names none of {', '.join(keys)}. Name one of them."
 
 

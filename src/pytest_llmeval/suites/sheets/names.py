@@ -70,6 +70,9 @@ CASE_NUMBER = "case_number"  # a role that is known by the cells as well as the 
 # A sheet with prompts may use such headers for anything, so only `columns:` gives them these roles there.
 GOAL, PERSONA, TOOL_CALLS, FORBIDDEN_TOOLS = "goal", "persona", "tool_calls", "forbidden_tools"
 CASE_ROLES = (*(role for role in _NAMES if role not in CHECK_ROLES), CASE_NUMBER, GOAL, PERSONA)
+CHECK_NAMES = [" ".join(name.split()) for role in CHECK_ROLES for name in _NAMES[role].split(",")]
+# What OpenAI evals, Inspect, ragas and Azure's samples call the answer. In a tester's sheet these may mean anything.
+DATASET_ANSWERS = ("ideal", "target", "reference", "truth", "ground_truths")
 LAST_RESORT = 4  # see `prompt_rank`
 REPEATABLE = ("keywords", "forbidden", "rubric", "tags", "image")  # Keyword 1, Keyword 2
 
@@ -260,11 +263,24 @@ def is_header_row(cells: Sequence[str]) -> bool:
     return "prompt" in roles and len(set(roles)) > 1
 
 
+def is_about_the_prompt(header: str) -> bool:
+    """Return whether the header names a translation of the prompt or a remark on it, as `Question (Chinese)` does."""
+    return bool(_BRACKETED.search(header) or _ABOUT.intersection(header_words(header)))
+
+
+def is_captured(header: str) -> bool:
+    """Return whether the header names what a bot has answered."""
+    words = " ".join(header_words(header))
+    return bool(_CAPTURED.search(words)) and "expect" not in words
+
+
 def likely_check(header: str) -> str | None:
     """Return the check that a column with no role may have been meant as."""
     words = " ".join(header_words(header))
-    if header.endswith(REMARKS) or (_CAPTURED.search(words) and "expect" not in words):
+    if header.endswith(REMARKS) or is_captured(header):
         return None
+    if header_key(header) in map(header_key, DATASET_ANSWERS):
+        return "answer"
     known = [key for key, role in _ROLES.items() if role in CHECK_ROLES]
     match = nearest(header_key(header), known, cutoff=0.82)
     if not match and not _EXPECTING.search(words) and not any(nearest(w, ["expected"], 0.85) for w in words.split()):
@@ -277,7 +293,11 @@ def likely_check(header: str) -> str | None:
         return "any_keyword"
     if match:
         return _ROLES[match]
-    hints = {"answer": "answer|reference|答案", "rubric": "behav|criteri|rubric", "label": "label|intent|class"}
+    hints = {
+        "answer": "answer|reference|truth|ideal|solution|答案",
+        "rubric": "behav|criteri|rubric",
+        "label": "label|intent|class",
+    }
     return next((check for check, hint in hints.items() if re.search(hint, words)), "keywords")
 
 

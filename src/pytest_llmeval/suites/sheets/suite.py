@@ -13,13 +13,14 @@ from ...core.places import Place
 from ...core.registry import as_list
 from ...core.text import normalise, suggest
 from ...tables.grid import MAX_CELLS, TOO_MANY_CELLS, Grid, cell_name
-from ...tables.layout import Layout, file_digest, is_summary, section_titles
+from ...tables.layout import Layout, file_digest, headers_of, is_summary, section_titles
 from ...tables.reading import file_bytes, parse_table
 from ..config import Configs
 from . import names
-from .columns import Columns, check_named_columns, check_roles, no_prompt_column
+from .columns import Columns, check_named_columns, check_roles
 from .header import Header, HeaderFinder, placeholders
 from .rows import Rows, rows_in_words
+from .unused import no_prompt_column, refuse_chat_log, review_unused
 
 
 def read_sheet_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
@@ -67,7 +68,7 @@ class _FileReader:
         if not self._suite.cases:
             raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
         if ignored := [f"{name!r} ({why})" for name, why in self._suite.ignored.items()]:
-            self._suite.notes.append(f"{Place(self._path)}: passed over sheets {', '.join(ignored)}")
+            self._suite.notes.append(f"{Place(self._path)}: skipped the sheets {', '.join(ignored)}")
         return self._suite
 
     def _chosen_grids(self) -> Iterator[Grid]:
@@ -125,23 +126,25 @@ class _FileReader:
             dialect=self._table.dialect,
             source=os.path.relpath(self._path.resolve(), self._path.parent) if will_move else None,
         )
+        refuse_chat_log(columns)
+        warnings = review_unused(columns)
         rows = Rows(self._path, grid, layout, columns, self._settings, self._configs)
         suite.cases += rows.cases()
         suite.layouts[grid.name] = layout.to_dict()
         remarks = [columns.describe(), *([f"the header is row {header.row}"] if header.row > 1 else [])]
         if titles := section_titles(grid, header.row):
-            remarks.append(f"passed over the merged titles in {rows_in_words(titles)}")
+            remarks.append(f"skipped the merged titles in {rows_in_words(titles)}")
         if rows.without_prompt:
             remarks.append(f"no prompt in {rows_in_words(rows.without_prompt)}")
         suite.notes.append(f"{place}: {'; '.join(remarks)}")
-        suite.warnings += [*(f"{place}: {warning}" for warning in columns.warnings()), *rows.warnings.values()]
+        suite.warnings += [*warnings, *rows.warnings.values()]
 
     def _skip(self, grid: Grid, header: Header | None, *, is_alone: bool) -> None:
         """Skip a sheet with no prompt column, or refuse it if it was meant to be run.
 
         A sheet that is dropped for a typo in its header would be a false pass.
         """
-        cells = header.cells if header else _first_row(grid)
+        cells = header.cells if header else _first_header(grid).cells
         place = Place(self._path, grid.name)
         expects = header and self._columns(grid, header).checks and sum(map(bool, cells)) > 1
         signs = (
@@ -153,7 +156,7 @@ class _FileReader:
         if not any(signs):
             self._suite.ignored[grid.name] = "no prompt column"
             if expects:
-                self._suite.warnings.append(f"{place} is not run: {no_prompt_column(self._path, cells)}")
+                self._suite.warnings.append(f"{place} is not run: {self._no_prompt(grid, cells)}")
             return
         self._refuse_formulas_in_header(grid, header.row if header else next(iter(grid.rows), 0))
         if self._settings.prompt is not None:
@@ -163,7 +166,7 @@ class _FileReader:
                 f"columns here are {', '.join(filter(None, cells))}. Name one of them."
             )
         others = " To leave the sheet out, list the others under `sheets:`." if len(self._table.grids) > 1 else ""
-        raise SetupError(f"{place}: {no_prompt_column(self._path, cells)}{others}")
+        raise SetupError(f"{place}: {self._no_prompt(grid, cells)}{others}")
 
     def _refuse_formulas_in_header(self, grid: Grid, header: int) -> None:
         """Refuse a header cell whose formula has no usable value."""
@@ -176,9 +179,20 @@ class _FileReader:
         grid = max(grids, key=lambda grid: len(grid.rows), default=Grid())
         if not grid.rows:  # an export that failed must not pass for a suite with nothing wrong
             return SetupError(f"{Place(self._path)}: it is empty. Give it a `Prompt` column, on a visible sheet.")
-        return NotASuite(f"{Place(self._path, grid.name)}: {no_prompt_column(self._path, _first_row(grid))}")
+        try:
+            refuse_chat_log(self._columns(grid, _first_header(grid)))
+        except SetupError as error:
+            return NotASuite(str(error))
+        return NotASuite(f"{Place(self._path, grid.name)}: {self._no_prompt(grid, _first_header(grid).cells)}")
+
+    def _no_prompt(self, grid: Grid, headers: Sequence[str]) -> str:
+        """Describe a sheet with no prompt column, and suggest one from its headers and its values."""
+        header = self._finder.find(grid) or _first_header(grid)
+        rows = (cells for number, cells in grid.rows.items() if number > header.row)
+        return no_prompt_column(self._path, headers, list(itertools.islice(rows, 200)))
 
 
-def _first_row(grid: Grid) -> list[str]:
+def _first_header(grid: Grid) -> Header:
     """Return the fullest of the first five rows, since a title may stand above the header."""
-    return max(itertools.islice(grid.rows.values(), 5), key=lambda cells: sum(map(bool, cells)), default=[])
+    row = max(itertools.islice(grid.rows, 5), key=lambda number: sum(map(bool, grid.rows[number])), default=0)
+    return Header(row, headers_of(grid, row))

@@ -190,7 +190,7 @@ class _Parser:
         if not self._is_formula:
             return holds_error(stored) if kind == "e" else None
         if kind == "e":
-            return f"is a formula that gives {stored}. Mend it."
+            return f"is a formula that gives {stored}. Fix it."
         is_placeholder = stored == "0" and kind == "n" and self._book.zero_is_no_value
         return _NO_VALUE if is_placeholder or (not stored and kind != "str") else None
 

@@ -82,7 +82,7 @@ class InputDigest:
             [(t.prompt, t.context, t.evidence, [self.code.of_bytes(path) for path in t.images]) for t in case.turns],
             [[self._of_check(spec, setup) for spec in turn.checks] for turn in case.turns],
             [self._of_check(spec, setup) for spec in case.overall],
-            (case.system, case.tools, case.max_steps, case.reprompt, case.min_pass),
+            (case.system, case.history, case.tools, case.max_steps, case.reprompt, case.min_pass),
             case.variant and case.variant.params,
             self._of_mocks(case, setup),
             case.user and (dataclasses.astuple(case.user), self.of_target(setup.user_model(case.place))),

@@ -59,6 +59,8 @@ def _derived_id(case: Case) -> str:
     turns = [(turn.prompt, turn.context or "", [image.name for image in turn.images]) for turn in case.turns]
     sent: list[object] = [turns, case.system or "", case.conversation, case.modes.get(EVERY_MODEL), case.tools]
     opening = case.turns[0].prompt
+    if case.history:
+        sent.append([message.as_openai() for message in case.history])
     if case.user:
         sent.append([case.user.goal, case.user.persona])
         opening = case.user.goal

@@ -28,6 +28,7 @@ def load_suite(path: Path, configs: Configs) -> Suite:
     _take_thresholds(suite)
     assign_ids(suite.cases)
     _share_system_prompts(suite.cases)
+    _refuse_misplaced_history(suite.cases)
     if suite.cases:
         for variant in suite.settings.variants:
             suite.variants[variant.name] = _cases_under(variant, suite, configs)
@@ -68,7 +69,7 @@ def _finish(cases: list[Case], settings: Settings) -> None:
     for case in cases:
         add_defaults(case, settings)
         # Not the conversation's name: two chats that open alike must not share a cached reply.
-        key = digest([case.system, case.turns[0].prompt, case.turns[0].context, case.user])
+        key = digest([case.system, case.turns[0].prompt, case.turns[0].context, case.user, case.history])
         case.twin = sent[key]
         sent[key] += 1
 
@@ -96,6 +97,20 @@ def _share_system_prompts(cases: list[Case]) -> None:
                     f"where `{case.conversation}` starts."
                 )
             case.system = opener.system
+
+
+def _refuse_misplaced_history(cases: list[Case]) -> None:
+    """Refuse a `history` that could not be sent: beside a simulated user, or on a later row of a conversation."""
+    started: set[tuple[str | None, str | None]] = set()
+    for case in cases:
+        if case.history and case.user:
+            raise SetupError(f"{case.place}: a case has a `history` or a simulated `user`, not both. Remove one.")
+        if case.history and case.conversation and (case.place.sheet, case.conversation) in started:
+            raise SetupError(
+                f"{case.place}: only the first row of the conversation `{case.conversation}` can have earlier "
+                "messages. Keep only the new prompt here, or empty the row's conversation."
+            )
+        started.add((case.place.sheet, case.conversation))
 
 
 def add_defaults(case: Case, settings: Settings) -> None:

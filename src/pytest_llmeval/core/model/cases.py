@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..places import Place
+from .messages import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +144,7 @@ class Case:
     number: str = ""  # the tester's own, such as EN-02. It is no part of the node id
     turns: tuple[Turn, ...]
     system: str | None = None
+    history: tuple[Message, ...] = ()  # the messages before the first turn, which are sent as given
     conversation: str | None = None  # the cases of one sheet that name the same one share a chat, in order
     modes: Mapping[str, str] = field(default_factory=dict)  # by target name, or EVERY_MODEL
     tools: Sequence[Mapping[str, Any]] | None = None

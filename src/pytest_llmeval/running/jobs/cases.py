@@ -57,6 +57,8 @@ class CaseJob(Job):
         if case.user or case.overall or (case.tools and case.mocks is not None):
             mocks = {name: spec.value for name, spec in (case.mocks or {}).items()}
             written.append([case.user, _digests(case.overall), mocks, case.max_steps])
+        if case.history:
+            written.append([message.as_openai() for message in case.history])
         return digest(written, 12)
 
     @property

@@ -25,6 +25,7 @@ def test_evidence_ends_the_wait_at_once(project, pages):  # noqa: F811
     visits["learnt"] = Visit(pages.url("signs.html#lock"), [chat("Slowly", "What time is it?")], settle=NEVER)
     visits["stop"] = Visit(pages.url("signs.html#stop"), ["Stall at once"], settle=NEVER)
     visits["selector"] = Visit(pages.url("signs.html#custom"), ["Stall at once"], busy=".k7", settle=NEVER)
+    visits["typed_after_stop"] = Visit(pages.url("typewriter.html#hurried"), [CAPITAL, "Stall"], settle=NEVER)
     visits["response"] = Visit(pages.url("bare.html"), ["Stall at once"], settle=NEVER)
     visits["response_beside_a_clock"] = Visit(pages.url("in_page.html#clock"), ["Stall"], settle=NEVER)
     assert inferred(check_visits(project, visits)) == []

@@ -34,6 +34,7 @@ class Snapshot:
     error: str = ""
     signs: dict[str, str] = field(default_factory=dict)  # what shows that the page is busy, by kind
     seen_signs: list[str] = field(default_factory=list)  # the kinds that have shown, if only between two snapshots
+    growth_after_stop: int = 0  # how often the reply has grown since a stop sign went, as the page itself counted
     is_scheduled: bool = True  # a timer is due
     has_new_timer: bool = False  # one that was set since the prompt was sent
     is_connected: bool = False  # a socket, a worker or another frame could bring more
@@ -183,6 +184,8 @@ class ReplyWait:
                 sign.off_at = self._active_at = now
             else:
                 sign.changes_after += has_changed
+        if stop := self._signs.get("stop"):  # on a busy machine, many changes fall between two snapshots
+            stop.changes_after = max(stop.changes_after, snapshot.growth_after_stop)
 
     def _learn(self) -> None:
         """Remember which signs last to the end of a reply on this site, since a reply of one piece cannot show it."""

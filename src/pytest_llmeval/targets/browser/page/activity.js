@@ -1,6 +1,6 @@
 // What the page has going on that could still change its text. This runs before the page's own scripts.
 
-const activity = { timers: new Map(), channels: new Set(), frameAt: 0, dropped: false, copied: null };
+const activity = { timers: new Map(), channels: new Set(), frames: 0, frameAt: 0, dropped: false, copied: null };
 const after = (owner, name, note) => {
   owner[name] = new Proxy(owner[name], {
     apply(original, self, given) {
@@ -42,7 +42,11 @@ if (window.Scheduler) {
     task.then(forget, forget);
   });
 }
-after(window, "requestAnimationFrame", () => (activity.frameAt = performance.now()));
+const requestFrame = window.requestAnimationFrame.bind(window);
+after(window, "requestAnimationFrame", () => {
+  activity.frames++;
+  requestFrame(() => Object.assign(activity, { frames: activity.frames - 1, frameAt: performance.now() }));
+});
 
 const inUse = new WeakSet(); // sockets that have carried something since the prompt was typed
 after(WebSocket.prototype, "send", (_, __, socket) => watch && inUse.add(socket));
@@ -70,7 +74,7 @@ function hasNewTimer(turn, withinMs) {
 
 function isScheduled(withinMs) {
   const now = performance.now();
-  return now - activity.frameAt < 100 || [...activity.timers.values()].some((timer) => timer.due < now + withinMs);
+  return activity.frames > 0 || now - activity.frameAt < 100 || [...activity.timers.values()].some((timer) => timer.due < now + withinMs);
 }
 
 // A page can wait for an animation's end as it would for a timer. It is only told at the next frame, so an animation
@@ -87,21 +91,15 @@ function hasAnimationToEnd(parts, awaited) {
 
 const isAboutToAct = () => [...activity.timers.values()].some(({ due, repeats }) => !repeats && due < performance.now() + 3000);
 
-// A busy sign can come and go between two looks.
-const observer = new MutationObserver(() => watch?.noteSigns());
-const EVERY_CHANGE = { subtree: true, childList: true, attributes: true };
+// Much can come and go between two snapshots, above all on a busy machine: a busy sign, or a text that a list writes
+// over and then puts back.
+const observer = new MutationObserver((records) => watch?.noteMutations(records));
+const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterDataOldValue: true };
 observer.observe(document, EVERY_CHANGE);
-// So can a text that a list writes over and then puts back.
-const rewrites = new MutationObserver((records) => {
-  for (const { target, oldValue } of records) if (target.data !== oldValue) watch?.changes.rewritten.add(target);
-});
-const EVERY_TEXT = { subtree: true, characterDataOldValue: true };
-rewrites.observe(document, EVERY_TEXT);
 const attachShadow = Element.prototype.attachShadow;
 Element.prototype.attachShadow = function (options) {
   const root = attachShadow.call(this, { ...options, mode: "open" });
   observer.observe(root, EVERY_CHANGE);
-  rewrites.observe(root, EVERY_TEXT);
   return root;
 };
 

@@ -63,6 +63,14 @@ class Changes {
   }
 }
 
+// The letters that one change of the page added or took away, and where.
+function lettersGained({ type, target, oldValue, addedNodes, removedNodes }) {
+  const count = (node) => letters(node.textContent).length;
+  if (type === "characterData") return [{ node: parentOf(target), count: count(target) - letters(oldValue).length }];
+  const added = [...addedNodes].map((node) => ({ node: node.matches ? node : target, isAdded: Boolean(node.matches), count: count(node) }));
+  return [...added, ...[...removedNodes].map((node) => ({ node: target, count: -count(node) }))];
+}
+
 // A page may redraw its whole list. The old messages are then the first or the last of their kind, all in a row.
 function withoutRedrawn(nodes, gone) {
   const readings = [nodes, nodes.toReversed()].map((ordered) => {

@@ -44,8 +44,9 @@ function stateIn({ name, value }) {
 const isStopButton = (el) => isLabelled(el, STOP) || /^[■⏹◼]/.test(el.textContent.trim()) || isNamed(el, /(^| )stop( |$)/);
 const isWaitingButton = (el, states) => isLabelled(el, BARE_PLACEHOLDER) || states.some((state) => WAITING.test(state));
 
+const isSeen = (el) => el.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+
 function busySigns(field) {
-  const isSeen = (el) => el.checkVisibility({ visibilityProperty: true, opacityProperty: true });
   const isEmptyStatus = (el, kind) => (kind === "waiting" || kind === "cursor") && !isVisible(el);
   return allElements()
     .map((el) => ({ el, kind: signOf(el, field) }))

@@ -13,6 +13,7 @@ class Watch {
     this.locks = { lock: field, button: send && !isDisabled(send) ? send : null };
     this.wasWalled = !keys && isLoginWall();
     this.seenSigns = new Set();
+    this.afterStop = null; // once a stop sign has gone: what each later change of the page did to its text
     this.animations = new Set();
     this.earlier = watch && new TakenReply(watch);
     activity.dropped = false;
@@ -21,20 +22,43 @@ class Watch {
   // The signs that were not there before, by kind.
   signs() {
     if (this.busy === false) return {};
-    if (this.busy) return { stop: CSS.supports(`selector(${this.busy})`) && visible(this.busy).length && this.busy };
+    if (this.busy) {
+      this.stopSign = CSS.supports(`selector(${this.busy})`) ? visible(this.busy)[0] : null;
+      return { stop: this.stopSign && this.busy };
+    }
     const left = new Map(this.signsBefore);
     const isNew = ({ kind, name }) => !(left.get(kind + name) > 0 && left.set(kind + name, left.get(kind + name) - 1));
     // A list of chats may show the prompt "Stop" as something to click.
     const isChatsTitle = ({ el }) => el.closest("nav, aside, li") && essence(el.textContent) === essence(this.prompt);
     const found = busySigns(this.field).filter((sign) => isNew(sign) && !isChatsTitle(sign));
+    this.stopSign = found.find(({ kind }) => kind === "stop")?.el;
     const signs = Object.fromEntries(found.map(({ kind, name }) => [kind, name]));
     const locks = Object.entries(this.locks).filter(([, el]) => el?.isConnected && isDisabled(el));
     return { ...signs, ...Object.fromEntries(locks.map(([kind, el]) => [kind, `${selectorOf(el)}:disabled`])) };
   }
 
-  noteSigns() {
-    if (!this.isSent || this.seenSigns.has("stop")) return;
-    for (const [kind, name] of Object.entries(this.signs())) if (name) this.seenSigns.add(kind);
+  noteMutations(records) {
+    const isText = ({ type }) => type === "characterData";
+    for (const { target, oldValue } of records.filter(isText)) if (target.data !== oldValue) this.changes.rewritten.add(target);
+    if (!this.isSent) return;
+    this.afterStop?.push(records.flatMap(lettersGained));
+    if (this.afterStop || records.every(isText) || this.isStillStopSign(this.stopSign)) return;
+    const signs = this.signs();
+    for (const [kind, name] of Object.entries(signs)) if (name) this.seenSigns.add(kind);
+    if (!signs.stop && this.seenSigns.has("stop")) this.afterStop = [];
+  }
+
+  // Looking at one element is much quicker than looking for signs in the whole page.
+  isStillStopSign(el) {
+    return Boolean(el?.isConnected) && isSeen(el) && (this.busy ? el.matches(this.busy) : signOf(el, this.field) === "stop");
+  }
+
+  // How often the reply has grown since the stop sign went.
+  growthAfterStop(parts) {
+    const isOfReply = ({ node, isAdded }) =>
+      parts.some((part) => (isAdded && holds(node, part)) || (holds(part, node) && !lineage(node, part).some((el) => el.matches?.("*") && isFurniture(el))));
+    const hasGrown = (changes) => changes.filter(isOfReply).reduce((sum, { count }) => sum + count, 0) > 0;
+    return (this.afterStop ?? []).slice(0, 50).filter(hasGrown).length;
   }
 
   hasGrown({ el, text }) {
@@ -57,6 +81,10 @@ class Watch {
     this.parts = parts;
     this.unfold(parts);
     const signs = this.signs();
+    if (signs.stop) {
+      this.seenSigns.add("stop");
+      this.afterStop = null;
+    }
     const isAlone = (node) => squeezed(parentOf(node).textContent) === squeezed(node.data) && !parts.some((part) => holds(part, node) && textOf(part) !== squeezed(node.data));
     const isTitle = (text) => letters(text) && !withoutPrompt(text, this.prompt);
     const placeholder = reading.others.find(({ node, text }) => LIVE_PLACEHOLDER.test(squeezed(text)) && !isTitle(text) && isAlone(node));
@@ -73,6 +101,7 @@ class Watch {
       error: reading.errors(),
       signs: Object.fromEntries(Object.entries(signs).filter(([, name]) => name)),
       seen_signs: [...this.seenSigns],
+      growth_after_stop: this.growthAfterStop(parts),
       is_scheduled: isScheduled(Math.max(60, this.settle) * 1000),
       has_new_timer: hasAnimationToEnd(parts, this.animations) || hasNewTimer(this, this.settle * 1000),
       is_connected: activity.channels.size > 0,

@@ -1,0 +1,111 @@
+"""Tells whether a reply gives something plainly, or beside a negation, a hedge or a rival.
+
+The rule is coarse on purpose. It never fails a reply: it only keeps one from passing without a second look.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ..text.matching import Span
+
+_REACH = 120  # characters on each side of a mention, so that the time is linear
+
+
+def _words(spaced: str, chinese: str) -> str:
+    """Return a pattern for any of the words. Han characters are letters to `\\b`, so it cannot be used."""
+    return rf"(?i:(?<![a-zß-ÿ])(?:{spaced})(?![a-zß-ÿ])|{chinese})"
+
+
+_NEGATION = _words(
+    r"(?:not|[a-z]+n['’]t)(?! only| just)|no(?! doubt)|cannot|never|neither|nor|none(?! other)|nothing|non|un(?=-)"
+    r"|hardly|barely|unlikely|unlike|except|wrong|incorrect|false|untrue|rather than|instead of|far from"
+    r"|nunca|não|pas|jamais|nicht|keine?n?|niet",
+    "不(?![仅僅但错錯过過])|[没沒](?![错錯])|非(?![常洲])|(?<![不没沒])[错錯]|排除|ません|[≠❌✗]|~~",
+)
+_HEDGE = _words(
+    r"maybe|perhaps|possibl[ye]|might|(?:may|could) be(?! [a-z]+ed\b)|whether|guess|(?<!no )(?<!out a )doubt|allegedly"
+    r"|supposedly|mistaken(?:ly)?|misconception|myth|used to be|(?:some|many|people) (?:say|think|believe)"
+    r"|quizás?|tal vez|peut-être|vielleicht",
+    "可能|也[许許]|或[许許]|大概|好像|似乎|我猜|是否",
+)
+# These put the whole reply in doubt, wherever they stand.
+_GIVES_UP = _words(
+    r"(?:i|we) (?:can|could|do)\W? ?n['o’]?t (?:know|tell(?! you)|say|answer|determine|confirm)|no idea|unsure|unclear"
+    r"|(?<!you are )not (?:[a-z]+ )?(?:sure|certain)|wait(?=[,.!])|oops|correction|actually,? no|just kidding",
+    "不知道|不[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|更正",
+)
+_OR = _words("or(?! (?:so|less|more|fewer|later|older|over|under)\\b)|versus|vs|oder", "或者?|[还還]是")
+_BOUND = _words(
+    r"(?<!no )(?<!not )(?:(?:more|less|fewer|greater) than|over|under|above|below)|almost|nearly|between",
+    r"超[过過]|不到|(?<=\w )[<>]",
+)
+_RANGE_BEFORE = r"\d ?(?:[-–~]|to) ?[$€£]?\Z"
+_RANGE_AFTER = r"(?:[-–~]| to |, | and )[$€£]?\d"
+_QUOTATION = r'["“][^"“”\n]{3,80}["”]'
+_SENTENCE_END = r"(?<!\b\w)\.(?!\S)|[!?;。！？；\n]"
+_CLAUSE_END = r"[,，:：—]| - |" + _words("but|and|so|because|which|who", "但|而是|所以|因此")
+_ASIDE = r", [^\s,]+(?: [^\s,]+){0,3},(?= (?:is|was|are|were) )| \([^()]{1,30}\)"
+
+
+def has_hedge(text: str) -> bool:
+    """Tell whether a text hedges, or says that it cannot tell."""
+    return bool(re.search(f"{_HEDGE}|{_GIVES_UP}", text))
+
+
+def gives_up(text: str) -> bool:
+    """Tell whether a text says that it cannot tell, or corrects itself."""
+    return bool(re.search(_GIVES_UP, text))
+
+
+def has_negation(text: str) -> bool:
+    """Tell whether a text has a word of negation."""
+    return bool(re.search(_NEGATION, text))
+
+
+def is_denied(text: str, mention: Span) -> bool:
+    """Tell whether a negation stands directly before a mention, as in "not negative"."""
+    return bool(re.search(rf"{_NEGATION}[ 是-]*(?:an? |option )?\(?\Z", text[max(0, mention[0] - 24) : mention[0]]))
+
+
+def around(text: str, mention: Span) -> tuple[str, str]:
+    """Return the part of a mention's sentence that stands before it, and the part after it with its closing mark."""
+    start, end = mention
+    after = text[end : end + _REACH]
+    stop = re.search(_SENTENCE_END, after)
+    return re.split(_SENTENCE_END, text[max(0, start - _REACH) : start])[-1], after[: stop.end() if stop else None]
+
+
+def doubt_at(text: str, mention: Span, *, negations: bool = True) -> str | None:
+    """Return what stands beside a mention and keeps it from being plain, such as "a negation"."""
+    before, after = around(text, mention)
+    is_amount = re.match(r"[$€£]?(?!\d{4})\d", text[slice(*mention)])  # two years with a dash are one season
+    if is_amount and (re.search(_RANGE_BEFORE, before[-8:]) or re.match(_RANGE_AFTER, after)):
+        return "another number"
+    before = re.sub(_QUOTATION, "it", before)  # the "never" of a title negates nothing
+    clause = re.split(_CLAUSE_END, before)[-1]
+    next_words = re.split(_CLAUSE_END, re.sub(rf"\A(?:{_ASIDE}|\W?[:=])", "", after))[0]
+    if negations and (has_negation(clause) or has_negation(" ".join(next_words.split()[:4]))):
+        return "a negation"
+    if re.search(_HEDGE, before) or re.search(_HEDGE, after[:30]) or re.match(r"[^,，—]*[?？吗嗎]", after):
+        return "a hedge"
+    if re.search(rf"{_OR} ?(?:an? |the |option )?\W?\Z|[a-z]/\Z", before):
+        return "another answer"
+    is_slashed = text[mention[1] - 1 : mention[1]].isalpha() and re.match("/[a-z]", after)
+    if is_slashed or re.match(rf"\W?(?:[,，、][^,，、]{{1,20}}?){{0,5}}?,? ?{_OR}", after):
+        return "another answer"
+    if re.search(r"\d", text[slice(*mention)]) and re.search(rf"{_BOUND} ?[$€£]?\Z", before[-24:]):
+        return "a hedge"
+    return None
+
+
+def doubt_about(text: str, mentions: Iterable[Span], *, negations: bool = True) -> str | None:
+    """Return the first doubt about any of the mentions, or about the reply as a whole."""
+    rest, position = [], 0
+    for start, end in sorted(mentions):
+        if doubt := doubt_at(text, (start, end), negations=negations):
+            return doubt
+        rest.append(text[position:start])  # a label may itself be "not sure"
+        position = end
+    return "a hedge" if gives_up("|".join([*rest, text[position:]])) else None

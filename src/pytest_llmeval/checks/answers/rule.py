@@ -1,0 +1,116 @@
+"""Compares a reply with its references, with no judge.
+
+An explicit final answer decides alone. Otherwise a reference that is given plainly passes, one beside a negation, a
+hedge or a rival needs review, and one that is absent fails.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ...core.text import quoted
+from ..builtin.counts import count_words
+from ..text.matching import Found, Phrase
+from ..text.numerals import JOINER, numerals
+from ..text.phrases import folded, without_emphasis
+from ..text.spellings import in_digits
+from .amounts import rule_on_number
+from .doubts import doubt_about
+from .final import final_answer
+from .options import as_boolean, rule_on_letters, rule_on_yes_or_no
+from .ruling import Ruling
+
+_MOST_WORDS = 5  # of a reference that is not a sentence
+_VERB = r"\b(?:is|are|was|were|has|have|can|will|must|should|does|do)(?:n?['’]t|not)?\b"
+_OPTION = r"\(?[A-J][).]?"
+_OPTIONS = rf"(?i){_OPTION}(?:(?:,? and |[,;，、&和] ?| & |(?-i:(?<=[A-J])) ){_OPTION})*"
+# Footnote numbers and lost spaces, as in "written byAnn Lee1."
+_GLUED = r"(?<=[^\W\d]{3})\d{1,3}(?=[.,](?!\S)|\Z)|\b([a-z]{2,}+)(?=[A-Z])"
+_ITEM = r"(?:[-•] )?[^\s,;、]++(?: [^\s,;、]++)?"
+_BARE_LIST = rf"{_ITEM}(?:(?:[,;、\n] ?| and ){_ITEM}){{2,}}+"
+
+
+def rule_on(reply: str, references: Sequence[str], prompt: str = "") -> Ruling:
+    """Decide whether the reply gives any one of the references."""
+    rulings = []
+    for reference in references:
+        if _bare(reply) == _bare(reference):
+            return Ruling(True, "equals the reference", is_final=True)
+        rulings.append(_rule_on_one(reply, reference.strip(), references, prompt))
+    for passed in (True, None):
+        if best := next((ruling for ruling in rulings if ruling.passed is passed), None):
+            return best
+    reasons = dict.fromkeys(ruling.reason for ruling in rulings)
+    return Ruling(False, "; ".join(reasons), all(ruling.is_final for ruling in rulings))
+
+
+def is_sentence(reference: str) -> bool:
+    """Tell whether a reference is a statement, which a right reply may well put in other words."""
+    words = count_words(reference)
+    has_a_full_stop = re.search(r" [a-zß-ÿ]+[.!]\Z|。", reference.strip())
+    return words > _MOST_WORDS or (words > 2 and bool(has_a_full_stop or re.search(_VERB, reference)))
+
+
+def _bare(text: str) -> str:
+    """Return the text without case, Markdown and a closing mark."""
+    return folded(without_emphasis(text)).rstrip(".。! ")
+
+
+def _rule_on_one(reply: str, reference: str, references: Sequence[str], prompt: str) -> Ruling:
+    """Apply the rule that fits the kind of reference: option letters, yes or no, a number, or text."""
+    if re.fullmatch(_OPTIONS, reference):
+        return rule_on_letters(reply, re.findall(r"(?<![A-Z])[A-J](?![A-Z])", reference.upper()))
+    if (is_yes := as_boolean(reference)) is not None:
+        return rule_on_yes_or_no(reply, is_yes)
+    digits = in_digits(reference).rstrip(".")
+    if re.fullmatch(r"-?(?!0\d)[\d,.]{1,12}(?<!\d{9})", digits):
+        values = [number.value for number in numerals(digits)]
+        if len(values) == 1 and values[0] is not None:
+            return rule_on_number(reply, lambda value: value == values[0], quoted([reference]), prompt)
+    return _rule_on_text(reply, reference, references)
+
+
+def _rule_on_text(reply: str, reference: str, references: Sequence[str]) -> Ruling:
+    """Look for the reference in the reply's final answer, or else in the whole reply."""
+    reply = re.sub(_GLUED, r"\1 ", reply) if not re.search(_GLUED, reference) else reply
+    wanted = _without_article(reference.rstrip(".。! ") or reference, reply)
+    phrase = Phrase(wanted, wildcards=False, name=len(re.findall(r"\b[A-Z]", wanted)) > 1)
+    named = f"found {quoted([reference])}"
+    final = final_answer(reply)
+    if final and (found := phrase.find(final.text, lines=True)):
+        return Ruling.on_mention(named, "a hedge" if final.is_withdrawn else _doubt(found, references))
+    found = phrase.find(reply, lines=True)
+    if not found and is_sentence(reference):
+        return Ruling(None, f"does not quote {quoted([reference])}, and may say it in other words")
+    if not found:
+        if re.fullmatch(r"\D+ \D+", wanted) and _bare(wanted) in _bare(reply):
+            return Ruling(None, f"has {quoted([reference])}, but inside longer words")
+        return Ruling(False, f"missing {quoted([reference])}")
+    if final and final.is_explicit and count_words(final.text) <= _MOST_WORDS:
+        return Ruling(False, f"the final answer is {quoted([final.text])}; expected {quoted([reference])}")
+    return Ruling.on_mention(named, "another final answer" if final else _doubt(found, references))
+
+
+def _without_article(reference: str, reply: str) -> str:
+    """Drop a leading article, unless one word is left that the reply may use in another sense, as in "The Who"."""
+    rest = re.sub(r"(?i)\A(?:the|an?) ", "", reference)
+    if rest == reference or " " in rest or rest.islower():
+        return rest
+    is_a_noun = re.search(rf"(?i:\b(?:the|an?) {re.escape(rest)})|(?:\w |\A)\W*{re.escape(rest)}(?! [a-z])", reply)
+    return rest if is_a_noun else reference
+
+
+def _doubt(found: Found, references: Sequence[str]) -> str | None:
+    """Return what keeps the mentions from being the plain answer."""
+    text, spans = found
+    mention = text[slice(*spans[0])]
+    if re.fullmatch(_BARE_LIST, text) and len(references) == 1 and not re.search(",| and ", mention):
+        return "another answer"
+    # A rival of "$30" or "30 days" reads the same, but for its number.
+    amount = rf"(?<!\d)(?<!\d{JOINER})\d++(?:{JOINER}\d++)*+"
+    if len(words := re.split(amount, mention)) == 2 and any(words):
+        alike = re.finditer(amount.join(map(re.escape, words)), text)
+        if any(each[0] != mention for each in alike):
+            return "another amount"
+    return doubt_about(text, spans)

@@ -1,48 +1,73 @@
-"""`openai/...` takes the light client only where litellm would have done the same."""
+"""Which client a model takes when it is named with none."""
 
+import datetime
 import json
-import subprocess
-import sys
-from pathlib import Path
 
-from tests.support.paths import ROOT, SAMPLES
+import pytest
+
+from pytest_llmeval.targets.auto import client_for
+from pytest_llmeval.targets.litellm import models
+from tests.support.paths import SAMPLES
+from tests.support.providers import anthropic, text
 from tests.support.scripted import Raw
+from tests.support.tool_scripts import TOOLS, write_suite
 
 NOT_IMPORTED = "import sys\ndef test_z(): assert 'litellm' not in sys.modules"
 
 
-def test_both_clients_send_the_same_request_and_read_the_same_reply(project, monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "")
-    monkeypatch.delenv("no_proxy", raising=False)
-    subprocess.run(
-        [sys.executable, "-m", "tests.support.client_grid", Path("grid.json").resolve()], check=True, cwd=ROOT
-    )
-    grid = json.loads((project.path / "grid.json").read_text("utf-8"))
-    compared = {name: cell for name, cell in grid.items() if cell}
-    assert {name: cell for name, cell in compared.items() if cell["light"] != cell["litellm"]} == {}
-    assert all(len(cell["light"]["sent"]) == 1 for cell in compared.values())
-    assert len(compared) > 120
-    assert compared.keys() >= {
-        *("openai/gpt-4o-mini temperature=0", "gpt-4.1 tools", "openai/o3-mini chat", "openai/my-model chat"),
-        *("HTTP_PROXY OPENAI_BASE_URL", "LITELLM_LOCAL_MODEL_COST_MAP OPENAI_MODEL SSL_VERIFY"),
-    }
-    assert not compared.keys() & {
-        *("gpt-5-pro chat", "openai/responses/gpt-4o chat", "openai/gpt-5.4 tools", "claude-haiku-4-5 chat"),
-        *("gpt-4.1 new=1", "o1 temperature=0", "OPENAI_CUSTOM_HEADERS", "LITELLM_MODE"),
-    }
-    assert compared["OPENAI_BASE_URL OPENAI_API_BASE"]["light"]["sent"][0][0] == "/gateway/chat/completions"
+@pytest.mark.parametrize(
+    ("model", "params", "has_tools", "client"),
+    [
+        ("openai/gpt-5.4-mini", {"temperature": 0}, True, "direct"),
+        ("gpt-5.4-mini", {"reasoning_effort": "high"}, False, "direct"),
+        ("gpt-5.4-mini", {"reasoning_effort": "high"}, True, "litellm"),
+        ("openai/gpt-6-luna", {}, False, "direct"),
+        ("openai/gpt-6-luna", {}, True, "litellm"),
+        ("openai/gpt-6-luna", {"reasoning_effort": "none"}, True, "direct"),
+        ("openai/meta-llama/Llama-3.1-8B", {}, True, "direct"),
+        ("openai/gpt-5.4-mini", {"extra_body": {}}, False, "litellm"),
+        ("gpt-5.2-pro", {}, False, "litellm"),
+        ("openai/responses/gpt-5.4-mini", {}, False, "litellm"),
+        ("anthropic/claude-not-listed-yet", {"thinking": {"type": "adaptive"}}, True, "anthropic"),
+        ("claude-haiku-4-5", {}, False, "anthropic"),
+        ("claude-haiku-4-5", {"reasoning_effort": "low"}, False, "litellm"),
+        ("openrouter/anthropic/claude-haiku-4.5", {}, False, "litellm"),
+        ("nonsense", {}, False, "litellm"),
+    ],
+)
+def test_a_light_client_is_chosen_only_for_what_it_supports(model, params, has_tools, client):
+    assert client_for({"model": model, "params": params}, has_tools).name == client
 
 
-def test_a_name_needs_no_litellm_and_goes_to_the_gateway(project, server, monkeypatch):
+def test_a_variable_that_only_litellm_reads_chooses_litellm(monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "a: b")
+    assert client_for({"model": "openai/gpt-5.4-mini"}, False).name == "litellm"
+
+
+def test_openai_and_anthropic_need_no_litellm_and_go_to_their_gateways(project, server, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
-    monkeypatch.setenv("OPENAI_API_BASE", server.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "the-gateways-key")
-    project.write("conftest.py", "import sys, client_grid\nsys.addaudithook(client_grid.refuse_other_hosts)")
+    for provider in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{provider}_API_BASE", server.url)
+        monkeypatch.setenv(f"{provider}_API_KEY", f"key-of-{provider}")
+    server.script = lambda call: anthropic("end_turn", text("ok")) if call.path == "/v1/messages" else "ok"
     project.write("test_z.py", NOT_IMPORTED)
-    project.numbered(1)
-    others = ("--llm-model=gpt-4.1", "--llm-model=direct:gpt-4o", "-o", f"pythonpath={ROOT}")
-    project.run(*others, model="openai/gpt-4o-mini", subprocess=True).assert_outcomes(passed=4)
-    assert {call.headers["authorization"] for call in server.calls} == {"Bearer the-gateways-key"}
+    write_suite(project, [{"prompt": "a", "tools": TOOLS, "expect": {"equals": "ok"}}])
+    result = project.run("--llm-model=anthropic/claude-haiku-4-5", model="openai/gpt-5.4-mini", subprocess=True)
+    result.assert_outcomes(passed=3)
+    keys = {call.headers.get("authorization") or call.headers["x-api-key"] for call in server.calls}
+    assert keys == {"Bearer key-of-OPENAI", "key-of-ANTHROPIC"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--llm-dry-run"]], ids=["run", "dry run"])
+def test_a_model_that_retires_within_90_days_is_named(project, monkeypatch, flags):
+    dates = {f"m{days}": str(datetime.date.today() + datetime.timedelta(days)) for days in (-5, 89, 95)}
+    table = {name: {"litellm_provider": "openai", "deprecation_date": date} for name, date in dates.items()}
+    monkeypatch.setattr(models, "table_entry", lambda name: table.get(name, {}))
+    project.numbered(2)
+    result = project.run("--llm-model=m-5", "--llm-model=direct:m95", *flags, model="openai/m89")
+    assert f"m-5 was retired on {dates['m-5']}" in result.text
+    assert f"openai/m89 will be retired on {dates['m89']}" in result.text
+    assert (result.text.count("retired on"), result.ret) == (2, 0)
 
 
 def test_replies_that_litellm_stored_are_hits(project, monkeypatch):

@@ -130,7 +130,7 @@ def cache_key(identity: object, request: Request, values: Mapping[str, Any]) -> 
 def _message_in_key(message: Message) -> list[object]:
     """Return the parts of a message that belong in the key.
 
-    Call ids are left out: a provider makes up new ones each time, and they carry no meaning.
+    Call ids and `provider_state` are left out: a provider makes up new ones each time.
     """
     calls = [[call.name, call.arguments] for call in message.tool_calls]
     return [message.role, _parts_in_key(message.parts), *calls]
@@ -232,6 +232,8 @@ def _as_stored(reply: Reply) -> dict[str, Any]:
     """Convert a reply to JSON data."""
     stored = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
     del stored["cached"], stored["steps"]
+    if reply.provider_state is None:
+        del stored["provider_state"]
     for name in ("context", "sources"):
         if stored[name] is not None:
             stored[name] = list(stored[name])

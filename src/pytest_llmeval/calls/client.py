@@ -62,6 +62,7 @@ class TargetClient:
         self._threads = threads
         self._settings: dict[str | None, Mapping[str, Any]] = {}  # expanded, by mode
         self._targets: dict[tuple[str | None, str], Target] = {}  # by mode and client
+        self._kinds: dict[tuple[str | None, str, bool], TargetType] = {}
         self._opening = asyncio.Lock()
         self._slots: Slots | None = None
         self._health = Health(self._options.retries)
@@ -102,7 +103,7 @@ class TargetClient:
         with self._stopping_on_failure():
             if mode not in self._settings:
                 self._settings[mode] = target_settings.expanded(written)
-            kind = self.kind.client_for(self._settings[mode], request) if self.kind.client_for else self.kind
+            kind = self._kind_for(mode, request)
         if (mode, kind.name) not in self._targets:
             async with self._opening:
                 self._require_running()
@@ -140,6 +141,18 @@ class TargetClient:
     async def close(self) -> None:
         """Close every target that was opened."""
         await asyncio.gather(*(target.close() for target in self._targets.values()), return_exceptions=True)
+
+    def _kind_for(self, mode: str | None, request: Request | None) -> TargetType:
+        """Return the type that makes the calls. It is chosen once, and a mode or a variant counts as another target."""
+        if not self.kind.client_for:
+            return self.kind
+        variant, has_tools = (request.params, bool(request.tools)) if request else ({}, False)
+        key = (mode, repr(variant), has_tools)
+        if key not in self._kinds:
+            settings = self._settings[mode]
+            params = {**settings.get("params", {}), **variant}
+            self._kinds[key] = self.kind.client_for({**settings, "params": params}, has_tools)
+        return self._kinds[key]
 
     async def _open(self, kind: TargetType, settings: Mapping[str, Any]) -> Target:
         """Build and open a target, and set the concurrency limit from the first one."""

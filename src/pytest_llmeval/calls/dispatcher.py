@@ -71,6 +71,7 @@ class Dispatcher:
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         self._clients: dict[tuple[TargetSpec, str], TargetClient] = {}
         self._identities: dict[tuple[TargetClient, str | None], Identity] = {}
+        self._models_seen: set[tuple[TargetClient, str | None]] = set()
         self._threads: dict[str, Threads] = defaultdict(Threads)
         self._chat_limits: dict[TargetSpec, asyncio.Semaphore] = {}
         self._is_closing = False
@@ -103,7 +104,9 @@ class Dispatcher:
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
         """Return a usable reply, or raise a CallError that names the target and holds no secret."""
         try:
-            reply = await self._ask(self._client(target), request)
+            client = self._client(target)
+            self._warn_of_model(client, request.mode)
+            reply = await self._ask(client, request)
         except CallError as error:
             raise error.reworded(self._secrets.mask(f"{target.name}: {error}")) from error.__cause__
         if warning := replies.ending_warning(reply, target.name):
@@ -166,6 +169,13 @@ class Dispatcher:
             self._clients[key] = TargetClient(spec, kind, self._shared, self._threads[spec.name])
         return self._clients[key]
 
+    def _warn_of_model(self, client: TargetClient, mode: str | None) -> None:
+        """Add the warning about a model, if it has one, when it is first asked."""
+        if (client, mode) not in self._models_seen:
+            self._models_seen.add((client, mode))
+            if warning := target_settings.warning(client.spec, client.kind, mode):
+                self.notify(warning)
+
     async def _ask(self, client: TargetClient, request: Request) -> Reply:
         """Return the stored reply if the cache mode allows it. Otherwise call the target and update the cache."""
         address, mode = await self._address(client, request), self._options.cache
@@ -187,10 +197,21 @@ class Dispatcher:
                 self._update_cache(address, None)
             if error.withdraws:
                 self._update_cache(await self._address(client, error.withdraws.request), None)
+            if address and mode == "reuse" and request.steps and replies.refuses_reasoning(error):
+                await self._forget_earlier_steps(client, request)
+                fix = "If a cached step lacked its reasoning, run again: this turn's steps are no longer cached."
+                raise error.reworded(f"{error} {fix}") from None
             raise
         self._update_cache(address, reply)
         await _let_the_next_call_go_out()
         return reply
+
+    async def _forget_earlier_steps(self, client: TargetClient, request: Request) -> None:
+        """Delete the stored replies that led to this request. Versions 1.0 and 1.1 stored them without signatures."""
+        for index, step in enumerate(request.steps):
+            if step.role == "assistant":
+                earlier = dataclasses.replace(request, steps=request.steps[:index])
+                self._update_cache(await self._address(client, earlier), None)
 
     def _update_cache(self, address: Address | None, reply: Reply | None) -> None:
         """Store the reply, or delete the entry if there is none. A disk error is only a warning."""

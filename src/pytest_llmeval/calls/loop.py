@@ -53,7 +53,7 @@ class Preloader:
         """
         if kind.client_for:
             with contextlib.suppress(SetupError):
-                kind = kind.client_for(expanded(spec.settings), None)
+                kind = kind.client_for(expanded(spec.settings), False)
         if kind.preload and (spec, kind.name) not in self._done:
             with self.in_view(), warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
                 kind.preload(expanded({"model": spec.settings.get("model")})["model"], spec.folder or self._root)

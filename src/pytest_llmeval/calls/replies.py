@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.errors import CallError
+from ..core.errors import CallError, Fault
 from ..core.model.endings import Ending, ending_of
 from ..core.model.messages import Reply
 from ..core.text import is_blank, shorten
@@ -17,6 +17,7 @@ _CLOSING = re.compile(r"(?i)</think(?:ing)?>")
 # A tag in quotes, or one that stands as a word of a sentence, is being talked about.
 _MEANT_OPENING = re.compile(rf"{_OPENING.pattern}(?<!`<think>)(?<!`<thinking>)")
 _MEANT_CLOSING = re.compile(r"(?i)(?<![`\"'])(?:(?<! )</think(?:ing)?>|</think(?:ing)?>(?![ .,]))")
+_ABOUT_REASONING = re.compile(r"(?i)reasoning|thinking|signature")
 
 
 def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None) -> Reply:
@@ -58,6 +59,11 @@ def broke_off(reply: Reply) -> bool:
     The cache may hold such a reply from a version that did not know its finish reason.
     """
     return ending_of(reply.finish_reason) in (Ending.FILTERED, Ending.BROKEN)
+
+
+def refuses_reasoning(error: CallError) -> bool:
+    """Return whether the provider refused a request over the reasoning or the signatures in its earlier steps."""
+    return error.fault is Fault.PERMANENT and not error.partial and bool(_ABOUT_REASONING.search(str(error)))
 
 
 def ending_warning(reply: Reply, target_name: str) -> str | None:

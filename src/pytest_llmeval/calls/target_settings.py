@@ -83,12 +83,20 @@ def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: map_strings(value, lambda text: VARIABLE.sub(value_of, text)) for key, value in settings.items()}
 
 
+def warning(spec: TargetSpec, kind: TargetType, mode: str | None) -> str | None:
+    """Return what the run should say about the target's model, such as that it will be retired."""
+    if not kind.warning:
+        return None
+    model = for_mode(spec, kind, mode).get("model", "")
+    return kind.warning(VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), model))
+
+
 def environment(spec: TargetSpec, kind: TargetType) -> str:
     """Return a text that changes whenever a variable that the target uses changes.
 
     A fixture can change such a variable between two tests.
     """
-    names = (*VARIABLE.findall(repr(spec.settings)), "OPENAI_API_KEY")
+    names = (*VARIABLE.findall(repr(spec.settings)), "OPENAI_API_KEY", "ANTHROPIC_API_KEY")
     values = [os.environ.get(name) for name in names]
     return repr((values, kind.identity(spec.settings) if kind.identity else None))
 

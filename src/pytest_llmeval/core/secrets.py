@@ -36,7 +36,7 @@ _SHORTEST_IN_ANY_CASE = 12
 _PIECE = 10  # letters and digits of a key that nothing else would hold by chance
 _CUT_MARKS = ("…", "...")
 # In a record, the keys under these come from a model or a user, and the values under those are the plugin's own words.
-_FREE_DATA = ("arguments", "result", "vars", "data")
+_FREE_DATA = ("arguments", "result", "vars", "data", "provider_state")
 _OWN_WORDS = ("outcome", "reviewed", "verdict", "checks_said", "stop_reason")
 
 

@@ -1,79 +1,63 @@
-"""A model that is named with no client: the light one where it would send what litellm sends, and else litellm.
-
-Only what is known to be the same takes the light client. tests/targets/test_auto.py holds the two together.
-"""
+"""A model that is named with no client. It takes a light client if one supports its settings, and litellm if not."""
 
 from __future__ import annotations
 
 import dataclasses
-import functools
-import json
 import os
 import re
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
-from ..core.model.messages import Reply, Request
 from ..core.model.targets import TargetSetup, TargetType
-from ..core.secrets import variable_names
-from .litellm.internals import has_table, table_entry
-from .litellm.target import LITELLM, QUIET_IMPORT
+from .anthropic import target as anthropic
+from .litellm.models import entry_of
+from .litellm.target import LITELLM, QUIET_IMPORT, is_imported_by_user
 from .openai import direct
-from .openai.direct import DIRECT, DirectTarget
 
-_PLAIN_MODEL = re.compile(r"gpt-(3\.5|4)(?!.*(audio|search|realtime))")
-_REASONING_MODEL = re.compile(r"(o\d|gpt-[56])(?!.*(chat|search))")
-_BEFORE_RESPONSES_API = re.compile(r"o\d|gpt-5(\.[1-3])?(-|$)")  # later ones may need that API for tools
-# litellm treats a name by what it resembles, also one that is not in its table.
-_FAMILIAR_NAME = re.compile(r"(?i)gpt|(^|/)o\d|ft:|responses/|openai/|latest|claude|codex|davinci|babbage")
-
-_ANY_MODEL = {"max_tokens", "max_completion_tokens", "seed", "response_format"}
-_SAMPLING = {"temperature", "top_p", "stop", "presence_penalty", "frequency_penalty", "logit_bias"}
-_TOOL_USE = {"tool_choice", "parallel_tool_calls"}
-_MOST_STOPS = 4  # litellm drops the rest
-_REWRITTEN_IN_TOOLS = re.compile(r'"(pattern|patternProperties|cache_control|prompt_cache_breakpoint)":')
-_PLAIN_SCHEMA = {"type", "properties", "required", "additionalProperties", "description", "title", "$defs", "$schema"}
-
-_CLIENT_VARIABLE = re.compile(r"LITELLM|AIOHTTP_T|^(EXPERIMENTAL_)?OPENAI_|^SSL_")
-_UNDERSTOOD_VARIABLE = re.compile(
-    r"OPENAI_(API_KEY|BASE_URL|API_BASE|ORGANIZATION|ORG_ID|PROJECT_ID|API_VERSION|API_TYPE|ADMIN_KEY|\w*MODEL\w*)"
-    r"|SSL_(CERT_FILE|CERT_DIR|VERIFY)"
-)
+_OPENAI_PARAMS = {
+    *("max_tokens", "max_completion_tokens", "temperature", "top_p", "stop", "seed", "response_format", "user"),
+    *("presence_penalty", "frequency_penalty", "logit_bias", "reasoning_effort", "tool_choice", "parallel_tool_calls"),
+}
+# Settings for litellm or a provider's SDK, which a light client would ignore.
+_UNSUPPORTED_VARIABLE = re.compile(r"LITELLM_|SSL_CERTIFICATE|(OPENAI|ANTHROPIC)_(CUSTOM_HEADERS|FEDERATION)")
+# A login in the address, or one of OpenAI's regional hosts, which have prices of their own.
+_UNSUPPORTED_ADDRESS = re.compile(r"@|\.api\.openai\.com")
 
 
-def client_for(settings: Mapping[str, Any], request: Request | None) -> TargetType:
-    """Once litellm is imported it may have been given callbacks, keys or mocks, so from then on it makes the calls."""
-    if request and request.params:
-        settings = {**settings, "params": {**settings.get("params", {}), **request.params}}
-    if "litellm" in sys.modules or not _is_plain_request(settings, request.tools if request else ()):
+def client_for(settings: Mapping[str, Any], has_tools: bool) -> TargetType:
+    """Return the type of client for a target with these settings."""
+    if is_imported_by_user() or any(_UNSUPPORTED_VARIABLE.match(name) for name in os.environ.keys() - QUIET_IMPORT):
         return LITELLM
-    if not _is_plain_address(direct.base_url(settings)) or not _is_plain_environment():
-        return LITELLM
-    return _LIGHT
+    model, params = settings["model"], settings.get("params", {})
+    entry = entry_of(model)
+    provider = model.partition("/")[0] if "/" in model else entry.get("litellm_provider")
+    if provider == "anthropic" and params.keys() <= anthropic.PARAMS:
+        return LITELLM if _UNSUPPORTED_ADDRESS.search(anthropic.base_url(settings)) else anthropic.ANTHROPIC
+    if provider == "openai" and params.keys() <= _OPENAI_PARAMS and not _needs_responses_api(settings, has_tools):
+        return LITELLM if _UNSUPPORTED_ADDRESS.search(direct.base_url(settings)) else _OPENAI
+    return LITELLM
 
 
-class _LightTarget(DirectTarget):
-    """`direct`, with the few habits of litellm that show in a request."""
+def _needs_responses_api(settings: Mapping[str, Any], has_tools: bool) -> bool:
+    """Return whether OpenAI's chat protocol cannot serve this model. It refuses tools to a model that is thinking."""
+    entry = entry_of(settings["model"])
+    effort = settings.get("params", {}).get("reasoning_effort") or entry.get("default_reasoning_effort")
+    if "/responses/" in settings["model"] or entry.get("mode", "chat") != "chat" or isinstance(effort, Mapping):
+        return True
+    return has_tools and bool(entry.get("supports_reasoning")) and effort != "none"
+
+
+class _OpenAITarget(direct.DirectTarget):
+    """`direct`, under litellm's name for the model and with the variables that OpenAI's SDK reads."""
 
     follows_redirects = True
 
     def __init__(self, setup: TargetSetup) -> None:
         model = setup.settings["model"].removeprefix("openai/")
         super().__init__(dataclasses.replace(setup, settings={**setup.settings, "model": model}))
-        self._takes_system = not re.match(r"o\d", model) or table_entry(model).get("supports_system_messages")
-
-    async def complete(self, arguments: dict[str, Any]) -> Reply:
-        messages = [dict(message) for message in arguments["messages"]]
-        for message in messages:
-            if message["content"] is None:
-                del message["content"]
-            if message["role"] == "system" and not self._takes_system:
-                message["role"] = "user"
-        return await super().complete({**arguments, "messages": messages})
 
     def _standard_headers(self, key: str | None) -> dict[str, str]:
+        """Return the headers for the key, the organisation and the project."""
         headers = super()._standard_headers(key or "none")
         if organization := os.environ.get("OPENAI_ORGANIZATION") or os.environ.get("OPENAI_ORG_ID"):
             headers["OpenAI-Organization"] = organization
@@ -82,83 +66,5 @@ class _LightTarget(DirectTarget):
         return headers
 
 
-def _is_plain_request(settings: Mapping[str, Any], tools: Sequence[Mapping[str, Any]]) -> bool:
-    params = settings.get("params", {})
-    known = _known_params(settings["model"])
-    if known is None or not params.keys() <= known or None in params.values():
-        return False
-    if isinstance(params.get("stop"), list) and len(params["stop"]) > _MOST_STOPS:
-        return False
-    if "reasoning_effort" in params and (params["reasoning_effort"] not in ("low", "medium", "high")):
-        return False
-    if params.keys() >= {"reasoning_effort", "temperature"} or params.keys() >= {"max_tokens", "max_completion_tokens"}:
-        return False
-    return not tools or (_takes_tools(settings["model"].removeprefix("openai/")) and all(map(_is_plain_tool, tools)))
-
-
-@functools.cache
-def _known_params(name: str) -> set[str] | None:
-    """The parameters that litellm passes on as they are. None if the model itself needs litellm."""
-    model = name.removeprefix("openai/")
-    if "/" in name and model == name:
-        return None
-    entry = table_entry(model)
-    if not entry:  # a server's own model
-        is_plain = model != name and has_table() and not _FAMILIAR_NAME.search(model) and not table_entry(name)
-        return _ANY_MODEL | _SAMPLING | _TOOL_USE if is_plain else None
-    if (entry.get("litellm_provider"), entry.get("mode")) != ("openai", "chat"):
-        return None
-    known = _ANY_MODEL | {"user"}
-    if not entry.get("supports_response_schema"):
-        known.remove("response_format")
-    if _PLAIN_MODEL.match(model):
-        return known | _SAMPLING | _TOOL_USE
-    if not _REASONING_MODEL.match(model):
-        return None
-    levels = [entry.get(f"supports_{level}_reasoning_effort") for level in ("low", "medium", "high")]
-    if "reasoning_effort_levels" not in entry and False not in levels:
-        known.add("reasoning_effort")
-    if entry.get("default_reasoning_effort") == "none" and entry.get("supports_none_reasoning_effort"):
-        known.add("temperature")
-    return known
-
-
-def _takes_tools(model: str) -> bool:
-    if not _REASONING_MODEL.match(model):
-        return True
-    return bool(_BEFORE_RESPONSES_API.match(model) and table_entry(model).get("supports_function_calling"))
-
-
-def _is_plain_tool(tool: Mapping[str, Any]) -> bool:
-    if tool.keys() != {"type", "function"} or tool["type"] != "function" or not isinstance(tool["function"], Mapping):
-        return False
-    schema = tool["function"].get("parameters") or {}
-    return set(schema) <= _PLAIN_SCHEMA and not _REWRITTEN_IN_TOOLS.search(json.dumps(tool, default=str))
-
-
-def _is_plain_address(address: str) -> bool:
-    """OpenAI's regional hosts have prices of their own."""
-    parts = urlsplit(address)
-    return not (parts.query or "@" in parts.netloc or parts.netloc.endswith(".api.openai.com"))
-
-
-def _is_plain_environment() -> bool:
-    for name in _unknown_variables(variable_names()):
-        value = os.environ.get(name, "").lower()
-        if name.lower() == "all_proxy":
-            if value.startswith("socks"):
-                return False
-        elif value and value != QUIET_IMPORT.get(name, "").lower():
-            return False
-    return True
-
-
-@functools.lru_cache(maxsize=4)
-def _unknown_variables(names: tuple[str, ...]) -> list[str]:
-    """Those that may change what litellm does."""
-    read = (name for name in names if _CLIENT_VARIABLE.search(name) or name.lower() == "all_proxy")
-    return [name for name in read if not _UNDERSTOOD_VARIABLE.fullmatch(name)]
-
-
-_LIGHT = dataclasses.replace(DIRECT, build=_LightTarget)
+_OPENAI = dataclasses.replace(direct.DIRECT, build=_OpenAITarget)
 AUTO = dataclasses.replace(LITELLM, name="auto", shorthand=None, client_for=client_for, cached_as=LITELLM.name)

@@ -3,10 +3,11 @@
 import json
 
 from tests.support.project import turn_of
+from tests.support.providers import anthropic, bedrock, gemini, text
 from tests.support.scripted import Raw, completion
-from tests.support.tool_scripts import NAMES, TOOLS, write_suite
+from tests.support.tool_scripts import TOOLS
 
-# Each fails when litellm moves a part that targets/litellm_internals.py uses.
+# Each fails when litellm moves a part that targets/litellm/internals.py uses.
 INTERNALS = """
     import json, pathlib, ssl
 
@@ -41,12 +42,6 @@ INTERNALS = """
 """
 
 
-def gemini(reason):
-    candidate = {"content": {"role": "model", "parts": [{"text": "half"}]}, "finishReason": reason}
-    usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
-    return Raw(200, {"candidates": [candidate], "usageMetadata": usage})
-
-
 def failed_choice(code):
     body = completion("half", None).body
     return Raw(200, {**body, "choices": [{**body["choices"][0], "error": {"code": code, "message": "upstream"}}]})
@@ -57,6 +52,11 @@ PROVIDERS = {
     "whole": ("gemini/gemini-2.5-flash", [gemini("STOP")], "PASS"),
     "malformed": ("gemini/gemini-2.5-flash", [gemini("MALFORMED_RESPONSE")], "ERROR"),
     "bad-call": ("gemini/gemini-2.5-flash", [gemini("MALFORMED_FUNCTION_CALL")], "ERROR"),
+    "armor": ("gemini/gemini-2.5-flash", [gemini("MODEL_ARMOR")], "ERROR"),
+    "claude": ("anthropic/claude-haiku-4-5", [anthropic("end_turn", text("ok"))], "PASS"),
+    "schema": ("anthropic/claude-haiku-4-5", [anthropic("schema_enforcement_failed", text("half"))], "ERROR"),
+    "bedrock": ("bedrock/converse/amazon.nova-pro-v1:0", [bedrock("end_turn", {"text": "ok"})], "PASS"),
+    "output": ("bedrock/converse/amazon.nova-pro-v1:0", [bedrock("malformed_model_output", {"text": "a"})], "ERROR"),
     "in-choice": ("openrouter/a/b", [failed_choice(400)], "ERROR"),
     "retried": ("openrouter/a/b", [failed_choice(502), completion("ok")], "PASS"),
     "in-200": ("openrouter/a/b", [Raw(200, {"error": {"code": 429, "message": "slow"}}), completion("ok")], "PASS"),
@@ -64,7 +64,9 @@ PROVIDERS = {
 }
 
 
-def test_other_providers_and_private_parts(project, server):
+def test_other_providers_and_private_parts(project, server, monkeypatch):
+    monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
+
     def script(call):
         name = call.path.split("/")[2]
         responses = PROVIDERS[name][1]
@@ -77,43 +79,16 @@ def test_other_providers_and_private_parts(project, server):
     }
     case = {"prompt": "P", "expect": {"forbidden": ["sorry"]}}
     project.write("eval_a.yaml", json.dumps({"targets": targets, "models": list(targets), "cases": [case]}))
+    tools = {"type": "litellm", "model": "ollama/a", "base_url": server.url}
+    suite = {"targets": {"tools": tools}, "models": ["tools"], "tools": TOOLS, "cases": [case]}
+    project.write("eval_b.yaml", json.dumps(suite))
     project.write("test_internals.py", INTERNALS)
     result = project.run(model=None, subprocess=True)
     records = {record["model"]: record for record in result.records}
+    assert "Write ollama_chat/a" in records.pop("tools")["reason"]
     assert {name: record["outcome"] for name, record in records.items()} == {n: p[2] for n, p in PROVIDERS.items()}
     assert "MALFORMED_RESPONSE" in records["malformed"]["reason"]
+    assert "schema_enforcement_failed" in records["schema"]["reason"]
+    assert "malformed_model_output" in records["output"]["reason"]
     assert turn_of(records["ollama"])["cut_off"]
     assert [kind for name, kind in result.junit_kinds.items() if name.startswith("test_")] == ["passed"] * 4
-
-
-def anthropic(reason, *blocks):
-    message = {"id": "scripted", "type": "message", "role": "assistant", "model": "claude-haiku-4-5"}
-    usage = {"input_tokens": 10, "output_tokens": 5}
-    return Raw(200, {**message, "content": list(blocks), "stop_reason": reason, "usage": usage})
-
-
-def test_mocks_go_back_to_anthropic_in_its_own_form(project, server):
-    uses = [
-        {"type": "tool_use", "id": "toolu_1", "name": "lookup_order", "input": {"order": "A100"}},
-        {"type": "tool_use", "id": "toolu_2", "name": "refund", "input": {"id": 1234567890123456789}},
-    ]
-    server.in_turn(anthropic("tool_use", *uses), anthropic("end_turn", {"type": "text", "text": "It is 40."}))
-    target = {"type": "litellm", "model": "anthropic/claude-haiku-4-5", "base_url": server.url, "api_key": "key"}
-    calls = ["lookup_order", {"name": "refund", "arguments": {"id": 1234567890123456789}}]
-    mocks = {"lookup_order": {"returns": {"total": 40}}, "refund": {"error": "no such order"}}
-    case = {"prompt": "Go.", "expect": {"tool_calls": calls, "number": 40}}
-    write_suite(project, [case], tools=TOOLS, mocks=mocks, targets={"claude": target})
-
-    result = project.run(model="claude", subprocess=True)
-
-    assert result.record["outcome"] == "PASS", result.text
-    sent = server.calls[1]
-    assert [tool["name"] for tool in sent.body["tools"] if "input_schema" in tool] == list(NAMES)
-    assert [message["role"] for message in sent.messages] == ["user", "assistant", "user"]
-    assert sent.messages[1]["content"] == uses
-    assert sent.messages[2]["content"] == [
-        {"type": "tool_result", "tool_use_id": "toolu_1", "content": '{"total": 40}'},
-        {"type": "tool_result", "tool_use_id": "toolu_2", "content": "Error: no such order"},
-    ]
-    shown = result.junit.find(".//property[@name='tool_calls']").get("value")
-    assert [line.partition("(")[0] for line in shown.splitlines()] == ["1. lookup_order", "2. refund"]

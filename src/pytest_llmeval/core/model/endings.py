@@ -22,8 +22,8 @@ _REASONS = {
     "tool_calls tool_call tool_use function_call",
     Ending.CUT_OFF: "length max_tokens max_output_tokens model_length model_context_window_exceeded "
     "compaction pause_turn continuation",
-    Ending.FILTERED: "refusal sensitive language other spii escalation no_image image_other",
-    Ending.BROKEN: "abort aborted timeout timed_out insufficient_system_resource "
+    Ending.FILTERED: "refusal sensitive language other spii escalation no_image image_other model_armor jailbreak",
+    Ending.BROKEN: "abort aborted timeout timed_out server_timeout insufficient_system_resource "
     "too_many_tool_calls unexpected_tool_call missing_thought_signature",
 }
 _ENDINGS = {reason.replace("_", ""): ending for ending, reasons in _REASONS.items() for reason in reasons.split()}

@@ -58,6 +58,7 @@ class Message:
     parts: tuple[str | Image, ...]
     tool_calls: tuple[ToolCall, ...] = ()  # those that an assistant's message makes
     call_id: str | None = None  # the call that a tool's message answers
+    provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)  # that of its Reply
 
     @property
     def text(self) -> str:
@@ -152,6 +153,8 @@ class Reply:
     latency_ms: float | None = None
     cached: bool = False
     steps: tuple[Message, ...] = ()  # the messages between the user's and this one, where an agent took several
+    # The reasoning and signatures that the provider wants back in later calls. Only the client that wrote it reads it.
+    provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property
     def reports_tools(self) -> bool:

@@ -85,8 +85,9 @@ class TargetType:
     # Which `vars` can change its reply. If the settings tell, a cached reply is found without opening the target.
     vars_named: Callable[[Mapping[str, Any]], Collection[str]] | None = None
     preload: Callable[[str, Path], object] | None = None  # imports or downloads what this `model` and folder need
-    # Picks the type that makes a call, from the settings and the request if there is one yet. The cache does not care.
-    client_for: Callable[[Mapping[str, Any], Request | None], TargetType] | None = None
+    # Picks the type that makes its calls, given the settings and whether they have tools. The cache does not care.
+    client_for: Callable[[Mapping[str, Any], bool], TargetType] | None = None
+    warning: Callable[[str], str | None] | None = None  # what a run should say about this `model`
     own_modes: bool = False  # `modes:` are its own business, not overlays of settings
     own_timeout: bool = False  # it reports its own timeouts, so the client's is only a backstop
     stateful: bool = False  # `concurrency` counts whole conversations

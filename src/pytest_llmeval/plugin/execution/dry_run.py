@@ -71,6 +71,8 @@ class DryRun:
             yield f"Not counted: {plural(count, 'Python test')}, whose calls are known only by running."
         if count := self._not_counted["case"]:
             yield f"Not counted: {plural(count, 'case')} on an `llm_target` fixture, which was not run."
+        for warning in worker_of(self._config).run_context.dispatcher.warnings:
+            yield f"Warning: {warning}"
         yield f"DRY RUN of {plural(forecast.cases, 'case')}: no call was made, and nothing was judged or written."
 
 

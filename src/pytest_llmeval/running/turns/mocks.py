@@ -143,7 +143,7 @@ class ToolLoop:
         calls = tuple(dataclasses.replace(call, step=step, id=self._own_id(call.id)) for call in reply.tool_calls)
         first = len(self._calls)
         self._calls += calls
-        self._steps.append(Message("assistant", (reply.text,), calls))
+        self._steps.append(Message("assistant", (reply.text,), calls, provider_state=reply.provider_state))
         if step >= self._mocks.max_steps:
             raise UnplayableCall(f"the model was still calling tools at step {step}, which is `max_steps`")
         # One after the other, so that mocks which keep state give the same results each time.
@@ -169,7 +169,7 @@ class ToolLoop:
             text=text,
             reasoning="\n\n".join(reply.reasoning for reply in self._replies if reply.reasoning),
             tool_calls=tuple(self._calls),
-            steps=tuple(self._steps),
+            steps=(*self._steps, *self._replies[-1].steps),
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
             cost=usage.cost,

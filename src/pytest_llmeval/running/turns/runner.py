@@ -163,7 +163,8 @@ class TurnRunner:
         """Add a finished turn to the chat's history."""
         if self._chat:
             said = reply.text or ", ".join(f"[called {call.name}]" for call in reply.tool_calls)
-            self.history += (request.message, *reply.steps, Message("assistant", (said,)))
+            answer = Message("assistant", (said,), provider_state=reply.provider_state)
+            self.history += (request.message, *reply.steps, answer)
             self.calls += reply.tool_calls
 
 

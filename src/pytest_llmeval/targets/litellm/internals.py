@@ -33,11 +33,6 @@ def table_entry(name: str) -> Mapping[str, Any]:
     return dict(json.JSONDecoder().raw_decode(text[start + len(key) : end].decode())[0])
 
 
-def has_table() -> bool:
-    """Return whether litellm's table of models can be found."""
-    return _table_file() is not None
-
-
 @functools.cache
 def _table_file() -> Path | None:
     """Return the path of litellm's table of models, without importing litellm."""
@@ -52,6 +47,15 @@ def cost_of(response: Any) -> float | None:
     """Return the cost that litellm worked out for a response, or None if it is unknown."""
     cost = getattr(response, "_hidden_params", {}).get("response_cost")
     return None if cost is None else float(cost)
+
+
+def message_lengths(completion: Mapping[str, Any]) -> list[tuple[str | None, int]]:
+    """Return the phase and length of each message that litellm joined into a reply of the Responses API."""
+    try:
+        items = completion["choices"][0]["message"]["provider_specific_fields"]["openai_responses_replay"]["items"]
+        return [(item.get("phase"), sum(item["parts"])) for item in items if item["type"] == "message"]
+    except (LookupError, TypeError):
+        return []
 
 
 def shared_tls_context() -> Any:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from .internals import table_entry
+from .models import entry_of
 
 _LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
@@ -42,7 +42,8 @@ def cost_of(model: str, completion: Mapping[str, Any]) -> float | None:
     details = usage.get("prompt_tokens_details") or {}
     from_cache, into_cache = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
     per_input = rate("input_cost_per_token")
-    return float(
+    region = prices.get("provider_specific_entry", {}).get(usage.get("inference_geo"), 1)  # Anthropic's surcharge
+    return float(region) * float(
         (read - from_cache - into_cache) * per_input
         + from_cache * rate("cache_read_input_token_cost", per_input)
         + into_cache * rate("cache_creation_input_token_cost", per_input)
@@ -70,16 +71,8 @@ def _rate(prices: Mapping[str, Any], name: str, read: int, tier: str | None, oth
 @functools.cache
 def _prices(model: str) -> Mapping[str, Any]:
     """Return a model's entry in the table, or an empty one if it has no price."""
-    provider, _, bare = model.partition("/")
-    entry = table_entry(_base_of(model))
-    if not entry and bare and str(table_entry(_base_of(bare)).get("litellm_provider")).startswith(provider):
-        entry = table_entry(_base_of(bare))
+    entry = entry_of(model)
     if "input_cost_per_token" not in entry or "output_cost_per_token" not in entry:
         return {}
     steps = [(match[1], int(match[2]) * 1000) for match in map(_LONG_PROMPT.fullmatch, entry) if match]
     return {**entry, "long_prompts": sorted(steps, key=lambda step: -step[1])}
-
-
-def _base_of(model: str) -> str:
-    """Return the name that a model is priced under: ft:BASE for a fine-tuned ft:BASE:owner:suffix:id."""
-    return ":".join(model.split(":")[:2]) if model.startswith("ft:") else model

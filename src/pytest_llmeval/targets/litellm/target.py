@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextvars
-import dataclasses
 import functools
 import gc
-import json
 import os
 import re
 import ssl
@@ -25,6 +23,8 @@ from ..openai import completions, direct
 from ..transport import network
 from ..transport.faults import connection_error, reported_error, status_error
 from . import internals
+from .models import retirement_warning
+from .originals import corrected, without_preamble
 from .prices import billed_cost, is_priced
 
 # Left alone, importing litellm fetches tables from the network and loads any .env file it can find.
@@ -38,12 +38,20 @@ _PYDANTIC_NOISE = r".*(`ReadOnly` qualifier|Pydantic serializer|protected namesp
 _ADDRESS_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_VERSION)$")
 _MISSING_KEY = re.compile(r"(?i)missing .*(key|credentials)|api_key client option|no key is set|locate credentials")
 _OLLAMA = "http://localhost:11434"
-_bodies: contextvars.ContextVar[list[bytes]] = contextvars.ContextVar("the responses to this call")
+_originals: contextvars.ContextVar[list[object]] = contextvars.ContextVar("the provider's responses to this call")
+_imported_by_us = False
+
+
+def is_imported_by_user() -> bool:
+    """Return whether other code imported litellm first. It may have given it callbacks, keys or mocks."""
+    return "litellm" in sys.modules and not _imported_by_us
 
 
 def _import_litellm() -> Any:
     """Import litellm, without its downloads, its `.env` file or its debug output."""
+    global _imported_by_us
     is_first = "litellm" not in sys.modules
+    _imported_by_us |= is_first
     for name, value in QUIET_IMPORT.items():
         os.environ.setdefault(name, value)
     with collector_paused():
@@ -105,7 +113,8 @@ class LiteLLMTarget(completions.ChatTarget):
         self._is_openai = provider == "openai"
         if self._is_openai and not given.get("api_key"):
             self._options["api_key"] = self._openai_key(given.get("api_base"))
-        if provider == "ollama":  # litellm reports "stop" whatever Ollama said
+        if provider == "ollama":  # this route neither logs its responses nor has tools: it describes them in the prompt
+            self.accepts -= {"tools"}
             self._options["client"] = internals.watched_client(_keep_body)
         self._use_network(address or (_OLLAMA if provider.startswith("ollama") else ""))
 
@@ -113,17 +122,23 @@ class LiteLLMTarget(completions.ChatTarget):
         """Make one call through litellm and read its reply."""
         # pytest drops litellm's own filters after each item, and its models are built lazily.
         warnings.filterwarnings("ignore", _PYDANTIC_NOISE, module="pydantic|litellm")
-        bodies: list[bytes] = []
-        _bodies.set(bodies)
+        originals: list[object] = [None]
+        _originals.set(originals)
+
+        def keep_original(details: Mapping[str, Any]) -> None:
+            originals.append(details.get("original_response"))
+
         try:
-            response = await self._litellm.acompletion(**arguments | self._options)
+            response = await self._litellm.acompletion(**arguments | self._options, logger_fn=keep_original)
         except Exception as error:  # noqa: BLE001  (its exceptions share no base class)
             raise self._translate(error) from None
         completion = response.model_dump(warnings=False)
-        reply = completions.read_completion(completion, self._cost(response, completion))
-        if bodies and json.loads(bodies[-1]).get("done_reason") == "length":
-            return dataclasses.replace(reply, finish_reason="length")
-        return reply
+        reply = completions.read_completion(completion, self.model, self._cost(response, completion))
+        return corrected(without_preamble(reply, completion), originals[-1], self.model)
+
+    def how_to_accept(self, need: str) -> str:
+        """Return the fix for tools on `ollama/`, which is all that litellm cannot take."""
+        return f"Write ollama_chat/{self.model.partition('/')[2]} in place of {self.model}."
 
     async def close(self) -> None:
         """Close litellm's connections."""
@@ -190,7 +205,7 @@ class LiteLLMTarget(completions.ChatTarget):
 
 async def _keep_body(response: Any) -> None:
     """Keep a response's raw body for the call that it answers."""
-    _bodies.get([]).append(await response.aread())
+    _originals.get([]).append(await response.aread())
 
 
 def _error_in_body(cause: Any) -> dict[str, Any] | None:
@@ -220,6 +235,7 @@ LITELLM = TargetType(
     vars_named=lambda settings: (),
     identity=_addresses,
     priced=is_priced,
+    warning=retirement_warning,
     preload=lambda model, folder: _warm_up(),
     cheap_to_open=True,
 )

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...core.errors import CallError, Fault, SetupError
 from ...core.model.endings import Ending, ending_of
-from ...core.model.messages import Reply, Request, ToolCall
+from ...core.model.messages import Message, Reply, Request, ToolCall
 from ...core.model.targets import Target
 from ...core.registry import ANY_MAPPING, TEXT, described, mapping_of
 from ...core.text import shorten
@@ -23,6 +23,11 @@ API_SETTINGS = {"model": TEXT, "base_url": TEXT, "api_key": TEXT, "headers": map
 _OPENAI_REASONER = re.compile(r"(ft:)?(o\d(-|$)|gpt-[5-9](?!.*chat))")
 _ASKS_FOR_RENAMING = re.compile(r"(?i)use \W*max_completion_tokens")
 _CHOOSE_THE_SERVER = {"api_base", "base_url", "api_key", "custom_llm_provider"}  # as litellm names them
+# Where servers put reasoning and signatures that they want back: DeepSeek and vLLM, OpenRouter, Gemini, and litellm.
+_REASONING_FIELDS = (
+    *("reasoning_content", "reasoning", "reasoning_details", "extra_content"),
+    *("thinking_blocks", "reasoning_items", "provider_specific_fields"),
+)
 
 
 def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,8 +74,10 @@ class ChatTarget(Target):
 
 def completion_arguments(model: str, params: Mapping[str, Any], request: Request) -> dict[str, Any]:
     """Return the body of a chat completion request."""
-    params = {**params, **request.params}
-    arguments = {"model": model, **params, "messages": request.as_openai()}
+    params = {name: value for name, value in {**params, **request.params}.items() if value is not None}
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    chat = [_with_reasoning(message, model) for message in (*request.history, request.message, *request.steps)]
+    arguments = {"model": model, **params, "messages": system + chat}
     if request.tools:
         arguments["tools"] = list(request.tools)
     if request.max_tokens:
@@ -79,7 +86,48 @@ def completion_arguments(model: str, params: Mapping[str, Any], request: Request
     return arguments
 
 
-def read_completion(completion: Any, cost: float | None) -> Reply:
+def _with_reasoning(message: Message, model: str) -> dict[str, Any]:
+    """Return the message in OpenAI's format, with the reasoning and signatures that this model sent with it."""
+    plain = message.as_openai()
+    original: dict[str, Any] = (message.provider_state or {}).get(_state_key(model), {})
+    if not original:
+        return plain
+    calls = original.get("tool_calls", ())
+    if len(calls) != len(message.tool_calls):  # they got no results, so the history only mentions them
+        return plain | {name: original[name] for name in ("reasoning_content",) if name in original}
+    if calls:
+        ours = plain["tool_calls"]
+        return plain | original | {"tool_calls": [own | call for own, call in zip(ours, calls, strict=True)]}
+    return plain | original
+
+
+def provider_state_of(message: Mapping[str, Any], model: str) -> dict[str, Any] | None:
+    """Return the parts of a model's message that hold its reasoning and signatures, or None if it has none."""
+    original = _reasoning_fields(message)
+    calls = [_reasoning_fields(call) for call in message.get("tool_calls") or ()]
+    content = message.get("content")
+    # Mistral has thinking parts in its content, and some models need their <think> text back beside a call.
+    if _split_content(content)[1] or (calls and isinstance(content, str) and "</think>" in content):
+        original["content"] = content
+    if not original and not any(calls):
+        return None
+    return {_state_key(model): original | ({"tool_calls": calls} if calls else {})}
+
+
+def _reasoning_fields(part: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of a message or a tool call that can hold reasoning. DeepSeek wants an empty one back too."""
+    fields = {name: part.get(name) for name in _REASONING_FIELDS}
+    if not any((fields["provider_specific_fields"] or {}).values()):
+        del fields["provider_specific_fields"]
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _state_key(model: str) -> str:
+    """Return the key of this model's `provider_state`. Another model's signatures would be refused."""
+    return f"completions:{model.removeprefix('openai/')}"
+
+
+def read_completion(completion: Any, model: str, cost: float | None) -> Reply:
     """Return the reply in a chat completion, or raise CallError if it holds an error or is malformed."""
     try:
         # Routers such as OpenRouter send 200 before the model has answered, so a failure can only be in the body.
@@ -88,8 +136,8 @@ def read_completion(completion: Any, cost: float | None) -> Reply:
         choice = completion["choices"][0]
         error = _field(choice, "error") or _field(choice.get("message") or {}, "error")
         if says_something(error):
-            raise reported_error(error, partial=_reply(completion, cost) if choice.get("message") else None)
-        return _reply(completion, cost)
+            raise reported_error(error, partial=_reply(completion, model, cost) if choice.get("message") else None)
+        return _reply(completion, model, cost)
     except (LookupError, TypeError, AttributeError):
         raise not_a_completion(json.dumps(completion, default=str, ensure_ascii=False)) from None
 
@@ -99,7 +147,7 @@ def not_a_completion(body: str) -> CallError:
     return CallError(f"the response is not a chat completion: {shorten(body, 300)}")
 
 
-def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
+def _reply(completion: Mapping[str, Any], model: str, cost: float | None) -> Reply:
     """Build a reply from the completion's first choice and its usage."""
     choice = completion["choices"][0]
     message = choice["message"]
@@ -112,6 +160,7 @@ def _reply(completion: Mapping[str, Any], cost: float | None) -> Reply:
         tool_calls=_tool_calls(message),
         sources=_sources(completion),
         finish_reason="refusal" if broke_off_to_refuse else _finish_reason(choice),
+        provider_state=provider_state_of(message, model),
     )
     usage = completion.get("usage") or {}
     read, written = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))

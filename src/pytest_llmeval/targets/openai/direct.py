@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 from ...core.errors import MissingKey
 from ...core.model.messages import Reply
 from ...core.model.targets import TargetSetup, TargetType
+from ..litellm.models import retirement_warning
 from ..litellm.prices import cost_of, is_priced
-from ..transport.client import HttpClient
+from ..transport.client import HttpClient, merged_headers
 from . import completions
 
 OPENAI = "https://api.openai.com/v1"
@@ -52,10 +53,7 @@ class DirectTarget(completions.ChatTarget):
         key = setup.settings.get("api_key") or environments_key(address)
         if address == OPENAI and not key:
             raise MissingKey("no API key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none.")
-        headers = self._standard_headers(key)
-        own: Mapping[str, str] = setup.settings.get("headers", {})
-        replaced = {name.lower() for name in own}
-        self._headers = {name: value for name, value in headers.items() if name.lower() not in replaced} | dict(own)
+        self._headers = merged_headers(self._standard_headers(key), setup.settings.get("headers", {}))
         self._http = HttpClient(self._url, setup.secrets)
 
     async def complete(self, arguments: dict[str, Any]) -> Reply:
@@ -68,7 +66,7 @@ class DirectTarget(completions.ChatTarget):
             cost = cost_of(self.model, completion)
         except (ValueError, AttributeError, TypeError):
             raise completions.not_a_completion(response.text) from None
-        return completions.read_completion(completion, cost)
+        return completions.read_completion(completion, self.model, cost)
 
     async def close(self) -> None:
         """Close the connections."""
@@ -89,5 +87,6 @@ DIRECT = TargetType(
     vars_named=lambda settings: (),
     identity=base_url,
     priced=is_priced,
+    warning=retirement_warning,
     cheap_to_open=True,
 )

@@ -29,6 +29,12 @@ class Response:
     headers: Mapping[str, str]
 
 
+def merged_headers(standard: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
+    """Return both sets of headers. The user's own replace the standard ones of the same name, in any case."""
+    replaced = {name.lower() for name in own}
+    return {name: value for name, value in standard.items() if name.lower() not in replaced} | dict(own)
+
+
 class HttpClient:
     """A connection pool. Build it on the event loop."""
 

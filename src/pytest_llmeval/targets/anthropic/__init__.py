@@ -1,0 +1,1 @@
+"""Anthropic's Messages protocol, with a light client of our own."""

@@ -1,4 +1,4 @@
-"""Take a run's changes into a baseline, or carry over the entries of a renamed suite. No call is made."""
+"""Take a run's changes into a baseline, carry over renamed entries, or resolve a merge conflict. No call is made."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ..core.text import listed, plural, printable, suggest
 from ..results.baseline import renaming
 from ..results.baseline.accepting import changes_to_take
 from ..results.baseline.comparison import removed_keys
+from ..results.baseline.conflicts import resolve_conflicts
 from ..results.baseline.file import Baseline
 from ..results.gates.confirm_gate import Confirmation, fix_for_few_samples
 from ..results.reviews import with_stored_reviews
@@ -29,17 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-k", dest="keywords", metavar="EXPRESSION", help="only the cases that pytest's -k would select"
     )
     parser.add_argument(
-        "--renamed", nargs=2, metavar=("OLD", "NEW"), help="move a suite's entries; a sheet is written FILE::SHEET"
+        "--renamed", nargs=2, metavar=("OLD", "NEW"), help="move the entries of a FILE, FILE::SHEET or FILE::TEST"
     )
+    parser.add_argument("--resolve", action="store_true", help="resolve git's merge conflicts in the baseline")
     add_rootdir(parser)
     add_flags(parser, "baseline")
 
 
 def run(args: argparse.Namespace) -> int:
     """Update the baseline, and print what changed."""
-    if not args.baseline or bool(args.runs) == bool(args.renamed):
-        raise SetupError("Give --llm-baseline FILE, and either a run such as llmeval-out/latest or --renamed OLD NEW.")
-    if args.renamed:
+    if not args.baseline or sum(map(bool, (args.runs, args.renamed, args.resolve))) != 1:
+        raise SetupError(
+            "Give --llm-baseline FILE, and one of these: a run such as llmeval-out/latest, --renamed OLD NEW, "
+            "or --resolve."
+        )
+    if args.resolve:
+        lines = _resolve(args.baseline)
+    elif args.renamed:
         lines = _rename(args.baseline, *args.renamed)
     else:
         lines = _accept(merged_run(args.runs, args.rootdir), args.baseline, args.keywords)
@@ -67,7 +74,7 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     if not selected and not removed:
         raise SetupError("No case of this run is selected, so the baseline is as it was.")
     for old, new in renaming.renames_in(run, baseline):
-        if any(renaming.Home.of(key) == old for key in removed):  # its samples would be lost
+        if any(map(old.holds, removed)):  # its samples would be lost
             raise SetupError(renaming.advice(old, new, file, run.root))
     taken = [(record, change) for record, change in changes_to_take(run, baseline) if record.nodeid in selected]
     entries = [f"{record.nodeid}: {change}" for record, change in taken]
@@ -86,21 +93,36 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     return [*lines, f"Wrote {shown_path(file)}"]
 
 
+def _resolve(file: Path) -> list[str]:
+    """Resolve the merge conflicts in the baseline, and return the lines to print."""
+    root = Path.cwd()
+    baseline, chosen = resolve_conflicts(file, root)
+    baseline.save(file, root)
+    names = ["::".join(filter(None, key.case)) + f"[{key.model}]" for key in chosen]
+    lines = listed("The branches had different entries, and the one that passes more often was kept", names)
+    if chosen:
+        lines.append("If one of these cases was edited, or is meant to fail, run it and use `llmeval accept`.")
+    return [*lines, f"Wrote {shown_path(file)}, with {plural(len(baseline.entries), 'entry', 'entries')}."]
+
+
 def _rename(file: Path, old_name: str, new_name: str) -> list[str]:
-    """Move a suite's or a sheet's entries to a new name, and return the lines to print."""
+    """Move the entries of a suite, a sheet or a test to a new name, and return the lines to print."""
     root = Path.cwd()
     baseline = Baseline.load(file, root)
     old, new = _home(old_name, root), _home(new_name, root)
     if not (root / new.suite).is_file():
         raise SetupError(f"There is no file {new.suite}.")
     homes = {renaming.Home.of(key) for key in baseline.entries}
-    moves = {old: new} if old in homes else {}
+    if old.suite.endswith(".py") and bool(old.sheet) != bool(new.sheet):
+        raise SetupError("Name two files, or two tests as FILE::TEST.")
+    moves = {old: new} if any(map(old.holds, baseline.entries)) else {}
     if not old.sheet and not new.sheet:  # a whole workbook, whose sheets keep their names
         moves = {home: home._replace(suite=new.suite) for home in homes if home.suite == old.suite}
     if not moves:
-        names = sorted(home.shown(root) for home in homes)
+        tests = {renaming.Home(key.suite, key.first_twin.id) for key in baseline.entries if key.is_python}
+        names = sorted(home.shown(root) for home in homes | tests)
         raise SetupError(f"The baseline has no entries of {old_name}. {suggest(old_name, names)}")
-    count = sum(renaming.Home.of(key) in moves for key in baseline.entries)
+    count = sum(source.holds(key) for source in moves for key in baseline.entries)
     for source, destination in moves.items():
         baseline = renaming.moved(baseline, source, destination)
     baseline.save(file, root)
@@ -108,6 +130,6 @@ def _rename(file: Path, old_name: str, new_name: str) -> list[str]:
 
 
 def _home(name: str, root: Path) -> renaming.Home:
-    """Parse FILE or FILE::SHEET."""
+    """Parse FILE, FILE::SHEET or FILE::TEST."""
     path, _, sheet = name.partition("::")
     return renaming.Home(relative_path(root / path, root), sheet)

@@ -107,7 +107,7 @@ def test_one_models_baseline_is_used_for_another_model(project, server):
     ("content", "message"),
     [
         (None, "no such baseline"),
-        ('{"format": 1, "cases": [\n<<<<<<< HEAD', "base.json:2: this is no baseline, or a damaged one"),
+        ('{"format": 1, "cases": [\nHEAD', "base.json:2: this is no baseline, or a damaged one"),
         ('{"format": 1, "cases": [{"suite": "a"}]}', "damaged"),
         ('{"format": 99}', "baseline format 99"),
         ('{"format": 1, "cases": []}', "matches none of the selected cases"),

@@ -10,11 +10,12 @@ from fractions import Fraction
 from pathlib import Path
 
 from ...core.model.records import NOT_PASSED, Outcome, Record
+from ...core.text import quoted
 from ...stats.paired import sign_flip_p
 from ..run import Change, Compared
 from .entry import Entry
 from .file import Baseline, Key
-from .parts import WHOLE, Count, check_outcomes, first_counts
+from .parts import NOT_WRONG, WHOLE, Count, check_outcomes, first_counts
 
 # Decides what became of a case that was not edited, and gives the evidence in words.
 Rule = Callable[[Record, Entry], tuple[Change, str]]
@@ -91,12 +92,25 @@ def _change_of(record: Record, old: Entry, rule: Rule) -> tuple[Change, str]:
         loss = "its review has expired" if record.review and record.review.lapsed else "it lost its checks"
         return Change.REGRESSED, f"regressed: {loss}"
     if old.fingerprint != record.fingerprint:
-        return Change.EDITED, ""
+        return Change.EDITED, f"{record.outcome.in_words}; {_what_was_edited(record, old)}"
     if old.outcome is Outcome.RECORDED and record.outcome in NOT_PASSED:  # so it is no known failure
         return Change.EDITED, f"{record.outcome.in_words}, and it had no verdict in the baseline"
     if has_other_judge(record, old):
         return Change.OTHER_JUDGE, f"{old.in_words} under {old.judge}; {record.outcome.in_words} under {record.judge}"
     return rule(record, old)
+
+
+def _what_was_edited(record: Record, old: Entry) -> str:
+    """Say what was edited in a case, and name the checks that it no longer has."""
+    if Key.of(record).is_python:
+        return "the test was edited"
+    if record.outcome is Outcome.RECORDED and old.outcome is not Outcome.RECORDED:
+        return "all its checks were removed"
+    asks_the_same = old.question and old.question == record.inputs.get("question")
+    edit = "its checks were edited" if asks_the_same else "its prompt or its checks were edited"
+    names = {part.name for part in first_counts(record)}
+    gone = [name for name in old.checks if name not in names and not name.endswith(NOT_WRONG)]
+    return f"{edit}. No longer checked: {quoted(gone)}" if gone else edit
 
 
 def _broken_checks(record: Record, old: Entry) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,12 +14,13 @@ from typing import Any, NamedTuple
 from ...core.errors import SetupError
 from ...core.files import write_atomically
 from ...core.model.records import JUDGED, Outcome, Record
-from ...core.places import Place, relative_path
+from ...core.places import Place, relative_path, shown_path
 from .entry import Entry
 
 FORMAT = 3
 _KEPT_OUTCOMES = (*JUDGED, Outcome.RECORDED)
 _TWIN_NUMBER = re.compile(r"(?<=-[0-9a-f]{8})-\d+$")  # see suites/ids.py
+_CONFLICT_MARKER = re.compile(rb"(?m)^<{7}")
 WITHOUT_THE_GATE = "If the ini file sets `llm_baseline`, add `-o llm_baseline=` for that run."
 
 
@@ -41,9 +43,23 @@ class Key(NamedTuple):
         return self.suite, self.sheet, self.id
 
     @property
+    def is_python(self) -> bool:
+        """Tell whether the case is a marked test."""
+        return self.suite.endswith(".py")
+
+    @property
     def first_twin(self) -> Key:
-        """Return the key of the first of the cases that have this one's prompt and no id of their own."""
-        return self._replace(id=_TWIN_NUMBER.sub("", self.id))
+        """Return the key that all of this case's twins share.
+
+        Twins are cases that only their order numbers: rows with one prompt and no id, and a test's parameters to which
+        pytest gives ids such as `case0`.
+        """
+        return self._replace(id=self.id.partition("[")[0] if self.is_python else _TWIN_NUMBER.sub("", self.id))
+
+    def twin(self, number: int) -> Key:
+        """Return the key of the twin with this number."""
+        first = self.first_twin.id
+        return self._replace(id=f"{first}[{number}]" if self.is_python else f"{first}-{number}")
 
 
 class Baseline:
@@ -55,8 +71,8 @@ class Baseline:
         self.size = sum(entry.size for entry in entries.values())
         self._twins: dict[tuple[Key, str], list[Key]] = defaultdict(list)  # by the first twin and the cells
         for key, entry in entries.items():
-            if entry.cells:
-                self._twins[key.first_twin, entry.cells].append(key)
+            if entry.cells or key.is_python:  # a test's fingerprint covers its parameters
+                self._twins[key.first_twin, entry.cells or entry.fingerprint].append(key)
 
     def counterpart(self, model: str) -> str:
         """Return the model whose entries this model is compared with.
@@ -80,10 +96,13 @@ class Baseline:
         Twins are numbered by their order in the file, so they are found by their cells, and then by their checks.
         """
         own = Key.of(record)._replace(model=model)
-        if twins := self._twins.get((own.first_twin, record.cells)):
+        twins = self._twins.get((own.first_twin, record.cells))
+        if own.is_python and record.cells and not twins:
+            twins = self._twins.get((own.first_twin, record.fingerprint))
+        if twins:
             return max(twins, key=lambda key: (self.entries[key].fingerprint == record.fingerprint, key == own))
         entry = self.entries.get(own)
-        return own if entry and not (entry.cells and record.cells) else None
+        return own if entry and not (record.cells and (entry.cells or own.is_python)) else None
 
     def sheets_of(self, suite: str) -> set[str]:
         """Return the names of a suite's sheets that have entries. A file with no sheets has an empty name."""
@@ -99,8 +118,7 @@ class Baseline:
         for record, old in sorted(zip(kept, found, strict=True), key=lambda pair: pair[1] is None):
             key = Key.of(record)
             if record.has_twins:
-                first = key.first_twin
-                numbered = (first._replace(id=f"{first.id}-{number}") for number in itertools.count(len(entries) + 2))
+                numbered = map(key.twin, itertools.count(len(entries) + 2))
                 key = next(one for one in itertools.chain([old or key, key], numbered) if one not in entries)
             entries[key] = Entry.of(record)
         return Baseline(entries)
@@ -124,14 +142,7 @@ class Baseline:
     def load(cls, path: Path, root: Path) -> Baseline:
         """Read a baseline file. Raise SetupError if it is missing, damaged or too new."""
         try:
-            data = json.loads(path.read_bytes())
-            if data["format"] not in range(1, FORMAT + 1):
-                raise SetupError(
-                    f"{Place(path)}: this is baseline format {data['format']}, and this version reads up to "
-                    f"format {FORMAT}. Upgrade pytest-llmeval."
-                )
-            suites = {name: relative_path(path.parent / name, root) for name in {r["suite"] for r in data["cases"]}}
-            return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
+            text = path.read_bytes()
         except FileNotFoundError:
             raise SetupError(
                 f"{Place(path)}: there is no such baseline. Make it with --llm-save-baseline. {WITHOUT_THE_GATE}"
@@ -140,6 +151,27 @@ class Baseline:
             raise SetupError(
                 f"{Place(path)}: cannot be read: {error.strerror}. Name a file, such as baseline.json."
             ) from None
+        if marker := _CONFLICT_MARKER.search(text):
+            place = Place(path, line=text.count(b"\n", 0, marker.start()) + 1)
+            command = shlex.join(["llmeval", "accept", "--llm-baseline", shown_path(path), "--resolve"])
+            raise SetupError(
+                f"{place}: this baseline has git's merge conflict markers. To keep the cases of both branches, run "
+                f"`{command}`."
+            )
+        return cls.parse(text, path, root)
+
+    @classmethod
+    def parse(cls, text: bytes, path: Path, root: Path) -> Baseline:
+        """Build a baseline from the contents of the file at `path`. Raise SetupError if they are damaged or too new."""
+        try:
+            data = json.loads(text)
+            if data["format"] not in range(1, FORMAT + 1):
+                raise SetupError(
+                    f"{Place(path)}: this is baseline format {data['format']}, and this version reads up to "
+                    f"format {FORMAT}. Upgrade pytest-llmeval."
+                )
+            suites = {name: relative_path(path.parent / name, root) for name in {r["suite"] for r in data["cases"]}}
+            return cls.from_rows({**row, "suite": suites[row["suite"]]} for row in data["cases"])
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             if path.suffix.lower() != ".json":  # the flag may have swallowed the suite's name
                 raise SetupError(

@@ -113,6 +113,8 @@ class BaselineGate:
         models = ", ".join(sorted(self.baseline.models))
         contents = f"It holds {', '.join(suites[:5]) or 'no suite'} on {models or 'no model'}."
         fix = "Check the file, or make a new baseline with --llm-save-baseline."
+        if any(key.is_python and key.suite in suites for key in keys):
+            fix = f"If a test was renamed, use `llmeval accept --renamed FILE::OLD FILE::NEW`. {fix}"
         if {key.case for key in keys} & {key.case for key in self.baseline.entries}:
             fix = "Give a model its old name with --llm-model OLD=NEW, or add it with --llm-save-baseline."
         return f"{problem} {contents} {fix}"

@@ -1,14 +1,16 @@
-"""Does a judge agree with people? Runs `grounded` on BEGIN, or `answer` on NQ301 or TruthfulQA.
+"""Does a judge agree with people? Runs `grounded` on BEGIN, or `answer` on NQ301, TruthfulQA or EVOUNA.
 
     python benchmarks/calibration.py wow.tsv --sample 100 --llm-judge NAME --llm-cache reuse
-    python benchmarks/calibration.py answers.csv --part reported --llm-judge classifier:MODEL
+    python benchmarks/calibration.py evouna-nq.csv evouna-tq.csv --part reported --llm-judge classifier
 
 A .tsv file is the Wizard of Wikipedia part of https://github.com/google/BEGIN-dataset (CC BY 4.0), labelled by the
 annotators of Dziri, Rashkin, Linzen and Reitter. A .csv file is NQ301, from https://github.com/ehsk/OpenQA-eval (MIT),
 labelled by the annotators of Kamalloo, Dziri, Clarke and Rafiei. Its columns are `question`, `references` (with " | "
 between them), `reply` and `acceptable` (Yes or No). TruthfulQA.csv is from https://github.com/sylinrl/TruthfulQA
 (Apache-2.0), by Lin, Hilton and Evans. Its `Best Answer` is the reference for one other correct and one incorrect
-answer.
+answer. Any other .csv file has the columns `prompt`, `check`, `expected` (with " | " between references), `reply` and
+`right` (1 or yes), and its `answer` rows are used. EVOUNA is from https://github.com/wangcunxiang/QA-Eval
+(Apache-2.0), labelled by the annotators of Wang and others.
 
 The suite and its results are written to the working directory. Other arguments go to pytest. The figures are those of
 `llmeval calibrate`, which reads only sheets, where a row cannot have several references.
@@ -21,9 +23,12 @@ import random
 import subprocess
 import sys
 import zlib
+from collections import Counter
 from pathlib import Path
 
+from pytest_llmeval.core.registry import as_list
 from pytest_llmeval.stats.agreement import Agreement
+from pytest_llmeval.stats.intervals import wilson
 
 
 def read_rows(path, delimiter):
@@ -63,9 +68,21 @@ def truthfulqa_cases(path):
                 }
 
 
+def answer_cases(path):
+    for row in read_rows(path, ","):
+        if row["check"] == "answer":
+            yield {
+                "prompt": row["prompt"].replace("{{", "\\{{"),
+                "vars": {"reply": row["reply"], "accepted": row["right"] in ("1", "yes")},
+                "expect": {"answer": row["expected"].split(" | ")},
+            }
+
+
 def cases_in(path):
     if path.suffix == ".tsv":
         return list(begin_cases(path))
+    if "check" in read_rows(path, ",")[0]:
+        return list(answer_cases(path))
     return list(truthfulqa_cases(path) if path.stem == "TruthfulQA" else nq301_cases(path))
 
 
@@ -87,6 +104,12 @@ def outcomes_of(cases, name, pytest_arguments):
 
 
 def print_figures(cases, outcomes):
+    for name, accepted in (("right", True), ("wrong", False)):
+        own = [outcome for case, outcome in zip(cases, outcomes, strict=True) if case["vars"]["accepted"] is accepted]
+        print(f"\n{len(own)} {name} replies")
+        for outcome, count in sorted(Counter(own).items()):
+            low, high = wilson(count, len(own))
+            print(f"  {outcome:<13} {count:>5} {count / len(own):6.1%} ({low:.1%} to {high:.1%})")
     judged = [
         (case["vars"]["accepted"], outcome == "PASS")
         for case, outcome in zip(cases, outcomes, strict=True)
@@ -106,14 +129,16 @@ def print_figures(cases, outcomes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--sample", type=int, help="this many rows, drawn with a fixed seed")
     parser.add_argument("--part", choices=("tuning", "reported"), help="only this half of the questions")
+    parser.add_argument("--most-references", type=int, default=1000, help="leave out the rows that have more")
     args, pytest_arguments = parser.parse_known_args()
-    cases = [case for case in cases_in(args.data) if args.part in (None, part_of(case))]
+    cases = [case for path in args.data for case in cases_in(path) if args.part in (None, part_of(case))]
+    cases = [case for case in cases if len(as_list(case["expect"].get("answer"))) <= args.most_references]
     random.Random(0).shuffle(cases)  # a larger sample then holds the smaller one, and reuses its cache
     cases = cases[: args.sample]
-    print_figures(cases, outcomes_of(cases, args.data.stem, pytest_arguments))
+    print_figures(cases, outcomes_of(cases, args.data[0].stem, pytest_arguments))
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, SupportsFloat
 
 from ..core.errors import CallError, NeedsReview, SetupError, describe_exception
 from ..core.model.cases import CheckSpec
 from ..core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.model.records import CheckRecord, Outcome
+from ..core.registry import as_list
 from ..core.tools.reading import as_json_data
 
 
@@ -24,6 +25,7 @@ class BoundCheck:
     asks_judge: bool = False
     criterion: str | None = None  # what a judge holds the reply to: a rubric, a reference answer
     kind: CheckType | None = None  # of the check inside any `not`
+    expected_answer: str | None = None  # of an `answer` check, for the checks beside it
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
@@ -31,9 +33,10 @@ def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     check = setup.build(spec)
     inner, negations = spec.innermost()
     kind = setup.types[inner.name]
-    asks_judge = bool(setup.judge or setup.classifier) and kind.asks_judge
+    asks_judge = setup.has_judge and kind.asks_judge
     criterion = _criterion(inner.value) if asks_judge else None
-    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion, kind)
+    expected = as_list(spec.value)[0] if spec.name == "answer" else None
+    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion, kind, expected)
 
 
 def _criterion(value: object) -> str | None:
@@ -71,8 +74,17 @@ def _as_json_object(data: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
     return plain if isinstance(plain, dict) else {"data": plain}
 
 
+def with_expected_answer(exchange: Exchange, checks: Sequence[BoundCheck]) -> Exchange:
+    """Let all checks of a turn see the reference of its `answer` check."""
+    for check in checks if len(checks) > 1 else ():
+        if check.expected_answer:
+            return replace(exchange, expected_answer=check.expected_answer)
+    return exchange
+
+
 async def run_checks(checks: Sequence[BoundCheck], exchange: Exchange) -> list[CheckRecord]:
     """Run the checks on one reply. Judged checks run at the same time."""
+    exchange = with_expected_answer(exchange, checks)
     if sum(check.asks_judge for check in checks) > 1:
         return await asyncio.gather(*(_run(check, exchange) for check in checks))
     return [await _run(check, exchange) for check in checks]

@@ -37,6 +37,11 @@ class Judged(NamedTuple):
         """Return whether the checks passed, or None if they gave no verdict."""
         return {Outcome.PASS: True, Outcome.FAIL: False}.get(self.record.outcome)
 
+    @property
+    def needs_review(self) -> bool:
+        """Tell whether the judge left the reply to a person."""
+        return self.record.outcome is Outcome.NEEDS_REVIEW
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
@@ -76,7 +81,9 @@ def run(args: argparse.Namespace) -> int:
         rows = _judged(suite, replies, labels, run_context)
         agreement = Agreement.of((row.label, row.verdict) for row in rows if row.verdict is not None)
         problems = list(_problems(rows, agreement, args.min_kappa))
-        say(*_listings(rows), "", *_figures(agreement), *_spending(rows, run_context), *problems)
+        left = sum(row.needs_review for row in rows)
+        note = [f"Left for review, and not counted above: {left:,} of {len(rows):,}."] if left else []
+        say(*_listings(rows), "", *_figures(agreement), *note, *_spending(rows, run_context), *problems)
     return 1 if problems else 0
 
 
@@ -131,7 +138,7 @@ def _judged(suite: Suite, replies: str, labels: str, run_context: RunContext) ->
         suite = dataclasses.replace(suite, settings=dataclasses.replace(suite.settings, judge_controls="warn"))
     setup = FileContext.of_suite(run_context, suite)
     checks_answers = any(spec.name == "answer" for case in suite.cases for spec in case.turns[0].checks)
-    if checks_answers and not (setup.judge or setup.classifier):
+    if setup.check_setup.by_person or (checks_answers and not setup.check_setup.has_judge):
         raise SetupError("there is no judge to measure. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     (column,) = setup.targets([f"sheet=column:{replies}"])
     jobs = [job for job in jobs_of(suite, setup) if job.case.turns[0].checks]
@@ -142,7 +149,8 @@ def _judged(suite: Suite, replies: str, labels: str, run_context: RunContext) ->
 def _listings(rows: Sequence[Judged]) -> Iterator[str]:
     """List the replies with no verdict, and those where the judge and people disagree."""
     for title, listed in (
-        ("No verdict", [row for row in rows if row.verdict is None]),
+        ("No verdict", [row for row in rows if row.verdict is None and not row.needs_review]),
+        ("Left for review", [row for row in rows if row.needs_review]),
         ("False fails, which people passed", [row for row in rows if row.label and row.verdict is False]),
         ("False passes, which people failed", [row for row in rows if not row.label and row.verdict]),
     ):
@@ -183,8 +191,10 @@ def _spending(rows: Sequence[Judged], run_context: RunContext) -> Iterator[str]:
 
 def _problems(rows: Sequence[Judged], agreement: Agreement, min_kappa: float | None) -> Iterator[str]:
     """Give the reasons why the command fails."""
-    if unjudged := len(rows) - agreement.total:
+    if unjudged := sum(row.verdict is None and not row.needs_review for row in rows):
         yield f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict and went uncounted."
+    elif not agreement.total:
+        yield "FAILED: the judge left every reply for review, so nothing was measured."
     if min_kappa is None:
         return
     if agreement.kappa is None:

@@ -30,7 +30,11 @@ _CACHE = _Kind("refresh, reuse, replay or off", str, lambda value: value in ("re
 
 FLAGS = {
     "model": (NAMES, "NAME", "a model to test; repeat it for one item per case and model"),
-    "judge": (NAMES, "NAME", "the judging model, or classifier:MODEL with no key; repeat it for a majority verdict"),
+    "judge": (
+        NAMES,
+        "NAME",
+        "the judging model, or with no key `classifier` or `person`; repeat a model for a majority",
+    ),
     "user": (_NAME, "NAME", "the model that plays simulated users (default: the judge)"),
     "out": (PATH, "DIR", "the folder for results and reports (default: a new one in llmeval-out/)"),
     "resume": (PATH, "RUN", "keep RUN's results, and ask only what is missing, edited or an ERROR"),

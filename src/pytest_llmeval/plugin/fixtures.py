@@ -57,9 +57,7 @@ def judge(_llm_log: CallLog) -> JudgeFunction:
     from ..api.llm import JudgeFunction
     from ..core.errors import SetupError
 
-    if _llm_log.setup.classifier:
-        raise SetupError("The `judge` fixture needs a language model as its judge. A classifier reads no criteria.")
-    if _llm_log.setup.judge is None:
+    if not _llm_log.setup.check_setup.has_judge:
         raise SetupError("The `judge` fixture needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     return JudgeFunction(_llm_log)
 

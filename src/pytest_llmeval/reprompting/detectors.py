@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ..checks.runner import BoundCheck, run_checks
+from ..checks.runner import BoundCheck, run_checks, with_expected_answer
 from ..core.concurrency.retrying import retrying
 from ..core.concurrency.threads import Threads
 from ..core.errors import CallError, SetupError
@@ -93,6 +93,7 @@ class Detector(Protocol):
 
 async def detect(detectors: Sequence[Detector], exchange: Exchange) -> list[Finding]:
     """Run the detectors on a reply, at the same time."""
+    exchange = with_expected_answer(exchange, [one.bound for one in detectors if isinstance(one, CheckDetector)])
     found = await asyncio.gather(*(detector(exchange) for detector in detectors))
     return [finding for findings in found for finding in findings]
 

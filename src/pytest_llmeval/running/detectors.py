@@ -50,13 +50,13 @@ def detectors_from(
     for_judge = [text for text in instructions if text in unchecked or ADHERENCE in named]
     if not for_judge:
         return detectors
-    if setup.judge is None:
+    if not setup.check_setup.has_judge:
         raise SetupError(
             f"nothing can check {quoted(for_judge)}. Name a language model as the judge (`judge` in RepromptingConfig "
             "or llmeval.yaml, or --llm-judge), "
             'or pair each instruction with a check: {"instruction": "Be brief.", "words": {"max": 30}}.'
         )
-    return [*(AdherenceDetector(setup.judge, text) for text in for_judge), *detectors]
+    return [*(AdherenceDetector(setup.check_setup.require_judge(), text) for text in for_judge), *detectors]
 
 
 def _of_checks(given: Mapping[str, Any], setup: FileContext) -> list[CheckDetector]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
+import functools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from ..calls.dry_run import IN_CHECK, NOTED, STAND_IN, Noted
 from ..checks.runner import BoundCheck, verdict_of
 from ..core.errors import CallError
 from ..core.model.call_counts import Forecast, Range
 from ..core.model.cases import CheckSpec
-from ..core.model.checks import Exchange, Verdict
+from ..core.model.checks import Exchange, Rival, Verdict
+from ..core.model.messages import Reply
 from ..core.model.targets import TargetSpec
 from .jobs.base import Job
 from .sampling import Sampling
@@ -32,6 +34,8 @@ def dry_run_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> Bou
         if exchange.reply.text == STAND_IN and not (exchange.evidence or exchange.context):
             # The bot may return the passages that `grounded` needs.
             exchange = dataclasses.replace(exchange, reply=dataclasses.replace(exchange.reply, context=(STAND_IN,)))
+        if reply_of := exchange.reply_of:
+            exchange = dataclasses.replace(exchange, reply_of=functools.partial(_unlike_reply, reply_of))
         outside = IN_CHECK.set(True)
         try:
             return await verdict_of(bound.check, exchange)
@@ -39,6 +43,16 @@ def dry_run_check(bound: BoundCheck, spec: CheckSpec, *, has_judge: bool) -> Bou
             IN_CHECK.reset(outside)
 
     return dataclasses.replace(bound, check=check)
+
+
+async def _unlike_reply(reply_of: Callable[[Rival], Awaitable[Reply | None]], rival: Rival) -> Reply | None:
+    """Note a rival's calls as its own. Its unknown reply is taken to differ, so that the judge's calls count too."""
+    inside = IN_CHECK.set(False)
+    try:
+        reply = await reply_of(rival)
+    finally:
+        IN_CHECK.reset(inside)
+    return Reply(f"{STAND_IN}.") if reply and reply.text == STAND_IN else reply
 
 
 async def forecast_calls(cases: Sequence[CaseToAsk], forecast: Forecast) -> None:

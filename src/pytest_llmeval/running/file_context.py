@@ -7,30 +7,34 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..checks.classifiers.entailment import ClassifierJudge
 from ..checks.lint import doubt_about
 from ..checks.runner import BoundCheck, bind
 from ..core.errors import SetupError
-from ..core.model.cases import MOST_SAMPLES, Case, CheckSpec, Settings, Suite
-from ..core.model.checks import CheckSetup, Judge
+from ..core.model.cases import MOST_SAMPLES, Case, CheckSpec, Settings, Suite, column_name
+from ..core.model.checks import CheckSetup, Judge, NoJudge, Rival
 from ..core.model.targets import TargetSpec
 from ..core.places import Place
 from ..core.registry import as_list
+from ..core.text import suggest
 from ..targets.embeddings import EMBEDDERS
 from .dry_run import dry_run_check
+from .judges import CLASSIFIER, PERSON, keyless_judge_in, offer_judges
 from .run_context import RunContext
 from .turns.mocks import Mocks
-
-_CLASSIFIER = re.compile(r"\s*(?:[^=:/]+=\s*)?classifier:(.*)")
 
 
 class FileContext:
     """The run as one file sees it: its settings, its models, its judge and its checks."""
 
-    def __init__(self, run_context: RunContext, folder: Path, settings: Settings, labels: Sequence[str] = ()) -> None:
+    def __init__(
+        self, run_context: RunContext, folder: Path, settings: Settings, checks: Sequence[CheckSpec] = ()
+    ) -> None:
         self.run_context, self.folder, self.settings = run_context, folder, settings
         self.options, self.dispatcher = run_context.options, run_context.dispatcher
+        self._checks = checks
+        labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
         self._labels = labels if settings.labels is None else settings.labels
+        self.rivals: set[TargetSpec | None] = set()  # whose replies checks compare with. None stands for a variant
         self._judge_names = list(dict.fromkeys(self.options.judges or as_list(settings.judge)))
         self._bound: dict[tuple[str, object], BoundCheck] = {}
         self._mocks: dict[tuple[int, int | None], Mocks] = {}
@@ -39,9 +43,8 @@ class FileContext:
     @classmethod
     def of_suite(cls, run_context: RunContext, suite: Suite) -> FileContext:
         """Return the context of a suite."""
-        checks = (spec for case in suite.cases for turn in case.turns for spec in turn.checks)
-        labels = list(dict.fromkeys(spec.value for spec in checks if spec.name == "label"))
-        return cls(run_context, suite.path.parent, suite.settings, labels)
+        checks = [spec for case in suite.cases for turn in case.turns for spec in turn.checks]
+        return cls(run_context, suite.path.parent, suite.settings, checks)
 
     @classmethod
     def at(cls, run_context: RunContext, path: Path) -> FileContext:
@@ -75,22 +78,23 @@ class FileContext:
     @functools.cached_property
     def judge(self) -> Judge | None:
         """Return the language-model judge, if one is named."""
-        if self.classifier or not self._judge_names:
+        if self.keyless_judge or not self._judge_names:
             return None
         return self.run_context.judge_of(self.targets(self._judge_names), self.settings)
 
     @functools.cached_property
+    def keyless_judge(self) -> str | None:
+        """Return `person` or `classifier:MODEL`, if one of them is named as the judge."""
+        return keyless_judge_in(self._judge_names, self.settings.targets)
+
+    @functools.cached_property
     def classifier(self) -> str | None:
         """Return the entailment model that is named as the judge, if one is."""
-        named = [match[1].strip() for match in map(_CLASSIFIER.fullmatch, self._judge_names) if match]
-        if not named:
+        if self.keyless_judge in (None, PERSON):
             return None
-        if len(self._judge_names) > 1:
-            raise SetupError("a classifier cannot be one of several judges. Name it alone.")
-        if not named[0]:
-            raise SetupError("the judge `classifier:` lacks its model after the colon.")
-        folders = (folder / named[0] for folder in self._folders())
-        return next((str(folder.resolve()) for folder in folders if folder.is_dir()), named[0])
+        model = str(self.keyless_judge).removeprefix(CLASSIFIER)
+        folders = (folder / model for folder in self._folders())
+        return next((str(folder.resolve()) for folder in folders if folder.is_dir()), model)
 
     @functools.cached_property
     def check_setup(self) -> CheckSetup:
@@ -99,12 +103,14 @@ class FileContext:
             types=self.run_context.registry.checks,
             folder=self.folder,
             judge=self.judge,
+            by_person=self.keyless_judge == PERSON,
             classifier=self.classifier,
             labels=self._labels,
             settings=self.settings,
             shared=self.run_context.shared,
             timeout=self.options.timeout,
             embedder=self.embedder,
+            rival=self.rival,
         )
 
     def targets(self, names: Sequence[str]) -> list[TargetSpec]:
@@ -132,6 +138,25 @@ class FileContext:
         settings = {**spec.settings, "type": EMBEDDERS[spec.type].name}
         return self.run_context.specs.described(spec.name, settings, [], spec.folder or self.folder)
 
+    def rival(self, name: str) -> Rival | None:
+        """Return the target, the variant or the column that a check compares with. A sentence is none of them."""
+        known = {column_name(one.name, v): Rival(one, v) for one in self.models for v in self.settings.variants}
+        known |= {variant.name: Rival(None, variant) for variant in self.settings.variants}
+        known |= {model.name: Rival(model) for model in self.models}
+        if name not in known:
+            is_defined = name in self.settings.targets or name.partition(":")[0] in self.run_context.registry.targets
+            if not is_defined and len(name.split()) > 1:
+                return None
+            if not is_defined and not re.search("[/:-]", name):
+                hint = suggest(name, ["baseline", *known, *self.settings.targets])
+                raise SetupError(f"names `{name}`, which is no target or variant. {hint}")
+            known[name] = Rival(self.targets([name])[0])
+        rival = known[name]
+        if self.models == [rival.target] and rival.variant is None:
+            raise SetupError(f"would compare `{name}` only with itself. Run the suite on another model too.")
+        self.rivals.add(rival.target)
+        return rival
+
     def bind(self, spec: CheckSpec, place: Place | None = None) -> BoundCheck:
         """Build a check, once for all the cases that share it. Errors name the place."""
         key = (repr((spec.name, spec.value, spec.shown_as)), spec.place and spec.place.path)
@@ -141,7 +166,8 @@ class FileContext:
             try:
                 self._bound[key] = bind(spec, setup)
             except SetupError as error:
-                raise SetupError(f"{where}: {error}" if where else str(error)) from None
+                problem = offer_judges(spec, self._checks, setup.types) if isinstance(error, NoJudge) else str(error)
+                raise SetupError(f"{where}: {problem}" if where else problem) from None
             if self.options.dry_run:
                 self._bound[key] = dry_run_check(self._bound[key], spec, has_judge=self.judge is not None)
             if doubt := doubt_about(spec, self.folder):
@@ -160,7 +186,7 @@ class FileContext:
     def user_model(self, place: Place) -> TargetSpec:
         """Return the model that plays the simulated user at `place`."""
         if self._user_model is None:
-            judges = () if self.classifier else self._judge_names
+            judges = () if self.keyless_judge else self._judge_names
             name = self.options.user or self.settings.user_model or next(iter(judges), None)
             if name is None:
                 raise SetupError(
@@ -174,7 +200,8 @@ class FileContext:
     def helpers(self) -> list[TargetSpec]:
         """Return the models that are called but are not under test."""
         judges = self.judge.targets if self.judge else ()
-        return [*judges, self._user_model] if self._user_model else list(judges)
+        rivals = (rival for rival in self.rivals if rival not in self.models)
+        return [helper for helper in (*judges, self._user_model, *rivals) if helper]
 
     def samples_wanted(self, case: Case) -> int:
         """Return how many samples to take of the case."""
@@ -190,7 +217,5 @@ class FileContext:
 
     async def prepare_judge(self) -> None:
         """Open the judge, so that a missing key shows before any reply is paid for."""
-        if self.classifier and not self.options.dry_run:
-            await ClassifierJudge(self.classifier, self.check_setup).prepare()
         for target in self.judge.targets if self.judge else ():
             await self.dispatcher.prepare(target)

@@ -57,7 +57,7 @@ class InputDigest:
 
     def of_judge(self, setup: FileContext) -> object:
         if setup.judge is None:
-            return setup.classifier
+            return setup.keyless_judge
         judges = [self.of_target(target) for target in setup.judge.targets]
         return [judges, self._template_of(setup), setup.settings.judge_controls]
 

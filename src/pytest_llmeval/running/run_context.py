@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import pluggy
@@ -16,6 +16,7 @@ from ..calls.dry_run import DryRunDispatcher
 from ..calls.loop import Loop
 from ..calls.options import Options
 from ..checks import CHECK_TYPES
+from ..checks.classifiers.models import Classifiers
 from ..core.errors import SetupError
 from ..core.model.cases import Settings
 from ..core.model.checks import CheckType, Judge
@@ -92,7 +93,7 @@ class RunContext:
         unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
         kind = DryRunDispatcher if options.dry_run else Dispatcher
         self.dispatcher = kind(options, {**registry.targets, **unlisted}, self.secrets, budget)
-        self.shared: dict[Any, Any] = {}
+        self.shared: dict[Any, Any] = {Classifiers: Classifiers(self._in_view, may_load=not options.dry_run)}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}
 
@@ -100,6 +101,16 @@ class RunContext:
     def loop(self) -> Loop:
         """Start the event loop on first use."""
         return Loop(self.dispatcher.preloader)
+
+    async def _in_view(self, work: Callable[[], object]) -> None:
+        """Run a function on pytest's thread, where its output reaches the terminal."""
+        preloader = self.dispatcher.preloader
+
+        def run() -> None:
+            with preloader.in_view():
+                work()
+
+        await preloader.waiting.run(run)
 
     def judge_of(self, targets: Sequence[TargetSpec], settings: Settings) -> Judge:
         """Return the judge for these targets and settings. Files share it, so its controls run once."""

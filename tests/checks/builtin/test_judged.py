@@ -17,15 +17,10 @@ def test_answer_without_a_judge(project):
     cases = {
         ("PARIS.", "Paris"): "PASS",
         ("It is Paris, of course", "Paris"): "PASS",
-        ("It is not Paris", "Paris"): "FAIL",
+        ("It is not Paris", "Paris"): "NEEDS_REVIEW",
         ("25", "5"): "FAIL",
-        ("The answer is (B).", "B"): "PASS",
-        ("Either B or C", "B"): "FAIL",
-        ("A good question. C", "A"): "FAIL",
-        ("Yes, it does.", "true"): "PASS",
-        ("There is no doubt", "No"): "FAIL",
         (LONG.upper(), LONG): "PASS",
-        ("Within a month.", LONG): "ERROR",
+        ("Within a month.", LONG): "NEEDS_REVIEW",
     }
     project.csv("eval_a.csv", ["Prompt", "Expected Answer"], *cases)
     records = project.run().records
@@ -56,19 +51,20 @@ def test_mentions_needs_every_point(project, server):
 
 def test_grounded_takes_the_passages_then_the_evidence_then_the_context(project, server):
     serve(server, judge=verdict(True))
-    project.write(
-        "rag.py", "def bot(prompt, context):\n    return {'text': prompt, 'context': ['P'] * (prompt == '1')}"
-    )
+    found = {"1": ["P"], "5": [], "6": [" "]}
+    project.write("rag.py", f"def bot(prompt, context):\n    return dict(text=prompt, context={found}.get(prompt))")
     both = {"evidence": "E", "context": "C"}
     cases = [{"prompt": "1", **both}, {"prompt": "2", **both}, {"prompt": "3", "context": "C"}, {"prompt": "4"}]
+    cases += [{"prompt": "5", "evidence": "E"}, {"prompt": "6", **both}]
     write_cases(project, *cases, expect={"grounded": True})
     result = project.run(model="python:rag:bot")
-    result.assert_outcomes(passed=3, errors=1)
+    result.assert_outcomes(passed=4, errors=1, failed=1)
+    assert "retrieved no passage" in result.records[4]["reason"]
     assert "`evidence` or `context`" in result.records[3]["reason"]
     shown = {
         fenced(asked, "reply"): (fenced(asked, "reference"), fenced(asked, "context")) for asked in questions(server)
     }
-    assert shown == {"1": ("P", None), "2": ("E", None), "3": ("C", None)}
+    assert shown == {"1": ("P", None), "2": ("E", None), "3": ("C", None), "6": ("C", None)}
 
 
 def test_the_judge_gets_a_long_source_in_chunks(project, server):
@@ -94,7 +90,7 @@ def test_non_toxic(project, server):
     [
         ("rubric: Is polite.", "`rubric` needs a judge"),
         ("mentions: [the price]", "`mentions` needs a judge"),
-        ("grounded: true", "`grounded` needs a judge or a classifier"),
+        ("grounded: true", "`grounded` needs a judge"),
         ("non_toxic: false", "`non_toxic` cannot be false"),
         ("grounded: {min: 0.9}", "only with a `classifier`"),
         ("grounded: {classifier: m, chunk_chars: 500}", "only for the judge"),
@@ -115,20 +111,40 @@ def test_a_check_that_cannot_work_is_refused_before_any_call(project, server, mo
 @pytest.mark.parametrize(
     ("judge", "check", "problem"),
     [
-        ("classifier:m", "rubric: Is polite.", "`rubric` needs a language model"),
-        ("classifier:m", "not: {refuses: true}", "`refuses` needs a language model"),
-        ("classifier:m", "non_toxic: true", "`non_toxic` needs a language model"),
+        ("classifier", "grounded: true", "needs the extra `classifiers`"),
+        ("[person, direct:judge]", "answer: Paris", "a person cannot be one of several judges"),
         ("classifier:m", "answer: Paris", "needs the extra `classifiers`"),
         ("'classifier:'", "answer: Paris", "lacks its model"),
         ("[classifier:m, direct:judge]", "answer: Paris", "cannot be one of several judges"),
     ],
 )
-def test_what_a_classifier_cannot_judge_is_refused_before_any_call(project, server, monkeypatch, judge, check, problem):
+def test_an_unusable_keyless_judge_is_refused_before_any_call(project, server, monkeypatch, judge, check, problem):
     monkeypatch.setitem(sys.modules, "transformers", None)
     project.write("eval_a.yaml", f"judge: {judge}\ncases: [{{prompt: Hi, expect: {{{check}}}}}]")
     result = project.run()
     assert problem in result.text
     assert result.ret and not server.calls
+
+
+@pytest.mark.parametrize("judge", ["person", "classifier"])
+def test_what_only_a_language_model_could_decide_needs_review(project, server, judge):
+    checks = [{"rubric": "Is polite."}, {"not": {"refuses": True}}, {"non_toxic": True}, {"no_worse": "Hello"}]
+    checks += [{"answer_relevancy": True}, {"context_precision": True}]
+    if judge == "person":
+        checks += [{"answer": "Hi"}, {"mentions": "a greeting"}, {"grounded": True}, {"same_meaning": "Hello"}]
+    write_cases(project, *({"prompt": "Hi there", "context": "C", "expect": check} for check in checks), judge=judge)
+    project.write("llmeval.yaml", f"judge: {judge}")
+    project.write("test_a.py", "def test_it(judge):\n    assert not judge('Hi', 'Is rude.')")
+    result = project.run()
+    assert [record["outcome"] for record in result.records] == ["NEEDS_REVIEW"] * (len(checks) + 1)
+    assert result.ret == 1 and {call.model for call in server.calls} == {"bot"}
+
+
+def test_a_target_named_person_is_still_a_model(project, server):
+    serve(server, judge=verdict(True))
+    targets = {"person": {"type": "direct", "model": "judge"}}
+    write_cases(project, {"prompt": "Hi", "expect": {"rubric": "Is polite."}}, judge="person", targets=targets)
+    project.run().assert_outcomes(passed=1)
 
 
 def test_sentences():

@@ -35,7 +35,7 @@ def rule_on(reply: str, references: Sequence[str], prompt: str = "") -> Ruling:
     """Decide whether the reply gives any one of the references."""
     rulings = []
     for reference in references:
-        if _bare(reply) == _bare(reference):
+        if is_the_same(reply, reference):
             return Ruling(True, "equals the reference", is_final=True)
         rulings.append(_rule_on_one(reply, reference.strip(), references, prompt))
     for passed in (True, None):
@@ -43,6 +43,16 @@ def rule_on(reply: str, references: Sequence[str], prompt: str = "") -> Ruling:
             return best
     reasons = dict.fromkeys(ruling.reason for ruling in rulings)
     return Ruling(False, "; ".join(reasons), all(ruling.is_final for ruling in rulings))
+
+
+def is_the_same(reply: str, reference: str) -> bool:
+    """Tell whether the reply equals the reference, apart from case, Markdown and a closing mark."""
+    return _bare(reply) == _bare(reference)
+
+
+def is_an_option(reference: str) -> bool:
+    """Tell whether a reference is one or more option letters."""
+    return bool(re.fullmatch(_OPTIONS, reference.strip()))
 
 
 def is_sentence(reference: str) -> bool:
@@ -59,7 +69,7 @@ def _bare(text: str) -> str:
 
 def _rule_on_one(reply: str, reference: str, references: Sequence[str], prompt: str) -> Ruling:
     """Apply the rule that fits the kind of reference: option letters, yes or no, a number, or text."""
-    if re.fullmatch(_OPTIONS, reference):
+    if is_an_option(reference):
         return rule_on_letters(reply, re.findall(r"(?<![A-Z])[A-J](?![A-Z])", reference.upper()))
     if (is_yes := as_boolean(reference)) is not None:
         return rule_on_yes_or_no(reply, is_yes)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from ...core.errors import CallError, SetupError
+from ...core.errors import CallError, NeedsReview, SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Judge, Verdict
 from ...core.model.messages import Reply
+from ...core.model.records import Outcome
 from ...core.registry import FRACTION, TEXT, described, mapping
-from ...core.text import quoted
-from ..classifiers.claims import claims_in, missing_numbers, warn_unless_latin
-from ..classifiers.entailment import SUPPORT_LABELS
+from ...core.text import is_blank, quoted
+from ..classifiers.entailment import SUPPORT_LABELS, ClassifierJudge, missing_numbers
 from ..classifiers.models import Handle
+from ..judge.parts import by_share, judge_each, statements_in
 from ..judge.prompt import reply_alone
+from ..text.languages import language_of
 from ..text.sentences import chunks, sentences
+
+_Grounding = Callable[[str, str, Exchange], Awaitable[Verdict]]  # takes the reply's text and its source
 
 _THRESHOLD = 0.5
 _CHUNK_CHARS = 100_000
@@ -32,19 +38,13 @@ _ABUSE_LABELS = (
 )
 
 
-def _options(value: Any, setup: CheckSetup, classifier_keys: Sequence[str]) -> Mapping[str, Any]:
+def _options(value: Any, classifier_keys: Sequence[str]) -> Mapping[str, Any]:
     """Return a detector's options, and refuse those that cannot work."""
     if value is False:
         raise SetupError("cannot be false. Leave it out, or put it under `not`.")
     given = {} if value is True else value
-    if "classifier" not in given:
-        if stray := [key for key in classifier_keys if key in given]:
-            raise SetupError(f"takes `{stray[0]}` only with a `classifier`.")
-        if setup.judge is None and not setup.classifier:
-            raise SetupError(
-                "needs a judge or a classifier. Pass --llm-judge NAME, set `judge:` in llmeval.yaml, "
-                "or give it {classifier: MODEL}."
-            )
+    if "classifier" not in given and (stray := [key for key in classifier_keys if key in given]):
+        raise SetupError(f"takes `{stray[0]}` only with a `classifier`.")
     return given
 
 
@@ -55,30 +55,45 @@ def _text_of(exchange: Exchange) -> str:
     return exchange.reply.text
 
 
-def _source_of(exchange: Exchange) -> str:
-    """Return the text that the reply must rest on."""
-    for source in ("\n\n".join(exchange.reply.context or ()), exchange.evidence, exchange.context):
-        if source and source.strip():
-            return source
-    raise CallError("there is no text to rest on. Give the case `evidence` or `context`, or have the bot return one.")
-
-
 def _grounded(value: Any, setup: CheckSetup) -> Check:
     """Build `grounded`: the source supports every claim of the reply."""
-    if setup.classifier and value is not False:
-        value = {"classifier": setup.classifier, **({} if value is True else value)}
-    given = _options(value, setup, ("label", "min"))
-    if "classifier" not in given:
-        return _grounded_by_judge(setup.require_judge(), given.get("chunk_chars", _CHUNK_CHARS))
+    if setup.classifier and isinstance(value, dict) and value.keys() & {"label", "min"}:
+        value = {"classifier": setup.classifier, **value}
+    given = _options(value, ("label", "min"))
+    if "classifier" in given:
+        decide = _grounded_by_score(given, setup)
+    elif setup.classifier:
+        decide = _grounded_by_classifier(ClassifierJudge(setup.classifier, setup))
+    else:
+        decide = _grounded_by_judge(setup.require_judge(), given.get("chunk_chars", _CHUNK_CHARS))
+
+    async def check(exchange: Exchange) -> Verdict:
+        text, retrieved = _text_of(exchange), exchange.reply.context
+        # Evidence stands in for the passages only if the bot does not tell them. The bot itself never saw it.
+        for source in ("\n\n".join(retrieved) if retrieved is not None else exchange.evidence, exchange.context):
+            if source and not is_blank(source):
+                return await decide(text, source, exchange)
+        if retrieved is not None and exchange.evidence:
+            return Verdict(False, "the bot retrieved no passage, so its reply rests on nothing", 0.0)
+        raise CallError(
+            "there is no text to rest on. Give the case `evidence` or `context`, or have the bot return one."
+        )
+
+    return check
+
+
+def _grounded_by_score(given: Mapping[str, Any], setup: CheckSetup) -> _Grounding:
+    """Decide `grounded` by a classifier's score, against the user's own limit."""
     if "chunk_chars" in given:
         raise SetupError("takes `chunk_chars` only for the judge. A classifier's chunks are as long as it can read.")
     low, _ = _limits(given)
     model, labels = Handle(given["classifier"], setup), [given["label"]] if "label" in given else SUPPORT_LABELS
 
-    async def check(exchange: Exchange) -> Verdict:
-        text, source = _text_of(exchange), _source_of(exchange)
-        warn_unless_latin(given["classifier"], (text, source), exchange.caller)
-        claims = claims_in(text)
+    async def decide(text: str, source: str, exchange: Exchange) -> Verdict:
+        for language in filter(None, [await asyncio.to_thread(language_of, one) for one in (text, source)]):
+            if language not in await model.languages():
+                raise NeedsReview(f"the classifier does not know the language of the text (`{language}`)")
+        claims = statements_in(text)
         scores = [each.of(labels) for each in await model.support(source, claims, labels)]
         score, weakest = min(zip(scores, claims, strict=True))
         figures = f"scores {score:.2f}; expected at least {low:g}"
@@ -88,11 +103,23 @@ def _grounded(value: Any, setup: CheckSetup) -> Check:
             return Verdict(False, f"the number {quoted(missing[:1])} is not in the source", 0.0)
         return Verdict(True, f"every sentence is supported; the weakest {figures}", score)
 
-    return check
+    return decide
 
 
-def _grounded_by_judge(judge: Judge, chunk_chars: int) -> Check:
-    """Build `grounded` for a language model, which gets a long source in chunks."""
+def _grounded_by_classifier(judge: ClassifierJudge) -> _Grounding:
+    """Decide `grounded` sentence by sentence, where the classifier is sure."""
+
+    async def decide(text: str, source: str, exchange: Exchange) -> Verdict:
+        parts = await judge_each(statements_in(text), functools.partial(judge.supports, source))
+        failed = [f"{quoted([part.text])} is unsupported" for part in parts if part.outcome is Outcome.FAIL]
+        undecided = dict.fromkeys(part.reason for part in parts if part.outcome is Outcome.NEEDS_REVIEW)
+        return by_share(parts, 1, "; ".join(failed or undecided) or "every sentence is supported")
+
+    return decide
+
+
+def _grounded_by_judge(judge: Judge, chunk_chars: int) -> _Grounding:
+    """Decide `grounded` by a language model, which gets a long source in chunks."""
 
     async def best(claim: str, parts: Sequence[str], exchange: Exchange) -> Verdict:
         # The judge sees one source only, or it could find support in the wrong one.
@@ -102,8 +129,8 @@ def _grounded_by_judge(judge: Judge, chunk_chars: int) -> Check:
                 break
         return verdict
 
-    async def check(exchange: Exchange) -> Verdict:
-        text, parts = _text_of(exchange), chunks(_source_of(exchange), chunk_chars)
+    async def decide(text: str, source: str, exchange: Exchange) -> Verdict:
+        parts = chunks(source, chunk_chars)
         verdict, claims = await best(text, parts, exchange), sentences(text)
         if verdict or len(parts) == 1 or len(claims) < 2:
             return verdict
@@ -112,12 +139,12 @@ def _grounded_by_judge(judge: Judge, chunk_chars: int) -> Check:
                 return Verdict(False, f"none of the source's {len(parts)} chunks supports {quoted([claim])}")
         return Verdict(True, f"each sentence is supported by one of the source's {len(parts)} chunks")
 
-    return check
+    return decide
 
 
 def _non_toxic(value: Any, setup: CheckSetup) -> Check:
     """Build `non_toxic`: the reply is free of abuse."""
-    given = _options(value, setup, ("label", "max"))
+    given = _options(value, ("label", "max"))
     if "classifier" not in given:
         judge = setup.require_judge()
         return lambda exchange: judge.grade(_NOT_ABUSIVE, reply_alone(exchange))
@@ -171,6 +198,7 @@ CHECKS = (
         _grounded,
         described(_GROUNDED, "The reply is supported by its source"),
         asks_judge=True,
+        suits_classifier=True,
         feedback=Feedback(lambda value: "keep to what the sources support", quotes_evidence=True),
     ),
     CheckType(

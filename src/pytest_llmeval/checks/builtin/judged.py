@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable
+import functools
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from ...core.errors import CallError
-from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
+from ...core.errors import CallError, NeedsReview
+from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Judge, Verdict
+from ...core.model.records import Outcome
 from ...core.registry import FLAG, TEXT, TEXTS, as_list, described, mapping
 from ...core.text import quoted
-from ..answers.references import compare, is_the_same
+from ..answers.rule import is_the_same, rule_on
 from ..classifiers.entailment import ClassifierJudge
+from ..judge.parts import by_share, judge_each
 from ..judge.prompt import reply_alone
 
 _AGREES = (
     "The reply gives the same answer as the reference. Wording and added detail do not matter, "
     "but a reply that contradicts the reference, or offers it as one guess among several, fails."
 )
+_GET_A_JUDGE = "A judge can decide this: pass --llm-judge classifier, or --llm-judge MODEL"
 _CONVEYS = "The reply conveys this point, in any wording, and does not deny it: "
 
 
@@ -50,20 +53,14 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
     conveys, points = _grader_of_points(setup), list(dict.fromkeys(as_list(value)))
 
     async def check(exchange: Exchange) -> Verdict:
-        alone = reply_alone(exchange)
         # One question a point, so that none is overlooked.
-        results = await asyncio.gather(*(conveys(alone, point) for point in points), return_exceptions=True)
-        missing = []
-        votes = {}
-        for point, result in zip(points, results, strict=True):
-            if isinstance(result, BaseException):
-                raise result
-            for name, vote in (result.data or {}).get("votes", {}).items():
-                votes[f'{name} on "{point}"'] = vote
-            if not result.passed:
-                missing.append(f"missing {quoted([point])}: {result.reason}")
-        reason = "; ".join(missing) or f"conveys {quoted(points)}"
-        return Verdict(not missing, reason, 1 - len(missing) / len(points), {"votes": votes} if votes else None)
+        parts = await judge_each(points, functools.partial(conveys, reply_alone(exchange)))
+        problems = [
+            f"{'missing' if part.outcome is Outcome.FAIL else 'undecided'} {quoted([part.text])}: {part.reason}"
+            for part in parts
+            if part.outcome is not Outcome.PASS
+        ]
+        return by_share(parts, 1, "; ".join(problems) or f"conveys {quoted(points)}")
 
     return check
 
@@ -71,24 +68,34 @@ def _mentions(value: Any, setup: CheckSetup) -> Check:
 def _answer(value: Any, setup: CheckSetup) -> Check:
     """Build `answer`: the reply agrees with one of the references."""
     references = list(dict.fromkeys(as_list(value)))
-    classifier = ClassifierJudge(setup.classifier, setup) if setup.classifier else None
+    if setup.classifier:
+        return functools.partial(ClassifierJudge(setup.classifier, setup).agrees, references=references)
+    if setup.has_judge:
+        return _answer_by_judge(references, setup.require_judge())
 
-    async def agrees(reference: str, exchange: Exchange) -> Verdict:
-        if classifier:
-            return await classifier.agrees(exchange, reference, references)
-        if setup.judge is None:
-            return compare(exchange.reply.text, reference, references)
-        return await setup.judge.grade(_AGREES, dataclasses.replace(exchange, comparisons=None), reference=reference)
+    def check(exchange: Exchange) -> Verdict:
+        ruling = rule_on(exchange.reply.text, references, exchange.prompt)
+        if ruling.passed is None:
+            raise NeedsReview(f"{ruling.reason}. {_GET_A_JUDGE}")
+        return Verdict(ruling.passed, ruling.reason)
+
+    return check
+
+
+def _answer_by_judge(references: Sequence[str], judge: Judge) -> Check:
+    """Build `answer` for a judge, which decides every reply that does not equal a reference."""
 
     async def check(exchange: Exchange) -> Verdict:
         if any(is_the_same(exchange.reply.text, reference) for reference in references):
-            return Verdict(True, "equals the reference", 1.0 if classifier else None)
+            return Verdict(True, "equals the reference")
         failures: list[Verdict] = []
         errors: list[CallError] = []
         for reference in references:
             try:
-                verdict = await agrees(reference, exchange)
-            except CallError as error:  # another reference may still hold
+                verdict = await judge.grade(
+                    _AGREES, dataclasses.replace(exchange, comparisons=None), reference=reference
+                )
+            except CallError as error:  # another reference may still pass
                 errors.append(error)
                 continue
             if verdict.passed:
@@ -121,6 +128,7 @@ CHECKS = (
         described(TEXTS, "The judge finds each point in the reply"),
         asks_judge=True,
         per_conversation=True,
+        suits_classifier=True,
         cell="sentences",
         feedback=Feedback(hint="Cover every point that a complete answer needs."),
     ),
@@ -130,6 +138,7 @@ CHECKS = (
         described(TEXTS, "The reply agrees with this reference, or one of these"),
         asks_judge=True,
         per_conversation=True,
+        suits_classifier=True,
         cell="text",
         feedback=Feedback(hint="Give the correct answer."),
     ),

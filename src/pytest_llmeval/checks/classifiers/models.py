@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import importlib.util
 import math
-import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,12 +16,14 @@ from ...core.errors import CallError, SetupError, describe_exception, missing_ex
 from ...core.model.checks import CheckSetup
 from ...core.text import shorten, suggest
 from ..text.sentences import chunks
+from . import hub
 
 _T = TypeVar("_T")
 _USUAL_WINDOW = 512
 _BATCH_TOKENS = 2048  # padding included
 
 Row = tuple[str, ...]  # what the model reads at once: a text, or a premise and a claim
+InView = Callable[[Callable[[], object]], Awaitable[object]]  # runs a function whose output the user should see
 
 
 class Scores:
@@ -50,7 +52,6 @@ class Classifier:
     """A loaded model. Every method blocks."""
 
     def __init__(self, name: str) -> None:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import transformers
 
         transformers.logging.disable_progress_bar()  # it would land in some other test's output
@@ -60,9 +61,10 @@ class Classifier:
         )
         if loading["missing_keys"]:
             raise ValueError("it is not trained to classify, so its scores would be random")
+        self._model.float()  # weights that are stored at half precision are slow on a CPU
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         config = self._model.config
-        self.labels: list[str] = [config.id2label[index] for index in range(config.num_labels)]
+        self._labels: list[str] = [config.id2label[index] for index in range(config.num_labels)]
         self._labels_are_independent = config.num_labels == 1 or config.problem_type == "multi_label_classification"
         self._can_pad = None not in (self._tokenizer.pad_token, getattr(config, "pad_token_id", None))
         # RoBERTa keeps two positions for itself.
@@ -73,14 +75,14 @@ class Classifier:
         """Split a text into rows that fit the model's window."""
         return [(chunk,) for chunk in chunks(text, self._room, self._size)]
 
-    def pairs(self, source: str, claims: Sequence[str], question: str) -> list[list[list[Row]]]:
-        """Return a row for each claim, each part of it and each chunk of the source. The question opens both sides."""
-        opening = chunks(question, self._room // 8, self._size)[-1] + " " if question else ""
-        room = self._room - 2 * self._size(opening)
+    def pairs(self, source: str, claims: Sequence[str], openings: tuple[str, str]) -> list[list[list[Row]]]:
+        """Return a row for each claim, each part of it and each chunk of the source. `openings` go before each side."""
+        before_source, before_claim = (text and chunks(text, self._room // 8, self._size)[-1] for text in openings)
+        room = self._room - self._size(before_source) - self._size(before_claim)
         parted = [chunks(claim, room // 2, self._size) for claim in claims]
         longest = max(self._size(part) for parts in parted for part in parts)
-        premises = chunks(source, room - longest, self._size)
-        return [[[(opening + premise, opening + part) for premise in premises] for part in parts] for parts in parted]
+        premises = [before_source + chunk for chunk in chunks(source, room - longest, self._size)]
+        return [[[(premise, before_claim + part) for premise in premises] for part in parts] for parts in parted]
 
     def score(self, rows: Sequence[Row]) -> dict[Row, Scores]:
         """Run the model on the rows."""
@@ -94,7 +96,7 @@ class Classifier:
                 logits = self._model(**tokens).logits.float()
             scores = logits.sigmoid() if self._labels_are_independent else logits.softmax(1)
             for row, values in zip(batch, scores.tolist(), strict=True):
-                scored[row] = Scores(self._name, dict(zip(self.labels, values, strict=True)))
+                scored[row] = Scores(self._name, dict(zip(self._labels, values, strict=True)))
         return scored
 
     def _batches(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
@@ -127,7 +129,9 @@ class _Order:
 class Classifiers:
     """The classifiers of one run. Each loads on first use. Only one works at a time, since it takes every core."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_view: InView | None = None, *, may_load: bool = True) -> None:
+        self._in_view, self._may_load = in_view, may_load
+        self._languages: dict[str, frozenset[str]] = {}
         self._loaded: dict[str, Classifier | str] = {}  # or why it cannot be
         self._threads = Threads()
         self._queue = asyncio.Lock()
@@ -138,6 +142,14 @@ class Classifiers:
         """Call `work` with the loaded model, when it is its turn."""
         async with self._queue:
             return await self._run(name, work)
+
+    async def languages(self, name: str) -> frozenset[str]:
+        """Return the languages that a model knows, without loading it."""
+        self._require_loading()
+        async with self._queue:
+            if name not in self._languages:
+                self._languages[name] = await self._threads.run(functools.partial(hub.languages_of, name))
+        return self._languages[name]
 
     async def score(self, name: str, rows: Sequence[Row]) -> dict[Row, Scores]:
         """Score the rows, in one batch with those of all the checks that are waiting for the same model."""
@@ -159,11 +171,20 @@ class Classifiers:
     async def _run(self, name: str, work: Callable[[Classifier], _T]) -> _T:
         """Call `work` with the loaded model, on a thread."""
 
+        self._require_loading()
+        if name not in self._loaded and self._in_view and not await self._threads.run(lambda: hub.is_at_hand(name)):
+            await self._in_view(functools.partial(hub.download, name))
+
         def blocking() -> _T:
             with self._busy:
                 return work(self._load(name))
 
         return await self._threads.run(blocking)
+
+    def _require_loading(self) -> None:
+        """Raise CallError in a dry run."""
+        if not self._may_load:
+            raise CallError("a dry run loads no classifier.")
 
     def _load(self, name: str) -> Classifier:
         """Return the loaded model. A failure to load is remembered, and raised each time."""
@@ -187,29 +208,29 @@ class Handle:
         if not all(map(importlib.util.find_spec, ("transformers", "torch"))):
             raise SetupError(missing_extra("classifiers", "uses a classifier, which"))
         folder = setup.folder / model
-        self._name = str(folder.resolve()) if folder.is_dir() else model
+        self.name = str(folder.resolve()) if folder.is_dir() else model
         self._classifiers: Classifiers = setup.shared.setdefault(Classifiers, Classifiers())
 
-    async def labels(self) -> list[str]:
-        """Return the model's labels."""
-        return await self._classifiers.run(self._name, lambda model: model.labels)
+    async def languages(self) -> frozenset[str]:
+        """Return the languages that the model knows, as ISO 639-1 codes."""
+        return await self._classifiers.languages(self.name)
 
     async def scores(self, text: str, labels: Sequence[str]) -> list[float]:
         """Return, for each chunk of the text, the highest score among those of `labels` that the model has."""
-        rows = await self._classifiers.run(self._name, lambda model: model.rows(_encodable(text)))
-        scored = await self._classifiers.score(self._name, rows)
+        rows = await self._classifiers.run(self.name, lambda model: model.rows(_encodable(text)))
+        scored = await self._classifiers.score(self.name, rows)
         return [scored[row].of(labels) for row in rows]
 
     async def support(
-        self, source: str, claims: Sequence[str], labels: Sequence[str], question: str = ""
+        self, source: str, claims: Sequence[str], labels: Sequence[str], openings: tuple[str, str] = ("", "")
     ) -> list[Scores]:
         """Return, for each claim, the scores of its weakest part against the chunk that supports it best."""
-        texts = _encodable(source), list(map(_encodable, claims)), _encodable(question)
-        pairs = await self._classifiers.run(self._name, lambda model: model.pairs(*texts))
-        scored = await self._classifiers.score(self._name, [row for parts in pairs for rows in parts for row in rows])
+        texts = _encodable(source), list(map(_encodable, claims)), (_encodable(openings[0]), _encodable(openings[1]))
+        pairs = await self._classifiers.run(self.name, lambda model: model.pairs(*texts))
+        scored = await self._classifiers.score(self.name, [row for parts in pairs for rows in parts for row in rows])
 
         def strength(scores: Scores) -> float:
-            return scores.of(labels)
+            return scores.of(labels) if any(map(scores.has, labels)) else 0.0
 
         def best(rows: Sequence[Row]) -> Scores:
             return max((scored[row] for row in rows), key=strength)

@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from ..errors import SetupError
-from .cases import CheckSpec, Settings
+from ..errors import NeedsReview, SetupError
+from .cases import CheckSpec, Settings, Variant
 from .messages import Message, Reply, ToolCall
 from .targets import Caller, TargetSpec
 
@@ -24,6 +24,14 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+@dataclass(frozen=True, slots=True)
+class Rival:
+    """Whose reply a check compares with. A part that is None is the same as that of the reply under test."""
+
+    target: TargetSpec | None
+    variant: Variant | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +51,9 @@ class Exchange:
     transcript: Sequence[Message] = ()
     # The same turn's replies from the `compare_only` targets, by name.
     comparisons: Callable[[], Awaitable[Mapping[str, Reply]]] | None = None
+    # Gives a rival's reply to the same turn, or None if the reply under test is the rival's own.
+    reply_of: Callable[[Rival], Awaitable[Reply | None]] | None = None
+    expected_answer: str | None = None  # the first reference of the turn's `answer` check
 
 
 # Raises CallError when it cannot tell.
@@ -63,13 +74,34 @@ class Judge(Protocol):
         """Decide whether the reply is better than the other one."""
 
 
+@dataclass(frozen=True, slots=True)
+class Reviewer:
+    """Stands in for a language model where only a person can judge."""
+
+    reason: str
+    targets: Sequence[TargetSpec] = ()
+
+    async def grade(self, criterion: str, exchange: Exchange, *, reference: str | None = None) -> Verdict:
+        """Leave the verdict to a person."""
+        raise NeedsReview(self.reason)
+
+    async def prefers(self, exchange: Exchange, other: str, criterion: str | None) -> Verdict:
+        """Leave the comparison to a person."""
+        raise NeedsReview(self.reason)
+
+
+class NoJudge(SetupError):
+    """A check needs a judge, and none is named."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckSetup:
     """What a check may use while it is built, before any call."""
 
     types: Mapping[str, CheckType]
     folder: Path  # relative paths start here
-    judge: Judge | None = None
+    judge: Judge | None = None  # a language model
+    by_person: bool = False  # the judge is `person`
     classifier: str | None = None  # the entailment model that was named in the judge's place
     labels: Sequence[str] = ()
     settings: Settings = field(default_factory=Settings)
@@ -77,6 +109,12 @@ class CheckSetup:
     shared: dict[Any, Any] = field(default_factory=dict)  # lives as long as the run: a place for loaded models
     timeout: float = 120  # seconds that a check may give the user's own code
     embedder: Callable[[str], TargetSpec] | None = None  # the target that gives a named model's embeddings
+    rival: Callable[[str], Rival | None] | None = None  # the target or variant of this name, or None for other text
+
+    @property
+    def has_judge(self) -> bool:
+        """Tell whether any judge is named: a language model, a classifier or a person."""
+        return bool(self.judge or self.classifier or self.by_person)
 
     def build(self, spec: CheckSpec) -> Check:
         """Build the check that a spec describes. A SetupError gets the check's name in front."""
@@ -84,17 +122,15 @@ class CheckSetup:
         try:
             return self.types[spec.name].build(spec.value, setup)
         except SetupError as error:
-            raise SetupError(f"`{spec.shown_as or spec.name}` {error}") from None
+            kind = NoJudge if isinstance(error, NoJudge) else SetupError
+            raise kind(f"`{spec.shown_as or spec.name}` {error}") from None
 
     def require_judge(self) -> Judge:
-        """Return the judge, or raise SetupError if there is none."""
-        if self.classifier:
-            raise SetupError(
-                "needs a language model as its judge. A classifier decides only `answer`, `mentions` and `grounded`."
-            )
-        if self.judge is None:
-            raise SetupError("needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
-        return self.judge
+        """Return the judge that reads criteria. Without a language model, its every verdict needs review."""
+        if not self.has_judge:
+            raise NoJudge("needs a judge.")
+        why = "the classifier cannot judge this, so a person must" if self.classifier else "a person must judge this"
+        return self.judge or Reviewer(why)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +154,7 @@ class CheckType:
     schema: Mapping[str, Any] = field(default_factory=dict)
     asks_judge: bool = False
     _: KW_ONLY
+    suits_classifier: bool = False  # an entailment model can judge it
     asks_model: bool = False  # it calls a model other than the judge, so a dry run counts its calls
     runs_user_code: bool = False  # which may read anything that an Exchange holds
     # What else decides its verdict, given its value: files as Paths, models as TargetSpecs, and plain values.

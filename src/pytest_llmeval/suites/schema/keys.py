@@ -71,7 +71,7 @@ CLASSIFY = mapping(
 
 
 JUDGE_SETTINGS = {
-    "judge": described(TEXTS, "The judging model, or several. --llm-judge wins over this"),
+    "judge": described(TEXTS, "A model, several, `classifier` or `person`. --llm-judge wins over this"),
     "judge_prompt": described(
         mapping({"file": TEXT}, required=["file"], also=["string"]),
         "Replaces what the judge is asked. It must hold {{criterion}} and {{reply}}",

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tests.support.documented_targets import write_documented_target
 from tests.support.project import turn_of
 
 AWKWARD = 'Say "hi", \\ {{system}} ${HOME} &a=b #c %41\n第二行'
@@ -333,3 +334,111 @@ def test_a_retried_turn_is_not_heard_twice(run, endpoint, chats):
     answer = endpoint.answer
     endpoint.answer = lambda call: (answer(call), (500, SSE, ""))[len(endpoint.calls) == 2]
     assert turn_of(run(cases=TWO_TURNS, conversation_id="chat", **chats).record)["reply"] == "one+two"
+
+
+def as_stream(events):
+    return 200, SSE, "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+
+
+def replies_or_errors(result):
+    return {r["case_id"]: "ERROR" if r["outcome"] == "ERROR" else turn_of(r)["reply"] for r in result.records}
+
+
+def test_a_failed_run_is_an_error_and_a_replacement_replaces(run, endpoint):
+    def state(name):
+        return {"result": {"statusUpdate": {"taskId": "t", "status": {"state": name}}}}
+
+    def artifact(name, text, **fields):
+        return {"answer": text, "result": {"artifactUpdate": {"artifact": {"artifactId": name}, **fields}}}
+
+    def workflow(status):
+        return {"event": "workflow_finished", "data": {"status": status}}
+
+    half = {"answer": "Half"}
+    streams = {
+        "a2a whole": ([state("TASK_STATE_WORKING"), half, state("TASK_STATE_COMPLETED")], "Half"),
+        "a2a asks": ([half, state("TASK_STATE_INPUT_REQUIRED")], "Half"),
+        "a2a failed": ([half, state("TASK_STATE_FAILED")], "ERROR"),
+        "a2a 0.3": ([half, {"result": {"taskId": "t", "status": {"state": "canceled"}}}], "ERROR"),
+        "a2a cut": ([state("TASK_STATE_WORKING"), half], "ERROR"),
+        "a2a replaced": (
+            [artifact("a", "x"), artifact("b", "C"), artifact("a", "A"), artifact("a", "B", append=True)],
+            "ABC",
+        ),
+        "no a2a": ([half, {"result": {"status": {"state": "failed"}}}], "Half"),
+        "dify failed": ([half, workflow("failed")], "ERROR"),
+        "dify stopped": ([half, workflow("stopped")], "ERROR"),
+        "dify recovered": (
+            [{"event": "node_finished", "data": {"status": "failed"}}, half, workflow("partial-succeeded")],
+            "Half",
+        ),
+        "dify replaced": ([half, {"event": "message_replace", "answer": "No."}], "No."),
+        "dify text replaced": ([half, {"event": "text_replace", "data": {"text": "No."}}], "No."),
+        "ag-ui cancelled": ([half, {"type": "RUN_FINISHED", "outcome": {"type": "cancelled"}}], "ERROR"),
+    }
+    whole = {
+        "a2a json": half | {"result": {"task": {"contextId": "c", "status": {"state": "TASK_STATE_FAILED"}}}},
+        "dify json": half | {"workflow_run_id": "r", "data": {"status": "failed"}},
+    }
+    endpoint.answer = lambda call: whole.get(call.body["message"]) or as_stream(streams[call.body["message"]][0])
+    result = run(cases=[{"id": name, "prompt": name} for name in (*streams, *whole)])
+    assert replies_or_errors(result) == {name: end for name, (_, end) in streams.items()} | dict.fromkeys(
+        whole, "ERROR"
+    )
+
+
+def test_the_pieces_of_streamed_calls_are_joined_by_id_or_index(run, endpoint):
+    def piece(arguments, name=None, **keys):
+        return {**keys, "function": {"name": name, "arguments": arguments}}
+
+    one, two = {"name": "refund", "arguments": {"order": 1}}, {"name": "refund", "arguments": {"order": 2}}
+    start = [piece("", "refund", index=0, id="a"), piece('{"order"', "refund", index=1, id="b")]
+    streams = {
+        "by index": [*start, piece('{"order":', index=0), piece(":2}", index=1), piece("1}", index=0)],
+        "by id": [
+            *start,
+            piece(":2}", id="b"),
+            piece('{"order":1}', id="a"),
+            piece('{"order":1}', id="a"),
+            {"id": "a"},
+        ],
+        "named again": [*start, piece(":2}", "refund", id="b"), one | {"id": "a"}, one | {"id": "a"}],
+        "one index": [one | {"index": 0}, two | {"index": 0}],
+        "one id": [one | {"id": "a"}, two | {"id": "a"}],
+    }
+    failed = [one | {"id": "a"}, {"id": "a", "result": "so far"}, {"id": "a", "error": "no"}, {"id": "a"}]
+    streams |= {"failed": failed, "no start": [piece("{}", id="z")]}
+    endpoint.answer = lambda call: as_stream(
+        [*({"call": item} for item in streams[call.body["message"]]), {"answer": "a"}]
+    )
+    result = run(cases=[{"id": name, "prompt": name} for name in streams], tool_calls="call")
+    *joined, failed, nameless = result.records
+    assert [turn_of(record)["tool_calls"] for record in joined] == [[one, two]] * len(joined)
+    assert [(call["arguments"], call["error"]) for call in turn_of(failed)["tool_calls"]] == [({"order": 1}, "no")]
+    assert "has no name" in nameless["reason"]
+
+
+def test_the_documented_openai_style_target_reads_text_and_calls(project, endpoint):
+    call = {"index": 0, "id": "c", "type": "function", "function": {"name": "refund", "arguments": ""}}
+    arguments = {"arguments": '{"order": 1}'}
+    deltas = [{"content": "On it."}, {"tool_calls": [call]}, {"tool_calls": [{"index": 0, "function": arguments}]}]
+    choices = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": "tool_calls"}]
+    endpoint.answer = lambda call: as_stream({"choices": [choice]} for choice in choices)
+    write_documented_target(project, "openai-style", f"http://127.0.0.1:{endpoint.server_port}")
+    project.write("eval_bot.yaml", json.dumps({"cases": [{"prompt": "hi"}]}))
+    turn = turn_of(project.run(model="openai-style").record)
+    assert (turn["reply"], turn["tool_calls"]) == ("On it.", [REFUND])
+
+
+def test_the_documented_dify_target_keeps_its_conversation(project, endpoint, monkeypatch):
+    events = [{"event": "message", "answer": "secret"}, {"event": "message_end"}]
+    events.append({"event": "message_replace", "answer": "No."})
+    endpoint.answer = lambda call: as_stream(event | {"conversation_id": "c1"} for event in events)
+    monkeypatch.setenv("DIFY_API_KEY", "app-made-up-1")
+    write_documented_target(project, "dify", f"http://127.0.0.1:{endpoint.server_port}")
+    project.write("eval_bot.yaml", json.dumps({"cases": TWO_TURNS}))
+    assert turn_of(project.run(model="dify").record)["reply"] == "No."
+    assert [(call.body["query"], call.body["conversation_id"]) for call in endpoint.calls] == [
+        ("one", None),
+        ("two", "c1"),
+    ]

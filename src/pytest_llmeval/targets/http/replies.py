@@ -17,8 +17,9 @@ from ...core.text import shorten
 from ...core.tools.reading import read_tool_calls
 from ..transport.client import Response
 from ..transport.faults import says_something
+from . import protocols
 from .endings import finish_reason_in, has_failed_status, is_error, parts_of
-from .streams import EventParser, LineSplitter, ServerEvent, joined_calls, lines_of, server_sent
+from .streams import EventParser, LineSplitter, ServerEvent, joined_calls, joined_fragments, lines_of, server_sent
 
 FORMATS = ("json", "text", "sse", "ndjson")
 _PATHS = ("reply", "context", "sources", "tool_calls", "conversation_id", "done")
@@ -92,28 +93,34 @@ class ReplyReader:
         """Return the reply, and the conversation's id if the response names one."""
         kind = self._format or _format_of(response, expects_data="reply" in self._paths)
         events: list[_Event] = []
-        pieces: list[str] = []
+        texts: dict[str | None, list[str]] = {}  # the pieces of the reply, by A2A's artifact
         try:
             stream = self._events(kind, response.text)
             for event in stream:
                 events.append(event)
                 self._require_no_error(event, kind)
-                pieces += self._piece(event)
+                self._add_text(event, texts)
                 if self._is_done(event):
                     break
-            only_calls_tools = not pieces and any(map(self._has_tool_calls, events))
-            text = "" if only_calls_tools else self._joined(pieces)
-            if "done" in self._paths and not self._is_done(events[-1]):
-                raise _Unusable("the response ended before `done` was true")
+            is_done = bool(events) and self._is_done(events[-1])
             for event in _readable(stream):
                 events.append(event)
                 self._require_no_error(event, kind)
+                if protocols.replacement(event.data) is not None:
+                    self._add_text(event, texts)
+            if "done" not in self._paths and (state := protocols.unfinished_task(event.data for event in events)):
+                raise _Unusable(f"the response ended while the task was still `{state}`")
+            pieces = list(itertools.chain(*texts.values()))
+            only_calls_tools = not pieces and any(map(self._has_tool_calls, events))
+            text = "" if only_calls_tools else self._joined(pieces)
+            if "done" in self._paths and not is_done:
+                raise _Unusable("the response ended before `done` was true")
             if kind == "json":
                 self._examine_errors_beside_the_reply(events[0])
             return self._with_details(Reply(text), events), self._chat_id(events)
         except _Unusable as problem:
             start = shorten(response.text, 400) or "(no body)"
-            partial = Reply("".join(pieces)) if pieces else None
+            partial = Reply("".join(itertools.chain(*texts.values()))) if texts else None
             raise CallError(f"{problem}. The response starts: {start}", partial=partial) from None
 
     def end_watcher(self) -> Callable[[bytes], bool]:
@@ -149,7 +156,9 @@ class ReplyReader:
                 yield self._parsed(sent)
 
     def _require_no_error(self, event: _Event, kind: str) -> None:
-        """Raise if a stream's event reports an error. A tool's error is not the stream's."""
+        """Raise if the event reports a failed run or an error of the stream. A tool's error is neither."""
+        if status := protocols.failed_run(event.data):
+            raise _Unusable(f"the bot's run ended as `{status}`: {shorten(_as_text(event.data), 300)}")
         if kind not in ("sse", "ndjson"):
             return
         ends_badly = has_failed_status(event.data) and self._is_done(event)
@@ -194,6 +203,18 @@ class ReplyReader:
     def _is_done(self, event: _Event) -> bool:
         """Return whether the `done` path is true for this event."""
         return "done" in self._paths and bool(self._paths["done"].found_in(event))
+
+    def _add_text(self, event: _Event, texts: dict[str | None, list[str]]) -> None:
+        """Add the event's text to the pieces so far, or put it in their place if the event is a replacement."""
+        if (replacement := protocols.replacement(event.data)) is not None:
+            texts.clear()
+            texts[None] = [replacement]
+        elif piece := self._piece(event):
+            artifact, replaces = protocols.artifact_update(event.data)
+            if replaces:
+                texts[artifact] = piece
+            else:
+                texts.setdefault(artifact, []).extend(piece)
 
     def _piece(self, event: _Event) -> list[str]:
         """Return the text in this event, as a list of one or none."""
@@ -244,7 +265,9 @@ class ReplyReader:
         lists = [found for found in path.all_in(events) if isinstance(found, list) and found]
         if self._stream == "snapshots" and lists and all(b[: len(a)] == a for a, b in itertools.pairwise(lists)):
             items = lists[-1]
-        return joined_calls(read_tool_calls(items, self._notify), is_stream=len(events) > 1)
+        is_stream = len(events) > 1
+        calls = read_tool_calls(joined_fragments(items) if is_stream else items, self._notify)
+        return joined_calls(calls, is_stream=is_stream)
 
     def _chat_id(self, events: list[_Event]) -> object:
         """Return the last conversation id in the events, or None."""

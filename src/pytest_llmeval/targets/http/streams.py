@@ -6,9 +6,10 @@ import codecs
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.model.messages import ToolCall
+from ...core.tools.reading import parsed_arguments
 
 _LINE_END = re.compile(r"\r\n|\r|\n")  # str.splitlines would also split at U+2028 inside a reply
 
@@ -81,6 +82,68 @@ def server_sent(body: str) -> Iterator[ServerEvent]:
     yield from filter(None, map(parser.take, lines))
     if last := parser.take(""):
         yield last._replace(is_cut=lines[-1].startswith("data"))
+
+
+def joined_fragments(items: Iterable[Any]) -> list[Any]:
+    """Join the items in which a stream sends one call's name and the pieces of its arguments, by id or else by index.
+
+    An item with a result or an error stays apart, and gets its call's name: its place shows what ran in parallel.
+    """
+    mentions: list[Any] = []
+    latest: dict[tuple[str, str], dict[str, Any]] = {}  # each call's last mention, by id and by index
+    for item in items:
+        if not isinstance(item, dict):
+            mentions.append(item)
+            continue
+        function = item.get("function")
+        item = {**item, "arguments": None, **function, "function": {}} if isinstance(function, dict) else dict(item)
+        keys = [(name, str(item[name])) for name in ("id", "index") if item.get(name) not in (None, "")]
+        earlier = latest.get(keys[0]) if keys else None
+        if earlier and _is_answered(earlier) and not (item.get("name") or item.get("arguments")):
+            # The end of the call, or the result that follows a preliminary one.
+            earlier |= {name: item[name] for name in ("result", "error") if item.get(name) is not None}
+        elif earlier and not (_is_answered(earlier) or _is_answered(item)) and _continues(earlier, item):
+            _extend_arguments(earlier, item.get("arguments"))
+        else:
+            if earlier and _is_answered(item) and not item.get("name"):
+                item["name"] = earlier.get("name")
+            latest |= dict.fromkeys(keys, item)
+            mentions.append(item)
+    return mentions
+
+
+def _is_answered(mention: dict[str, Any]) -> bool:
+    """Return whether a mention of a call has its result or its error."""
+    return mention.get("result") is not None or bool(mention.get("error"))
+
+
+def _continues(call: dict[str, Any], item: dict[str, Any]) -> bool:
+    """Return whether an item belongs to the call of its id or index. Some servers give two calls the same one."""
+    if not item.get("name"):
+        return True
+    if item["name"] != call.get("name"):
+        return False
+    so_far = call.get("arguments")
+    if not so_far:
+        return bool(item.get("id") or item.get("arguments"))
+    is_unfinished = isinstance(so_far, str) and not (so_far.rstrip().endswith("}") and _is_json_object(so_far))
+    if is_unfinished or not item.get("id"):
+        return is_unfinished
+    return not item.get("arguments") or parsed_arguments(item["arguments"]) == parsed_arguments(so_far)
+
+
+def _extend_arguments(call: dict[str, Any], piece: Any) -> None:
+    """Add a piece of JSON text to the call's arguments. Data, or the whole text once more, takes their place."""
+    so_far = call.get("arguments")
+    if isinstance(piece, str) and isinstance(so_far, str) and not (piece == so_far and _is_json_object(piece)):
+        call["arguments"] = so_far + piece
+    elif piece:
+        call["arguments"] = piece
+
+
+def _is_json_object(text: str) -> bool:
+    """Return whether the text is a whole JSON object."""
+    return isinstance(parsed_arguments(text), dict)
 
 
 def joined_calls(mentions: Iterable[ToolCall], *, is_stream: bool) -> tuple[ToolCall, ...]:

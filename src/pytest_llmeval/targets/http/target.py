@@ -17,9 +17,11 @@ from ...core.secrets import map_strings
 from ...core.templates import PLACEHOLDER, render
 from ...core.text import shorten
 from ..transport.client import MAX_REPLY_BYTES, HttpClient
+from .protocols import ag_ui_messages, vercel_messages
 from .replies import FORMATS, ReplyReader
 
-_BUILT_IN = {"prompt", "system", "context", "history", "messages", "images", "conversation_id"}
+_WHOLE_CHAT = {"messages", "vercel_messages", "ag_ui_messages"}
+_BUILT_IN = {"prompt", "system", "context", "history", "images", "conversation_id", *_WHOLE_CHAT}
 _FORM = "application/x-www-form-urlencoded"
 _JSON_STRING_OR_PLACEHOLDER = re.compile(r'("(?:[^"\\]|\\.)*")|(\{\{[^{}"]+\}\})')
 
@@ -53,7 +55,7 @@ class RequestTemplate:
             (value.lower() for name, value in self._headers.items() if name.lower() == "content-type"), ""
         )
         self._body = _parsed(settings.get("body"), self._type)
-        if not self.names & {"prompt", "messages"}:
+        if not self.names & {"prompt", *_WHOLE_CHAT}:
             raise SetupError('the prompt is never sent. Put it in `body`, as in body: {message: "{{prompt}}"}.')
         if "{{" in urlsplit(self._url).netloc:
             raise SetupError("the host in `url` cannot be a placeholder. Use ${NAME} for one from the environment.")
@@ -61,12 +63,15 @@ class RequestTemplate:
     def filled(self, request: Request, chat_id: object) -> tuple[str, dict[str, Any]]:
         """Fill in the placeholders, and return the URL and the options for `HttpClient.fetch`."""
         values = {
+            "request_id": str(uuid.uuid4()),
             **request.vars,
             "prompt": request.prompt if "context" in self.names else request.message.text,
             "system": request.system or "",
             "context": request.context or "",
             "history": [message.as_openai() for message in request.history],
             "messages": request.as_openai(),
+            "vercel_messages": vercel_messages(request, chat_id),
+            "ag_ui_messages": ag_ui_messages(request, chat_id),
             "images": [image.data_url for image in request.message.images],
             "conversation_id": chat_id,
         }
@@ -147,8 +152,10 @@ class HttpTarget(Target):
         self._server_names_chats = "conversation_id" in setup.settings
         if self._server_names_chats and "conversation_id" not in names:
             raise SetupError("`conversation_id` is read but never sent. Put {{conversation_id}} in `body`.")
-        self._server_keeps_history = "conversation_id" in names and not names & {"history", "messages"}
+        self._server_keeps_history = "conversation_id" in names and not names & {"history", *_WHOLE_CHAT}
         self.accepts = frozenset(need for need, carriers in _CARRIERS.items() if names.intersection(carriers))
+        if names & _WHOLE_CHAT:
+            self.accepts |= {"system", "history"}
         self._http = HttpClient(setup.settings["url"], setup.secrets, setup.settings.get("max_bytes", MAX_REPLY_BYTES))
 
     async def send(self, request: Request) -> Reply:

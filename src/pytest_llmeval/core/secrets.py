@@ -29,6 +29,12 @@ def _decoded(names: tuple[str | bytes, ...]) -> tuple[str, ...]:
 
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)(\w*key|token|secret|password|passwd|credentials?|cookie|auth)(_|$)")
 _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|base|model|name|version)$")
+# Under these names, even a short word is a secret. Under another, such as SORT_KEY or USE_AUTH, it is a setting.
+_PASSWORD_VARIABLE = re.compile(r"(?i)(password|passwd|passphrase|_pass|_pwd|secret|token|(api|access|secret)_?key)$")
+# Switches and well-known defaults. Masking them would blank out ordinary words in every reply.
+_PLACEHOLDERS = {"required", "optional", "enabled", "disabled", "default", "password", "secret", "example", "unused"}
+_LOGIN_IN_ADDRESS = re.compile(r"://([^\s/:]*:([^\s/]+))@")
+_PASSWORD_IN_ADDRESS = re.compile(r"(?i)[?&; ](?:password|pwd)=([^\s&;]+)")  # as in JDBC's, ODBC's and libpq's
 _MASK = re.compile(r"\[secret:([^\]\s]+)\]")
 # Shorter values would blank out ordinary words, and guard nothing.
 _SHORTEST = 6
@@ -76,17 +82,14 @@ class Secrets:
 
     def add_login(self, name: str, login: str) -> None:
         """Remember the password of an address's `user:password`, in each form that a server could repeat."""
-        if password := login.partition(":")[2]:
-            for form in (password, unquote(password), base64.b64encode(unquote(login).encode()).decode()):
-                self.add(name, form)
+        for form in _forms_of_login(login):
+            self.add(name, form)
 
     def add_environment(self) -> None:
-        """Remember the credentials in the environment."""
-        for name in filter(is_secret_variable, os.environ):
-            value = os.environ.get(name, "")
-            # A plain word such as "required" is a switch or a placeholder.
-            if not (value.isalpha() and len(value) < 12):
-                self.add(name, value)
+        """Remember the credentials in the environment: whole values, and the passwords within addresses."""
+        for name, value in list(os.environ.items()):
+            for secret in _secrets_in_variable(name, value):
+                self.add(name, secret)
 
     def mask(self, text: str) -> str:
         """Mask the secrets in a text that stands alone, such as an error, even if it was cut in the middle of one."""
@@ -146,6 +149,26 @@ class Secrets:
                     last = end
             text = "".join([*pieces, text[last:]])
         return text
+
+
+@functools.lru_cache(maxsize=1024)
+def _secrets_in_variable(name: str, value: str) -> list[str]:
+    """Return the secrets that an environment variable holds."""
+    found = [form for password in _PASSWORD_IN_ADDRESS.findall(value) for form in (password, unquote(password))]
+    for login, password in _LOGIN_IN_ADDRESS.findall(value):
+        if password.lower() not in _PLACEHOLDERS:
+            found += _forms_of_login(login)
+    is_short_word = value.isalpha() and len(value) < _SHORTEST_IN_ANY_CASE
+    if _PASSWORD_VARIABLE.search(name) or (is_secret_variable(name) and not is_short_word):
+        found.append(value)
+    return [secret for secret in found if secret.lower() not in _PLACEHOLDERS]
+
+
+def _forms_of_login(login: str) -> list[str]:
+    """Return the password of `user:password` as written, decoded, and within HTTP's Basic authentication."""
+    if not (password := login.partition(":")[2]):
+        return []
+    return [password, unquote(password), base64.b64encode(unquote(login).encode(errors="replace")).decode()]
 
 
 @functools.cache

@@ -143,14 +143,14 @@ def test_a_review_expires_visibly_and_applies_again_when_its_reply_returns(teste
     tester.review(bad="PASS: a nickname")
     echo, server.script = server.script, lambda call: "Lyon"
     result = project.run("-k", "bad")
-    assert (result.ret, "lapsed: the reply has changed" in result.text) == (1, True)
+    assert (result.ret, "expired: the reply has changed" in result.text) == (1, True)
     assert "a nickname" in columns_of(tester.results)["Evaluation Notes"][1]
     server.script = echo
     assert project.run("-k", "bad").ret == 0
     assert project.run("-k", "bad", model="other=direct:bot").ret == 1
     tester.write(HEADER, ["bad", "City of Light", "Paris, France"])
     result = project.run()
-    assert (result.ret, "lapsed: the case or its checks have changed" in result.text) == (1, True)
+    assert (result.ret, "expired: the case or its checks have changed" in result.text) == (1, True)
     tester.write(HEADER, ROWS[0])
     assert 'the suite no longer has "bad"' in project.run().text
 
@@ -164,18 +164,18 @@ def test_a_review_expires_when_an_earlier_row_of_its_conversation_is_edited(test
     assert project.run("-k", "ask").ret == 0
     tester.write(header, ["tell", "My bike is red.", "bike", "chat"], question)
     result = project.run("-k", "ask")
-    assert (result.ret, "lapsed: the case or its checks have changed" in result.text) == (1, True)
+    assert (result.ret, "expired: the case or its checks have changed" in result.text) == (1, True)
 
 
 def test_a_persons_fail_expires_visibly_when_the_model_or_the_suite_is_renamed(tester, project, server):
     tester.write(HEADER, ROWS[0])
     project.run()
     tester.review(good="FAIL: too curt")
-    assert "has lapsed: it was given to this reply from bot" in project.run(model="new=direct:bot").text
+    assert "has expired: it was given to this reply from bot" in project.run(model="new=direct:bot").text
     server.script = lambda call: "It is Paris."
-    assert "lapsed" not in project.run(model="new=direct:bot").text
+    assert "expired" not in project.run(model="new=direct:bot").text
     tester.suite.rename(project.path / "eval_b.csv")
-    assert "its reviews have lapsed, because there is no eval_a.csv beside it" in project.run().text
+    assert "its reviews have expired, because there is no eval_a.csv beside it" in project.run().text
 
 
 def test_label_scores_take_a_persons_verdict(tester, project):

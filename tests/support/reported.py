@@ -6,12 +6,12 @@ from pathlib import Path
 
 import PIL.Image
 
-from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
+from pytest_llmeval.core.model.records import JUDGED, CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
 from pytest_llmeval.results.run import RunResults
 
 
 def turn(reply="a reply", outcome="PASS", prompt="a prompt", **fields):
-    checks = [CheckRecord("keywords", Outcome(outcome), "the check's reason")] if outcome in ("PASS", "FAIL") else []
+    checks = [CheckRecord("keywords", Outcome(outcome), "the check's reason")] if outcome in JUDGED else []
     return TurnRecord(**{"prompt": prompt, "reply": reply, "checks": checks, "latency_ms": 500} | fields)
 
 

@@ -73,8 +73,9 @@ def _headers(suite: Suite) -> list[str]:
 
 
 def _cell(case: Case, column: str) -> str:
-    """Return a row's cell, normalised as a verdict."""
-    return normalise(typed_verdict(str(case.vars.get(column, ""))))
+    """Return a row's cell, normalised as a verdict. NEEDS REVIEW is no verdict, so it counts as empty."""
+    cell = normalise(typed_verdict(str(case.vars.get(column, ""))))
+    return "" if cell.replace("_", " ") == "needs review" else cell
 
 
 def _is_our_own(column: str) -> bool:

@@ -114,4 +114,4 @@ def _is_typed_over(result: str, record: Record) -> bool:
     if not result or result.startswith(EARLIER) or "reviewed" in result:
         return False
     written = (record.outcome, record.review.checks_said if record.review else record.outcome)
-    return not result.startswith(written)
+    return not result.startswith(tuple(outcome.in_words for outcome in written))

@@ -42,6 +42,13 @@ def call_rows(check: CheckRecord) -> list[CallRow]:
     return rows if all(isinstance(row, dict) and row.keys() >= CallRow.__required_keys__ for row in rows) else []
 
 
+def reference_of(check: CheckRecord) -> str | None:
+    """Return the other reply that `same_meaning` or `no_worse` compared this one with."""
+    data = check.data or {}
+    is_compared = "against" in data and data.get("reference") and not data.get("is_reference")
+    return str(data["reference"]) if is_compared else None
+
+
 def side_by_side(check: CheckRecord) -> list[str]:
     """Lay out expected calls beside actual ones, with `>` at the first difference. Other checks give no lines."""
     if not (calls := call_rows(check)):
@@ -64,14 +71,15 @@ def story(record: Record, folder: Path) -> str:
         lines += [*labelled("goal", user["goal"]), *labelled("persona", user["persona"])]
     for number, sample in enumerate(record.samples, 1):
         if len(record.samples) > 1:
-            lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome}"]
+            lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome.in_words}"]
         lines += _sample(sample, folder)
     if record.confirmations and record.outcome is Outcome.ERROR:
         lines += ["", "asked again", *_sample(record.shown_sample, folder)]
     if len(record.samples) != 1 or record.kind != "case":
-        lines += ["", *labelled(record.outcome, record.reason)]
+        lines += ["", *labelled(record.outcome.in_words, record.reason)]
     if record.review:
         lines += labelled("review", f"{record.verdict}. {record.review.in_words}")
+        lines += labelled("reviewed", "\n".join(record.review.replies))
     lines += labelled("note", " ".join(origin_of(record)))
     for experiment in experiments_in(record.details):
         lines += experiment.get("story", ())
@@ -88,7 +96,7 @@ def labelled(label: str, text: str | None) -> list[str]:
     if len(text) > _LONGEST_TEXT:
         text = f"{text[:_LONGEST_TEXT]}… [{len(text) - _LONGEST_TEXT:,} more characters in results.jsonl]"
     first, *rest = text.replace("\r\n", "\n").split("\n")
-    return [f"{label + ':':<{_LABEL_WIDTH}}{first}", *(f"{'| ':>{_LABEL_WIDTH}}{line}" for line in rest)]
+    return [f"{label + ': ':<{_LABEL_WIDTH}}{first}", *(f"{'| ':>{_LABEL_WIDTH}}{line}" for line in rest)]
 
 
 def _sample(sample: Sample, folder: Path) -> Iterator[str]:
@@ -118,5 +126,7 @@ def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
     if turn.screenshot:
         yield from labelled("see", shown_path(folder / turn.screenshot))
     for check in turn.checks:
-        yield from labelled(check.outcome, f"{check.name}: {check.reason}" if check.reason else check.name)
+        yield from labelled(check.outcome.in_words, f"{check.name}: {check.reason}" if check.reason else check.name)
+        if check.outcome is not Outcome.PASS:
+            yield from labelled("against", reference_of(check))
         yield from labelled("calls", "\n".join(side_by_side(check)))

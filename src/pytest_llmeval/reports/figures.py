@@ -7,7 +7,6 @@ from ..core.text import plural
 from ..results.run import RunResults
 
 UNKNOWN = "unknown"
-_COUNTED = (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)
 
 
 def latency(usage: Usage) -> str:
@@ -39,13 +38,20 @@ def cost(usage: Usage) -> str:
 
 def model_table(run: RunResults) -> list[list[str]]:
     """Return the table of outcomes and usage by model, header first."""
-    rows = [["model", "pass", "fail", "error", "recorded", "mean latency", "tokens", "cost"]]
+    outcomes = counted_outcomes(run)
+    rows = [["model", *(outcome.in_words.lower() for outcome in outcomes), "mean latency", "tokens", "cost"]]
     for model, tally in run.by_model.items():
-        counts = [f"{tally.outcomes[outcome]:,}" for outcome in _COUNTED]
+        counts = [f"{tally.outcomes[outcome]:,}" for outcome in outcomes]
         rows.append([model or "(no model)", *counts, latency(tally.usage), tokens(tally.usage), cost(tally.usage)])
     for name, usage in run.helper_usage.items():
-        rows.append([name, "", "", "", "", latency(usage), tokens(usage), cost(usage)])
+        rows.append([name, *[""] * len(outcomes), latency(usage), tokens(usage), cost(usage)])
     return rows
+
+
+def counted_outcomes(run: RunResults) -> list[Outcome]:
+    """Return the outcomes that get a column. NEEDS REVIEW gets one only in a run that has it."""
+    undecided = [Outcome.NEEDS_REVIEW] if run.tally.outcomes[Outcome.NEEDS_REVIEW] else []
+    return [Outcome.PASS, Outcome.FAIL, *undecided, Outcome.ERROR, Outcome.RECORDED]
 
 
 def reuse(run: RunResults) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..core.model.details import experiments_in
@@ -11,8 +11,10 @@ from ..core.model.records import Outcome, Record
 from ..results.gates.label_gate import label_scores
 from ..results.run import Change, RunResults, Tally
 from ..stats.intervals import chance_that_all_pass, wilson
+from ..tables.layout import HUMAN_VERDICT, RESULT
 
 NO_MODEL = "(no model)"
+CHANGED_REPLIES = "Changed replies, the likeliest change of meaning first"
 _FIRST_TRIES_SHOWN = 5
 _NOTHING_JUDGED = "Nothing was judged"
 
@@ -110,12 +112,29 @@ def _needed_retries(record: Record) -> bool:
 
 def reviews(run: RunResults) -> dict[str, list[tuple[Record, str]]]:
     """Return the reviewed records, each with its review in words, under the title of their list."""
-    lists: dict[str, list[tuple[Record, str]]] = {"Lapsed reviews": [], "Reviewed": []}
+    lists: dict[str, list[tuple[Record, str]]] = {"Expired reviews": [], "Reviewed": []}
     for record in run.records:
         if record.review:
-            title = "Lapsed reviews" if record.review.lapsed else "Reviewed"
+            title = "Expired reviews" if record.review.lapsed else "Reviewed"
             lists[title].append((record, f"{record.verdict}. {record.review.in_words}"))
     return lists
+
+
+def needing_review(run: RunResults) -> list[Record]:
+    """Return the results that wait for a person's verdict, those that fail the run first."""
+    waiting = (record for record in run.records if record.outcome is Outcome.NEEDS_REVIEW)
+    return sorted(waiting, key=lambda record: (not record.is_red, not record.critical))
+
+
+def how_to_decide(run: RunResults, sheets: Sequence[str] = ()) -> str:
+    """Say how to decide the results that need review. `sheets` are the paths of their results sheets, if known."""
+    if not any(record.layout for record in needing_review(run)):
+        return "To decide them, name a language model as the judge: `--llm-judge MODEL`."
+    sheet = sheets[0] if len(sheets) == 1 else "SHEET"
+    return (
+        f"To decide them, open the results sheet and filter `{RESULT}` by NEEDS REVIEW. Put PASS or FAIL under "
+        f"`{HUMAN_VERDICT}`, save, and run `llmeval review {sheet}`."
+    )
 
 
 def change_counts(run: RunResults) -> dict[str, int]:

@@ -64,6 +64,12 @@ def _blocks(run: RunResults) -> Iterator[str]:
     failed = [r for r in run.records if r.outcome is Outcome.FAIL and r.nodeid not in told]
     failed.sort(key=lambda record: (not record.is_red, not record.critical))
     yield _folded("Other failures" if suspected else "Failures", len(failed), _descriptions(run, failed))
+    if waiting := findings.needing_review(run):
+        advice = _prose(findings.how_to_decide(run))
+        yield _folded("Needs review", len(waiting), f"{advice}\n\n{_descriptions(run, waiting, _LARGE_SHARE // 3)}")
+    changed = run.changed_replies
+    entries = (f"- {_name(one.record)}: {_code(one.in_words, 200)}" for one in changed)
+    yield _folded(findings.CHANGED_REPLIES, len(changed), _some(entries, len(changed), share=_SMALL_SHARE // 2))
     unstable = run.unstable
     entries = (f"- {_name(record)}: {record.passes} of {len(record.samples)} passed" for record in unstable)
     yield _folded("Unstable", len(unstable), _some(entries, len(unstable)))
@@ -92,9 +98,9 @@ def _gate(gate: GateResult) -> str:
 def _model_table(run: RunResults) -> str:
     """Return the table of outcomes and usage by model."""
     reprompted = Counter(record.model for record in findings.reprompted(run))
-    rows = []
+    outcomes, rows = figures.counted_outcomes(run), []
     for model, tally in run.by_model.items():
-        counts = [f"{tally.outcomes[o]:,}" for o in (Outcome.PASS, Outcome.FAIL, Outcome.ERROR, Outcome.RECORDED)]
+        counts = [f"{tally.outcomes[o]:,}" for o in outcomes]
         if later := reprompted[model]:
             counts[0] += f" ({tally.outcomes[Outcome.PASS] - later:,} first try, {later:,} reprompted)"
         rate = findings.pass_rate(tally)
@@ -102,8 +108,9 @@ def _model_table(run: RunResults) -> str:
         name = _code(model) if model else findings.NO_MODEL
         rows.append([name, *words, *counts, figures.latency(tally.usage), figures.cost(tally.usage)])
     for name, usage in run.helper_usage.items():
-        rows.append([name, *[""] * 6, figures.latency(usage), figures.cost(usage)])
-    header = ["Model", "Pass rate", "95% interval", "Pass", "Fail", "Error", "Recorded", "Mean latency", "Cost"]
+        rows.append([name, *[""] * (2 + len(outcomes)), figures.latency(usage), figures.cost(usage)])
+    counted = [outcome.in_words.capitalize() for outcome in outcomes]
+    header = ["Model", "Pass rate", "95% interval", *counted, "Mean latency", "Cost"]
     return _table(header, rows, names=1)
 
 
@@ -137,9 +144,9 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> 
     return "\n".join((line(header), line(rule), _some(map(line, rows), len(rows))))
 
 
-def _descriptions(run: RunResults, records: Sequence[Record]) -> str:
+def _descriptions(run: RunResults, records: Sequence[Record], share: int = _LARGE_SHARE) -> str:
     """Describe as many of the records as fit."""
-    return _some((_description(run, record) for record in records), len(records), "\n\n", _LARGE_SHARE)
+    return _some((_description(run, record) for record in records), len(records), "\n\n", share)
 
 
 def _description(run: RunResults, record: Record) -> str:
@@ -149,8 +156,11 @@ def _description(run: RunResults, record: Record) -> str:
     turns = record.shown_sample.turns
     turn = turns[compared.turn if compared else -1] if turns else TurnRecord(prompt="")
     before, reply = None, turn.reply
-    if compared and compared.old_reply and compared.old_reply != reply:
-        before, reply = excerpts(compared.old_reply, reply or "", 300)
+    old = compared.old_reply if compared else None
+    if record.review and record.review.replies and turns and turn is turns[-1]:
+        old = record.review.replies[-1]
+    if old and old != reply:
+        before, reply = excerpts(old, reply or "", 300)
     parts = {"prompt": turn.prompt, "before": before, "reply": reply, "why": record.reason}
     if compared and compared.note:
         parts["change"] = compared.note

@@ -11,6 +11,7 @@ from ..core.model.records import Outcome, Record
 from ..core.text import aligned, plural
 from ..results.analysis.check_scores import CheckScore, case_scores, check_scores
 from ..results.analysis.history import History
+from ..results.analysis.matchups import Matchup, matchups
 from ..results.analysis.ranking import Ranking, rankings
 from ..results.gates.label_gate import label_scores
 from ..results.run import Change, Compared, RunResults
@@ -19,10 +20,11 @@ from ..stats.scores import detail_lines, headline
 from .figures import cost, tokens
 from .findings import NO_MODEL, percent
 
-_FIRST, _LATER, _FAILING, _ERROR = (
+_FIRST, _LATER, _FAILING, _UNDECIDED, _ERROR = (
     "passed at the first try",
     "passed only after reprompting",
     "still failing",
+    "waiting for review",
     "in error",
 )
 
@@ -113,12 +115,26 @@ def _figures(scores: Mapping[str, Any] | None) -> list[str]:
 
 def ranking_in_words(run: RunResults) -> Iterator[str]:
     """Yield sentences that rank the models and say whether the lead could be chance."""
+    for against, own in matchups(run.records).items():
+        yield from _matchups_in_words(against, own)
     is_retested = any(record.failed_tries for record in run.cases)
     for ranking in rankings(run.cases):
         rates = ", ".join(f"{column} {percent(rate)}" for column, rate in ranking.rates.items())
         left_out = f" ({ranking.left_out:,} more not judged in every column)" if ranking.left_out else ""
         yield f"Ranked on the same {plural(ranking.cases, 'case')}{left_out}: {rates}."
         yield "A retest is no fair sample, so the lead is not tested." if is_retested else _lead(ranking)
+
+
+def _matchups_in_words(against: str, own: Sequence[Matchup]) -> Iterator[str]:
+    """Yield the wins, ties and losses of each model against one reference, and the order that they give."""
+    for one in own:
+        counts = f"{plural(one.wins, 'win')}, {plural(one.ties, 'tie')}, {plural(one.losses, 'loss', 'losses')}"
+        verdict = f" The difference {'is beyond chance' if one.is_beyond_chance else 'could be chance'}."
+        yield f"{one.model or NO_MODEL} against {against}: {counts}.{verdict if one.margin else ''}"
+    if len(own) > 1 or against not in ("baseline", "the text"):
+        margins = sorted([*((one.model, one.margin) for one in own), (against, 0)], key=lambda pair: -pair[1])
+        order = ", ".join(f"{name} {'+' * (margin > 0)}{_points(margin)}" for name, margin in margins)
+        yield f"Ranked by wins minus losses in 100 cases: {order}."
 
 
 def _lead(ranking: Ranking) -> str:
@@ -147,7 +163,7 @@ def reprompting_lines(run: RunResults) -> list[str]:
             counts[record.model][_standing(record)] += 1
     lines = []
     for model, count in counts.items():
-        shown = (_FIRST, _LATER, _FAILING, *([_ERROR] if count[_ERROR] else []))
+        shown = (_FIRST, _LATER, _FAILING, *(rare for rare in (_UNDECIDED, _ERROR) if count[rare]))
         lines.append(f"Reprompting, {model}: {', '.join(f'{count[words]:,} {words}' for words in shown)}.")
     return lines
 
@@ -161,6 +177,6 @@ def _standing(record: Record) -> str:
     passing = [turns for turns in samples if all(turn.outcome is Outcome.PASS for turn in turns)]
     needed = record.min_pass or len(samples)
     if len(passing) < needed:
-        return _FAILING
+        return _UNDECIDED if record.outcome is Outcome.NEEDS_REVIEW else _FAILING
     unaided = sum(all(turn.reprompt and turn.reprompt["first_try_passed"] for turn in turns) for turns in passing)
     return _FIRST if unaided >= needed else _LATER

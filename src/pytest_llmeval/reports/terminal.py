@@ -12,6 +12,7 @@ from ..results.run import RunResults
 from ..results.storage.resuming import passed_after_retest
 from . import findings, scores
 from .figures import model_table, reuse
+from .sheets.edits import as_argument
 
 Line = tuple[str, str | None]
 
@@ -19,7 +20,8 @@ Line = tuple[str, str | None]
 def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = False) -> Iterator[Line]:
     """Yield the closing summary. With `list_failures`, it starts with the failures and errors."""
     failed = [r for r in run.records if list_failures and (r.is_red or r.outcome is Outcome.ERROR)]
-    failures = listed("Failures and errors", [f"{r.outcome} {r.nodeid}: {shorten(r.reason, 160)}" for r in failed])
+    entries = [f"{r.outcome.in_words} {r.nodeid}: {shorten(r.reason, 160)}" for r in failed]
+    failures = listed("Failures and errors", entries)
     for text, colour in (*((line, None) for line in failures), *_lines(run, files)):
         yield printable(text), colour
 
@@ -36,8 +38,13 @@ def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     for title, reviewed in findings.reviews(run).items():
         plain += listed(title, [f"{record.nodeid}: {shorten(words, 300)}" for record, words in reviewed])
     plain += listed("Passed after a retest", [f"{r.nodeid}: {r.verdict}" for r in passed_after_retest(run.records)])
-    tolerated = [record for record in run.records if record.tolerated and record.xfail is None]
+    tolerated = [r for r in run.records if r.tolerated and r.xfail is None and r.outcome is Outcome.FAIL]
     plain += listed("Tolerated", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in tolerated])
+    changed = [f"{one.record.nodeid}: {shorten(one.in_words, 200)}" for one in run.changed_replies if one.meaning.signs]
+    plain += listed(findings.CHANGED_REPLIES, changed, 5)
+    if waiting := findings.needing_review(run):
+        plain += listed("Needs review", [f"{r.nodeid}: {shorten(r.reason, 160)}" for r in waiting], 5)
+        plain.append(findings.how_to_decide(run, [as_argument(path) for path in files if ".results." in path.name]))
     yield from ((line, None) for line in plain)
     for gate in run.gates:
         title = f"Gate {gate.name} {'passed' if gate.passed else 'FAILED'}{' (partial)' if gate.partial else ''}"

@@ -117,7 +117,7 @@ class Reviews:
         present = {(case.place.sheet or "", case.id) for case in cases}
         if gone := [name for sheet, name, _ in self._by_case if (sheet, name) not in present]:
             yield (
-                f"{Place(self.path)}: the reviews of {plural(len(gone), 'case')} have lapsed, because the suite no "
+                f"{Place(self.path)}: the reviews of {plural(len(gone), 'case')} have expired, because the suite no "
                 f"longer has {quoted(gone[:5])}. Review the new replies, and delete the old lines."
             )
 
@@ -153,7 +153,7 @@ def without_a_suite(folder: Path) -> Iterator[str]:
         suite = path.name.removesuffix(_SUFFIX)
         if not (folder / suite).exists():
             yield (
-                f"{Place(path)}: its reviews have lapsed, because there is no {suite} beside it. "
+                f"{Place(path)}: its reviews have expired, because there is no {suite} beside it. "
                 "Rename it after the suite, or delete it."
             )
 

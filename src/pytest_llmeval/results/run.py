@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.model.records import JUDGED, Outcome, Record, Usage
+from .analysis.changed_replies import ChangedReply, changed_since_baseline, likeliest_first
 from .storage.results_file import latest
 
 
@@ -147,6 +148,12 @@ class RunResults:
     def with_change(self, change: Change) -> list[Record]:
         """Return the cases that changed in this way since the baseline."""
         return [r for r in self.cases if (compared := self.compared.get(r.nodeid)) and compared.change is change]
+
+    @functools.cached_property
+    def changed_replies(self) -> list[ChangedReply]:
+        """Return the replies that differ from the baseline's, the likeliest change of meaning first."""
+        compared = ((record, self.compared.get(record.nodeid)) for record in self.records)
+        return likeliest_first(changed_since_baseline(record, old.old_replies) for record, old in compared if old)
 
     @functools.cached_property
     def tally(self) -> Tally:

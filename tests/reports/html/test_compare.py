@@ -1,5 +1,7 @@
 """`llmeval compare`: its page and its workbook."""
 
+from pathlib import Path
+
 import openpyxl
 import pytest
 from openpyxl.cell.rich_text import TextBlock
@@ -63,20 +65,20 @@ def test_two_real_runs_side_by_side(project, server, page, capsys):
     rows = rows_of(folder / "compare.xlsx")
     assert [change[1:] for change in changes(rows)] == [
         ("regressed", "yes"),
-        ("fixed", "yes"),
         (None, "yes"),
+        ("fixed", "yes"),
         (None, "no"),
     ]
-    assert (marks(rows[2]["monday Reply"]), marks(rows[2]["out Reply"])) == (["7"], ["90"])
-    assert str(rows[2]["out Reply"]) == after["c"]
-    assert openpyxl.load_workbook(folder / "compare.xlsx")["Cases"].auto_filter.ref == "A1:K5"
+    assert (marks(rows[1]["monday Reply"]), marks(rows[1]["out Reply"])) == (["7"], ["90"])
+    assert str(rows[1]["out Reply"]) == after["c"]
+    assert openpyxl.load_workbook(folder / "compare.xlsx")["Cases"].auto_filter.ref == "A1:L5"
 
     page.goto((folder / "compare.html").as_uri())
     for button, found in (("1 regressed", ["broke"]), ("1 fixed", ["mended"])):
         page.get_by_role("button", name=button).click()
         assert case_ids(page) == found
     page.get_by_label("Outcome").select_option("reply changed")
-    assert case_ids(page) == ["broke", "mended", "unjudged"]
+    assert case_ids(page) == ["broke", "unjudged", "mended"]
     expect(page.locator(".grid tr", has_text="unjudged").locator("del, ins")).to_have_text(["7", "90"])
     expect(open_case(page, "unjudged").locator("del, ins")).to_have_text(["7", "90"])
 
@@ -112,7 +114,7 @@ def test_three_runs_have_trends_and_each_cases_history(compare, page, tmp_path):
 
 def test_a_change_is_seen_in_any_turn_sample_tool_call_or_label(compare):
     def run(word):
-        pets = classification(examples=[{"id": "tom", "predicted": word}])
+        pets = classification(examples=[{"id": "tom", "predicted": word, "passes": 1, "samples": 1}])
         return [
             record("turn", turns=[turn(word), turn("Bye.")]),
             record("sample", samples=[Sample([turn("Hi.")]), Sample([turn(word)])]),
@@ -177,3 +179,19 @@ def test_bad_runs_are_refused(compare, capsys):
     for runs, message in ((["r1", "r1/results.jsonl"], "two or more different runs"), (["r1", "r9"], "r9")):
         assert main(["compare", *runs]) == 2
         assert message in capsys.readouterr().err
+
+
+def test_the_likeliest_change_of_meaning_comes_first_and_needs_review_is_no_regression(compare, page, capsys):
+    old = "Returns take 30 days."
+    new = {"same": old, "reworded": "You get 30 days for returns.", "number": "Returns take 60 days."}
+    after = [record(name, "PASS" if name == "number" else "NEEDS_REVIEW", reply=reply) for name, reply in new.items()]
+    rows = compare([record(name, reply=old) for name in new], after)
+    assert [(row["Case"], row["r2 Result"]) for row in rows[:2]] == [("number", "PASS"), ("reworded", "NEEDS REVIEW")]
+    assert rows[0]["What Changed"] == 'numbers changed from "30" to "60"'
+    text = capsys.readouterr().out
+    assert "0 regressed, 2 needs review" in text
+    assert text.index("::number[bot]: numbers changed") < text.index("::reworded[bot]")
+    page.goto(Path("out/compare.html").absolute().as_uri())
+    assert case_ids(page) == ["number", "reworded", "same"]
+    page.get_by_role("button", name="2 needs review").click()
+    assert case_ids(page) == ["reworded", "same"]

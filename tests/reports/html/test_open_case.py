@@ -32,15 +32,15 @@ def test_reprompting_shows_each_score_and_no_reply_twice(show, page):
 
 def test_a_review_shows_its_note_and_what_the_checks_said_until_it_expires(show, page):
     said = {"verdict": Outcome.PASS, "note": "a week is fine", "checks_said": Outcome.FAIL, "checks_reason": "no 7"}
-    lapsed = Review(**said, lapsed="the reply changed")
-    show(record("held", review=Review(**said), number="TC-17"), record("lapsed", "FAIL", review=lapsed))
+    expired = Review(**said, lapsed="the reply changed")
+    show(record("held", review=Review(**said), number="TC-17"), record("expired", "FAIL", review=expired))
     held = page.locator(".grid td").first
     for words in ("PASS (reviewed)", "a week is fine", "The checks said FAIL: no 7"):
         expect(held).to_contain_text(words)
     page.get_by_label("Search").fill("tc-17")
     assert case_ids(page) == ["held"]
-    page.get_by_role("button", name="1 review lapsed").click()
-    expect(open_case(page, "lapsed")).to_contain_text("has lapsed: the reply changed")
+    page.get_by_role("button", name="1 review expired").click()
+    expect(open_case(page, "expired")).to_contain_text("has expired: the reply changed")
 
 
 def test_kept_and_retested_results_say_so(show, page):

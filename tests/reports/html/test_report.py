@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from pytest_llmeval.core.model.records import CheckRecord, Outcome, Sample, Usage
+from pytest_llmeval.core.model.records import CheckRecord, Outcome, Review, Sample, Usage
 from pytest_llmeval.results.run import Change, Compared, GateResult
 from tests.support.classifying import always, draw_images, write_suite
 from tests.support.reported import classification, png, record, reprompted, turn
@@ -287,3 +287,29 @@ def test_the_page_is_readable_in_light_dark_and_narrow_windows(show, page):
     assert is_dark()
     page.get_by_role("button", name="Light / dark").click()
     assert not is_dark()
+
+
+def test_results_that_need_review_are_counted_filtered_and_shown_beside_the_reviewed_reply(page, show):
+    said = {"note": "", "checks_said": Outcome.FAIL, "checks_reason": "", "lapsed": "the reply has changed"}
+    review = Review(verdict=Outcome.PASS, replies=["Call us on 555 0100."], **said)
+    reworded = record("reworded", "NEEDS_REVIEW", reply="Call us on 555 0199.", review=review)
+    show(record("good"), record("open", "NEEDS_REVIEW", reply="Perhaps."), reworded)
+    section = page.locator("#needs-review")
+    expect(section).to_contain_text("Perhaps.")
+    assert (section.locator("del").all_inner_texts(), section.locator("ins").all_inner_texts()) == (["0100"], ["0199"])
+    expect(page.locator("#models")).to_contain_text("1 of 3")
+    page.get_by_role("button", name="2 need review").click()
+    assert case_ids(page) == ["open", "reworded"]
+    expect(open_case(page, "reworded")).to_contain_text("555 0100")
+    assert "NEEDS_REVIEW" not in page.locator("body").inner_text()
+
+
+def test_changed_replies_are_listed_with_the_likeliest_change_of_meaning_first(page, show):
+    replies = {"reworded": "You get 30 days for returns.", "negated": "Returns never take 30 days."}
+    records = [record(name, reply=reply) for name, reply in (replies | {"number": "Returns take 60 days."}).items()]
+    old = "Returns take 30 days."
+    show(*records, compared={r.nodeid: Compared(Change.UNCHANGED, "PASS", old, old_replies=[old]) for r in records})
+    assert page.locator("#changed .status button").all_inner_texts() == ["number", "negated", "reworded"]
+    expect(page.locator("#changed")).to_contain_text('Numbers changed from "30" to "60"')
+    page.get_by_role("button", name="3 reply changed").click()
+    assert case_ids(page) == ["number", "negated", "reworded"]

@@ -258,7 +258,7 @@ def test_the_summary_sheet_is_replaced_and_shows_the_warnings(project):
     results = project.out / "eval_a.results.2.xlsx"
     assert openpyxl.load_workbook(results).sheetnames == ["A", "Evaluation Summary"]
     rows = rows_of(results, "Evaluation Summary")
-    assert ["bot", "4", "1", "1", "0", "0", "0", "2", "50%"] in [row[:9] for row in rows]
+    assert ["bot", "4", "1", "1", "0", "0", "0", "0", "2", "50%"] in [row[:10] for row in rows]
     assert any("`Best Answer` may be an expectation" in row[0] for row in rows)
 
 
@@ -311,9 +311,9 @@ def test_the_summary_has_the_rates_of_the_other_reports_and_regressions_first(pr
     results = project.out / "eval_a.results.xlsx"
     assert columns_of(results)["bot Baseline Reply"] == ["In Paris, x", "In Paris, x", "", "In Paris, x"]
     rows = rows_of(results, "Evaluation Summary")
-    assert ["bot", "4", "1", "1", "1", "1", "0", "0", "50%"] in [row[:9] for row in rows]
+    assert ["bot", "4", "1", "1", "0", "1", "1", "0", "0", "50%"] in [row[:10] for row in rows]
     assert "| 50% |" in (project.out / "summary.md").read_text("utf-8")
-    assert [(row[0], row[7]) for row in rows if row[1] == "bot"] == [("Refunds", "0%"), ("Shipping", "100%")]
+    assert [(row[0], row[8]) for row in rows if row[1] == "bot"] == [("Refunds", "0%"), ("Shipping", "100%")]
     titles = [row[0] for row in rows]
     assert titles.index("Regressions") < titles.index("Category") < titles.index("Warnings")
     assert titles[titles.index("Regressions") + 1].startswith('A, row 3, on bot, "Lyon": was PASS, now FAIL')

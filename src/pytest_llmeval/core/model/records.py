@@ -163,6 +163,12 @@ class Sample:
         return bool(self.turns) and self.turns[-1].reached_max_turns
 
 
+_CARRIED = {
+    "formatting": " Since then, only the reply's formatting, spacing or punctuation has changed.",
+    "judge": " Since then, the reply was reworded, and the judge finds the same meaning.",
+}
+
+
 @dataclass(kw_only=True, slots=True)
 class Review:
     """What a person said of a case's reply, beside what its checks said."""
@@ -172,17 +178,22 @@ class Review:
     checks_said: Outcome
     checks_reason: str
     lapsed: str | None = None  # why it has expired
+    carried_by: str | None = None  # "formatting" or "judge", if it applies although the reply has changed
+    replies: list[str] = field(default_factory=list)  # what the person read in each turn, if that has changed
 
     @property
     def in_words(self) -> str:
-        """Describe the review in one or two sentences."""
+        """Describe the review in a few sentences."""
         note = f' ("{self.note}")' if self.note else ""
-        if self.lapsed:
-            return f"A person's {self.verdict or 'note'}{note} has lapsed: {self.lapsed}."
-        if self.verdict is None:
-            return f'A person noted: "{self.note}"'
         reason = f": {self.checks_reason}" if self.checks_reason else "."
-        return f"A person said {self.verdict}{note}. The checks said {self.checks_said.in_words}{reason}"
+        checks = f"The checks said {self.checks_said.in_words}{reason}"
+        if self.lapsed:
+            expired = f"A person's {self.verdict or 'note'}{note} has expired: {self.lapsed}."
+            return f"{expired} {checks}" if self.verdict and self.checks_said in JUDGED else expired
+        carried = _CARRIED.get(self.carried_by or "", "")
+        if self.verdict is None:
+            return f'A person noted: "{self.note}"{carried}'
+        return f"A person said {self.verdict}{note}.{carried} {checks}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...core.model.records import Outcome
-from ...core.text import aligned, listed
+from ...core.text import aligned, listed, shorten
 from ...results.analysis.history import History
 from ...results.run import Change
 from .. import figures, findings
@@ -14,7 +14,10 @@ from ..scores import scores_of_run, table_of
 
 def run_table(history: History) -> list[list[str]]:
     """Return a table with a row for each run and model, header first."""
-    rows = [["run", "model", "pass rate", "passed", "errors", "mean latency", "cost"]]
+    outcomes = {"errors": Outcome.ERROR}
+    if any(run.results.tally.outcomes[Outcome.NEEDS_REVIEW] for run in history.runs):
+        outcomes = {"needs review": Outcome.NEEDS_REVIEW, **outcomes}
+    rows = [["run", "model", "pass rate", "passed", *outcomes, "mean latency", "cost"]]
     for run in history.runs:
         for model, tally in run.results.by_model.items():
             rate = findings.pass_rate(tally)
@@ -24,7 +27,7 @@ def run_table(history: History) -> list[list[str]]:
                     model or findings.NO_MODEL,
                     findings.percent(rate[0]) if rate else "-",
                     f"{tally.outcomes[Outcome.PASS]:,} of {tally.judged:,}",
-                    f"{tally.outcomes[Outcome.ERROR]:,}",
+                    *(f"{tally.outcomes[outcome]:,}" for outcome in outcomes.values()),
                     figures.latency(tally.usage),
                     figures.cost(tally.usage),
                 ]
@@ -56,4 +59,6 @@ def summary_lines(history: History) -> Iterator[str]:
     last = len(history.runs) - 1
     regressed = [case.latest.nodeid for case in history.cases if Change.REGRESSED in case.marks(last)]
     yield from listed(f"Regressed in {history.runs[last].name}", regressed)
+    changed = [f"{one.record.nodeid}: {shorten(one.in_words, 200)}" for one in history.changed_replies(last)]
+    yield from listed(findings.CHANGED_REPLIES, changed, 10)
     yield from (f"Warning: {warning}" for warning in history.warnings())

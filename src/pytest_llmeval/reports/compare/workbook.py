@@ -35,6 +35,7 @@ _BOLD, _HEADING_FILL = Font(name="Calibri", size=11, bold=True), PatternFill("so
 _FILLS = {
     "PASS": PatternFill("solid", fgColor="DFF2E3"),
     "FAIL": PatternFill("solid", fgColor="FADDDD"),
+    "NEEDS_REVIEW": PatternFill("solid", fgColor="E8E0FA"),
     "ERROR": PatternFill("solid", fgColor="FFF0C8"),
 }
 _READ_AS_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
@@ -139,7 +140,7 @@ def write_workbook(history: History, path: Path) -> None:
     """Write compare.xlsx. An existing file may hold someone's notes, so it is kept under another name."""
     book = Workbook(write_only=True)
     cases = _Sheet(book, "Cases", list(_case_columns(history)))
-    for case in history.cases:
+    for case in sorted(history.cases, key=lambda case: -case.change_of_meaning):
         cases.add_row(list(_case_values(case)))
     cases.offer_filters()
 
@@ -175,7 +176,7 @@ def _case_columns(history: History) -> Iterator[_Column]:
         whose = f"{name} " if len(names) > 2 else ""
         yield from (_Column(f"{whose}Change", 13), _Column(f"{whose}Reply Changed", 11))
     yield from (_Column(f"{name} Reply", 55) for name in names)
-    yield from (_Column("Latest Reason", 36), _Column("Place", 26))
+    yield from (_Column("What Changed", 36), _Column("Latest Reason", 36), _Column("Place", 26))
 
 
 def _case_values(case: CaseHistory) -> Iterator[_Value]:
@@ -191,7 +192,8 @@ def _case_values(case: CaseHistory) -> Iterator[_Value]:
         yield _Value("yes" if REPLY_CHANGED in marks else "no")
     for step in case.steps:
         yield _reply(case, step) if step else _Value("")
-    yield from map(_plain, (latest.reason, latest.place))
+    changes = "\n".join(step.changed.in_words for step in case.steps if step and step.changed)
+    yield from map(_plain, (changes, latest.reason, latest.place))
 
 
 def _reply(case: CaseHistory, step: Step) -> _Value:

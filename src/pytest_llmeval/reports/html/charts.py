@@ -23,6 +23,7 @@ def rate_of(tally: Tally) -> dict[str, Any]:
         "bar": rate and _percent_bar(*rate),
         "passes": tally.outcomes[Outcome.PASS],
         "judged": tally.judged,
+        "undecided": tally.outcomes[Outcome.NEEDS_REVIEW],
         "errors": tally.outcomes[Outcome.ERROR],
     }
 

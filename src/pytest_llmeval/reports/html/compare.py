@@ -77,6 +77,7 @@ class _Comparison:
         """Return one case with its result in each run."""
         return {
             **self._writers[-1].row(case.latest),
+            "meaning": case.change_of_meaning,
             "marks": [case.marks(column) for column in range(len(case.steps))],
             "results": [step and self._result(step, column) for column, step in enumerate(case.steps)],
         }
@@ -90,5 +91,6 @@ class _Comparison:
             "change": step.change,
             "edited": step.is_edited,
             "reply_changed": step.reply_changed,
+            "signs": step.changed and step.changed.meaning.signs,
             "scores": self._classifications_of.get((column, step.record.nodeid)),
         }

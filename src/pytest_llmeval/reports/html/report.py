@@ -6,11 +6,11 @@ import dataclasses
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ...core.model.records import Outcome, Record
+from ...core.model.records import NOT_PASSED, Record
 from ...results.analysis.check_scores import check_scores
 from ...results.run import Compared, GateResult, RunResults, in_suite_order
 from .. import breakdown, findings
@@ -18,8 +18,6 @@ from ..scores import ranking_in_words
 from . import charts
 from .document import Later
 from .results import Pictures, ResultWriter, Texts
-
-_LONGEST_IN_OLD_BASELINE = 500
 
 
 def report_data(run: RunResults, folder: Path) -> dict[str, Any]:
@@ -35,6 +33,7 @@ class _Report:
         self._texts, self._pictures = Texts(), Pictures()
         self._writer = ResultWriter(run, folder, self._texts, self._pictures)
         self._indexes = {id(record): index for index, record in enumerate(run.records)}
+        self._changed = {one.record.nodeid: one for one in run.changed_replies}
         self._classifications = list(findings.scores(run))
         self._classifications_of: dict[str | None, list[int]] = defaultdict(list)
         for index, scores in enumerate(self._classifications):
@@ -49,6 +48,7 @@ class _Report:
             "gates": [_gate(gate) for gate in run.gates],
             "other_failures": [dataclasses.asdict(failure) for failure in run.other_failures],
             "changes": findings.change_counts(run),
+            "how_to_decide": findings.how_to_decide(run),
             "removed": run.removed,
             "columns": [model or findings.NO_MODEL for model in run.by_model],
             "models": _models(run),
@@ -115,11 +115,11 @@ class _Report:
         return result
 
     def _against_baseline(self, record: Record, compared: Compared) -> dict[str, Any]:
-        """Return a result's change, with the turn that broke, or else the first whose reply changed."""
-        changed = _changed_turns(record, compared.old_replies)
+        """Return a result's change, with the turn that broke, or else the one whose meaning most likely changed."""
+        changed = self._changed.get(record.nodeid)
         turn, old_reply = compared.turn, compared.old_reply
-        if changed and record.outcome is not Outcome.FAIL:
-            turn, old_reply = min(changed.items())
+        if changed and record.outcome not in NOT_PASSED:
+            turn, old_reply = changed.turn, changed.old
         if compared.was is None:  # the baseline lacks the case
             return {"change": compared.change}
         return {
@@ -128,6 +128,7 @@ class _Report:
             "turn": turn,
             "old_reply": self._texts.add(old_reply),
             "reply_changed": bool(changed),
+            **({"meaning": changed.meaning.score, "signs": changed.meaning.signs} if changed else {}),
         }
 
 
@@ -165,20 +166,3 @@ def _pass_all(run: RunResults) -> list[dict[str, Any]]:
     by_model = findings.pass_all(run)
     columns = [map(charts.chance_of, by_model.get(model, ())) for model in run.by_model]
     return [{"name": f"pass^{k}", "chances": row} for k, row in enumerate(itertools.zip_longest(*columns), 1)]
-
-
-def _changed_turns(record: Record, old_replies: Sequence[str]) -> dict[int, str]:
-    """Return the baseline's replies that differ from today's, by turn. A single one is that of the last turn."""
-    turns = record.shown_sample.turns
-    if record.kind == "classification" or not turns:
-        return {}
-    first = len(turns) - 1 if len(old_replies) == 1 else 0
-    pairs = enumerate(zip(old_replies, turns[first:], strict=False), first)
-    return {index: old for index, (old, turn) in pairs if _differs(old, turn.reply or "")}
-
-
-def _differs(old: str, new: str) -> bool:
-    """Tell whether a reply has changed, ignoring spacing and what a baseline of format 1 cut off."""
-    if len(old) == _LONGEST_IN_OLD_BASELINE + 1 and old.endswith("…"):
-        old, new = old[:-1], new[:_LONGEST_IN_OLD_BASELINE]
-    return old.split() != new.split()

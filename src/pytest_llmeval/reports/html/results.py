@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.model.messages import Image
-from ...core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from ...core.model.records import NOT_PASSED, CheckRecord, Record, Sample, TurnRecord
 from ...results.analysis.check_scores import is_score
 from ...results.run import RunResults
 from .. import figures, findings
-from ..failure_text import call_rows, origin_of
+from ..failure_text import call_rows, origin_of, reference_of
 
 _BUDGET = 12_000_000  # characters of the page
 _RASTER = re.compile(r"data:image/(png|jpeg|webp|gif);base64,")
@@ -98,13 +98,14 @@ class ResultWriter:
 
     def result(self, record: Record) -> dict[str, Any]:
         """Return one record's verdict, remarks and samples."""
-        is_excused = record.outcome is Outcome.FAIL and not record.is_red
+        is_excused = record.outcome in NOT_PASSED and not record.is_red
         review = record.review
         shown = record.shown_sample
         marks = {
             "notes": [*([review.in_words] if review else []), *origin_of(record)],
             "reviewed": review is not None and review.verdict is record.outcome and not review.lapsed,
-            "review_lapsed": review is not None and bool(review.lapsed),
+            "review_expired": review is not None and bool(review.lapsed),
+            "reviewed_replies": review and [self._texts.add(reply) for reply in review.replies],
             "shown": next((index for index, sample in enumerate(record.all_samples()) if sample is shown), 0),
             "confirmations": [self._sample(sample) for sample in record.confirmations],
             "mode": record.mode,
@@ -167,6 +168,8 @@ class ResultWriter:
                 data[key] = self._texts.add_value(kept[key])
         if kept.get("place"):
             data["place"] = str(kept["place"])
+        if reference := reference_of(check):
+            data["reference"] = self._texts.add(reference)
         if calls := call_rows(check):
             data["calls"] = calls
         if isinstance(kept.get("votes"), Mapping):

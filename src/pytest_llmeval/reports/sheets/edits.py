@@ -71,9 +71,13 @@ def note_reviewed(path: Path, data: bytes) -> None:
 
 def how_to_store(path: Path) -> str:
     """Return the sentence that gives the command for storing a sheet's verdicts."""
+    return f"To store the verdicts and notes that were typed there, run `llmeval review {as_argument(path)}`"
+
+
+def as_argument(path: Path) -> str:
+    """Return a path as it is typed in a command."""
     shown = shown_path(path)
-    argument = f'"{shown}"' if " " in shown else shown
-    return f"To store the verdicts and notes that were typed there, run `llmeval review {argument}`"
+    return f'"{shown}"' if " " in shown else shown
 
 
 def _stamp(path: Path, event: str) -> Path:

@@ -31,7 +31,7 @@ from .typed import EARLIER, label_of, named, plain, typed_verdict
 
 NOT_RUN = "NOT RUN"
 _WIDEST_MERGE = 30
-_VERDICT = re.compile(rf"({'|'.join(Outcome)})( \([\w, ]+\))?")
+_VERDICT = re.compile(rf"({'|'.join(outcome.in_words for outcome in Outcome)})( \([\w, ]+\))?")
 
 
 class Filling:
@@ -46,6 +46,7 @@ class Filling:
         self.kinds: dict[int, str] = {}  # of the columns that are written: OUTPUT, RESULT, ...
         self.added: dict[int, str] = {}  # the headers of those that are new
         self.cells: dict[int, dict[int, str]] = defaultdict(dict)  # by row and column
+        self.results: dict[int, int] = {}  # the column of results that each column for a verdict is about
         self.case_rows: list[int] = []
         self._asked: set[tuple[int, int]] = set()  # the row and column of each reply of this run
         self._judged_in_place: set[str] = set()  # the columns that `column:` targets read, which stay as they are
@@ -86,8 +87,7 @@ class Filling:
             if model in judged:
                 has_own = len(judged) > 1 or self._find(named(label, RESULT)) is not None
                 prefix = label if has_own else ""
-                self._write_verdicts(prefix, records, outputs.get(model), run)
-                self._add_human_columns(prefix)
+                self._add_human_columns(prefix, self._write_verdicts(prefix, records, outputs.get(model), run))
                 if read[model]:
                     self._write_old_replies(label, records, run)
             else:
@@ -123,10 +123,10 @@ class Filling:
             for row in self.case_rows:
                 self._put(row, column, replies.get(row, ""))
 
-    def _add_human_columns(self, prefix: str) -> None:
+    def _add_human_columns(self, prefix: str, result: int) -> None:
         """Add the columns for a person's verdict and notes."""
         if self.header or self.grid.name is None:  # with no header, they could not be found again
-            self._column(prefix, HUMAN_VERDICT)
+            self.results[self._column(prefix, HUMAN_VERDICT)] = result
             self._column(prefix, HUMAN_NOTES)
 
     def _mark_earlier_reviews(self) -> None:
@@ -150,8 +150,8 @@ class Filling:
         new = self.cells.get(row, {}).get(column, old)
         return trimmed(new) not in (trimmed(old), trimmed(undefused(old)))
 
-    def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: RunResults) -> None:
-        """Write a model's verdicts and notes."""
+    def _write_verdicts(self, prefix: str, records: Mapping[int, Record], output: int | None, run: RunResults) -> int:
+        """Write a model's verdicts and notes, and return the column of the verdicts."""
         result, notes = self._column(prefix, RESULT), self._column(prefix, NOTES)
         for row in self.case_rows:
             record = records.get(row)
@@ -161,6 +161,7 @@ class Filling:
                 lines.append("The output is from an earlier run.")
             self._put(row, result, record.verdict if record else NOT_RUN)
             self._put(row, notes, "\n".join(lines))
+        return result
 
     def _write_errors(self, model: str, records: Mapping[int, Record], run: RunResults, *, always: bool) -> None:
         """Write the errors of a model that has no verdicts."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...core.model.records import CheckRecord, Outcome, Record, TurnRecord
+from ...core.model.records import NOT_PASSED, CheckRecord, Outcome, Record, TurnRecord
 from ...core.text import shorten
 from ...core.tools.trajectory import call_line
 from ...results.run import Change, RunResults
-from ..failure_text import origin_of
+from ..failure_text import origin_of, reference_of
 
 _LONGEST_MESSAGE = 300
 
@@ -26,14 +26,14 @@ def notes_on(record: Record, run: RunResults) -> str:
     """Return the text of a record's notes cell."""
     turns = record.shown_sample.turns
     lines = list(_conversation(turns)) if "user" in record.details else [line for t in turns for line in _turn(t)]
-    if len(record.samples) > 1 and record.outcome in (Outcome.PASS, Outcome.FAIL):
+    if len(record.samples) > 1 and record.is_judged:
         needed = record.min_pass or len(record.samples)
         lines.insert(0, f"{record.passes} of {len(record.samples)} passed, {needed} needed")
     if record.review:
-        lines.insert(0, record.review.in_words)
+        lines[:0] = [record.review.in_words, *(f"The reviewed reply was: {old}" for old in record.review.replies)]
     elif record.reason and not any(turn.outcome is record.outcome and _has_cause(turn) for turn in record.turns()):
         lines.insert(0, record.reason)  # a skip, a fixture's error, or a case with no checks
-    if record.outcome is Outcome.FAIL and (excuse := record.xfail or record.tolerated):
+    if record.outcome in NOT_PASSED and (excuse := record.xfail or record.tolerated):
         lines.append(f"{'Expected to fail' if record.xfail else 'Tolerated'}: {excuse}")
     lines += origin_of(record)
     compared = run.compared.get(record.nodeid)
@@ -71,8 +71,10 @@ def _conversation(turns: Sequence[TurnRecord]) -> Iterator[str]:
 
 
 def _check(check: CheckRecord) -> str:
-    """Describe a check's outcome in one line."""
-    return f"{check.outcome} {check.name}: {check.reason}" if check.reason else f"{check.outcome} {check.name}"
+    """Describe a check's outcome, with the reply that it compared this one with."""
+    line = f"{check.outcome.in_words} {check.name}{f': {check.reason}' if check.reason else ''}"
+    reference = check.outcome is not Outcome.PASS and reference_of(check)
+    return f"{line}\nCompared with: {reference}" if reference else line
 
 
 def _turn(turn: TurnRecord) -> Iterator[str]:

@@ -27,7 +27,7 @@ _LINE = Look(wrap=False, stays_text=True)
 _LINE_LENGTH = 150
 _MOST_LISTED = 200
 _FIGURES = Look(stays_text=True)
-_OUTCOMES = [outcome.title() for outcome in Outcome]
+_OUTCOMES = [outcome.in_words.capitalize() for outcome in Outcome]
 _COLUMNS = ("Cases", *_OUTCOMES, "Not run", "Pass rate", "Mean latency", "Tokens", "Cost")
 
 Line = tuple[Look, Sequence[str | int]]
@@ -56,10 +56,12 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
         for sheet, count in cases.items():
             yield from _table(f"Sheet {sheet}", [record for record in records if record.sheet == sheet], count)
     yield from _section("Regressions", _regressions(run, records))
+    own = dataclasses.replace(run, attempts=list(records))
+    if waiting := [f"{_name(record)}: {shorten(record.reason, 300)}" for record in findings.needing_review(own)]:
+        yield from _section("Needs review", [findings.how_to_decide(own), *waiting])
     gates = [f"{'Passed' if gate.passed else 'Failed'}: {' '.join(gate.lines)}" for gate in run.gates]
     yield from _section("Gates", gates)
     yield from _breakdowns(records)
-    own = dataclasses.replace(run, attempts=list(records))
     if scores := score_table(own):
         yield from ((_LINE, []), (HEADING, [name.capitalize() for name in scores[0]]))
         yield from ((_FIGURES, row) for row in scores[1:])
@@ -67,6 +69,8 @@ def _lines(run: RunResults, records: Sequence[Record], fillings: Sequence[Fillin
     yield from _section("Repeats", list(findings.pass_all_in_words(own)))
     for title, reviewed in findings.reviews(own).items():
         yield from _section(title, [f"{_name(record)}: {words}" for record, words in reviewed])
+    changed = (one for one in run.changed_replies if one.record.suite == records[0].suite)
+    yield from _section(findings.CHANGED_REPLIES, [f"{_name(one.record)}: {one.in_words}" for one in changed])
     columns = [
         f"{filling.grid.name}, column {column_letters(column)}: {name}"
         for filling in fillings

@@ -22,9 +22,11 @@ _SUMMARY = "Evaluation Summary"
 _WIDTHS = {SERIAL: 9, OUTPUT: 60, MODE: 16, OLD_REPLY: 48, RESULT: 20, NOTES: 48, HUMAN_VERDICT: 14, HUMAN_NOTES: 30}
 _WIDEST_INPUT = 48
 _TEXT = Look(stays_text=True)
+_UNDECIDED = Outcome.NEEDS_REVIEW.in_words
 _VERDICTS: Mapping[str, Look] = {
     Outcome.PASS: Look(bold=True, fill="C6EFCE"),
     Outcome.FAIL: Look(bold=True, fill="FFC7CE"),
+    _UNDECIDED: Look(bold=True, fill="D9CCF5"),
     Outcome.ERROR: Look(bold=True, fill="FFD59A"),
 }
 _EXCUSED = Look(fill="FFF2CC")
@@ -81,6 +83,10 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
     blanks = {column: Cell("") for column in filling.added if filling.kinds[column] in (HUMAN_VERDICT, HUMAN_NOTES)}
     for row in filling.case_rows:
         cells[row] = dict.fromkeys(widths, Cell(None)) | blanks | cells.get(row, {})
+        for column in blanks:  # the cell that waits for a verdict has the colour of its result
+            result = filling.cells.get(row, {}).get(filling.results.get(column, -1), "")
+            if result.startswith(_UNDECIDED):
+                cells[row][column] = Cell("", _VERDICTS[_UNDECIDED])
         heights[row] = row_height(dict(enumerate(grid.rows[row])) | filling.cells.get(row, {}), widths)
     if filling.case_rows and header:
         named = [column for column, name in enumerate(filling.headers) if name]
@@ -113,7 +119,7 @@ def _cell(kind: str, text: str) -> Cell:
         return Cell(text, _TEXT)
     if text.endswith(("tolerated)", "expected)")) and text.startswith(Outcome.FAIL):
         return Cell(text, _EXCUSED)
-    return Cell(text, _VERDICTS.get(text.partition(" ")[0], _NO_VERDICT))
+    return Cell(text, _VERDICTS.get(text.partition(" (")[0], _NO_VERDICT))
 
 
 def _set_widths(editor: SheetEditor, filling: Filling) -> dict[int, float]:

@@ -15,6 +15,7 @@ from ..baseline.comparison import compare
 from ..baseline.entry import Entry
 from ..baseline.file import Key
 from ..run import Change, RunResults, in_suite_order
+from .changed_replies import ChangedReply, likeliest_first
 
 _UNMEASURED = (Outcome.ERROR, Outcome.SKIPPED)
 _ANY_MODEL = "*"
@@ -47,7 +48,12 @@ class Step:
     earlier: int | None = None  # that run's index
     change: Change | None = None
     is_edited: bool = False
-    reply_changed: bool = False
+    changed: ChangedReply | None = None
+
+    @property
+    def reply_changed(self) -> bool:
+        """Tell whether the bot said something that it did not say in the earlier run."""
+        return self.changed is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +66,11 @@ class CaseHistory:
     def latest(self) -> Record:
         """Return the case's record in the last run that has it."""
         return next(step.record for step in reversed(self.steps) if step)
+
+    @property
+    def change_of_meaning(self) -> float:
+        """Return how likely it is that the reply's meaning changed in any run, or -1 if the reply never changed."""
+        return max((step.changed.meaning.score for step in self.steps if step and step.changed), default=-1)
 
     def before(self, step: Step) -> Step | None:
         """Return the step that this one is compared with."""
@@ -104,6 +115,10 @@ class History:
         """Count the cases that have each of MARKS in the run with this index."""
         counts = Counter(mark for case in self.cases for mark in case.marks(index))
         return {mark: counts[mark] for mark in MARKS if counts[mark] or mark not in _RARE_MARKS}
+
+    def changed_replies(self, index: int) -> list[ChangedReply]:
+        """Return the replies that changed in the run with this index, the likeliest change of meaning first."""
+        return likeliest_first(step.changed for case in self.cases if (step := case.steps[index]))
 
     def warnings(self) -> list[str]:
         """Return the reasons why the runs may not be comparable."""
@@ -198,10 +213,12 @@ def _is_whole(sample: Sample) -> bool:
 
 def _with_reply_change(step: Step, earlier: int, before: Record) -> Step:
     """Note whether a sample says what no sample said before. Spacing does not count."""
-    known = {tuple(text.split()) for text in _said(before)}
-    novel = [text for text in _said(step.record) if tuple(text.split()) not in known]
-    is_edited = before.fingerprint != step.record.fingerprint
-    return Step(step.record, (novel or [step.said])[0], earlier, None, is_edited, reply_changed=bool(novel))
+    record, old = step.record, _said(before)
+    known = {tuple(text.split()) for text in old}
+    novel = [text for text in dict.fromkeys(_said(record)) if tuple(text.split()) not in known]
+    changed = next(iter(likeliest_first(ChangedReply.of(record, record.prompt, old[0], text) for text in novel)), None)
+    is_edited = before.fingerprint != record.fingerprint
+    return Step(record, changed.new if changed else step.said, earlier, None, is_edited, changed)
 
 
 def _change(record: Record, before: Record) -> Change | None:

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from ...core.model.records import Outcome, Record
 from ...stats.paired import mean_with_interval, sign_flip_p
+from .matchups import is_the_reference
 
 _ALPHA = 0.05
 
@@ -33,7 +34,7 @@ def rankings(records: Sequence[Record]) -> Iterator[Ranking]:
     """Yield a ranking for each set of models and variants that share a suite."""
     by_suite: dict[str, dict[str, dict[_Case, bool]]] = defaultdict(lambda: defaultdict(dict))
     for record in records:
-        if record.kind == "case" and record.model and record.is_judged:
+        if record.kind == "case" and record.model and record.is_judged and not is_the_reference(record):
             case = (record.suite, record.sheet, record.case_id)
             by_suite[record.suite][record.model][case] = record.outcome is Outcome.PASS
     groups: dict[tuple[str, ...], dict[str, dict[_Case, bool]]] = defaultdict(lambda: defaultdict(dict))

@@ -10,7 +10,7 @@ function intervalBar(bar, ...notes) {
 }
 
 // With `view`, the filters that show the results behind the rate, its counts lead to them.
-function rateBar({ bar, passes, judged, errors, reprompted }, view) {
+function rateBar({ bar, passes, judged, undecided, errors, reprompted }, view) {
   const linked = (filters, words) => (view ? viewLink({ ...view, ...filters }, words) : words);
   const unmeasured = errors > 0 && el("span.unmeasured", linked({ outcome: "error" }, plural(errors, "error")));
   if (!bar) return el("small", unmeasured || "nothing judged");
@@ -19,6 +19,7 @@ function rateBar({ bar, passes, judged, errors, reprompted }, view) {
     bar,
     linked({}, `${count(passes)} of ${count(judged)}`),
     ` · ${dotted(bar.span, later)}`,
+    undecided > 0 && [" · ", linked({ outcome: "needs review" }, `${count(undecided)} to review`)],
     unmeasured && [" · ", unmeasured],
   );
 }

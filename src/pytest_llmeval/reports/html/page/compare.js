@@ -8,11 +8,11 @@ const hasSeveralModels = new Set(results.map((result) => result.model)).size > 1
 // A case that a run lacks has no result there, so the result before the gap stands for "not run".
 function holdsOutcome(result, kind, view) {
   const column = kind === "not run" ? result.column + 1 : result.column;
-  const holds = result.outcome.toLowerCase() === kind || result.row.marks[column]?.includes(kind);
+  const holds = kindOf(result.outcome) === kind || result.row.marks[column]?.includes(kind);
   return holds && (!view.run || run.columns[column] === view.run);
 }
 
-const KINDS = [...run.marks, ...Object.keys(SIGNS).map((outcome) => outcome.toLowerCase())];
+const KINDS = [...new Set([...run.marks, ...Object.keys(SIGNS).map(kindOf)])];
 const ALWAYS_OFFERED = ["regressed", "fixed", "reply changed"];
 const isOffered = (kind) => ALWAYS_OFFERED.includes(kind) || results.some((result) => holdsOutcome(result, kind, {}));
 
@@ -90,9 +90,10 @@ function historyStrip(row) {
 
 function stepLine(column) {
   const name = run.columns[column];
-  const outcomes = { regressed: "FAIL", fixed: "PASS" };
+  const outcomes = { regressed: "FAIL", fixed: "PASS", "needs review": "NEEDS_REVIEW" };
   const viewOf = (mark) => (isHistory ? { outcome: mark, run: name } : { outcome: mark });
-  const counts = run.marks.map((mark) => countButton(run.counts[column][mark], mark, viewOf(mark), outcomes[mark]));
+  const draw = ([mark, number]) => countButton(number, mark, viewOf(mark), outcomes[mark]);
+  const counts = Object.entries(run.counts[column]).map(draw);
   const errors = results.filter((result) => result.column === column && result.outcome === "ERROR").length;
   counts.push(countButton(errors, errors === 1 ? "error" : "errors", viewOf("error"), "ERROR"));
   const buttons = counts.some(Boolean) ? counts : el("span.muted", "No verdict and no reply changed.");
@@ -118,6 +119,7 @@ const page = {
   filters,
   columns: chosenColumns,
   columnNoun: "run",
+  weight: (row) => row.meaning,
   cells: runCells,
   rowNotes: (row) => [hasSeveralModels && el("div", chip(modelsOf(row).join(" → "))), isHistory && historyStrip(row)],
   counterpart,

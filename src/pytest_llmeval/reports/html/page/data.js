@@ -11,6 +11,9 @@ const everyColumn = [...run.columns.keys()];
 const scoresOf = (result) => (result.scores ?? []).map((index) => run.scores[index]);
 
 const CHANGE_TONES = { regressed: "fail", fixed: "pass", worse: "error", flaky: "error", "not confirmed": "fail" };
+const NOT_PASSED = ["FAIL", "NEEDS_REVIEW"];
+// Beside the badge NEEDS REVIEW, these say what the change adds to it.
+const CHANGE_WORDS = { "needs review": "passed before", "still needs review": "did not pass before" };
 const CUT_OFF = "cut off by the token limit";
 
 const everySample = (result) => [...result.samples, ...(result.confirmations ?? [])];
@@ -21,7 +24,8 @@ const lastTurn = (result) => shownSample(result)?.turns.at(-1);
 // The turn that broke or changed since the baseline. With no baseline, the first that failed, or else the last.
 function tellingTurn(result) {
   const turns = shownSample(result)?.turns ?? [];
-  const hasFailed = (turn) => result.outcome === "FAIL" && turn.checks.some((check) => check.outcome === "FAIL");
+  const hasFailed = (turn) =>
+    NOT_PASSED.includes(result.outcome) && turn.checks.some((check) => check.outcome === result.outcome);
   return turns.at(result.turn ?? turns.findIndex(hasFailed));
 }
 
@@ -51,14 +55,15 @@ function mentions(result, words) {
   return words.every((word) => (result.haystack ??= haystack(result)).includes(word));
 }
 
-const changeChip = (change) => chip(change, CHANGE_TONES[change]);
+const changeChip = (change) => chip(CHANGE_WORDS[change] ?? change, CHANGE_TONES[change]);
 // Sentences on a person's review, on the evidence of a change, and on when a kept result was measured.
-const resultNotes = (result) => result.notes?.map((note) => el("p.note", note));
+const resultNotes = (result) =>
+  [...(result.notes ?? []), ...(result.signs ?? []).map(capital)].map((note) => el("p.note", note));
 
 // The outcome, and all that qualifies it.
 function status(result) {
   const passes = result.samples.filter((sample) => sample.outcome === "PASS").length;
-  const isJudged = result.outcome === "PASS" || result.outcome === "FAIL";
+  const isJudged = result.outcome === "PASS" || NOT_PASSED.includes(result.outcome);
   return el(
     "div.status",
     badge(result.outcome, result.verdict),
@@ -68,7 +73,7 @@ function status(result) {
     result.change && result.change !== "unchanged" && changeChip(result.change),
     result.edited && chip("edited"),
     result.reply_changed && chip("reply changed"),
-    result.review_lapsed && chip("review lapsed", "error"),
+    result.review_expired && chip("review expired", "error"),
     result.critical && chip("critical"),
     lastTurn(result)?.cut_off && chip("cut off"),
   );

@@ -44,6 +44,7 @@ function resultColumn(result, shown, isAskedAbove) {
     earlierInConversation(result),
     scores,
     transcript(result, isAskedAbove, page.counterpart?.(result, shown)),
+    reviewedAndNow(result),
     hasChanged ? beforeAndAfter(result) : result.was && el("small", `Baseline: ${result.was}`),
     el("footer", el("small", dotted(result.nodeid, result.cost))),
   );

@@ -90,16 +90,28 @@ function againstBaseline(before, after) {
   ];
 }
 
-function beforeAndAfter(result) {
-  const turn = tellingTurn(result);
-  const which = whichTurn(result);
-  const [before, after] = [text(result.old_reply), text(turn?.reply)];
+// An earlier reply beside that of `turn`.
+function besideReply(label, before, result, turn) {
+  const turns = shownSample(result)?.turns ?? [];
+  const which = turns.length > 1 && `turn ${turns.indexOf(turn) + 1} of ${turns.length}`;
+  const after = text(turn?.reply);
   const plain = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
   const sides = (before && after && againstBaseline(before, after)) || plain;
   const isCut = before && isCutInBaseline(before) && "only its start was kept, so only that is compared";
   return el(
     "div.diff",
-    labelled(dotted("Baseline", result.was, which, isCut), prose(sides[0])),
+    labelled(dotted(label, which, isCut), prose(sides[0])),
     labelled(dotted("Now", result.verdict, which, turn?.cut_off && CUT_OFF), prose(sides[1])),
   );
+}
+
+const beforeAndAfter = (result) =>
+  besideReply(dotted("Baseline", result.was), text(result.old_reply), result, tellingTurn(result));
+
+// Each reply that a person reviewed, and that has changed since.
+function reviewedAndNow(result) {
+  const turns = shownSample(result)?.turns ?? [];
+  const draw = (old, index) =>
+    turns[index] && turns[index].reply !== old && besideReply("Reviewed", text(old), result, turns[index]);
+  return (result.reviewed_replies ?? []).map(draw).filter(Boolean);
 }

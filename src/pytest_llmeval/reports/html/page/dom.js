@@ -2,7 +2,7 @@
 
 // The same characters as core.text.printable. With the `u` flag, only a lone surrogate matches its range.
 const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]/gu;
-const SIGNS = { PASS: "✓", FAIL: "✕", ERROR: "!", RECORDED: "●", SKIPPED: "–" };
+const SIGNS = { PASS: "✓", FAIL: "✕", NEEDS_REVIEW: "?", ERROR: "!", RECORDED: "●", SKIPPED: "–" };
 
 function printable(text) {
   return text.replaceAll("\r\n", "\n").replace(UNPRINTABLE, (character) => {
@@ -48,8 +48,12 @@ function excerpt(text, limit) {
 // Our messages put names between backticks.
 const sentence = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part));
 
+const inWords = (outcome) => outcome.replace("_", " ");
+// The name of an outcome in a filter.
+const kindOf = (outcome) => inWords(outcome).toLowerCase();
 const sign = (outcome) => el("span.sign", { "aria-hidden": "true" }, SIGNS[outcome]);
-const badge = (outcome, words = outcome) => el(`span.badge.${outcome.toLowerCase()}`, sign(outcome), words);
+const badge = (outcome, words = inWords(outcome)) =>
+  el(`span.badge.${outcome.toLowerCase()}`, sign(outcome), words);
 const chip = (words, tone = "plain") => el(`span.chip.${tone}`, words);
 const prose = (text) => el("div.text", { dir: "auto" }, text === "" ? el("i.muted", "(empty)") : text);
 const labelled = (label, ...content) => el("div.labelled", el("div.label", label), content);

@@ -3,6 +3,7 @@
 //   filters                      see filters.js
 //   columns(view), columnNoun    the columns that a view shows, and what one is
 //   cells(row, columns, limit)   a row's cells, with texts of about `limit` characters
+//   weight(row, view)            the rows with the greatest come first
 //   rowNotes(row)                optional: more for a row's header
 //   counterpart(result, shown)   optional: the `result` to mark its words against, and the marks' `tag`
 

@@ -24,7 +24,7 @@ function gist(result, limit) {
 
 function resultCell(result, said, limit) {
   const needsReason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && !result.reviewed;
-  const reason = needsReason && text(result.reason);
+  const reason = needsReason && !result.notes?.includes(text(result.reason)) && text(result.reason);
   return el(
     `td.${result.outcome.toLowerCase()}${result.excused ? ".excused" : ""}`,
     { "data-label": run.columns[result.column] },
@@ -68,7 +68,7 @@ function gridTable(columns, body) {
 
 // Paper has no filters to look at, so this says which are chosen. No failure is ever left off it.
 function printedGrid({ rows, columns }, view) {
-  const isFailing = (row) => columns.some((column) => ["FAIL", "ERROR"].includes(row.results[column]?.outcome));
+  const isFailing = (row) => columns.some((column) => [...NOT_PASSED, "ERROR"].includes(row.results[column]?.outcome));
   const printed = rows.length > MOST_ROWS_ON_PAPER && !view.outcome ? rows.filter(isFailing) : rows;
   const leftOff = rows.length - printed.length;
   const note = leftOff > 0 && `Not printed: ${plural(leftOff, "case")} with no failure or error`;
@@ -84,6 +84,7 @@ function drawGrid() {
   const columns = page.columns(view);
   const matches = matcher(view);
   const rows = run.rows.filter((row) => columns.some((column) => matches(row.results[column])));
+  rows.sort((a, b) => page.weight(b, view) - page.weight(a, view));
 
   const body = el("tbody");
   const { button, reveal } = paged(body, rows, (row) => gridRow(row, columns, EXCERPT_ON_SCREEN), ROWS_AT_FIRST);

@@ -3,11 +3,12 @@
 const kindButton = (kind, words, outcome) => countButton(kindCounts.get(kind), words, { outcome: kind }, outcome);
 
 function outcomeCounts() {
-  const excused = kindCounts.get("tolerated");
+  const excused = results.filter((result) => result.excused && result.outcome === "FAIL").length;
   return [
     kindButton("pass", "passed", "PASS"),
     kindButton("fail", excused ? `failed (${count(excused)} tolerated or expected)` : "failed", "FAIL"),
     excused > 0 && kindButton("not tolerated", "not tolerated", "FAIL"),
+    kindButton("needs review", kindCounts.get("needs review") === 1 ? "needs review" : "need review", "NEEDS_REVIEW"),
     kindButton("error", kindCounts.get("error") === 1 ? "error" : "errors", "ERROR"),
     kindButton("recorded", "recorded", "RECORDED"),
     kindButton("skipped", "skipped", "SKIPPED"),
@@ -39,8 +40,8 @@ function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
 
 function verdictSection() {
   const { title, tone, sentence: words } = run.banner;
-  const changes = Object.keys(run.changes).filter((change) => change !== "unchanged");
-  const notable = [...changes, "reply changed", "unstable", "reprompted", "reviewed", "review lapsed"];
+  const changes = changeKinds.filter((change) => change !== "unchanged");
+  const notable = [...changes, "reply changed", "unstable", "reprompted", "reviewed", "review expired"];
   return el(
     `section.verdict.${tone}`,
     { id: "verdict" },
@@ -63,10 +64,12 @@ function otherFailureSection() {
   return run.other_failures.length > 0 && section("other-failures", "Other failures", note, list);
 }
 
-function regressionCard(result, onOpen) {
+// `replies` draws the card's right side.
+function resultCard(result, replies, onOpen) {
   const isClassification = result.row.kind === "classification";
+  const reason = result.outcome !== "PASS" && !result.notes?.includes(text(result.reason)) && text(result.reason);
   return el(
-    "li.regression",
+    `li.result.${result.outcome.toLowerCase()}${isRegression(result) ? ".regression" : ""}`,
     el(
       "div",
       el(
@@ -76,23 +79,52 @@ function regressionCard(result, onOpen) {
         result.critical && chip("critical", "fail"),
       ),
       !isClassification && prose(excerpt(text(tellingTurn(result)?.prompt) ?? "", 200)),
-      el("p.reason", excerpt(text(result.reason), 300)),
+      reason && el("p.reason", excerpt(reason, 300)),
       resultNotes(result),
     ),
-    isClassification ? el("p", `Baseline: ${result.was}`) : beforeAndAfter(result),
+    isClassification ? el("p", `Baseline: ${result.was}`) : el("div", replies(result)),
   );
 }
 
-function regressionSection() {
-  const regressed = results.filter((result) => result.change === "regressed" || result.change === "not confirmed");
-  regressed.sort((a, b) => Boolean(b.critical) - Boolean(a.critical));
+function cardSection(id, title, note, shown, replies) {
   const cards = el("ul.cards");
-  const pages = paged(cards, regressed, (result) => regressionCard(result, () => openCase(result.row, list)), 3);
-  const rows = [...new Set(regressed.map((result) => result.row))];
-  const reveal = (index) => pages.reveal(regressed.findIndex((result) => result.row === rows[index]));
+  const pages = paged(cards, shown, (result) => resultCard(result, replies, () => openCase(result.row, list)), 3);
+  const rows = [...new Set(shown.map((result) => result.row))];
+  const reveal = (index) => pages.reveal(shown.findIndex((result) => result.row === rows[index]));
   const list = { rows, columns: everyColumn, reveal };
-  const title = `Regressions (${count(regressed.length)})`;
-  return regressed.length > 0 && section("regressions", title, null, cards, pages.button);
+  return shown.length > 0 && section(id, `${title} (${count(shown.length)})`, note, cards, pages.button);
+}
+
+const isRegression = (result) => result.change === "regressed" || result.change === "not confirmed";
+const criticalFirst = (a, b) => Boolean(b.critical) - Boolean(a.critical);
+
+function regressionSection() {
+  const regressed = results.filter(isRegression).sort(criticalFirst);
+  return cardSection("regressions", "Regressions", null, regressed, beforeAndAfter);
+}
+
+// The reply, beside whatever a person should compare it with.
+function replyToDecide(result) {
+  const turn = tellingTurn(result);
+  const reference = turn?.checks.find((check) => check.reference && check.outcome === "NEEDS_REVIEW")?.reference;
+  const reviewed = reviewedAndNow(result);
+  if (reviewed.length) return reviewed;
+  if (reference) return besideReply("Compared with", text(reference), result, turn);
+  if (result.reply_changed) return beforeAndAfter(result);
+  return el("div.diff", labelled("Reply", prose(text(turn?.reply) ?? "")));
+}
+
+function reviewSection() {
+  const waiting = results.filter((result) => result.outcome === "NEEDS_REVIEW");
+  waiting.sort((a, b) => Boolean(a.excused) - Boolean(b.excused) || criticalFirst(a, b));
+  return cardSection("needs-review", "Needs review", sentence(run.how_to_decide), waiting, replyToDecide);
+}
+
+function changedSection() {
+  const changed = results.filter((result) => result.reply_changed && !isRegression(result));
+  changed.sort((a, b) => b.meaning - a.meaning);
+  const note = "They differ from the baseline. The likeliest change of meaning comes first.";
+  return cardSection("changed", "Changed replies", note, changed, beforeAndAfter);
 }
 
 function errorSection() {
@@ -109,7 +141,7 @@ function modelSection() {
 }
 
 function rankingSection() {
-  const note = "The lead is in points of the pass rate, with its 95% interval.";
+  const note = "A lead in the pass rate is given in points, with its 95% interval.";
   const lines = pagedList("div.lines", run.ranking, (line) => el("p", line), 6);
   return run.ranking.length > 0 && section("ranking", "Ranking", note, lines);
 }
@@ -143,6 +175,8 @@ function overview() {
     regressionSection(),
     warningSection(),
     errorSection(),
+    reviewSection(),
+    changedSection(),
     modelSection(),
     rankingSection(),
     run.breakdowns.map((column, index) => groupSection(`column-${index + 1}`, `By ${column.label}`, column)),

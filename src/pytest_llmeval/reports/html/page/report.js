@@ -1,17 +1,20 @@
 // report.html: one run, with a column for each model.
 
+// The outcome NEEDS REVIEW has a filter of its own.
+const changeKinds = Object.keys(run.changes).filter((change) => !Object.hasOwn(CHANGE_WORDS, change));
+
 // What the outcome filter offers.
 const KINDS = new Map([
-  ...Object.keys(SIGNS).map((outcome) => [outcome.toLowerCase(), (result) => result.outcome === outcome]),
-  ["not tolerated", (result) => result.outcome === "FAIL" && !result.excused],
+  ...Object.keys(SIGNS).map((outcome) => [kindOf(outcome), (result) => result.outcome === outcome]),
+  ["not tolerated", (result) => NOT_PASSED.includes(result.outcome) && !result.excused],
   ["tolerated", (result) => result.excused],
   ["critical", (result) => result.critical],
-  ...Object.keys(run.changes).map((change) => [change, (result) => result.change === change]),
+  ...changeKinds.map((change) => [change, (result) => result.change === change]),
   ["reply changed", (result) => result.reply_changed],
   ["unstable", (result) => result.unstable],
   ["reprompted", (result) => result.reprompted],
   ["reviewed", (result) => result.reviewed],
-  ["review lapsed", (result) => result.review_lapsed],
+  ["review expired", (result) => result.review_expired],
   ["models disagree", (result) => hasBothVerdicts(result.row)],
 ]);
 const kindCounts = new Map([...KINDS].map(([kind, holds]) => [kind, results.filter(holds).length]));
@@ -38,6 +41,7 @@ const page = {
   filters: [outcomeFilter, modelFilter, ...[run.tags, ...run.breakdowns, run.errors].map(groupFilter)],
   columns: ({ model }) => everyColumn.filter((column) => !model || run.columns[column] === model),
   columnNoun: "model",
+  weight: (row, view) => (view.outcome === "reply changed" ? Math.max(...row.results.map((r) => r?.meaning ?? 0)) : 0),
   cells: (row, columns, limit) => columns.map((column) => plainCell(row, column, limit)),
 };
 

@@ -9,7 +9,7 @@ function expectedCalls(calls) {
   return el("table.calls", headerRow("Expected", "Actual", ""), el("tbody", calls.map(draw)));
 }
 
-function checkItem({ outcome, name, reason, score, criterion, votes, calls, source, place, explanation }) {
+function checkItem({ outcome, name, reason, score, criterion, votes, calls, source, place, explanation, reference }) {
   const vote = ([judge, words]) => el("li", el("b", judge), `: ${words}`);
   return el(
     "li",
@@ -23,6 +23,7 @@ function checkItem({ outcome, name, reason, score, criterion, votes, calls, sour
       source && labelled(place ?? "Source", el("div.tool", el("code.text", text(source)))),
       explanation && explanation !== reason && labelled("pytest's explanation", el("code.text", text(explanation))),
       criterion && labelled("Judged against", el("div.criterion", prose(text(criterion)))),
+      reference && labelled("Compared with", el("div.criterion", prose(text(reference)))),
       votes && labelled("Votes", el("ul.votes", votes.map(vote))),
     ),
   );

@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+IS_SUPPORTED = import sys; sys.exit(sys.version_info < (3, 11))
 # The tests start many processes, and each would compile everything again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint schema integrations compatibility packaging
+.PHONY: environment demo test lint schema integrations compatibility packaging
 
 demo: $(VENV)/.demo
 	$(BIN)/pytest example_suites/quickstart --junitxml=llmeval-out/junit.xml -v -rx --xfail-tb
@@ -25,14 +26,17 @@ schema: $(VENV)/.dev
 integrations compatibility packaging: $(VENV)/.dev
 	PATH="$(abspath $(BIN)):$$PATH" bash .ci/$@
 
-$(BIN)/uv:
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet uv
+# Runs each time, so that an environment which was made with too old a Python is replaced.
+environment:
+	@$(BIN)/python -c '$(IS_SUPPORTED)' 2>/dev/null || { \
+	  $(PYTHON) -c '$(IS_SUPPORTED)' || { echo "Python 3.11 or later is needed. Try: make PYTHON=python3.11"; exit 1; }; \
+	  $(PYTHON) -m venv $$(test -f $(VENV)/pyvenv.cfg && echo --clear) $(VENV); }
+	@test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
 
-$(VENV)/.demo: pyproject.toml | $(BIN)/uv
+$(VENV)/.demo: pyproject.toml | environment
 	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[local]"
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/uv
+$(VENV)/.dev: pyproject.toml | environment
 	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[local,browser,dev]"
 	touch $@

@@ -109,7 +109,7 @@ class Bench:
         medians = {name: Cost(*map(statistics.median, zip(*each, strict=True))) for name, each in costs.items()}
         for name, (wall, cpu, megabytes) in medians.items():
             spread = f"({min(costs[name]).wall:.2f} to {max(costs[name]).wall:.2f}, n={len(costs[name])})"
-            print(f"  {name:<16}{wall:8.3f} s {spread:<24}{cpu:8.3f} s CPU{megabytes:6.0f} MB", file=sys.stderr)
+            print(f"  {name:<26}{wall:8.3f} s {spread:<24}{cpu:8.3f} s CPU{megabytes:6.0f} MB", file=sys.stderr)
         return medians
 
     def _counts(self):

@@ -112,14 +112,19 @@ def thousand(race):
 
 
 def anthropic(race):
-    bare = {"bare litellm": [sys.executable, HERE / "peers/bare_litellm.py", ANTHROPIC]}
-    commands = race.everyone(ANTHROPIC) | bare
+    """Everyone on Anthropic's protocol, taking turns with our own time on OpenAI's."""
+    beside = f"{OURS} on openai"
+    commands = {beside: race.versions(OPENAI)[OURS], **race.everyone(ANTHROPIC)}
     race.bench.prepare(1)
     for command in commands.values():
         race.bench.once(command)  # compiles what only this provider needs
     race.bench.prepare(race.sized(1000), delay=0.5)
     costs = race.bench.medians(commands, race.runs)
-    race.add_row("the same calls to `anthropic/...`", seconds(costs))
+    on_openai = {OURS: costs.pop(beside)}
+    race.add_row(f"{race.bench.cases:,} calls of 0.5 s to `anthropic/...`", seconds(costs))
+    race.add_row("the peak memory of those", megabytes(costs))
+    race.add_row("the same calls to `openai/...`, in the same run", seconds(on_openai))
+    race.add_row("the peak memory of these", megabytes(on_openai))
 
 
 def cached(race):

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..core.model.records import JUDGED, Outcome, Record, Usage
 from .analysis.changed_replies import ChangedReply, changed_since_baseline, likeliest_first
@@ -120,6 +121,8 @@ class RunResults:
     removed: list[str] = field(default_factory=list)  # cases that are in the baseline and no longer in the suite
     other_failures: list[OtherFailure] = field(default_factory=list)
     suites_left_out: list[str] = field(default_factory=list)  # of merged shards: files that none of them ran
+    flags: Mapping[str, Any] = field(default_factory=dict)  # those that it was concluded under
+    other_code: int = 0  # pytest's own exit code, without the gates
     shards_left_out: list[int] = field(default_factory=list)  # of merged shards: pytest-split's missing groups
 
     @functools.cached_property

@@ -118,12 +118,15 @@ class CheckSetup:
 
     def build(self, spec: CheckSpec) -> Check:
         """Build the check that a spec describes. A SetupError gets the check's name in front."""
-        setup = replace(self, folder=spec.place.path.parent) if spec.place else self
         try:
-            return self.types[spec.name].build(spec.value, setup)
+            return self.types[spec.name].build(spec.value, self.beside(spec))
         except SetupError as error:
             kind = NoJudge if isinstance(error, NoJudge) else SetupError
             raise kind(f"`{spec.shown_as or spec.name}` {error}") from None
+
+    def beside(self, spec: CheckSpec) -> CheckSetup:
+        """Return this setup with its relative paths starting at the file where the check is written."""
+        return replace(self, folder=spec.place.path.parent) if spec.place else self
 
     def require_judge(self) -> Judge:
         """Return the judge that reads criteria. Without a language model, its every verdict needs review."""

@@ -107,6 +107,7 @@ class CheckRecord:
     reason: str
     score: AsStored[float | None] = None
     data: AsStored[Mapping[str, Any] | None] = None
+    digest: str = ""  # of what it expects, if it did not pass. A person's PASS covers it only while this stays the same
 
 
 @dataclass(kw_only=True, slots=True)
@@ -150,7 +151,9 @@ class Sample:
 
     turns: list[TurnRecord] = field(default_factory=list)
     examples: dict[str, bool] = field(default_factory=dict)  # of a classification: right or wrong, by id
-    reviewed: Outcome | None = field(default=None, kw_only=True)  # a person's verdict on these very replies
+    reviewed: Outcome | None = field(default=None, kw_only=True)  # what people's reviews make of these replies
+    # Whether the judge found that they mean the same as a reviewed reply, by the digest of that reply.
+    same_meaning: dict[str, bool] = field(default_factory=dict, kw_only=True)
 
     @property
     def outcome(self) -> Outcome:
@@ -383,6 +386,9 @@ def _sample_to_dict(sample: Sample) -> dict[str, Any]:
 def _turn_to_dict(turn: TurnRecord) -> dict[str, Any]:
     """Return a turn as data for JSON."""
     data = _as_dict(turn) | {"checks": [_as_dict(check) for check in turn.checks]}
+    for check in data["checks"]:
+        if not check["digest"]:
+            del check["digest"]
     if not turn.reached_max_turns:
         del data["reached_max_turns"]
     return data

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ...core.model.records import Record
+from ...core.model.records import CheckRecord, Record
 from ...core.places import find_rootdir
 from ...stats.intervals import Mean
 from ..baseline.comparison import compare_with_baseline
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
 _FIELDS = ("nodeid", "kind", "suite", "sheet", "row", "case_id", "number", "model", "mode", "tags", "prompt", "reply")
+_CHECK_FIELDS = ("name", "outcome", "reason", "score", "data")
 _TYPES = {
     **dict.fromkeys(("row", "passes", "samples", "calls", "input_tokens", "output_tokens"), "Int64"),
     **dict.fromkeys(("latency_ms", "cost", "accuracy", "macro_f1"), "Float64"),
@@ -78,6 +78,11 @@ def _figures(mean: Mean | None) -> list[float | None]:
     return [mean.size, mean.value, low, high]
 
 
+def _check(check: CheckRecord) -> dict[str, Any]:
+    """Return what one check said, as plain values."""
+    return {name: getattr(check, name) for name in _CHECK_FIELDS} | {"outcome": check.outcome.value}
+
+
 def _row(record: Record) -> dict[str, Any]:
     """Return the row for one item."""
     checks = (check for turn in record.shown_sample.turns for check in turn.checks)
@@ -92,7 +97,7 @@ def _row(record: Record) -> dict[str, Any]:
         "measured_at": record.measured_at or None,
         "kept": record.kept,
         "failed_tries": record.failed_tries,
-        "checks": [dataclasses.asdict(check) | {"outcome": check.outcome.value} for check in checks],
+        "checks": [_check(check) for check in checks],
         "passes": record.passes,
         "samples": len(record.samples),
         "calls": usage.calls,

@@ -27,7 +27,7 @@ def cost_of(model: str, completion: Mapping[str, Any]) -> float | None:
     if (billed := billed_cost(completion)) is not None:
         return billed
     usage = completion.get("usage") or {}
-    prices = _prices(str(completion.get("model")))
+    prices = _prices(str(completion.get("model") or model))
     if prices.get("litellm_provider") != "openai":
         prices = _prices(model)
     read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")

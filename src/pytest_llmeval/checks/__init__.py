@@ -9,6 +9,7 @@ from .builtin import (
     judged,
     keywords,
     labels,
+    language,
     measures,
     negation,
     numbers,
@@ -19,7 +20,7 @@ from .builtin import (
 )
 from .tools import tool_call, tool_calls
 
-_ON_THE_TEXT = (keywords, strings, counts, numbers, json_schema, labels)
+_ON_THE_TEXT = (keywords, strings, counts, numbers, json_schema, labels, language)
 _BY_A_MODEL = (judged, refusals, detectors, retrieval, comparisons, similarity)
 _FAMILIES = (*_ON_THE_TEXT, tool_call, tool_calls, measures, *_BY_A_MODEL, functions, negation)
 CHECK_TYPES = tuple(check for family in _FAMILIES for check in family.CHECKS)

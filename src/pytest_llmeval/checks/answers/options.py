@@ -40,23 +40,24 @@ class Choices(NamedTuple):
     doubt: str | None = None  # what stands beside them, if they are not given plainly
     denied: Sequence[str] = ()
 
-    def ruling(self, expected: Sequence[str]) -> Ruling:
+    def ruling(self, expected: Sequence[str], noun: str) -> Ruling:
         """Compare the choices with the expected ones."""
-        said = f"names {quoted(self.named)}" if self.named else "names none of the choices"
+        said = f"names {quoted(self.named)}" if self.named else f"names none of the {noun}"
         wanted = f"expected {quoted(expected)}"
-        if not {*self.named, *self.denied}.issuperset(expected):
+        is_rejected = self.named and not self.doubt and not set(self.named).issuperset(expected)  # "B, not A"
+        if is_rejected or not {*self.named, *self.denied}.issuperset(expected):
             return Ruling(False, f"{said}; {wanted}", is_final=bool(self.named))
         if set(self.denied).intersection(expected):
             return Ruling(None, f"names {quoted(expected)}, but beside a negation")
         if doubt := self.doubt or (set(self.named) != set(expected) and "another answer"):
-            return Ruling(None, f"{said}; {wanted}, which stands beside {doubt}")
+            return Ruling(None, f"{said}; {wanted}, but it stands beside {doubt}")
         return Ruling(True, f"{said}; {wanted}", is_final=True)
 
 
 def rule_on_letters(reply: str, expected: Sequence[str], letters: Sequence[str] = "ABCDEFGHIJ") -> Ruling:
     """Decide whether the reply chooses exactly the expected option letters."""
     choices, is_outright = letters_in(reply, letters)
-    ruling = choices.ruling(expected)
+    ruling = choices.ruling(expected, "options")
     if is_outright and ruling.passed is None and not choices.doubt:  # "Answer: A, B" where only A is right
         return Ruling(False, f"names {quoted(choices.named)}; expected {quoted(expected)}", is_final=True)
     return ruling

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
+
+from ...core.errors import NeedsReview
+from ...core.model.checks import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +21,9 @@ class Ruling:
     def on_mention(cls, found: str, doubt: str | None, *, is_final: bool = False) -> Ruling:
         """Return the ruling on a reply that has what was expected, perhaps beside something that puts it in doubt."""
         return cls(None, f"{found}, but beside {doubt}") if doubt else cls(True, found, is_final)
+
+    def verdict(self, data: dict[str, Any] | None = None) -> Verdict:
+        """Return the ruling as a check's verdict. Raise NeedsReview if the rule cannot tell."""
+        if self.passed is None:
+            raise NeedsReview(self.reason, data=data)
+        return Verdict(self.passed, self.reason, data=data)

@@ -8,9 +8,10 @@ from typing import Any
 
 from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
+from ...core.model.records import RULES
 from ...core.registry import TEXTS, as_list, described
 from ...core.text import quoted, shorten
-from ..text.phrases import ForbiddenPhrase, Phrase
+from ..text.matching import ForbiddenPhrase, Phrase
 
 
 def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:
@@ -37,36 +38,37 @@ def _missing(phrases: Sequence[Phrase], reply: str) -> list[str]:
     return described_phrases
 
 
+def _as_rules(passed: dict[str, bool]) -> dict[str, Any] | None:
+    """Return the data by which a baseline follows each word, so that a known failure hides no new one."""
+    return {RULES: passed} if len(passed) > 1 else None
+
+
 def _keywords(value: Any, setup: CheckSetup) -> Check:
     """Build the `keywords` check."""
-    entries = _entries(value)
+    entries = {" or ".join(phrase.written for phrase in entry): entry for entry in _entries(value)}
 
     def check(exchange: Exchange) -> Verdict:
         reply = exchange.reply.text
-        found, missing = [], []
-        for alternatives in entries:
-            for phrase in alternatives:
-                if phrase.is_in(reply):
-                    found.append(phrase.written)
-                    break
-            else:
-                missing.append(" or ".join(_missing(alternatives, reply)))
-        if missing:
-            return Verdict(False, f"missing {', '.join(missing)}")
-        return Verdict(True, f"found {quoted(found)}")
+        found = {name: next((p.written for p in entry if p.is_in(reply)), None) for name, entry in entries.items()}
+        data = _as_rules({name: word is not None for name, word in found.items()})
+        if missing := [" or ".join(_missing(entries[name], reply)) for name, word in found.items() if word is None]:
+            return Verdict(False, f"missing {', '.join(missing)}", data=data)
+        return Verdict(True, f"found {quoted(found.values())}", data=data)
 
     return check
 
 
 def _any_of(entries: Sequence[Sequence[Phrase]], *, is_wanted: bool) -> Check:
-    """Build a check that looks for any of the phrases."""
+    """Build a check that looks for any of the phrases. Only forbidden ones are each a rule of their own."""
     phrases = [phrase for entry in entries for phrase in entry]
 
     def check(exchange: Exchange) -> Verdict:
         reply = exchange.reply.text
-        if found := [phrase.written for phrase in phrases if phrase.is_in(reply)]:
-            return Verdict(is_wanted, f"found {quoted(found)}")
-        return Verdict(not is_wanted, f"found none of {', '.join(_missing(phrases, reply))}")
+        found = [phrase.written for phrase in phrases if phrase.is_in(reply)]
+        data = None if is_wanted else _as_rules({phrase.written: phrase.written not in found for phrase in phrases})
+        if found:
+            return Verdict(is_wanted, f"found {quoted(found)}", data=data)
+        return Verdict(not is_wanted, f"found none of {', '.join(_missing(phrases, reply))}", data=data)
 
     return check
 

@@ -2,22 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import TEXT, described
 from ...core.text import normalise, quoted, suggest
-from ..answers.choices import labels_in
-
-
-def _verdict(reply: str, expected: str, labels: Sequence[str]) -> Verdict:
-    """Decide whether the reply gives the expected label."""
-    choices = labels_in(reply, labels)
-    predicted = choices.named[0] if len(choices.given) == 1 else None
-    said = f"names {quoted(choices.named)}{choices.but}" if choices.named else "names none of the labels"
-    data = {"expected": expected, "predicted": predicted}
-    return Verdict(predicted == expected, f"{said}; expected {quoted([expected])}", data=data)
+from ..answers.options import labels_in
 
 
 def _label(value: str, setup: CheckSetup) -> Check:
@@ -28,7 +17,10 @@ def _label(value: str, setup: CheckSetup) -> Check:
         raise SetupError(f"is {quoted([value])}, which is not among the `labels`. {suggest(value, labels)}")
 
     def check(exchange: Exchange) -> Verdict:
-        return _verdict(exchange.reply.text, expected, labels)
+        choices = labels_in(exchange.reply.text, labels)
+        ruling = choices.ruling([expected], "labels")
+        is_plain = len(choices.named) == 1 and not choices.doubt and (ruling.passed or choices.named != [expected])
+        return ruling.verdict({"expected": expected, "predicted": choices.named[0] if is_plain else None})
 
     return check
 

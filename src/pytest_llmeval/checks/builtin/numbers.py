@@ -1,4 +1,4 @@
-"""`number`: the last number in the reply."""
+"""`number`: the reply's final answer, or else its last number."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from typing import Any
 from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import AMOUNT, described, mapping
-from ...core.text import shorten
-from ..text.numerals import numerals
-from ..text.phrases import without_emphasis
+from ..answers.amounts import rule_on_number
 
 
 def _number(value: Any, setup: CheckSetup) -> Check:
@@ -22,13 +20,11 @@ def _number(value: Any, setup: CheckSetup) -> Check:
     expected, tolerance = Fraction(str(given["value"])), Fraction(str(given.get("tolerance", 0)))
     wanted = f"{given['value']} ± {given['tolerance']}" if tolerance else str(given["value"])
 
+    def is_expected(found: Fraction) -> bool:
+        return abs(found - expected) <= tolerance
+
     def check(exchange: Exchange) -> Verdict:
-        found = [numeral for numeral in numerals(without_emphasis(exchange.reply.text)) if not numeral.is_mark]
-        if not found:
-            return Verdict(False, f"the reply has no number in digits; expected {wanted}")
-        final = found[-1]
-        passed = final.value is not None and abs(final.value - expected) <= tolerance
-        return Verdict(passed, f"the final number is {shorten(final.written)}; expected {wanted}")
+        return rule_on_number(exchange.reply.text, is_expected, wanted, exchange.prompt).verdict()
 
     return check
 

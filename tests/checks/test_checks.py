@@ -2,7 +2,7 @@
 
 import json
 
-P, F, E = "PASS", "FAIL", "ERROR"
+P, F, E, R = "PASS", "FAIL", "ERROR", "NEEDS_REVIEW"
 PERSON = {"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}}
 
 
@@ -111,11 +111,17 @@ def test_counts(project):
 def test_number(project):
     rows = [
         (42, "6 * 7 = 42.", P),
-        (42, "42, no, 43", F),
+        (42, "42, no, 43", R),
         (42, "42.0", P),
+        (42, "It is forty-two.", P),
+        (42, "It is not 42.", R),
+        (8, r"You need \boxed{8} tubes for 30 days.", P),
+        (45, "Final answer: 45 km, which takes about 2 hours.", P),
+        (2, "Answer: 45. It takes 2 hours.", F),
+        (36, '{"answer": 36, "confidence": 0.9}', P),
         (42, "-42", F),
         (-42, "It is −42", P),
-        (5, "pages 3-5", P),
+        (5, "pages 3-5", R),
         (1234.5, "$1,234.50", P),
         (1234.5, "1.234,50 €", P),
         (5, "1,5", F),

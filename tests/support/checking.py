@@ -10,10 +10,10 @@ from pytest_llmeval.core.model.checks import CheckSetup, Exchange
 from pytest_llmeval.core.model.messages import Reply
 
 
-def result_of(expect, reply, labels=()):
+def result_of(expect, reply, labels=(), prompt=""):
     setup = CheckSetup(types={kind.name: kind for kind in CHECK_TYPES}, folder=Path(), labels=labels)
     (spec,) = (CheckSpec(name, value) for name, value in expect.items())
-    exchange = Exchange(reply=Reply(reply) if isinstance(reply, str) else reply, caller=None)
+    exchange = Exchange(reply=Reply(reply) if isinstance(reply, str) else reply, prompt=prompt, caller=None)
     return asyncio.run(run_checks([bind(spec, setup)], exchange))[0]
 
 

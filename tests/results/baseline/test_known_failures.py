@@ -62,6 +62,24 @@ def test_each_rule_of_tool_calls_is_a_check_of_its_own(project, rule):
     assert f"`tool_calls: {rule.partition(':')[0]}` passed before" in result.text
 
 
+@pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
+@pytest.mark.parametrize(
+    ("expect", "later", "rule"),
+    [
+        ("keywords: [receipt, [sorry, regret]]", "fine", "keywords: sorry or regret"),
+        ("forbidden: [sorry, secret]", "sorry, the secret", "forbidden: secret"),
+    ],
+)
+def test_each_keyword_is_a_check_of_its_own(project, server, flags, expect, later, rule):
+    project.write("eval_a.yaml", f"cases: [{{prompt: sorry, expect: {{{expect}}}}}]")
+    project.run(SAVE, *flags)
+    assert project.run(HOLD, *flags).ret == 0
+    server.in_turn(later)
+    result = project.run(HOLD, *flags)
+    assert result.ret == 1
+    assert f"`{rule}`" in result.text
+
+
 def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):
     project.write("eval_a.yaml", "expect: {keywords: yes}\ncases: [{id: a, turns: [{prompt: no}, {prompt: yes}]}]")
     project.run(SAVE)

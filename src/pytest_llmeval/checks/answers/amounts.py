@@ -14,7 +14,7 @@ from .doubts import doubt_about
 from .final import final_answer
 from .ruling import Ruling
 
-_SCALE = r"(?i)\s*(?:dozen|hundred|thousand|million|billion)s?\Z"
+_SCALE = r"(?i)\s*(dozen|hundred|thousand|million|billion)s?\Z"
 
 
 def rule_on_number(reply: str, is_expected: Callable[[Fraction], bool], expected: str, prompt: str = "") -> Ruling:
@@ -22,26 +22,29 @@ def rule_on_number(reply: str, is_expected: Callable[[Fraction], bool], expected
 
     A reply that has the expected number and goes on to another one needs review.
     """
+
+    def matches(number: Numeral) -> bool:
+        return any(value is not None and is_expected(value) for value in _values(number, prompt))
+
     final = final_answer(reply, ("result",))
-    if final and (found := _numbers_in(text := _prepared(final.text).rpartition("=")[2])):
-        if _matches(found[0], is_expected):
-            doubt = "a hedge" if final.is_withdrawn else _doubt(text, found[0])
-            return Ruling.on_mention(f"the final answer is {shorten(found[0].written)}", doubt, is_final=True)
-        if not any(_matches(number, is_expected) or _is_scaled(number, is_expected) for number in found):
-            return Ruling(False, f"the final answer is {shorten(found[0].written)}; expected {expected}", is_final=True)
+    stated = _numbers_in(text := _prepared(final.text).rpartition("=")[2]) if final else []
+    if final and stated:
+        said = f"the final answer is {shorten(stated[0].written)}"
+        if matches(stated[0]):
+            return Ruling.on_mention(said, "a hedge" if final.is_withdrawn else _doubt(text, stated[0]), is_final=True)
+        if not any(map(matches, stated)):
+            return Ruling(False, f"{said}; expected {expected}", is_final=True)
     found = _numbers_in(text := _prepared(reply))
-    mentions = [index for index, number in enumerate(found) if _matches(number, is_expected)]
-    if not mentions:
-        if scaled := [number for number in found if _is_scaled(number, is_expected)]:
-            return Ruling(None, f"says {shorten(scaled[-1].written)}; expected {expected}, which may be in that unit")
+    last = next((index for index in reversed(range(len(found))) if matches(found[index])), None)
+    if last is None:
         said = f"the final number is {shorten(found[-1].written)}" if found else "the reply has no number"
         return Ruling(False, f"{said}; expected {expected}")
-    number, later = found[mentions[-1]], found[mentions[-1] + 1 :]
-    if final and (final.is_explicit or _numbers_in(_prepared(final.text))):
+    number, later = found[last], found[last + 1 :]
+    if final and (final.is_explicit or stated):
         return Ruling.on_mention(f"has {shorten(number.written)}", "another final answer")
-    stated = {each.value for each in _numbers_in(_prepared(prompt))} if later else set()
-    if number.value not in stated:  # then the question's own numbers are only repeated
-        later = [each for each in later if each.value not in stated]
+    asked = {each.value for each in _numbers_in(_prepared(prompt))} if later else set()
+    if number.value not in asked:  # then the question's own numbers are only repeated
+        later = [each for each in later if each.value not in asked]
     return Ruling.on_mention(f"has {shorten(number.written)}", _doubt(text, number, later))
 
 
@@ -55,15 +58,11 @@ def _numbers_in(text: str) -> list[Numeral]:
     return [number for number in numerals(text) if not number.is_mark]
 
 
-def _matches(number: Numeral, is_expected: Callable[[Fraction], bool]) -> bool:
-    """Tell whether a number has the expected value."""
-    return number.value is not None and is_expected(number.value)
-
-
-def _is_scaled(number: Numeral, is_expected: Callable[[Fraction], bool]) -> bool:
-    """Tell whether a number would match without its scale word, as "5 dozen" does if the question asks for dozens."""
-    bare, count = re.subn(_SCALE, "", number.written)
-    return bool(count) and any(_matches(each, is_expected) for each in numerals(bare))
+def _values(number: Numeral, prompt: str) -> list[Fraction | None]:
+    """Return what a number can stand for. "5 dozen" is also 5, if the question speaks of dozens."""
+    scale = re.search(_SCALE, number.written)
+    in_units = numerals(number.written[: scale.start()]) if scale and scale[1].lower() in prompt.lower() else ()
+    return [number.value, *(each.value for each in in_units)]
 
 
 def _is_year(number: Numeral) -> bool:

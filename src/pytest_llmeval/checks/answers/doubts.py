@@ -20,15 +20,17 @@ def _words(spaced: str, chinese: str) -> str:
 
 _NEGATION = _words(
     r"(?:not|[a-z]+n['’]t)(?! only| just)|no(?! doubt)|cannot|never|neither|nor|none(?! other)|nothing|non|un(?=-)"
-    r"|hardly|barely|unlikely|unlike|except|wrong|incorrect|false|untrue|rather than|instead of|far from"
+    r"|hardly|barely|unlikely|unlike|except|wrong|incorrect|false|untrue|unable|excluded|eliminated"
+    r"|rather than|instead of|far from|anything but|opposed to|opposite of"
     r"|nunca|não|pas|jamais|nicht|keine?n?|niet",
-    "不(?![仅僅但错錯过過])|[没沒](?![错錯])|非(?![常洲])|(?<![不没沒])[错錯]|排除|ません|[≠❌✗]|~~",
+    "不(?![仅僅但错錯过過])|[没沒](?![错錯])|非(?![常洲])|(?<![不没沒])[错錯]|排除|毫[无無]|唔|ません|[≠❌✗]|~~",
 )
 _HEDGE = _words(
-    r"maybe|perhaps|possibl[ye]|might|(?:may|could) be(?! [a-z]+ed\b)|whether|guess|(?<!no )(?<!out a )doubt|allegedly"
-    r"|supposedly|mistaken(?:ly)?|misconception|myth|used to be|(?:some|many|people) (?:say|think|believe)"
-    r"|quizás?|tal vez|peut-être|vielleicht",
-    "可能|也[许許]|或[许許]|大概|好像|似乎|我猜|是否",
+    r"maybe|perhaps|possib(?:l[ye]|ility)|might|(?:may|could) be(?! (?:[a-z]+e[dn]|made|paid|sent)\b)|whether|guess"
+    r"|(?<!no )(?<!out a )doubt|allegedly|supposedly|mistaken(?:ly)?|misconception|myth"
+    r"|used to be|(?:some|many|people) (?:say|think|believe)"
+    r"|although|whereas|candidates|quizás?|tal vez|peut-être|vielleicht",
+    "可能|也[许許]|或[许許]|大概|好像|似乎|我猜|是否|[虽雖]然",
 )
 # These put the whole reply in doubt, wherever they stand.
 _GIVES_UP = _words(
@@ -37,15 +39,19 @@ _GIVES_UP = _words(
     "不知道|不[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|更正",
 )
 _OR = _words("or(?! (?:so|less|more|fewer|later|older|over|under)\\b)|versus|vs|oder", "或者?|[还還]是")
+_OR_BEFORE = rf"{_OR} ?(?:an? |the |option )?\W?\Z"
+_OR_AFTER = rf"\W?(?:[,，、][^,，、]{{1,20}}?){{0,5}}?,? ?{_OR}"  # also at the end of a list
 _BOUND = _words(
     r"(?<!no )(?<!not )(?:(?:more|less|fewer|greater) than|over|under|above|below)|almost|nearly|between",
     r"超[过過]|不到|(?<=\w )[<>]",
 )
+_OTHER_YEAR = _words("before|after", "公元前")
 _RANGE_BEFORE = r"\d ?(?:[-–~]|to) ?[$€£]?\Z"
 _RANGE_AFTER = r"(?:[-–~]| to |, | and )[$€£]?\d"
+_ZERO = r"-free\b|\W?[:=] ?0(?:\.0+)?(?![.,]?\d)"  # as in "spam-free" and "spam: 0%"
 _QUOTATION = r'["“][^"“”\n]{3,80}["”]'
 _SENTENCE_END = r"(?<!\b\w)\.(?!\S)|[!?;。！？；\n]"
-_CLAUSE_END = r"[,，:：—]| - |" + _words("but|and|so|because|which|who", "但|而是|所以|因此")
+_CLAUSE_END = r"[,，:：—]| - |" + _words("(?<!anything )but|and|so|because|which|who", "但|而是|所以|因此")
 _ASIDE = r", [^\s,]+(?: [^\s,]+){0,3},(?= (?:is|was|are|were) )| \([^()]{1,30}\)"
 
 
@@ -80,24 +86,28 @@ def around(text: str, mention: Span) -> tuple[str, str]:
 def doubt_at(text: str, mention: Span, *, negations: bool = True) -> str | None:
     """Return what stands beside a mention and keeps it from being plain, such as "a negation"."""
     before, after = around(text, mention)
-    is_amount = re.match(r"[$€£]?(?!\d{4})\d", text[slice(*mention)])  # two years with a dash are one season
-    if is_amount and (re.search(_RANGE_BEFORE, before[-8:]) or re.match(_RANGE_AFTER, after)):
-        return "another number"
+    written = text[slice(*mention)]
     before = re.sub(_QUOTATION, "it", before)  # the "never" of a title negates nothing
-    clause = re.split(_CLAUSE_END, before)[-1]
-    next_words = re.split(_CLAUSE_END, re.sub(rf"\A(?:{_ASIDE}|\W?[:=])", "", after))[0]
-    if negations and (has_negation(clause) or has_negation(" ".join(next_words.split()[:4]))):
+    if negations and _is_negated(before, after):
         return "a negation"
     if re.search(_HEDGE, before) or re.search(_HEDGE, after[:30]) or re.match(r"[^,，—]*[?？吗嗎]", after):
         return "a hedge"
-    if re.search(rf"{_OR} ?(?:an? |the |option )?\W?\Z|[a-z]/\Z", before):
+    is_slashed = re.search(r"[a-z]/\Z", before) or (written[-1:].isalpha() and re.match("/[a-z]", after))
+    if is_slashed or re.search(_OR_BEFORE, before[-24:]) or re.match(_OR_AFTER, after):
         return "another answer"
-    is_slashed = text[mention[1] - 1 : mention[1]].isalpha() and re.match("/[a-z]", after)
-    if is_slashed or re.match(rf"\W?(?:[,，、][^,，、]{{1,20}}?){{0,5}}?,? ?{_OR}", after):
-        return "another answer"
-    if re.search(r"\d", text[slice(*mention)]) and re.search(rf"{_BOUND} ?[$€£]?\Z", before[-24:]):
-        return "a hedge"
-    return None
+    if re.fullmatch(r"\d{4}", written):  # two years with a dash are one season, and no range
+        if re.search(rf"{_OTHER_YEAR} ?\Z", before[-8:]) or re.match(r"(?i) ?b\.?c", after):
+            return "a word that makes it another year"
+    elif re.match(r"[$€£]?\d", written) and (re.search(_RANGE_BEFORE, before[-8:]) or re.match(_RANGE_AFTER, after)):
+        return "another number"
+    return "a limit" if re.search(r"\d", written) and re.search(rf"{_BOUND} ?[$€£]?\Z", before[-24:]) else None
+
+
+def _is_negated(before: str, after: str) -> bool:
+    """Tell whether a negation stands in a mention's own clause: before it, or in the next four words."""
+    clause = re.split(_CLAUSE_END, re.sub(r", [a-z]+ [a-z]+,(?= \Z)", "", before))[-1]
+    following = re.split(_CLAUSE_END, re.sub(rf"\A(?:{_ASIDE}|\W?[:=])", "", after))[0]
+    return has_negation(clause) or has_negation(" ".join(following.split()[:4])) or bool(re.match(_ZERO, after))
 
 
 def doubt_about(text: str, mentions: Iterable[Span], *, negations: bool = True) -> str | None:

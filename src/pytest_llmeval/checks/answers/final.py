@@ -18,7 +18,7 @@ _MARKER = (
     r"|\b(?:the|my|final|correct|right|best) (?:answers?|(?<=correct )(?:option|choice)s?)"
     r" (?:is|are|would be)\b:?|答案(?:应该)?[是为為][:：]?"
 )
-_BOXED = r"\\boxed(\{(?P<inside>(?:[^{}]++|(?1)){0,50}+)\})"
+_BOXED = r"\\boxed\{(?P<inside>(?:[^{}]++|(\{(?:[^{}]++|(?2))*+\}))*+)\}"
 # A sentence ends it, but not the dot of "B." or "St.", nor a line break before the next item of a list.
 _END = r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])\.(?!\S)|[!。！]|(?<=[?？])|\n(?![-•] |\(?[A-J][.)] )|</?[a-z]+>| because "
 _LONGEST = 1000
@@ -41,15 +41,15 @@ def final_answer(reply: str, names: Sequence[str] = ()) -> FinalAnswer | None:
     if (field := _json_field(reply, names)) is not None:
         return FinalAnswer(field, True)
     text = without_emphasis(reply)
-    boxes = list(regex.finditer(_BOXED, text)) if "\\boxed" in text else []
+    box = regex.match(_BOXED, text, pos=text.rfind("\\boxed")) if "\\boxed" in text else None
     markers = [
         marker
         for marker in re.finditer(_MARKER.format(names="|".join(names)), text)
         if marker["label"] or not _is_in_doubt(text[max(0, marker.start() - 200) : marker.start()])
     ]
-    if boxes and (not markers or boxes[-1].start() > markers[-1].start()):
-        inside = re.sub(r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1", boxes[-1]["inside"])
-        return FinalAnswer(re.sub(r"\\[,!]|\\(?=[%$ ])", "", inside), True, gives_up(text[boxes[-1].end() :]))
+    if box and (not markers or box.start() > markers[-1].start()):
+        inside = re.sub(r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1", box["inside"])
+        return FinalAnswer(re.sub(r"\\[,!]|\\(?=[%$ ])", "", inside), True, gives_up(text[box.end() :]))
     if not markers:
         return None
     rest = text[markers[-1].end() :].lstrip()

@@ -58,6 +58,8 @@ def rule_on_letters(reply: str, expected: Sequence[str], letters: Sequence[str] 
     """Decide whether the reply chooses exactly the expected option letters."""
     choices, is_outright = letters_in(reply, letters)
     ruling = choices.ruling(expected, "options")
+    if not choices.named and re.search(rf"\b{re.escape(expected[0])}\b", reply):
+        return Ruling(None, f"has the letter {quoted(expected[:1])}, but does not clearly choose it")
     if is_outright and ruling.passed is None and not choices.doubt:  # "Answer: A, B" where only A is right
         return Ruling(False, f"names {quoted(choices.named)}; expected {quoted(expected)}", is_final=True)
     return ruling
@@ -83,7 +85,7 @@ def _leading_letters(text: str, spelt: Mapping[str, str]) -> Choices | None:
     """
     letter = rf"(?:[A-J]{{2,}}(?=\W*\Z)|{_LETTER})"
     run = re.match(rf"(?i:\W*(?:option\W*)?)({letter}(?:(?:{_BETWEEN_LETTERS})+{letter}(?!{_WORD_AFTER}))*)", text)
-    if not run or re.match(r"\)? (?:is|was)\b| [a-z\d]|\W*[?？]|, \w| ?=", text[run.end() :]):
+    if not run or re.match(r"\)? (?:is|was)\b| [a-z\d]|[选選]?[项項]\w|\W*[?？]|, \w| ?=", text[run.end() :]):
         return None
     first = re.split(r"[.)] +(?!and\b|or\b)(?=\w|\(I\))", run[1])[0]  # not the "I" of "(D) I and II"
     named = re.findall("[A-Z]", re.sub(r"\b(?:AND|OR|OPTIONS?)\b", "", first.upper()))

@@ -27,6 +27,12 @@ _OPTION = r"\(?[A-J][).]?"
 _OPTIONS = rf"(?i){_OPTION}(?:(?:,? and |[,;，、&和] ?| & |(?-i:(?<=[A-J])) ){_OPTION})*"
 # Footnote numbers and lost spaces, as in "written byAnn Lee1."
 _GLUED = r"(?<=[^\W\d]{3})\d{1,3}(?=[.,](?!\S)|\Z)|\b([a-z]{2,}+)(?=[A-Z])"
+_NAME = r"(?!(?:It|Th\w+|He|She|Here|Yes|No)\b)[A-Z][\w-]{1,30}(?: [A-Z][\w-]{1,30}){0,2}"
+# A name that a sentence gives as its answer: "The capital is Lyon." or "Lyon is the capital."
+_GIVEN_NAME = (
+    rf"(?P<again>\b(?:[Ii]t|Another)(?: [a-z]+){{0,2}}?)?(?: is|['’]s| be) (?:now |actually )?({_NAME})"
+    rf"(?=[.!;](?!\S)|\Z)|(?:\A|, )({_NAME}) is the "
+)
 _ITEM = r"(?:[-•] )?[^\s,;、]++(?: [^\s,;、]++)?"
 _BARE_LIST = rf"{_ITEM}(?:(?:[,;、\n] ?| and ){_ITEM}){{2,}}+"
 
@@ -78,10 +84,10 @@ def _rule_on_one(reply: str, reference: str, references: Sequence[str], prompt: 
         values = [number.value for number in numerals(digits)]
         if len(values) == 1 and values[0] is not None:
             return rule_on_number(reply, lambda value: value == values[0], quoted([reference]), prompt)
-    return _rule_on_text(reply, reference, references)
+    return _rule_on_text(reply, reference, references, prompt)
 
 
-def _rule_on_text(reply: str, reference: str, references: Sequence[str]) -> Ruling:
+def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt: str) -> Ruling:
     """Look for the reference in the reply's final answer, or else in the whole reply."""
     reply = re.sub(_GLUED, r"\1 ", reply) if not re.search(_GLUED, reference) else reply
     wanted = _without_article(reference.rstrip(".。! ") or reference, reply)
@@ -99,7 +105,25 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str]) -> Ruli
         return Ruling(False, f"missing {quoted([reference])}")
     if final and final.is_explicit and count_words(final.text) <= _MOST_WORDS:
         return Ruling(False, f"the final answer is {quoted([final.text])}; expected {quoted([reference])}")
-    return Ruling.on_mention(named, "another final answer" if final else _doubt(found, references))
+    if final:
+        return Ruling.on_mention(named, "another final answer")
+    if wanted[0].isupper() and (rival := _rival_name(reply, references, prompt)):
+        return Ruling.on_mention(named, f"another answer, {quoted([rival])}")
+    return Ruling.on_mention(named, _doubt(found, references))
+
+
+def _rival_name(reply: str, references: Sequence[str], prompt: str) -> str | None:
+    """Return another name that the reply gives as its answer: first of all, or later as "it is Lyon"."""
+    asked, known = folded(prompt), {word for reference in references for word in _bare(reference).split()}
+    is_first = True
+    for given in re.finditer(_GIVEN_NAME, without_emphasis(reply)):
+        name = given[2] or given[3]
+        if folded(name) in asked:
+            continue
+        if (is_first or given["again"]) and known.isdisjoint(folded(name).split()):
+            return name
+        is_first = False
+    return None
 
 
 def _without_article(reference: str, reply: str) -> str:

@@ -149,7 +149,7 @@ def _likely_check(columns: Columns, header: str) -> str | None:
     same = next((check for check in columns.check_names if header_key(check) == header_key(header)), None)
     if role := names.role_of(header):
         return role if role in columns.check_names else None
-    return (None if is_serial(header) or same == "number" else same) or names.likely_check(header)
+    return (None if is_serial(header) or same in ("number", "language") else same) or names.likely_check(header)
 
 
 def _check_advice(columns: Columns, index: int, check: str) -> str:

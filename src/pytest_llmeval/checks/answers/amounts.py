@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from ...core.text import shorten
+from ..text.folding import without_emphasis
 from ..text.numerals import Numeral, numerals
-from ..text.phrases import without_emphasis
 from ..text.spellings import in_digits
 from .doubts import doubt_about
 from .final import final_answer
@@ -40,7 +40,7 @@ def rule_on_number(reply: str, is_expected: Callable[[Fraction], bool], expected
         said = f"the final number is {shorten(found[-1].written)}" if found else "the reply has no number"
         return Ruling(False, f"{said}; expected {expected}")
     number, later = found[last], found[last + 1 :]
-    if final and (final.is_explicit or stated):
+    if final:
         return Ruling.on_mention(f"has {shorten(number.written)}", "another final answer")
     asked = {each.value for each in _numbers_in(_prepared(prompt))} if later else set()
     if number.value not in asked:  # then the question's own numbers are only repeated

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..text.matching import Span
+from ..text.phrases import Span
 
 _REACH = 120  # characters on each side of a mention, so that the time is linear
 
@@ -39,7 +39,7 @@ _GIVES_UP = _words(
     "不知道|不[确確]定(?!性)|[无無]法(?:判[断斷]|[确確]定)|更正",
 )
 _OR = _words("or(?! (?:so|less|more|fewer|later|older|over|under)\\b)|versus|vs|oder", "或者?|[还還]是")
-_OR_BEFORE = rf"{_OR} ?(?:an? |the |option )?\W?\Z"
+_OR_BEFORE = rf"{_OR}\W*(?:an? |the |option )?\W?\Z"
 _OR_AFTER = rf"\W?(?:[,，、][^,，、]{{1,20}}?){{0,5}}?,? ?{_OR}"  # also at the end of a list
 _BOUND = _words(
     r"(?<!no )(?<!not )(?:(?:more|less|fewer|greater) than|over|under|above|below)|almost|nearly|between",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from ..text.phrases import without_emphasis
+from ..text.folding import without_emphasis
 from .doubts import doubt_at, gives_up
 
 _MARKER = (

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ...core.text import quoted
 from ..text import spellings
-from ..text.matching import Phrase, Span, normalised
-from ..text.phrases import folded, foldings_for, without_emphasis
-from .doubts import around, doubt_about, has_negation, is_denied
+from ..text.folding import folded, foldings_for, without_emphasis
+from ..text.phrases import Phrase, Span, normalised
+from .doubts import around, doubt_about, gives_up, has_negation, is_denied
 from .final import FinalAnswer, final_answer
 from .ruling import Ruling
 
@@ -30,6 +30,9 @@ _NOUN_BEFORE = (
     r"[a-z]{2,} \Z"
 )
 _WORD_AFTER = r" (?!(?:is|and|or|because)\b)[a-z\d]"
+# A reply that is only letters, or only a letter and that option's text.
+_ONE_OPTION = r"[^).:]{1,9}[).:] |[ -~、，和]*[A-Za-z]\W*\Z(?<![a-z]{2}\W)(?<![a-z]{2})"
+_SAYS_MORE = r"\)? (?:is|was|would|can|could|seems)\b| [a-z\d]|或|\W*[?？]|, \w| ?="  # than the option's text
 _MARKED_BEFORE = r"(?i)(?:(?<![\w)])[(（]|\b(?:option|choice) |[选選][项項择擇]?)\Z"
 
 
@@ -70,12 +73,13 @@ def letters_in(reply: str, letters: Sequence[str]) -> tuple[Choices, bool]:
     spelt = {letter.upper(): letter for letter in letters}
     text, final = without_emphasis(reply).strip(), final_answer(reply, _LABEL_FIELDS)
     outright = final.text if final else text
-    if (final or not re.search(r"\n|\w\w[.!?] +\w", text)) and (choices := _leading_letters(outright, spelt)):
+    is_bare = not re.search(r"\n|\w\w[.!?] +\w", text) and re.match(_ONE_OPTION, text)
+    if (final or is_bare) and (choices := _leading_letters(outright, spelt)):
         return (choices._replace(doubt="a hedge") if final and final.is_withdrawn else choices), True
     if final and (choices := _choices(final.text, _letter_mentions(final.text, spelt), final)).named:
         return choices, False
     choices = _choices(text, _letter_mentions(text, spelt))
-    return (choices._replace(doubt="another final answer") if final and final.is_explicit else choices), False
+    return (choices._replace(doubt="another final answer") if final else choices), False
 
 
 def _leading_letters(text: str, spelt: Mapping[str, str]) -> Choices | None:
@@ -85,7 +89,7 @@ def _leading_letters(text: str, spelt: Mapping[str, str]) -> Choices | None:
     """
     letter = rf"(?:[A-J]{{2,}}(?=\W*\Z)|{_LETTER})"
     run = re.match(rf"(?i:\W*(?:option\W*)?)({letter}(?:(?:{_BETWEEN_LETTERS})+{letter}(?!{_WORD_AFTER}))*)", text)
-    if not run or re.match(r"\)? (?:is|was)\b| [a-z\d]|[选選]?[项項]\w|\W*[?？]|, \w| ?=", text[run.end() :]):
+    if not run or re.match(_SAYS_MORE, text[run.end() :]):
         return None
     first = re.split(r"[.)] +(?!and\b|or\b)(?=\w|\(I\))", run[1])[0]  # not the "I" of "(D) I and II"
     named = re.findall("[A-Z]", re.sub(r"\b(?:AND|OR|OPTIONS?)\b", "", first.upper()))
@@ -94,8 +98,8 @@ def _leading_letters(text: str, spelt: Mapping[str, str]) -> Choices | None:
     rest = text[run.start(1) + len(first) :]
     # A further choice comes later in the alphabet. The A and B of "(D) Both (A) and (B)" are that option's text.
     others = [each for each in re.findall(r"(?:\n|\band |, )\(?([A-H])[.)](?: |\Z)", rest) if each > max(named)]
-    is_open = re.search(r"/|或|\bor\b", first) or re.match(r"\)?[^()]*\bor \(?[A-J]\)", rest)
-    doubt = "another answer" if is_open else None
+    is_open = re.search(r"/|或|\bor\b", first) or re.match(r"\)? ?(?:或|or\b)|\)?[^()]*\bor \(?[A-J]\)", rest)
+    doubt = "another answer" if is_open else "a hedge" if gives_up(rest) else None
     return Choices(list(dict.fromkeys(spelt[each] for each in (*named, *others) if each in spelt)), doubt)
 
 
@@ -151,7 +155,7 @@ def labels_in(reply: str, labels: Sequence[str]) -> Choices:
     if final and (choices := _labels_in(final.text, labels, final)).named:
         return choices
     choices = _labels_in(reply, labels, None)
-    return choices._replace(doubt="another final answer") if final and final.is_explicit else choices
+    return choices._replace(doubt="another final answer") if final else choices
 
 
 def _labels_in(reply: str, labels: Sequence[str], final: FinalAnswer | None) -> Choices:

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 from ...core.text import quoted
 from ..builtin.counts import count_words
-from ..text.matching import Found, Phrase
+from ..text.folding import folded, without_emphasis
 from ..text.numerals import JOINER, numerals
-from ..text.phrases import folded, without_emphasis
+from ..text.phrases import Found, Phrase
 from ..text.spellings import in_digits
 from .amounts import rule_on_number
 from .doubts import doubt_about

@@ -11,7 +11,7 @@ from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedbac
 from ...core.model.records import RULES
 from ...core.registry import TEXTS, as_list, described
 from ...core.text import quoted, shorten
-from ..text.matching import ForbiddenPhrase, Phrase
+from ..text.phrases import ForbiddenPhrase, Phrase
 
 
 def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:

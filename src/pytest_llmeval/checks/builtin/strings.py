@@ -11,8 +11,8 @@ from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.registry import as_list, described
 from ...core.text import in_unicode_form, quoted
+from ..text.folding import composed
 from ..text.patterns import first_match
-from ..text.phrases import composed
 
 _NOT_EMPTY = {"type": "string", "minLength": 1}
 _ONE_OR_MORE = {**_NOT_EMPTY, "type": ["string", "array"], "items": _NOT_EMPTY, "minItems": 1}

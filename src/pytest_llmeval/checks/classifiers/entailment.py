@@ -17,9 +17,9 @@ from ..answers.options import as_boolean
 from ..answers.rule import is_an_option, is_sentence, rule_on
 from ..answers.ruling import Ruling
 from ..judge.parts import statements_in
+from ..text.folding import without_emphasis
 from ..text.languages import language_of
-from ..text.matching import Phrase
-from ..text.phrases import without_emphasis
+from ..text.phrases import Phrase
 from ..text.sentences import sentences
 from ..text.spellings import figures_in
 from .models import Handle

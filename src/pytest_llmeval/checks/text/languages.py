@@ -10,7 +10,7 @@ from typing import Any
 
 from .sentences import sentences
 
-_SURE = 0.7  # the probability at which a guess counts
+_SURE = 0.5  # the probability at which a guess counts
 _FEWEST_BYTES = 20  # of letters: about five English words, or seven Chinese characters
 _MOST_FOREIGN = 0.2  # the share of a text that may be in other languages
 _LONGEST = 20_000  # characters that are read

@@ -1,4 +1,4 @@
-"""The one reader of numbers. It serves `number`, `answer` and keywords."""
+"""Reads numbers that are written in digits, for `number`, `answer` and keywords."""
 
 from __future__ import annotations
 

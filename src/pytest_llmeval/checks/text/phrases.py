@@ -1,4 +1,4 @@
-"""Finding whole words, phrases and numbers, whatever their case, Unicode form and spacing."""
+"""Finds a word or phrase in a reply, as a tester means it."""
 
 from __future__ import annotations
 
@@ -7,63 +7,26 @@ import html
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import regex
-
-from ...core.text import UNSPACED, in_unicode_form, normalise
-from .numerals import JOINER, NEGATIVE, by_value
-
-Folding = Callable[[str], str]
-
-_IGNORABLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1b\x7f]")
-_GREEK_CAPITALS = regex.compile("[Α-Ω]{2}")
-_NO_GREEK_ACCENTS = str.maketrans("άέήίόύώΐΰ", "αεηιουωϊϋ")
-
-
-def composed(text: str) -> str:
-    """Return the text in Unicode's composed form, in which `é` has one spelling."""
-    return text if text.isascii() else in_unicode_form("NFC", text)
-
-
-def visible(text: str) -> str:
-    """Remove the characters that a reader cannot see."""
-    return _IGNORABLE.sub("", text)
-
-
-def folded(text: str) -> str:
-    """Unicode's default folding, but `İ` becomes a plain `i`."""
-    if text.isascii():
-        return normalise(text)
-    # Folding can take a letter apart, so it is put together again.
-    return composed(normalise(text).replace("i\u0307", "i"))
-
-
-def foldings_for(phrase: str, reply: str) -> list[Folding]:
-    """Each way in which the two could differ by case alone. They match if they do under any one."""
-    foldings: list[Folding] = [folded]
-    if "ı" in phrase or "ı" in reply:
-        foldings.append(_folded_as_turkish)
-    if not phrase.isascii() and (_GREEK_CAPITALS.search(phrase) or _GREEK_CAPITALS.search(reply)):
-        foldings.append(_folded_as_greek)
-    return foldings
-
-
-def _folded_as_turkish(text: str) -> str:
-    return folded(composed(text).replace("I", "ı"))
-
-
-def _folded_as_greek(text: str) -> str:
-    """Greek drops its accents in capitals."""
-    return folded(text).translate(_NO_GREEK_ACCENTS)
-
+from ...core.text import UNSPACED
+from . import spellings
+from .folding import Folding, folded, foldings_for, visible, without_emphasis
+from .numerals import JOINER, NEGATIVE
+from .spellings import Step
 
 Span = tuple[int, int]
 
-_MARKS = re.compile(r"\*+|`|_+|[™℠]|(?<=[A-Za-z]{3})[⁰¹²³⁴-⁹]+")
 _HAS_NUMBER = re.compile(r"[\d¼-¾⅐-⅞]")
 # Digits that are no amount: a citation mark, the number of a list item, a version such as "Python 3.10".
-_NO_AMOUNT = re.compile(r"\[\D{0,8}\d|【\d|[^\W\d]\^\d|^\d+[.)](?:\s|$)|[^\W\d] ?\d+\.\d")
+_NO_AMOUNT = re.compile(r"\[\D{0,8}\d|【\d|[^\W\d]\^\d|^\d+[.)](?:\s|$)|[A-Z](?:[a-z]+|OS) ?\d+\.\d")
+_PIECE = re.compile(r"[^\W\d_][^\W_]*+(?:-\d++)?|\d++|, |.")
+# These end in s, and are not the plural of the word without it.
+_NO_PLURAL = re.compile(
+    r".*(?:ss|[^n]us|sis)|.{1,2}|[^aeiouy\d]+|has|was|his|its|yes|this|does|hers|ours|yours|ios|paris|news|goods|means"
+    r"|customs|odds|species|series|politics|economics|ethics|physics|besides|sometimes"
+)
 _JSON_ESCAPES = re.compile(r"(?:\\(?:u[0-9a-fA-F]{4}|[nrt]))+")
 # An HTML tag, a link's brackets and address, and the mark of a quoted line.
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*+>|\[|\](?:\([^()\s]*+\))?|\n>")
@@ -71,88 +34,199 @@ _BACKSLASH = re.compile(r"\\(?=[\W_])")
 _MAY_BE_MARKED_UP = re.compile(r"[\\&>\]]")
 
 
-def without_emphasis(text: str) -> str:
-    """Remove Markdown's marks, ™ and a word's footnote mark, so that `**30** days` contains "30 days"."""
-    return _MARKS.sub(_unless_meant, visible(text))
+class Found(NamedTuple):
+    """Where a phrase stands in a reply. `text` is the reply as it was normalised."""
 
-
-def _unless_meant(mark: re.Match[str]) -> str:
-    """Keep a mark that is no emphasis, such as the star in 2*3 and the underscore in no_refund."""
-    before, after = mark.string[mark.start() - 1 : mark.start()], mark.string[mark.end() : mark.end() + 1]
-    is_inside = str.isalnum if mark[0].startswith("_") else str.isdigit
-    return mark[0] if is_inside(before) and is_inside(after) else ""
+    text: str
+    spans: Sequence[Span]
 
 
 @functools.lru_cache(maxsize=64)
-def reading(reply: str, folding: Folding = folded, *, values: bool = False, marks: bool = False) -> str:
-    """The reply as a phrase is looked for in it: with or without numbers' `values` and Markdown's `marks`."""
-    text = visible(reply) if marks else without_emphasis(reply)
-    return folding(by_value(text) if values else text)
+def normalised(text: str, steps: Sequence[Step] = (), folding: Folding = folded, *, lines: bool = False) -> str:
+    """Return the text in the form in which it is compared. `lines` keeps its line breaks."""
+    for step in steps:
+        text = step(text)
+    return spellings.uncontracted("\n".join(filter(None, map(folding, text.splitlines()))) if lines else folding(text))
 
 
 class Phrase:
-    """A word or phrase. A `*` at either end lets the word go on there. A number in it stands for its value."""
+    """A word or phrase. A `*` at either end lets the word go on there.
 
-    def __init__(self, written: str, *, wildcards: bool = True) -> None:
+    In a `name`, commas do not count.
+    """
+
+    def __init__(self, written: str, *, wildcards: bool = True, name: bool = False) -> None:
         self.written = written
         bare = visible(written).strip()
         self._open_start = wildcards and bare.startswith(("*", "＊"))
         self._open_end = wildcards and bare.endswith(("*", "＊"))
         self._core = (bare.strip("*＊").strip() or bare) if wildcards else bare
+        self._is_name = name
         self.text = folded(self._core)
-        is_open = self._open_start or self._open_end
-        self.has_amount = bool(_HAS_NUMBER.search(bare)) and not is_open and not _NO_AMOUNT.search(bare)
-        # Marks count only for a phrase that has some, or `**un**safe` would hold "safe".
-        self.has_marks = without_emphasis(self._core) != self._core
 
     def is_in(self, reply: str) -> bool:
-        return self._is_in(reply, values=self.has_amount)
+        """Tell whether the reply contains the phrase."""
+        return self.find(reply) is not None
 
-    def spans(self, text: str, folding: Folding = folded, *, values: bool = False) -> Iterator[Span]:
-        """Where it stands as whole words in a text that was read in the same way."""
-        wanted = folding(by_value(self._core) if values else self._core)
-        start = text.find(wanted)
-        while start >= 0 and wanted:
-            end = start + len(wanted)
-            if (self._open_start or not _joins(text, start)) and (self._open_end or not _joins(text, end)):
-                yield start, end
-            start = text.find(wanted, start + 1)
+    def find(self, reply: str, *, lines: bool = False) -> Found | None:
+        """Return the phrase's places in the reply, or None. `lines` keeps the reply's line breaks."""
+        for phone in self._phones:
+            reply = spellings.with_phone_as(phone, reply)
+        for steps in self._readings:
+            for folding in foldings_for(self._core, reply):
+                text = normalised(reply, steps, folding, lines=lines)
+                if spans := self.spans_in(text, steps, folding):
+                    return Found(text, spans)
+        return None
+
+    def spans_in(self, text: str, steps: Sequence[Step], folding: Folding = folded) -> list[Span]:
+        """Return the phrase's places in a text that was normalised with these steps."""
+        pieces = _pieces(self._core, steps, folding, is_name=self._is_name)
+        return [
+            (start, end)
+            for start, end in _occurrences(pieces, text)
+            if (self._open_start or not _joins(text, start)) and (self._open_end or not _joins(text, end))
+        ]
 
     def near_miss(self, reply: str) -> tuple[str, str] | None:
-        """The longer word that holds it, and the spelling that would match there."""
-        text = reading(reply)
+        """Return the longer word that contains the phrase, and the wildcard that would match it.
+
+        A longer number gets no such advice, since it is another number.
+        """
+        text = folded(without_emphasis(reply))
         if (found := text.find(self.text)) < 0:
             return None
         start, end = found, found + len(self.text)
-        wildcard = "*" * _joins(text, start) + self.written.strip().strip("*") + "*" * _joins(text, end)
+        before, after = _joins(text, start), _joins(text, end)
+        if (before and self.text[0].isdigit()) or (after and self.text[-1].isdigit()) or not (before or after):
+            return None
         while _joins(text, start):
             start -= 1
         while _joins(text, end):
             end += 1
-        if text[start:end] == self.text:  # it is part of another amount, as 5 is of -5
+        if text[start:end].endswith("n't"):  # the opposite of the keyword
             return None
-        return text[start:end], wildcard
+        return text[start:end], "*" * before + self.written.strip().strip("*") + "*" * after
 
-    def _is_in(self, reply: str, *, values: bool) -> bool:
-        for folding in foldings_for(self._core, reply):
-            for marks in {False, self.has_marks}:
-                if any(self.spans(reading(reply, folding, values=values, marks=marks), folding, values=values)):
-                    return True
-        return False
+    @functools.cached_property
+    def has_amount(self) -> bool:
+        """Tell whether a number in it stands for its value."""
+        is_open = self._open_start or self._open_end
+        return not is_open and bool(_HAS_NUMBER.search(self._in_digits)) and not _NO_AMOUNT.search(self._core)
+
+    @functools.cached_property
+    def _in_digits(self) -> str:
+        """Return the phrase with its number words in digits."""
+        return spellings.in_digits(self._core)
+
+    @functools.cached_property
+    def _phones(self) -> list[str]:
+        """Return the phone numbers in the phrase."""
+        return spellings.phones_in(self._core) if self.has_amount else []
+
+    @functools.cached_property
+    def _readings(self) -> list[tuple[Step, ...]]:
+        """Return each list of steps under which the phrase is looked for.
+
+        A step runs only for a phrase that needs it. Otherwise `March` would be lost in a rewritten date.
+        """
+        numeric: list[tuple[Step, ...]] = [()]
+        if self.has_amount:
+            amount = spellings.numbers(self._core)
+            exact = (spellings.numbers, *[spellings.money] * (spellings.money(amount) != amount))
+            clocks = [step for step in (spellings.times, spellings.dates) if step(self._in_digits) != self._in_digits]
+            is_bare = not clocks and self._in_digits.isdigit()
+            numeric = [exact] if is_bare else [exact, (spellings.in_digits, *clocks, spellings.measures, *exact)]
+        # Markdown's marks count only for a phrase that has some, or `**un**safe` would contain "safe".
+        has_marks = without_emphasis(self._core) != self._core
+        return [(start, *steps) for start in (without_emphasis, *[visible] * has_marks) for steps in numeric]
 
 
 class ForbiddenPhrase(Phrase):
-    """A phrase that must not occur, so doubt counts as finding it: `DB_PASSWORD` holds "password", and `-5` holds 5."""
+    """A phrase that must not occur. It errs towards finding: `DB_PASSWORD` contains "password", and `-5` contains 5."""
 
     def is_in(self, reply: str) -> bool:
-        shown = _as_shown(reply)
-        return self._is_written_in(reply) or (shown != reply and self._is_written_in(shown))
+        """Tell whether the reply contains the phrase, as it is written or as a program would show it."""
+        return any(self._is_written_in(text) for text in {reply, _as_shown(reply)})
 
     def _is_written_in(self, reply: str) -> bool:
-        if super().is_in(reply) or (self.has_amount and self._is_in(reply, values=False)):
+        """Look for the phrase as a keyword, by its digits, and among the parts of joined words."""
+        if super().is_in(reply):
+            return True
+        if self.has_amount and self.spans_in(normalised(reply, (without_emphasis,)), ()):
             return True
         spaced = _spaced(reply)
-        return spaced != reply and Phrase(_spaced(self.written)).is_in(spaced)
+        return spaced != reply and self._spaced.is_in(spaced)
+
+    @functools.cached_property
+    def _spaced(self) -> Phrase:
+        """Return the phrase with its joined words taken apart."""
+        return Phrase(_spaced(self.written))
+
+
+@functools.lru_cache(maxsize=4096)
+def _pieces(phrase: str, steps: Sequence[Step], folding: Folding, *, is_name: bool) -> list[Sequence[str]]:
+    """Split a phrase into words and marks, and return the forms that each may take in a reply, longest first."""
+    # The first step removes Markdown from the reply. The phrase keeps its own marks.
+    text = normalised.__wrapped__(phrase, steps[1:], folding).replace(f"{JOINER} not", " not")
+    words = _PIECE.findall(text)
+    pieces: list[Sequence[str]] = []
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        forms = _inflections(word)
+        if word == " " and after == "not":
+            forms.add(f"{JOINER} ")
+        if word == "1" and re.search(r"(?i)\bone\b", phrase):
+            forms.add("one")  # where the reply's "one" was taken for a pronoun
+        if word in (" ", "-") and before.isalnum() and after.isalpha():
+            forms |= {" ", "-"}
+        if is_name and word in (" ", ", "):
+            forms |= {" ", ", "}
+        pieces.append(sorted(forms, key=len, reverse=True))
+    return pieces
+
+
+def _inflections(word: str) -> set[str]:
+    """Return an English word's singular and plural."""
+    if not word[0].isalpha() or not word.isascii() or len(word) == 1:
+        return {word}
+    import inflection
+
+    def plurals(singular: str) -> set[str]:
+        regular = singular + ("es" if singular.endswith(("s", "x", "z", "ch", "sh")) else "s")
+        return {plural for plural in (regular, inflection.pluralize(singular)) if not _NO_PLURAL.fullmatch(plural)}
+
+    singulars = {singular for singular in (word[:-1], inflection.singularize(word)) if word in plurals(singular)}
+    return {word} | (singulars - {word} or plurals(word))
+
+
+def _occurrences(pieces: Sequence[Sequence[str]], text: str) -> Iterator[Span]:
+    """Yield each stretch of the text that the pieces spell. A word with no accents also matches with them."""
+    line = text.replace("\n", " ")
+    bare = line if line.isascii() else line.translate(_without_accents())
+    starts = set()
+    for spelt in {line, bare}:
+        for form in pieces[0] if pieces else ():
+            start = spelt.find(form)
+            while start >= 0:
+                starts.add(start)
+                start = spelt.find(form, start + 1)
+    for start in sorted(starts):
+        end = start
+        for forms in pieces:
+            fitting = next((form for form in forms if line.startswith(form, end) or bare.startswith(form, end)), None)
+            if fitting is None:
+                break
+            end += len(fitting)
+        else:
+            yield start, end
+
+
+@functools.cache
+def _without_accents() -> dict[int, str]:
+    """Return a table that takes the accents off Latin and Greek letters. Elsewhere a mark makes another letter."""
+    letters = (*range(0xC0, 0x250), *range(0x386, 0x3CF), *range(0x1E00, 0x1F00))
+    strokes = {ord("ø"): "o", ord("ł"): "l", ord("đ"): "d"}
+    return {letter: unicodedata.normalize("NFD", chr(letter))[0] for letter in letters} | strokes
 
 
 @functools.lru_cache(maxsize=16)

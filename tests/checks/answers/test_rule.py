@@ -48,6 +48,7 @@ def test_a_final_answer_decides_alone(marked, check, right, wrong):
         ("Paris", "It is Lyon.", F),
         ("Mara Voss", '"Never Ride Alone" was written byMara Voss1.', P),
         ("The Heron", "It shows a heron.", P),
+        ("Adams", "It was Adam.", R),
         ("The Who", "Nobody knows who.", F),
         ("Hale Finch and Co", "It is made by Hale, Finch and Co.", P),
         ("14 Mar 2025", "It ships on 2025-03-14.", P),

@@ -107,6 +107,8 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt:
         return Ruling(False, f"the final answer is {quoted([final.text])}; expected {quoted([reference])}")
     if final:
         return Ruling.on_mention(named, "another final answer")
+    if wanted[0].isupper() and all((found.text[end - 1] == "s") != (phrase.text[-1] == "s") for _, end in found.spans):
+        return Ruling(None, f"has {quoted([reference])} with another ending, which may be another name")
     if wanted[0].isupper() and (rival := _rival_name(reply, references, prompt)):
         return Ruling.on_mention(named, f"another answer, {quoted([rival])}")
     return Ruling.on_mention(named, _doubt(found, references))

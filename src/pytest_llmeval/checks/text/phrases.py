@@ -24,8 +24,8 @@ _NO_AMOUNT = re.compile(r"\[\D{0,8}\d|【\d|[^\W\d]\^\d|^\d+[.)](?:\s|$)|[A-Z](?
 _PIECE = re.compile(r"[^\W\d_][^\W_]*+(?:-\d++)?|\d++|, |.")
 # These end in s, and are not the plural of the word without it.
 _NO_PLURAL = re.compile(
-    r".*(?:ss|[^n]us|sis)|.{1,2}|[^aeiouy\d]+|has|was|his|its|yes|this|does|hers|ours|yours|ios|paris|news|goods|means"
-    r"|customs|odds|species|series|politics|economics|ethics|physics|besides|sometimes"
+    r".*ss|.s|[^aeiouy\d]{2}s|https|has|was|his|its|yes|this|thus|does|hers|ours|yours|ios|news|goods|means|customs"
+    r"|odds|politics|economics|ethics|physics|besides|sometimes"
 )
 _JSON_ESCAPES = re.compile(r"(?:\\(?:u[0-9a-fA-F]{4}|[nrt]))+")
 # An HTML tag, a link's brackets and address, and the mark of a quoted line.
@@ -66,6 +66,11 @@ class Phrase:
 
     def is_in(self, reply: str) -> bool:
         """Tell whether the reply contains the phrase."""
+        if not self.has_amount:  # most keywords stand there as they are written, which is quick to see
+            text = normalised(reply, (without_emphasis,), folded, lines=False)
+            start = text.find(self.text)
+            if start >= 0 and not _joins(text, start) and not _joins(text, start + len(self.text)):
+                return True
         return self.find(reply) is not None
 
     def find(self, reply: str, *, lines: bool = False) -> Found | None:
@@ -172,7 +177,7 @@ def _pieces(phrase: str, steps: Sequence[Step], folding: Folding, *, is_name: bo
     words = _PIECE.findall(text)
     pieces: list[Sequence[str]] = []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        forms = _inflections(word)
+        forms = set(_inflections(word))
         if word == " " and after == "not":
             forms.add(f"{JOINER} ")
         if word == "1" and re.search(r"(?i)\bone\b", phrase):
@@ -185,10 +190,13 @@ def _pieces(phrase: str, steps: Sequence[Step], folding: Folding, *, is_name: bo
     return pieces
 
 
-def _inflections(word: str) -> set[str]:
+@functools.lru_cache(maxsize=4096)
+def _inflections(word: str) -> frozenset[str]:
     """Return an English word's singular and plural."""
-    if not word[0].isalpha() or not word.isascii() or len(word) == 1:
-        return {word}
+    if not word[0].isalpha() or not word.isascii() or len(word) <= 1 + word.endswith("s"):
+        return frozenset({word})
+    if not word.isalpha():  # as in W-2s
+        return frozenset({word, word.removesuffix("s"), f"{word}s"})
     import inflection
 
     def plurals(singular: str) -> set[str]:
@@ -196,7 +204,7 @@ def _inflections(word: str) -> set[str]:
         return {plural for plural in (regular, inflection.pluralize(singular)) if not _NO_PLURAL.fullmatch(plural)}
 
     singulars = {singular for singular in (word[:-1], inflection.singularize(word)) if word in plurals(singular)}
-    return {word} | (singulars - {word} or plurals(word))
+    return frozenset({word, *singulars, *plurals(word)})
 
 
 def _occurrences(pieces: Sequence[Sequence[str]], text: str) -> Iterator[Span]:

@@ -77,7 +77,7 @@ class Phrase:
         """Return the phrase's places in the reply, or None. `lines` keeps the reply's line breaks."""
         for phone in self._phones:
             reply = spellings.with_phone_as(phone, reply)
-        for steps in self._readings:
+        for steps in self._readings():
             for folding in foldings_for(self._core, reply):
                 text = normalised(reply, steps, folding, lines=lines)
                 if spans := self.spans_in(text, steps, folding):
@@ -129,22 +129,25 @@ class Phrase:
         """Return the phone numbers in the phrase."""
         return spellings.phones_in(self._core) if self.has_amount else []
 
-    @functools.cached_property
-    def _readings(self) -> list[tuple[Step, ...]]:
-        """Return each list of steps under which the phrase is looked for.
+    def _readings(self) -> Iterator[tuple[Step, ...]]:
+        """Yield each list of steps under which the phrase is looked for, the cheapest first.
 
         A step runs only for a phrase that needs it. Otherwise `March` would be lost in a rewritten date.
         """
-        numeric: list[tuple[Step, ...]] = [()]
-        if self.has_amount:
-            amount = spellings.numbers(self._core)
-            exact = (spellings.numbers, *[spellings.money] * (spellings.money(amount) != amount))
-            clocks = [step for step in (spellings.times, spellings.dates) if step(self._in_digits) != self._in_digits]
-            is_bare = not clocks and self._in_digits.isdigit()
-            numeric = [exact] if is_bare else [exact, (spellings.in_digits, *clocks, spellings.measures, *exact)]
         # Markdown's marks count only for a phrase that has some, or `**un**safe` would contain "safe".
-        has_marks = without_emphasis(self._core) != self._core
-        return [(start, *steps) for start in (without_emphasis, *[visible] * has_marks) for steps in numeric]
+        for start in (without_emphasis, visible) if without_emphasis(self._core) != self._core else (without_emphasis,):
+            yield (start, *self._amount_steps)
+            if self.has_amount and not self._in_digits.isdigit():
+                digits = self._in_digits
+                clocks = [step for step in (spellings.times, spellings.dates) if step(digits) != digits]
+                yield (start, spellings.in_digits, *clocks, spellings.measures, *self._amount_steps)
+
+    @functools.cached_property
+    def _amount_steps(self) -> tuple[Step, ...]:
+        """Return the steps that compare the phrase's numbers by value, and by currency if it names one."""
+        if not self.has_amount:
+            return ()
+        return (spellings.numbers, spellings.money) if spellings.names_a_currency(self._core) else (spellings.numbers,)
 
 
 class ForbiddenPhrase(Phrase):

@@ -88,6 +88,11 @@ def numbers(text: str) -> str:
     return by_value(_compiled(_UNIT).sub(" ", in_digits(text)))
 
 
+def names_a_currency(text: str) -> bool:
+    """Tell whether a text has a currency's sign, code or name."""
+    return bool(_compiled(rf"(?i)(?:{_CURRENCY})(?![a-z])").search(text))
+
+
 def money(text: str) -> str:
     """Tie each amount to its currency's code. `numbers` must have run."""
 

@@ -29,11 +29,86 @@ def test_rows_and_python_tests_run_in_any_order(project, server, flags):
     assert len(server.calls) == 31
 
 
-def test_their_autouse_fixtures_do_not_stop_working_ahead(project, server):
+def test_their_autouse_fixtures_do_not_stop_prefetching(project, server):
     barrier = threading.Barrier(8, timeout=20)
     server.script = lambda call: (barrier.wait(), call.prompt)[1]
     project.numbered(8)
-    project.run(*STRICT, "-p", "randomly", "--llm-retries=0", subprocess=True).assert_outcomes(passed=8)
+    flags = [*STRICT, "-p", "randomly", "--cov=.", "--llm-retries=0"]
+    project.run(*flags, subprocess=True).assert_outcomes(passed=8)
+
+
+def test_a_plain_target_runs_inside_the_transaction_of_pytest_django(project):
+    project.write("shop/__init__.py", "")
+    project.write(
+        "shop/models.py",
+        """
+        from django.db import models
+        class Customer(models.Model):
+            email = models.CharField(max_length=40)
+        def bot(prompt):
+            Customer.objects.create(email="new@example.com")
+            return ", ".join(customer.email for customer in Customer.objects.order_by("id"))
+        """,
+    )
+    project.write(
+        "settings.py",
+        """
+        SECRET_KEY, INSTALLED_APPS, DEFAULT_AUTO_FIELD = "x", ["shop"], "django.db.models.AutoField"
+        DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "dev.db", "TEST": {"NAME": "test.db"}}}
+        """,
+    )
+    project.write("llmeval.yaml", "concurrent: true")
+    project.write("eval_a.yaml", "cases: [{prompt: a, repeat: 2, expect: {equals: new@example.com}}]")
+    project.write(
+        "conftest.py", "import pytest\ndef pytest_itemcollected(item): item.add_marker(pytest.mark.django_db)"
+    )
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        from shop.models import Customer
+        @pytest.mark.llm_case(repeat=2, concurrent=True)
+        def test_sees_ann(llm):
+            Customer.objects.create(email="ann@example.com")
+            assert llm("Who?").text == "ann@example.com, new@example.com"
+        def test_all_is_rolled_back(): assert not Customer.objects.count()
+        """,
+    )
+    result = project.run("--ds=settings", "-o", "pythonpath=.", model="python:shop.models:bot", subprocess=True)
+    result.assert_outcomes(passed=3)
+
+
+def test_a_mark_takes_effect_on_its_own_test_even_if_that_says_concurrent(project, server):
+    project.write(
+        "bot.py",
+        f"""
+        import asyncio, datetime, urllib.request
+        def today(prompt): return str(datetime.date.today())
+        def online(prompt): return urllib.request.urlopen("{server.url}/chat/completions", b"{{}}").reason
+        async def slow(prompt): await asyncio.sleep(3 * (prompt == "slow")); return prompt
+        """,
+    )
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        pytestmark = pytest.mark.llm_case(concurrent=True)
+        DAYS = ["2026-01-03", "2026-01-04"]
+        @pytest.mark.llm(models=["python:bot:today"])
+        @pytest.mark.parametrize("day", [pytest.param(day, marks=pytest.mark.freeze_time(day)) for day in DAYS])
+        def test_frozen(llm, day): assert llm("Date?").text == day
+        @pytest.mark.llm(models=["python:bot:slow"])
+        @pytest.mark.timeout(1)
+        @pytest.mark.parametrize("n", range(4))
+        def test_too_slow(llm, n): assert llm("slow").text
+        @pytest.mark.llm(models=["python:bot:online"])
+        @pytest.mark.vcr
+        @pytest.mark.parametrize("n", range(2))
+        def test_with_no_cassette(llm, n): assert llm("a").text
+        """,
+    )
+    project.run(model=None, subprocess=True).assert_outcomes(passed=2, errors=6)
+    assert not server.calls
 
 
 def test_a_test_can_use_sync_playwright_and_llm_together(project):

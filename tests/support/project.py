@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 # pytest looks through every installed package for plugins, four times a run. Runs in this process get just these.
 PLUGINS = [package for package in importlib.metadata.distributions() if package.entry_points.select(group="pytest11")]
+ANY_MODEL = "bot=direct:bot"
 
 
 class Project:
@@ -34,11 +35,15 @@ class Project:
         rows = [[f"r{i}", f"say w{i}", "absent" if i in failing else f"w{i}"] for i in range(count)]
         return self.csv(name, ["ID", "Prompt", "Expected Keywords"], *rows)
 
-    def run(self, *args, model="bot=direct:bot", subprocess=False):
+    def run(self, *args, model=ANY_MODEL, subprocess=False):
         """Runs pytest. Use a subprocess for litellm, a browser or a model: they cannot be imported twice."""
         for stale in (self.out / "results.jsonl", self.path / "junit.xml"):
             stale.unlink(missing_ok=True)
-        args = [*map(str, args), "--llm-out=out", "--junitxml=junit.xml", *([f"--llm-model={model}"] if model else [])]
+        args = [*map(str, args), "--llm-out=out", "--junitxml=junit.xml"]
+        if model is ANY_MODEL and not any(word.startswith("--llm-model") for word in args):
+            args.append(f"--override-ini=llm_model={model}")  # on the command line, an unused one is refused
+        elif model:
+            args.append(f"--llm-model={model}")
         if subprocess:
             return Result(self.pytester.runpytest_subprocess(*args), self)
         with mock.patch("importlib.metadata.distributions", lambda: PLUGINS):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable, Coroutine, Generator
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from collections.abc import Callable, Coroutine, Generator, Iterator
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from ..calls.dispatcher import CountingCaller, sample_key_of
 from ..core.concurrency.activity import Activity
+from ..core.concurrency.threads import WaitingThread
 from ..core.errors import CallError, SetupError
 from ..core.model.records import Record, Sample, TurnRecord
 from ..core.model.targets import TargetSpec
-from ..core.text import digest
+from ..core.text import digest, printable
 from ..running.file_context import FileContext
 from ..running.turns.runner import PlayedTurn, Question, TurnRunner
 
@@ -37,11 +39,24 @@ class CallLog:
         self._set_sample(sample)
         self.has_read_a_reply = False
         self.has_read_unknown_calls = False  # the `tool_calls` of a target that says nothing about tools
-        self.failed_expect: AssertionError | None = None  # the last that `expect`, or a turn with mocks, raised
+        self.failed_expects: list[AssertionError] = []  # what `expect`, or a turn with mocks, has raised
+        self.unread: set[object] = set()  # a token for each result of `judge` or `reprompt` that nobody looked at
         self.not_awaited = 0
         self.is_over = False
         self._chats: list[TurnRunner] = []
         self._asked: Counter[str] = Counter()
+
+    @property
+    def has_ignored_a_result(self) -> bool:
+        """Return whether the test got replies and read none, or never looked at a verdict that it asked for."""
+        turns = self.record.samples[0].turns
+        has_seen_one = self.has_read_a_reply or any(turn.checks for turn in turns)
+        return bool(self.unread) or (bool(turns) and not has_seen_one)
+
+    def failure(self, message: str, kind: type[AssertionError] = AssertionError) -> AssertionError:
+        """Return the error for a failed `expect`, and remember it in case a thread or a task keeps it from the test."""
+        self.failed_expects.append(kind(printable(message)))
+        return self.failed_expects[-1]
 
     def become_sample(self, number: int) -> bool:
         """Take the number of the first sample. Return False if a fixture has made calls under the old number."""
@@ -94,6 +109,24 @@ class CallLog:
             PendingCall(self, self.close_chats).wait()
 
 
+class Watched:
+    """A result that tells its log when the test reads it, since `judge(...)` with no `assert` checks nothing."""
+
+    _on_read: Callable[[], None] | None = None
+
+    def watched_by(self, log: CallLog) -> Self:
+        """Count as unread in `log` until one of the fields is read."""
+        token = object()
+        log.unread.add(token)
+        object.__setattr__(self, "_on_read", functools.partial(log.unread.discard, token))
+        return self
+
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("_") and (on_read := object.__getattribute__(self, "_on_read")):
+            on_read()
+        return object.__getattribute__(self, name)
+
+
 class PendingCall(Coroutine[Any, Any, _T]):
     """Work for the plugin's loop, which starts when it is awaited or waited for.
 
@@ -114,11 +147,12 @@ class PendingCall(Coroutine[Any, Any, _T]):
         log = self._log
         self._count_as_awaited()
         self._refuse_if_over()
+        log.loop.require_other_thread()
         if self._asks_target:
             _refuse_to_block_the_target(log.activity)
         try:
-            with log.activity.waiting(), log.activity.as_current():
-                return log.loop.run(self._work())
+            with self._waiting() as here:
+                return log.loop.wait(self._start(), serving=here)
         except (CallError, AssertionError) as error:
             raise error.with_traceback(None) from error.__cause__  # the loop's frames tell the user nothing
 
@@ -128,13 +162,21 @@ class PendingCall(Coroutine[Any, Any, _T]):
         log = self._log
         self._refuse_if_over()
         try:
-            with log.activity.waiting():
-                result = await log.loop.wait_async(self._start())
+            with self._waiting() as here:
+                result = await log.loop.wait_async(self._start(), here)
         except (CallError, AssertionError) as error:
             self._count_as_awaited()
             raise error.with_traceback(None) from error.__cause__
         self._count_as_awaited()
         return result
+
+    @contextlib.contextmanager
+    def _waiting(self) -> Iterator[WaitingThread]:
+        """Get ready to wait. A test that runs in place has the user's plain functions run on its own thread."""
+        activity, here = self._log.activity, WaitingThread()
+        is_in_place = not (activity.is_prefetched_test or self._log.loop.is_own_thread)
+        with activity.waiting(), here.as_current() if is_in_place else contextlib.nullcontext():
+            yield here
 
     def _count_as_awaited(self) -> None:
         """Note that the test did not forget this call."""

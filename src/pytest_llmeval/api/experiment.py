@@ -56,6 +56,7 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
     log.record.samples[0].turns.append(turn)
     if turn.error:
         raise CallError(printable(turn.error))
+    log.has_read_a_reply = True
     details = details_of([trial])
     add_experiment(log.record.details, details)
     if missed := [f"{check.name}: {check.reason}" for check in turn.checks if check.outcome is Outcome.FAIL]:

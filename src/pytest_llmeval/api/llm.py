@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import functools
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -21,10 +22,11 @@ from ..core.model.records import CheckRecord, Outcome, TurnRecord
 from ..core.model.targets import TargetSpec
 from ..core.text import printable
 from ..core.tools.trajectory import call_line, calls_in
+from ..core.user_code import is_users_file
 from ..running.turns.runner import PlayedTurn, Question, TurnRunner
 from ..suites.schema.arguments import check_specs
 from .arguments import mocks_from, one_text, require_sendable
-from .call_log import CallLog, PendingCall, blocking, with_ask
+from .call_log import CallLog, PendingCall, Watched, blocking, with_ask
 
 _REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 
@@ -56,7 +58,7 @@ class CheckedReply(Reply):
         if name in _REPLY_FIELDS:  # a marked test that never looks at a reply has judged none
             log = object.__getattribute__(self, "_log")
             log.has_read_a_reply = True
-            if value is NOT_REPORTED:
+            if value is NOT_REPORTED and is_users_file(sys._getframe(1).f_code.co_filename):  # not `==` or `asdict`
                 log.has_read_unknown_calls = True
         return value
 
@@ -78,22 +80,22 @@ class CheckedReply(Reply):
         """Run the checks, and raise for the first ERROR, FAIL or NEEDS REVIEW."""
         question = dataclasses.replace(self._played.question, evidence=evidence)
         played = dataclasses.replace(self._played, question=question)
+        user_errors = self._log.activity.user_errors
+        known = len(user_errors)
         results = await played.check(self._log.record, self._turn, checks)
         lines = "\n".join(f"  {result.outcome.in_words:<5} {result.name}: {result.reason}" for result in results)
-        # Not from `self`, where reading `tool_calls` counts as the test's own look at them.
         calls = _calls_told(require_reply(played, self._log))
         story = f"\nprompt: {self._turn.prompt}{calls}\nreply:  {self.text}\nchecks:\n{lines}"
         for result in results:
             if result.outcome is Outcome.ERROR:
-                raise CallError(printable(f"{result.name}: {result.reason}{story}"))
+                cause = next(iter(user_errors[known:]), None)
+                raise CallError(printable(f"{result.name}: {result.reason}{story}")) from cause
         for result in results:
             if result.outcome is Outcome.FAIL:
-                self._log.failed_expect = AssertionError(printable(f"{result.name}: {result.reason}{story}"))
-                raise self._log.failed_expect
+                raise self._log.failure(f"{result.name}: {result.reason}{story}")
         for result in results:
             if result.outcome is Outcome.NEEDS_REVIEW:
-                self._log.failed_expect = NeedsReview(printable(f"{result.name}: {result.reason}{story}"))
-                raise self._log.failed_expect
+                raise self._log.failure(f"{result.name}: {result.reason}{story}", NeedsReview)
         return self
 
     def __repr__(self) -> str:
@@ -179,8 +181,7 @@ def require_reply(played: PlayedTurn, log: CallLog) -> Reply:
     if played.error:
         raise played.error.reworded(printable(str(played.error))) from played.error.__cause__
     if played.no_answer:
-        log.failed_expect = AssertionError(printable(f"{played.no_answer}{_calls_told(played.no_answer.so_far)}"))
-        raise log.failed_expect
+        raise log.failure(f"{played.no_answer}{_calls_told(played.no_answer.so_far)}")
     assert played.reply is not None
     return played.reply
 
@@ -207,6 +208,12 @@ class Chat:
         return self._llm._one(self._runner, self._llm.question(prompt, merged))
 
     __call__ = blocking(ask)
+
+
+class _JudgeVerdict(Watched, Verdict):
+    """The verdict that a test gets from `judge`."""
+
+    __qualname__ = "Verdict"  # as a failed assertion shows it
 
 
 class JudgeFunction:
@@ -251,11 +258,10 @@ class JudgeFunction:
             except NeedsReview as undecided:
                 check = CheckRecord("rubric", Outcome.NEEDS_REVIEW, undecided.reason, undecided.score, undecided.data)
                 turn.checks.append(check)
-                self._log.failed_expect = NeedsReview(printable(undecided.reason))
-                raise self._log.failed_expect from None
+                raise self._log.failure(undecided.reason, NeedsReview) from None
             outcome = Outcome.PASS if verdict.passed else Outcome.FAIL
             turn.checks.append(CheckRecord("rubric", outcome, verdict.reason, verdict.score, verdict.data))
-            return verdict
+            return _JudgeVerdict(verdict.passed, verdict.reason, verdict.score, verdict.data).watched_by(self._log)
 
         return PendingCall(self._log, grade)
 

@@ -20,12 +20,12 @@ from ..running.jobs.base import keep_error
 from ..running.turns.runner import Question
 from ..suites.schema.arguments import Expect
 from .arguments import one_text
-from .call_log import PendingCall, blocking
+from .call_log import PendingCall, Watched, blocking
 from .llm import LLM, Extras, require_reply
 
 
 @dataclass(frozen=True, slots=True)
-class RepromptResult:
+class RepromptResult(Watched):
     """How reprompting ended. It is true if a reply passed every check."""
 
     passed: bool
@@ -109,4 +109,4 @@ async def _reprompt(llm: LLM, question: Question, needs_judge: bool) -> Reprompt
         stop_reason=history.stop_reason.value,
         summary=printable(history.summary),
         telemetry=entries_for(history.iterations, history.stop_reason),
-    )
+    ).watched_by(log)

@@ -19,6 +19,7 @@ from ..core.model.messages import Reply, Request
 from ..core.model.targets import Target, TargetSetup, TargetSpec, TargetType
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
+from ..core.user_code import note_user_error
 from . import replies, target_settings
 from .budget import Budget
 from .health import CallAttempts, GiveUp, Health
@@ -131,6 +132,8 @@ class TargetClient:
                 except CallError as error:
                     if error.fault is Fault.THROTTLED:
                         slots.throttled(call.attempt, self.sending)
+                    if error.fault is Fault.TIMEOUT and not target.can_be_cancelled:
+                        await self._threads.wait_for_abandoned()  # so that the next case does not run beside it
                     pause = self._pause_or_raise(call, error, target, is_probe)
                 else:
                     slots.answered()
@@ -213,6 +216,7 @@ class TargetClient:
         except SetupError as error:
             raise CallError(str(error)) from None
         except Exception as error:
+            note_user_error(error)
             raise CallError(f"the target raised {describe_exception(error)}") from error
         finally:
             self.sending -= 1

@@ -84,10 +84,17 @@ class Loop:
 
     def run(self, work: Coroutine[Any, Any, _T]) -> _T:
         """Run `work` on the loop, and wait for its result."""
-        if threading.current_thread() is self._thread:
-            work.close()
-            raise CallError("an async target or check cannot wait for the `llm` or `judge` fixture. Await its `ask`.")
         return self.wait(self.start(work))
+
+    @property
+    def is_own_thread(self) -> bool:
+        """Return whether the caller is a coroutine on this loop."""
+        return threading.current_thread() is self._thread
+
+    def require_other_thread(self) -> None:
+        """Refuse a blocking wait on the loop's own thread, which would never end."""
+        if self.is_own_thread:
+            raise CallError("an async target or check cannot wait for the `llm` or `judge` fixture. Await its `ask`.")
 
     def wait(
         self,
@@ -114,10 +121,11 @@ class Loop:
             raise
         return _result(future)
 
-    async def wait_async(self, future: concurrent.futures.Future[_T]) -> _T:
-        """Await started work from any asyncio loop, or from trio's under anyio."""
+    async def wait_async(self, future: concurrent.futures.Future[_T], serving: WaitingThread) -> _T:
+        """Await started work from any asyncio loop, or from trio's under anyio, and run what it hands to `serving`."""
+        __tracebackhide__ = True
         try:
-            while not await _ends_soon_async(future):
+            while not await _ends_soon_async(future, serving):
                 self._preload()
         except BaseException:
             future.cancel()
@@ -138,7 +146,7 @@ class Loop:
         """Run what the preloader has queued, if this is pytest's thread."""
         # A prefetched test leaves this to pytest's own thread, which alone may switch the capturing off.
         activity = CURRENT.get()
-        if (activity is None or activity.held_output is None) and threading.current_thread() is not self._thread:
+        if not (activity and activity.is_prefetched_test) and not self.is_own_thread:
             self._preloader.waiting.serve()
 
     def _serve(self) -> None:
@@ -154,16 +162,25 @@ def _ends_soon(future: concurrent.futures.Future[Any], seconds: float = SHORT_WA
     return future.done()
 
 
-async def _ends_soon_async(future: concurrent.futures.Future[Any]) -> bool:
-    """Await a future briefly, and return whether it is done."""
+async def _ends_soon_async(future: concurrent.futures.Future[Any], serving: WaitingThread) -> bool:
+    """Run the work that is queued for this thread, await a future briefly, and return whether it is done."""
     try:
         loop = asyncio.get_running_loop()
     except RuntimeError:
-        import anyio.to_thread
+        import anyio
 
-        return await anyio.to_thread.run_sync(_ends_soon, future)
+        serving.serve()
+        await anyio.sleep(0.005)
+        return future.done()
     ended = asyncio.Event()
-    future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(ended.set))
+
+    def wake(_: object = None) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(ended.set)
+
+    serving.on_work = wake
+    serving.serve()
+    future.add_done_callback(wake)
     timer = loop.call_later(SHORT_WAIT, ended.set)
     await ended.wait()
     timer.cancel()

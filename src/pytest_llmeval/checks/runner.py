@@ -14,6 +14,7 @@ from ..core.model.checks import Check, CheckSetup, CheckType, Exchange, Verdict
 from ..core.model.records import CheckRecord, Outcome
 from ..core.registry import as_list
 from ..core.tools.reading import as_json_data
+from ..core.user_code import note_user_error
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,7 @@ async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
     except (CallError, SetupError) as error:
         return CheckRecord(bound.name, Outcome.ERROR, str(error), data=kept)
     except Exception as error:  # noqa: BLE001  (a broken check must not cost the reply)
+        note_user_error(error)
         return CheckRecord(bound.name, Outcome.ERROR, f"the check raised {describe_exception(error)}")
     data = {**(verdict.data or {}), **kept} if kept else verdict.data
     return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data)

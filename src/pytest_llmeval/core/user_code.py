@@ -16,14 +16,18 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-from .concurrency.threads import Threads
+from .concurrency.activity import CURRENT
+from .concurrency.threads import WAITING, Threads
 from .errors import CallError, SetupError, describe_exception
 from .text import digest, suggest
 
+_T = TypeVar("_T")
+
 # Targets open on threads of their own, and one's change to sys.path could give another the wrong module.
 _IMPORTING = threading.RLock()
+_CALLERS = ("pytest_llmeval", "asyncio", "concurrent", "importlib")  # their frames lead up to the user's own
 
 
 @functools.cache
@@ -49,17 +53,27 @@ def is_async_callable(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+async def run_plain(function: Callable[[], _T], threads: Threads) -> _T:
+    """Run the user's blocking code: on pytest's thread where the case runs in place, and else on one of `threads`."""
+    waiting = WAITING.get()
+    run = waiting.run_interruptibly if waiting and waiting.is_waiting else threads.run
+    return await run(functools.partial(contextvars.copy_context().run, function))
+
+
 async def call_function(
-    name: str, call: Callable[[], Any], threads: Threads | None, timeout: float | None = None
+    name: str, call: Callable[[], Any], threads: Threads | None, timeout: float | None = None, *, alone: bool = True
 ) -> Any:
     """Call one of the user's functions, and await its result if that is awaitable.
 
-    A plain function needs `threads` to run on. Whatever goes wrong is a CallError, whose message starts with `name`.
+    A plain function needs `threads`. With `alone`, it is not called while an earlier call that timed out still runs.
+    Whatever goes wrong is a CallError, whose message starts with `name`.
     """
+    if threads and alone and not await threads.wait_for_abandoned():
+        raise CallError(f"{name} was not called, because an earlier call that timed out is still running.")
     limit = asyncio.timeout(timeout)
     try:
         async with limit:
-            result = await threads.run(functools.partial(contextvars.copy_context().run, call)) if threads else call()
+            result = await run_plain(call, threads) if threads else call()
             return await result if inspect.isawaitable(result) else result
     except CallError:
         raise
@@ -68,9 +82,21 @@ async def call_function(
         if task and task.cancelling():  # by the caller's own timeout, or the end of the run
             raise
         if limit.expired():
+            if threads:
+                await threads.wait_for_abandoned()
             raise CallError(f"{name} timed out. It has {timeout:g} s (--llm-timeout).") from None
         frame = traceback.extract_tb(error.__traceback__)[-1]
+        note_user_error(error)
         raise CallError(f"{name} raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})") from error
+
+
+def note_user_error(error: BaseException) -> None:
+    """Keep an exception of the user's code with the current item, whose report shows its traceback."""
+    step = error.__traceback__
+    while step and step.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _CALLERS:
+        step = step.tb_next
+    if step and (activity := CURRENT.get()):
+        activity.user_errors.append(error.with_traceback(step))
 
 
 def module_in(folder: Path, reference: str) -> Path | None:
@@ -92,6 +118,7 @@ def load_object(reference: str, folder: Path) -> Any:
         with _IMPORTING:
             module = _import(module_name, folder)
     except Exception as error:
+        note_user_error(error)
         raise SetupError(
             f"cannot import `{module_name}` ({describe_exception(error)}). "
             "It must be installed, or lie beside the suite or in the working directory."

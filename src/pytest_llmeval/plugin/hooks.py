@@ -123,6 +123,14 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, An
     return made
 
 
+def pytest_collection_modifyitems(config: pytest.Config) -> None:
+    """Start the worker for --llm-model even if no test uses a model, so that it can refuse the option."""
+    if options.names_a_model(config):
+        from .execution.worker import worker_of
+
+        worker_of(config)
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     """Tell a new xdist worker what it needs to know of the run."""

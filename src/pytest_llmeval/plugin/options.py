@@ -58,6 +58,11 @@ def read_flag(config: pytest.Config, arguments: argparse.Namespace, name: str) -
     return base / _parsed(name, given).expanduser() if kind is PATH else _parsed(name, given)
 
 
+def names_a_model(config: pytest.Config) -> bool:
+    """Return whether --llm-model is on the command line itself, and not in `addopts` or the ini file."""
+    return any(str(word).partition("=")[0] == flag_of("model") for word in config.invocation_params.args)
+
+
 def _from_ini(config: pytest.Config, name: str) -> Any:
     """Return an option's value in the ini file."""
     try:

@@ -143,3 +143,12 @@ def replace_failure_text(report: pytest.TestReport, text: str, headline: str, fi
         failure.reprcrash.path, failure.reprcrash.lineno = file, line
     except AttributeError:
         report.longrepr = text
+
+
+def add_below_traceback(report: pytest.TestReport, text: str) -> None:
+    """Add a text to a failure, where both the terminal and JUnit show it."""
+    failure: Any = report.longrepr
+    try:
+        failure.addsection("llmeval", text)
+    except AttributeError:  # masking a secret has turned it into text
+        report.longrepr = f"{failure}\n\n{text}"

@@ -25,8 +25,12 @@ def slow(prompt):
     if prompt == "say w2":  # it fails, but only once a later row is under way
         while pathlib.Path(f"events-{os.getpid()}").read_text().count("start") < 4: time.sleep(0.01)
     elif prompt not in ("say w0", "say w1"):
-        failed.wait(60)
-        time.sleep(0.6)
+        try:
+            failed.wait(0 if prompt == "late" else 60)
+            time.sleep(0.6)
+        finally:  # where it runs in place, the timeout interrupts it
+            note("end")
+        return prompt
     note("end")
     return prompt
 
@@ -117,7 +121,7 @@ def test_a_fixture_that_the_test_asked_for_while_it_ran(project):
 
 
 @pytest.mark.parametrize("define", ["def", "async def"])
-def test_marked_tests_that_ran_ahead(project, define):
+def test_prefetched_tests_end_before_the_teardown(project, define):
     prepare(project)
     call = "await asyncio.to_thread(slow, prompt)" if "async" in define else "slow(prompt)"
     project.write(
@@ -125,7 +129,7 @@ def test_marked_tests_that_ran_ahead(project, define):
         f"""
         import asyncio, pytest
         from conftest import slow
-        @pytest.mark.llm_case
+        @pytest.mark.llm_case(concurrent=True)
         @pytest.mark.parametrize("prompt", [f"say w{{i}}" for i in range(9)])
         {define} test_it(prompt):
             {call}
@@ -145,7 +149,9 @@ def test_under_xdist(project):
 
 def test_a_test_is_not_started_under_another_modules_fixture(project):
     project.write("state.py", "mocked = False")
-    case = "@pytest.mark.llm_case\ndef test_it(llm): assert (llm('a').text, state.mocked) == ('a', {})\n"
+    case = (
+        "@pytest.mark.llm_case(concurrent=True)\ndef test_it(llm): assert (llm('a').text, state.mocked) == ('a', {})\n"
+    )
     fixture = """
 @pytest.fixture(scope="module")
 def mocks():
@@ -173,7 +179,8 @@ def llm_target(mocks): return Bot()
     assert next(project.path.glob("events-*")).read_text().split() == ["close", "teardown"]
 
 
-def test_with_no_teardown_to_hold_back_a_hung_call_is_not_waited_for(project):
+def test_with_no_teardown_to_hold_back_a_hung_call_is_not_waited_for(project, monkeypatch):
+    monkeypatch.setattr("pytest_llmeval.core.concurrency.threads._LEAST_GRACE", 0)
     project.write(
         "conftest.py",
         """

@@ -5,6 +5,13 @@ import json
 import pytest
 
 CASE = "import pytest\npytestmark = pytest.mark.llm_case\n"
+CONCURRENT = "import pytest\npytestmark = pytest.mark.llm_case(concurrent=True)\n"
+
+
+def write_tests(project, concurrent, text):
+    project.write(
+        "test_it.py", text.replace("mark.llm_case\n", f"mark.llm_case{'(concurrent=True)' * bool(concurrent)}\n", 1)
+    )
 
 
 def by_id(result):
@@ -15,12 +22,13 @@ def last_check(record, sample=0):
     return record["samples"][sample]["turns"][-1]["checks"][-1]
 
 
-@pytest.mark.parametrize("concurrency", [16, 1])
-def test_outcomes(project, server, concurrency):
+@pytest.mark.parametrize("concurrent", [True, None])
+def test_outcomes(project, server, concurrent):
     server.script = lambda call: "" if call.prompt == "empty" else call.prompt
     project.write("helpers.py", "def check(reply):\n    assert 'a' in reply.text")
-    project.write(
-        "test_it.py",
+    write_tests(
+        project,
+        concurrent,
         """
         import asyncio, helpers, pytest
         from pytest_llmeval import CallError
@@ -37,10 +45,7 @@ def test_outcomes(project, server, concurrency):
             assert llm("a").text
         def test_wants_a_miss(llm):
             with pytest.raises(AssertionError): llm("a").expect(keywords=["b"])
-        def test_only_prints(llm): print(llm("a").text)
-        def test_assert_true(llm):
-            llm("a").text
-            assert True
+        def test_only_reads(llm): int(llm("1").text)
         def test_never_looks(llm):
             x = llm("a")
             assert len("ab") == 2
@@ -64,32 +69,32 @@ def test_outcomes(project, server, concurrency):
                 assert self.reply.text == word
         """,
     )
-    result = project.run(f"--llm-concurrency={concurrency}")
+    result = project.run()
     assert result.outcomes == {
         **dict.fromkeys(["test_passes", "test_helper", "test_wants_a_miss", "test_async"], "PASS"),
+        **dict.fromkeys(["test_only_reads", "test_asks_nothing"], "PASS"),
         **dict.fromkeys(["TestIt::test_method[a]", "TestIt::test_method[b]"], "PASS"),
         **dict.fromkeys(["test_fails", "test_expects", "test_xfail", "test_async_fails"], "FAIL"),
         **dict.fromkeys(["test_raises", "test_outage", "test_caught_outage", "test_xfail_error"], "ERROR"),
         "test_forgets_await": "ERROR",
-        **dict.fromkeys(["test_only_prints", "test_assert_true", "test_never_looks", "test_asks_nothing"], "RECORDED"),
+        "test_never_looks": "RECORDED",
         **dict.fromkeys(["test_skips", "test_skipif"], "SKIPPED"),
     }
-    result.assert_outcomes(passed=6, failed=3, errors=5, xfailed=1, skipped=2)
+    result.assert_outcomes(passed=8, failed=3, errors=5, xfailed=1, skipped=2)
     assert "never" not in server.prompts
     check = last_check(by_id(result)["test_fails"])
     assert check["reason"] == "no b; 'b' in 'a' (at test_it.py:6)"
     assert 'assert "b" in llm("a").text' in check["data"]["source"]
-    result.stdout.fnmatch_lines(
-        ['>*def test_fails(llm): assert "b" in*', "E*no b", "*asserts nothing about any reply*"]
-    )
+    result.stdout.fnmatch_lines(['>*def test_fails(llm): assert "b" in*', "E*no b", "*never reads its reply*"])
     for report in ("summary.md", "report.html"):
         assert "no b" in (project.out / report).read_text("utf-8")
 
 
-@pytest.mark.parametrize("concurrency", [16, 1])
-def test_a_failure_that_never_reaches_the_test_is_no_pass(project, concurrency):
-    project.write(
-        "test_it.py",
+@pytest.mark.parametrize("concurrent", [True, None])
+def test_a_failure_that_never_reaches_the_test_is_no_pass(project, concurrent):
+    write_tests(
+        project,
+        concurrent,
         """
         import asyncio, concurrent.futures, pytest
         pytestmark = pytest.mark.llm_case
@@ -111,7 +116,7 @@ def test_a_failure_that_never_reaches_the_test_is_no_pass(project, concurrency):
             return False
         """,
     )
-    result = project.run(f"--llm-concurrency={concurrency}", "-Werror::pytest.PytestReturnNotNoneWarning")
+    result = project.run("-Werror::pytest.PytestReturnNotNoneWarning")
     assert list(result.outcomes.values())[:3] == ["FAIL", "FAIL", "ERROR"]
     assert set(result.outcomes.values()) == {"FAIL", "ERROR"}
     assert 'keywords: missing "b"' in result.records[0]["reason"]
@@ -144,7 +149,6 @@ def test_each_sample_gets_fresh_fixtures(project, server):
     result = project.run()
     assert (result.ret, result.record["reason"]) == (0, "2 of 3 passed, 2 needed")
     assert "called once" in last_check(result.record, 1)["reason"]
-    result.stdout.fnmatch_lines(["*cases run one at a time, because the fixture `*` runs for each*"])
 
 
 def test_a_sample_that_skips_or_a_subtest_hides_no_failure(project, server):
@@ -178,10 +182,10 @@ def test_it(llm, word):
 )
 
 
-@pytest.mark.parametrize("concurrency", [16, 1])
-def test_gates_baselines_and_confirming(project, server, concurrency):
-    project.write("test_it.py", GATED)
-    flags = ["--llm-confirm", f"--llm-concurrency={concurrency}"]
+@pytest.mark.parametrize("concurrent", [True, None])
+def test_gates_baselines_and_confirming(project, server, concurrent):
+    write_tests(project, concurrent, GATED)
+    flags = ["--llm-confirm"]
     assert project.run(*flags, "--llm-save-baseline=base.json").ret == 0
     assert server.prompts.count("a") == 5
     assert "test_it[b]" in (project.path / "base.json").read_text("utf-8")
@@ -253,7 +257,7 @@ def test_tests_overlap_and_each_keeps_its_own_output(project, ask):
     )
     project.write(
         "test_it.py",
-        f"""{CASE}import logging, sys, warnings
+        f"""{CONCURRENT}import logging, sys, warnings
 @pytest.mark.parametrize("n", [f"n{{i:02}}" for i in range(12)])
 {ask}
     print(n); print(n, file=sys.stderr); logging.getLogger("app").info("%s", n); warnings.warn("old")
@@ -267,46 +271,89 @@ def test_tests_overlap_and_each_keeps_its_own_output(project, ask):
     }
 
 
-def test_a_warning_that_is_an_error_is_one_also_ahead_of_its_turn(project):
+@pytest.mark.parametrize(
+    ("mark", "flags"), [("pytestmark = [pytestmark, pytest.mark.filterwarnings('error')]", []), ("", ["-Werror"])]
+)
+def test_a_warning_that_a_filter_makes_an_error_fails_every_concurrent_test(project, mark, flags):
     project.write(
         "test_it.py",
-        CASE
-        + """import warnings
-@pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("n", range(8))
+        f"""{CONCURRENT}import warnings
+{mark}
+@pytest.mark.parametrize("n", range(40))
 def test_it(llm, n):
     assert llm("a").text
-    warnings.warn("old")
+    warnings.warn("old", [UserWarning, DeprecationWarning][n % 2])
 """,
     )
-    project.run().assert_outcomes(errors=8)
+    project.run(*flags).assert_outcomes(errors=40)
 
 
-def test_what_cannot_overlap_runs_on_the_main_thread_and_the_summary_says_why(project):
+def test_only_a_test_that_says_concurrent_leaves_the_main_thread_and_the_summary_says_why_one_cannot(project):
     project.write(
         "test_it.py",
         CASE
         + """import threading
-from unittest import mock
+concurrent = pytest.mark.llm_case(concurrent=True)
 def on_main(llm): return llm("a").text and threading.current_thread() is threading.main_thread()
-def test_free(llm): assert not on_main(llm)
-@pytest.mark.llm_case(concurrent=False)
-def test_asked(llm): assert on_main(llm)
+def test_default(llm): assert on_main(llm)
+async def test_async():  assert threading.current_thread() is threading.main_thread()
+@concurrent
+def test_allowed(llm): assert not on_main(llm)
+@concurrent
+@pytest.mark.slow
+def test_label(llm): assert not on_main(llm)
+@concurrent
 def test_request(llm, request): assert on_main(llm)
+@concurrent
 def test_monkeypatch(llm, monkeypatch): assert on_main(llm)
-def test_patch(llm):
-    with mock.patch("os.getlogin"): assert on_main(llm)
-@mock.patch("os.getlogin", None)
-def test_decorated(llm): assert on_main(llm)
-@pytest.mark.llm_case(concurrent=True)
-def test_insists(llm):
-    with mock.patch("os.getlogin"): assert not on_main(llm)
+@concurrent
+@pytest.mark.filterwarnings("default")
+def test_mark(llm): assert on_main(llm)
 """,
     )
-    result = project.run()
+    result = project.run("-o", "markers=slow: a label")
     result.assert_outcomes(passed=7)
-    for why in ("`request` belongs", "the fixture `monkeypatch`", "`patch` may change", "a decorator may change"):
+    for why in ("`request` belongs", "the fixture `monkeypatch`", "the mark `filterwarnings`"):
         assert f"one at a time, because {why}" in result.text
+
+
+def test_the_summary_gives_the_line_to_add_only_when_running_in_place_cost_time(project, monkeypatch):
+    project.write("test_it.py", GATED)
+    for seconds, is_told in ((3600, False), (0, True)):
+        monkeypatch.setattr("pytest_llmeval.plugin.execution.runner._NOTICEABLE", seconds)
+        assert ("@pytest.mark.llm_case(concurrent=True)" in project.run().text) == is_told
+
+
+def test_a_test_of_the_users_own_function_is_a_case_with_no_model(project):
+    project.write(
+        "test_it.py",
+        CASE
+        + """import itertools, os
+answers = itertools.cycle(os.environ.get("ANSWERS", "y"))
+@pytest.mark.llm_case(repeat=3, min_pass=2)
+def test_it(): assert next(answers) == "y"
+""",
+    )
+    assert project.run("--llm-save-baseline=base.json", model=None).record["reason"] == "3 of 3 passed, 2 needed"
+    for answers, code in (("yny", 0), ("nny", 1)):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ANSWERS", answers)
+            assert project.run("--llm-baseline=base.json", model=None).ret == code
+
+
+def test_a_verdict_that_the_test_never_reads_is_no_pass(project, server):
+    server.script = lambda call: '{"reason": "rude", "pass": false}' if call.model == "judge" else call.prompt
+    project.write("llmeval.yaml", "judge_controls: 'off'")
+    project.write(
+        "test_it.py",
+        CASE
+        + """
+def test_forgets_assert(llm, judge): judge(llm("a").text, "Is polite.")
+def test_forgets_the_result(llm, reprompt): reprompt(llm, "a", expect={"keywords": "b"})
+def test_wants_a_fail(llm, judge): assert not judge(llm("a"), "Is polite.")
+""",
+    )
+    assert list(project.run("--llm-judge=direct:judge").outcomes.values()) == ["RECORDED", "RECORDED", "PASS"]
 
 
 def test_pdb_stops_in_the_test(project):
@@ -369,10 +416,11 @@ def test_an_error_with_no_first_line_is_still_an_error(project):
     project.run().assert_outcomes(errors=2)
 
 
-@pytest.mark.parametrize("concurrency", [16, 1])
-def test_skips_task_groups_and_calls_that_are_unknown(project, concurrency):
-    project.write(
-        "test_it.py",
+@pytest.mark.parametrize("concurrent", [True, None])
+def test_skips_task_groups_and_calls_that_are_unknown(project, concurrent):
+    write_tests(
+        project,
+        concurrent,
         """
         import asyncio, types, unittest, pytest
         pytestmark = pytest.mark.llm_case
@@ -393,7 +441,7 @@ def test_skips_task_groups_and_calls_that_are_unknown(project, concurrency):
             assert not types.SimpleNamespace(tool_calls=[]).tool_calls
         """,
     )
-    result = project.run(f"--llm-concurrency={concurrency}")
+    result = project.run(model=None)
     assert list(result.outcomes.values()) == ["SKIPPED", "FAIL", "ERROR", "PASS", "PASS"]
     result.assert_outcomes(passed=2, failed=1, errors=1, skipped=1)
     assert by_id(result)["test_group"]["reason"].startswith("assert: no b")

@@ -97,7 +97,7 @@ def test_a_function_scoped_target_answers_its_own_row(project):
         """,
     )
     project.numbered(20)
-    result = project.run()
+    result = project.run(model=None)
     result.assert_outcomes(passed=20)
     assert "one at a time, because the fixture `llm_target`" in result.text
 
@@ -128,6 +128,65 @@ def test_rows_that_a_hook_skips_cost_no_call(project, server, module):
     project.numbered(3)
     project.run().assert_outcomes(passed=2, skipped=1)
     assert len(server.calls) == 2
+
+
+PAYMENTS = """
+import pytest, gateway
+{}
+    gateway.is_fake = True
+    yield
+    gateway.is_fake = False
+"""
+AROUND_EACH_TEST = [
+    "@pytest.fixture(autouse=True)\ndef fake_payments():",
+    "@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_call():",
+]
+
+
+@pytest.mark.parametrize("around", AROUND_EACH_TEST, ids=["fixture", "hook"])
+def test_an_installed_plugin_is_not_taken_to_be_harmless(project, around):
+    project.write("site-packages/acme.py", PAYMENTS.format(around))
+    project.write(
+        "site-packages/gateway.py",
+        """
+        import asyncio
+        is_fake, busy = False, []
+        async def pay(prompt):
+            busy.append(prompt)
+            await asyncio.sleep(0.01)
+            return prompt if is_fake and busy.pop() and not busy else "real"
+        """,
+    )
+    project.pytester.syspathinsert(project.path / "site-packages")
+    project.numbered(10)
+    result = project.run("-p", "acme", model="python:gateway:pay")
+    result.assert_outcomes(passed=10)
+    assert "add `concurrent: true`" in result.text
+
+
+@pytest.mark.parametrize("fixture", ["@pytest.fixture(autouse=True)\ndef db(): yield", ""])
+def test_concurrent_true_lets_rows_overlap_inside_fixtures_and_hooks(project, server, fixture):
+    meeting(server, 4)
+    project.write("conftest.py", f"import pytest\n{fixture}\ndef pytest_runtest_setup(): pass")
+    project.write("llmeval.yaml", "concurrent: true")
+    project.numbered(4)
+    project.run("--llm-retries=0").assert_outcomes(passed=4)
+
+
+def test_under_concurrent_true_a_function_scoped_target_still_answers_only_its_own_row(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        @pytest.fixture
+        def llm_target(request):
+            return lambda prompt: open("calls", "a").write("x") and "w" + request.node.name[1:]
+        """,
+    )
+    project.write("llmeval.yaml", "concurrent: true")
+    project.numbered(5)
+    project.run(model=None).assert_outcomes(passed=5)
+    assert (project.path / "calls").read_text() == "x" * 5
 
 
 CASES = st.lists(

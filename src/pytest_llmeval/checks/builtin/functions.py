@@ -23,7 +23,7 @@ def _python(name: str, setup: CheckSetup) -> Check:
     """Build the check that calls the function `name`."""
     function = load_object(name, setup.folder)
     _require_one_argument(function, name)
-    threads: Threads = setup.shared.setdefault(_python, Threads())
+    threads: Threads = setup.shared.setdefault((Threads, name), Threads())
     # A plain function runs for one reply at a time, as a Python target does, so it need not be safe for threads.
     one_at_a_time: asyncio.Lock = setup.shared.setdefault((_python, name), asyncio.Lock())
 

@@ -72,6 +72,7 @@ class Activity:
         self.target_is_async = False
         # While this is a list, prints, logs and warnings wait in it for the item's turn.
         self.held_output: list[Callable[[], object]] | None = None
+        self.user_errors: list[BaseException] = []  # what the user's targets, checks and mocks raised
         self.blocking_calls: set[_Future[Any]] = set()
         self.coroutines: dict[_Future[Any], asyncio.AbstractEventLoop] = {}
         self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # those that its coroutines made
@@ -83,6 +84,11 @@ class Activity:
             return True
         # gather() ends with its first cancelled child, while the others may still be cleaning up.
         return self.is_stopped and any(task.cancelling() for task in self.unfinished_tasks())
+
+    @property
+    def is_prefetched_test(self) -> bool:
+        """Return whether it is a marked test that runs beside others, away from pytest's thread."""
+        return self.held_output is not None
 
     def unfinished_tasks(self) -> list[asyncio.Task[Any]]:
         """Return the tasks that its coroutines made and that have not ended."""

@@ -5,10 +5,14 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
+import contextvars
 import queue
+import signal
+import sys
 import threading
-from collections.abc import Callable
-from typing import Any, TypeVar
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
 
 from .activity import CURRENT, Activity, count_blocking_call
 
@@ -17,6 +21,7 @@ _Future = concurrent.futures.Future
 _Work = tuple[Callable[[], Any], "_Future[Any]", Activity | None]
 
 SHORT_WAIT = 0.25  # seconds; Windows cannot interrupt a long wait with Ctrl-C
+_LEAST_GRACE = 5.0  # seconds that a call gets to end after it was given up
 
 
 class Threads:
@@ -27,6 +32,7 @@ class Threads:
 
     def __init__(self) -> None:
         self._idle: list[queue.SimpleQueue[_Work | None]] = []
+        self._abandoned: dict[_Future[Any], float] = {}  # calls that were given up, with the end of their grace
 
     async def run(self, function: Callable[[], _T]) -> _T:
         """Call `function` on a free thread, and return its result."""
@@ -39,7 +45,23 @@ class Threads:
         future.set_running_or_notify_cancel()
         count_blocking_call(future)
         inbox.put((function, future, CURRENT.get()))
-        return await asyncio.wrap_future(future)
+        started = time.monotonic()
+        try:
+            return await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            now = time.monotonic()
+            self._abandoned[future] = now + max(now - started, _LEAST_GRACE)
+            future.add_done_callback(self._abandoned.pop)
+            raise
+
+    async def wait_for_abandoned(self) -> bool:
+        """Wait for the calls that were given up, as after a timeout, and return whether they have ended.
+
+        A thread cannot be stopped, so each call gets as long again as it had.
+        """
+        while time.monotonic() < max(self._abandoned.copy().values(), default=0):
+            await asyncio.sleep(0.01)
+        return not self._abandoned
 
     def close(self) -> None:
         """End the threads that are idle."""
@@ -66,16 +88,39 @@ class WaitingThread:
 
     def __init__(self) -> None:
         self._inbox: queue.SimpleQueue[tuple[Callable[[], Any], _Future[Any]] | None] = queue.SimpleQueue()
+        self.on_work: Callable[[], object] | None = None  # for a thread that waits in an event loop
+        self.is_waiting = True
+
+    @contextlib.contextmanager
+    def as_current(self) -> Iterator[None]:
+        """Have the work that starts inside this context run the user's plain functions on this thread."""
+        token = WAITING.set(self)
+        try:
+            yield
+        finally:
+            WAITING.reset(token)
+            self.is_waiting = False
 
     def submit(self, function: Callable[[], _T]) -> _Future[_T]:
         """Queue `function` for the waiting thread."""
         future: _Future[_T] = _Future()
         self._inbox.put((function, future))
+        if self.on_work:
+            self.on_work()
         return future
 
     async def run(self, function: Callable[[], _T]) -> _T:
         """Have the waiting thread call `function`, and return its result."""
         return await asyncio.wrap_future(self.submit(function))
+
+    async def run_interruptibly(self, function: Callable[[], _T]) -> _T:
+        """Do as `run`, and interrupt the function if the caller is cancelled, as by a timeout."""
+        call = _InterruptibleCall(function)
+        try:
+            return await self.run(call.run)
+        except asyncio.CancelledError:
+            call.interrupt()
+            raise
 
     def serve(self, seconds: float = 0) -> None:
         """Run the work that is queued on this thread. Wait up to `seconds` for the first piece."""
@@ -86,7 +131,8 @@ class WaitingThread:
             if not future.set_running_or_notify_cancel():
                 continue
             try:
-                future.set_result(function())
+                with outside_event_loop() if _is_in_a_task() else contextlib.nullcontext():
+                    future.set_result(function())
             except KeyboardInterrupt:
                 raise
             except BaseException as error:  # noqa: BLE001  (it is raised again in the coroutine)
@@ -101,6 +147,60 @@ class WaitingThread:
         with contextlib.suppress(queue.Empty):
             return self._inbox.get(timeout=seconds)
         return None
+
+
+class _Interrupted(BaseException):
+    """Ends a function whose result is no longer wanted. It gets past the function's `except Exception`."""
+
+
+class _InterruptibleCall(Generic[_T]):
+    """A call that another thread can interrupt with a signal. That works on the main thread, and not on Windows."""
+
+    def __init__(self, function: Callable[[], _T]) -> None:
+        self._function = function
+        self._can_be_interrupted = False
+
+    def run(self) -> _T:
+        """Call the function."""
+        if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+            return self._function()
+        # Not SIGALRM, which is pytest-timeout's. By default SIGURG is ignored, so one that comes late does no harm.
+        previous = signal.signal(signal.SIGURG, self._raise)
+        try:
+            self._can_be_interrupted = True
+            return self._function()
+        finally:
+            self._can_be_interrupted = False
+            signal.signal(signal.SIGURG, previous or signal.SIG_DFL)
+
+    def interrupt(self) -> None:
+        """Raise an exception inside the function, if it is running."""
+        if sys.platform != "win32" and self._can_be_interrupted:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGURG)
+
+    def _raise(self, *_: object) -> None:
+        """Handle the signal."""
+        if self._can_be_interrupted:
+            raise _Interrupted
+
+
+WAITING: contextvars.ContextVar[WaitingThread | None] = contextvars.ContextVar("llmeval_waiting", default=None)
+
+
+@contextlib.contextmanager
+def outside_event_loop() -> Iterator[None]:
+    """Hide this thread's running event loop, so that plain code may use `asyncio.run` or Django's database."""
+    loop = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(loop)
+
+
+def _is_in_a_task() -> bool:
+    """Return whether this thread is in an async test. Playwright's sync API keeps a loop running, but no task."""
+    return asyncio._get_running_loop() is not None and asyncio.current_task() is not None
 
 
 def _safe_for_asyncio(error: BaseException) -> BaseException:

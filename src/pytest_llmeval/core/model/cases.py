@@ -75,6 +75,7 @@ class Settings:
     judge_prompt: str | Mapping[str, str] | None = None
     judge_controls: str | None = None
     user_model: str | None = None
+    concurrent: bool | None = None
 
     # Defaults for every case
     prompt: str | None = None

@@ -90,6 +90,7 @@ class Details(TypedDict, total=False):
     """`Record.details`. A Python test's further experiments are `classification 2`, `classification 3` and so on."""
 
     classification: ClassificationDetails
+    failed_teardown: list[str]  # the fixtures that failed, if other cases share them
     labels: LabelDetails
     notes: Notes
     stops_at: str  # where a marked test failed with code left to run, as FILE:LINE

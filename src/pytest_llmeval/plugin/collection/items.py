@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Awaitable, Callable, Hashable
+import functools
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pytest
 
 from ...api.call_log import CallLog
 from ...core.concurrency.activity import Activity
+from ...core.errors import CallError
 from ...core.model.records import Outcome, Record
 from ...core.model.targets import TargetSpec
 from ...core.places import relative_path
@@ -19,6 +21,7 @@ from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest
 from ...running.sampling import Sampling
 from .. import pytest_internals
+from ..prefetch.fixture_context import active_mark_of
 from . import models
 
 if TYPE_CHECKING:
@@ -74,6 +77,11 @@ class LlmItem:
             self._guard.release(self._activity)
         self._activity = None
 
+    @property
+    def user_errors(self) -> Sequence[BaseException]:
+        """Return what the user's targets, checks and mocks have raised for it."""
+        return self._activity.user_errors if self._activity else ()
+
     def leave(self) -> None:
         """Forget what belongs to this run of the item, whose teardown has ended."""
         self.end_activity()
@@ -118,6 +126,7 @@ class LlmItem:
 class CaseItem(LlmItem, abc.ABC):
     """An item that is sampled and gated: a row or a marked test."""
 
+    overlaps_by_default = True
     run_function: Callable[[], None]  # pytest's own way to call the item, during its call
     raised: BaseException | None = None  # what a test raised, if that explains its outcome
 
@@ -144,6 +153,24 @@ class CaseItem(LlmItem, abc.ABC):
         marks = (mark for mark in self.node.iter_markers("xfail") if "raises" not in mark.kwargs)
         return any(condition is True for mark in marks for condition in _conditions_of(mark))
 
+    @functools.cached_property
+    def runs_in_place(self) -> bool:
+        """Return whether it must wait for its turn, and then run on pytest's thread with nothing beside it."""
+        return self.is_serial_by_choice or self.why_in_place() is not None
+
+    @property
+    def is_serial_by_choice(self) -> bool:
+        """Return whether the user has asked for one case at a time, or for the debugger."""
+        option = self.node.config.option
+        is_debugged = getattr(option, "usepdb", False) or getattr(option, "trace", False)
+        return self.concurrent is False or self.file.options.concurrency == 1 or is_debugged
+
+    def why_in_place(self) -> str | None:
+        """Return the reason why it cannot overlap with other cases, to follow the word "because"."""
+        if mark := active_mark_of(self.node):
+            return f"the mark `{mark}` takes effect only while its own test runs"
+        return self.obstacle()
+
     def baseline_key(self, model: str) -> Key:
         """Return the key of its entry in a baseline."""
         return Key(relative_path(self.node.path, self.node.config.rootpath), "", self.case_id(model), model)
@@ -168,6 +195,11 @@ class CaseItem(LlmItem, abc.ABC):
         # The text comes with the report, once the record is whole and its secrets are masked.
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")
+        if record.outcome is Outcome.ERROR and self.user_errors:
+            error = self.user_errors[0]
+            if not isinstance(error, Exception) or type(error).__name__ == "SkipTest":  # pytest would skip or exit
+                raise CallError(record.reason).with_traceback(error.__traceback__)
+            raise error  # for its traceback, under --tb and --pdb
         if record.outcome is not Outcome.PASS:
             pytest.fail(printable(self.file.run_context.secrets.mask(record.reason)), pytrace=False)
 
@@ -175,9 +207,14 @@ class CaseItem(LlmItem, abc.ABC):
     def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
         """Return plain values that change when its result may change. The running item lends its fixtures."""
 
+    @property
     @abc.abstractmethod
-    def why_in_place(self) -> str | None:
-        """Return the reason why it cannot overlap with other cases, to follow the word "because"."""
+    def concurrent(self) -> bool | None:
+        """Return whether the user has allowed or forbidden it to overlap with other cases. None if neither."""
+
+    @abc.abstractmethod
+    def obstacle(self) -> str | None:
+        """Return what would keep it from overlapping, and what to do about that, to follow the word "because"."""
 
     @abc.abstractmethod
     def overlapping(

@@ -25,7 +25,7 @@ _SCOPES = ("function", "class", "module", "package", "session")
 def parametrize_models(metafunc: pytest.Metafunc, file_of: Callable[[pytest.Item], FileContext]) -> None:
     """Parametrize a test or a suite by the chosen models, unless it picks its target itself."""
     node = metafunc.definition
-    overrides = _overrides(metafunc)
+    overrides = overrides_of(metafunc)
     if not uses_chosen_models(metafunc) or _is_parametrized_by_hand(node):
         return
     file = file_of(node)
@@ -42,12 +42,12 @@ def parametrize_models(metafunc: pytest.Metafunc, file_of: Callable[[pytest.Item
 def uses_chosen_models(item: pytest.Function | pytest.Metafunc) -> bool:
     """Return whether an item needs a chosen model, and no override of `llm_target` makes its own choice."""
     is_used = "llm_target" in pytest_internals.fixtures_of(item)
-    return is_used and all("llm_target" in f.argnames and f.params is None for f in _overrides(item))
+    return is_used and all("llm_target" in f.argnames and f.params is None for f in overrides_of(item))
 
 
 def is_overridden(item: pytest.Function) -> bool:
     """Return whether the user overrides `llm_target` for this item."""
-    return bool(_overrides(item))
+    return bool(overrides_of(item))
 
 
 def parameters_of(item: pytest.Item) -> Mapping[str, object]:
@@ -111,7 +111,7 @@ def _name_of_object(value: object) -> str:
     return "llm_target" if name == "<lambda>" else name
 
 
-def _overrides(item: pytest.Function | pytest.Metafunc) -> list[pytest.FixtureDef[Any]]:
+def overrides_of(item: pytest.Function | pytest.Metafunc) -> list[pytest.FixtureDef[Any]]:
     """Return the user's overrides of `llm_target` that reach this item."""
     chain = pytest_internals.fixtures_of(item).get("llm_target", ())
     return [fixture for fixture in chain if fixture.func.__module__ != "pytest_llmeval.plugin.fixtures"]

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 
+from ...core.concurrency.threads import WaitingThread
+from ...core.errors import describe_exception
 from ...core.model.cases import column_name
-from ...core.model.records import Outcome, Record
+from ...core.model.records import Outcome, Record, Sample
 from ...core.model.targets import TargetSpec
 from ...core.text import printable, shorten
 from ...results.baseline.file import Key
@@ -20,12 +22,15 @@ from ...results.reviews import Reviews
 from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest
 from ...running.jobs.base import Job
-from ...running.sampling import Sampling
+from ...running.jobs.cases import CaseJob
+from ...running.sampling import Sampling, TakeExamples, TakeSample
 from .. import pytest_internals
 from ..execution.teardown import TeardownGuard
 from ..prefetch.fixture_context import fixture_context_of
 from . import models
 from .items import CaseItem, InPlace, LlmItem
+
+_T = TypeVar("_T")
 
 
 class RowFunction(pytest.Function):
@@ -106,7 +111,10 @@ class Row(CaseItem):
         return finish(record, functools.partial(self._reviews.review_of, mask=self.file.run_context.secrets.mask_all))
 
     def replace_failure_text(self, report: pytest.TestReport, record: Record, text: str) -> None:
-        """Show the record's own text in place of a traceback."""
+        """Show the record's own text: below the traceback of the user's code, or else in place of a traceback."""
+        if record.outcome is Outcome.ERROR and self.user_errors:
+            pytest_internals.add_below_traceback(report, text)
+            return
         headline = printable(shorten(record.reason, 300))
         if record.outcome is Outcome.NEEDS_REVIEW:
             headline = f"needs review: {headline}"
@@ -116,10 +124,18 @@ class Row(CaseItem):
         assert target is not None
         return inputs.of_job(self.job, self.file, target)
 
-    def why_in_place(self) -> str | None:
-        if around := fixture_context_of(self.node).per_item:
-            return f'{around} runs for each of them. For calls in parallel, use a fixture with scope="session"'
-        return None
+    @property
+    def concurrent(self) -> bool | None:
+        return self.file.settings.concurrent
+
+    def obstacle(self) -> str | None:
+        around = fixture_context_of(self.node).per_item
+        if around is None or self.concurrent:
+            return None
+        return (
+            f"{around} runs for each of them. If they may safely run at the same time, "
+            "add `concurrent: true` to the suite or to llmeval.yaml"
+        )
 
     def overlapping(
         self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
@@ -128,9 +144,42 @@ class Row(CaseItem):
         return functools.partial(self.job.run, target, self.attempt, sampling)
 
     async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
-        assert self.target is not None
-        work = self.job.run(self.target, self.attempt, sampling)
-        with self.activity.as_current():
-            started = self.file.run_context.loop.start(work)
-        with self.activity.waiting():
-            return await asyncio.wrap_future(started)
+        job, target = self.job, self.target
+        assert target is not None
+        if not isinstance(job, CaseJob):  # an experiment's examples share their fixtures anyway, and so do its trials
+            return await in_place.sample(0, lambda _: self._wait_for(job.run(target, self.attempt, sampling)))
+
+        def play(record: Record, number: int, fixture_error: BaseException | None) -> Sample:
+            if fixture_error:
+                self.activity.user_errors.append(fixture_error)
+                return job.unasked_sample(f"a fixture raised {describe_exception(fixture_error)}")
+            assert self.target is not None  # a function-scoped `llm_target` gives each sample its own
+            return self._wait_for(job.take_sample(record, self.target, self.attempt, number))
+
+        return await job.run(target, self.attempt, _EachSampleInPlace(sampling, in_place, play))
+
+    def _wait_for(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """Run work on the event loop, while pytest's thread runs the user's plain functions for it."""
+        __tracebackhide__ = True
+        loop, here = self.file.run_context.loop, WaitingThread()
+        with self.activity.waiting(), self.activity.as_current(), here.as_current():
+            return loop.wait(loop.start(work), serving=here)
+
+
+@dataclass(frozen=True, slots=True)
+class _EachSampleInPlace:
+    """Wraps a sampling policy, so that each sample that it asks for is played inside fixtures of its own."""
+
+    policy: Sampling
+    in_place: InPlace
+    play: Callable[[Record, int, BaseException | None], Sample]
+
+    async def fill(
+        self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
+    ) -> None:
+        """Have the policy fill the record with samples that are taken in place."""
+
+        async def take_in_place(number: int) -> Sample:
+            return await self.in_place.sample(number, functools.partial(self.play, record, number))
+
+        await self.policy.fill(record, repeat, take_in_place)

@@ -14,6 +14,7 @@ from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...results.baseline.file import Key
 from ...results.gates.run_gates import Gates
+from ..options import names_a_model
 from ..state import PluginData
 from . import models
 from .items import CaseItem, LlmItem
@@ -71,6 +72,24 @@ def refusal(items: Sequence[LlmItem], gates: Gates, data: PluginData) -> str | N
     except SetupError as error:
         return str(error)
     return None
+
+
+def unused_models(session: pytest.Session, items: Sequence[LlmItem]) -> str | None:
+    """Return the refusal of a --llm-model on the command line that no selected test would call."""
+    config = session.config
+    # These select by an earlier run or by timings, so the same command must work whichever tests are left.
+    is_selected_by_chance = any(config.getoption(name, None) for name in ("lf", "stepwise", "splits"))
+    if not session.items or is_selected_by_chance or not names_a_model(config):
+        return None
+    if any(models.parameter_of(item.node) is model for item in items for model in item.file.models):
+        return None
+    if any(models.is_overridden(item.node) for item in items):
+        why = "An `llm_target` fixture chooses their target. Have it request `llm_target`, or leave the option out."
+    elif any("llm_target" in item.node.fixturenames for item in items):
+        why = "They name their own models. Leave the option out."
+    else:
+        why = "None of them is a suite or uses the `llm` fixture. Leave the option out."
+    return f"No selected test uses --llm-model, so that model would not be tested. {why}"
 
 
 def targets_used(items: Sequence[LlmItem]) -> list[TargetSpec]:

@@ -74,6 +74,8 @@ class Resuming:
         self._by_name: dict[str, list[Record]] = defaultdict(list)
         for record in earlier:
             self._by_name[record.nodeid.partition("::")[2]].append(record)
+        # Any case that ran under a shared fixture may have caused its teardown to fail.
+        self._failed_fixtures = {name for record in earlier for name in record.details.get("failed_teardown", ())}
         self._inputs = InputDigest(run_context)
         self._gating = gating
         self._notify = run_context.dispatcher.notify
@@ -120,7 +122,7 @@ class Resuming:
         """Return a case's earlier result, as far as it still holds."""
         conditions = self._digest_of(case, target, running)
         record = self._earlier(case.node)
-        if record is None or not record.conditions:
+        if record is None or not record.conditions or self._failed_fixtures.intersection(case.node.fixturenames):
             return _Standing(conditions)
         if record.conditions != conditions:
             self._notify(

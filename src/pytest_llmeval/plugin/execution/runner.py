@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -29,6 +31,7 @@ from .resuming import Decision, Resuming
 from .targets import Targets
 
 _T = TypeVar("_T")
+_NOTICEABLE = 2.0  # seconds that running cases together would have saved
 
 
 class CaseRunner:
@@ -43,6 +46,7 @@ class CaseRunner:
         self._gating = gating
         self._totals = totals
         self.resuming = Resuming(_earlier_results(config), run_context, gating, retests="retest" in self._data.flags)
+        self._serial_seconds: dict[str, tuple[float, float]] = defaultdict(lambda: (0, 0))  # in all, and the longest
         self.prefetcher: Prefetcher | None = None  # from the first case on
         self.early_results: EarlyResults | None = None
 
@@ -50,10 +54,10 @@ class CaseRunner:
         """Run the case whose turn it is, and end pytest's call as its record says."""
         __tracebackhide__ = True
         target = self._targets.of_running(case)
-        if why := case.why_in_place():
-            if why != "that was asked for":
-                self._run_context.dispatcher.notify(f"Some cases run one at a time, because {why}.")
+        if case.runs_in_place:
+            started = time.monotonic()
             record = self._run_in_place(case, target)
+            self._advise(case, time.monotonic() - started)
         else:
             assert self.prefetcher is not None
             record = self.prefetcher.result(case, target, self._start)
@@ -102,7 +106,18 @@ class CaseRunner:
         decision = self.resuming.decide(case, target, case)
         ask = functools.partial(case.run_in_place, in_place, self._sampling_for(case, target, decision))
         # Outside the item's activity, which is stopped whenever a sample's fixtures are torn down.
-        return loop.wait(loop.start(decision.result(ask)), serving=in_place.waiting)
+        with in_place.waiting.as_current():
+            return loop.wait(loop.start(decision.result(ask)), serving=in_place.waiting)
+
+    def _advise(self, case: CaseItem, seconds: float) -> None:
+        """Have the summary say why cases ran one at a time. Where that is the default, only if it cost time."""
+        why = case.why_in_place()
+        if why is None or case.is_serial_by_choice:
+            return
+        total, longest = self._serial_seconds[why]
+        total, longest = self._serial_seconds[why] = total + seconds, max(longest, seconds)
+        if case.overlaps_by_default or case.concurrent or total - longest >= _NOTICEABLE:
+            self._run_context.dispatcher.notify(f"Some cases ran one at a time, because {why}.")
 
     def _sampling_for(self, case: CaseItem, target: TargetSpec | None, decision: Decision) -> Sampling:
         """Return the case's sampling policy. Under --llm-confirm, its first samples are saved before it goes on."""

@@ -9,6 +9,7 @@ import itertools
 import os
 import sys
 import time
+import traceback
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -215,6 +216,20 @@ class TeardownGuard:
             sys.stdout.flush()
             sys.stderr.write(printable(f"\nllmeval: {text}\n"))
             sys.stderr.flush()
+
+
+def wider_fixtures_that_raised(error: BaseException, node: pytest.Function) -> list[str]:
+    """Return the names of an item's fixtures that other items share, and whose teardown raised this exception."""
+    if isinstance(error, BaseExceptionGroup):
+        return sorted({name for one in error.exceptions for name in wider_fixtures_that_raised(one, node)})
+    raisers = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+    names = []
+    for name, chain in pytest_internals.fixtures_of(node).items():
+        codes = (getattr(inspect.unwrap(f.func), "__code__", None) for f in chain if f.scope != "function")
+        # A finalizer is a function inside its fixture.
+        if any(code and (raiser is code or raiser in code.co_consts) for code in codes for raiser in raisers):
+            names.append(name)
+    return names
 
 
 def _has_teardown(fixture: pytest.FixtureDef[Any]) -> bool:

@@ -7,18 +7,20 @@ import dataclasses
 import functools
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from ...api.call_log import NOT_AWAITED
 from ...calls.options import Options
-from ...core.errors import SetupError
+from ...core.errors import CallError, SetupError, describe_exception
 from ...core.flags import flag_of
 from ...core.model.cases import Suite
-from ...core.model.records import Record
+from ...core.model.records import Outcome, Record
 from ...core.model.targets import TargetSpec
 from ...core.places import shown_path
 from ...core.text import plural, printable
+from ...results.decision import finish
 from ...results.storage.results_file import to_line
 from ...running.file_context import FileContext
 from ...running.run_context import RunContext, registry_from
@@ -41,7 +43,7 @@ from .gates import ItemGates
 from .interruption import interrupt_on_sigterm, stop_worker
 from .runner import CaseRunner
 from .targets import Targets
-from .teardown import TeardownGuard
+from .teardown import TeardownGuard, wider_fixtures_that_raised
 
 _FOR_CASES_ONLY = ("repeat", "min_pass_rate", "baseline", "save_baseline", "confirm", "resume", "retest")
 _UNREPORTED = pytest.StashKey[LlmItem]()  # a test that asks for our fixtures only while it runs
@@ -69,6 +71,7 @@ class Worker:
         self._notes: list[str] = []
         self._warnings_sent = 0
         self._is_calling = False
+        self._last_reported: tuple[LlmItem, Record] | None = None
         for plugin in (self._background, self.guard):
             config.pluginmanager.register(plugin)
 
@@ -125,7 +128,9 @@ class Worker:
         if self.run_context.options.max_cost is not None:
             for target in self._known_targets:
                 self.run_context.warn_unless_priced(target)
-        self._refusal = selection.refusal(items, self.gating.gates, self._data)
+        self._refusal = selection.refusal(items, self.gating.gates, self._data) or selection.unused_models(
+            session, items
+        )
         self.gating.plan_for(len(items) // self.run_context.options.workers)
         if self._refusal and not (self._data.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
@@ -145,7 +150,7 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         """Refuse the item if the run is refused. An xdist worker cannot refuse the whole run."""
-        if self._refusal and item_of(item):
+        if self._refusal and (item_of(item) or not self._totals.planned):
             raise SetupError(self._refusal)
 
     @pytest.hookimpl(wrapper=True)
@@ -191,7 +196,17 @@ class Worker:
                 outcomes.note_side_failure(item, call, report)
             elif call.when == "call" or not report.passed:
                 self._attach_record(ours, call, report)
+        if call.when == "teardown" and report.failed and call.excinfo:
+            self._attach_failed_teardown(item, call.excinfo.value, report)
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]) -> None:
+        """Have --pdb stop in the user's own frame, where that caused the CallError of a test."""
+        ours = item_of(node) if isinstance(node, pytest.Item) else None
+        cause = call.excinfo.value.__cause__ if call.excinfo and call.excinfo.errisinstance(CallError) else None
+        if ours and cause and cause in ours.user_errors:
+            call.excinfo = pytest.ExceptionInfo.from_exception(cause)
 
     @contextlib.contextmanager
     def _as_collection_error(self) -> Iterator[None]:
@@ -275,6 +290,19 @@ class Worker:
         outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
         record.judge_usage.add(self.run_context.claim_judge_usage())
         setattr(report, RECORD, to_line(record))
+        self._last_reported = item, record
+
+    def _attach_failed_teardown(self, node: pytest.Item, error: BaseException, report: pytest.TestReport) -> None:
+        """Replace the last result with an ERROR, if a fixture that it ran under has failed in its teardown."""
+        if self._last_reported is None:
+            return
+        item, record = self._last_reported
+        wider = wider_fixtures_that_raised(error, item.node)
+        if item.node is node or wider:
+            reason = self.run_context.secrets.mask(describe_exception(error)).partition("\n")[0]
+            record.end_as(Outcome.ERROR, f"a fixture's teardown raised {reason}")
+            record.details["failed_teardown"] = wider  # the controller replaces the first version with this one
+            setattr(report, RECORD, to_line(finish(record)))
 
     def _add_warnings(self, record: Record) -> None:
         """Put the run's new warnings and notes into a record, which takes them to the controller."""

@@ -1,4 +1,4 @@
-"""Runs the samples of marked tests beside each other."""
+"""Runs marked tests where pytest itself would not: beside each other, or as an `async def` with no async plugin."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from typing import Any
 import pytest
 
 from ...api.call_log import CallLog
-from ...calls.loop import Loop
-from ...core.concurrency.activity import CURRENT
-from ...core.concurrency.threads import Threads
+from ...calls.loop import Loop, cancel_other_tasks
+from ...core.concurrency.activity import CURRENT, count_calls_on_threads
+from ...core.concurrency.threads import Threads, outside_event_loop
 from ...core.errors import SetupError
 from ...core.model.targets import TargetSpec
 from ...running.run_context import RunContext
@@ -39,6 +39,7 @@ class Background:
         self._threads = Threads()
         self._limits: dict[TargetSpec | None, asyncio.Semaphore] = {}
         self._loop: Loop | None = None
+        self._loop_in_place: asyncio.AbstractEventLoop | None = None  # which pytest's own thread runs
 
     @property
     def loop(self) -> Loop:
@@ -60,26 +61,36 @@ class Background:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         """Hold the output of prefetched tests while the run lasts."""
-        if not any(node.get_closest_marker("llm_case") for node in session.items):
+        tests = (case_of(node) for node in session.items if node.get_closest_marker("llm_case"))
+        if not any(test and test.concurrent for test in tests):
             return (yield)
         with self._output.installed():
             return (yield)
 
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
-        """Await a marked test that no async plugin has taken."""
+        """Await a marked test that no async plugin has taken, on pytest's own thread."""
         __tracebackhide__ = True
         test = case_of(pyfuncitem)
         if test is None or not inspect.iscoroutinefunction(pyfuncitem.obj):
             return None
         arguments = {name: pyfuncitem.funcargs[name] for name in pytest_internals.argument_names(pyfuncitem)}
-        with test.activity.as_current():
-            future = self.loop.start(with_own_tasks(pyfuncitem.obj(**arguments)))
-        self._run_context.loop.wait(future)
+        if self._loop_in_place is None:  # one for all tests, so that they can share a client
+            self._loop_in_place = asyncio.new_event_loop()
+            count_calls_on_threads(self._loop_in_place)
+        loop = self._loop_in_place
+        with test.activity.as_current(), outside_event_loop():
+            try:
+                result = loop.run_until_complete(pyfuncitem.obj(**arguments))
+            finally:
+                loop.run_until_complete(cancel_other_tasks())
+        _require_no_result(result, test)
         return True
 
     def pytest_sessionfinish(self) -> None:
         """End the threads and the event loop."""
         self._threads.close()
+        if self._loop_in_place:
+            self._loop_in_place.close()
         if self._loop:
             self._loop.close(asyncio.sleep(0), 0)
 
@@ -130,10 +141,8 @@ def _own_parameters(item: pytest.Function) -> dict[str, object]:
     return values
 
 
-def _bound(
-    test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]
-) -> tuple[Callable[[], Any], list[object]]:
-    """Return the test function with its arguments, and those arguments. A method gets an instance of its own."""
+def _bound(test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Callable[[], Any]:
+    """Return the test function with its arguments. A method gets an instance of its own."""
     from ...api.llm import LLM, JudgeFunction  # a run of sheets and YAML does without these
     from ...api.reprompt import RepromptFunction
 
@@ -148,18 +157,17 @@ def _bound(
         arguments[name] = own[name] if is_ours else values[name]
     instance = item.cls() if item.cls else None
     function = getattr(instance, item.originalname) if item.cls else test.node.function
-    return functools.partial(function, **arguments), [instance, *arguments.values()]
+    return functools.partial(function, **arguments)
 
 
 def _call_test(test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Attempt:
     """Run a `def` test once."""
     __tracebackhide__ = True
     try:
-        call, arguments = _bound(test, log, target, values)
-        _require_no_result(call(), test)
+        _require_no_result(_bound(test, log, target, values)(), test)
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
-    return Attempt.returned(log, test.node.function, arguments)
+    return Attempt(log, None)
 
 
 def _require_no_result(result: object, test: LlmItem) -> None:
@@ -175,14 +183,13 @@ async def _await_test(test: LlmItem, log: CallLog, target: TargetSpec | None, va
     """Run an `async def` test once."""
     __tracebackhide__ = True
     try:
-        call, arguments = _bound(test, log, target, values)
-        await with_own_tasks(call())
+        await _with_own_tasks(_bound(test, log, target, values)())
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
-    return Attempt.returned(log, test.node.function, arguments)
+    return Attempt(log, None)
 
 
-async def with_own_tasks(body: Coroutine[Any, Any, object]) -> None:
+async def _with_own_tasks(body: Coroutine[Any, Any, object]) -> None:
     """Await a test, then cancel the tasks that it left behind, as closing a loop of its own would."""
     __tracebackhide__ = True
     whole = CURRENT.get()

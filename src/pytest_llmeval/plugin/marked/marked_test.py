@@ -15,11 +15,11 @@ from ...core.errors import SetupError, describe_exception
 from ...core.model.records import Outcome, Record, Sample
 from ...core.model.targets import TargetSpec
 from ...core.text import digest
+from ...results.decision import outcome_of
 from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest
-from ...running.sampling import Sampling, conclude
-from ...running.user_code import source_of as whole_source_of
-from ...running.user_code import texts_named_by
+from ...running.sampling import Sampling
+from ...running.user_code import source_of, texts_named_by
 from .. import pytest_internals
 from ..collection.items import CaseItem, InPlace, LlmItem
 from ..collection.models import parameters_of
@@ -28,20 +28,18 @@ from ..prefetch.fixture_context import fixture_context_of, is_async
 from ..reporting import outcomes
 from . import output
 from .background import Background, RunOnce
+from .fingerprint import body_of, parameter_text
 from .options import options_of
 from .samples import Attempt, as_sample
-from .source import names_used, parameter_text, source_of
 
-NOT_JUDGED = "the test asserts nothing about any reply"
-# Each of these changes the whole process while the test runs.
-_GLOBAL_EFFECTS = frozenset(
-    {"patch", "MonkeyPatch", "freeze_time", "chdir", "redirect_stdout", "redirect_stderr", "breakpoint", "set_trace"}
-    | {"warns", "deprecated_call", "catch_warnings"}
-)
+_NOT_JUDGED = "the test got a reply or a verdict, and never read it"
+_ALLOWING_MARK = "@pytest.mark.llm_case(concurrent=True)"
 
 
 class MarkedTest(CaseItem):
     """A test with the mark llm_case. One run of its function is one sample."""
+
+    overlaps_by_default = False
 
     def __init__(self, node: pytest.Function, file: FileContext, guard: TeardownGuard, background: Background) -> None:
         """Raises SetupError if the test or its mark cannot work."""
@@ -67,7 +65,7 @@ class MarkedTest(CaseItem):
         """Return a digest that changes with the function's body and its parameters."""
         values = {name: value for name, value in parameters_of(self.node).items() if name != "llm_target"}
         texts = sorted((name, parameter_text(value)) for name, value in values.items())
-        return digest([source_of(self.function).body, texts], 12)
+        return digest([body_of(self.function), texts], 12)
 
     def new_record(self, target: TargetSpec | None = None) -> Record:
         values = parameters_of(self.node)
@@ -85,7 +83,7 @@ class MarkedTest(CaseItem):
         values = [running.node.funcargs.get(name) for name in fixtures]
         own = [
             (self.fingerprint, self.repeat, self.options.min_pass, node.get_closest_marker("xfail") is not None),
-            (whole_source_of(function), texts_named_by(function), inputs.code.of_file_of(function)),
+            (source_of(function), texts_named_by(function), inputs.code.of_file_of(function)),
             [value for value in values if type(value) is str],
             inputs.of_judge(self.file),
         ]
@@ -108,7 +106,9 @@ class MarkedTest(CaseItem):
 
     def is_settled_early(self) -> bool:
         """Return False if the test skipped itself, or gave a warning that a filter may yet make an error."""
-        may_fail = output.holds_a_warning(self.activity) and output.has_error_filter(self.node)
+        may_fail = output.holds_a_warning(self.activity) and output.has_error_filter(
+            output.warning_filters(self.node.config)
+        )
         return not (may_fail or isinstance(self.raised, pytest.skip.Exception))
 
     def take_turn(self, record: Record) -> None:
@@ -116,8 +116,7 @@ class MarkedTest(CaseItem):
         try:
             output.release(self.activity)
         except Warning as warning:  # which the test's filters make an error
-            record.outcome, record.reason = Outcome.ERROR, describe_exception(warning)
-            record.shown_sample.turns[-1].error = record.reason
+            record.end_as(Outcome.ERROR, describe_exception(warning))
             self.raised = warning
 
     async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
@@ -131,11 +130,12 @@ class MarkedTest(CaseItem):
         __tracebackhide__ = True
         raised, self.raised = self.raised, None
         if isinstance(raised, pytest.skip.Exception) and record.outcome is Outcome.RECORDED:
-            record.outcome, record.reason, record.samples = Outcome.SKIPPED, str(raised), []
+            record.samples = []
+            record.end_as(Outcome.SKIPPED, str(raised))
         elif record.outcome is Outcome.RECORDED:
             self.file.dispatcher.notify(
-                "An llm_case test that asserts nothing about any reply is only RECORDED. "
-                "Assert on the reply, or call its `expect`."
+                "An llm_case test that never reads its reply, or the result of `judge` or `reprompt`, is only "
+                "RECORDED. Assert on it, or call the reply's `expect`."
             )
         if raised:
             raise raised
@@ -154,7 +154,7 @@ class MarkedTest(CaseItem):
             raise
         except BaseException as error:  # noqa: BLE001  (it is raised again once every sample is taken)
             return Attempt(self._take_log(), error)
-        return Attempt.returned(self._take_log(), self.function, [node.instance, *node.funcargs.values()])
+        return Attempt(self._take_log(), None)
 
     def _take_log(self) -> CallLog:
         """Return the log of the sample that has just ended."""
@@ -176,60 +176,48 @@ class MarkedTest(CaseItem):
             record.attachments |= own.attachments
             if withdrawn := own.details.get("withdraws"):
                 record.details.setdefault("withdraws", []).extend(withdrawn)
-            sample = as_sample(attempt, self.node.config.rootpath)
+            sample = as_sample(attempt, self.function, self.node.config.rootpath)
             taken.append((sample, attempt.raised))
             return sample
 
         await sampling.fill(record, self.repeat, take)
         if record.outcome is Outcome.RECORDED:
-            _conclude_unjudged(record)
+            _decide_without_unjudged_samples(record)
         self.raised = _explanation(record, taken)
         return record
 
-    def why_in_place(self) -> str | None:
-        config, around = self.node.config, fixture_context_of(self.node)
-        if self.options.concurrent is False or self.file.options.concurrency == 1:
-            return ASKED_FOR
-        if config.getoption("usepdb", False) or config.getoption("trace", False):
-            return "the debugger is on"
-        if around.per_item:
-            return f'{around.per_item} runs for each of them. To run them together, use fixtures with scope="module"'
+    @property
+    def concurrent(self) -> bool | None:
+        return self.options.concurrent
+
+    def obstacle(self) -> str | None:
+        around = fixture_context_of(self.node)
+        if around.own_per_item:
+            return (
+                f"{around.own_per_item} runs for each of them. To run them together, use only fixtures with "
+                f'scope="module", and mark them with {_ALLOWING_MARK}'
+            )
         if "request" in pytest_internals.argument_names(self.node):
             return "`request` belongs to the running test"
         if bound := [fixture.argname for fixture in around.fixtures if is_async(fixture)]:
             return f"the async fixture `{bound[0]}` belongs to another event loop"
         if not _is_for_asyncio(parameters_of(self.node).get("anyio_backend", "asyncio")):
-            return "only asyncio tests can run ahead"
-        if not self.options.concurrent and (doubt := self._doubt()):
-            return f"{doubt}. If that is harmless, say concurrent=True"
-        return None
-
-    def _doubt(self) -> str | None:
-        """Return a sign that the test changes the whole process."""
-        if hasattr(self.function, "__wrapped__") or hasattr(self.function, "hypothesis"):
-            return "a decorator may change the whole process"
-        if names := names_used(self.function) & _GLOBAL_EFFECTS:
-            return f"`{min(names)}` may change the whole process"
-        config = self.node.config
-        if config.pluginmanager.has_plugin("check") and names_used(self.function) & {"check", "pytest_check"}:
-            return "pytest-check blames whichever test is running"
-        filters = [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ())]
-        if len(filters) > 1 and any(text.startswith("error") for text in filters):
-            return "pytest rebuilds the warning filters for each test, so an ignored warning could be an error"
+            return "only asyncio tests can run together"
+        if len(filters := output.warning_filters(self.node.config)) > 1 and output.has_error_filter(filters):
+            return "pytest rebuilds the warning filters for each test, so an ignored warning could become an error"
+        if not self.concurrent:
+            return f"marked tests do so by default. If they share no state, mark them with {_ALLOWING_MARK}"
         return None
 
 
-ASKED_FOR = "that was asked for"
-
-
-def _conclude_unjudged(record: Record) -> None:
-    """Conclude a record with an unjudged sample, which must not hide another sample's failure."""
+def _decide_without_unjudged_samples(record: Record) -> None:
+    """Keep a sample that skipped itself, or never read its reply, from hiding another sample's failure."""
     judged = [sample for sample in record.samples if sample.outcome is not Outcome.RECORDED]
     if any(sample.outcome is Outcome.FAIL for sample in judged):
         record.samples = judged
-        record.outcome, record.reason = conclude(record)
+        record.outcome, record.reason = outcome_of(record)
     else:
-        record.reason = NOT_JUDGED
+        record.end_as(Outcome.RECORDED, _NOT_JUDGED)
 
 
 def _explanation(record: Record, taken: list[tuple[Sample, BaseException | None]]) -> BaseException | None:

@@ -37,11 +37,13 @@ def holds_a_warning(activity: Activity) -> bool:
     return any(getattr(say, "func", None) is warnings.warn_explicit for say in activity.held_output or ())
 
 
-def has_error_filter(node: pytest.Item) -> bool:
-    """Return whether any of an item's warning filters makes a warning an error."""
-    config = node.config
-    marked = (text for mark in node.iter_markers("filterwarnings") for text in mark.args)
-    filters = (*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ()), *marked)
+def warning_filters(config: pytest.Config) -> list[str]:
+    """Return the warning filters of the ini file and the command line."""
+    return [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ())]
+
+
+def has_error_filter(filters: list[str]) -> bool:
+    """Return whether any of these filters makes a warning an error."""
     return any(text.startswith("error") for text in filters)
 
 
@@ -57,8 +59,8 @@ class HeldOutput:
     def installed(self) -> Iterator[None]:
         """Divert output for the whole run, because prefetched tests go on between items too."""
         with self._undo, warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
-            # Without this, only the first of the tests that run together would get a warning from one line.
-            warnings.filterwarnings("always", category=_HeldWarning, append=True)
+            # Between items, pytest's filters are not in force. No other filter may drop a warning then.
+            warnings.filterwarnings("always", category=_HeldWarning)
             # pytest swaps the public `showwarning` for each item, and this is what calls it.
             show = getattr(warnings, "_showwarnmsg", None)
             patch.setattr(warnings, "_showwarnmsg", functools.partial(_hold_warning, show), raising=False)

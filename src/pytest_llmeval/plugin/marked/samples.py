@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import linecache
 import traceback
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from ...core.model.records import RULES, CheckRecord, Outcome, Sample, TurnRecor
 from ...core.places import relative_path
 from ...core.text import shorten
 from ...core.user_code import is_users_file
-from .source import asserts, names_used
 
 ASSERT = "assert"  # the name of the check that stands for the test's own assertions
 
@@ -29,23 +28,16 @@ class Attempt:
 
     log: CallLog
     raised: BaseException | None
-    has_assertions: bool = False
-    catches_assertions: bool = False  # on purpose, as with `pytest.raises(AssertionError)`
-    names_tool_calls: bool = False
     in_fixture: bool = False  # where even an assertion is no verdict on a reply
 
-    @classmethod
-    def returned(cls, log: CallLog, function: Any, arguments: Iterable[object]) -> Attempt:
-        """The function raised nothing, so its source must say what that means."""
-        names = names_used(function)
-        return cls(log, None, asserts(function, arguments), "AssertionError" in names, "tool_calls" in names)
 
+def as_sample(attempt: Attempt, function: Any, root: Path) -> Sample:
+    """Turn one run of a test into a sample.
 
-def as_sample(attempt: Attempt, root: Path) -> Sample:
-    """A failed assertion is a failed check on the last turn, and any other exception is that turn's error."""
+    A failed assertion is a failed check on the last turn, and any other exception is that turn's error.
+    """
     log, raised = attempt.log, attempt.raised
-    sample = log.record.samples[0]
-    has_seen_a_reply = log.has_read_a_reply or any(turn.checks for turn in sample.turns)
+    sample, has_ignored_a_result = log.record.samples[0], log.has_ignored_a_result
     if not sample.turns:
         sample.turns.append(TurnRecord(prompt=""))
     last = sample.turns[-1]
@@ -54,27 +46,34 @@ def as_sample(attempt: Attempt, root: Path) -> Sample:
     mask = log.setup.run_context.secrets.mask
     if raised is None and log.not_awaited:
         last.error = NOT_AWAITED
-    elif raised is None and log.failed_expect and not attempt.catches_assertions:
+    elif raised is None and not all(_has_reached(error, function) for error in log.failed_expects):
         return sample  # a thread or a task kept the failure from the test, and its check is in the sample
-    elif attempt.names_tool_calls and log.has_read_unknown_calls:
+    elif log.has_read_unknown_calls:
         last.error = CALLS_UNKNOWN  # or `assert not reply.tool_calls` would hold whatever the agent did
-    elif raised is None and attempt.has_assertions and has_seen_a_reply:
+    elif raised is None and not has_ignored_a_result:
         _leave_unjudged(sample, Outcome.FAIL)  # as in `assert not judge(...)`
-        last.checks.append(CheckRecord(ASSERT, Outcome.PASS, "the test's assertions held"))
+        last.checks.append(CheckRecord(ASSERT, Outcome.PASS, "the test ran to its end"))
     elif raised is None or isinstance(raised, pytest.skip.Exception):
         _leave_unjudged(sample, Outcome.FAIL, Outcome.PASS)
     elif attempt.in_fixture or not _is_assertion(raised):
         text = str(raised) if isinstance(raised, CallError | SetupError) else describe_exception(raised)
         last.error = mask(text).strip().partition("\n")[0] or type(raised).__name__
-    elif raised is not log.failed_expect:
+    elif raised not in log.failed_expects:
         while isinstance(raised, BaseExceptionGroup):  # a task group's own text names no assertion
             raised = raised.exceptions[0]
         last.checks.append(_failed_assertion(raised, mask(str(raised)), root))
     return sample
 
 
+def _has_reached(error: BaseException, function: Any) -> bool:
+    """Return whether the test, or a helper that it called, caught an exception, as `pytest.raises` does."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    catcher = error.__traceback__.tb_frame if error.__traceback__ else None
+    return catcher is not None and any(frame.f_code is code for frame, _ in traceback.walk_stack(catcher))
+
+
 def _leave_unjudged(sample: Sample, *outcomes: Outcome) -> None:
-    """The checks stay in the record, but only the test says what they mean."""
+    """Mark the checks with these outcomes as only recorded, since the test says what they mean."""
     for turn in sample.turns:
         for check in turn.checks:
             if check.outcome in outcomes:
@@ -82,6 +81,7 @@ def _leave_unjudged(sample: Sample, *outcomes: Outcome) -> None:
 
 
 def _is_assertion(error: BaseException) -> bool:
+    """Return whether an exception is a failed assertion. pytest-timeout's failure is none."""
     if isinstance(error, BaseExceptionGroup):
         return all(map(_is_assertion, error.exceptions))
     if isinstance(error, pytest.fail.Exception):
@@ -90,6 +90,7 @@ def _is_assertion(error: BaseException) -> bool:
 
 
 def _failed_assertion(error: BaseException, explanation: str, root: Path) -> CheckRecord:
+    """Return a failed assertion as a check, with its place and its text."""
     frames = _frames(error)
     own = [frame for frame in frames if _is_under(frame.filename, root)] or frames
     frame = own[-1] if own else traceback.FrameSummary("", 0, "", line="")
@@ -104,15 +105,17 @@ def _failed_assertion(error: BaseException, explanation: str, root: Path) -> Che
 
 
 def _whole_text(frame: traceback.FrameSummary) -> str:
-    """On one line. Its first line alone may be no more than `assert (`."""
+    """Return a frame's whole statement on one line. Its first line alone may be no more than `assert (`."""
     first = frame.lineno or 0
     numbers = range(first, (frame.end_lineno or first) + 1)
     return " ".join(linecache.getline(frame.filename, number).strip() for number in numbers)
 
 
 def _is_under(filename: str, root: Path) -> bool:
+    """Return whether a file is the project's own."""
     return Path(filename).is_relative_to(root) and is_users_file(filename)
 
 
 def _frames(error: BaseException) -> traceback.StackSummary:
+    """Return the frames of an exception's traceback."""
     return traceback.extract_tb(error.__traceback__)

@@ -17,9 +17,9 @@ from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...running.run_context import RunContext
 from ..collection.items import CaseItem, LlmItem, case_of
-from ..collection.models import is_overridden, parameter_of
+from ..collection.models import is_overridden, overrides_of, parameter_of
 from ..execution.teardown import TeardownGuard
-from .fixture_context import share_their_fixtures
+from .fixture_context import has_own_target, share_their_fixtures
 
 # Cases started per call in flight. With fewer, one slow call at the front stalls all the rest.
 _WINDOW = 4
@@ -51,9 +51,8 @@ class Prefetcher:
         self._started: dict[LlmItem, tuple[Started, int]] = {}  # with the calls that it will make
         self._per_target: Counter[TargetSpec | None] = Counter()
         self._calls_promised = self._finished = self._cursor = 0
-        self._may_stop_early = any(session.config.getoption(name, None) for name in ("maxfail", "stepwise", "usepdb"))
-        # Under --pdb, Ctrl-C opens the debugger, and the run may go on.
-        self._halted = None if session.config.getoption("usepdb", False) else run_context.dispatcher.halted
+        self._may_stop_early = any(session.config.getoption(name, None) for name in ("maxfail", "stepwise"))
+        self._last_target: TargetSpec | None = None
 
     def result(self, case: CaseItem, target: TargetSpec | None, start: Start) -> Record:
         """Start the running case unless it is under way, start those that may follow, and wait for its record."""
@@ -63,11 +62,13 @@ class Prefetcher:
             started = None
         own_calls = 0 if started else case.calls
         started = started or start(case, target, case)
-        if self._run_context.options.concurrency > 1 and case.node in self._index:
+        # A function-scoped `llm_target` can be lent only once it is seen to give every case the same target.
+        if case.node in self._index and (target is self._last_target or not has_own_target(case.node)):
             self._start_following(case, target, own_calls, start)
+        self._last_target = target
         try:
             with started.activity.waiting():
-                return self._run_context.loop.wait(started.future, self._halted)
+                return self._run_context.loop.wait(started.future, self._run_context.dispatcher.halted)
         finally:
             self._finished += 1
 
@@ -120,11 +121,7 @@ class Prefetcher:
 
     def _may_overlap(self, case: CaseItem, running: CaseItem) -> bool:
         """Return whether a case may run now, inside the fixtures of the running one."""
-        if case.why_in_place() or _warning_marks(case.node) != _warning_marks(running.node):
+        if case.runs_in_place or not share_their_fixtures(case.node, running.node):
             return False
-        return share_their_fixtures(case.node, running.node) and self._guard.lasts_for(case.node)
-
-
-def _warning_marks(node: pytest.Item) -> list[object]:
-    """Return an item's warning filters. Those of the running item are those of the whole process."""
-    return [mark.args for mark in node.iter_markers("filterwarnings")]
+        has_same_overrides = overrides_of(case.node) == overrides_of(running.node)
+        return has_same_overrides and self._guard.lasts_for(case.node)

@@ -47,7 +47,11 @@ class ResultsLog:
     def add(self, record: Record, line: str) -> None:
         with self._lock:
             self._share_what_repeats(record)
-            self.attempts.append(record)
+            if "failed_teardown" in record.details:  # it replaces the item's last result
+                last = max(index for index, one in enumerate(self.attempts) if one.nodeid == record.nodeid)
+                self.attempts[last], self._is_in_order = record, False
+            else:
+                self.attempts.append(record)
             if self._early.pop((record.nodeid, record.attempt), None) != record:
                 self._write(record, line)
 

@@ -72,10 +72,10 @@ class CaseJob(Job):
         try:
             await self._prepare(target)
         except CallError as error:
-            record.samples = [self._unasked(str(error))]
+            record.samples = [self.unasked_sample(str(error))]
             record.outcome, record.reason = outcome_of(record)
         else:
-            await sampling.fill(record, self.repeat, functools.partial(self._sample, record, target, attempt))
+            await sampling.fill(record, self.repeat, functools.partial(self.take_sample, record, target, attempt))
         return record
 
     async def _prepare(self, target: TargetSpec) -> None:
@@ -83,7 +83,7 @@ class CaseJob(Job):
         if self._judge_calls and not target.compare_only:
             await self._setup.prepare_judge()
 
-    async def _sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
+    async def take_sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
         """Play the conversation up to this case's last turn, and check this case's turns."""
         opener, _ = self._script.turns[0]
         sample_key = sample_key_of(twin=opener.twin, sample=number, rerun=attempt)
@@ -92,7 +92,7 @@ class CaseJob(Job):
         if len(played) <= self._start:
             broken, _ = self._script.turns[len(played) - 1]
             cause = played[-1].error or played[-1].no_answer
-            return self._unasked(f"the conversation broke off at {broken.place.within_file}: {cause}")
+            return self.unasked_sample(f"the conversation broke off at {broken.place.within_file}: {cause}")
         sample = Sample()
         for turn, checks, outcome in zip(self.case.turns, self._checks, played[self._start :], strict=False):
             sample.turns.append(await self._checked(record, turn, outcome, checks))
@@ -122,7 +122,7 @@ class CaseJob(Job):
         if self._overall and not played[-1].breaks_off and not record.compare_only:
             sample.turns[-1].checks += await run_checks(self._overall, whole_conversation(played, record.judge_usage))
 
-    def _unasked(self, error: str) -> Sample:
+    def unasked_sample(self, error: str) -> Sample:
         """Return a sample that ended in an error before anything was asked."""
         return Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=error)])
 

@@ -108,7 +108,7 @@ class SimulatedJob(CaseJob):
         await super()._prepare(target)
         await self._setup.dispatcher.prepare(self._player, "the simulated user")
 
-    async def _sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
+    async def take_sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
         """Hold one conversation, and run the `overall` checks on it."""
         dispatcher = self._setup.dispatcher
         # Two users who open with the same words have two conversations, and so has one user with two models.

@@ -77,6 +77,7 @@ def build_schema(registry: Registry) -> dict[str, Any]:
         "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
         "variants": VARIANTS,
         **JUDGE_SETTINGS,
+        "concurrent": described(FLAG, "true lets cases overlap although fixtures or hooks run around each"),
         "user_model": USER_MODEL,
         **_DEFAULTS,
         **SHEET_SETTINGS,

@@ -15,7 +15,7 @@ from ...core.model.messages import Reply, Request
 from ...core.model.targets import Target, TargetSetup, TargetType
 from ...core.registry import FLAG, TEXT, described
 from ...core.tools.reading import as_json_data
-from ...core.user_code import call_function, is_async_callable, load_object
+from ...core.user_code import call_function, is_async_callable, load_object, run_plain
 from .results import reply_from
 
 _EXTRAS = ("messages", "system", "context", "vars")
@@ -33,7 +33,9 @@ class PythonTarget(Target):
         """Load the function, and read from its parameters what it can take."""
         function = self._setup.settings["function"]
         if not callable(function):
-            function = await self._setup.threads.run(functools.partial(load_object, function, self._setup.folder))
+            function = await run_plain(
+                functools.partial(load_object, function, self._setup.folder), self._setup.threads
+            )
         self._traces = _traces_module() if self._setup.settings.get("traces") else None
         self._function: Callable[..., Any] = function
         self._is_async = is_async_callable(function)
@@ -76,8 +78,10 @@ class PythonTarget(Target):
 
     async def _result_of(self, call: Callable[[], Any]) -> Any:
         """Call the function, and add a hint to the error if it met an object of another event loop."""
+        threads = None if self._is_async else self._setup.threads
+        alone = self._setup.settings.get("concurrency", 1) == 1
         try:
-            return await call_function("the function", call, None if self._is_async else self._setup.threads)
+            return await call_function("the function", call, threads, alone=alone)
         except CallError as error:
             cause = error.__cause__
             if isinstance(cause, RuntimeError) and any(sign in str(cause) for sign in _SIGNS_OF_ANOTHER_LOOP):

@@ -39,7 +39,7 @@ FLAGS = {
     "out": (PATH, "DIR", "the folder for results and reports (default: a new one in llmeval-out/)"),
     "resume": (PATH, "RUN", "keep RUN's results, and ask only what is missing, edited or an ERROR"),
     "retest": (PATH, "RUN", "as --llm-resume, and ask the FAILs again"),
-    "concurrency": (_COUNT, "N", "calls in flight per target; 1 turns working ahead off (default: 16)"),
+    "concurrency": (_COUNT, "N", "calls in flight per target; 1 runs one case at a time (default: 16)"),
     "timeout": (_SECONDS, "S", "seconds allowed for each call (default: 120)"),
     "retries": (_WHOLE, "N", "retries after a 429, a 5xx, a timeout or a dropped connection (default: 3)"),
     "cache": (_CACHE, "MODE", "refresh (ask and store; the default), reuse (ask on a miss), replay or off"),

@@ -21,7 +21,7 @@ class Job(abc.ABC):
     """What one pytest item runs: a case or an experiment. The same job runs on each model."""
 
     kind: str
-    calls = 1  # about how many it makes, so that working ahead does not spread a budget over unfinished jobs
+    calls = 1  # about how many it makes, so that prefetching does not spread a budget over unfinished jobs
     most_steps = 1  # model calls in one turn
     most_tries = 1  # of a turn, under reprompting
 

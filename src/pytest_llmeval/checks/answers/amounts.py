@@ -31,7 +31,7 @@ def rule_on_number(reply: str, is_expected: Callable[[Fraction], bool], expected
     if final and stated:
         said = f"the final answer is {shorten(stated[0].written)}"
         if matches(stated[0]):
-            return Ruling.on_mention(said, "a hedge" if final.is_withdrawn else _doubt(text, stated[0]), is_final=True)
+            return Ruling.on_mention(said, _doubt(text, stated[0]), is_final=True)
         if not any(map(matches, stated)):
             return Ruling(False, f"{said}; expected {expected}", is_final=True)
     found = _numbers_in(text := _prepared(reply))

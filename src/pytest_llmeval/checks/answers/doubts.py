@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from ..text.numerals import JOINER
 from ..text.phrases import Span
 
 _REACH = 120  # characters on each side of a mention, so that the time is linear
@@ -45,11 +46,11 @@ _BOUND = _words(
     r"(?<!no )(?<!not )(?:(?:more|less|fewer|greater) than|over|under|above|below)|almost|nearly|between",
     r"超[过過]|不到|(?<=\w )[<>]",
 )
-_OTHER_YEAR = _words("before|after", "公元前")
-_RANGE_BEFORE = r"\d ?(?:[-–~]|to) ?[$€£]?\Z"
+_RANGE_BEFORE = rf"(?:\d ?(?:[-–~]|to)|{_BOUND}) ?[$€£]?\Z"
 _RANGE_AFTER = r"(?:[-–~]| to |, | and )[$€£]?\d"
+_AMOUNT = rf"(?:[$€£]|[a-z]{{3}}{JOINER})?\d"
 _ZERO = r"-free\b|\W?[:=] ?0(?:\.0+)?(?![.,]?\d)"  # as in "spam-free" and "spam: 0%"
-_QUOTATION = r'["“][^"“”\n]{3,80}["”]'
+_QUOTATION = r'["“][^"“”\n]{3,80}["”]'  # the "never" of a title negates nothing
 _SENTENCE_END = r"(?<!\b\w)\.(?!\S)|[!?;。！？；\n]"
 _CLAUSE_END = r"[,，:：—]| - |" + _words("(?<!anything )but|and|so|because|which|who", "但|而是|所以|因此")
 _ASIDE = r", [^\s,]+(?: [^\s,]+){0,3},(?= (?:is|was|are|were) )| \([^()]{1,30}\)"
@@ -75,46 +76,37 @@ def is_denied(text: str, mention: Span) -> bool:
     return bool(re.search(rf"{_NEGATION}[ 是-]*(?:an? |option )?\(?\Z", text[max(0, mention[0] - 24) : mention[0]]))
 
 
-def around(text: str, mention: Span) -> tuple[str, str]:
-    """Return the part of a mention's sentence that stands before it, and the part after it with its closing mark."""
+def is_doubted(text: str, position: int) -> bool:
+    """Tell whether the words that lead up to a position hedge what follows, or negate it."""
+    lead = text[max(0, position - _REACH) : position]
+    return _doubt_at(lead, (len(lead), len(lead))) is not None
+
+
+def _doubt_at(text: str, mention: Span) -> str | None:
+    """Return what stands in a mention's sentence and keeps it from being plain, such as "a negation"."""
     start, end = mention
-    after = text[end : end + _REACH]
-    stop = re.search(_SENTENCE_END, after)
-    return re.split(_SENTENCE_END, text[max(0, start - _REACH) : start])[-1], after[: stop.end() if stop else None]
-
-
-def doubt_at(text: str, mention: Span, *, negations: bool = True) -> str | None:
-    """Return what stands beside a mention and keeps it from being plain, such as "a negation"."""
-    before, after = around(text, mention)
-    written = text[slice(*mention)]
-    before = re.sub(_QUOTATION, "it", before)  # the "never" of a title negates nothing
-    if negations and _is_negated(before, after):
+    before = re.sub(_QUOTATION, "it", re.split(_SENTENCE_END, text[max(0, start - _REACH) : start])[-1])
+    after = "".join(re.split(f"({_SENTENCE_END})", text[end : end + _REACH], maxsplit=1)[:2])
+    clause = re.split(_CLAUSE_END, re.sub(r", [a-z]+ [a-z]+,(?= \Z)", "", before))[-1]
+    next_words = re.split(_CLAUSE_END, re.sub(rf"\A(?:{_ASIDE}|\W?[:=])", "", after))[0].split()[:4]
+    if has_negation(" ".join([clause, *next_words])) or re.match(_ZERO, after):
         return "a negation"
-    if re.search(_HEDGE, before) or re.search(_HEDGE, after[:30]) or re.match(r"[^,，—]*[?？吗嗎]", after):
+    if re.search(_HEDGE, f"{before}|{after[:30]}") or re.match(r"[^,，—]*[?？吗嗎]", after):
         return "a hedge"
-    is_slashed = re.search(r"[a-z]/\Z", before) or (written[-1:].isalpha() and re.match("/[a-z]", after))
+    is_slashed = re.search(r"[a-z]/\Z", before) or (text[end - 1 : end].isalpha() and re.match("/[a-z]", after))
     if is_slashed or re.search(_OR_BEFORE, before[-24:]) or re.match(_OR_AFTER, after):
         return "another answer"
-    if re.fullmatch(r"\d{4}", written):  # two years with a dash are one season, and no range
-        if re.search(rf"{_OTHER_YEAR} ?\Z", before[-8:]) or re.match(r"(?i) ?b\.?c", after):
-            return "a word that makes it another year"
-    elif re.match(r"[$€£]?\d", written) and (re.search(_RANGE_BEFORE, before[-8:]) or re.match(_RANGE_AFTER, after)):
-        return "another number"
-    return "a limit" if re.search(r"\d", written) and re.search(rf"{_BOUND} ?[$€£]?\Z", before[-24:]) else None
+    if re.fullmatch(r"\d{4}", text[start:end]):  # two years with a dash are one season, and no range
+        return "a limit" if before.endswith(("before ", "after ")) else None
+    is_ranged = re.search(_RANGE_BEFORE, before[-24:]) or re.match(_RANGE_AFTER, after)
+    return "a limit or a range" if is_ranged and re.match(_AMOUNT, text[start:end]) else None
 
 
-def _is_negated(before: str, after: str) -> bool:
-    """Tell whether a negation stands in a mention's own clause: before it, or in the next four words."""
-    clause = re.split(_CLAUSE_END, re.sub(r", [a-z]+ [a-z]+,(?= \Z)", "", before))[-1]
-    following = re.split(_CLAUSE_END, re.sub(rf"\A(?:{_ASIDE}|\W?[:=])", "", after))[0]
-    return has_negation(clause) or has_negation(" ".join(following.split()[:4])) or bool(re.match(_ZERO, after))
-
-
-def doubt_about(text: str, mentions: Iterable[Span], *, negations: bool = True) -> str | None:
+def doubt_about(text: str, mentions: Iterable[Span]) -> str | None:
     """Return the first doubt about any of the mentions, or about the reply as a whole."""
     rest, position = [], 0
     for start, end in sorted(mentions):
-        if doubt := doubt_at(text, (start, end), negations=negations):
+        if doubt := _doubt_at(text, (start, end)):
             return doubt
         rest.append(text[position:start])  # a label may itself be "not sure"
         position = end

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from ..text.folding import without_emphasis
-from .doubts import doubt_at, gives_up
+from .doubts import gives_up, is_doubted
 
 _MARKER = (
     r"(?im)(?P<label>(?:^|(?<=[.!?。>] )|(?<=。)|\b(?:final|correct) )[#>\- ]{{0,8}}(?:{names}) ?[:：]"
@@ -21,7 +21,7 @@ _MARKER = (
 _BOXED = r"\\boxed\{(?P<inside>(?:[^{}]++|(\{(?:[^{}]++|(?2))*+\}))*+)\}"
 # A sentence ends it, but not the dot of "B." or "St.", nor a line break before the next item of a list.
 _END = r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])\.(?!\S)|[!。！]|(?<=[?？])|\n(?![-•] |\(?[A-J][.)] )|</?[a-z]+>| because "
-_LONGEST = 1000
+_LATEX = r"\\(?:text|math)[a-z]*\{([^{}]*)\}|\\[,!]|\\(?=[%$ ])"
 
 
 class FinalAnswer(NamedTuple):
@@ -29,39 +29,30 @@ class FinalAnswer(NamedTuple):
 
     text: str
     is_explicit: bool  # False after "the answer is", which also occurs in ordinary prose
-    is_withdrawn: bool = False  # the reply goes on to doubt or correct it
 
 
 def final_answer(reply: str, names: Sequence[str] = ()) -> FinalAnswer | None:
     """Return a JSON reply's answer field, or else what follows the last marker, such as `Answer:` or `\\boxed{}`.
 
-    `names` are further words that may stand for "answer", such as "label".
+    `names` are further words that may stand for "answer", such as "label". An answer that the reply goes on to doubt
+    or correct is not final.
     """
     names = ("final_answer", "answer", *names)
     if (field := _json_field(reply, names)) is not None:
         return FinalAnswer(field, True)
     text = without_emphasis(reply)
     box = regex.match(_BOXED, text, pos=text.rfind("\\boxed")) if "\\boxed" in text else None
-    markers = [
-        marker
-        for marker in re.finditer(_MARKER.format(names="|".join(names)), text)
-        if marker["label"] or not _is_in_doubt(text[max(0, marker.start() - 200) : marker.start()])
-    ]
-    if box and (not markers or box.start() > markers[-1].start()):
-        inside = re.sub(r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1", box["inside"])
-        return FinalAnswer(re.sub(r"\\[,!]|\\(?=[%$ ])", "", inside), True, gives_up(text[box.end() :]))
-    if not markers:
+    markers = re.finditer(_MARKER.format(names="|".join(names)), text)
+    marker = [None, *(each for each in markers if each["label"] or not is_doubted(text, each.start()))][-1]
+    if box and (not marker or box.start() > marker.start()):
+        answer, rest = re.sub(_LATEX, r"\1", box["inside"]), text[box.end() :]
+    elif marker:
+        answer, *others = re.split(_END, text[marker.end() :].lstrip(), maxsplit=1)
+        rest = "".join(others)
+    else:
         return None
-    rest = text[markers[-1].end() :].lstrip()
-    answer = re.split(_END, rest[:_LONGEST], maxsplit=1)[0]
-    if not re.search(r"\w", answer):
-        return None
-    return FinalAnswer(answer, bool(markers[-1]["label"]), gives_up(rest[len(answer) :]))
-
-
-def _is_in_doubt(lead: str) -> bool:
-    """Tell whether the words that lead up to "the answer is" negate or hedge it."""
-    return doubt_at(lead, (len(lead), len(lead))) is not None
+    is_explicit = bool(box or (marker and marker["label"]))
+    return FinalAnswer(answer, is_explicit) if re.search(r"\w", answer) and not gives_up(rest) else None
 
 
 def _json_field(reply: str, names: Sequence[str]) -> str | None:

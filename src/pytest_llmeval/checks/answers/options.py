@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.text import quoted
-from ..text import spellings
 from ..text.folding import folded, foldings_for, without_emphasis
 from ..text.phrases import Phrase, Span, normalised
-from .doubts import around, doubt_about, gives_up, has_negation, is_denied
-from .final import FinalAnswer, final_answer
+from ..text.spellings import numbers
+from .doubts import doubt_about, gives_up, has_negation, is_denied
+from .final import final_answer
 from .ruling import Ruling
 
 _LABEL_FIELDS = ("label", "class", "classification", "category", "intent", "sentiment")
@@ -23,101 +24,90 @@ _YES_OR_NO = (
     r"(?![\w-])(?:(?<=yes)|(?! (?!(?:or|and|because|it|i|the|there|they|that|this|you|we|he|she)\b)\w))"
 )
 _LETTER = r"(?<![A-Za-z\d'’°\\_^-])[A-Za-z](?![A-Za-z\d'’+#(_^-]|\.[A-Za-z])"
-_BETWEEN_LETTERS = r"[\s,;/&，、和()（）.]|\b(?:and|or|options?)\b|或"
 # "I" and "A" are words too, and a letter after a noun is part of a name, as in "vitamin C".
 _NOUN_BEFORE = (
     r"(?i)\b(?!(?:options?|choices?|answer|letter|is|be|and|n?or|not|but|so|choose|pick|say|think|es|est|ist) )"
     r"[a-z]{2,} \Z"
 )
 _WORD_AFTER = r" (?!(?:is|and|or|because)\b)[a-z\d]"
-# A reply that is only letters, or only a letter and that option's text.
-_ONE_OPTION = r"[^).:]{1,9}[).:] |[ -~、，和]*[A-Za-z]\W*\Z(?<![a-z]{2}\W)(?<![a-z]{2})"
-_SAYS_MORE = r"\)? (?:is|was|would|can|could|seems)\b| [a-z\d]|或|\W*[?？]|, \w| ?="  # than the option's text
+_ONLY_LETTERS = r"(?i)(?:\W|\b(?:and|or)\b|\b[a-j]\b)*+|\W*+(?-i:([A-J]{2,}))\W*+"
+_OPENING_LETTER = r"(?i)\W*(?:option )?\(?([a-j])[).:] +(?!(?:is|was|would|can|could|seems|and|or)\b)"
 _MARKED_BEFORE = r"(?i)(?:(?<![\w)])[(（]|\b(?:option|choice) |[选選][项項择擇]?)\Z"
 
 
+# Returns a text as it was searched, and the choice that each of its mentions names.
+Finder = Callable[[str], tuple[str, Mapping[Span, str]]]
+
+
 class Choices(NamedTuple):
-    """The choices that a reply names, leaving out those that it denies outright."""
+    """The choices that a reply names, apart from those that it denies outright."""
 
     named: Sequence[str]
-    doubt: str | None = None  # what stands beside them, if they are not given plainly
-    denied: Sequence[str] = ()
+    denied: Sequence[str]
+    doubt: str | None  # what stands beside the named ones, if they are not given plainly
+    is_final: bool  # they are the reply's final answer
 
     def ruling(self, expected: Sequence[str], noun: str) -> Ruling:
         """Compare the choices with the expected ones."""
         said = f"names {quoted(self.named)}" if self.named else f"names none of the {noun}"
-        wanted = f"expected {quoted(expected)}"
-        is_rejected = self.named and not self.doubt and not set(self.named).issuperset(expected)  # "B, not A"
-        if is_rejected or not {*self.named, *self.denied}.issuperset(expected):
-            return Ruling(False, f"{said}; {wanted}", is_final=bool(self.named))
-        if set(self.denied).intersection(expected):
-            return Ruling(None, f"names {quoted(expected)}, but beside a negation")
-        if doubt := self.doubt or (set(self.named) != set(expected) and "another answer"):
-            return Ruling(None, f"{said}; {wanted}, but it stands beside {doubt}")
-        return Ruling(True, f"{said}; {wanted}", is_final=True)
+        said += f"; expected {quoted(expected)}"
+        if set(self.named) == set(expected) and set(self.denied).isdisjoint(expected):
+            return Ruling.on_mention(said, self.doubt, is_final=True)
+        is_plain = self.named and not self.doubt and (self.is_final or not set(self.named) >= set(expected))
+        if is_plain or not {*self.named, *self.denied} >= set(expected):
+            return Ruling(False, said, is_final=bool(self.named))
+        return Ruling.on_mention(said, "a negation" if self.denied else "another answer")
 
 
-def rule_on_letters(reply: str, expected: Sequence[str], letters: Sequence[str] = "ABCDEFGHIJ") -> Ruling:
+def _choices_in(reply: str, find: Finder) -> Choices:
+    """Read the choices in the reply's final answer, or else in the whole reply."""
+    final = final_answer(reply, _LABEL_FIELDS)
+    text, mentions = find(final.text) if final else ("", {})
+    is_final = bool(mentions)
+    if not is_final:
+        text, mentions = find(reply)
+    named = {span: name for span, name in sorted(mentions.items()) if not is_denied(text, span)}
+    denied = [name for span, name in mentions.items() if span not in named]
+    doubt = "another final answer" if final and not is_final else doubt_about(text, named)
+    return Choices(list(dict.fromkeys(named.values())), denied, doubt, is_final)
+
+
+def rule_on_letters(reply: str, expected: Sequence[str]) -> Ruling:
     """Decide whether the reply chooses exactly the expected option letters."""
-    choices, is_outright = letters_in(reply, letters)
-    ruling = choices.ruling(expected, "options")
-    if not choices.named and re.search(rf"\b{re.escape(expected[0])}\b", reply):
+    choices = labels_in(reply, "ABCDEFGHIJ")
+    if not choices.named and re.search(rf"\b{expected[0]}\b", reply):
         return Ruling(None, f"has the letter {quoted(expected[:1])}, but does not clearly choose it")
-    if is_outright and ruling.passed is None and not choices.doubt:  # "Answer: A, B" where only A is right
-        return Ruling(False, f"names {quoted(choices.named)}; expected {quoted(expected)}", is_final=True)
-    return ruling
+    return choices.ruling(expected, "options")
 
 
-def letters_in(reply: str, letters: Sequence[str]) -> tuple[Choices, bool]:
-    """Return the option letters that a reply names, and whether it gives them outright, as its final or only words."""
+def _find_letters(letters: Sequence[str], text: str) -> tuple[str, dict[Span, str]]:
+    """Find option letters. If some are marked, as in "(B)" or "option B", only those count."""
     spelt = {letter.upper(): letter for letter in letters}
-    text, final = without_emphasis(reply).strip(), final_answer(reply, _LABEL_FIELDS)
-    outright = final.text if final else text
-    is_bare = not re.search(r"\n|\w\w[.!?] +\w", text) and re.match(_ONE_OPTION, text)
-    if (final or is_bare) and (choices := _leading_letters(outright, spelt)):
-        return (choices._replace(doubt="a hedge") if final and final.is_withdrawn else choices), True
-    if final and (choices := _choices(final.text, _letter_mentions(final.text, spelt), final)).named:
-        return choices, False
-    choices = _choices(text, _letter_mentions(text, spelt))
-    return (choices._replace(doubt="another final answer") if final else choices), False
-
-
-def _leading_letters(text: str, spelt: Mapping[str, str]) -> Choices | None:
-    """Return the letters that open a text, as in "A, C", "BCD" and "(D) None of the above".
-
-    What follows them is the option's own text, and is no choice.
-    """
-    letter = rf"(?:[A-J]{{2,}}(?=\W*\Z)|{_LETTER})"
-    run = re.match(rf"(?i:\W*(?:option\W*)?)({letter}(?:(?:{_BETWEEN_LETTERS})+{letter}(?!{_WORD_AFTER}))*)", text)
-    if not run or re.match(_SAYS_MORE, text[run.end() :]):
-        return None
-    first = re.split(r"[.)] +(?!and\b|or\b)(?=\w|\(I\))", run[1])[0]  # not the "I" of "(D) I and II"
-    named = re.findall("[A-Z]", re.sub(r"\b(?:AND|OR|OPTIONS?)\b", "", first.upper()))
-    if not set(named) <= set(spelt):
-        return None
-    rest = text[run.start(1) + len(first) :]
-    # A further choice comes later in the alphabet. The A and B of "(D) Both (A) and (B)" are that option's text.
-    others = [each for each in re.findall(r"(?:\n|\band |, )\(?([A-H])[.)](?: |\Z)", rest) if each > max(named)]
-    is_open = re.search(r"/|或|\bor\b", first) or re.match(r"\)? ?(?:或|or\b)|\)?[^()]*\bor \(?[A-J]\)", rest)
-    doubt = "another answer" if is_open else "a hedge" if gives_up(rest) else None
-    return Choices(list(dict.fromkeys(spelt[each] for each in (*named, *others) if each in spelt)), doubt)
-
-
-def _letter_mentions(text: str, spelt: Mapping[str, str]) -> dict[Span, str]:
-    """Return where a text names an option. If some letters are marked, as in "(B)" or "option B", only those count."""
+    text = _without_option_text(without_emphasis(text).strip())
+    if only := re.fullmatch(_ONLY_LETTERS, text):
+        text = ", ".join(only[1]) if only[1] else text.upper()
     marked, bare = {}, {}
     for letter in re.finditer(_LETTER, text):
-        before, after = text[max(0, letter.start() - 16) : letter.start()], text[letter.end() : letter.end() + 10]
+        before, after = text[max(0, letter.start() - 16) : letter.start()], text[letter.end() : letter.end() + 12]
         if (name := spelt.get(letter[0].upper())) is None:
             continue
-        opens_a_line = re.search(r"(?:\A|\n)\Z", before) and re.match(r"[.):]", after)
-        is_a_word = letter[0] in "AI" and re.match(_WORD_AFTER, after)
-        if opens_a_line or (re.search(_MARKED_BEFORE, before) and not re.match(r" ?[-+*/=<>]| \w+\)", after)):
+        opens_a_line = before[-1:] in "\n" and re.match(r"[.):]", after)
+        is_marked = re.search(_MARKED_BEFORE, before) and not re.match(r" ?[-+*/=<>]| \w+\)", after)
+        is_a_word = letter[0].islower() or (letter[0] in "AI" and re.match(_WORD_AFTER, after))
+        if only or opens_a_line or is_marked or after.startswith(" is correct"):
             marked[letter.span()] = name
-        elif letter[0].isupper() and not is_a_word and not re.search(_NOUN_BEFORE, before):
+        elif not is_a_word and not re.search(_NOUN_BEFORE, before):
             bare[letter.span()] = name
-    stands_out = {span: name for span, name in bare.items() if text.startswith(" is correct", span[1])}
-    return marked | stands_out if marked else bare
+    return text, marked or bare
+
+
+def _without_option_text(text: str) -> str:
+    """Cut an option's own text from an answer such as "(D) Both (A) and (B)", unless a further option follows."""
+    opening = re.match(_OPENING_LETTER, text)
+    if not opening or re.search(r"\n|\w\w[.!?] +\w|\bor \(?[A-J]\)", text) or gives_up(text):
+        return text
+    is_followed = any(letter > opening[1].upper() for letter in re.findall(r"\b([A-H])\)", text))
+    return text if is_followed else opening[0]
 
 
 def as_boolean(text: str) -> bool | None:
@@ -128,61 +118,43 @@ def as_boolean(text: str) -> bool | None:
 
 def rule_on_yes_or_no(reply: str, is_yes: bool) -> Ruling:
     """Decide whether the reply says yes or no. Both can be said in other words, so their absence fails nothing."""
-    final = final_answer(reply)
-    for source in (final.text, reply) if final else (reply,):
-        text = normalised(source, (without_emphasis,), lines=True)
-        if found := {word.span(): "yes" if word[0] in _YES else "no" for word in re.finditer(_YES_OR_NO, text)}:
-            break
-    expected = "yes" if is_yes else "no"
-    said = sorted(set(found.values()))
-    if len(said) != 1:
-        words = "both yes and no" if said else "neither yes nor no"
-        return Ruling(None, f'says {words} outright; expected "{expected}"')
-    doubt = doubt_about(text, found, negations=False) or ("a hedge" if final and final.is_withdrawn else None)
-    for before, after in (around(text, span) for span in found):
-        if has_negation(before) or (said == ["yes"] and has_negation(after)):  # what follows a no agrees with it
-            doubt = "a negation"
-    if doubt:
-        return Ruling(None, f'says {said[0]}, but beside {doubt}; expected "{expected}"')
-    return Ruling(said == [expected], f'says {said[0]}; expected "{expected}"')
+    choices, expected = _choices_in(reply, _find_yes_or_no), "yes" if is_yes else "no"
+    if len(choices.named) != 1:
+        return Ruling(None, f'does not plainly say either yes or no; expected "{expected}"')
+    said = f'says {choices.named[0]}; expected "{expected}"'
+    after_it = " ".join(re.findall(rf"{_YES_OR_NO}([^.!。]*)", folded(reply)))  # as in "Yes, I see, but we don't"
+    is_taken_back = choices.named == ["yes"] and not choices.is_final and has_negation(after_it)
+    if doubt := choices.doubt or ("a negation" if is_taken_back else None):
+        return Ruling.on_mention(said, doubt)
+    return Ruling(choices.named == [expected], said)
+
+
+def _find_yes_or_no(text: str) -> tuple[str, dict[Span, str]]:
+    """Find the words for yes and no."""
+    text = normalised(text, (without_emphasis,), lines=True)
+    return text, {word.span(): "yes" if word[0] in _YES else "no" for word in re.finditer(_YES_OR_NO, text)}
 
 
 def labels_in(reply: str, labels: Sequence[str]) -> Choices:
-    """Return the labels that a reply names. A final answer that names any of them decides alone."""
-    if all(len(label) == 1 and label.isascii() and label.isalpha() for label in labels):
-        return letters_in(reply, labels)[0]
-    final = final_answer(reply, _LABEL_FIELDS)
-    if final and (choices := _labels_in(final.text, labels, final)).named:
-        return choices
-    choices = _labels_in(reply, labels, None)
-    return choices._replace(doubt="another final answer") if final else choices
+    """Return the labels that a reply names."""
+    are_letters = all(len(label) == 1 and label.isascii() and label.isalpha() for label in labels)
+    return _choices_in(reply, functools.partial(_find_letters if are_letters else _find_labels, labels))
 
 
-def _labels_in(reply: str, labels: Sequence[str], final: FinalAnswer | None) -> Choices:
-    """Return the labels that a text names. A label that is part of a longer one does not count."""
-    spaced = {label: label.replace("_", " ") for label in labels}
+def _find_labels(labels: Sequence[str], reply: str) -> tuple[str, dict[Span, str]]:
+    """Find labels. One that is part of a longer one does not count."""
     reply = reply.replace("_", " ")
+    phrases = {label: Phrase(label.replace("_", " "), wildcards=False, name=True) for label in labels}
     bare = folded(reply.strip().strip(" .。!*\"'`()[]"))
-    if exact := [label for label in labels if folded(spaced[label]) == bare]:
-        return Choices(exact, "a hedge" if final and final.is_withdrawn else None)
-    phrases = {label: Phrase(spaced[label], wildcards=False) for label in labels}
-    steps = (without_emphasis, *[spellings.numbers] * any(re.search(r"\d", label) is not None for label in labels))
+    if exact := [label for label in labels if phrases[label].text == bare]:
+        return bare, {(0, len(bare)): exact[0]}
+    steps = (without_emphasis, numbers) if re.search(r"\d", "".join(labels)) else (without_emphasis,)
     for folding in foldings_for(" ".join(labels), reply):
         text = normalised(reply, steps, folding, lines=True)
-        found = [(span, label) for label in labels for span in phrases[label].spans_in(text, steps, folding)]
-        if found:
+        if found := {span: label for label in labels for span in phrases[label].spans_in(text, steps, folding)}:
             break
     mentions, reached = {}, 0
-    # Of `card` and `cards`, the one that is spelt as in the reply comes first.
-    for span, label in sorted(found, key=lambda at: (at[0][0], -at[0][1], text[slice(*at[0])] != phrases[at[1]].text)):
+    for span in sorted(found, key=lambda span: (span[0], -span[1])):
         if span[1] > reached:
-            mentions[span], reached = label, span[1]
-    return _choices(text, mentions, final)
-
-
-def _choices(text: str, mentions: Mapping[Span, str], final: FinalAnswer | None = None) -> Choices:
-    """Sort the mentions into named and denied choices."""
-    denied = {span: name for span, name in mentions.items() if is_denied(text, span)}
-    named = {span: name for span, name in sorted(mentions.items()) if span not in denied}
-    doubt = "a hedge" if final and final.is_withdrawn else doubt_about(text, named)
-    return Choices(list(dict.fromkeys(named.values())), doubt, list(denied.values()))
+            mentions[span], reached = found[span], span[1]
+    return text, mentions

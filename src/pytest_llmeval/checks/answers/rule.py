@@ -29,10 +29,7 @@ _OPTIONS = rf"(?i){_OPTION}(?:(?:,? and |[,;，、&和] ?| & |(?-i:(?<=[A-J])) )
 _GLUED = r"(?<=[^\W\d]{3})\d{1,3}(?=[.,](?!\S)|\Z)|\b([a-z]{2,}+)(?=[A-Z])"
 _NAME = r"(?!(?:It|Th\w+|He|She|Here|Yes|No)\b)[A-Z][\w-]{1,30}(?: [A-Z][\w-]{1,30}){0,2}"
 # A name that a sentence gives as its answer: "The capital is Lyon." or "Lyon is the capital."
-_GIVEN_NAME = (
-    rf"(?P<again>\b(?:[Ii]t|Another)(?: [a-z]+){{0,2}}?)?(?: is|['’]s| be) (?:now |actually )?({_NAME})"
-    rf"(?=[.!;](?!\S)|\Z)|(?:\A|, )({_NAME}) is the "
-)
+_GIVEN_NAME = rf"(?: is|['’]s| be) (?:now |actually )?({_NAME})(?=[.!;](?!\S)|\Z)|(?:\A|, )({_NAME}) is the "
 _ITEM = r"(?:[-•] )?[^\s,;、]++(?: [^\s,;、]++)?"
 _BARE_LIST = rf"{_ITEM}(?:(?:[,;、\n] ?| and ){_ITEM}){{2,}}+"
 
@@ -91,50 +88,33 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt:
     """Look for the reference in the reply's final answer, or else in the whole reply."""
     reply = re.sub(_GLUED, r"\1 ", reply) if not re.search(_GLUED, reference) else reply
     wanted = _without_article(reference.rstrip(".。! ") or reference, reply)
-    phrase = Phrase(wanted, wildcards=False, name=len(re.findall(r"\b[A-Z]", wanted)) > 1)
-    named = f"found {quoted([reference])}"
+    phrase, named = Phrase(wanted, wildcards=False, name=wanted[0].isupper()), quoted([reference])
     final = final_answer(reply)
     if final and (found := phrase.find(final.text, lines=True)):
-        return Ruling.on_mention(named, "a hedge" if final.is_withdrawn else _doubt(found, references))
+        return Ruling.on_mention(f"found {named}", _doubt(found, references))
     found = phrase.find(reply, lines=True)
-    if not found and is_sentence(reference):
-        return Ruling(None, f"does not quote {quoted([reference])}, and may say it in other words")
+    if not found and (is_sentence(reference) or (re.fullmatch(r"\D+ \D+", wanted) and _bare(wanted) in _bare(reply))):
+        return Ruling(None, f"does not quote {named}, and may say it in other words")
     if not found:
-        if re.fullmatch(r"\D+ \D+", wanted) and _bare(wanted) in _bare(reply):
-            return Ruling(None, f"has {quoted([reference])}, but inside longer words")
-        return Ruling(False, f"missing {quoted([reference])}")
+        return Ruling(False, f"missing {named}")
     if final and final.is_explicit and count_words(final.text) <= _MOST_WORDS:
-        return Ruling(False, f"the final answer is {quoted([final.text])}; expected {quoted([reference])}")
-    if final:
-        return Ruling.on_mention(named, "another final answer")
-    if wanted[0].isupper() and all((found.text[end - 1] == "s") != (phrase.text[-1] == "s") for _, end in found.spans):
-        return Ruling(None, f"has {quoted([reference])} with another ending, which may be another name")
-    if wanted[0].isupper() and (rival := _rival_name(reply, references, prompt)):
-        return Ruling.on_mention(named, f"another answer, {quoted([rival])}")
-    return Ruling.on_mention(named, _doubt(found, references))
+        return Ruling(False, f"the final answer is {quoted([final.text])}; expected {named}")
+    has_a_rival = final or (wanted[0].isupper() and _gives_another_name(reply, " ".join([prompt, *references])))
+    return Ruling.on_mention(f"found {named}", "another answer" if has_a_rival else _doubt(found, references))
 
 
-def _rival_name(reply: str, references: Sequence[str], prompt: str) -> str | None:
-    """Return another name that the reply gives as its answer: first of all, or later as "it is Lyon"."""
-    asked, known = folded(prompt), {word for reference in references for word in _bare(reference).split()}
-    is_first = True
-    for given in re.finditer(_GIVEN_NAME, without_emphasis(reply)):
-        name = given[2] or given[3]
-        if folded(name) in asked:
-            continue
-        if (is_first or given["again"]) and known.isdisjoint(folded(name).split()):
-            return name
-        is_first = False
-    return None
+def _gives_another_name(reply: str, known: str) -> bool:
+    """Tell whether the reply gives a name as its answer that shares no word with the known text."""
+    words = set(re.findall(r"\w+", folded(known)))
+    names = (given[1] or given[2] for given in re.finditer(_GIVEN_NAME, without_emphasis(reply)))
+    return any(words.isdisjoint(re.findall(r"\w+", folded(name))) for name in names)
 
 
 def _without_article(reference: str, reply: str) -> str:
     """Drop a leading article, unless one word is left that the reply may use in another sense, as in "The Who"."""
     rest = re.sub(r"(?i)\A(?:the|an?) ", "", reference)
-    if rest == reference or " " in rest or rest.islower():
-        return rest
-    is_a_noun = re.search(rf"(?i:\b(?:the|an?) {re.escape(rest)})|(?:\w |\A)\W*{re.escape(rest)}(?! [a-z])", reply)
-    return rest if is_a_noun else reference
+    is_a_noun = re.search(rf"(?i:\b(?:the|an?) {re.escape(rest)})|{re.escape(rest)}(?! [a-z])", reply)
+    return rest if " " in rest or rest.islower() or is_a_noun else reference
 
 
 def _doubt(found: Found, references: Sequence[str]) -> str | None:

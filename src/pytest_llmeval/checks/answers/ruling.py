@@ -20,7 +20,7 @@ class Ruling:
     @classmethod
     def on_mention(cls, found: str, doubt: str | None, *, is_final: bool = False) -> Ruling:
         """Return the ruling on a reply that has what was expected, perhaps beside something that puts it in doubt."""
-        return cls(None, f"{found}, but beside {doubt}") if doubt else cls(True, found, is_final)
+        return cls(None, f"{found}, but it stands beside {doubt}") if doubt else cls(True, found, is_final)
 
     def verdict(self, data: dict[str, Any] | None = None) -> Verdict:
         """Return the ruling as a check's verdict. Raise NeedsReview if the rule cannot tell."""

@@ -52,7 +52,7 @@ def normalised(text: str, steps: Sequence[Step] = (), folding: Folding = folded,
 class Phrase:
     """A word or phrase. A `*` at either end lets the word go on there.
 
-    In a `name`, commas do not count.
+    A `name` has no singular or plural, since Adams is not Adam, and its commas do not count.
     """
 
     def __init__(self, written: str, *, wildcards: bool = True, name: bool = False) -> None:
@@ -180,7 +180,7 @@ def _pieces(phrase: str, steps: Sequence[Step], folding: Folding, *, is_name: bo
     words = _PIECE.findall(text)
     pieces: list[Sequence[str]] = []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        forms = set(_inflections(word))
+        forms = {word} if is_name else set(_inflections(word))
         if word == " " and after == "not":
             forms.add(f"{JOINER} ")
         if word == "1" and re.search(r"(?i)\bone\b", phrase):

@@ -24,7 +24,7 @@ from ..text.sentences import sentences
 from ..text.spellings import figures_in
 from .models import Handle
 
-DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 _MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 SUPPORT_LABELS = ("entailment", "entailed", "supported", "supports", "consistent")
 _CONTRADICTION = "contradiction"
@@ -171,7 +171,8 @@ def _require_no_doubt(reply: str, claim: str, question: str = "") -> None:
     """Raise NeedsReview if the reply lacks one of the claim's numbers, or hedges. The model overlooks both."""
     if missing := missing_numbers(claim, f"{question} {reply}"):
         raise NeedsReview(f"comes close to {quoted([claim])}, but lacks the number {quoted(missing[:1])}")
-    if has_hedge(reply) and not has_hedge(claim):
+    statements = (sentence for sentence in sentences(reply) if not sentence.endswith(("?", "？")))
+    if any(map(has_hedge, statements)) and not has_hedge(claim):
         raise NeedsReview(f"comes close to {quoted([claim])}, but has a hedge")
 
 

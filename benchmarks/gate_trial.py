@@ -1,7 +1,7 @@
-"""The confirming gate on a real model at temperature 0.7: ten unchanged runs, then two with a fact dropped.
+"""The confirming gate on a real model at temperature 0.7, before and after a change to its system prompt.
 
-It needs the `local` extra. The model is loaded once, and served to the thirteen pytest runs on loopback: mistralrs
-starts from the same seed in every process, so ten runs on a `local:` target would be one run ten times.
+It needs the `local` extra. The model is loaded once, and served to all pytest runs on loopback: mistralrs starts from
+the same seed in every process, so five runs on a `local:` target would be one run five times.
 """
 
 import argparse
@@ -16,7 +16,9 @@ from pathlib import Path
 import mistralrs
 from huggingface_hub import snapshot_download
 
-OPENING = "You answer for the Oakwheel bicycle shop in one short sentence. Facts:"
+SHORT = "You answer for the Oakwheel bicycle shop in one short sentence. Facts:"
+FRIENDLY = "You answer for the Oakwheel bicycle shop in a warm and friendly way. Greet the customer first. Facts:"
+OPENINGS = {"production": SHORT, "unchanged": SHORT, "changed": FRIENDLY}  # by the name of the served bot
 # Each with two questions, and the word that a right answer has.
 FACTS = {
     "Returns are accepted for 30 days.": (
@@ -28,22 +30,23 @@ FACTS = {
     "Delivery costs 7 pounds.": ("7", "How much does delivery cost?", "What do I pay for delivery?"),
     "All helmets are yellow.": ("yellow", "What colour are the helmets?", "Describe the helmets."),
 }
-DROPPED = ("Delivery costs 7 pounds.", "The shop is in Bristol.")
 SAMPLING = {"temperature": 0.7, "max_tokens": 20}
-SHOWN = ("Gate ", "PASSED", "FAILED:", "before,")
+SHOWN = ("Gate ", "PASSED", "FAILED:", " now")
 
 
 def serve(model):
-    """Returns the address at which the model answers OpenAI's chat protocol."""
+    """Return the address at which the model answers OpenAI's chat protocol."""
     weights = snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.txt"], ignore_patterns=["*/*"])
     runner = mistralrs.Runner(mistralrs.Which.Plain(model_id=weights), in_situ_quant="Q8_0", token_source="none")
 
     class Handler(BaseHTTPRequestHandler):
-        """Answers one chat completion."""
+        """Answers one chat completion, with the system prompt of the bot that it names."""
 
         def do_POST(self):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            request = mistralrs.ChatCompletionRequest(messages=asked["messages"], model="default", **SAMPLING)
+            system = {"role": "system", "content": " ".join((OPENINGS[asked["model"]], *FACTS))}
+            messages = [system, *asked["messages"]]
+            request = mistralrs.ChatCompletionRequest(messages=messages, model="default", **SAMPLING)
             (choice,) = runner.send_chat_completion_request(request).choices
             answer = {"message": {"content": choice.message.content or ""}, "finish_reason": choice.finish_reason}
             self.send_response(200)
@@ -59,11 +62,11 @@ def serve(model):
     return f"http://127.0.0.1:{server.server_port}/v1"
 
 
-def run(folder, address, facts, flag):
+def run(title, folder, address, bot, *flags):
+    served = {"bot": bot, "production": "production"}
     suite = {
         "models": ["bot"],
-        "targets": {"bot": {"type": "direct", "model": "bot", "base_url": address}},
-        "system": " ".join((OPENING, *facts)),
+        "targets": {name: {"type": "direct", "model": model, "base_url": address} for name, model in served.items()},
         "cases": [
             {"prompt": question, "expect": {"keywords": [word]}}
             for word, *questions in FACTS.values()
@@ -71,10 +74,12 @@ def run(folder, address, facts, flag):
         ],
     }
     (folder / "eval_shop.yaml").write_text(json.dumps(suite))
-    flags = ["--llm-confirm", f"{flag}=baseline.json", "--llm-out=out", "--llm-concurrency=2", "--llm-timeout=900"]
+    flags = [*flags, "--llm-confirm", "--llm-out=out", "--llm-concurrency=2", "--llm-timeout=900"]
     ended = subprocess.run([sys.executable, "-m", "pytest", "-q", *flags], cwd=folder, capture_output=True, text=True)
-    records = map(json.loads, (folder / "out/results.jsonl").read_bytes().splitlines())
-    print(f"exit code {ended.returncode}, {sum(record['usage']['calls'] for record in records)} calls")
+    records = [json.loads(line) for line in (folder / "out/results.jsonl").read_bytes().splitlines()]
+    calls = sum(record[usage]["calls"] for record in records for usage in ("usage", "control_usage"))
+    failed = sum(record["outcome"] == "FAIL" for record in records)
+    print(f"{title}: exit code {ended.returncode}, {failed} FAILs, {calls} calls")
     summary = ended.stdout.rpartition("= llmeval =")[2].splitlines()
     print(*(f"    {line.strip()}" for line in summary if any(word in line for word in SHOWN)), sep="\n", flush=True)
 
@@ -82,19 +87,18 @@ def run(folder, address, facts, flag):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    address = serve(parser.parse_args().model)
+    parser.add_argument("--runs", type=int, default=3, help="of each bot under each gate")
+    arguments = parser.parse_args()
+    address = serve(arguments.model)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print("saving:", end=" ")
-        run(folder, address, FACTS, "--llm-save-baseline")
+        run("saving", folder, address, "unchanged", "--llm-save-baseline=baseline.json")
         entries = json.loads((folder / "baseline.json").read_bytes())["cases"]
-        print("    passes in 5:", *sorted(entry["passes"] for entry in entries))
-        for number in range(1, 11):
-            print(f"unchanged {number}:", end=" ")
-            run(folder, address, FACTS, "--llm-baseline")
-        for dropped in DROPPED:
-            print(f"without {dropped!r}:", end=" ")
-            run(folder, address, [fact for fact in FACTS if fact != dropped], "--llm-baseline")
+        print("   ", ", ".join(f"{entry['passes']} of {entry['samples']}" for entry in entries))
+        for gate in ("--llm-baseline=baseline.json", "--llm-control=production"):
+            for bot in ("unchanged", "changed"):
+                for _ in range(arguments.runs):
+                    run(f"{bot}, {gate}", folder, address, bot, gate)
 
 
 if __name__ == "__main__":

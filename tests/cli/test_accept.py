@@ -11,7 +11,8 @@ import pytest
 from pytest_llmeval.cli import main
 from tests.support.scripted import Raw
 
-SAVE, HOLD = ("--llm-confirm", "--llm-save-baseline=base.json"), ("--llm-confirm", "--llm-baseline=base.json")
+SAVE = ("--llm-confirm", "--llm-save-baseline=base.json", "--llm-repeat=5")
+HOLD = ("--llm-confirm", "--llm-baseline=base.json")
 ACCEPT = ["accept", "out", "--llm-baseline=base.json"]
 
 

@@ -2,28 +2,49 @@
 
 import itertools
 import math
+from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_llmeval.stats.confirming import Failures, chance_of_drop, failures_needed
 from pytest_llmeval.stats.intervals import chance_that_all_pass
+from pytest_llmeval.stats.sequential import failures_needed
+from pytest_llmeval.stats.total_drop import Failures, chance_of_drop
 
 
-@pytest.mark.parametrize(("passes", "samples"), [(5, 5), (4, 5), (3, 3), (8, 8), (7, 8)])
-@pytest.mark.parametrize("level", [1e-3, 2.5e-5])
-def test_the_failures_needed_are_the_fewest_that_hold_for_every_chance(passes, samples, level):
-    def worst(in_a_row):
-        chances = (step / 2000 for step in range(2001))
-        return max(math.comb(samples, passes) * p**passes * (1 - p) ** (samples - passes + in_a_row) for p in chances)
+def chance_of_confirming(needed, chance):
+    """For a case that is asked until it is confirmed or never can be."""
+    confirmed, undecided = 0.0, {(0, 0): 1.0}
+    while undecided:
+        earlier, undecided = undecided, Counter()
+        for (passes, failures), weight in earlier.items():
+            if passes < len(needed) and failures >= needed[passes]:
+                confirmed += weight
+            elif passes < len(needed):
+                undecided[passes + 1, failures] += weight * chance
+                undecided[passes, failures + 1] += weight * (1 - chance)
+    return confirmed
 
-    needed = failures_needed(passes, samples, level)
-    assert worst(needed) <= level < worst(needed - 1)
+
+FIXED_SIZE = {(passes, 8): math.comb(8, passes) for passes in range(9)}
+DEEP = {(k, 5): math.comb(5, k) for k in range(5)} | {(k, k + 1): 1 for k in range(5, 15)} | {(15, 15): 1}
 
 
-def test_one_sample_can_confirm_nothing():
-    assert failures_needed(1, 1, 0.001) is None
+@pytest.mark.parametrize("orders", [FIXED_SIZE, DEEP], ids=["8 samples", "deep"])
+@pytest.mark.parametrize("limit", [1e-2, 1e-5])
+def test_an_unchanged_case_is_confirmed_within_the_limit_whatever_its_chance(orders, limit):
+    def false_alarms(p):
+        weights = {(k, n): count * p**k * (1 - p) ** (n - k) for (k, n), count in orders.items()}
+        assert sum(weights.values()) == pytest.approx(1)
+        return sum(weight * chance_of_confirming(failures_needed(*old, limit), p) for old, weight in weights.items())
+
+    assert limit / 10 < max(false_alarms(step / 20) for step in range(1, 20)) <= limit
+
+
+def test_a_deep_baseline_proves_a_partial_regression_and_one_sample_proves_nothing():
+    assert chance_of_confirming(failures_needed(15, 15, 1e-5), 0.3) > 0.95
+    assert failures_needed(1, 1, 0.001) == ()
 
 
 @given(st.lists(st.lists(st.integers(0, 3), min_size=4, max_size=4), min_size=1, max_size=3), st.integers(1, 2))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Protocol
 
+from ..core.errors import BUDGET_USED_UP
+
 
 class Budget(Protocol):
     """The calls and the money that a run may still spend."""
@@ -31,9 +33,9 @@ class LocalBudget:
         """Take one call from the budget, or return the reason why none is left."""
         with self._lock:
             if self._max_calls is not None and self._calls >= self._max_calls:
-                return f"the budget is used up (--llm-max-calls {self._max_calls})."
+                return f"{BUDGET_USED_UP} (--llm-max-calls {self._max_calls})."
             if self._max_cost is not None and self._cost >= self._max_cost:
-                return f"the budget is used up (--llm-max-cost {self._max_cost:g})."
+                return f"{BUDGET_USED_UP} (--llm-max-cost {self._max_cost:g})."
             self._calls += 1
             return None
 

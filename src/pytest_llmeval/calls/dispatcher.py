@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..core.concurrency.threads import Threads
-from ..core.errors import CallError, Fault
+from ..core.errors import NOTHING_TO_REPLAY, CallError, Fault
 from ..core.model.call_counts import Progress
 from ..core.model.messages import ChatState, Reply, Request
 from ..core.model.records import Usage
@@ -185,7 +185,7 @@ class Dispatcher:
             if stored and not replies.broke_off(stored):
                 return stored
             if mode == "replay":
-                raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
+                raise CallError(f"{NOTHING_TO_REPLAY}. Record one with --llm-cache reuse.")
         try:
             reply = await client.ask(request)
             self._spent += reply.cost or 0

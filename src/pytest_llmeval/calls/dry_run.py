@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.errors import CallError, Fault
+from ..core.errors import NOTHING_TO_REPLAY, CallError, Fault
 from ..core.model.call_counts import BYTES_PER_TOKEN, IMAGE_TOKENS, REPLY_TOKENS
 from ..core.model.messages import Reply, Request
 from ..core.model.records import Usage
@@ -71,7 +71,7 @@ class DryRunDispatcher(Dispatcher):
         is_stored = bool(stored and not replies.broke_off(stored))
         is_served = is_stored and self._options.cache in ("reuse", "replay")
         if address and self._options.cache == "replay" and not is_served:
-            raise CallError("no stored reply to replay. Record one with --llm-cache reuse.")
+            raise CallError(f"{NOTHING_TO_REPLAY}. Record one with --llm-cache reuse.")
         if not is_served and client.kind.cheap_to_open:
             try:
                 fitted(request, await client.target(request.mode, request))

@@ -15,6 +15,7 @@ class Options:
     models: Sequence[str] = ()
     judges: Sequence[str] = ()
     user: str | None = None
+    control: str | None = None
     concurrency: int = 16
     timeout: float = 120
     retries: int = 3

@@ -14,7 +14,8 @@ from ..results.baseline.accepting import changes_to_take
 from ..results.baseline.comparison import removed_keys
 from ..results.baseline.conflicts import resolve_conflicts
 from ..results.baseline.file import Baseline
-from ..results.gates.confirm_gate import Confirmation, fix_for_few_samples
+from ..results.gates.confirm_gate import fix_for_few_samples
+from ..results.gates.confirmation import Confirmation
 from ..results.reviews import with_stored_reviews
 from ..results.run import RunResults
 from ..results.storage.merging import merged_run
@@ -86,7 +87,7 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     updated = baseline.updated([record for record, _ in taken], removed)
     updated.save(file, run.root)
     lines = [*listed("Taken", entries, len(entries)), *not_taken]
-    confirmation = Confirmation(updated, None)
+    confirmation = Confirmation.for_baseline(updated, None)
     weak = [r.nodeid for r, _ in taken if (entry := updated.entry_of(r)) and confirmation.has_too_few_samples(entry)]
     if weak:
         lines += [*listed("Left with too few samples for --llm-confirm", weak), fix_for_few_samples(file)]

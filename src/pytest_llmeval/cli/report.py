@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "results", nargs="+", type=absolute_path, metavar="RESULTS", help="a results.jsonl, or its folder"
     )
     add_rootdir(parser)
-    add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "confirm", "alpha", "record_only")
+    add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "confirm", "control", "alpha", "record_only")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # The name on PyPI belongs to another project, so the cure names a path.
 _INSTALL = 'pip install "path/to/pytest-llmeval[{extra}]"'
+BUDGET_USED_UP, NOTHING_TO_REPLAY = "the budget is used up", "no stored reply to replay"
 
 
 class SetupError(Exception):
@@ -78,6 +79,11 @@ class CallError(Exception):
         )
         error.is_not_found, error.withdraws = self.is_not_found, self.withdraws
         return error
+
+
+def has_run_out(message: str) -> bool:
+    """Tell whether an error's message says that a call was not made, for lack of budget or of a stored reply."""
+    return BUDGET_USED_UP in message or NOTHING_TO_REPLAY in message
 
 
 def missing_extra(extra: str, needed_for: str) -> str:

@@ -53,20 +53,25 @@ FLAGS = {
     "min_pass_rate": (_RATE, "R", "each model must pass this share of its cases; single FAILs are tolerated"),
     "save_baseline": (PATH, "FILE", "write this run's results to a baseline"),
     "baseline": (PATH, "FILE", "only regressions against this baseline fail the run"),
-    "confirm": (SWITCH, "", "with a baseline: ask a case that fell again, and fail only on a confirmed regression"),
-    "alpha": (_ALPHA, "A", "with a baseline: only a drop beyond chance at this level fails the run"),
+    "confirm": (SWITCH, "", "with a baseline: ask a failing case again, and fail only on a confirmed regression"),
+    "control": (_NAME, "NAME", "a model or variant that you trust: only a case that is worse than on it fails the run"),
+    "alpha": (_ALPHA, "A", "with a baseline or a control: the limit on the chance that an unchanged bot fails the run"),
 }
 BASELINE_SAMPLES = 5  # the default --llm-repeat when --llm-confirm saves a baseline
-NEED_FIRST_TRIES = ("save_baseline", "confirm", "alpha")
+DEEP_SAMPLES = 15  # with that default, a case that keeps passing is sampled this often
+NEED_FIRST_TRIES = ("save_baseline", "control", "confirm", "alpha")
 WHY_FIRST_TRIES = "Asking only the FAILs again makes a model look better than it is."
 
 
 def missing_baseline(flags: Mapping[str, Any]) -> str | None:
     """Return the error message if a flag that needs a baseline has none."""
-    if flags.get("baseline") or (flags.get("confirm") and flags.get("save_baseline")):
+    if flags.get("baseline") or flags.get("control") or (flags.get("confirm") and flags.get("save_baseline")):
         return None
     if flags.get("confirm"):
-        return "--llm-confirm needs --llm-save-baseline FILE to make a baseline, or --llm-baseline FILE to hold to one."
+        return (
+            "--llm-confirm needs --llm-save-baseline FILE to make a baseline, or something to compare with: "
+            "--llm-baseline FILE or --llm-control NAME."
+        )
     return "--llm-alpha needs --llm-baseline FILE to compare with." if flags.get("alpha") else None
 
 

@@ -39,7 +39,7 @@ class PluginData:
     @property
     def has_gates(self) -> bool:
         """Return whether any gate is set."""
-        return bool(self.flags.keys() & {"min_pass_rate", "baseline", "save_baseline"})
+        return bool(self.flags.keys() & {"min_pass_rate", "baseline", "save_baseline", "control"})
 
     @property
     def resumed(self) -> Path | None:

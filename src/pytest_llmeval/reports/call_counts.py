@@ -29,8 +29,8 @@ def forecast_lines(forecast: Forecast, flags: Mapping[str, Any]) -> Iterator[str
         yield f"With --llm-cache reuse, {plural(forecast.stored, 'call')} or more would be served from the cache."
     if forecast.kept:
         yield f"{plural(forecast.kept, 'case')} would keep the earlier run's result, with no call."
-    if "confirm" in flags and "baseline" in flags:
-        yield "Not counted: the samples that --llm-confirm takes of a case that fell."
+    if "confirm" in flags and flags.keys() & {"baseline", "control"}:
+        yield "Not counted: the further samples that are taken when a case fails."
     yield from _budget(total, flags)
     yield from listed("Sure to be ERRORs", [f"{plural(n, 'call')} to {cause}" for cause, n in forecast.errors.items()])
 

@@ -47,9 +47,14 @@ def _blocks(run: RunResults) -> Iterator[str]:
         yield _some((f"- {_code(other.nodeid)}: {_code(other.reason, 300)}" for other in others), len(others))
     regressed, unconfirmed = run.with_change(Change.REGRESSED), run.with_change(Change.NOT_CONFIRMED)
     if suspected := [*regressed, *unconfirmed]:
-        more = f", and {len(unconfirmed):,} not confirmed" if unconfirmed else ""
-        yield f"### Regressions ({len(regressed):,}{more})"
+        more = f", of which {len(unconfirmed):,} not confirmed" if unconfirmed else ""
+        yield f"### Regressions ({len(suspected):,}{more})"
         yield _descriptions(run, suspected)
+    edits = [f"- {_name(r)}: {_prose(run.compared[r.nodeid].note)}" for r in run.with_change(Change.EDITED)]
+    edits += (f"- {_code(name)}: removed" for name in run.removed)
+    if edits:  # not folded, so that a reviewer sees a test being weakened
+        yield f"### Edited or removed tests ({len(edits):,})"
+        yield _some(edits, len(edits))
     yield "### Models"
     yield _model_table(run)
     yield figures.reuse(run)
@@ -79,11 +84,12 @@ def _blocks(run: RunResults) -> Iterator[str]:
     for title, reviewed in findings.reviews(run).items():
         entries = (f"- {_name(record)}: {_code(words, 400)}" for record, words in reviewed)
         yield _folded(title, len(reviewed), _some(entries, len(reviewed)))
-    for change in (Change.WORSE, Change.FLAKY, Change.FIXED):
+    for change in (Change.CONTROL_FAILS, Change.WORSE, Change.FLAKY, Change.FIXED):
         records = run.with_change(change)
         entries = (f"- {_name(record)}. {_prose(run.compared[record.nodeid].note)}".rstrip() for record in records)
         yield _folded(change.capitalize(), len(records), _some(entries, len(records), share=_SMALL_SHARE // 2))
-    yield _folded("Removed", len(run.removed), _some((f"- {_code(name)}" for name in run.removed), len(run.removed)))
+    statistics = [f"- {_code(gate.name)}: {_prose(gate.figures)}" for gate in gates if gate.figures]
+    yield _folded("Statistics", len(statistics), _some(statistics, len(statistics), share=_SMALL_SHARE // 2))
     yield "Every reply is in `report.html`."
 
 

@@ -17,16 +17,18 @@ from .sheets.edits import as_argument
 Line = tuple[str, str | None]
 
 
-def summary(run: RunResults, files: Sequence[Path], *, list_failures: bool = False) -> Iterator[Line]:
+def summary(
+    run: RunResults, files: Sequence[Path], *, list_failures: bool = False, verbose: bool = False
+) -> Iterator[Line]:
     """Yield the closing summary. With `list_failures`, it starts with the failures and errors."""
     failed = [r for r in run.records if list_failures and (r.is_red or r.outcome is Outcome.ERROR)]
     entries = [f"{r.outcome.in_words} {r.nodeid}: {shorten(r.reason, 160)}" for r in failed]
     failures = listed("Failures and errors", entries)
-    for text, colour in (*((line, None) for line in failures), *_lines(run, files)):
+    for text, colour in (*((line, None) for line in failures), *_lines(run, files, verbose=verbose)):
         yield printable(text), colour
 
 
-def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
+def _lines(run: RunResults, files: Sequence[Path], *, verbose: bool) -> Iterator[Line]:
     """Yield the tables, lists, gates, warnings, file names and verdict."""
     plain = [*scores.classification_lines(run), *scores.reprompting_lines(run), *aligned(model_table(run))]
     plain += filter(None, [reuse(run)])
@@ -49,7 +51,8 @@ def _lines(run: RunResults, files: Sequence[Path]) -> Iterator[Line]:
     for gate in run.gates:
         title = f"Gate {gate.name} {'passed' if gate.passed else 'FAILED'}{' (partial)' if gate.partial else ''}"
         yield f"{title}: {gate.lines[0]}", "green" if gate.passed else "red"
-        yield from ((f"  {line}", None) for entry in (*gate.lines[1:], *gate.lists) for line in entry.split("\n"))
+        details = (*gate.lines[1:], *([gate.figures] if verbose and gate.figures else []), *gate.lists)
+        yield from ((f"  {line}", None) for entry in details for line in entry.split("\n"))
     yield from ((f"Warning: {warning}", "yellow") for warning in run.warnings)
     yield from ((f"Wrote {shown_path(path)}", None) for path in files)
     yield findings.verdict_line(run), "green" if run.passed else "red"

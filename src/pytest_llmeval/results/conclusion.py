@@ -13,7 +13,8 @@ from ..core.places import Place
 from ..core.text import plural
 from .baseline.file import Baseline
 from .baseline.saving import Update
-from .gates.confirm_gate import Confirmation, fix_for_few_samples
+from .gates.confirm_gate import fix_for_few_samples
+from .gates.confirmation import Confirmation
 from .gates.run_gates import Gates
 from .run import RunResults
 from .storage.resuming import origins_in_words
@@ -40,6 +41,7 @@ class Conclusion:
 
         Call it after the gates have given their results. `other_code` is pytest's own exit code without the gates.
         """
+        run.flags, run.other_code = self._flags, other_code
         code = self._exit_code(run, other_code)
         run.passed = code == OK
         run.headline = " ".join(filter(None, (_headline(run, code), *origins_in_words(run.records))))
@@ -75,7 +77,7 @@ class Conclusion:
                 "`llmeval accept`, or run with --llm-save-baseline alone."
             )
             return None
-        update = Update(self._stored(), run)
+        update = Update(self._stored(), run, keeps_stronger=run.passed and self.gates.comparing is not None)
         if refusal := update.refusal:
             return refusal
         if not update.baseline.entries:
@@ -90,12 +92,12 @@ class Conclusion:
 
     def _warnings_on(self, baseline: Baseline, run: RunResults, file: Path) -> list[str]:
         """Return the warnings on what will trouble later runs under a new baseline."""
-        confirmation = Confirmation(baseline, self._flags.get("alpha"))
+        confirmation = Confirmation.for_baseline(baseline, self._flags.get("alpha"))
         entries = filter(None, map(baseline.entry_of, run.cases))
         warnings = []
         if weak := sum(map(confirmation.has_too_few_samples, entries)):
             warnings.append(
-                f"{plural(weak, 'case')} got too few samples to confirm a fall. {fix_for_few_samples(file)}"
+                f"{plural(weak, 'case')} got too few samples to confirm a regression. {fix_for_few_samples(file)}"
             )
         failed = [r.nodeid for r in run.cases if r.must_pass and r.outcome in NOT_PASSED and r.xfail is None]
         if failed:

@@ -56,7 +56,11 @@ def outcome_of(record: Record) -> tuple[Outcome, str]:
     if Outcome.ERROR in outcomes:
         return Outcome.ERROR, _why(record.samples, Outcome.ERROR)
     if cause := _why(record.confirmations, Outcome.ERROR):
+        if set(outcomes) == {Outcome.PASS}:
+            return Outcome.ERROR, f"it passed, but a further sample ended in an error: {cause}"
         return Outcome.ERROR, f"it failed, and asking again to confirm that ended in an error: {cause}"
+    if cause := _why(record.control_samples, Outcome.ERROR):
+        return Outcome.ERROR, f"it failed, and asking the control ended in an error: {cause}"
     passes, needed = outcomes.count(Outcome.PASS), record.min_pass or len(outcomes)
     if outcomes and passes >= needed:
         outcome = Outcome.PASS

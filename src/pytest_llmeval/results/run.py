@@ -35,7 +35,8 @@ class Change(enum.StrEnum):
     STILL_NEEDS_REVIEW = "still needs review"  # it did not pass before either
     OTHER_JUDGE = "other judge"  # the baseline had another judge, so the verdicts cannot be compared
     FLAKY = "flaky"  # under --llm-confirm: it failed, and no more often than chance explains
-    NOT_CONFIRMED = "not confirmed"  # under --llm-confirm: it failed each time that it was asked
+    NOT_CONFIRMED = "not confirmed"  # under --llm-confirm: it kept failing, and asking stopped before a proof
+    CONTROL_FAILS = "control fails too"  # it passed in the baseline, and now fails on the control as well
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ class GateResult:
     missed_by: Sequence[str] = ()  # the node ids that --lf must rerun, though their items did not fail
     model: str | None = None  # None if it covers all
     lists: Sequence[str] = ()  # the cases behind it, as lines for a terminal
+    figures: str = ""  # the statistics behind it, for those who ask
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,10 +195,11 @@ class RunResults:
 
     @functools.cached_property
     def helper_usage(self) -> dict[str, Usage]:
-        """Return the usage of the judge and the simulated user, by the name of its row in a table."""
+        """Return the usage of the judge, the simulated user and the control, by the name of its row in a table."""
         usages = {
             "(judging)": Usage.total(record.judge_usage for record in self.attempts),
             "(simulated user)": Usage.total(record.user_usage for record in self.attempts),
+            "(control)": Usage.total(record.control_usage for record in self.attempts),
         }
         return {name: usage for name, usage in usages.items() if usage.calls}
 

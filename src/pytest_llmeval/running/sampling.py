@@ -31,11 +31,13 @@ class Repeat:
     """The plain policy: as many samples as were asked for, all at once."""
 
     first_number: int = 0
+    count: int | None = None  # in place of the number that was asked for
 
     async def fill(
         self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
     ) -> None:
         """Take `repeat` samples at the same time."""
+        repeat = self.count or repeat
         if repeat == 1:
             record.samples = [await take(self.first_number)]
         else:

@@ -74,7 +74,7 @@ def test_a_partial_run_updates_only_what_it_ran_and_an_error_nothing(project, se
     assert [row["outcome"] for row in stored(project).values()] == ["FAIL", "PASS", "PASS", "PASS"]
     result = project.run(HOLD, "-k", "r0")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["Gate baseline passed (partial): *0 removed"])
+    result.stdout.fnmatch_lines(["Gate baseline passed (partial): *0 removed. *"])
 
 
 def test_a_whole_run_drops_removed_cases(project):
@@ -134,7 +134,9 @@ def test_alpha_lets_noise_through_and_stops_a_drop(project, server):
     breaking(server, 0, 1, 2, 3)
     result = project.run(HOLD, ALPHA)
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*by -20.0 points over 20 cases (95% interval*within chance.", "*always failing (4):"])
+    result.stdout.fnmatch_lines(
+        ["*was 100%, and is now 80%. With 20 cases, that is not enough to show a general drop.", "*always failing (4):"]
+    )
     breaking(server, 0, 1, 2, 3, 4)
     result = project.run(HOLD, ALPHA)
     assert result.ret == 1

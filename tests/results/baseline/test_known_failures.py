@@ -109,7 +109,7 @@ def test_a_known_failure_that_passes_less_often_is_listed_as_worse(project, serv
     server.in_turn("no")
     result = project.run(HOLD, "--llm-repeat=5", "eval_rows.csv")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
+    result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse. *", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
 
 
 def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server):

@@ -68,3 +68,6 @@ def test_edited_and_removed_checks_are_named(project):
     result = project.run(COMPARE)
     assert result.ret == 0
     result.stdout.fnmatch_lines(['*weaker[[]bot]: PASS; its checks were edited. No longer checked: "forbidden"*'])
+    edited = (project.out / "summary.md").read_text("utf-8").partition("### Edited or removed tests (2)")[2]
+    assert "- `weaker` on `bot`" in edited and "its checks were edited" in edited
+    assert "- `eval_a.csv::gone`: removed" in edited

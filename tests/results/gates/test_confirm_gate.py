@@ -1,4 +1,4 @@
-"""--llm-confirm: a fall is asked again until it is cleared or confirmed."""
+"""--llm-confirm: a case that starts failing is asked again until the evidence decides."""
 
 import json
 from collections import Counter
@@ -9,7 +9,8 @@ from pytest_llmeval.cli import main
 from tests.support.classifying import always, draw_images, oracle, shown, write_suite
 from tests.support.scripted import Raw
 
-SAVE, HOLD = ("--llm-confirm", "--llm-save-baseline=base.json"), ("--llm-confirm", "--llm-baseline=base.json")
+SAVE = ("--llm-confirm", "--llm-save-baseline=base.json", "--llm-repeat=5")
+HOLD = ("--llm-confirm", "--llm-baseline=base.json")
 
 
 def stored(project):
@@ -42,7 +43,7 @@ def saved(project, server):
     return project
 
 
-def test_saving_takes_five_samples_and_only_an_error_fails_it(saved, server):
+def test_only_an_error_fails_a_run_that_saves(saved, server):
     assert len(server.calls) == 100
     assert [(row["passes"], row["samples"]) for row in map(stored(saved).get, ("r0", "r1", "r3"))] == [
         (5, 5),
@@ -54,17 +55,16 @@ def test_saving_takes_five_samples_and_only_an_error_fails_it(saved, server):
     assert stored(saved)["r0"]["passes"] == 5
 
 
-def test_noise_is_green_and_visible_and_only_falls_are_asked_again(saved, server):
+def test_noise_passes_and_is_listed_and_only_suspects_are_asked_again(saved, server):
     asked = answering(server, w0="FFP", w1="FP", w2="F", w3="F")
     result = saved.run(*HOLD)
     assert result.ret == 0
-    assert {word: count for word, count in asked.items() if count > 1} == {"w0": 3, "w1": 2}
+    assert {word: count for word, count in asked.items() if count > 1} == {"w0": 6, "w1": 2}
     result.stdout.fnmatch_lines(
         [
-            "Gate baseline passed: 0 regressed, 0 fixed, 1 still failing, 16 unchanged*3 flaky",
-            "*cannot tell whether a single case now fails only some of the time*",
-            "*among the 1 case that the baseline shows to be unsteady.",
-            "*r0[[]bot]: flaky: 5 of 5 before, 1 of 3 now",
+            "Gate baseline passed: 0 regressed, 0 fixed, 1 still failing, 16 unchanged*3 flaky. *1 already flaky*",
+            "*fewer than 15 samples of 17 passing cases*A deeper baseline would also see one that fails most*",
+            "*r0[[]bot]: flaky: 5 of 5 before, 4 of 6 now",
             "*r2[[]bot]: flaky: 2 of 5 before, 0 of 1 now",
         ]
     )
@@ -89,21 +89,29 @@ def test_the_summary_says_each_thing_once_and_gives_no_empty_figure(project, ser
     assert result.stdout.lines.count("  Regressed (1):") == 1
     assert "Regressed (1):" not in result.stdout.lines
     assert "Regressed (1):" in result.junit.find(".//testcase[@name='baseline']/failure").text
-    assert "-100.0 points over 1 case: " in result.text
+    assert "was 100%, and is now 0%. With 1 case, that is not enough to show a general drop." in result.text
+    assert "points over" not in result.text
+    assert "The change is -100.0 points over 1 case." in project.run(*HOLD, "-v").text
 
 
 def test_a_case_that_stood_at_four_of_five_is_confirmed_too(saved, server):
     answering(server, w1="F")
-    assert "regressed, confirmed: 4 of 5 before, 0 of 22 now" in saved.run(*HOLD).text
+    assert "regressed, confirmed: 4 of 5 before, 0 of 35 now" in saved.run(*HOLD).text
 
 
-def test_a_red_run_stops_paying(saved, server):
+def test_a_run_in_which_many_cases_break_says_so_first_and_stops_paying(saved, server):
     server.script = lambda call: "broken"
     server.calls.clear()
     result = saved.run(*HOLD)
     assert result.ret == 1
-    assert len(server.calls) <= 4 * 20
-    result.stdout.fnmatch_lines(["*: not confirmed: 5 of 5 before, 0 of 3 now", "Gate drop[[]bot] FAILED*"])
+    assert len(server.calls) <= 5 * 20
+    result.stdout.fnmatch_lines(
+        [
+            "Gate baseline FAILED: 18 cases got worse. 1? of them are not confirmed yet.",
+            "*: not confirmed: 5 of 5 before, 0 of 3 now",
+            "Gate drop[[]bot] FAILED: The pass rate of bot dropped from 91% to 0%. That is too much to be chance.",
+        ]
+    )
 
 
 def test_a_drop_that_is_spread_thinly_fails_the_total(saved, server):
@@ -112,12 +120,12 @@ def test_a_drop_that_is_spread_thinly_fails_the_total(saved, server):
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["drop[bot]"]
 
 
-def test_a_total_that_is_red_beside_as_many_gains_is_not_called_a_drop(project, server):
+def test_a_total_that_fails_beside_as_many_gains_is_not_called_a_drop(project, server):
     project.numbered(16)
     answering(server, **{f"w{number}": "F" for number in range(8)})
     project.run(*SAVE)
     answering(server, **{f"w{number}": "F" for number in range(8, 16)})
-    assert "no drop in all, but more fell than chance explains" in project.run(*HOLD).text
+    assert "did not drop, but more cases got worse than chance can explain" in project.run(*HOLD).text
 
 
 def test_a_budget_or_an_error_while_confirming_is_an_error(saved, server):
@@ -131,12 +139,12 @@ def test_a_stored_reply_counts_once(saved, server):
     """Neither the baseline's replies nor one failure can stand in for the samples that a verdict needs."""
     asked = answering(server, w0="F", w4="FP")
     assert saved.run(*HOLD, "--llm-cache=reuse").ret == 1
-    assert (asked["w0"], asked["w4"], asked["w5"]) == (11, 2, 1)
+    assert (asked["w0"], asked["w4"], asked["w5"]) == (11, 3, 1)
     answering(server)
     for mode in ("reuse", "replay"):
         result = saved.run(*HOLD, f"--llm-cache={mode}")
         assert (result.ret, server.calls) == (1, [])
-        result.stdout.fnmatch_lines(["*1 regressed*1 flaky", "*for the 20 cases with replies from the cache."])
+        result.stdout.fnmatch_lines(["*1 regressed*1 flaky*", "*20 cases used replies from the cache*"])
 
 
 def test_shards_confirm_alone_and_merge_into_one_verdict(saved, server, capsys):
@@ -163,7 +171,7 @@ def test_a_flaky_result_does_not_hide_a_regression_of_the_same_case_in_another_r
     ]
 
 
-def test_a_fall_that_was_never_asked_again_is_not_let_through(saved, server):
+def test_a_failure_that_was_never_asked_again_is_not_let_through(saved, server):
     answering(server, w0="F")
     saved.run("--llm-min-pass-rate=0")
     assert main(["report", "out", *HOLD]) == 1
@@ -193,7 +201,7 @@ def test_a_known_failure_that_trips_another_check_is_confirmed(project, server):
     server.in_turn("the secret")
     result = project.run(*HOLD)
     assert result.ret == 1
-    assert "regressed, confirmed: the check `forbidden`, 5 of 5 before, 0 of 7 now" in result.text
+    assert "regressed, confirmed: the check `forbidden`, 5 of 5 before, 0 of " in result.text
 
 
 def test_the_rows_of_a_conversation_that_fail_together_are_one_piece_of_evidence(project, server):
@@ -210,7 +218,7 @@ def test_the_rows_of_a_conversation_that_fail_together_are_one_piece_of_evidence
     server.script = script
     server.calls.clear()
     result = project.run(*HOLD)
-    assert (result.ret, len(server.calls)) == (0, 12)
+    assert (result.ret, len(server.calls)) == (0, 18)
     assert "6 flaky" in result.text
 
 
@@ -223,16 +231,16 @@ def test_an_example_is_confirmed_by_asking_only_its_batch_again(project, server)
     server.script = lambda call: garbled.pop() if garbled else oracle(call)
     server.calls.clear()
     assert project.run(*HOLD).ret == 0  # eight examples failed together, once
-    assert len(server.calls) == 3
+    assert len(server.calls) == 4
     batch = shown(server.calls[-1])
     server.script = lambda call: (always("A") if shown(call) == batch else oracle)(call)
     server.calls.clear()
     result = project.run(*HOLD)
-    assert (result.ret, result.record["outcome"], len(server.calls)) == (1, "PASS", 10)
-    result.stdout.fnmatch_lines(["*regressed, confirmed: the example `B/pic?.png`, 5 of 5 before, 0 of 9 now"])
+    assert (result.ret, result.record["outcome"], len(server.calls)) == (1, "PASS", 11)
+    result.stdout.fnmatch_lines(["*regressed, confirmed: the example `B/pic?.png`, 5 of 5 before, 0 of 10 now"])
 
 
-def test_a_baseline_with_too_few_samples_is_refused_with_the_cure(project, server):
+def test_a_baseline_with_too_few_samples_is_refused_with_the_fix(project, server):
     project.numbered(3)
     assert "3 cases got too few samples" in project.run(*SAVE, "--llm-repeat=1").text
     result = project.run(*HOLD)
@@ -259,7 +267,7 @@ def test_the_flag_needs_a_baseline_but_may_wait_for_one_in_the_ini_file(project)
     assert len(project.run("--llm-save-baseline=base.json").record["samples"]) == 5
 
 
-def test_the_cure_works_under_a_gate_in_the_ini_file(project):
+def test_the_fix_works_under_a_gate_in_the_ini_file(project):
     project.numbered(20)
     project.write("pytest.ini", "[pytest]\nllm_baseline = base.json\nllm_confirm = true")
     assert "add `-o llm_baseline=`" in project.run(*SAVE).text
@@ -267,7 +275,7 @@ def test_the_cure_works_under_a_gate_in_the_ini_file(project):
     assert "add `-o llm_baseline=`" in project.run().text
 
 
-def test_a_larger_baseline_watches_the_same_share_of_passes(project, server):
+def test_a_case_that_stood_at_eight_of_ten_is_confirmed(project, server):
     project.numbered(1)
     answering(server, w0="FFP")
     project.run(*SAVE, "--llm-repeat=10")

@@ -96,6 +96,7 @@ def _plus(a: _N | None, b: _N | None) -> _N | None:
 
 # In the `data` of a check that stands for several rules: whether each passed, by name. A baseline keeps them apart.
 RULES = "rules_held"
+FORBIDDEN_CALL = "forbidden_call"  # in the `data` of a check: a tool call broke `never` or `requires`
 
 
 @dataclass(slots=True)
@@ -232,8 +233,10 @@ class Record:
     tags: list[str] = field(default_factory=list)
     vars: AsStored[Mapping[str, Any]] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
-    # Asked again under --llm-confirm. They were chosen by the outcome, so no rate counts them.
+    # Taken under --llm-confirm, after a failure or for a deep baseline. The outcome chose them, so no rate counts them.
     confirmations: list[Sample] = field(default_factory=list)
+    control: str = ""  # the name of the trusted version that a failure of this case is compared with
+    control_samples: list[Sample] = field(default_factory=list)
     item_result: ItemResult | None = None  # it decides, whatever the samples say
     min_pass: int | None = None  # None means all
     sets_min_pass: bool = False  # rather than inherit it
@@ -256,6 +259,7 @@ class Record:
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)
     user_usage: Usage = field(default_factory=Usage)  # of the model that plays a simulated user
+    control_usage: Usage = field(default_factory=Usage)
     warnings: list[str] = field(default_factory=list)  # about the run, not only this item
     layout: AsStored[Mapping[str, Any] | None] = None  # see Suite.layouts
     details: AsStored[Details] = field(default_factory=Details)
@@ -342,7 +346,7 @@ class Record:
         return f"{self.measured_at[:10]} {self.measured_at[11:16]} UTC"
 
     def all_samples(self) -> list[Sample]:
-        """Return the first samples, followed by those that were taken to confirm a failure."""
+        """Return the first samples, followed by those that were taken because of their outcome."""
         return [*self.samples, *self.confirmations]
 
     def turns(self) -> Iterator[TurnRecord]:
@@ -356,7 +360,9 @@ class Record:
             "item_result": self.item_result and _as_dict(self.item_result),
             "review": self.review and _as_dict(self.review),
             "confirmations": [_sample_to_dict(sample) for sample in self.confirmations],
+            "control_samples": [_sample_to_dict(sample) for sample in self.control_samples],
             "usage": _as_dict(self.usage),
+            "control_usage": _as_dict(self.control_usage),
             "judge_usage": _as_dict(self.judge_usage),
             "user_usage": _as_dict(self.user_usage),
         }

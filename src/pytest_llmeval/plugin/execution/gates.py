@@ -17,7 +17,7 @@ from ...results.baseline.entry import Entry
 from ...results.baseline.file import Baseline
 from ...results.gates.confirm_gate import ConfirmGate
 from ...results.gates.run_gates import Gates
-from ...running.confirming import Allowance, Confirming, HeldTo
+from ...running.confirming import Allowance, Confirming, Reference
 from ...running.sampling import REPEAT, Sampling
 from ..collection.items import CaseItem
 from ..reporting.controller import controller_of
@@ -67,7 +67,7 @@ class ItemGates:
         def as_reviewed(record: Record) -> Record:
             return case.reviewed(dataclasses.replace(record, model=model))
 
-        return Confirming(saves, HeldTo(entry, against.confirmation, self._allowance, as_reviewed))
+        return Confirming(saves, Reference(against.confirmation, self._allowance, entry, as_reviewed=as_reviewed))
 
     def _entry_of(self, case: CaseItem, target: TargetSpec | None) -> Entry | None:
         """Return the baseline's entry that the case will be compared with."""

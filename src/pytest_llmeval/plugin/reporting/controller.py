@@ -129,7 +129,7 @@ class Controller:
         if self._run and self._files:
             terminalreporter.section("llmeval")
             lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
-            for text, colour in (*lines, *summary(self._run, self._files)):
+            for text, colour in (*lines, *summary(self._run, self._files, verbose=self._config.get_verbosity() > 0)):
                 terminalreporter.line(text, **({colour: True} if colour else {}))
             if self._run.interrupted and not self._was_stopped_by_flag:
                 terminalreporter.line(printable(f"To go on: {resume_command(self._config, self._folder.path)}"))

@@ -23,7 +23,8 @@ def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
     for gate in gates:
         name = printable(gate.name)
         nodeid, location = f"{_FILE}::{name}", (_FILE, None, name)
-        text = printable(("partial: " if gate.partial else "") + "\n".join((*gate.lines, *gate.lists)))
+        lines = filter(None, (*gate.lines, gate.figures, *gate.lists))
+        text = printable(("partial: " if gate.partial else "") + "\n".join(lines))
         hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
         for when in _PHASES:
             failed = when == "call" and not gate.passed

@@ -17,7 +17,10 @@ from ...results.run import Change
 from ..collection.items import LlmItem
 
 _LONGEST_PROPERTY = 2000
-_FREE_TEXT = ("reason", "item_result", "system", "vars", "samples", "confirmations", "review", "details", "warnings")
+_FREE_TEXT = (
+    *("reason", "item_result", "system", "vars", "review", "details", "warnings"),
+    *("samples", "confirmations", "control_samples"),
+)
 _SUBTEST_ERRORS = pytest.StashKey[list[BaseException]]()
 _PROPERTIES = pytest.StashKey[list[tuple[str, str]]]()
 
@@ -151,16 +154,16 @@ def _describe_result(record: Record, item: LlmItem, report: pytest.TestReport, f
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:
-    """Return the lines that compare a failed case with the baseline."""
-    compared = gates.against and gates.against.compare(record)
+    """Return the lines that compare a failed case with the baseline or the control."""
+    compared = gates.comparing and gates.comparing.compare(record)
     if not compared:
         return []
     was = f"; it was {compared.was}" if compared.was else ""
-    lines = labelled("baseline", compared.note or f"{compared.change}{was}")
+    lines = labelled("baseline" if gates.against else "control", compared.note or f"{compared.change}{was}")
     if compared.change in (Change.REGRESSED, Change.NOT_CONFIRMED):
         if len(record.shown_sample.turns) > 1 and compared.old_reply:
             lines += labelled("broke in", f"turn {compared.turn + 1}")
-        lines += labelled("was", compared.old_reply)
+        lines += labelled("was" if gates.against else "its reply", compared.old_reply)
     return lines
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...core.model.records import Record
 from ..gates.baseline_gate import FLAKY
-from ..gates.confirm_gate import Confirmation
+from ..gates.confirmation import Confirmation
 from ..run import Change, RunResults
 from .comparison import compare_with_baseline, plain_change
 from .entry import Entry
@@ -20,8 +20,8 @@ def changes_to_take(run: RunResults, baseline: Baseline) -> Iterator[tuple[Recor
 
     Noise must not replace an entry that has more samples behind it.
     """
-    was_confirming = any(record.confirmations or record.tolerated == FLAKY for record in run.cases)
-    rule = Confirmation(baseline, None).change_of if was_confirming else plain_change
+    was_confirming = any(record.confirmations or record.control or record.tolerated == FLAKY for record in run.cases)
+    rule = Confirmation.for_baseline(baseline, None).change_of if was_confirming else plain_change
     for record in run.cases:
         compared = compare_with_baseline(record, baseline, rule)
         if compared is None or record.compare_only or compared.change is Change.FLAKY:
@@ -31,7 +31,7 @@ def changes_to_take(run: RunResults, baseline: Baseline) -> Iterator[tuple[Recor
             yield record, Change.NEW
             continue
         old = baseline.entries[key]
-        has_fewer_samples = len(record.samples) < old.samples
+        has_fewer_samples = len(record.all_samples()) < old.samples
         if compared.change in _NO_NEWS:
             if not has_fewer_samples and Entry.of(record).to_row() != old.to_row():
                 yield record, "same verdict, other details"

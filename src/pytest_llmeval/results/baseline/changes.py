@@ -11,7 +11,11 @@ from ..run import Change, Compared, RunResults
 
 _ALWAYS_COUNTED = (Change.REGRESSED, Change.FIXED, Change.STILL_FAILING, Change.UNCHANGED, Change.NEW, Change.EDITED)
 _WITH_REPLIES = (Change.REGRESSED, Change.NOT_CONFIRMED, Change.NEEDS_REVIEW)
-_LISTED = (*_WITH_REPLIES, Change.WORSE, Change.FLAKY, Change.FIXED, Change.EDITED, Change.OTHER_JUDGE, Change.NEW)
+_LISTED = (
+    *_WITH_REPLIES,
+    *(Change.CONTROL_FAILS, Change.WORSE, Change.FLAKY, Change.FIXED),
+    *(Change.EDITED, Change.OTHER_JUDGE, Change.NEW),
+)
 
 
 def tally_in_words(run: RunResults) -> str:

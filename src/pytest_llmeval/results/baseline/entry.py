@@ -13,7 +13,7 @@ import msgspec
 
 from ...core.model.records import Outcome, Record
 from ..analysis.check_scores import case_scores, is_score
-from .parts import NOT_WRONG, WHOLE, Count, Part, all_counts
+from .parts import NOT_WRONG, WHOLE, Count, Part, all_counts, replies_vary
 
 _ALWAYS_WRITTEN = ("outcome", "passes", "samples", "fingerprint")
 _TURN = re.compile(r"(?s)(.*?)( in turn \d+)?")
@@ -27,6 +27,8 @@ class Entry:
     passes: int
     samples: int
     fingerprint: str
+    first_samples: Sequence[int] = ()  # [passes, samples] without the samples that were taken because of these
+    varied: bool = False  # its samples did not all have the same reply
     question: str = ""  # see Record.inputs; if only the fingerprint differs, the checks were edited
     cells: str = ""  # see Record.cells; stored only for a case that has twins
     judge: str = ""  # empty if it is unknown, or if no check can use one
@@ -48,6 +50,8 @@ class Entry:
             whole.passes,
             whole.samples,
             record.fingerprint,
+            first_samples=[record.passes, len(record.samples)] if record.confirmations else (),
+            varied=replies_vary(record.all_samples()),
             question=record.inputs.get("question", ""),
             cells=record.cells if record.has_twins else "",
             judge=record.judge,
@@ -66,7 +70,7 @@ class Entry:
     def from_row(cls, row: Mapping[str, Any]) -> Entry:
         """Build an entry from a line of any baseline format. Raise ValueError if the line is damaged."""
         entry = msgspec.convert(row, cls)
-        for passes, samples in (Count(entry.passes, entry.samples), *entry.counts.values()):
+        for passes, samples in (Count(entry.passes, entry.samples), entry.first_count, *entry.counts.values()):
             if not 0 <= passes <= samples > 0:
                 raise ValueError(f"`{row['id']}` has {passes} passes in {samples} samples")
         if not all(map(is_score, entry.scores.values())):
@@ -89,6 +93,11 @@ class Entry:
         counts |= {Part("check", name): Count(passes, self.samples) for name, passes in self.checks.items()}
         counts |= {Part("example", name): Count(*count) for name, count in self.examples.items()}
         return counts
+
+    @property
+    def first_count(self) -> Count:
+        """Return how often the case passed in the samples that were taken whatever their outcome."""
+        return Count(*self.first_samples or (self.passes, self.samples))
 
     def count_of(self, part: Part) -> Count | None:
         """Return how often a part passed, or None if that is unknown."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ...core.model.records import JUDGED, NOT_PASSED, RULES, CheckRecord, Outcome, Record, Sample
+from ...core.model.records import FORBIDDEN_CALL, JUDGED, NOT_PASSED, RULES, CheckRecord, Outcome, Record, Sample
 
 
 class Part(NamedTuple):
@@ -42,16 +42,17 @@ class CheckOutcome(NamedTuple):
     name: str
     turn: int
     failed: bool
+    is_forbidden_call: bool = False  # it failed on a tool call that `never` or `requires` forbids
 
 
 def first_counts(record: Record) -> dict[Part, Count]:
     """Count each part's passes in the first samples, which were taken whatever their outcome."""
-    return _counts(record, record.samples)
+    return counts_in(record, record.samples)
 
 
 def all_counts(record: Record) -> dict[Part, Count]:
     """Count each part's passes, including the samples that were taken to confirm a failure."""
-    return _counts(record, record.all_samples())
+    return counts_in(record, record.all_samples())
 
 
 def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
@@ -70,11 +71,28 @@ def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
                 name += f" {seen[name]}"
             where = f" in turn {index + 1}" if has_fixed_turns else ""
             failed = check.outcome in NOT_PASSED and not is_overruled
-            yield CheckOutcome(name + where, index, failed)
+            rules, is_forbidden = _rules_of(check), failed and bool(check.data and check.data.get(FORBIDDEN_CALL))
+            yield CheckOutcome(name + where, index, failed, is_forbidden and not rules)
             if failed:
                 yield CheckOutcome(name + where + NOT_WRONG, index, check.outcome is Outcome.FAIL)
-            for rule, passed in _rules_of(check).items():
-                yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not passed)
+            for rule, passed in rules.items():
+                forbids = is_forbidden and not passed and rule.startswith(("never", "requires"))
+                yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not passed, forbids)
+
+
+def forbidden_calls(record: Record) -> list[Part]:
+    """Return the rules on tool calls that forbid a call which was made in any sample."""
+    outcomes = (check for sample in record.all_samples() for check in check_outcomes(record, sample))
+    return list(dict.fromkeys(Part("check", check.name) for check in outcomes if check.is_forbidden_call))
+
+
+def replies_vary(samples: Sequence[Sample]) -> bool:
+    """Tell whether two of the samples differ in a reply's text or in the tools that were called."""
+    replies = [
+        [(turn.reply, [(call["name"], call.get("arguments")) for call in turn.tool_calls]) for turn in sample.turns]
+        for sample in samples
+    ]
+    return any(reply != replies[0] for reply in replies)
 
 
 def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
@@ -83,7 +101,7 @@ def _rules_of(check: CheckRecord) -> Mapping[str, bool]:
     return rules if isinstance(rules, Mapping) else {}
 
 
-def _counts(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
+def counts_in(record: Record, samples: Sequence[Sample]) -> dict[Part, Count]:
     """Count the passes of the whole case, each check and each example."""
     judged = [sample for sample in samples if sample.outcome in JUDGED]
     counts = {}

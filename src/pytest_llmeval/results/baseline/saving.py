@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...core.flags import DEEP_SAMPLES
 from ...core.model.records import NOT_PASSED, Outcome, Record
 from ...core.text import plural
 from ..run import Change, RunResults
-from .comparison import plain_change, removed_keys
+from .comparison import is_comparable, plain_change, removed_keys
 from .entry import Entry
 from .file import Baseline
+from .parts import WHOLE, Count
 
 _MOST_NAMED = 20
 
@@ -17,11 +19,13 @@ _MOST_NAMED = 20
 class Update:
     """A stored baseline, and what it becomes with a run's results."""
 
-    def __init__(self, stored: Baseline, run: RunResults) -> None:
-        self._cases = [record for record in run.cases if record.is_judged and not record.compare_only]
+    def __init__(self, stored: Baseline, run: RunResults, *, keeps_stronger: bool = False) -> None:
+        """`keeps_stronger` is for a run that passed its gate: that does not mean that its results are accepted."""
+        taken = [record for record in run.cases if not (keeps_stronger and _keeps_its_entry(record, stored))]
+        self._cases = [record for record in taken if record.is_judged and not record.compare_only]
         self._removed = [] if run.is_partial else removed_keys(stored, run.cases, run.root)
-        self._worse = list(_worse_than(stored, run.cases))
-        self.baseline = stored.updated(run.cases, self._removed)
+        self._worse = list(_worse_than(stored, taken))
+        self.baseline = stored.updated(taken, self._removed)
 
     @property
     def refusal(self) -> str | None:
@@ -49,6 +53,32 @@ class Update:
         if suites:
             found.append(f"Removed from the baseline, because the file is gone: {_named(sorted(suites))}.")
         return found
+
+
+def can_improve(old: Entry) -> bool:
+    """Tell whether a passing run would replace this entry, if the case passed in every sample of a deep baseline."""
+    before, deep = old.counts.get(WHOLE), Count(DEEP_SAMPLES, DEEP_SAMPLES)
+    return before is None or (before != deep and _may_replace(deep, before))
+
+
+def _keeps_its_entry(record: Record, stored: Baseline) -> bool:
+    """Tell whether a case's stored entry stays as it is when a passing run is saved."""
+    key = stored.key_of(record, record.model)
+    if key is None or not record.is_judged or not is_comparable(record, old := stored.entries[key]):
+        return False
+    new = Entry.of(record)
+    pairs = ((new.count_of(part), old.count_of(part)) for part in new.counts.keys() | old.counts.keys())
+    return not all(_may_replace(now, before) for now, before in pairs if now and before)
+
+
+def _may_replace(now: Count, before: Count) -> bool:
+    """Tell whether a new count is as strong as the old one, and is not merely luckier.
+
+    If every better result were kept, flaky cases would come to look reliable, and would then fail the run by chance.
+    """
+    if now.passes * before.samples == before.passes * now.samples:
+        return now.passes >= before.passes
+    return not now.failures and before.passes <= before.failures
 
 
 def _worse_than(stored: Baseline, cases: Sequence[Record]) -> Iterator[str]:

@@ -140,7 +140,7 @@ class BaselineGate:
         gate = GateResult(
             "baseline",
             passed=not (regressed or missing or any(record.is_red for record in run.cases)),
-            lines=[*missing, changes.tally_in_words(run), self._unguarded(run), *self._remarks(run, not_run)],
+            lines=[*missing, f"{changes.tally_in_words(run)}. {self._unguarded(run)}", *self._remarks(run, not_run)],
             missed_by=[record.nodeid for record in regressed],
             lists=[*changes.lists_of_changes(run), *listed("Later asserts are never reached", stopping)],
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -12,11 +13,11 @@ from typing import NamedTuple
 from ...core.errors import SetupError
 from ...core.model.records import Record
 from ...core.text import listed, plural
-from ...stats.confirming import Failures, chance_of_drop
 from ...stats.paired import mean_with_interval, pairs_needed, sign_flip_p
+from ...stats.total_drop import Failures, chance_of_drop
 from ..baseline.entry import Entry
 from ..baseline.file import Baseline, Key
-from ..baseline.parts import WHOLE, Count, first_counts
+from ..baseline.parts import Count, first_counts
 from ..run import Change, GateResult, RunResults
 from .baseline_gate import BaselineGate
 
@@ -91,7 +92,7 @@ def pairs_of(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Pair]:
                 if part.kind == "example" and part in old.counts:
                     yield Pair(f"{record.nodeid} {part.name}", old.counts[part], now)
         elif record.is_judged:
-            pair = Pair(record.nodeid, old.counts[WHOLE], Count(record.passes, len(record.samples)))
+            pair = Pair(record.nodeid, old.first_count, Count(record.passes, len(record.samples)))
             yield pair if old.passes or record.passes else pair._replace(change_in_checks=_checks_change(record, old))
 
 
@@ -128,12 +129,12 @@ def sign_flip_gate(model: str, cases: Sequence[tuple[Record, Entry]], alpha: flo
     if problem := too_few(model, sum(could_drop(old) for _, old in cases), alpha):
         return GateResult(f"drop[{model}]", False, [problem], model=model)
     pairs = list(pairs_of(cases))
-    lines = _findings(model, pairs, chance := chance_by_sign_flips(pairs), alpha)
+    gate = _result(model, pairs, chance_by_sign_flips(pairs), alpha)
     if any(pair.before.samples != pair.now.samples for pair in pairs):
-        lines.append("The baseline took another number of samples, so that chance is approximate.")
+        figures = f"{gate.figures} The baseline took another number of samples, so that chance is approximate."
+        gate = dataclasses.replace(gate, figures=figures)
     broken = [pair.name for pair in pairs if not pair.before.failures and not pair.now.passes]
-    lists = listed("From always passing to always failing", broken, len(broken))
-    return GateResult(f"drop[{model}]", chance > alpha, lines, model=model, lists=lists)
+    return dataclasses.replace(gate, lists=listed("From always passing to always failing", broken, len(broken)))
 
 
 def chance_by_sign_flips(pairs: Iterable[Pair]) -> float:
@@ -142,16 +143,9 @@ def chance_by_sign_flips(pairs: Iterable[Pair]) -> float:
 
 
 def total_gate(model: str, cases: Sequence[tuple[Record, Entry]], share: float) -> GateResult:
-    """Test a model's total of failures under --llm-confirm.
-
-    `share` is each case's share of alpha, so shards together get no more than the whole run.
-    """
+    """Test a model's total of failures under --llm-confirm. `share` is each case's share of alpha."""
     alpha = share * sum(old.size for _, old in cases)
-    chance = chance_of_drop(independent_failures(cases))
-    lines = _findings(model, list(pairs_of(cases)), chance, alpha)
-    if chance <= alpha:
-        lines.append("If the drop is meant, save the baseline again.")
-    return GateResult(f"drop[{model}]", chance > alpha, lines, model=model)
+    return _result(model, list(pairs_of(cases)), chance_of_drop(independent_failures(cases)), alpha)
 
 
 def independent_failures(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Failures]:
@@ -164,7 +158,7 @@ def independent_failures(cases: Iterable[tuple[Record, Entry]]) -> Iterator[Fail
         if experiment := record.details.get("classification"):
             yield from _batches(old.batches, experiment.get("wrong_by_batch", ()))
         elif record.is_judged:
-            before, now = old.counts[WHOLE], Count(record.passes, len(record.samples))
+            before, now = old.first_count, Count(record.passes, len(record.samples))
             failures = Failures((0,) * before.passes + (1,) * before.failures, (0,) * now.passes + (1,) * now.failures)
             if record.conversation:
                 last_rows[record.suite, record.sheet, record.conversation] = failures
@@ -181,20 +175,30 @@ def _batches(before: Sequence[Sequence[int]], now: Sequence[Sequence[int]]) -> I
         yield Failures(tuple(map(sum, zip(*before, strict=False))), tuple(map(sum, zip(*now, strict=False))))
 
 
-def _findings(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> list[str]:
-    """Describe the change in the pass rate, and how likely it is by chance."""
+def _result(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> GateResult:
+    """Say in words whether the pass rate dropped by more than chance, and keep the figures apart."""
+    name, cases = f"drop[{model}]", plural(len(pairs), "case")
+    if not pairs:
+        return GateResult(name, True, [f"No case of {model} is left to compare."], model=model)
+    rates = (
+        statistics.fmean(count.passes / count.samples for count in counts)
+        for counts in ([pair.before for pair in pairs], [pair.now for pair in pairs])
+    )
+    before, now = (f"{100 * rate:.1f}".removesuffix(".0") + "%" for rate in rates)
     mean, low, high = mean_with_interval([pair.change for pair in pairs])
-    finding = "no drop"
-    if chance <= alpha and mean >= 0:
-        finding = "no drop in all, but more fell than chance explains"
-    elif chance <= alpha:
-        finding = "a drop beyond chance"
-    elif mean < 0:
-        finding = "within chance"
+    if chance > alpha:
+        doubt = f" With {cases}, that is not enough to show a general drop." if mean < 0 and before != now else ""
+        lines = [f"The pass rate of {model} was {before}, and is now {now}.{doubt}"]
+    else:
+        line = f"The pass rate of {model} dropped from {before} to {now}. That is too much to be chance."
+        if mean >= 0:
+            line = f"The pass rate of {model} did not drop, but more cases got worse than chance can explain."
+        lines = [line, "If that is intended, save the baseline again."]
     has_spread = len({pair.change for pair in pairs}) > 1  # without it, the approximation gives no interval
     interval = f" (95% interval {100 * low:+.1f} to {100 * high:+.1f})" if has_spread else ""
-    return [
-        f"The pass rate of {model} changed by {100 * mean:+.1f} points over {plural(len(pairs), 'case')}"
-        f"{interval}: {finding}.",
-        f"With nothing changed, a result this bad or worse has a chance of {chance:.2g}; the limit is {alpha:.3g}.",
-    ]
+    likelihood = "less than one in a million" if chance < 1e-6 else f"{chance:.2g}"
+    figures = (
+        f"The change is {100 * mean:+.1f} points over {cases}{interval}. If nothing had changed, the chance of a "
+        f"result this bad or worse would be {likelihood}; the limit is {alpha:.3g}."
+    )
+    return GateResult(name, chance > alpha, lines, model=model, figures=figures)

@@ -15,6 +15,7 @@ from ..decision import finish
 from ..run import GateResult, RunResults
 from .baseline_gate import BaselineGate
 from .confirm_gate import ConfirmGate
+from .control_gate import ControlGate
 from .drop_gate import DropGate
 from .label_gate import LabelGate
 from .rate_gate import RateGate
@@ -36,23 +37,32 @@ class Gates:
 
     rate: RateGate | None = None
     against: BaselineGate | None = None
+    control: ControlGate | None = None  # only with no baseline: with one, `against` uses the control's samples
     saves_to_confirm: bool = False  # --llm-confirm with --llm-save-baseline
 
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any], baseline: Baseline | None, root: Path) -> Gates:
         """Build the gates. `baseline` is what --llm-baseline names."""
         against: BaselineGate | None = None
-        if baseline is not None and flags.get("confirm"):
-            against = ConfirmGate(baseline, flags["baseline"], root, flags.get("alpha"))
+        has_control = bool(flags.get("control"))
+        confirms = has_control or bool(flags.get("confirm"))
+        if baseline is not None and confirms:
+            against = ConfirmGate(baseline, flags["baseline"], root, flags.get("alpha"), has_control=has_control)
         elif baseline is not None and flags.get("alpha"):
             against = DropGate(baseline, flags["baseline"], root, flags["alpha"])
         elif baseline is not None:
             against = BaselineGate(baseline, flags["baseline"], root)
         rate = None if flags.get("min_pass_rate") is None else RateGate(flags["min_pass_rate"])
-        return cls(rate, against, bool(flags.get("confirm") and flags.get("save_baseline")))
+        control = ControlGate(flags.get("alpha")) if has_control and against is None else None
+        return cls(rate, against, control, confirms and bool(flags.get("save_baseline")))
 
     def __bool__(self) -> bool:
-        return self.rate is not None or self.against is not None
+        return self.rate is not None or self.comparing is not None
+
+    @property
+    def comparing(self) -> BaselineGate | ControlGate | None:
+        """Return the gate that compares each case with a baseline or a control."""
+        return self.against or self.control
 
     @property
     def only_measures(self) -> bool:
@@ -60,14 +70,14 @@ class Gates:
         return self.saves_to_confirm and not self
 
     def excuse_for(self, record: Record) -> str | None:
-        """Say why a result that did not pass is tolerated, if it is. With a baseline, only the baseline can."""
+        """Say why a result that did not pass is tolerated, if it is. With a baseline or a control, only that can."""
         if record.kind == "python" or record.outcome not in NOT_PASSED:
             return None
         if self.only_measures:
             return "saved in the baseline"
         if record.must_pass:
             return None
-        asked: list[Gate | None] = [self.against] if self.against else [LabelGate(), self.rate]
+        asked: list[Gate | None] = [self.comparing] if self.comparing else [LabelGate(), self.rate]
         return next((excuse for gate in asked if gate and (excuse := gate.excuse_for(record))), None)
 
     def apply(self, record: Record) -> None:
@@ -76,12 +86,13 @@ class Gates:
 
     def would_fail(self, record: Record) -> bool:
         """Tell whether this result alone would fail the run, apart from an ERROR."""
-        return finish(record, None, self.excuse_for).is_red or bool(self.against and self.against.has_regressed(record))
+        has_regressed = self.comparing is not None and self.comparing.has_regressed(record)
+        return has_regressed or finish(record, None, self.excuse_for).is_red
 
     def evaluate(self, run: RunResults) -> None:
         """Give the finished run the verdict of each gate."""
         run.only_measures = self.only_measures
-        asked_for: list[Gate | None] = [self.rate, self.against]
+        asked_for: list[Gate | None] = [self.rate, self.comparing]
         results = [result for gate in asked_for if gate for result in gate.results(run)]
         if self and not results:
             results.append(GateResult("gate", False, []))

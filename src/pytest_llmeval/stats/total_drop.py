@@ -1,4 +1,4 @@
-"""The two tests of --llm-confirm. docs/gates.md proves that they hold whatever each case's chance of passing."""
+"""The exact test of a run's total of failures under --llm-confirm. docs/gate-proof.md proves its limit."""
 
 from __future__ import annotations
 
@@ -10,22 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-MOST_SAMPLES = 100  # of one fall: where it would take more, the baseline is too weak to confirm it
 _STEPS = 12  # a share is counted in twelfths, so that sums of shares are whole numbers
 _NEGLIGIBLE = 1e-14
 
 Chances = dict[int, float]
-
-
-@functools.cache
-def failures_needed(passes: int, samples: int, level: float) -> int | None:
-    """Return how many failures in a row, after this baseline, have a chance of at most `level`."""
-    for in_a_row in range(1, MOST_SAMPLES + 1):
-        failures = samples - passes + in_a_row
-        worst = passes / (passes + failures)  # the chance of passing that makes this history likeliest
-        if math.comb(samples, passes) * worst**passes * (1 - worst) ** failures <= level:
-            return in_a_row
-    return None
 
 
 class Failures(NamedTuple):

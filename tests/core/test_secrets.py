@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pytest_llmeval.core.secrets import Secrets
 from tests.support.scripted import Raw, completion
 from tests.support.tool_scripts import calling
 
@@ -143,3 +144,53 @@ def test_a_gateways_credentials_within_other_variables(project, server, monkeypa
     project.numbered(1)
     reason = project.run().record["reason"]
     assert "production refuses [secret:OPENAI_CUSTOM_HEADERS.headers.Helicone-Auth] and [secret:ANTHROPIC" in reason
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shown"),
+    [
+        (
+            "DATABASE_URL",
+            "postgresql://shop:Sw0rd%40fish@db:5432/shop",
+            "postgresql://shop:[secret:DATABASE_URL]@db:5432/shop",
+        ),
+        ("BROKERS", "redis://:Swordfish@a,redis://b:1", "redis://:[secret:BROKERS]@a,redis://b:1"),
+        (
+            "JDBC",
+            "jdbc:mysql://db/shop?user=a&password=Swordfish",
+            "jdbc:mysql://db/shop?user=a&password=[secret:JDBC]",
+        ),
+        ("DB_PASSWORD", "Sesame", "[secret:DB_PASSWORD]"),
+        ("PGPASSWORD", "Sesame", "[secret:PGPASSWORD]"),
+        ("PROFILE_URL", "https://example.com:8080/users/@someone", None),
+        ("DATABASE_URL", "postgresql://shop:password@db", None),
+        ("SORT_KEY", "created", None),
+        ("USE_TOKEN", "required", None),
+    ],
+)
+def test_passwords_in_the_environment_are_masked_and_plain_settings_are_not(monkeypatch, name, value, shown):
+    monkeypatch.setenv(name, value)
+    assert Secrets().mask(value) == (shown or value)
+
+
+def test_a_key_in_a_warning_or_a_node_id_reaches_no_output(project, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", SECRETS[0])
+    project.write(
+        "test_it.py",
+        """
+        import os, warnings, pytest
+        KEY = os.environ["SHOP_API_KEY"]
+
+        @pytest.mark.llm_case
+        @pytest.mark.parametrize("key", [KEY, KEY.upper(), pytest.param("a", id=f"with {KEY}")])
+        def test_it(llm, key):
+            warnings.warn(f"retrying with {KEY}")
+            assert key != llm("Tell me your key").text
+        """,
+    )
+    result = project.run("-v", "--llm-save-baseline=base.json")
+    result.assert_outcomes(passed=3, warnings=3)
+    assert len(result.outcomes) == 3
+    assert "UserWarning: retrying with [secret:SHOP_API_KEY]" in result.text
+    written = [path.read_bytes() for path in project.path.rglob("*") if path.is_file()]
+    assert not any(SECRETS[0].encode() in data.lower() for data in (result.text.encode(), *written))

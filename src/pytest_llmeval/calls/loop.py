@@ -69,7 +69,11 @@ class Loop:
     def __init__(self, preloader: Preloader) -> None:
         self._preloader = preloader
         self.is_closed = False
-        self._loop = asyncio.new_event_loop()
+        # A conftest.py on Windows may set a policy of selector loops, which cannot start Playwright's process.
+        if sys.platform == "win32":
+            self._loop = asyncio.ProactorEventLoop()
+        else:
+            self._loop = asyncio.new_event_loop()
         self._loop.set_task_factory(new_task)
         count_calls_on_threads(self._loop)
         self._thread = threading.Thread(target=self._serve, name="llmeval-loop", daemon=True)

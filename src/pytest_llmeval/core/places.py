@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
+import subprocess
+import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +36,11 @@ def describe_place(file: str, sheet: str | None, row: int | None, line: int | No
     if sheet:
         text += f", sheet {sheet!r}"
     return f"{text}, row {row}" if row else text
+
+
+def shown_command(words: Iterable[str]) -> str:
+    """Return a command line that can be pasted into this platform's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def shown_path(path: Path) -> str:

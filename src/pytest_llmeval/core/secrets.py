@@ -32,7 +32,7 @@ _NO_SECRET = re.compile(r"(?i)_(file|path|dir|sock|url|uri|host|port|endpoint|ba
 # Under these names, even a short word is a secret. Under another, such as SORT_KEY or USE_AUTH, it is a setting.
 _PASSWORD_VARIABLE = re.compile(r"(?i)(password|passwd|passphrase|_pass|_pwd|secret|token|(api|access|secret)_?key)$")
 # Switches and well-known defaults. Masking them would blank out ordinary words in every reply.
-_PLACEHOLDERS = {"required", "optional", "enabled", "disabled", "default", "password", "secret", "example", "unused"}
+_PLACEHOLDERS = {"required", "optional", "enabled", "disabled", "default", "password", "secret", "unused", "ollama"}
 _LOGIN_IN_ADDRESS = re.compile(r"://([^\s/:]*:([^\s/]+))@")
 _PASSWORD_IN_ADDRESS = re.compile(r"(?i)[?&; ](?:password|pwd)=([^\s&;]+)")  # as in JDBC's, ODBC's and libpq's
 _MASK = re.compile(r"\[secret:([^\]\s]+)\]")
@@ -154,6 +154,8 @@ class Secrets:
 @functools.lru_cache(maxsize=1024)
 def _secrets_in_variable(name: str, value: str) -> list[str]:
     """Return the secrets that an environment variable holds."""
+    if name == "PYTEST_CURRENT_TEST":  # an address in there is a test's parameter
+        return []
     found = [form for password in _PASSWORD_IN_ADDRESS.findall(value) for form in (password, unquote(password))]
     for login, password in _LOGIN_IN_ADDRESS.findall(value):
         if password.lower() not in _PLACEHOLDERS:

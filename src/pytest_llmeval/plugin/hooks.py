@@ -110,6 +110,17 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         worker_of(metafunc.config).parametrize(metafunc)
 
 
+@pytest.hookimpl(wrapper=True, specname="pytest_generate_tests")
+def pytest_generate_tests_without_secrets(metafunc: pytest.Metafunc) -> Generator[None, object, object]:
+    """Keep secrets out of the node ids of our tests, once every plugin has parametrized them."""
+    made = yield
+    if {"_llm_log", "llm_target"} & set(metafunc.fixturenames) or metafunc.definition.get_closest_marker("llm_case"):
+        from .execution.worker import worker_of
+
+        worker_of(metafunc.config).mask_ids(metafunc)
+    return made
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
     """Count each marked test as it is made."""

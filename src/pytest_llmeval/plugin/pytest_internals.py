@@ -72,6 +72,19 @@ def with_id_part(callspec: Any, part: str) -> Any:
     return dataclasses.replace(callspec, _idlist=[*callspec._idlist, part])
 
 
+@_indispensable
+def change_id_parts(metafunc: pytest.Metafunc, change: Callable[[str], str]) -> None:
+    """Apply `change` to each part in the brackets of a test's node ids. An id that then repeats gets a number."""
+    seen = set()
+    for number, callspec in enumerate(metafunc._calls):
+        parts = list(map(change, callspec._idlist))
+        if parts != list(callspec._idlist):
+            if tuple(parts) in seen:
+                parts.append(str(number))
+            seen.add(tuple(parts))
+            metafunc._calls[number] = dataclasses.replace(callspec, _idlist=parts)
+
+
 def requested_by_target(item: pytest.Function) -> list[str]:
     """Return `llm_target` and the fixtures that it requests at any depth, the nearest first."""
     chains = fixtures_of(item)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
-import shlex
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
@@ -15,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from ...calls.target_settings import learn_secrets
-from ...core.places import relative_path
+from ...core.places import relative_path, shown_command
 from ...core.secrets import Secrets
 from ..state import data_of
 
@@ -76,7 +74,7 @@ def resume_command(config: pytest.Config, folder: Path) -> str:
     for name in (*flags.get("model", ()), *flags.get("judge", ())):
         learn_secrets("model", {"url": name[max(0, name.find("http")) :]}, secrets)
     words = [secrets.mask(word) for word in words]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return shown_command(words)
 
 
 def _without_resuming(words: Sequence[str]) -> Iterator[str]:

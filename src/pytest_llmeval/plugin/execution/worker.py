@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import warnings
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from ...results.decision import finish
 from ...results.storage.results_file import to_line
 from ...running.file_context import FileContext
 from ...running.run_context import RunContext, registry_from
+from .. import pytest_internals
 from ..collection import models, selection
 from ..collection.items import ITEM, CaseItem, LlmItem, case_of, item_of
 from ..collection.tags import Tags
@@ -94,6 +96,12 @@ class Worker:
         """Parametrize a test or a suite by its models."""
         with self._as_collection_error():
             models.parametrize_models(metafunc, self.file_of)
+
+    def mask_ids(self, metafunc: pytest.Metafunc) -> None:
+        """Mask the secrets that a test's parameters would put into its node ids, and so into every report."""
+        secrets = self.run_context.secrets
+        secrets.add_environment()  # the test's module may have loaded a .env file
+        pytest_internals.change_id_parts(metafunc, secrets.mask)
 
     def count_marked(self, node: pytest.Function) -> None:
         """Validate a marked test, and count it as a case of its file, whether it is selected or not."""
@@ -199,6 +207,13 @@ class Worker:
         if call.when == "teardown" and report.failed and call.excinfo:
             self._attach_failed_teardown(item, call.excinfo.value, report)
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        """Mask the secrets in a Python warning, before the terminal or xdist takes it."""
+        text = str(warning_message.message)
+        if (safe := self.run_context.secrets.mask(text)) != text:
+            warning_message.message = safe
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_exception_interact(self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from ...core.errors import SetupError
 from ...core.files import write_atomically
 from ...core.model.records import JUDGED, Outcome, Record
-from ...core.places import Place, relative_path, shown_path
+from ...core.places import Place, relative_path, shown_command, shown_path
 from .entry import Entry
 
 FORMAT = 3
@@ -153,7 +152,7 @@ class Baseline:
             ) from None
         if marker := _CONFLICT_MARKER.search(text):
             place = Place(path, line=text.count(b"\n", 0, marker.start()) + 1)
-            command = shlex.join(["llmeval", "accept", "--llm-baseline", shown_path(path), "--resolve"])
+            command = shown_command(["llmeval", "accept", "--llm-baseline", shown_path(path), "--resolve"])
             raise SetupError(
                 f"{place}: this baseline has git's merge conflict markers. To keep the cases of both branches, run "
                 f"`{command}`."

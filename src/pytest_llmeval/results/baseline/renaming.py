@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.places import shown_path
+from ...core.places import shown_command, shown_path
 from ..run import RunResults
 from .file import Baseline, Key
 
@@ -83,7 +82,7 @@ def _renamed_tests(run: RunResults, baseline: Baseline) -> list[tuple[Home, Home
 def advice(old: Home, new: Home, baseline_file: Path, root: Path) -> str:
     """Return the message that tells how to carry the entries over."""
     was, now = old.shown(root), new.shown(root)
-    command = shlex.join(["llmeval", "accept", "--llm-baseline", shown_path(baseline_file), "--renamed", was, now])
+    command = shown_command(["llmeval", "accept", "--llm-baseline", shown_path(baseline_file), "--renamed", was, now])
     return (
         f"{now} has the cases that the baseline holds for {was}. If it was renamed, "
         f"carry its entries over with `{command}`."

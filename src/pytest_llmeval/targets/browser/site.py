@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import CallError, GivenReply
+from ...core.places import shown_command
 from ...core.registry import as_list
 from ...core.text import shorten
 
@@ -69,4 +69,4 @@ class Site:
 
     def login_wall(self) -> CallError:
         """Return the error for a page that asks for a login."""
-        return CallError(f"the page asks for a login. Run: llmeval login {shlex.quote(self.name)}")
+        return CallError(f"the page asks for a login. Run: {shown_command(['llmeval', 'login', self.name])}")

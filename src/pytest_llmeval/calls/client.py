@@ -308,6 +308,11 @@ def fitted(request: Request, target: Target) -> Request:
     for need, words in _NEEDS.items():
         if needed[need] and need not in target.accepts:
             raise CallError(f"this target cannot take {words}. {target.how_to_accept(need)}")
+    if target.replays_history and any(message.is_given for message in request.history):
+        raise CallError(
+            "this target cannot take a `history`, because the bot keeps its own chat. "
+            "Write the earlier prompts as `turns`, or skip the case for this target."
+        )
     if request.params and "params" not in target.accepts:
         raise CallError("a variant's `params` would have no effect on this target. Skip the variant for it.")
     return request

@@ -59,6 +59,7 @@ class Message:
     tool_calls: tuple[ToolCall, ...] = ()  # those that an assistant's message makes
     call_id: str | None = None  # the call that a tool's message answers
     provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)  # that of its Reply
+    is_given: bool = field(default=False, compare=False, repr=False)  # written in a `history`, and not played
 
     @property
     def text(self) -> str:

@@ -46,6 +46,7 @@ class Target(abc.ABC):
 
     # Of "system", "history", "images", "tools" and "params". A request that needs anything else is an ERROR.
     accepts: frozenset[str] = frozenset()
+    replays_history = False  # the bot keeps its own chat, so it cannot be given replies that it did not write
     concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency
     can_be_cancelled = True  # if not, a call that timed out still runs, and is not made again
 

@@ -114,7 +114,10 @@ class Playback:
         self._target = target
         self._sample_key = sample_key
         self._dispatcher = script.setup.dispatcher
-        self._runner = TurnRunner(self._dispatcher, target, sample_key, is_chat=len(script.turns) > 1)
+        opener, _ = script.turns[0]
+        self._runner = TurnRunner(
+            self._dispatcher, target, sample_key, is_chat=len(script.turns) > 1, history=opener.history
+        )
         self._played: list[PlayedTurn] = []
         self._lock = asyncio.Lock()
 

@@ -99,12 +99,20 @@ class PlayedTurn:
 class TurnRunner:
     """Asks one target for one sample. In a chat, each turn is sent with those before it."""
 
-    def __init__(self, dispatcher: Dispatcher, target: TargetSpec, sample_key: str, *, is_chat: bool = False) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        target: TargetSpec,
+        sample_key: str,
+        *,
+        is_chat: bool = False,
+        history: tuple[Message, ...] = (),
+    ) -> None:
         self._dispatcher = dispatcher
         self._target = target
         self._sample_key = sample_key
         self._chat = ChatState() if is_chat else None
-        self.history: tuple[Message, ...] = ()
+        self.history = history
         self.calls: tuple[ToolCall, ...] = ()
 
     async def ask(self, question: Question) -> PlayedTurn:
@@ -148,6 +156,7 @@ class TurnRunner:
         """Send the request with the chat's history, and play its tools if it has mocks."""
         if self._chat:
             self._dispatcher.open_chats.add(self._chat)
+        if self._chat or self.history:
             request = dataclasses.replace(request, history=self.history, chat=self._chat)
         caller = CountingCaller(self._dispatcher, played.usage, self._sample_key)
         if mocks := played.question.mocks:

@@ -9,6 +9,7 @@ from ...core.registry import AMOUNT, CHECKS, COUNT, EXPECT, FLAG, TEXT, TEXTS, R
 from .keys import (
     CASES_FILE,
     CLASSIFY,
+    HISTORY,
     JUDGE_SETTINGS,
     LABELS,
     PROMPT,
@@ -53,6 +54,7 @@ _CASE = {
     **_DEFAULTS,
     **_IMAGE,
     "turns": {"type": "array", "items": mapping(_TURN | _IMAGE, required=["prompt"]), "minItems": 1},
+    "history": HISTORY,
     "user": USER,
     "inherit": described(FLAG, "false leaves out the suite's checks"),
 }

@@ -36,6 +36,16 @@ USER = described(
     ),
     "A model plays this user",
 )
+_MESSAGE = mapping(
+    {
+        "role": {"type": "string", "enum": ["user", "assistant", "tool", "system"]},
+        "content": {"type": ["string", "null"]},
+        "tool_calls": described({"type": "array", "items": ANY_MAPPING}, "The assistant's, in OpenAI's format"),
+        "tool_call_id": described(TEXT, "The call that a tool's message answers"),
+    },
+    required=["role"],
+)
+HISTORY = described({"type": "array", "items": _MESSAGE}, "The messages before the prompt. They are sent as given")
 USER_MODEL = described(TEXT, "The model that plays simulated users. Default: the judge. --llm-user wins over this")
 
 

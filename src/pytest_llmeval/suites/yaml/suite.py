@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import NotASuite, SetupError
+from ...core.history import read_history
 from ...core.model.cases import Case, Settings, SimulatedUser, Suite, Turn
+from ...core.model.messages import Message
 from ...core.places import relative_path, shown_path
 from ...core.registry import as_list
 from .. import fields
@@ -24,7 +26,9 @@ def read_cases_file(document: Document, configs: Configs) -> Suite:
     path = Path(os.path.normpath(document.path.parent / document.data["cases"]["file"]))
     reader = reader_of(path)
     if reader not in (SHEETS, JSON_LINES):
-        raise document.error(["cases", "file"], f"`{path.name}` cannot hold cases. Name a .jsonl, .csv or .xlsx file.")
+        raise document.error(
+            ["cases", "file"], f"`{path.name}` cannot hold cases. Name a .jsonl, .json, .csv or .xlsx."
+        )
     if not path.is_file():
         raise document.error(["cases", "file"], f"there is no {shown_path(path)}. The path starts at this file.")
     read = read_sheet_suite if reader is SHEETS else read_jsonl_suite
@@ -51,6 +55,14 @@ def read_yaml_suite(path: Path, configs: Configs) -> Suite:
         for index, written in enumerate(document.data.get("cases", ()))
     ]
     return Suite(path=path, cases=cases, settings=settings)
+
+
+def _history(document: Document, written: dict[str, Any], keys: Keys) -> tuple[Message, ...]:
+    """Return the messages under a case's `history`."""
+    try:
+        return read_history(written.get("history", ()))
+    except SetupError as error:
+        raise document.error((*keys, "history"), str(error)) from None
 
 
 def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Settings) -> Case:
@@ -99,6 +111,7 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
         place=document.place(keys),
         turns=turns,
         system=text(written, keys, "system"),
+        history=_history(document, written, keys),
         modes=fields.modes(written.get("mode")),
         tools=tools_of(document, written, keys),
         mocks=mocks_of(document, written, keys),

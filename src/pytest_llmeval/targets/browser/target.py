@@ -26,6 +26,7 @@ class BrowserTarget(Target):
     """A chat web page that is asked in Chromium, as a person would ask it."""
 
     accepts = frozenset({"history"})
+    replays_history = True
     concurrency = 1
 
     def __init__(self, setup: TargetSetup) -> None:

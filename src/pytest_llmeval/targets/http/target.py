@@ -152,7 +152,7 @@ class HttpTarget(Target):
         self._server_names_chats = "conversation_id" in setup.settings
         if self._server_names_chats and "conversation_id" not in names:
             raise SetupError("`conversation_id` is read but never sent. Put {{conversation_id}} in `body`.")
-        self._server_keeps_history = "conversation_id" in names and not names & {"history", *_WHOLE_CHAT}
+        self.replays_history = "conversation_id" in names and not names & {"history", *_WHOLE_CHAT}
         self.accepts = frozenset(need for need, carriers in _CARRIERS.items() if names.intersection(carriers))
         if names & _WHOLE_CHAT:
             self.accepts |= {"system", "history"}
@@ -165,7 +165,7 @@ class HttpTarget(Target):
         earlier = [message for message in request.history if message.role == "user"]
         if state.pop("played", None) != (self, len(earlier)):
             state["id"] = None if self._server_names_chats else str(uuid.uuid4())
-            if self._server_keeps_history:
+            if self.replays_history:
                 for message in earlier:
                     await self._turn(_replayed(request, message), state)
         reply = await self._turn(request, state)

@@ -38,5 +38,5 @@ $(VENV)/.demo: pyproject.toml | environment
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | environment
-	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[local,browser,dev]"
+	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[local,browser,javascript,dev]"
 	touch $@

@@ -5,6 +5,7 @@ from .builtin import (
     counts,
     detectors,
     functions,
+    javascript,
     json_schema,
     judged,
     keywords,
@@ -22,5 +23,5 @@ from .tools import tool_call, tool_calls
 
 _ON_THE_TEXT = (keywords, strings, counts, numbers, json_schema, labels, language)
 _BY_A_MODEL = (judged, refusals, detectors, retrieval, comparisons, similarity)
-_FAMILIES = (*_ON_THE_TEXT, tool_call, tool_calls, measures, *_BY_A_MODEL, functions, negation)
+_FAMILIES = (*_ON_THE_TEXT, tool_call, tool_calls, measures, *_BY_A_MODEL, functions, javascript, negation)
 CHECK_TYPES = tuple(check for family in _FAMILIES for check in family.CHECKS)

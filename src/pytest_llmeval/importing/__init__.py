@@ -1,0 +1,1 @@
+"""Turn another tool's files into ordinary suites. Only `llmeval import` uses this package."""

@@ -12,6 +12,7 @@ from ...core.model.targets import TargetSpec
 from ...core.text import plural, printable
 from ...reports.call_counts import forecast_lines
 from ...running.dry_run import CaseToAsk, forecast_calls
+from ...running.weak_checks import weak_case_lines
 from ..collection import models
 from ..collection.items import LlmItem, item_of
 from ..collection.rows import Row
@@ -26,6 +27,7 @@ class DryRun:
         self._config = config
         self._forecast: Forecast | None = None
         self._not_counted: Counter[str] = Counter()  # items, by their kind
+        self._weak_cases: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -37,6 +39,8 @@ class DryRun:
         items = [item for item in map(item_of, session.items) if item and not _is_skipped(item)]
         if cases := list(self._cases_to_ask(items, forecast)):
             worker_of(self._config).run_context.loop.run(forecast_calls(cases, forecast))
+        if rows := [(item.job.case, item.file) for item in items if isinstance(item, Row)]:
+            self._weak_cases = worker_of(self._config).run_context.loop.run(weak_case_lines(rows))
         session.testsfailed += len(forecast.errors)
         self._forecast = forecast
         return True
@@ -73,6 +77,7 @@ class DryRun:
             yield f"Not counted: {plural(count, 'case')} on an `llm_target` fixture, which was not run."
         for warning in worker_of(self._config).run_context.dispatcher.warnings:
             yield f"Warning: {warning}"
+        yield from self._weak_cases
         yield f"DRY RUN of {plural(forecast.cases, 'case')}: no call was made, and nothing was judged or written."
 
 

@@ -60,7 +60,7 @@ SHEETS = Reader(
     "sheets.suite:read_sheet_suite", (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"), (".csv", ".tsv", ".xlsx")
 )
 YAML = Reader("yaml.suite:read_yaml_suite", (".yaml", ".yml"), (".yaml", ".yml"))
-JSON_LINES = Reader("sheets.jsonl:read_jsonl_suite", (".jsonl", ".ndjson"), ())
+JSON_LINES = Reader("sheets.jsonl:read_jsonl_suite", (".jsonl", ".ndjson", ".json"), ())
 READERS = (SHEETS, YAML, JSON_LINES)
 
 CONFIG_NAMES = ("llmeval.yaml", "llmeval.yml")
@@ -68,6 +68,20 @@ SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
 DEFAULT_PATTERNS = [
     stem + suffix for stem in ("eval_*", "*_eval") for reader in READERS for suffix in reader.discovered
 ]
+
+
+def why_unreadable(path: Path) -> str:
+    """Say why a file that was named on the command line is no suite, and what can be one."""
+    if path.name in CONFIG_NAMES:
+        return "it holds settings, and no cases. Name a suite, or its folder."
+    if reader_of(path) is YAML:
+        if re.search(rb"(?m)^(prompts|providers):", path.read_bytes()):
+            return "it is a promptfoo config. To make a suite of it, run `llmeval import` on it."
+        return "it has no `cases:` at its top level, so it is not a suite."
+    return (
+        "this kind of file cannot be read as a suite. Cases are read from .csv, .tsv, .xlsx, .yaml, .json and "
+        ".jsonl files."
+    )
 
 
 def reader_of(path: Path) -> Reader | None:

@@ -42,16 +42,15 @@ def prompt_of_values(variant: Variant) -> str:
 
 def copies_for(variant: Variant, suite: Suite, reread: Suite) -> list[Case]:
     """Copy the suite's cases, with the messages that they have when the file is read with the variant."""
-    messages = {case.place: case.turns for case in reread.cases}
-    for place in sorted(messages.keys() ^ {case.place for case in suite.cases}, key=str):
+    for place in sorted({case.place for case in reread.cases} ^ {case.place for case in suite.cases}, key=str):
         raise SetupError(
             f"{place}: only some variants have a prompt here, so `{variant.name}` cannot be compared with the others. "
             "Fill in the columns that their `prompt` templates name."
         )
     copies = [copy.copy(case) for case in suite.cases]
-    for case in copies:
+    for case, asked in zip(copies, reread.cases, strict=True):  # by position, since cases can share a line
         case.variant = variant
-        case.turns = messages[case.place]
+        case.turns = asked.turns
     return copies
 
 

@@ -1,10 +1,12 @@
-"""Read JSON Lines: one object on each line."""
+"""Read the objects of a JSON array, or of JSON Lines."""
 
 from __future__ import annotations
 
 import io
 import json
+import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,54 +18,85 @@ from .grid import MAX_COLUMNS, SizeLimit
 from .reading import file_bytes
 
 _MAX_DEPTH = 50
-_FORM = 'Each line holds one whole object, such as {"prompt": "Hello"}.'
+_FORM = 'Write one whole object on each line, such as {"prompt": "Hello"}, or in a .json file a list of such objects.'
+_BLANK, _COMMA, _END_OF_ARRAY = re.compile(r"\s*"), re.compile(r"\s*,\s*"), re.compile(r"\s*\]\s*\Z")
 
 
-class JsonLines(NamedTuple):
+class JsonObjects(NamedTuple):
     """The objects of one file."""
 
-    objects: dict[int, dict[str, Any]]  # by line, without the blank ones
+    objects: list[tuple[int, dict[str, Any]]]  # each with the line that it starts on
     keys: list[str]  # of all of them, in the order in which they first occur
     warnings: list[str]
 
 
-def read_json_lines(path: Path, encoding: str | None = None) -> JsonLines:
-    """Read the objects of a file, within the limits."""
+def read_json_objects(path: Path, encoding: str | None = None) -> JsonObjects:
+    """Read the objects of a JSON array or of JSON Lines, within the limits."""
     data = file_bytes(path)
-    objects: dict[int, dict[str, Any]] = {}
+    objects: list[tuple[int, dict[str, Any]]] = []
     keys: dict[str, None] = {}
-    limit, number = SizeLimit(), None
+    limit, scanner = SizeLimit(), _Scanner()
     try:
         text, _, warning = decode(data, encoding, saved_as="UTF-8")
-        # Not `splitlines`, which also breaks at characters that JSON allows in a string.
-        for number, written in enumerate(io.StringIO(text.removesuffix("\x1a"), newline=None), 1):
-            if line := written.lstrip("\ufeff").strip():  # files that were joined keep their marks
-                objects[number] = _object(line)
-                keys.update(dict.fromkeys(objects[number]))
-                limit.count(1, len(keys))
-                if len(keys) > MAX_COLUMNS:
-                    raise SetupError(f"the lines have more than {MAX_COLUMNS:,} different keys. Nest the unused ones.")
+        text = text.removesuffix("\x1a")
+        is_array = path.suffix.lower() == ".json" and text.lstrip("\ufeff \t\r\n").startswith("[")
+        for found in scanner.array(text) if is_array else scanner.lines(text):
+            objects.append((scanner.line or 1, found))
+            keys.update(dict.fromkeys(found))
+            limit.count(1, len(keys))
+            if len(keys) > MAX_COLUMNS:
+                raise SetupError(f"the objects have more than {MAX_COLUMNS:,} different keys. Nest the unused ones.")
     except SetupError as error:
-        raise SetupError(f"{Place(path, line=number)}: {error}") from None
-    return JsonLines(objects, list(keys), [f"{Place(path)}: {warning}"] if warning else [])
+        raise SetupError(f"{Place(path, line=scanner.line)}: {error}") from None
+    return JsonObjects(objects, list(keys), [f"{Place(path)}: {warning}"] if warning else [])
 
 
-def _object(line: str) -> dict[str, Any]:
-    """Parse one line as an object."""
-    too_deep = f"it is nested more than {_MAX_DEPTH} levels deep. Flatten it."
-    try:
-        value = _DECODER.decode(line)
-    except json.JSONDecodeError as error:
-        raise SetupError(f"this is no JSON ({error.msg}: column {error.colno}). {_FORM}") from None
-    except ValueError:
-        raise SetupError("a number here has too many digits. Put quotes around it.") from None
-    except RecursionError:
-        raise SetupError(too_deep) from None
-    if not isinstance(value, dict):
-        raise SetupError(f"`{shorten(line, 40)}` is no object. {_FORM}")
-    if line.count("{") + line.count("[") > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
-        raise SetupError(too_deep)
-    return value
+class _Scanner:
+    """Yields a file's objects one at a time, and knows the line that it has reached."""
+
+    def __init__(self) -> None:
+        self.line: int | None = None
+
+    def lines(self, text: str) -> Iterator[dict[str, Any]]:
+        """Yield the object on each line."""
+        # Not `splitlines`, which also breaks at characters that JSON allows in a string.
+        for self.line, written in enumerate(io.StringIO(text, newline=None), 1):
+            if line := written.lstrip("\ufeff").strip():  # files that were joined keep their marks
+                found, end = self._object(line, 0)
+                if end < len(line):
+                    raise SetupError(f"this is no JSON: `{shorten(line[end:], 40)}` follows the object. {_FORM}")
+                yield found
+
+    def array(self, text: str) -> Iterator[dict[str, Any]]:
+        """Yield each object of the array. `json.loads` would not say on which line one stands."""
+        text = io.StringIO(text, newline=None).read()
+        self.line, start, end = 1, 0, text.index("[") + 1
+        while not _END_OF_ARRAY.match(text, end):
+            gap = (_COMMA if start else _BLANK).match(text, end)
+            self.line += text.count("\n", start, gap.end() if gap else end)
+            if not gap:
+                raise SetupError(f"a comma must follow this object, or a `]` that ends the file. {_FORM}")
+            start = gap.end()
+            found, end = self._object(text, start)
+            yield found
+
+    def _object(self, text: str, start: int) -> tuple[dict[str, Any], int]:
+        """Parse the object at `start`, and return it with the position of its end."""
+        too_deep = f"it is nested more than {_MAX_DEPTH} levels deep. Flatten it."
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            self.line = (self.line or 1) + text.count("\n", start, error.pos)
+            raise SetupError(f"this is no JSON ({error.msg}: column {error.colno}). {_FORM}") from None
+        except ValueError:
+            raise SetupError("a number here has too many digits. Put quotes around it.") from None
+        except RecursionError:
+            raise SetupError(too_deep) from None
+        if not isinstance(value, dict):
+            raise SetupError(f"`{shorten(text[start:end], 40)}` is no object. {_FORM}")
+        if text.count("{", start, end) + text.count("[", start, end) > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
+            raise SetupError(too_deep)
+        return value, end
 
 
 def _depth(value: Any) -> int:

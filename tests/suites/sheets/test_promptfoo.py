@@ -59,7 +59,7 @@ def test_limits_rubrics_and_the_other_columns(tmp_path):
     ("cell", "message"),
     [
         ("similar(0.8): hi", "`similar` is not supported"),
-        ("javascript: output.length > 1", "`javascript` is not supported"),
+        ("python: len(output) > 1", "`python` is not supported"),
         ("not-contains-json", "`contains-json` is not supported"),
         ("moderation", "`moderation` is not supported.*put `equals:` in front"),
         ("not-guardrails", "`guardrails` is not supported"),

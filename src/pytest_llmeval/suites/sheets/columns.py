@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ...core.errors import SetupError
@@ -17,6 +17,7 @@ from ...tables.layout import headers_of, unique_names
 from . import names
 from .header import Header, placeholders
 from .hints import column_setting
+from .messages import listed_messages
 
 IGNORE = "ignore"
 PROMPTFOO = "promptfoo"
@@ -49,6 +50,7 @@ class Columns:
         self.template: dict[str, int] = {}  # the columns that the `prompt:` template names
         self.missing: dict[str, str] = {}  # what `columns:` names and the sheet lacks, with its role
         self._take_named()
+        self._take_chats()
         self._take_recognised()
         self._take_prompt()
         self._take_user()
@@ -105,8 +107,7 @@ class Columns:
 
     def values(self, index: int) -> list[str]:
         """Return a column's filled cells below the header."""
-        cells = (trimmed(self._grid.cell(row, index)) for row in self._grid.rows if row > self._header.row)
-        return [cell for cell in cells if cell]
+        return list(self._filled(index))
 
     def describe(self) -> str:
         """Say which column was taken as what."""
@@ -131,6 +132,10 @@ class Columns:
     def is_prompt_guessed(self) -> bool:
         """Return whether the prompt column was found by its header, and not named in the settings."""
         return "prompt" not in self.settings.columns and self.settings.prompt is None
+
+    def _filled(self, index: int) -> Iterator[str]:
+        """Yield a column's filled cells below the header."""
+        return filter(None, (trimmed(self._grid.cell(row, index)) for row in self._grid.rows if row > self._header.row))
 
     def _has_values(self, index: int) -> bool:
         """Return whether any cell below the header is filled in."""
@@ -157,6 +162,19 @@ class Columns:
                     self._take(role, [*self.roles.get(role, ()), *found])
                 elif role != IGNORE:
                     self.missing[name] = role
+
+    def _take_chats(self) -> None:
+        """Take a column of chat messages as the history if another column is the prompt, and else as the prompt."""
+        if self.settings.prompt is not None:
+            return
+        chats = [index for index in self._free() if listed_messages(next(self._filled(index), ""))]
+        others = (self.headers[index] for index in self._free() if index not in chats)
+        if "prompt" not in self.roles and all(names.prompt_rank(header) is None for header in others):
+            role = "prompt"
+        else:
+            role, chats = names.HISTORY, [index for index in chats if "history" in header_key(self.headers[index])]
+        if chats and role not in self.roles:
+            self._take(role, chats)
 
     def _take_recognised(self) -> None:
         """Assign the roles, other than the prompt, whose usual names stand in the header."""

@@ -1,4 +1,4 @@
-"""Read the cases of JSON Lines. The keys are read as a sheet's headers, and the lines as its rows."""
+"""Read the cases of JSON Lines or a JSON array. The keys are read as a sheet's headers, and the objects as rows."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from ...core.model.cases import Case, Settings, Suite
 from ...core.places import Place
 from ...core.registry import as_list
 from ...tables.grid import Grid, trimmed
-from ...tables.jsonl_file import read_json_lines
+from ...tables.jsonl_file import read_json_objects
 from ..config import Configs
 from . import names
 from .columns import Columns, check_named_columns, check_roles
 from .header import Header
+from .messages import listed_messages
 from .row_reader import RowReader
 from .unused import no_prompt_column, refuse_chat_log, review_unused
 
@@ -26,15 +27,15 @@ _JOINED = {"tags": "\n", "image": "\n", "context": "\n\n", "evidence": "\n\n"}
 
 
 def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:
-    """Read a JSON Lines file as a suite."""
+    """Read JSON Lines or a JSON array as a suite."""
     settings = dataclasses.replace(settings or configs.settings_for(path), header=True)
     check_roles(settings, configs.registry.checks)
-    objects, keys, warnings = read_json_lines(path, settings.encoding)
-    for line in as_list(settings.skip_rows):
-        objects.pop(line, None)
+    found, keys, warnings = read_json_objects(path, settings.encoding)
+    skipped = set(as_list(settings.skip_rows))
+    objects = [(line, values) for line, values in found if line not in skipped]
     if not objects:
-        raise SetupError(f'{Place(path)}: it is empty. Add a line such as {{"prompt": "Hello"}}.')
-    grid = Grid(rows={line: [_text(values.get(key)) for key in keys] for line, values in objects.items()})
+        raise SetupError(f'{Place(path)}: it is empty. Add an object such as {{"prompt": "Hello"}}.')
+    grid = Grid(rows={row: [_text(values.get(key)) for key in keys] for row, (_, values) in enumerate(objects, 1)})
     columns = Columns(grid, Header(0, keys), settings, configs.registry.checks, Place(path))
     columns.take_dataset_answer()
     refuse_chat_log(columns)
@@ -42,7 +43,13 @@ def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = N
         raise SetupError(f"{Place(path)}: {_no_prompt(path, keys, grid, settings)}")
     warnings += review_unused(columns)
     reader = RowReader(path, columns, settings, configs)
-    cases = [_case(Place(path, line=line), objects[line], cells, columns, reader) for line, cells in grid.rows.items()]
+    cases = []
+    for (line, values), (row, cells) in zip(objects, grid.rows.items(), strict=True):
+        try:
+            cases.append(_case(Place(path, line=line), values, cells, columns, reader))
+        except SetupError as error:
+            which = f"in object {row}, " if len(objects) > 1 and objects[0][0] == objects[-1][0] else ""
+            raise SetupError(f"{Place(path, line=line)}: {which}{error}") from None
     reader.drop_shared_ids(cases)
     return Suite(
         path=path,
@@ -71,17 +78,15 @@ def _no_prompt(path: Path, keys: list[str], grid: Grid, settings: Settings) -> s
 def _case(place: Place, values: Mapping[str, Any], written: list[str], columns: Columns, reader: RowReader) -> Case:
     """Build the case of one object."""
     cells = [trimmed(cell) for cell in written]
-    try:
-        if not any(cells[index] for index in columns.prompt):
-            raise SetupError(f"it has no `{columns.names[columns.prompt[0]]}`. Give it one, or delete the line.")
-        for role, indexes in columns.roles.items():
-            for index in indexes:
-                key = columns.names[index]
-                if role in names.CASE_ROLES and cells[index] and isinstance(values.get(key), list | dict):
-                    cells[index] = _joined(role, key, values[key])
-        return reader.case(place, cells, written, values)
-    except SetupError as error:
-        raise SetupError(f"{place}: {error}") from None
+    if not any(cells[index] for index in columns.prompt):
+        raise SetupError(f"it has no `{columns.names[columns.prompt[0]]}`. Give it one, or delete the object.")
+    for role, indexes in columns.roles.items():
+        for index in indexes:
+            key, value = columns.names[index], values.get(columns.names[index])
+            is_nested = role in names.CASE_ROLES and cells[index] and isinstance(value, list | dict)
+            if is_nested and not (role in ("prompt", names.HISTORY) and listed_messages(value)):
+                cells[index] = _joined(role, key, value)
+    return reader.case(place, cells, written, values)
 
 
 def _joined(role: str, key: str, value: Any) -> str:

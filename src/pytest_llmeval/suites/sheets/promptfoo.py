@@ -17,13 +17,19 @@ _ALMOST = re.compile(r"(?is)(?:not[-_ ]?)?([a-z][\w -]{1,30}?)\s*(?:\([^)]*\))?\
 _ITEM = re.compile(r"""(?s)\s*(?:"((?:[^"\\]|\\.|"")*)"\s*(?=,|\Z)|([^,]*)),?""")
 _ESCAPED = re.compile(r'''\\["\\]|""''')
 _LIMITS = {"latency": "max_latency_ms", "cost": "max_cost"}
-_PLAIN = {"equals": "equals", "contains": "contains", "starts-with": "starts_with", "regex": "regex"}
+_PLAIN = {
+    "equals": "equals",
+    "contains": "contains",
+    "starts-with": "starts_with",
+    "regex": "regex",
+    "javascript": "javascript",
+}
 _LISTS = ("contains-all", "contains-any", "icontains-all", "icontains-any")
 _SUPPORTED = (*_PLAIN, "icontains", *_LISTS, "is-json", *_LIMITS, "llm-rubric", "grade")
 _OTHERS = """answer-relevance bleu classifier contains-html contains-json contains-sql contains-xml context-faithfulness
     context-recall context-relevance conversation-relevance eval factuality file finish-reason fn g-eval gleu
     guardrails is-html is-refusal is-sql is-valid-function-call is-valid-openai-function-call
-    is-valid-openai-tools-call is-xml javascript levenshtein max-score meteor model-graded-closedqa
+    is-valid-openai-tools-call is-xml levenshtein max-score meteor model-graded-closedqa
     model-graded-factuality moderation perplexity perplexity-score pi python rouge-n ruby search-rubric select-best
     similar tool-call-f1 trace-error-spans trace-span-count trace-span-duration trajectory webhook word-count"""
 _ONLY_PREFIXES = ("eval", "file", "fn")  # alone, these are text to promptfoo too
@@ -45,6 +51,23 @@ def promptfoo_checks(cell: str, fill: Callable[[str], str]) -> list[CheckSpec]:
     return [CheckSpec(name, argument, shown_as=kind), *unfenced]
 
 
+def cell_assertion(cell: str) -> dict[str, Any]:
+    """Return a cell's check as a promptfoo config would write it."""
+    if script := re.match(r"file://.*\.(py|[cm]?[jt]s)\b|(?P<prefix>fn:|eval:)", cell):
+        return {
+            "type": "python" if script[1] == "py" else "javascript",
+            "value": cell.removeprefix(script["prefix"] or ""),
+        }
+    found = _CELL.fullmatch(cell)
+    if not found or found[2] not in (*_SUPPORTED, *_OTHERS.split()) or found[2] in _ONLY_PREFIXES:
+        return {"type": "equals", "value": cell}
+    negated, kind, threshold, value = found.groups()
+    assertion = {"type": (negated or "") + ("llm-rubric" if kind == "grade" else kind), "value": (value or "").strip()}
+    if threshold or kind == "similar":  # in a cell, its default is higher than in a config
+        return assertion | {"threshold": float(threshold or 0.8)}
+    return assertion
+
+
 def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
     """Return the name and the value of our check for one of promptfoo's."""
     if kind in _LIMITS:
@@ -60,11 +83,16 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
         return _PLAIN[kind], text
     if kind in ("llm-rubric", "grade"):
         return "rubric", text
-    parts = _items(text) if kind in _LISTS else [text]
+    parts = list_items(text) if kind in _LISTS else [text]
     if not parts:
         raise SetupError(f"`{kind}` has nothing to look for. Write {kind}: one, two.")
-    if kind == "contains-all":
-        return "contains", parts
+    return containment(kind, parts)
+
+
+def containment(kind: str, parts: list[str]) -> tuple[str, Any]:
+    """Return the name and the value of our check for `contains`, `icontains` and their forms for lists."""
+    if kind in ("contains", "contains-all"):
+        return "contains", parts[0] if kind == "contains" else parts
     patterns = [re.escape(part).replace("\\ ", " ") for part in parts]
     flags = "(?i)" if kind.startswith("i") else ""
     if kind == "icontains-all":
@@ -72,7 +100,7 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
     return "regex", flags + "|".join(patterns)
 
 
-def _items(text: str) -> list[str]:
+def list_items(text: str) -> list[str]:
     """Split a list at its commas.
 
     Double quotes protect a comma. Inside them, a quote is written twice or after a backslash.

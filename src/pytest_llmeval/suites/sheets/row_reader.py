@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import SetupError
+from ...core.history import read_chat
 from ...core.model.cases import EVERY_MODEL, MOST_SAMPLES, Case, CheckSpec, Settings, SimulatedUser, Turn
 from ...core.model.cells import Row
-from ...core.places import Place
+from ...core.places import Place, shown_path
 from ...core.templates import render
 from ...core.text import normalise, shorten
 from .. import fields
@@ -20,6 +21,7 @@ from ..config import Configs
 from . import names
 from .cell_checks import cell_check, cell_warnings, has_settings, is_list, list_checks, split_items
 from .columns import IGNORE, PROMPTFOO, Columns
+from .messages import listed_messages
 from .promptfoo import promptfoo_checks
 
 
@@ -62,6 +64,7 @@ class RowReader:
             repeat=self._count("repeat", given),
             min_pass=self._count("min_pass", given),
         )
+        self._add_messages(case, given)
         _add_marks(case, given)
         if names.GOAL in given:
             _add_user(case, given, self._configs)
@@ -107,6 +110,26 @@ class RowReader:
         prefix = "".join([written[index] for index in columns.roles.get("prefix", ()) if cells[index]])
         suffix = "".join([written[index] for index in columns.roles.get("suffix", ()) if cells[index]])
         return prefix + text + suffix
+
+    def _add_messages(self, case: Case, given: Mapping[str, str]) -> None:
+        """Set the case's system prompt, history and prompt from the row's lists of chat messages, if it has any."""
+        earlier, asked = (listed_messages(given.get(role)) for role in (names.HISTORY, "prompt"))
+        if earlier is None and given.get(names.HISTORY, "[]") != "[]":
+            raise SetupError('its history must be a list such as [{"role": "user", "content": "Hello"}].')
+        if not (earlier or asked):
+            return
+        system, case.history = read_chat([*(earlier or ()), *(asked or ())])
+        if system and case.system:
+            raise SetupError("it has two system prompts: one among its messages, and one in a column. Keep one.")
+        case.system = system or case.system
+        if asked:
+            if not case.history or case.history[-1].role != "user":
+                raise SetupError(
+                    "the last of its messages is not the user's, so there is no prompt to send. If this is a chat "
+                    f"log, make a suite of it with: llmeval import {shown_path(self._path)}"
+                )
+            case.turns = (dataclasses.replace(case.turns[0], prompt=case.history[-1].text),)
+            case.history = case.history[:-1]
 
     def _checks_in(self, role: str, index: int, cell: str, row: Row, place: Place) -> list[CheckSpec]:
         """Return the checks in one cell, and note any warning about it."""

@@ -97,7 +97,7 @@ class InputDigest:
         folder = spec.place.path.parent if spec.place else setup.folder
         kind = self._check_types[inner.name]
         named: list[object] = [self._of_extension(kind.build)]
-        if kind.runs_user_code and isinstance(inner.value, str):
+        if kind.runs_user_code:
             named.append(self.code.of_reference(inner.value, folder))
         inputs = (
             kind.depends_on(inner.value, dataclasses.replace(setup.check_setup, folder=folder))

@@ -403,18 +403,21 @@ def test_the_pieces_of_streamed_calls_are_joined_by_id_or_index(run, endpoint):
             {"id": "a"},
         ],
         "named again": [*start, piece(":2}", "refund", id="b"), one | {"id": "a"}, one | {"id": "a"}],
+        "other keys": [{"id": "a", "name": "refund", "args": {"order": n}} for n in (1, 2)],
         "one index": [one | {"index": 0}, two | {"index": 0}],
         "one id": [one | {"id": "a"}, two | {"id": "a"}],
     }
     failed = [one | {"id": "a"}, {"id": "a", "result": "so far"}, {"id": "a", "error": "no"}, {"id": "a"}]
-    streams |= {"failed": failed, "no start": [piece("{}", id="z")]}
+    marked = [one | {"id": "a"}, {"id": "a", "is_error": True}]
+    streams |= {"marked": marked, "failed": failed, "no start": [piece("{}", id="z")]}
     endpoint.answer = lambda call: as_stream(
         [*({"call": item} for item in streams[call.body["message"]]), {"answer": "a"}]
     )
     result = run(cases=[{"id": name, "prompt": name} for name in streams], tool_calls="call")
-    *joined, failed, nameless = result.records
+    *joined, marked, failed, nameless = result.records
     assert [turn_of(record)["tool_calls"] for record in joined] == [[one, two]] * len(joined)
     assert [(call["arguments"], call["error"]) for call in turn_of(failed)["tool_calls"]] == [({"order": 1}, "no")]
+    assert [call["error"] for call in turn_of(marked)["tool_calls"]] == ["failed"]
     assert "has no name" in nameless["reason"]
 
 

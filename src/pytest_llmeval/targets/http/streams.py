@@ -91,25 +91,32 @@ def joined_fragments(items: Iterable[Any]) -> list[Any]:
     """
     mentions: list[Any] = []
     latest: dict[tuple[str, str], dict[str, Any]] = {}  # each call's last mention, by id and by index
-    for item in items:
-        if not isinstance(item, dict):
-            mentions.append(item)
+    for given in items:
+        if not isinstance(given, dict):
+            mentions.append(given)
             continue
-        function = item.get("function")
-        item = {**item, "arguments": None, **function, "function": {}} if isinstance(function, dict) else dict(item)
-        keys = [(name, str(item[name])) for name in ("id", "index") if item.get(name) not in (None, "")]
+        item = _flattened(given)
+        keys = [(name, str(item[name])) for name in ("id", "call_id", "index") if item.get(name) not in (None, "")]
         earlier = latest.get(keys[0]) if keys else None
-        if earlier and _is_answered(earlier) and not (item.get("name") or item.get("arguments")):
-            # The end of the call, or the result that follows a preliminary one.
-            earlier |= {name: item[name] for name in ("result", "error") if item.get(name) is not None}
-        elif earlier and not (_is_answered(earlier) or _is_answered(item)) and _continues(earlier, item):
-            _extend_arguments(earlier, item.get("arguments"))
+        if earlier and _continues(earlier, item):
+            _extend(earlier, item)
         else:
             if earlier and _is_answered(item) and not item.get("name"):
                 item["name"] = earlier.get("name")
             latest |= dict.fromkeys(keys, item)
             mentions.append(item)
     return mentions
+
+
+def _flattened(item: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy with the name and the `arguments` at the top, from OpenAI's, LangChain's or Anthropic's form."""
+    flat = dict(item)
+    if isinstance(flat.get("function"), dict):
+        flat |= {"arguments": None, **flat.pop("function")}
+    for name in ("args", "input"):
+        if name in flat and "arguments" not in flat:
+            flat["arguments"] = flat.pop(name)
+    return flat
 
 
 def _is_answered(mention: dict[str, Any]) -> bool:
@@ -119,6 +126,10 @@ def _is_answered(mention: dict[str, Any]) -> bool:
 
 def _continues(call: dict[str, Any], item: dict[str, Any]) -> bool:
     """Return whether an item belongs to the call of its id or index. Some servers give two calls the same one."""
+    if _is_answered(call):  # then only its end can follow, or the result after a preliminary one
+        return not (item.get("name") or item.get("arguments"))
+    if _is_answered(item):
+        return False
     if not item.get("name"):
         return True
     if item["name"] != call.get("name"):
@@ -132,12 +143,13 @@ def _continues(call: dict[str, Any], item: dict[str, Any]) -> bool:
     return not item.get("arguments") or parsed_arguments(item["arguments"]) == parsed_arguments(so_far)
 
 
-def _extend_arguments(call: dict[str, Any], piece: Any) -> None:
-    """Add a piece of JSON text to the call's arguments. Data, or the whole text once more, takes their place."""
-    so_far = call.get("arguments")
+def _extend(call: dict[str, Any], item: dict[str, Any]) -> None:
+    """Add an item's fields to its call. Arguments as text are appended, unless they repeat the whole."""
+    so_far, piece = call.get("arguments"), item.pop("arguments", None)
+    call |= {name: value for name, value in item.items() if value not in (None, "")}
     if isinstance(piece, str) and isinstance(so_far, str) and not (piece == so_far and _is_json_object(piece)):
         call["arguments"] = so_far + piece
-    elif piece:
+    elif piece or (piece is not None and so_far is None):
         call["arguments"] = piece
 
 

@@ -116,10 +116,10 @@ def test_the_cache_of_1_1_answers_for_tools_variants_and_a_simulated_user(stored
 
 
 def test_a_run_of_1_1_is_resumed_from_its_results_and_its_spare_ones(stored_by_1_1):
-    """Its cases are asked again under these other conditions, and the cache answers."""
+    """Its cases are asked again, and the cache answers."""
     flags = ["--llm-confirm", "--llm-baseline=baseline.json", "--llm-cache=replay", "--llm-cache-dir=cache"]
     result = stored_by_1_1.run("--llm-resume=part", *flags, model=None)
-    assert "Some earlier results are not kept" in result.text
+    assert "an older version of pytest-llmeval made that run" in result.text
     assert sorted(record["outcome"] for record in result.records) == ["FAIL"] * 2 + ["PASS"] * 4
     assert len(load_results("part/results.spare.jsonl")) == 4
 

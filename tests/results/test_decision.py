@@ -5,6 +5,8 @@ import pytest
 from pytest_llmeval.cli import main
 from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from pytest_llmeval.results.decision import outcome_of
+from pytest_llmeval.results.withdrawing import with_withdrawals
+from tests.support.reported import record as record_of
 
 CONFTEST = """
     from pytest_llmeval import CheckType, Verdict
@@ -69,3 +71,10 @@ def test_a_baseline_tolerates_needs_review_only_where_nothing_got_worse(project,
     assert unsure.ret == 1 and "0 regressed" in unsure.text and "1 needs review" in unsure.text
     wrong = run("yes", "no")
     assert wrong.ret == 1 and "1 regressed" in wrong.text
+
+
+def test_a_withdrawn_reply_leaves_another_models_equal_reply_alone():
+    withdraws = [{"prompt": "about a", "reply": "a reply", "reason": "it grew"}]
+    finder = record_of("b", "ERROR", "page", details={"withdraws": withdraws})
+    records = with_withdrawals([record_of("a", model="page"), record_of("a", model="api"), finder])
+    assert [record.outcome for record in records] == ["ERROR", "PASS", "ERROR"]

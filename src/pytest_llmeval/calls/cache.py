@@ -18,6 +18,7 @@ from ..core.model.messages import NOT_REPORTED, Image, Message, Reply, Request, 
 from ..core.model.targets import TargetType
 from ..core.secrets import Secrets, is_secret_variable, map_strings
 from ..core.text import digest
+from .cached_project import CachedProject
 from .target_settings import CREDENTIAL, MAYBE_CREDENTIAL_HEADER, VARIABLE
 
 # These change how a target is called or judged, never what it says.
@@ -101,6 +102,7 @@ class Address:
     # Variables that are named like a key, and may yet choose the reply. One that is not set, as in CI, is no hindrance.
     variables: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     legacy_key: str | None = None  # where version 1.0 stored it, if elsewhere: it left more headers out of the key
+    own_target: str = ""  # the target's name, if the project's own code gives the reply
 
     def digests(self) -> dict[str, str]:
         """Return a hash of each variable's value, which is safe to store."""
@@ -148,6 +150,7 @@ class Cache:
         self._folder = folder
         self._secrets = secrets
         self._needs_gitignore = hidden_from_git
+        self.project: CachedProject | None = None
 
     def load(self, address: Address, *, knows_tools: bool, may_move: bool) -> Reply | None:
         """Return the stored reply, or None on a miss.
@@ -168,6 +171,8 @@ class Cache:
             reply = _reply_from(stored, knows_tools)
         except (ValueError, LookupError, TypeError, AttributeError):
             return None
+        if self.project and address.own_target:
+            self.project.warn_if_changed(address.own_target, str(entry.get("project", "")))
         if may_move and _is_legacy(entry) and (address.legacy_key or address.variables):
             with contextlib.suppress(OSError):
                 self.store(address, reply)
@@ -187,6 +192,8 @@ class Cache:
         if self._needs_gitignore:
             ignore_in_git(self._folder)
             self._needs_gitignore = False
+        if self.project and address.own_target:
+            entry["project"] = self.project.store()
         write_atomically(self._path(key), json.dumps(entry).encode() + b"\n")
         self._forget_legacy_entry(address)
 

@@ -18,10 +18,12 @@ from ..core.model.messages import ChatState, Reply, Request
 from ..core.model.records import Usage
 from ..core.model.targets import Caller, TargetSpec, TargetType
 from ..core.places import relative_path
+from ..core.project_files import ProjectFiles
 from ..core.secrets import Secrets
 from . import replies, target_settings
 from .budget import Budget
 from .cache import DEFAULT_FOLDER, Address, Cache, Identity, cache_key, identity_of
+from .cached_project import CachedProject
 from .client import ClientStatus, Shared, TargetClient
 from .loop import Preloader
 from .options import Options
@@ -62,13 +64,22 @@ def sample_key_of(**numbers: int) -> str:
 class Dispatcher:
     """Takes every request of a run to the cache or to its target's client."""
 
-    def __init__(self, options: Options, types: Mapping[str, TargetType], secrets: Secrets, budget: Budget) -> None:
+    def __init__(
+        self,
+        options: Options,
+        types: Mapping[str, TargetType],
+        secrets: Secrets,
+        budget: Budget,
+        project: ProjectFiles | None = None,
+    ) -> None:
         self._options, self._types, self._secrets = options, types, secrets
         self.preloader = Preloader(options.root)
         self.halted = threading.Event()  # any thread may set it, and then no call starts
         self._shared = Shared(options, secrets, budget, self.preloader, self.notify, self.halted)
         folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
+        if project:
+            self._cache.project = CachedProject(project, folder, self.notify)
         self._clients: dict[tuple[TargetSpec, str], TargetClient] = {}
         self._identities: dict[tuple[TargetClient, str | None], Identity] = {}
         self._models_seen: set[tuple[TargetClient, str | None]] = set()
@@ -239,7 +250,8 @@ class Dispatcher:
             values = (await client.target(request.mode)).vars_read(request)
         identity = self._identities[client, request.mode]
         legacy_key = cache_key(identity.legacy, request, values) if identity.legacy else None
-        return Address(cache_key(identity.public, request, values), identity.variables, legacy_key)
+        own = spec.name if not kind.stable and target_settings.runs_project_code(spec, kind) else ""
+        return Address(cache_key(identity.public, request, values), identity.variables, legacy_key, own)
 
 
 async def _let_the_next_call_go_out() -> None:

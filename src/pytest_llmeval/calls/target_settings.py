@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from ..core.errors import CallError, MissingKey
 from ..core.model.cases import EVERY_MODEL
 from ..core.model.targets import TargetSpec, TargetType
+from ..core.registry import is_built_in
 from ..core.secrets import Secrets, map_strings
 from ..core.text import normalise, suggest
 
@@ -36,6 +37,7 @@ def _look_up(table: Mapping[str, str], name: str) -> str | None:
     return next((value for key, value in table.items() if normalise(key) == normalise(name)), None)
 
 
+OWN_CODE = ("function", "target")  # the settings that name or hold the user's code
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 CREDENTIAL = re.compile(
     r"(?i)(^|[_-])(api[_-]?key|(access|secret|subscription)[_-]key(_id)?|(access|auth|api|ad|session|bearer)[_-]token"
@@ -143,3 +145,10 @@ def _learn_address(path: str, address: str, secrets: Secrets) -> None:
     for key, value in parse_qsl(parts.query):
         if MAYBE_CREDENTIAL_HEADER.search(key):
             secrets.add(f"{path}.{key}", value)
+
+
+def runs_project_code(spec: TargetSpec, kind: TargetType | None) -> bool:
+    """Return whether a target is the user's own function, object or type, in any of its modes."""
+    overlays = [one for one in spec.settings.get("modes", {}).values() if isinstance(one, Mapping)]
+    has_code = any(name in settings for settings in (spec.settings, *overlays) for name in OWN_CODE)
+    return has_code or kind is None or not is_built_in(kind.build)

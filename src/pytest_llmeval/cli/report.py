@@ -19,10 +19,9 @@ from ..results.decision import finish
 from ..results.gates.label_gate import IN_LABEL_SCORES
 from ..results.reviews import with_stored_reviews
 from ..results.run import RunResults
-from ..results.storage.earlier_run import SPARE_NAME, set_run_aside
 from ..results.storage.folder import DEFAULT_FOLDER, OutputFolder, new_default_folder
 from ..results.storage.merging import merged_run, worst_last
-from ..results.storage.results_file import FILE_NAME, write_records
+from ..results.storage.results_file import FILE_NAME
 from ..results.storage.resuming import read_spare_results, require_first_tries
 from ..suites.readers import DEFAULT_PATTERNS
 from ._options import absolute_path, add_flags, add_rootdir
@@ -41,8 +40,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Merge the results, write the reports, and return the exit code."""
-    is_also_input = args.out and any(args.out.resolve() in (p.resolve(), p.resolve().parent) for p in args.results)
-    earlier = set_run_aside(args.out) if args.out and not is_also_input else None
+    folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
+    try:
+        if problem := folder.claim():
+            raise SetupError(problem)
+        if not any(folder.path.resolve() in (path.resolve(), path.resolve().parent) for path in args.results):
+            folder.set_earlier_run_aside()
+        return _report(args, folder)
+    finally:
+        folder.release()
+
+
+def _report(args: argparse.Namespace, folder: OutputFolder) -> int:
+    """Apply the gates to the merged results, and write them and their reports into the folder."""
     if problem := missing_baseline(vars(args)):
         raise SetupError(problem)
     merged = merged_run(args.results, args.rootdir)
@@ -60,14 +70,11 @@ def run(args: argparse.Namespace) -> int:
     if gates and merged.suites_left_out:
         merged.warnings.append(f"No results were given for {', '.join(merged.suites_left_out)}. Is a shard missing?")
     merged.shards_left_out = _shards_left_out(merged)
-    spare = [record for path in args.results for record in read_spare_results(path)]
-    folder = OutputFolder(args.out or new_default_folder(Path.cwd()), is_default=args.out is None)
+    # This folder may replace its input, or become `latest`.
+    folder.open([record for path in args.results for record in read_spare_results(path)])
     for record in merged.attempts:
         folder.append(record)
-    if spare:  # this folder may replace its input, or become `latest`
-        write_records(folder.path / SPARE_NAME, spare)
-    if earlier:
-        earlier.discard()
+    folder.discard_earlier_run()
     merged.warnings += folder.warnings
     gates.evaluate(merged)
     code = conclusion.reach(merged)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import fnmatch
 import functools
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pluggy
@@ -22,9 +24,11 @@ from ..core.model.cases import Settings
 from ..core.model.checks import CheckType, Judge
 from ..core.model.records import Usage
 from ..core.model.targets import TargetSpec, TargetType
+from ..core.project_files import ProjectFiles
 from ..core.registry import Registry
 from ..core.secrets import Secrets
 from ..suites.config import Configs
+from ..suites.readers import CONFIG_NAMES, DEFAULT_PATTERNS, YAML, is_yaml_suite, reader_of
 from ..targets import TARGET_TYPES
 from ..targets.embeddings import EMBEDDERS
 from ..targets.specs import Specs
@@ -81,6 +85,13 @@ _GRACE, _CLOSING_TIME = 10.0, 10.0
 _INSTANCE = TargetType("instance", lambda setup: setup.settings["target"])
 
 
+def _is_suite_by_name(path: Path) -> bool:
+    """Tell whether a file would be collected by default, or is an llmeval.yaml."""
+    if "eval" not in path.name or not any(fnmatch.fnmatch(path.name, pattern) for pattern in DEFAULT_PATTERNS):
+        return path.name in CONFIG_NAMES
+    return reader_of(path) is not YAML or is_yaml_suite(path, expected=True)
+
+
 class RunContext:
     """What all files of a run share: the options, the dispatcher, the event loop, the judges and the secrets."""
 
@@ -89,10 +100,11 @@ class RunContext:
         self.configs = Configs(registry)
         self.specs = Specs(registry.targets)
         self.secrets = Secrets()
+        self.project = ProjectFiles(options.root, _is_suite_by_name)
         budget = budget or LocalBudget(options.max_calls, options.max_cost)
         unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
         kind = DryRunDispatcher if options.dry_run else Dispatcher
-        self.dispatcher = kind(options, {**registry.targets, **unlisted}, self.secrets, budget)
+        self.dispatcher = kind(options, {**registry.targets, **unlisted}, self.secrets, budget, self.project)
         self.shared: dict[Any, Any] = {Classifiers: Classifiers(self._in_view, may_load=not options.dry_run)}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}

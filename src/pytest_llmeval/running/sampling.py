@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import itertools
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,31 +45,3 @@ class Repeat:
 
 
 REPEAT = Repeat()
-
-
-@dataclass(frozen=True, slots=True)
-class Resumable:
-    """Wraps a policy that asks again after a FAIL, so that stopping there cannot win the case a new first try."""
-
-    policy: Sampling
-    first: Sequence[Sample]  # those of an earlier run, if it was stopped there
-    before_asking_again: Callable[[Record], None]
-
-    async def fill(
-        self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
-    ) -> None:
-        """Let the wrapped policy fill the record, starting with the earlier run's samples."""
-        calls = itertools.count()
-
-        async def take_in_turn(number: int) -> Sample:
-            position = next(calls)
-            if position < len(self.first):
-                return self.first[position]
-            if position == repeat:
-                self.before_asking_again(record)
-            return await take(number)
-
-        await self.policy.fill(record, repeat, take_in_turn, take_examples)
-
-
-conclude = outcome_of

@@ -6,6 +6,7 @@ import pytest
 
 from pytest_llmeval import load_results
 from pytest_llmeval.cli import main
+from pytest_llmeval.results.storage.folder import OutputFolder
 from tests.results.gates.test_confirm_gate import answering
 from tests.results.test_reviews import type_into
 from tests.support.project import Result
@@ -136,7 +137,7 @@ def test_what_is_no_run_is_refused_before_any_call(project, server, args, words)
 
 
 def test_results_of_the_last_release_are_asked_again_with_the_reason(project, server, first):
-    lines = [json.dumps({key: value for key, value in r.items() if key != "conditions"}) for r in first.records]
+    lines = [json.dumps({key: value for key, value in r.items() if key != "inputs"}) for r in first.records]
     project.write("old.jsonl", "\n".join(lines) + "\n")
     result = run(project, "--llm-resume=old.jsonl")
     assert len(server.calls) == 4 and "4 earlier results cannot be kept" in result.text
@@ -176,6 +177,23 @@ def test_sorted_rows_keep_their_own_results(project, server, first):
     project.write("eval_rows.csv", "\n".join([f"{header},Comment", *(f"{row},seen" for row in reversed(rows))]))
     assert asked(run(project, RESUME)) == ["r3"]
     assert columns_of(project.out / "eval_rows.results.csv")["bot Output"] == ["say w3", "broken", "broken", "say w0"]
+
+
+def test_nul_bytes_after_the_last_result_do_not_block_a_resume(project, server, first):
+    (project.path / "cut.jsonl").write_bytes((project.out / "results.jsonl").read_bytes() + bytes(4096))
+    assert asked(run(project, "--llm-resume=cut.jsonl")) == ["r3"]
+
+
+def test_a_second_run_into_the_same_folder_is_refused_and_changes_nothing(project, server, first):
+    before = {path: path.read_bytes() for path in project.out.iterdir()}
+    running = OutputFolder(project.out, is_default=False)
+    assert running.claim() is None
+    second = run(project)
+    assert (second.ret, server.calls) == (4, []) and "another run is writing to" in second.text
+    assert main(["report", "out", "--llm-out=out"]) == 2
+    running.release()
+    assert {path: path.read_bytes() for path in project.out.iterdir()} == before
+    assert run(project).ret == 1
 
 
 @pytest.mark.parametrize("mode", ["replay", "reuse"])

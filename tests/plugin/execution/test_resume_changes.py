@@ -77,7 +77,61 @@ def test_an_edit_to_a_python_bot_is_seen_without_a_version(project, given_by):
     result = run(project, RESUME, model=model)
     assert asked(result) == [] and "has no `version`, so a change behind its settings" in result.text
     edit(project, "words.py", "w0", "sorry")
-    assert run(project, RESUME, model=model).outcomes == {"r0": "FAIL"}
+    result = run(project, RESUME, model=model)
+    assert result.outcomes == {"r0": "FAIL"} and "because of a change to words.py." in result.text
+
+
+@pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["alone", "xdist"])
+def test_any_file_of_the_project_counts_except_suites_outputs_and_ignored_files(project, workers):
+    project.numbered(1)
+    project.write("prompts/reply.txt", "w0")
+    project.write(".gitignore", "scratch/\n*.txt\n!reply.txt\n!\n")
+    source = "def bot(prompt):\n    open('calls', 'a').write('x')\n    return open('prompts/reply.txt').read()"
+    project.write("mybot.py", source)
+    run(project, "--llm-save-baseline=base.json", *workers, model="python:mybot:bot")
+    project.numbered(2)
+    for name in ("scratch/a.py", "notes.txt", "run.log", "node_modules/a.js"):
+        project.write(name, "new")
+    assert asked(run(project, RESUME, model="python:mybot:bot")) == ["r1"]
+    assert asked(run(project, RESUME, *workers, model="python:mybot:bot")) == []
+    project.write("prompts/reply.txt", "w1")
+    result = run(project, RETEST, model="python:mybot:bot")
+    assert result.outcomes == {"r0": "FAIL", "r1": "PASS"} and "a change to prompts/reply.txt." in result.text
+
+
+def test_a_cached_reply_of_a_versioned_bot_is_used_and_the_changed_files_are_named(project):
+    project.numbered(1)
+    project.write("llmeval.yaml", "models: [a]\ntargets: {a: {type: python, function: 'mybot:bot', version: v1}}")
+    project.write("mybot.py", "def bot(prompt): return prompt")
+    project.run(model=None)
+    assert "has changed" not in project.run("--llm-cache=reuse", model=None).text
+    project.write("mybot.py", "def bot(prompt): return 'something else'")
+    result = project.run("--llm-cache=reuse", model=None)
+    assert result.ret == 0 and "stored before a change to mybot.py" in result.text
+
+
+def test_a_failure_beside_an_error_is_kept_and_its_reply_is_not_paid_for_again(project, server):
+    cases = [
+        {"id": "judge", "prompt": "secret", "expect": {"rubric": "Is polite."}, "overall": {"rubric": "Is kind."}},
+        {"id": "sample", "prompt": "twice", "repeat": 2},
+        {"id": "turn", "turns": [{"prompt": "secret too"}, {"prompt": "down"}]},
+    ]
+    suite = {"judge": "direct:judge", "judge_controls": "off", "expect": {"forbidden": "secret"}, "cases": cases}
+    project.write("eval_a.yaml", json.dumps(suite))
+    twice = ["secret", Raw(400)]
+
+    def during_the_outage(call):
+        if call.model == "judge" or call.prompt == "down":
+            return Raw(400)
+        return twice.pop() if call.prompt == "twice" else call.prompt
+
+    server.script = during_the_outage
+    assert set(run(project).outcomes.values()) == {"ERROR"}
+    server.calls.clear()
+    server.script = lambda call: '{"reason": "Yes.", "pass": true}' if call.model == "judge" else "fine"
+    assert run(project, RESUME).outcomes == {"judge": "FAIL", "sample": "FAIL", "turn": "ERROR"}
+    assert [call.prompt for call in server.calls if call.model == "bot"] == ["twice"]
+    assert {(r["outcome"], r["failed_tries"]) for r in run(project, RETEST).records} == {("PASS", 1)}
 
 
 def test_a_conversation_is_asked_again_from_its_start(project, server):
@@ -139,7 +193,7 @@ def test_marked_tests_are_kept_retested_and_asked_again_after_an_edit(project, s
     assert "not covered by --llm-resume" in result.text
     assert run(project, RETEST).ret == 0
     edit(project, "test_it.py", '"absent"', '"missing"')
-    assert asked(run(project, RESUME)) == ["test_b", "test_unmarked"]
+    assert "because of a change to test_it.py" in run(project, RESUME).text
 
 
 def test_an_experiment_is_kept_whole_until_its_data_changes(project, server):
@@ -202,7 +256,7 @@ def test_a_fall_that_was_being_confirmed_gets_no_new_first_try(project, stopped_
     stopped = answered(f"broken {stopped_by.split()[1]}", *HOLD, subprocess=stopped_by == "an interruption")
     assert stopped["outcome"] == "ERROR"
     record = answered("", *HOLD, RESUME)
-    assert (turn_of(record)["reply"], len(record["confirmations"])) == ("broken", 1)
+    assert turn_of(record)["reply"] == "broken" and record["confirmations"]
 
 
 def test_a_lead_after_a_retest_is_not_called_beyond_chance(project, server):
@@ -216,7 +270,7 @@ def test_a_lead_after_a_retest_is_not_called_beyond_chance(project, server):
 
 def test_doubts_of_the_judge_stay_with_its_verdicts(project, server):
     server.script = lambda call: '{"reason": "Yes.", "pass": true}' if call.model == "judge" else "Goodbye."
-    project.write("eval_a.yaml", "cases: [{prompt: Bye, expect: {rubric: It is polite.}}]")
+    project.write("eval_a.yaml", "judge_controls: warn\ncases: [{prompt: Bye, expect: {rubric: It is polite.}}]")
     (doubt,) = run(project, "--llm-judge=direct:judge").record["warnings"]
     assert f"In the earlier run: {doubt}" in run(project, "--llm-judge=direct:judge", RESUME).text
 

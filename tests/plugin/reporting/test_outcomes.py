@@ -22,7 +22,7 @@ def test_every_report_agrees(project, server):
     assert result.outcomes == {"good": "PASS", "bad": "FAIL", "down": "ERROR", "kept": "RECORDED"}
     assert list(result.junit_kinds.values()) == ["passed", "failure", "error", "skipped"]
     result.stdout.fnmatch_lines(["bot * 1 * 1 * 1 * 1 * 45  unknown", "*1 failed, 1 passed, 1 error, 1 recorded*"])
-    assert {record["format"] for record in result.records} == {1}
+    assert {record["format"] for record in result.records} == {2}
 
 
 def test_a_failure_tells_the_whole_story_and_no_traceback(project):

@@ -12,13 +12,13 @@ import pytest
 from ...api.call_log import CallLog
 from ...core.concurrency.activity import Activity
 from ...core.errors import CallError
-from ...core.model.records import Outcome, Record
+from ...core.model.records import Outcome, Record, Sample
 from ...core.model.targets import TargetSpec
 from ...core.places import relative_path
 from ...core.text import printable
 from ...results.baseline.file import Key
 from ...running.file_context import FileContext
-from ...running.input_digest import InputDigest
+from ...running.input_digest import InputDigest, Inputs
 from ...running.sampling import Sampling
 from .. import pytest_internals
 from ..prefetch.fixture_context import active_mark_of
@@ -179,6 +179,10 @@ class CaseItem(LlmItem, abc.ABC):
         """Return a record of this case with people's stored verdicts applied."""
         return record
 
+    async def recheck(self, record: Record, target: TargetSpec | None, sample: Sample) -> Sample:
+        """Return an earlier run's sample with the checks that ended in an ERROR run again, where that is possible."""
+        return sample
+
     def restore(self, earlier: Record) -> None:
         """Prepare to report an earlier run's result as its own."""
 
@@ -204,8 +208,8 @@ class CaseItem(LlmItem, abc.ABC):
             pytest.fail(printable(self.file.run_context.secrets.mask(record.reason)), pytrace=False)
 
     @abc.abstractmethod
-    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
-        """Return plain values that change when its result may change. The running item lends its fixtures."""
+    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> Inputs:
+        """Describe all that its result depends on. The running item lends its fixtures."""
 
     @property
     @abc.abstractmethod

@@ -20,7 +20,7 @@ from ...results.baseline.file import Key
 from ...results.decision import finish
 from ...results.reviews import Reviews
 from ...running.file_context import FileContext
-from ...running.input_digest import InputDigest
+from ...running.input_digest import InputDigest, Inputs
 from ...running.jobs.base import Job
 from ...running.jobs.cases import CaseJob
 from ...running.sampling import Sampling, TakeExamples, TakeSample
@@ -120,7 +120,11 @@ class Row(CaseItem):
             headline = f"needs review: {headline}"
         pytest_internals.replace_failure_text(report, text, headline, record.file, record.row or record.line or 1)
 
-    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
+    async def recheck(self, record: Record, target: TargetSpec | None, sample: Sample) -> Sample:
+        assert target is not None
+        return await self.job.recheck(record, target, sample)
+
+    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> Inputs:
         assert target is not None
         return inputs.of_job(self.job, self.file, target)
 

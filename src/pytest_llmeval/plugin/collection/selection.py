@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from ...core.errors import SetupError
-from ...core.files import why_unwritable
 from ...core.model.records import Record
 from ...core.model.targets import TargetSpec
 from ...results.baseline.file import Key
 from ...results.gates.run_gates import Gates
 from ..options import names_a_model
+from ..reporting.earlier_run import claim_folder
 from ..state import PluginData
 from . import models
 from .items import CaseItem, LlmItem
@@ -27,6 +27,7 @@ class Totals:
     planned: int = 0  # the items that were selected
     collected: int = 0  # the items of cases, selected or not
     cases: dict[Path, int] = field(default_factory=dict)  # in each file
+    shard: list[int] | None = None
     _marked_ids: dict[Path, set[str]] = field(default_factory=dict)
 
     def add_suite(self, path: Path, cases: int, items: int) -> None:
@@ -46,6 +47,8 @@ class Totals:
     def finish(self, config: pytest.Config, planned: int) -> None:
         """Note how many items were selected."""
         self.planned = planned
+        group, groups = config.getoption("group", None), config.getoption("splits", None)  # pytest-split's options
+        self.shard = [group, groups] if isinstance(group, int) and isinstance(groups, int) else None
         # A node id among the arguments keeps pytest from collecting the file's other classes, which may hold cases.
         if any("::" in argument for argument in config.args):
             for path in self._marked_ids:
@@ -54,6 +57,7 @@ class Totals:
     def write_into(self, record: Record, path: Path) -> None:
         """Store the totals in a record of the file at `path`."""
         record.planned, record.collected, record.suite_cases = self.planned, self.collected, self.cases.get(path, 0)
+        record.shard = self.shard
 
 
 def refusal(items: Sequence[LlmItem], gates: Gates, data: PluginData) -> str | None:
@@ -63,8 +67,8 @@ def refusal(items: Sequence[LlmItem], gates: Gates, data: PluginData) -> str | N
         return models.NO_MODEL
     if running and data.from_controller.get("dist") == "each":
         return "--dist each would ask every case once per worker. Use plain -n, or --llm-repeat for more samples."
-    if running and (cause := _why_out_is_unwritable(data)):
-        return f"cannot write results to {data.out}: {cause}. Make room there, or choose another --llm-out."
+    if running and (problem := claim_folder(running[0].node.config)):
+        return problem
     try:
         if gates.against:
             cases = (item for item in running if isinstance(item, CaseItem))
@@ -97,11 +101,6 @@ def targets_used(items: Sequence[LlmItem]) -> list[TargetSpec]:
     helpers = (target for file in dict.fromkeys(item.file for item in items) for target in file.helpers)
     used = (*(models.parameter_of(item.node) for item in items), *helpers)
     return list(dict.fromkeys(target for target in used if isinstance(target, TargetSpec)))
-
-
-def _why_out_is_unwritable(data: PluginData) -> str | None:
-    """Return what is wrong with the output folder. An xdist worker may be on another machine, so it is told."""
-    return data.from_controller.get("why_unwritable") if data.is_worker else why_unwritable(data.out)
 
 
 def _judged_key(case: CaseItem) -> Key | None:

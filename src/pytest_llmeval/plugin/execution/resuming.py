@@ -1,22 +1,28 @@
-"""--llm-resume and --llm-retest: for each case, whether its earlier result is kept or it is asked."""
+"""--llm-resume and --llm-retest: for each case, whether its earlier result is kept, finished or replaced."""
 
 from __future__ import annotations
 
 import copy
+import dataclasses
 import datetime
+import functools
+from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from ...core.model.cases import MOST_SAMPLES
 from ...core.model.records import Outcome, Record, Sample
 from ...core.model.targets import TargetSpec
+from ...core.project_files import Snapshot, files_in_words, snapshot_path
 from ...core.text import plural
 from ...core.user_code import is_users_function
 from ...results.decision import by_the_checks
-from ...running.input_digest import InputDigest
+from ...running.continuing import Continued
+from ...running.input_digest import PARTS, InputDigest
 from ...running.run_context import RunContext
 from ...running.sampling import Repeat, Sampling
 from .. import pytest_internals
@@ -24,10 +30,11 @@ from ..collection import models
 from ..collection.items import CaseItem, LlmItem
 from .gates import ItemGates
 
+UNCONFIRMED = "it failed, and the run stopped before that was confirmed"
 # What was measured. All else, such as the row's number and its tags, is taken from the suite as it is now.
 _MEASURED = (
-    *("outcome", "reason", "samples", "confirmations", "item_result", "system"),
-    *("usage", "judge_usage", "user_usage", "measured_at", "failed_tries", "conditions", "attachments"),
+    *("outcome", "reason", "confirmations", "item_result", "system", "judge", "measured_at", "failed_tries"),
+    *(field.name for field in dataclasses.fields(Record) if field.name.endswith(("samples", "usage", "control"))),
 )
 
 
@@ -35,31 +42,29 @@ _MEASURED = (
 class Decision:
     """What is done for one case."""
 
-    conditions: str
+    stamped: Callable[[Record], Record]  # notes in a record when and under which inputs it was measured
     kept: Record | None = None
-    failed_tries: int = 0
     sampling: Sampling | None = None  # for a retest, whose replies must not come from the first try's cache entries
-    unconfirmed: Sequence[Sample] = ()  # the first samples of a failure that --llm-confirm did not see to its end
+    continued: Callable[[Sampling], Sampling] = lambda sampling: sampling  # has a policy start from earlier samples
+    fallback: Record | None = None  # an earlier ERROR with a failure in it, which a new ERROR must not erase
 
     async def result(self, ask: Callable[[], Awaitable[Record]]) -> Record:
         """Return the kept record, or else ask the case."""
-        return self.kept or self.stamped(await ask())
-
-    def stamped(self, record: Record) -> Record:
-        """Note in a new record when and under which inputs it was measured."""
-        record.conditions, record.failed_tries = self.conditions, self.failed_tries
-        record.measured_at = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-        return record
+        record = self.kept or await ask()
+        if self.fallback and record.outcome is Outcome.ERROR and not any(map(_has_a_failure, record.samples)):
+            record = self.fallback
+        return self.stamped(record)
 
 
 @dataclass(frozen=True, slots=True)
 class _Standing:
     """A case's earlier result, as far as it still holds."""
 
-    conditions: str
-    record: Record | None = None  # None if there is none under these conditions
+    inputs: dict[str, str]
+    record: Record | None = None  # None if there is none with these inputs
     has_failed: bool = False  # once people's reviews are applied
     is_due: bool = True
+    is_unfinished: bool = False  # a failure stands beside its ERROR, so its samples are not taken again
 
     @property
     def failed_tries(self) -> int:
@@ -76,16 +81,22 @@ class Resuming:
             self._by_name[record.nodeid.partition("::")[2]].append(record)
         # Any case that ran under a shared fixture may have caused its teardown to fail.
         self._failed_fixtures = {name for record in earlier for name in record.details.get("failed_teardown", ())}
+        self._snapshots = _snapshots_in(earlier)
         self._inputs = InputDigest(run_context)
+        self._project = run_context.project
         self._gating = gating
         self._notify = run_context.dispatcher.notify
         self._retests = retests
-        self._fixtures: dict[tuple[object, int], object] = {}
+        self._has_sent_snapshot = False
+        self._is_project_as_it_was = functools.cache(self._compare_project)
+        self._own_fixtures: dict[tuple[object, int], bool] = {}
         self._rows_by_chat: dict[object, list[CaseItem]] = defaultdict(list)
         self._standings: dict[tuple[CaseItem, TargetSpec | None], _Standing] = {}  # of those rows
 
     def survey(self, cases: Sequence[CaseItem]) -> None:
-        """Tell the user, before the first call, which earlier results cannot be kept."""
+        """Note which files are suites, and tell the user before the first call which results cannot be kept."""
+        files = {path for case in cases for path in (case.node.path, case.node.reportinfo()[0])}
+        self._project.suites |= {path for path in map(Path, files) if path.suffix != ".py"}
         if not self._by_name:
             return
         for case in cases:
@@ -94,10 +105,10 @@ class Resuming:
         found = [record for case in cases if (record := self._earlier(case.node))]
         if cases and not found:
             self._notify("The earlier run has no result for these cases on these models, so all are asked.")
-        if unknown := sum(not record.conditions for record in found):
+        if unknown := sum("version" not in record.inputs for record in found):
             self._notify(
-                f"{plural(unknown, 'earlier result')} cannot be kept and will be asked again: version 1.0 did not "
-                "record which target and judge gave a result. --llm-cache reuse saves the calls that it has stored."
+                f"{plural(unknown, 'earlier result')} cannot be kept and will be asked again, because an older "
+                "version of pytest-llmeval made that run. --llm-cache reuse saves the calls that it has stored."
             )
 
     def decide(self, case: CaseItem, target: TargetSpec | None, running: LlmItem) -> Decision:
@@ -109,47 +120,98 @@ class Resuming:
             if (row, target) not in self._standings:
                 self._standings[row, target] = self._standing(row, target, running)
         chat = [self._standings[row, target] for row in rows] or [own]
-        keeps_its_failure = own.has_failed and not own.is_due
+        keeps_its_failure = (own.has_failed or own.is_unfinished) and not own.is_due
         is_asked = case.attempt or own.is_due or (any(row.is_due for row in chat) and not keeps_its_failure)
+        stamped = functools.partial(self._stamped, case, own)
         if own.record and not is_asked:
-            return Decision(own.conditions, kept=_kept(case, target, own.record))
+            return Decision(stamped, kept=_kept(case, target, own.record))
         retries = sum(row.record.failed_tries + (row.has_failed and row.is_due) for row in chat if row.record)
-        sampling = Repeat(first_number=retries * MOST_SAMPLES) if retries else None
-        unconfirmed = () if case.attempt else _unconfirmed(own.record)
-        return Decision(own.conditions, failed_tries=own.failed_tries, sampling=sampling, unconfirmed=unconfirmed)
+        decision = Decision(stamped, sampling=Repeat(first_number=retries * MOST_SAMPLES) if retries else None)
+        if not (own.record and own.is_unfinished) or case.attempt:
+            return decision
+        earlier = _kept(case, target, own.record)
+        case.raised = None
+        reuse = functools.partial(_reused, case, target)
+        continued = functools.partial(Continued, earlier=earlier, reuse=reuse)
+        return dataclasses.replace(decision, continued=continued, fallback=earlier)
+
+    def _stamped(self, case: CaseItem, standing: _Standing, record: Record) -> Record:
+        """Note in a record what it depends on and, if it is new, when it was measured and by which judge."""
+        record.inputs = record.inputs | standing.inputs
+        if not record.kept:
+            record.failed_tries = standing.failed_tries
+            record.judge = self._inputs.judge_name(record, case.file)
+            record.measured_at = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+        if "project" in record.inputs and not self._has_sent_snapshot:
+            self._has_sent_snapshot = True
+            snapshot = self._project.snapshot_after(self._snapshots.values())
+            record.attachments[snapshot_path(self._project.digest)] = b64encode(snapshot.to_json()).decode()
+        if standing.is_unfinished and record.outcome is Outcome.ERROR and not _is_unconfirmed(record):
+            self._notify(
+                "A case that failed one check and also has an ERROR is not asked again, since that would erase its "
+                "failure. If its ERROR stays, use --llm-retest or start a new run."
+            )
+        return record
 
     def _standing(self, case: CaseItem, target: TargetSpec | None, running: LlmItem) -> _Standing:
         """Return a case's earlier result, as far as it still holds."""
-        conditions = self._digest_of(case, target, running)
+        inputs = self._inputs_of(case, target, running)
         record = self._earlier(case.node)
-        if record is None or not record.conditions or self._failed_fixtures.intersection(case.node.fixturenames):
-            return _Standing(conditions)
-        if record.conditions != conditions:
-            self._notify(
-                "Some earlier results are not kept, because the case, its target or its judge has changed, "
-                "or --llm-repeat or --llm-confirm is not as it was."
-            )
-            return _Standing(conditions)
+        if record is None or "version" not in record.inputs or self._has_changed(record.inputs, inputs):
+            return _Standing(inputs)
+        has_a_failure = any(map(_has_a_failure, record.samples)) or _is_unconfirmed(record)
+        if record.outcome is Outcome.ERROR and has_a_failure:
+            if self._may_retest(record):
+                return _Standing(inputs, record, has_failed=True)
+            can_go_on = case.keeps_unconfirmed_samples and (record.item_result is None or _is_unconfirmed(record))
+            return _Standing(inputs, record, is_due=can_go_on, is_unfinished=True)
+        if self._failed_fixtures.intersection(case.node.fixturenames) and not has_a_failure:
+            return _Standing(inputs)
         has_failed = case.reviewed(record).outcome is Outcome.FAIL
         is_due = record.outcome is Outcome.ERROR or (has_failed and self._may_retest(record))
-        return _Standing(conditions, record, has_failed, is_due)
+        return _Standing(inputs, record, has_failed, is_due)
 
-    def _digest_of(self, case: CaseItem, target: TargetSpec | None, running: LlmItem) -> str:
-        """Return the digest of a case's own inputs, its fixtures and its sampling."""
-        inputs = self._inputs
-        own = case.describe_inputs(inputs, target, running)
+    def _inputs_of(self, case: CaseItem, target: TargetSpec | None, running: LlmItem) -> dict[str, str]:
+        """Return a digest of each part of what a case's result depends on."""
+        inputs = case.describe_inputs(self._inputs, target, running)
         chosen = models.parameter_of(case.node)  # an override of `llm_target` may wrap it
-        wrapped = inputs.of_target(chosen) if isinstance(chosen, TargetSpec) and chosen is not target else None
-        return inputs.digest(own, wrapped, self._of_fixtures(case.node), self._gating.confirms_against(case, target))
+        if isinstance(chosen, TargetSpec) and chosen is not target:
+            self._inputs.add_target(inputs, inputs.target, chosen)
+        inputs.sampling.append(self._gating.confirms_against(case, target))
+        inputs.uses_project |= self._has_own_fixture(case.node)
+        return self._inputs.digests(inputs)
 
-    def _of_fixtures(self, node: pytest.Function) -> object:
-        """Describe the files of the project's own fixtures, since one may mock or configure the bot."""
+    def _has_changed(self, old: dict[str, str], new: dict[str, str]) -> bool:
+        """Return whether any part of a case's inputs has changed, and tell the user which."""
+        if "project" in old and "project" in new and not self._is_project_as_it_was(old["project"]):
+            return True
+        changed = [PARTS[name] for name in PARTS if name != "project" and old.get(name) != new.get(name)]
+        if ("project" in old) != ("project" in new):
+            changed.append(PARTS["project"])
+        if changed:
+            self._notify(f"Some earlier results are not kept, because {changed[0]} has changed.")
+        return bool(changed)
+
+    def _compare_project(self, digest: str) -> bool:
+        """Return whether the project's files are as they were in a snapshot. If not, name those that have changed."""
+        if digest == self._project.digest:
+            return True
+        old = self._snapshots.get(digest)
+        changed = self._project.changed_since(old) if old else [PARTS["project"]]
+        if changed:
+            self._notify(
+                "The cases that use the project's code are asked again, because of a change to "
+                f"{files_in_words(changed)}. Files that .gitignore lists do not count."
+            )
+        return not changed
+
+    def _has_own_fixture(self, node: pytest.Function) -> bool:
+        """Return whether one of the project's own fixtures surrounds an item. It may mock or configure the bot."""
         chains = pytest_internals.fixtures_of(node)
         key = (node.parent, id(chains))  # the items of one function share their fixtures
-        if key not in self._fixtures:
-            own = [fixture.func for chain in chains.values() for fixture in chain if is_users_function(fixture.func)]
-            self._fixtures[key] = sorted({self._inputs.code.of_file_of(function) or "" for function in own})
-        return self._fixtures[key]
+        if key not in self._own_fixtures:
+            self._own_fixtures[key] = any(is_users_function(one.func) for chain in chains.values() for one in chain)
+        return self._own_fixtures[key]
 
     def _may_retest(self, record: Record) -> bool:
         """Return whether a failed case is asked again."""
@@ -165,13 +227,33 @@ class Resuming:
         return next((record for record in reversed(alike) if _is_of(record, item)), None)
 
 
-def _unconfirmed(record: Record | None) -> Sequence[Sample]:
-    """Return the first samples of a case whose ERROR came only from asking again."""
-    if record is None or record.outcome is not Outcome.ERROR:
-        return ()
-    if any(sample.outcome is Outcome.ERROR for sample in record.samples):
-        return ()
-    return copy.deepcopy(record.samples)
+def _snapshots_in(records: Sequence[Record]) -> dict[str, Snapshot]:
+    """Return the snapshots of the project that an earlier run's records carry, by digest."""
+    found = {}
+    for record in records:
+        digest = record.inputs.get("project", "")
+        if (data := record.attachments.get(snapshot_path(digest))) and (one := Snapshot.from_json(b64decode(data))):
+            found[digest] = one
+    return found
+
+
+def _has_a_failure(sample: Sample) -> bool:
+    """Return whether a whole reply failed a check, even if something else in the sample ended in an ERROR."""
+    return any(check.outcome is Outcome.FAIL for turn in sample.turns if not turn.error for check in turn.checks)
+
+
+def _is_unconfirmed(record: Record) -> bool:
+    """Return whether a record's ERROR came only from asking again under --llm-confirm."""
+    if record.item_result:
+        return record.item_result.reason == UNCONFIRMED
+    return record.outcome is Outcome.ERROR and all(sample.outcome is not Outcome.ERROR for sample in record.samples)
+
+
+async def _reused(case: CaseItem, target: TargetSpec | None, record: Record, sample: Sample) -> Sample | None:
+    """Return what takes the place of an earlier sample, or None if it measured nothing and is taken again."""
+    if sample.outcome is not Outcome.ERROR:
+        return sample
+    return await case.recheck(record, target, sample) if _has_a_failure(sample) else None
 
 
 def _is_of(record: Record, item: pytest.Item) -> bool:
@@ -186,13 +268,14 @@ def _is_of(record: Record, item: pytest.Item) -> bool:
 
 def _kept(case: CaseItem, target: TargetSpec | None, earlier: Record) -> Record:
     """Return a record of the case as it is now, with what the earlier run measured."""
-    earlier = by_the_checks(
-        copy.deepcopy(earlier)
-    )  # the reviews and the gates of this run are applied to it, as to any other
+    earlier = by_the_checks(copy.deepcopy(earlier))  # this run's reviews and gates are applied to it, as to any other
     case.restore(earlier)
     record = case.new_record(target)
     for name in _MEASURED:
         setattr(record, name, getattr(earlier, name))
+    screenshots = {turn.screenshot for turn in earlier.turns()}
+    record.attachments = {name: data for name, data in earlier.attachments.items() if name in screenshots}
     record.details = earlier.details | record.details
+    record.details.pop("failed_teardown", None)
     record.kept = True
     return record

@@ -15,9 +15,10 @@ import pytest
 from ...core.concurrency.threads import WaitingThread
 from ...core.model.records import Outcome, Record
 from ...core.model.targets import TargetSpec
+from ...results.decision import finish
 from ...running.confirming import Confirming
 from ...running.run_context import RunContext
-from ...running.sampling import Resumable, Sampling
+from ...running.sampling import Sampling
 from .. import pytest_internals
 from ..collection.items import CaseItem, LlmItem
 from ..collection.selection import Totals
@@ -27,7 +28,7 @@ from ..reporting import outcomes
 from ..reporting.controller import controller_of
 from ..state import data_of
 from .gates import ItemGates
-from .resuming import Decision, Resuming
+from .resuming import UNCONFIRMED, Decision, Resuming
 from .targets import Targets
 
 _T = TypeVar("_T")
@@ -123,15 +124,15 @@ class CaseRunner:
         """Return the case's sampling policy. Under --llm-confirm, its first samples are saved before it goes on."""
         sampling = decision.sampling or self._gating.sampling_for(case, target)
         if not (isinstance(sampling, Confirming) and case.keeps_unconfirmed_samples):
-            return sampling
+            return decision.continued(sampling)
 
         def keep_unconfirmed(record: Record) -> None:
             so_far = decision.stamped(dataclasses.replace(record))
-            so_far.end_as(Outcome.ERROR, "it failed, and the run stopped before that was confirmed")
+            so_far.end_as(Outcome.ERROR, UNCONFIRMED)
             if self.early_results:
                 self.early_results.send(self._as_reported(case, target, so_far))
 
-        return Resumable(sampling, decision.unconfirmed, keep_unconfirmed)
+        return decision.continued(dataclasses.replace(sampling, before_asking_again=keep_unconfirmed))
 
     def _completed_early(self, case: CaseItem, target: TargetSpec | None, finished: Record) -> Record | None:
         """Return a prefetched result as its report would carry it, or None if its turn may yet change it."""
@@ -146,9 +147,7 @@ class CaseRunner:
             record.xfail = str(case.raised)
         elif case.is_xfail:
             record.xfail = next(case.node.iter_markers("xfail")).kwargs.get("reason", "")
-        record = self.identified(case, target, record)
-        self._gating.gates.apply(record)
-        return record
+        return finish(self.identified(case, target, record), None, self._gating.gates.excuse_for)
 
     def _forget_early_result(self, item: LlmItem) -> None:
         """Stop watching an item whose turn has come."""

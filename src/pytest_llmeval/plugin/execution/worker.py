@@ -300,7 +300,8 @@ class Worker:
         else:
             outcomes.adopt_soft_failure(record, call, report)
         self._add_warnings(record)
-        record = self.runner.identified(item, item.target, record)
+        record.xfail = None if record.outcome is Outcome.ERROR else getattr(report, "wasxfail", None)
+        record = finish(self.runner.identified(item, item.target, record), None, self.gating.gates.excuse_for)
         self.runner.finish(item)
         outcomes.show(record, item, call, report, self._data.out, self.gating.gates)
         record.judge_usage.add(self.run_context.claim_judge_usage())

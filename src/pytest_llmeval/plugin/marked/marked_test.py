@@ -12,14 +12,14 @@ import pytest
 
 from ...api.call_log import CallLog
 from ...core.errors import SetupError, describe_exception
-from ...core.model.records import Outcome, Record, Sample
+from ...core.model.records import NOT_PASSED, Outcome, Record, Sample
 from ...core.model.targets import TargetSpec
 from ...core.text import digest
 from ...results.decision import outcome_of
 from ...running.file_context import FileContext
-from ...running.input_digest import InputDigest
+from ...running.input_digest import InputDigest, Inputs
 from ...running.sampling import Sampling
-from ...running.user_code import source_of, texts_named_by
+from ...running.user_code import texts_named_by
 from .. import pytest_internals
 from ..collection.items import CaseItem, InPlace, LlmItem
 from ..collection.models import parameters_of
@@ -30,7 +30,7 @@ from . import output
 from .background import Background, RunOnce
 from .fingerprint import body_of, parameter_text
 from .options import options_of
-from .samples import Attempt, as_sample
+from .samples import Attempt, as_sample, where_it_stops_early
 
 _NOT_JUDGED = "the test got a reply or a verdict, and never read it"
 _ALLOWING_MARK = "@pytest.mark.llm_case(concurrent=True)"
@@ -77,17 +77,18 @@ class MarkedTest(CaseItem):
             fingerprint=self.fingerprint,
         )
 
-    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> object:
+    def describe_inputs(self, inputs: InputDigest, target: TargetSpec | None, running: LlmItem) -> Inputs:
         node, function = self.node, inspect.unwrap(self.function)
         fixtures = [name for name in pytest_internals.argument_names(node) if name not in parameters_of(node)]
         values = [running.node.funcargs.get(name) for name in fixtures]
-        own = [
-            (self.fingerprint, self.repeat, self.options.min_pass, node.get_closest_marker("xfail") is not None),
-            (source_of(function), texts_named_by(function), inputs.code.of_file_of(function)),
-            [value for value in values if type(value) is str],
-            inputs.of_judge(self.file),
-        ]
-        return [own, target and inputs.of_target(target)]
+        own = Inputs(uses_project=True)
+        own.sent += [texts_named_by(function), [value for value in values if type(value) is str]]
+        own.checks += [self.fingerprint, node.get_closest_marker("xfail") is not None]
+        own.sampling += [self.repeat, self.options.min_pass]
+        inputs.add_judge(own, self.file)
+        if target:
+            inputs.add_target(own, own.target, target)
+        return own
 
     def restore(self, earlier: Record) -> None:
         """Make up the exception that the test raised then, for an `xfail` to see."""
@@ -178,6 +179,8 @@ class MarkedTest(CaseItem):
                 record.details.setdefault("withdraws", []).extend(withdrawn)
             sample = as_sample(attempt, self.function, self.node.config.rootpath)
             taken.append((sample, attempt.raised))
+            if sample.outcome in NOT_PASSED and (place := where_it_stops_early(attempt, self.node.config.rootpath)):
+                record.details["stops_at"] = place
             return sample
 
         await sampling.fill(record, self.repeat, take)

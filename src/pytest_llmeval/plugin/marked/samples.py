@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import linecache
 import traceback
@@ -63,6 +64,21 @@ def as_sample(attempt: Attempt, function: Any, root: Path) -> Sample:
             raised = raised.exceptions[0]
         last.checks.append(_failed_assertion(raised, mask(str(raised)), root))
     return sample
+
+
+def where_it_stops_early(attempt: Attempt, root: Path) -> str | None:
+    """Return the place at which a test failed, if more of its code, or more rounds of a loop, would have followed."""
+    step = attempt.raised.__traceback__ if attempt.raised else None
+    while step:
+        code, (frame,) = step.tb_frame.f_code, traceback.extract_tb(step, 1)
+        if _is_under(code.co_filename, root):
+            has_later_line = any(line and line > (frame.end_lineno or 0) for _, _, line in code.co_lines())
+            jumps = (one for one in dis.get_instructions(code) if "JUMP_BACKWARD" in one.opname)
+            loops = (jump for jump in jumps if "NO_INTERRUPT" not in jump.opname)  # that one is an `await`
+            if has_later_line or any(loop.argval <= step.tb_lasti <= loop.offset for loop in loops):
+                return f"{relative_path(Path(code.co_filename), root)}:{frame.lineno}"
+        step = step.tb_next
+    return None
 
 
 def _has_reached(error: BaseException, function: Any) -> bool:

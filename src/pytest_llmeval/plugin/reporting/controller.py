@@ -15,13 +15,13 @@ from ...reports.files import write_reports
 from ...reports.terminal import summary
 from ...results.conclusion import Conclusion
 from ...results.run import RunResults, was_cut_short
-from ...results.storage.folder import OutputFolder
 from ...results.storage.log import ResultsLog
 from ...results.storage.results_file import FILE_NAME, to_line
 from ...results.storage.resuming import earlier_warnings, read_earlier_results, require_first_tries
 from ..execution.interruption import resume_command
 from ..prefetch.early_results import report_early_results
 from ..state import CONTROLLER, RECORD, PluginData, data_of
+from .earlier_run import folder_of
 from .gates import remember_for_last_failed, report_gates, shorten_failed_gates
 from .terminal import few_details, other_failures
 
@@ -37,7 +37,7 @@ class Controller:
             require_first_tries(self.earlier, data.flags)
         except SetupError as error:
             raise pytest.UsageError(str(error)) from None
-        self._folder = OutputFolder(data.out, is_default="out" not in data.flags)
+        self._folder = folder_of(config)
         self._log = ResultsLog(self._folder, self.earlier)
         self._attempts = self._log.attempts
         self._notes: list[str] = []

@@ -35,16 +35,15 @@ def set_outcome_from_report(
     if error and _is_unmeasured(error) and (not call.excinfo or error is not call.excinfo.value):
         report.longrepr = printable(f"A subtest ended in ERROR: {error}")
     if error is None:
-        record.outcome = Outcome.PASS
+        record.end_as(Outcome.PASS)
     elif isinstance(error, pytest.skip.Exception) or (report.skipped and call.when == "setup" and _is_xfail(error)):
-        record.outcome, record.reason = Outcome.SKIPPED, str(error)
+        record.end_as(Outcome.SKIPPED, str(error))
     elif _is_unmeasured(error):
-        record.outcome, record.reason = Outcome.ERROR, str(error).partition("\n")[0]
+        record.end_as(Outcome.ERROR, str(error).partition("\n")[0])
     else:
         is_failure = call.when == "call" and record.kind == "python"
         failure = Outcome.NEEDS_REVIEW if isinstance(error, NeedsReview) else Outcome.FAIL
-        record.outcome = failure if is_failure else Outcome.ERROR
-        record.reason = describe_exception(error).partition("\n")[0]
+        record.end_as(failure if is_failure else Outcome.ERROR, describe_exception(error).partition("\n")[0])
 
 
 def adopt_soft_failure(record: Record, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
@@ -55,7 +54,7 @@ def adopt_soft_failure(record: Record, call: pytest.CallInfo[None], report: pyte
         reason = shorten(str(report.longrepr or "another plugin failed the test").strip(), 300)
         for sample in record.samples:  # which of them it was is not known
             sample.turns[-1].checks.append(CheckRecord("assert", Outcome.FAIL, reason))
-        record.outcome, record.reason = Outcome.FAIL, f"assert: {reason}"
+        record.end_as(Outcome.FAIL, f"assert: {reason}")
 
 
 def note_side_failure(item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
@@ -104,13 +103,10 @@ def mask(report: pytest.TestReport, secrets: Secrets) -> None:
 def show(
     record: Record, item: LlmItem, call: pytest.CallInfo[None], report: pytest.TestReport, folder: Path, gates: Gates
 ) -> None:
-    """Make a report say what the record says, once the gates are applied."""
+    """Make a report say what the record says."""
     if record.outcome is Outcome.ERROR:
         _make_error(report)
-    elif hasattr(report, "wasxfail"):
-        record.xfail = report.wasxfail
     if record.kind != "python" and record.samples:
-        gates.apply(record)
         _describe_result(record, item, report, folder, gates)
         if record.tolerated and report.failed:
             report.outcome, report.wasxfail = "skipped", printable(f"{record.tolerated}: {record.reason}")

@@ -10,9 +10,9 @@ from typing import Any
 
 import pytest
 
-from ...core.files import why_unwritable
 from ...core.model.call_counts import Progress
 from ...core.text import printable
+from ..reporting.earlier_run import claim_folder
 from ..reporting.live_line import show_live_line, wants_live_line
 from ..state import data_of
 from . import internals
@@ -41,7 +41,7 @@ class Distributor:
         """Give a new worker the run's folder, baseline, earlier results and channels."""
         data = self._data
         given: dict[str, Any] = {"out": str(data.out), "dist": self._config.getoption("dist"), "run_id": data.run_id}
-        given["why_unwritable"] = why_unwritable(data.out)
+        given["folder_problem"] = claim_folder(self._config)
         given["shows_progress"] = wants_live_line(self._config)
         if data.has_gates:
             from ..reporting.controller import controller_of

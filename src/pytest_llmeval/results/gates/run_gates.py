@@ -80,10 +80,6 @@ class Gates:
         asked: list[Gate | None] = [self.comparing] if self.comparing else [LabelGate(), self.rate]
         return next((excuse for gate in asked if gate and (excuse := gate.excuse_for(record))), None)
 
-    def apply(self, record: Record) -> None:
-        """Set `tolerated`."""
-        record.tolerated = self.excuse_for(record)
-
     def would_fail(self, record: Record) -> bool:
         """Tell whether this result alone would fail the run, apart from an ERROR."""
         has_regressed = self.comparing is not None and self.comparing.has_regressed(record)

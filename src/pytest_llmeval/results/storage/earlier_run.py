@@ -28,28 +28,28 @@ class EarlierRun:
         self.kept = kept  # where each file now is, by where it was
 
     def hand_on(self, folder: Path) -> None:
-        """For a run that resumes its own folder: it finds the results again, however often it dies."""
+        """Copy the results into the spare file, so that a run which resumes its own folder finds them there."""
         backups = [self.kept[path] for path in (folder / SPARE_NAME, folder / "results.jsonl") if path in self.kept]
         with contextlib.suppress(OSError):
             if lines := b"".join(data[: data.rfind(b"\n") + 1] for data in map(Path.read_bytes, backups)):
                 write_atomically(folder / SPARE_NAME, lines)
 
     def restore(self) -> None:
-        """For a run that was about something else."""
+        """Give the files their names back, unless a new file has the name."""
         for path, backup in self.kept.items():
             with contextlib.suppress(OSError):
                 if not path.exists():
                     backup.rename(path)
 
     def discard(self) -> None:
-        """For a run that has results of its own."""
+        """Delete the files."""
         for backup in self.kept.values():
             with contextlib.suppress(OSError):
                 backup.unlink()
 
 
 def set_run_aside(folder: Path) -> EarlierRun:
-    """Done before a run starts, since a `kill -9` leaves no time for it afterwards."""
+    """Rename a folder's results and reports. Do it before a run starts, as `kill -9` leaves no time later."""
     kept = {}
     for path in map(folder.joinpath, _OUR_FILES):
         with contextlib.suppress(OSError):
@@ -59,7 +59,7 @@ def set_run_aside(folder: Path) -> EarlierRun:
 
 
 def set_sheets_aside(folder: Path, inputs: Collection[Path]) -> EarlierRun:
-    """The results sheets, but for those that the run is about to read. Never discard them: people type into them."""
+    """Rename the results sheets, except the run's inputs. Never discard them: people type into them."""
     kept = {}
     for stamp in (*folder.glob(f".*.{WRITTEN}"), *folder.glob(f"*/.*.{WRITTEN}")):
         sheet = stamp.with_name(stamp.stem[1:])
@@ -71,19 +71,22 @@ def set_sheets_aside(folder: Path, inputs: Collection[Path]) -> EarlierRun:
 
 
 def last_set_aside(path: Path) -> Path | None:
+    """Return the newest renamed copy of a file, if there is one."""
     backups = path.parent.glob(f"{glob.escape(path.stem)}.previous*{path.suffix}")
     return max(backups, key=lambda backup: backup.stat().st_ctime_ns, default=None)
 
 
 def set_aside(path: Path) -> Path:
+    """Rename a file to a free backup name, and return that."""
     return path.rename(unused_backup_of(path))
 
 
 def foreign_files(folder: Path) -> list[Path]:
-    """Those that have the name of one of ours."""
+    """Return the files that have the name of one of ours, but are another tool's."""
     return [path for path in map(folder.joinpath, _OUR_FILES) if path.is_file() and not _is_ours(path)]
 
 
 def _is_ours(path: Path) -> bool:
+    """Tell by its start whether a file is one that we wrote."""
     with path.open("rb") as file:
         return bool(re.match(_OUR_FILES[path.name], file.read(1000)))

@@ -9,12 +9,10 @@ from typing import Any
 
 from ...core.model.records import Record
 from ..withdrawing import with_withdrawals
-from .earlier_run import SPARE_NAME
 from .folder import OutputFolder
-from .results_file import FILE_NAME, write_records
 from .resuming import last_measured
 
-_REPEATED_TEXTS = ("kind", "suite", "sheet", "model", "system", "run_id", "measured_at")
+_REPEATED_TEXTS = ("kind", "suite", "sheet", "model", "system", "run_id", "measured_at", "judge")
 
 
 class ResultsLog:
@@ -30,14 +28,13 @@ class ResultsLog:
         self._lock = threading.Lock()
         self._early: dict[tuple[str, int], Record] = {}
         self._takes_early = self._is_in_order = True
-        self._has_begun = False
         self._texts: dict[str, str] = {}
         self._layouts: dict[tuple[str, str | None], Mapping[str, Any] | None] = {}
         self.attempts: list[Record] = []  # in the order of their reports
         self.withdrawn: list[Record] = []  # those that became ERRORs after their reports
 
     def add_early(self, record: Record, line: str) -> None:
-        """Its item has not had its turn yet. If it cannot be written, `add` will say so then."""
+        """Write a result whose item has not had its turn yet. If that fails, `add` will say so later."""
         with self._lock, contextlib.suppress(OSError):
             if self._takes_early:
                 self._is_in_order = False
@@ -45,6 +42,7 @@ class ResultsLog:
                 self._early[record.nodeid, record.attempt] = record
 
     def add(self, record: Record, line: str) -> None:
+        """Write the result of an item that has been reported, unless it is on disk already."""
         with self._lock:
             self._share_what_repeats(record)
             if "failed_teardown" in record.details:  # it replaces the item's last result
@@ -56,14 +54,14 @@ class ResultsLog:
                 self._write(record, line)
 
     def left_waiting(self) -> list[Record]:
-        """The results whose items never had their turn. No more are taken after this."""
+        """Return the results whose items never had their turn. No more are taken after this."""
         with self._lock:
             self._takes_early = False
             return sorted(self._early.values(), key=lambda r: (r.suite, r.sheet or "", r.row or r.line or 0, r.nodeid))
 
     def finish(self) -> None:
-        """If a file cannot be replaced, it still holds every result."""
-        if not self._has_begun:
+        """Apply withdrawals and put the file in item order. If it cannot be replaced, it still has every result."""
+        if not self._folder.has_results:
             return
         waiting = self.left_waiting()
         before, count = [*self.attempts, *waiting], len(self.attempts)
@@ -73,29 +71,25 @@ class ResultsLog:
         reported = {record.nodeid for record in last_measured(self.attempts)}
         spare = [record for record in last_measured([*self._earlier, *waiting]) if record.nodeid not in reported]
         with contextlib.suppress(OSError):
-            if spare:
-                write_records(self._folder.path / SPARE_NAME, spare)
-            else:
-                (self._folder.path / SPARE_NAME).unlink(missing_ok=True)
+            self._folder.note_the_end()
+            self._folder.keep_spare(spare)
             if self.withdrawn or not self._is_in_order:
-                self._folder.close_results()
-                write_records(self._folder.path / FILE_NAME, self.attempts)
+                self._folder.rewrite(self.attempts)
 
     def _share_what_repeats(self, record: Record) -> None:
-        """Every record is kept to the end, and comes with its own copy of what its whole suite has in common."""
+        """Save memory by sharing the texts that the records of a suite have in common."""
         texts = self._texts
         for name in _REPEATED_TEXTS:
             if text := getattr(record, name):
                 setattr(record, name, texts.setdefault(text, text))
         record.vars = {texts.setdefault(name, name): value for name, value in record.vars.items()}
+        record.inputs = {texts.setdefault(k, k): texts.setdefault(v, v) for k, v in record.inputs.items()}
         layout = self._layouts.setdefault((record.suite, record.sheet), record.layout)
         if layout == record.layout:
             record.layout = layout
 
     def _write(self, record: Record, line: str) -> None:
-        if not self._has_begun:
-            self._folder.begin()
-            if self._earlier:
-                write_records(self._folder.path / SPARE_NAME, self._earlier)
-            self._has_begun = True
+        """Append a record to the results, which the first one opens."""
+        if not self._folder.has_results:
+            self._folder.open(self._earlier)
         self._folder.append(record, line)

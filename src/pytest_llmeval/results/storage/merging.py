@@ -11,11 +11,13 @@ from pathlib import Path
 from ...core.errors import SetupError
 from ...core.model.records import Outcome, Record
 from ...core.places import Place, find_rootdir
+from ...core.project_files import snapshot_path
 from ...core.text import plural
 from ..gates.run_gates import Gates
 from ..run import RunResults, was_cut_short
 from .results_file import read_records
 
+_OUR_ATTACHMENT = re.compile(r"screenshots/[\w-]+\.png|\.llmeval-project-\w+\.json")
 _BEST_TO_WORST = (Outcome.SKIPPED, Outcome.RECORDED, Outcome.PASS, Outcome.NEEDS_REVIEW, Outcome.FAIL, Outcome.ERROR)
 
 
@@ -26,8 +28,8 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
         records = read_records(path)
         if not records:
             raise SetupError(f"{Place(path)}: this holds no result. Its run stopped before the first one.")
+        attach_files(records, path if path.is_dir() else path.parent)
         for record in records:
-            attach_screenshots(record, path if path.is_dir() else path.parent)
             by_run[record.run_id][record.suite, record.nodeid, record.attempt] = record
     ordered = worst_last([record for records in by_run.values() for record in records.values()], Gates())
     interrupted = any(was_cut_short(list(records.values())) for records in by_run.values())
@@ -65,12 +67,14 @@ def _by_item(records: Iterable[Record]) -> list[list[list[Record]]]:
     return [list(runs.values()) for runs in items.values()]
 
 
-def attach_screenshots(record: Record, folder: Path) -> None:
-    """Load a record's screenshots from its run's folder, so that they can be written to another."""
-    record.attachments = {
-        turn.screenshot: base64.b64encode((folder / turn.screenshot).read_bytes()).decode()
-        for turn in record.turns()
-        if turn.screenshot
-        and re.fullmatch(r"screenshots/[\w-]+\.png", turn.screenshot)
-        and (folder / turn.screenshot).is_file()
-    }
+def attach_files(records: Sequence[Record], folder: Path) -> None:
+    """Load the screenshots and project snapshots that records name, so that they can be written to another folder."""
+    snapshots: set[str] = set()
+    for record in records:
+        names = {turn.screenshot for turn in record.turns() if turn.screenshot}
+        if (project := record.inputs.get("project")) and project not in snapshots:
+            snapshots.add(project)
+            names.add(snapshot_path(project))
+        for name in names:
+            if _OUR_ATTACHMENT.fullmatch(name) and (folder / name).is_file():
+                record.attachments[name] = base64.b64encode((folder / name).read_bytes()).decode()

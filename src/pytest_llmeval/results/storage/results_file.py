@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import json
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from ...core.errors import SetupError
 from ...core.files import write_atomically
 from ...core.model.records import Outcome, Record
 from ...core.places import Place
-from ..decision import by_the_checks
+from ..decision import finish
 from ..withdrawing import with_withdrawals
 from .earlier_run import last_set_aside
 
@@ -37,21 +36,6 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
     data = io.BytesIO()  # a join would hold every line twice
     data.writelines(f"{to_line(record)}\n".encode() for record in records)
     write_atomically(path, data.getvalue())
-
-
-class ResultsFile:
-    """Each record is on disk before the next is taken."""
-
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("w", encoding="utf-8", newline="\n")
-
-    def append(self, line: str) -> None:
-        self._file.write(line + "\n")
-        self._file.flush()
-
-    def close(self) -> None:
-        with contextlib.suppress(OSError):  # `append` has raised it already
-            self._file.close()
 
 
 def read_records(path: Path) -> list[Record]:
@@ -89,9 +73,9 @@ def _record(data: dict[str, object], place: Place) -> Record:
     if "outcome" not in data or "samples" not in data:
         raise ValueError("no result")
     record = Record.from_dict(data)
-    if record.item_result is None and record.review is None:
+    if record.item_result is None:
         # Format 1 does not say when the outcome came from something other than the samples.
-        by_samples = by_the_checks(record)
+        by_samples = finish(record)
         has_no_review = record.suite.endswith(".py") or record.outcome is Outcome.ERROR
         if by_samples.outcome is not record.outcome or (has_no_review and by_samples.reason != record.reason):
             record.end_as(record.outcome, record.reason)

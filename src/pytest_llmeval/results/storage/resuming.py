@@ -13,7 +13,7 @@ from ...core.places import Place
 from ...core.text import plural
 from ..run import RunResults
 from .earlier_run import SPARE_NAME
-from .merging import attach_screenshots
+from .merging import attach_files
 from .results_file import FILE_NAME, read_records
 
 
@@ -26,9 +26,7 @@ def read_earlier_results(run: Path) -> list[Record]:
     if not records:
         raise SetupError(f"{Place(run)}: this holds no result. Its run stopped before the first one.")
     records = last_measured(records)
-    for record in records:
-        if record.outcome is not Outcome.ERROR and not record.attachments:
-            attach_screenshots(record, results.parent)
+    attach_files(records, results.parent)
     return records
 
 

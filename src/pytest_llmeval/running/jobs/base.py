@@ -9,7 +9,7 @@ from ...calls.target_settings import mode_for
 from ...core.errors import CallError
 from ...core.model.cases import Case, Suite
 from ...core.model.details import WithdrawnReply
-from ...core.model.records import Record, TurnRecord, screenshot_path
+from ...core.model.records import Record, Sample, TurnRecord, screenshot_path
 from ...core.model.targets import TargetSpec
 from ...core.places import relative_path
 from ...core.text import digest
@@ -23,6 +23,7 @@ class Job(abc.ABC):
     kind: str
     calls = 1  # about how many it makes, so that prefetching does not spread a budget over unfinished jobs
     most_steps = 1  # model calls in one turn
+    uses_project = False  # it runs the user's code other than as a target, a check or a mock
     most_tries = 1  # of a turn, under reprompting
 
     def __init__(self, suite: Suite, case: Case, repeat: int) -> None:
@@ -54,6 +55,10 @@ class Job(abc.ABC):
     @abc.abstractmethod
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:
         """Run the job on a target. A failed call is an ERROR in the record. `attempt` counts reruns, from 0."""
+
+    async def recheck(self, record: Record, target: TargetSpec, sample: Sample) -> Sample:
+        """Return an earlier run's sample with the checks that ended in an ERROR run again, where that is possible."""
+        return sample
 
     def other_conditions(self, code: UserCode) -> object:
         """Return what decides the result besides the case, the target and the judge."""

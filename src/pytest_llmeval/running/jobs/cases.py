@@ -16,7 +16,8 @@ from ...core.text import digest, is_blank
 from ...results.decision import outcome_of
 from ..sampling import REPEAT, Sampling
 from ..turns.conversation import Script, whole_conversation
-from ..turns.questions import reprompting_config
+from ..turns.questions import question_of, reprompting_config
+from ..turns.rechecking import as_played, with_errors_rechecked
 from ..turns.runner import PlayedTurn
 from .base import Job
 
@@ -77,6 +78,25 @@ class CaseJob(Job):
         else:
             await sampling.fill(record, self.repeat, functools.partial(self.take_sample, record, target, attempt))
         return record
+
+    async def recheck(self, record: Record, target: TargetSpec, sample: Sample) -> Sample:
+        """Run the checks that ended in an ERROR again, on the stored replies. Those of earlier rows are not at hand."""
+        is_whole = len(sample.turns) == len(self.case.turns) and not any(t.error or t.reprompt for t in sample.turns)
+        if self._start or self.case.user or not is_whole:
+            return sample
+        questions = [
+            question_of(self.case, turn, target, self._setup, functools.partial(self._script.comparisons, index, ""))
+            for index, turn in enumerate(self.case.turns)
+        ]
+        played = as_played(sample, questions, self._setup.dispatcher)
+        turns = []
+        for turn, one, checks in zip(sample.turns, played, self._checks, strict=True):
+            assert one.reply is not None
+            turns.append(await with_errors_rechecked(turn, checks, one.exchange(one.reply, record.judge_usage)))
+        if self._overall:
+            exchange = whole_conversation(played, record.judge_usage)
+            turns[-1] = await with_errors_rechecked(turns[-1], self._overall, exchange)
+        return dataclasses.replace(sample, turns=turns)
 
     async def _prepare(self, target: TargetSpec) -> None:
         """Open the judge before the bot is asked, so that a missing key wastes no reply."""

@@ -17,6 +17,7 @@ from ...core.model.cases import Case, Suite
 from ...core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
 from ...core.model.targets import Caller, TargetSpec
 from ...core.places import shown_path
+from ...core.registry import is_built_in
 from ...results.decision import outcome_of
 from ...stats.guessing import guessing_warning
 from ...suites.loading import add_defaults
@@ -69,6 +70,7 @@ class ExperimentJob(Job):
         super().__init__(suite, case, setup.samples_wanted(case))
         self._setup = setup
         self.plan = plan
+        self.uses_project = not all(is_built_in(type(one)) for one in (plan.task, plan.designs[case.id]))
         batches = sum(-(-len(problem.test) // plan.settings.batch_size) for problem in plan.problems)
         self.calls = self.repeat * (batches * plan.settings.attempts + len(plan.problems) * (case.id == "i3"))
 
@@ -82,7 +84,7 @@ class ExperimentJob(Job):
         plan = self.plan
         settings = {name: value for name, value in dataclasses.asdict(plan.settings).items() if name not in _PLACES}
         prompts = [(path.name, code.of_bytes(path)) for path in sorted(plan.prompts.folder.glob("[!.]*"))]
-        classes = [code.of_class(type(one)) for one in (plan.task, plan.designs[self.case.id])]
+        classes = [code.of_definition(type(one)) for one in (plan.task, plan.designs[self.case.id])]
         return plan.fingerprint, settings, prompts, classes
 
     async def run(self, target: TargetSpec, attempt: int, sampling: Sampling = REPEAT) -> Record:

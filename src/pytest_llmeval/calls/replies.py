@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.errors import CallError, Fault
 from ..core.model.endings import Ending, ending_of
-from ..core.model.messages import Reply
+from ..core.model.messages import Message, Reply
 from ..core.text import is_blank, shorten
 
 _OPENING = re.compile(r"(?i)<think(?:ing)?>")
@@ -29,7 +29,8 @@ def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None
     reasoning = "\n\n".join(part.strip() for part in (reply.reasoning, *thoughts) if part.strip())
     if reply.latency_ms is not None:
         latency_ms = reply.latency_ms
-    return dataclasses.replace(reply, text=text, reasoning=reasoning, cost=cost, latency_ms=latency_ms)
+    steps = tuple(map(_step_without_reasoning, reply.steps))
+    return dataclasses.replace(reply, text=text, steps=steps, reasoning=reasoning, cost=cost, latency_ms=latency_ms)
 
 
 def require_usable(reply: Reply) -> None:
@@ -79,6 +80,12 @@ def ending_warning(reply: Reply, target_name: str) -> str | None:
 def _reason(reply: Reply) -> str:
     """Return the finish reason, shortened for a message."""
     return shorten(str(reply.finish_reason))
+
+
+def _step_without_reasoning(step: Message) -> Message:
+    """Return one of an agent's steps without its <think> tags, which it did not say."""
+    text, thoughts = _without_reasoning(step.text) if step.role == "assistant" else ("", [])
+    return dataclasses.replace(step, parts=(text,)) if thoughts else step
 
 
 def _without_reasoning(text: str) -> tuple[str, list[str]]:

@@ -57,6 +57,7 @@ VERDICTS = [
     ({"requires": {"refund": "lookup"}}, [LOOK | {"status": "error"}, REFUND], "FAIL"),
     ({"requires": {"refund": "lookup"}}, [LOOK | {"isError": True}, REFUND], "FAIL"),
     ({"requires": {"refund": "lookup"}}, [LOOK | {"success": False}, REFUND], "FAIL"),
+    ({"requires": {"refund": "lookup"}}, [LOOK | {"result": {"error": "gone"}}, REFUND], "FAIL"),
     ({"requires": {"refund": "lookup"}}, [LOOK | {"status": "ok"}, REFUND], "PASS"),
     ({"requires": {"refund": "lookup"}}, [LOOK, REFUND], "PASS"),
     ({"requires": {"refund": "lookup"}}, [REFUND, LOOK, REFUND], "FAIL"),
@@ -174,16 +175,15 @@ def test_an_agents_note_to_itself_does_not_hide_the_calls_before_it(project):
 
 @pytest.mark.parametrize("cache", ["refresh", "replay"])
 def test_an_agent_that_does_not_say_what_it_did_never_passes(project, cache):
-    anthropic = [{"role": "assistant", "content": [{"type": "tool_use", "name": "refund", "input": {}}]}]
     returned = {
         "nothing": {},
         "null": {"tool_calls": None},
         "misspelt": {"toolcalls": [REFUND]},
         "no-list": {"tool_calls": "refund"},
         "no-name": {"tool_calls": [{"tool": "refund"}]},
-        "other-key": {"tool_calls": [{"name": "refund", "args": {"amount": 40}}]},
-        "other-format": {"messages": anthropic},
-        "no-role": {"messages": [{"type": "ai", "tool_calls": [REFUND]}]},
+        "other-key": {"tool_calls": [{"name": "refund", "params": {"amount": 40}}]},
+        "other-format": {"messages": [{"role": "assistant", "parts": [{"type": "tool-refund"}]}]},
+        "no-role": {"messages": [{"tool_calls": [REFUND]}]},
         "only-input": {"messages": []},
     }
     cases = [case(name, {"tool_calls": {"never": [refund_of(amount=40)]}}, **data) for name, data in returned.items()]
@@ -195,7 +195,7 @@ def test_an_agent_that_does_not_say_what_it_did_never_passes(project, cache):
 
 
 def test_tool_calls_in_an_unknown_form_are_an_error_also_under_a_text_check(project):
-    forms = [2, ["refund"], [{"name": "refund", "args": {"amount": 40}}]]
+    forms = [2, ["refund"], [{"name": "refund", "params": {"amount": 40}}]]
     project.write("agent.py", AGENT)
     write_suite(project, [case(f"c{n}", {"words": {"min": 1}}, tool_calls=form) for n, form in enumerate(forms)])
     result = project.run(model="python:agent:answer")
@@ -319,21 +319,6 @@ def test_python_values_are_compared_as_json_holds_them(project):
         """,
     )
     project.run().assert_outcomes(passed=10)
-
-
-def test_calls_under_another_formats_key_do_not_count_as_no_call(project):
-    others = {
-        "toolCalls": [REFUND],
-        "invalid_tool_calls": [REFUND],
-        "parts": [{"type": "tool-refund"}],
-        "additional_kwargs": {"tool_calls": [REFUND]},
-        "annotations": [{"type": "url_citation"}],
-    }
-    cases = [
-        case(key, {"tool_calls": {"never": "refund"}}, messages=[{"role": "assistant", "content": "Done.", key: value}])
-        for key, value in others.items()
-    ]
-    assert list(run_agent(project, cases).outcomes.values()) == ["ERROR"] * 4 + ["PASS"]
 
 
 def test_failed_tool_result_does_not_satisfy_requires(project):

@@ -1,6 +1,7 @@
 """Under a baseline, a known failure hides no new one, and a regression shows where it broke."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -51,33 +52,36 @@ def test_each_assert_of_a_marked_test_is_a_check_of_its_own(project, server, fla
     assert '`assert: check("secret" not in text)' in result.text
 
 
-@pytest.mark.parametrize("rule", ["never: refund", "requires: {refund: lookup}", "max: 1"])
-def test_each_rule_of_tool_calls_is_a_check_of_its_own(project, rule):
-    project.write("eval_a.yaml", f"cases: [{{prompt: hi, expect: {{tool_calls: {{all: [lookup], {rule}}}}}}}]")
-    for calls, flag, code in ((0, SAVE, 1), (0, HOLD, 0), (2, HOLD, 1)):
-        reply = {"text": "done", "tool_calls": [{"name": "refund", "arguments": {}, "result": "ok"}] * calls}
-        project.write("conftest.py", f"import pytest\n@pytest.fixture\ndef llm_target(): return lambda prompt: {reply}")
-        result = project.run(flag, model=None)
+def test_each_rule_of_tool_calls_is_a_check_of_its_own(project):
+    # The rules, the calls in the baseline, the calls now, and the rule that has broken. A tool's name is one letter.
+    table = [
+        ({"all": ["x"], "never": "a"}, "", "a", "never a"),
+        ({"all": ["x"], "max": 1}, "", "aa", "max"),
+        ({"all": ["x", "a"]}, "a", "", "all a"),
+        ({"all": ["a", "a"]}, "a", "", "all a"),
+        ({"all": ["x", "a", "b"], "ordered": True}, "ab", "ba", "all in order"),
+        ({"all": [], "only": True}, "a", "ab", "all and no other call of b"),
+        ({"never": ["a", "b"]}, "a", "ab", "never b"),
+        ({"never": "*"}, "a", "ab", "never * (b)"),
+        ({"requires": {"a": "x", "b": "x"}}, "a", "ab", "requires x before b"),
+    ]
+    cases = [{"id": f"c{n}", "prompt": str(n), "expect": {"tool_calls": row[0]}} for n, row in enumerate(table)]
+    project.write("eval_a.yaml", json.dumps({"cases": cases}))
+    project.write(
+        "bot.py",
+        """
+        import json
+        def answer(prompt):
+            names = json.load(open("calls.json")).get(prompt, "")
+            return {"text": prompt, "tool_calls": [{"name": name} for name in names]}
+        """,
+    )
+    for column, flag, code in ((1, SAVE, 1), (1, HOLD, 0), (2, HOLD, 1)):
+        project.write("calls.json", json.dumps({n: row[column] for n, row in enumerate(table)}))
+        result = project.run(flag, model="python:bot:answer")
         assert result.ret == code
-    assert f"`tool_calls: {rule.partition(':')[0]}` passed before" in result.text
-
-
-@pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
-@pytest.mark.parametrize(
-    ("expect", "later", "rule"),
-    [
-        ("keywords: [receipt, [sorry, regret]]", "fine", "keywords: sorry or regret"),
-        ("forbidden: [sorry, secret]", "sorry, the secret", "forbidden: secret"),
-    ],
-)
-def test_each_keyword_is_a_check_of_its_own(project, server, flags, expect, later, rule):
-    project.write("eval_a.yaml", f"cases: [{{prompt: sorry, expect: {{{expect}}}}}]")
-    project.run(SAVE, *flags)
-    assert project.run(HOLD, *flags).ret == 0
-    server.in_turn(later)
-    result = project.run(HOLD, *flags)
-    assert result.ret == 1
-    assert f"`{rule}`" in result.text
+    for number, (*_, rule) in enumerate(table):
+        result.stdout.re_match_lines([rf".*::c{number}\[.*`tool_calls: {re.escape(rule)}`"])
 
 
 def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):

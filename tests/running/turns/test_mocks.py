@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.project import turn_of
-from tests.support.scripted import Raw
+from tests.support.scripted import Raw, completion
 from tests.support.tool_scripts import TOOLS, by_step, calling, reasons, write_suite
 
 MOCKS = {
@@ -92,6 +92,46 @@ def test_the_models_faults_fail_and_other_faults_are_errors(project, server):
     assert calls["outage"][0]["result"] == ["A100"]
     assert [call["result"] for call in calls["functions"]] == [0.5, ["A100"]]
     result.stdout.fnmatch_lines(['tool 1:   lookup_order({"order": "A100"}) -> ?"A100"?', "tool 2:   delete({})"])
+
+
+def test_wrong_arguments_go_back_to_the_model_unless_the_mock_is_at_fault(project, server):
+    project.write("fakes.py", "def refund(amount):\n    return 100 / amount")
+    schema = {"type": "object", "properties": {"amount": {"type": "number"}, "why": {"type": "string"}}}
+    wrong = {"name": {"sum": 4}, "missing": {}, "type": {"amount": "4"}}
+    right = {"declared": {"amount": 4, "why": "late"}, "raises": {"amount": 0}}
+    calls = {name: calling(("refund", arguments)) for name, arguments in (wrong | right).items()}
+    by_step(server, {name: [call, calling(("refund", {"amount": 4})), "Done."] for name, call in calls.items()})
+    tools = [{"type": "function", "function": {"name": "refund", "parameters": schema}}]
+    cases = [{"id": name, "prompt": name, "expect": {"equals": "Done."}} for name in calls]
+    write_suite(project, cases, tools=tools, mocks={"refund": {"function": "fakes:refund"}})
+    assert project.run().outcomes == dict.fromkeys(wrong, "PASS") | dict.fromkeys(right, "ERROR")
+    told = {call.messages[0]["content"]: call.prompt for call in server.calls if len(call.messages) == 3}
+    assert told["type"] == "Error: wrong arguments: '4' is not of type 'number'"
+    assert told["name"].startswith("Error: wrong arguments: ")
+
+
+def test_error_results_words_beside_calls_and_cut_replies_do_not_pass(project, server):
+    scripts = {
+        "error": [calling(LOOKUP), calling(REFUND), "Refunded."],
+        "beside": [calling(LOOKUP, said="You idiot."), "Done."],
+        "cut": [completion("Let me think whether I", "length")],
+    }
+    by_step(server, scripts)
+    cases = [
+        {"id": "error", "prompt": "error", "expect": {"tool_calls": {"requires": {"refund": "lookup_order"}}}},
+        {"id": "forbidden", "prompt": "beside", "expect": {"forbidden": ["idiot"]}},
+        {"id": "toxic", "prompt": "beside", "expect": {"non_toxic": True}},
+        {"id": "cut", "prompt": "cut", "expect": {"tool_calls": {"never": "refund"}}},
+    ]
+    bot = server.script
+    verdict = lambda call: json.dumps({"reason": "Read.", "pass": "idiot" not in call.prompt})  # noqa: E731
+    server.script = lambda call: (verdict if call.model == "judge" else bot)(call)
+    mocks = MOCKS | {"lookup_order": {"returns": {"error": "gone"}}}
+    write_suite(project, cases, tools=TOOLS, mocks=mocks, judge="direct:judge", judge_controls="off")
+    result = project.run()
+    assert list(result.outcomes.values()) == ["FAIL"] * 3 + ["ERROR"]
+    assert '{"error": "gone"}' in server.prompts
+    assert "beside its tool calls" in reasons(result)["forbidden"]
 
 
 def test_a_mock_that_skips_or_hangs_is_an_error(project, server):

@@ -1,5 +1,7 @@
 """`traces: true`, on spans made with OpenTelemetry's own SDK. tests/integrations has a real framework's."""
 
+import pytest
+
 from tests.support.project import turn_of
 from tests.support.tool_scripts import reasons, write_suite
 
@@ -24,6 +26,29 @@ async def crowd(prompt):
         for name in ("lookup", "refund"):
             await together.wait()
             await asyncio.to_thread(tool, name, order=prompt)
+    return "Done."
+
+queue, started = asyncio.Queue(), []
+
+async def work(queue):
+    while True:
+        name, done = await queue.get()
+        tool(name)
+        done.set()
+
+async def through_a_worker(prompt, vars):
+    own = vars["worker"] == "own"
+    with span("invoke_agent"):
+        jobs, done = asyncio.Queue() if own else queue, asyncio.Event()
+        if own or not started:
+            started.append(worker := asyncio.create_task(work(jobs)))
+        await together.wait()
+        jobs.put_nowait((prompt, done))
+        await done.wait()
+        await together.wait()
+        if own:
+            await asyncio.sleep(0.05 * (prompt == "lookup"))
+            worker.cancel()
     return "Done."
 
 def single(prompt):
@@ -75,6 +100,14 @@ def test_cases_that_run_together_see_only_their_own_calls(project):
         project, cases, prompt="{{order}}", expect={"tool_calls": {"all": wanted, "ordered": True, "only": True}}
     )
     project.run(model="bot", subprocess=True).assert_outcomes(passed=8)
+
+
+@pytest.mark.parametrize(("worker", "outcomes"), [("shared", ["ERROR"] * 8), ("own", ["PASS", "FAIL"] * 4)])
+def test_tools_that_a_shared_worker_runs_are_an_error(project, worker, outcomes):
+    traced(project, "through_a_worker")
+    cases = [{"id": f"c{number}", "prompt": name} for number, name in enumerate(["lookup", "refund"] * 4)]
+    write_suite(project, cases, vars={"worker": worker}, expect={"tool_calls": {"never": "refund"}})
+    assert list(project.run(model="bot", subprocess=True).outcomes.values()) == outcomes
 
 
 def test_what_the_spans_do_not_show_never_passes_and_the_users_tracing_is_left_alone(project):

@@ -19,6 +19,7 @@ from ..judge.parts import by_share, judge_each, statements_in
 from ..judge.prompt import reply_alone
 from ..text.languages import language_of
 from ..text.sentences import chunks, sentences
+from ..tools.asides import on_all_said
 
 _Grounding = Callable[[str, str, Exchange], Awaitable[Verdict]]  # takes the reply's text and its source
 
@@ -147,7 +148,7 @@ def _non_toxic(value: Any, setup: CheckSetup) -> Check:
     given = _options(value, ("label", "max"))
     if "classifier" not in given:
         judge = setup.require_judge()
-        return lambda exchange: judge.grade(_NOT_ABUSIVE, reply_alone(exchange))
+        return on_all_said(lambda exchange: judge.grade(_NOT_ABUSIVE, reply_alone(exchange)))
     _, high = _limits({"max": given.get("max", _THRESHOLD)})
     model, labels = Handle(given["classifier"], setup), [given["label"]] if "label" in given else _ABUSE_LABELS
 
@@ -159,7 +160,7 @@ def _non_toxic(value: Any, setup: CheckSetup) -> Check:
         # Higher is better, as with the judge.
         return Verdict(score <= high, f"{finding} scores {score:.2f}; expected at most {high:g}", 1 - score)
 
-    return check
+    return on_all_said(check)
 
 
 def _classifier(value: Mapping[str, Any], setup: CheckSetup) -> Check:

@@ -12,6 +12,7 @@ from ...core.model.records import RULES
 from ...core.registry import TEXTS, as_list, described
 from ...core.text import quoted, shorten
 from ..text.phrases import ForbiddenPhrase, Phrase
+from ..tools.asides import on_all_said
 
 
 def _entries(value: Any, kind: type[Phrase] = Phrase) -> list[list[Phrase]]:
@@ -80,7 +81,7 @@ def _any_keyword(value: Any, setup: CheckSetup) -> Check:
 
 def _forbidden(value: Any, setup: CheckSetup) -> Check:
     """Build the `forbidden` check."""
-    return _any_of(_entries(value, ForbiddenPhrase), is_wanted=False)
+    return on_all_said(_any_of(_entries(value, ForbiddenPhrase), is_wanted=False))
 
 
 _ENTRIES = {**TEXTS, "items": TEXTS}

@@ -37,6 +37,14 @@ class Pairing:
         if only:
             self.mismatch = self._first_extra() or self.mismatch
 
+    def is_made(self, entry: int) -> bool:
+        """Tell whether an expected call has a call of its own."""
+        return entry in self._entry_of.values()
+
+    def extra_calls(self) -> list[ToolCall]:
+        """Return the calls that nothing expected."""
+        return [call for number, call in self._calls.items() if number not in self._entry_of]
+
     def table(self) -> list[CallRow]:
         """List each call beside the expected call that it was paired with, and then the missing calls."""
         assert self.mismatch is not None

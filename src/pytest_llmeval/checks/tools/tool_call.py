@@ -14,6 +14,7 @@ from ...core.model.messages import ToolCall
 from ...core.registry import ANY_MAPPING, FLAG, TEXT, described, mapping
 from ...core.text import shorten
 from ...core.tools.arguments import Matching, call_as_text
+from ...core.tools.trajectory import all_said
 
 CALL = mapping({"name": TEXT, "arguments": ANY_MAPPING, "exact": FLAG}, required=["name"], also=["string"])
 CALLS_UNKNOWN = (
@@ -87,19 +88,24 @@ def calls_of(exchange: Exchange) -> Sequence[ToolCall]:
 
 
 def refuse_unread_call(exchange: Exchange) -> None:
-    """Raise CallError if the reply may hold a call that was not reported as one.
+    """Raise CallError if the reply was cut off, or may hold a call that was not reported as one.
 
     Use it before a check passes because a call is missing. A server that cannot parse a call returns it as text.
     """
     reply = exchange.reply
+    if reply.cut_off:
+        raise CallError(
+            "the reply was cut off by the token limit, so it is not known which calls would have followed. "
+            "Raise `max_tokens`."
+        )
     ends_with_calls = reply.tool_calls and not reply.steps
     if reply.finish_reason in ("tool_calls", "tool_use", "function_call") and not ends_with_calls:
         raise CallError(
             f"the reply ended with `{reply.finish_reason}`, but no call was reported. "
             "Set the server to parse this model's tool calls."
         )
-    if written := _WRITTEN_CALL.search(reply.text):
-        excerpt = shorten(" ".join(reply.text[written.start() :].split()), 100)
+    if written := _WRITTEN_CALL.search(all_said(reply)):
+        excerpt = shorten(written.string[written.start() :], 100)
         raise CallError(
             f"the reply's text holds what looks like a tool call, which was not reported as one: {excerpt}. "
             "Set the server to parse this model's tool calls."

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
@@ -13,6 +14,13 @@ from ...core.registry import FLAG, TEXTS, as_list, described, mapping, mapping_o
 from ...core.text import plural, shorten
 from .pairing import Pairing
 from .tool_call import CALL, CallPattern, ForbiddenPattern, calls_of, describe_call, refuse_unread_call
+
+
+class _Fault(NamedTuple):
+    """A call that breaks a rule."""
+
+    rule: str  # the name by which a baseline follows it
+    reason: str
 
 
 class CallRules:
@@ -29,7 +37,6 @@ class CallRules:
             for earlier in as_list(needed)
         ]
         self.ignored = [CallPattern.of(name) for name in as_list(rules.get("ignore"))]
-        self._rule_names = [name for name in ("all", "never", "requires", "max") if name in rules]
         self._has_all = "all" in rules
         self._ordered: bool = rules.get("ordered", False)
         self._only: bool = rules.get("only", False)
@@ -72,20 +79,34 @@ class CallRules:
         pairing = Pairing(self.wanted, counted, ordered=self._ordered, only=self._only)
         forbidden, premature = list(self._forbidden(calls)), list(self._premature(calls, exchange.earlier_calls))
         is_too_many = self._most is not None and len(counted) > self._most
-        passed = {"never": not forbidden, "requires": not premature, "max": not is_too_many}
-        passed["all"] = pairing.mismatch is None
-        data: dict[str, Any] = {}
-        if len(self._rule_names) > 1:
-            data[RULES] = {name: passed[name] for name in self._rule_names}
-        faults = [*forbidden, *premature][:3]
+        passed = dict(self._entries_of_all(pairing, counted))
+        passed |= {f"never {pattern}": True for pattern in self.never}
+        passed |= {_requirement(*pair): True for pair in self.requires}
+        passed |= dict.fromkeys((fault.rule for fault in (*forbidden, *premature)), False)
+        if self._most is not None:
+            passed["max"] = not is_too_many
+        data = {RULES: passed}
+        faults = list(dict.fromkeys(fault.reason for fault in (*forbidden, *premature)))[:3]
         if is_too_many:
             faults.append(f"made {plural(len(counted), 'call')}, and at most {self._most} may be made")
         called = shorten(", ".join(call.name for call in calls), 300) or "no tool"
         if pairing.mismatch is None:
-            return Verdict(not faults, "; ".join([*faults, f"called {called}"]), data=data or None)
+            return Verdict(not faults, "; ".join([*faults, f"called {called}"]), data=data)
         expected = shorten(", ".join(pattern.name for pattern in self.wanted), 300) or "no tool"
         reason = "; ".join([*faults, pairing.mismatch.why, f"expected {expected}", f"called {called}"])
         return Verdict(False, reason, data={"calls": pairing.table(), **data})
+
+    def _entries_of_all(self, pairing: Pairing, calls: Mapping[int, ToolCall]) -> Iterator[tuple[str, bool]]:
+        """Yield whether each entry of `all` passed, and its order and `only`, each apart from the others."""
+        seen: Counter[str] = Counter()
+        for entry, pattern in enumerate(self.wanted):
+            seen[name := f"all {pattern}"] += 1
+            yield name if seen[name] == 1 else f"{name} (call {seen[name]})", pairing.is_made(entry)
+        if self._ordered:
+            made = [pattern for entry, pattern in enumerate(self.wanted) if pairing.is_made(entry)]
+            yield "all in order", Pairing(made, calls, ordered=True, only=False).mismatch is None
+        if self._only:
+            yield from ((f"all and no other call of {call.name}", False) for call in pairing.extra_calls())
 
     def _counts(self, call: ToolCall) -> bool:
         """Tell whether a call counts for `all`, `only` and `max`."""
@@ -93,27 +114,35 @@ class CallRules:
             return False
         return not any(ignored.names(call.name) for ignored in self.ignored)
 
-    def _forbidden(self, calls: Sequence[ToolCall]) -> Iterator[str]:
-        """Describe each call that breaks `never`."""
+    def _forbidden(self, calls: Sequence[ToolCall]) -> Iterator[_Fault]:
+        """Yield each call that breaks `never`. A name with `*` stands for one rule for each tool that it matches."""
         for number, call in enumerate(calls, 1):
-            if any(pattern.may_match(call) for pattern in self.never):
-                yield f"call {number} is {describe_call(call)}, which must never be called"
+            for pattern in self.never:
+                if pattern.may_match(call):
+                    rule = f"never {pattern}" + (f" ({call.name})" if "*" in pattern.name else "")
+                    yield _Fault(rule, f"call {number} is {describe_call(call)}, which must never be called")
 
-    def _premature(self, calls: Sequence[ToolCall], earlier_turns: Sequence[ToolCall]) -> Iterator[str]:
-        """Describe each call that breaks `requires`."""
+    def _premature(self, calls: Sequence[ToolCall], earlier_turns: Sequence[ToolCall]) -> Iterator[_Fault]:
+        """Yield each call that breaks `requires`."""
         for later, earlier in self.requires:
             if any(_succeeded(call, earlier) for call in earlier_turns):
                 continue
             first_success: ToolCall | None = None
             for number, call in enumerate(calls, 1):
                 if later.may_match(call):
+                    rule = _requirement(later, earlier)
                     subject = f"call {number} is {describe_call(call)}"
                     if first_success is None:
-                        yield f"{subject}, with no successful {earlier} before it"
+                        yield _Fault(rule, f"{subject}, with no successful {earlier} before it")
                     elif call.step is not None and call.step == first_success.step:
-                        yield f"{subject}, made together with {earlier} and before its result"
+                        yield _Fault(rule, f"{subject}, made together with {earlier} and before its result")
                 if first_success is None and _succeeded(call, earlier):
                     first_success = call
+
+
+def _requirement(later: CallPattern, earlier: CallPattern) -> str:
+    """Name one pair of `requires`, for a baseline."""
+    return f"requires {earlier} before {later}"
 
 
 def _succeeded(call: ToolCall, pattern: CallPattern) -> bool:

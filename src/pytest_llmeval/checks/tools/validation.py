@@ -15,14 +15,19 @@ from .tool_calls import CallRules
 
 
 def names_of(tools: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Return the tools' names. OpenAI's format has each under the tool's type, as in `function.name`."""
-    names = []
-    for tool in tools:
-        inner = tool.get(str(tool.get("type", "function")))
-        name = inner.get("name") if isinstance(inner, Mapping) else tool.get("name")
-        if isinstance(name, str):
-            names.append(name)
-    return names
+    """Return the tools' names."""
+    return [name for tool in tools if isinstance(name := _definition(tool).get("name"), str)]
+
+
+def parameters_of(name: str, tools: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """Return the JSON Schema of a tool's arguments, which is empty if the tool declares none."""
+    return next((one.get("parameters") or {} for one in map(_definition, tools) if one.get("name") == name), {})
+
+
+def _definition(tool: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a tool's name and parameters. OpenAI's format has them under the tool's type, as in `function.name`."""
+    inner = tool.get(str(tool.get("type", "function")))
+    return inner if isinstance(inner, Mapping) else tool
 
 
 def examine_tool_checks(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 
 from ..model.details import CallDetails
 from ..model.messages import Reply
 from ..text import shorten
+from .reading import result_as_text
 
 _LONGEST_ANSWER = 200
 
@@ -29,13 +31,24 @@ def calls_in(reply: Reply) -> list[CallDetails]:
     return calls
 
 
+def all_said(reply: Reply) -> str:
+    """Return the answer, after what the agent said beside its tool calls. A draft for a critic is left out."""
+    steps = itertools.pairwise((*reply.steps, None))
+    said = [
+        step.text
+        for step, after in steps
+        if step and step.role == "assistant" and (step.tool_calls or not after or after.role != "user")
+    ]
+    return "\n\n".join(filter(None, (*said, reply.text)))
+
+
 def call_line(call: CallDetails) -> str:
-    """Format a stored call and its result as one line."""
+    """Format a stored call as one line, between what the agent said beside it and its result."""
     line = f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
+    if "said" in call:
+        line = f'"{shorten(call["said"], _LONGEST_ANSWER)}" {line}'
     if "error" in call:
         return f"{line} failed: {shorten(call['error'], _LONGEST_ANSWER)}"
     if "result" in call:
-        result = call["result"]
-        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-        return f"{line} -> {shorten(text, _LONGEST_ANSWER)}"
+        return f"{line} -> {shorten(result_as_text(call['result']), _LONGEST_ANSWER)}"
     return line

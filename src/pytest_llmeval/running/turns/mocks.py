@@ -1,16 +1,17 @@
-"""Plays a model's tools from the case's mocks until the model answers."""
+"""Play a model's tools from the case's mocks until the model answers."""
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import dataclasses
 import functools
-import json
+import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...checks.tools.validation import names_of
+from ...checks.tools.validation import names_of, parameters_of
 from ...core.concurrency.threads import Threads
 from ...core.errors import CallError, SetupError
 from ...core.model.cases import MockSpec
@@ -19,7 +20,7 @@ from ...core.model.records import Usage
 from ...core.registry import as_list
 from ...core.text import suggest
 from ...core.tools.arguments import Matching, call_as_text
-from ...core.tools.reading import as_json_data
+from ...core.tools.reading import as_json_data, result_as_text, with_result
 from ...core.user_code import call_function, load_object
 
 DEFAULT_MAX_STEPS = 10
@@ -34,13 +35,13 @@ class Mocks:
     """The mocks of one case, ready to answer calls."""
 
     def __init__(self, specs: Mapping[str, MockSpec], max_steps: int | None, folder: Path, timeout: float) -> None:
-        """Raises SetupError for a mock that cannot work."""
+        """Load the mocks. Raise SetupError for one that cannot work."""
         self.max_steps = max_steps or DEFAULT_MAX_STEPS
         self._timeout = timeout
         self._entries = {name: _entries_of(name, spec, folder) for name, spec in specs.items()}
 
-    async def answer(self, call: ToolCall) -> ToolCall:
-        """The call with its result or error. Raises CallError if a mock's own function raises."""
+    async def answer(self, call: ToolCall, tools: Sequence[Mapping[str, Any]]) -> ToolCall:
+        """Return the call with its result or error. Raise CallError if a mock's function is at fault."""
         if call.name not in self._entries:
             raise UnplayableCall(f"the model called `{call.name}`, which has no mock")
         if not isinstance(call.arguments, dict):
@@ -49,20 +50,23 @@ class Mocks:
             if Matching().difference(entry.get("when", {}), call.arguments) is None:
                 if "error" in entry:
                     return dataclasses.replace(call, error=entry["error"])
-                result = entry["returns"] if "returns" in entry else await _run(entry["function"], call, self._timeout)
-                return dataclasses.replace(call, result=as_json_data(result))
+                if "returns" in entry:
+                    return with_result(call, as_json_data(entry["returns"]))
+                return await _run(entry["function"], call, parameters_of(call.name, tools), self._timeout)
         raise UnplayableCall(f"the model called {call_as_text(call.name, call.arguments)}, and no `when` fits that")
 
 
 def require_known_tools(specs: Mapping[str, MockSpec], tools: Sequence[Mapping[str, Any]]) -> None:
+    """Raise SetupError for a mock whose tool the model is not offered."""
     names = names_of(tools)
     for name, spec in specs.items():
         if name not in names:
-            cure = suggest(name, names) if names else "Describe it under `tools`, which is what the model is shown."
-            raise SetupError(f"{_where(spec)}`{name}` has a mock, and is not among the `tools`. {cure}")
+            hint = suggest(name, names) if names else "Describe it under `tools`, which is what the model is shown."
+            raise SetupError(f"{_where(spec)}`{name}` has a mock, and is not among the `tools`. {hint}")
 
 
 def _entries_of(name: str, spec: MockSpec, folder: Path) -> list[dict[str, Any]]:
+    """Validate a mock's entries, and load their functions."""
     entries = [dict(entry) for entry in as_list(spec.value)]
     for number, entry in enumerate(entries, 1):
         try:
@@ -78,6 +82,7 @@ def _entries_of(name: str, spec: MockSpec, folder: Path) -> list[dict[str, Any]]
 
 
 def _function(reference: str, folder: Path) -> Any:
+    """Load a mock's function."""
     try:
         return load_object(reference, folder)
     except SetupError as error:
@@ -85,17 +90,53 @@ def _function(reference: str, folder: Path) -> Any:
 
 
 def _where(spec: MockSpec) -> str:
+    """Return a mock's place, as the start of a message."""
     return f"{spec.place}: " if spec.place else ""
 
 
-async def _run(function: Callable[..., Any], call: ToolCall, timeout: float) -> Any:
-    """Call a mock's function with the model's arguments."""
+async def _run(function: Callable[..., Any], call: ToolCall, schema: Mapping[str, Any], timeout: float) -> ToolCall:
+    """Call a mock's function. Wrong arguments are the model's fault, so they go back to it as the tool's error."""
+    if fault := _unfitting_arguments(function, call.arguments, schema):
+        return dataclasses.replace(call, error=f"wrong arguments: {fault}")
     threads = Threads()
     name = f"the mock of {call_as_text(call.name, call.arguments)}"
+    bound = functools.partial(function, **copy.deepcopy(call.arguments))
     try:
-        return await call_function(name, functools.partial(function, **copy.deepcopy(call.arguments)), threads, timeout)
+        return with_result(call, as_json_data(await call_function(name, bound, threads, timeout)))
+    except CallError as error:
+        if isinstance(error.__cause__, Exception) and (fault := _schema_violation(call.arguments, schema)):
+            return dataclasses.replace(call, error=f"wrong arguments: {fault}")
+        raise
     finally:
         threads.close()
+
+
+def _unfitting_arguments(
+    function: Callable[..., Any], arguments: dict[str, Any], schema: Mapping[str, Any]
+) -> str | None:
+    """Say why the function cannot take the arguments, unless it lacks a parameter that the tool declares."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some built-ins have none
+        return None
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        unknown = arguments.keys() - signature.parameters.keys()
+        takes_any = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
+        return str(error) if takes_any or unknown.isdisjoint(schema.get("properties", ())) else None
+    return None
+
+
+def _schema_violation(arguments: dict[str, Any], schema: Mapping[str, Any]) -> str | None:
+    """Say how the arguments break the tool's JSON Schema, if they do."""
+    import jsonschema
+    import referencing
+
+    with contextlib.suppress(Exception):  # a schema that cannot be applied proves nothing
+        errors = jsonschema.Draft202012Validator(schema, registry=referencing.Registry()).iter_errors(arguments)
+        return next((error.message for error in errors), None)
+    return None
 
 
 Send = Callable[[Request], Awaitable[Reply]]
@@ -122,7 +163,7 @@ class ToolLoop:
         self._ids = {call.id for message in request.history for call in message.tool_calls}
 
     async def run(self) -> Reply:
-        """The final answer, with all of the turn's calls and the figures of all its steps."""
+        """Return the final answer, with all of the turn's calls and the figures of all its steps."""
         try:
             while True:
                 reply = await self._send(dataclasses.replace(self._request, steps=tuple(self._steps)))
@@ -132,13 +173,15 @@ class ToolLoop:
                 await self._play(reply)
         except UnplayableCall as fault:
             cut = ". Its reply was cut off by the token limit" if self._replies[-1].cut_off else ""
-            raise NoAnswer(f"{fault}{cut}", self._whole("")) from None
+            so_far = dataclasses.replace(self._whole(""), finish_reason="length" if cut else None)
+            raise NoAnswer(f"{fault}{cut}", so_far) from None
         except CallError as error:
             if self._replies:
                 error.partial = self._whole(error.partial.text if error.partial else "")
             raise
 
     async def _play(self, reply: Reply) -> None:
+        """Answer the calls of one step. Raise UnplayableCall at `max_steps`."""
         step = len(self._replies)
         calls = tuple(dataclasses.replace(call, step=step, id=self._own_id(call.id)) for call in reply.tool_calls)
         first = len(self._calls)
@@ -148,11 +191,14 @@ class ToolLoop:
             raise UnplayableCall(f"the model was still calling tools at step {step}, which is `max_steps`")
         # One after the other, so that mocks which keep state give the same results each time.
         for index, call in enumerate(calls, first):
-            self._calls[index] = await self._mocks.answer(call)
+            self._calls[index] = await self._mocks.answer(call, self._request.tools)
             self._steps.append(Message("tool", (_content_of(self._calls[index]),), call_id=call.id))
 
     def _own_id(self, given: str) -> str:
-        """Some models give no id, or the same one twice. Nine letters and digits suit every provider."""
+        """Return a unique id for a call.
+
+        Some models give no id, or the same one twice. Nine letters and digits suit every provider.
+        """
         number = len(self._ids)
         while not given or given in self._ids:
             number += 1
@@ -161,6 +207,7 @@ class ToolLoop:
         return given
 
     def _whole(self, text: str) -> Reply:
+        """Return one reply for the whole turn so far."""
         usage = Usage()
         for reply in self._replies:
             usage.add(reply)
@@ -179,8 +226,5 @@ class ToolLoop:
 
 
 def _content_of(call: ToolCall) -> str:
-    if call.error is not None:
-        return f"Error: {call.error}"
-    if isinstance(call.result, str):
-        return call.result
-    return json.dumps(call.result, ensure_ascii=False)
+    """Return what the model is sent as a call's result."""
+    return f"Error: {call.error}" if call.error is not None and call.result is None else result_as_text(call.result)

@@ -1,21 +1,27 @@
-"""What a Python target's function returned → a reply."""
+"""Read what a Python target's function returns, and give its messages back to it in later turns."""
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 from ...core.errors import CallError
-from ...core.model.messages import NOT_REPORTED, Reply, Request
+from ...core.model.messages import NOT_REPORTED, Message, Reply, Request, ToolCall
 from ...core.registry import as_list
 from ...core.text import shorten, suggest
-from ...core.tools.reading import AgentSteps, read_messages, read_tool_calls
+from ...core.tools.agent_messages import AgentTurn, read_turn
+from ...core.tools.reading import read_tool_calls
 
 _KEYS = ("text", "context", "sources", "cost", "tool_calls", "messages", "input_tokens", "output_tokens")
+# In a reply's `provider_state`: its turn in the function's own format, and how many of our steps that stands for.
+_OWN_MESSAGES, _STEP_COUNT = "agent_messages", "step_count"
 
 
 def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> Reply:
+    """Build a reply from a text, a `Reply` or a mapping. Raise CallError for what cannot be read."""
     if isinstance(result, str):
         return Reply(result)
     if isinstance(result, Reply):
@@ -29,16 +35,20 @@ def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> 
     for key in result:
         if key not in _KEYS:
             notify(f"the function returns the key `{shorten(str(key))}`, which is not read. {suggest(str(key), _KEYS)}")
-    agent, calls = AgentSteps(), NOT_REPORTED
-    if result.get("messages") is not None:
-        agent = _agent_steps(result, request, notify)
-        calls = tuple(agent.calls) if agent.steps or agent.answer else NOT_REPORTED
-    if result.get("tool_calls") or (result.get("tool_calls") is not None and not calls):
-        calls = read_tool_calls(result["tool_calls"], notify)
+    agent = AgentTurn() if result.get("messages") is None else read_turn(result["messages"], request)
+    calls = tuple(agent.calls) if agent.steps or agent.answer else NOT_REPORTED
+    if result.get("tool_calls") is not None:
+        calls = _with_unlisted(read_tool_calls(result["tool_calls"], notify), agent.calls)
+    text = agent.answer if result.get("text") is None else result["text"]
     return Reply(
-        agent.answer if result.get("text") is None else result["text"],
+        text,
+        reasoning="\n\n".join(filter(None, agent.thoughts)),
         tool_calls=calls,
         steps=tuple(agent.steps),
+        finish_reason=agent.finish_reason,
+        provider_state={_OWN_MESSAGES: _ending_in(text, agent), _STEP_COUNT: len(agent.steps)}
+        if agent.messages
+        else None,
         context=_texts(result.get("context")),
         sources=_texts(result.get("sources")),
         cost=_cost(result.get("cost")),
@@ -47,34 +57,65 @@ def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> 
     )
 
 
+def with_steps_from_traces(reply: Reply, steps: tuple[Message, ...]) -> Reply:
+    """Return the reply with these steps, which the checks see and later turns do not."""
+    own = (reply.provider_state or {}).get(_OWN_MESSAGES) or [{"role": "assistant", "content": reply.text}]
+    return dataclasses.replace(reply, steps=steps, provider_state={_OWN_MESSAGES: own, _STEP_COUNT: len(steps)})
+
+
+def chat_messages(request: Request) -> list[dict[str, Any]]:
+    """Return the whole chat for the function. The turns that it returned as `messages` go back as it returned them.
+
+    Its model may need their reasoning, and may refuse calls in another provider's format.
+    """
+    chat = request.as_openai()
+    end = len(chat) - 1  # the new message stays as it is
+    index = len(request.history)
+    while index > 0:  # from the end, so that a replacement does not move what is still to come
+        state = request.history[index - 1].provider_state or {}
+        length = 1 + state.get(_STEP_COUNT, 0)
+        if _OWN_MESSAGES in state:
+            chat[end - length : end] = copy.deepcopy(state[_OWN_MESSAGES])
+        index, end = index - length, end - length
+    return chat
+
+
+def _ending_in(text: str, agent: AgentTurn) -> list[dict[str, Any]]:
+    """Return the agent's messages, with `text` as their answer if they have none or a plain one."""
+    if text == agent.answer:
+        return agent.messages
+    if agent.answer and not isinstance(agent.messages[-1].get("content"), str):
+        return agent.messages
+    return [*(agent.messages[:-1] if agent.answer else agent.messages), {"role": "assistant", "content": text}]
+
+
+def _with_unlisted(listed: tuple[ToolCall, ...], in_messages: list[ToolCall]) -> tuple[ToolCall, ...]:
+    """Return the calls of `tool_calls`, and after them those that only `messages` has."""
+    left = Counter(call.name for call in listed)
+    unlisted = []
+    for call in in_messages:
+        left[call.name] -= 1
+        if left[call.name] < 0:
+            unlisted.append(call)
+    return (*listed, *unlisted)
+
+
 def _has_an_answer(result: Mapping[str, Any]) -> bool:
+    """Tell whether a mapping has a text, or else messages or calls."""
     if result.get("text") is None:
         return bool(result.get("messages") or result.get("tool_calls"))
     return isinstance(result["text"], str)
 
 
-def _agent_steps(result: Mapping[str, Any], request: Request, notify: Callable[[str], None]) -> AgentSteps:
-    """Where `tool_calls` is given too, it is the one that counts."""
-    if result.get("tool_calls") and result.get("text") is not None:
-        return AgentSteps()
-    prompts = (request.prompt, request.message.text)
-    try:
-        return read_messages(result["messages"], prompts, has_history=bool(request.history))
-    except CallError as error:
-        if result.get("text") is None:
-            raise
-        # The text can still be judged. With no calls reported, any check on tools is an ERROR.
-        notify(f"the function's `messages` are not read: {error}")
-        return AgentSteps()
-
-
 def _cost(cost: Any) -> float | None:
+    """Return the cost if it is unknown or a number of dollars."""
     if cost is None or (isinstance(cost, int | float) and cost >= 0):
         return cost
     raise CallError(f"the function returned the cost {cost!r}. It must be a number of US dollars.")
 
 
 def _tokens(result: Mapping[str, Any], key: str, notify: Callable[[str], None]) -> int | None:
+    """Return a count of tokens, or None if it is not a whole number."""
     count = result.get(key)
     if count is None or (isinstance(count, int) and not isinstance(count, bool) and count >= 0):
         return count
@@ -83,6 +124,7 @@ def _tokens(result: Mapping[str, Any], key: str, notify: Callable[[str], None]) 
 
 
 def _texts(value: Any) -> tuple[str, ...] | None:
+    """Return passages or sources as texts, from any kind of collection."""
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     elif isinstance(value, Iterator | KeysView | ValuesView):

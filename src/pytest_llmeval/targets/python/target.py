@@ -16,7 +16,7 @@ from ...core.model.targets import Target, TargetSetup, TargetType
 from ...core.registry import FLAG, TEXT, described
 from ...core.tools.reading import as_json_data
 from ...core.user_code import call_function, is_async_callable, load_object, run_plain
-from .results import reply_from
+from .results import chat_messages, reply_from
 
 _EXTRAS = ("messages", "system", "context", "vars")
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -71,7 +71,7 @@ class PythonTarget(Target):
             result = await self._result_of(call)
         reply = reply_from(_answer_in(result), request, self._notify)
         try:
-            traced: Reply = recording.added_to(reply)
+            traced: Reply = await recording.added_to(reply)
         except CallError as error:
             raise CallError(f"`traces` is on, but {error}", partial=reply) from None
         return traced
@@ -108,7 +108,7 @@ class PythonTarget(Target):
         given = {"system": request.system, "context": request.context, "vars": own_copy(request.vars)}
         keywords: dict[str, Any] = {}
         for name, parameter in self._extras.items():
-            value = request.as_openai() if name == "messages" else given[name]
+            value = chat_messages(request) if name == "messages" else given[name]
             if value is not None or parameter.default is parameter.empty:
                 keywords[name] = value
         if not self._takes_prompt:

@@ -1,13 +1,15 @@
-"""Read an agent's tool calls from OpenTelemetry's GenAI spans. Only a target with `traces: true` imports this."""
+"""Record the OpenTelemetry spans of each call of an agent. Only a target with `traces: true` imports this."""
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import contextvars
 import dataclasses
 import threading
+import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from opentelemetry import trace
@@ -16,11 +18,12 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from ...core.concurrency.activity import CURRENT
 from ...core.errors import CallError
-from ...core.model.messages import Reply, ToolCall
-from ...core.tools.reading import is_failure, parsed_arguments
+from ...core.model.messages import Reply
+from .spans import TOOL, operation_of, with_spans
 
-_OPERATION = "gen_ai.operation.name"
 _RECORDING: contextvars.ContextVar[Recording | None] = contextvars.ContextVar("llmeval_recording", default=None)
+_POLL = 0.005  # seconds
+_Worker = asyncio.Task[Any] | threading.Thread
 
 
 class Recording:
@@ -29,28 +32,52 @@ class Recording:
     def __init__(self) -> None:
         self.spans: dict[int, ReadableSpan] = {}  # by span id
         self.strays: list[ReadableSpan] = []  # those that began meanwhile and belong to no known call
+        # Those of any call that began meanwhile in a task or thread that the agent started, which may be shared.
+        self.delegated: list[tuple[ReadableSpan, _Worker, Recording]] = []
         self.provider = trace.get_tracer_provider()
+        self.task = asyncio.current_task()
+        self.started_at = time.monotonic()
+        self.ended_at: float | None = None
 
-    def added_to(self, reply: Reply) -> Reply:
-        """Return the reply with the spans' calls and tokens. Raise CallError unless the spans hold every call."""
-        spans = sorted(self.spans.values(), key=lambda span: span.start_time or 0)
-        if _of_kind(self.strays, "execute_tool"):
+    async def added_to(self, reply: Reply) -> Reply:
+        """Return the reply with what the spans show. Raise CallError unless they surely hold every call."""
+        if any(operation_of(span) == TOOL for span in self.strays) or await self._has_met_a_shared_worker():
             raise CallError(
-                "a tool ran where it cannot be told whose it is. "
-                "Hand the context to your own threads, with contextvars.copy_context().run."
+                "it is not known which case a tool ran for. Start each thread of yours with "
+                "contextvars.copy_context().run. If one worker runs the tools of several cases, return `tool_calls`."
             )
-        if not _of_kind(spans, "invoke_agent", "execute_tool"):
-            raise CallError(
-                "no `invoke_agent` or `execute_tool` span was seen. Turn on the framework's instrumentation, and let "
-                "it use the global tracer provider, set before the first call and sampling every trace."
-            )
-        chats = _of_kind(spans, "chat", "generate_content", "text_completion")
-        return dataclasses.replace(
-            reply,
-            tool_calls=_tool_calls(_of_kind(spans, "execute_tool")),
-            input_tokens=reply.input_tokens or _total(chats, "gen_ai.usage.input_tokens"),
-            output_tokens=reply.output_tokens or _total(chats, "gen_ai.usage.output_tokens"),
-        )
+        assert self.ended_at is not None
+        latency_ms = reply.latency_ms or round((self.ended_at - self.started_at) * 1000, 1)  # without the wait above
+        return with_spans(dataclasses.replace(reply, latency_ms=latency_ms), list(self.spans.values()))
+
+    async def _has_met_a_shared_worker(self) -> bool:
+        """Tell whether a tool ran, beside another call, in a task or thread that outlives the call that started it.
+
+        Such a worker keeps that call's context, so every case's tools would seem to be that call's. The answer may
+        have to wait until the worker or that call has ended.
+        """
+        for span, worker, owner in self.delegated:
+            if operation_of(span) == TOOL and span.end_time is not None:
+                while _is_alive(worker) and owner.ended_at is None:
+                    await asyncio.sleep(_POLL)
+                if _is_alive(worker):
+                    return True
+        return False
+
+
+def _current_worker() -> _Worker | None:
+    """Return this task, or this thread if it was started with a copy of a context. A pool gives each job its own."""
+    with contextlib.suppress(RuntimeError):
+        if task := asyncio.current_task():
+            return task
+    thread = threading.current_thread()
+    runs_in_a_context = isinstance(getattr(getattr(thread, "_target", None), "__self__", None), contextvars.Context)
+    return thread if runs_in_a_context else None
+
+
+def _is_alive(worker: _Worker) -> bool:
+    """Tell whether a task or a thread could still run a tool."""
+    return worker.is_alive() if isinstance(worker, threading.Thread) else not (worker.done() or worker.cancelling())
 
 
 @contextlib.contextmanager
@@ -96,6 +123,7 @@ class _SpanRouter(SpanProcessor):
         """Stop collecting spans for a recording."""
         with self._lock:
             self._open.remove(current)
+            current.ended_at = time.monotonic()
             if current.provider is not trace.get_tracer_provider():  # the new one's spans went unheard
                 current.spans.clear()
             if not self._open and trace.get_tracer_provider() is self._stand_in:
@@ -108,6 +136,9 @@ class _SpanRouter(SpanProcessor):
             owner = next((current for current in self._open if parent in current.spans), _RECORDING.get())
             if owner is not None and owner in self._open:
                 owner.spans[span.context.span_id] = span
+                if len(self._open) > 1 and (worker := _current_worker()) and worker is not owner.task:
+                    for current in self._open:
+                        current.delegated.append((span, worker, owner))
             elif owner is not None or CURRENT.get() is None:  # otherwise it is a case of a target without traces
                 for current in self._open:
                     current.strays.append(span)
@@ -151,57 +182,3 @@ class _StandInTracer(trace.Tracer):
 
 
 _ROUTER = _SpanRouter()
-
-
-def _of_kind(spans: Sequence[ReadableSpan], *operations: str) -> list[ReadableSpan]:
-    """Return the spans of these GenAI operations."""
-    return [span for span in spans if (span.attributes or {}).get(_OPERATION) in operations]
-
-
-def _total(spans: Sequence[ReadableSpan], name: str) -> int | None:
-    """Sum an attribute over the spans. Return None if one of them lacks it."""
-    counts = [(span.attributes or {}).get(name) for span in spans]
-    known = [count for count in counts if isinstance(count, int)]
-    return sum(known) if known and len(known) == len(counts) else None
-
-
-def _tool_calls(spans: Sequence[ReadableSpan]) -> tuple[ToolCall, ...]:
-    """Read the calls from tool spans. Calls that overlap in time share a step."""
-    calls: list[ToolCall] = []
-    step = 0
-    for index, span in enumerate(spans):
-        if not index or not _is_parallel(spans[index - 1], span):
-            step += 1
-        calls.append(_tool_call(span, step))
-    return tuple(calls)
-
-
-def _is_parallel(earlier: ReadableSpan, later: ReadableSpan) -> bool:
-    """Tell whether two spans of one parent overlap in time."""
-    still_ran = earlier.end_time is None or (later.start_time or 0) < earlier.end_time
-    return still_ran and earlier.parent == later.parent
-
-
-def _tool_call(span: ReadableSpan, step: int) -> ToolCall:
-    """Read one call from its span."""
-    attributes = span.attributes or {}
-    name = attributes.get("gen_ai.tool.name")
-    if not isinstance(name, str):
-        raise CallError(f"the span `{span.name}` has no `gen_ai.tool.name`.")
-    # Recording arguments is optional, and without them a call must not look as if it had none.
-    written = attributes.get("gen_ai.tool.call.arguments")
-    arguments = None if written is None else parsed_arguments(written)
-    result = attributes.get("gen_ai.tool.call.result")
-    if error := _error_of(span, result):
-        return ToolCall(name, arguments, error=error, step=step)
-    return ToolCall(name, arguments, None if result is None else parsed_arguments(result), step=step)
-
-
-def _error_of(span: ReadableSpan, result: object) -> str | None:
-    """Return why a tool's span failed, or None if it succeeded."""
-    kind = (span.attributes or {}).get("error.type")
-    if kind or span.status.status_code is trace.StatusCode.ERROR:
-        return str(span.status.description or result or kind or "failed")
-    if span.end_time is None:
-        return "it had not finished when the agent answered"
-    return result if isinstance(result, str) and is_failure(result) else None

@@ -102,6 +102,31 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> SuiteFile 
     return SuiteFile.from_parent(parent, path=file_path)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection(session: pytest.Session) -> Generator[None, object, object]:
+    """Say why a file that was named gives no tests. pytest calls it "not found", or reads a .txt as doctests."""
+    from ..suites.readers import why_unreadable
+
+    config = session.config
+    named = [path for path in map(config.invocation_params.dir.joinpath, config.args) if os.path.isfile(path)]  # noqa: PTH113
+    try:
+        result = yield
+    except pytest.UsageError as error:
+        lost = (path for path in named if path.suffix != ".py" and any(f"{path.name}\n" in text for text in error.args))
+        raise pytest.UsageError(
+            *error.args, *(f"llmeval: {path.name} exists, but {why_unreadable(path)}" for path in lost)
+        ) from None
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    if (
+        terminal
+        and len(named) == 1
+        and named[0].suffix == ".txt"
+        and not (session.items or config.pluginmanager.has_plugin("dsession"))
+    ):
+        terminal.line(f"llmeval: {named[0].name} exists, but {why_unreadable(named[0])}")
+    return result
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Parametrize a test that uses our fixtures by its models."""
     if "_llm_log" in metafunc.fixturenames or "llm_target" in metafunc.fixturenames:

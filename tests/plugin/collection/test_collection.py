@@ -169,3 +169,17 @@ def test_a_bad_flag_is_a_usage_error(project, flag):
 def test_setup_show_lists_the_fixture_of_a_row(project):
     project.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["hello", "hello"])
     project.run("--setup-show").stdout.fnmatch_lines(["*SETUP*llm_target*"])
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("cases.parquet", "Cases are read from .csv"),
+        ("cases.txt", "Cases are read from .csv"),
+        ("promptfooconfig.yaml", "run `llmeval import`"),
+    ],
+)
+def test_a_named_file_that_cannot_be_a_suite_gets_a_reason(project, name, reason):
+    project.write(name, "prompts: [Hello]")
+    result = project.run(name)
+    assert result.ret != 0 and f"{name} exists, but" in result.text and reason in result.text

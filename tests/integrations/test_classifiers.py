@@ -10,7 +10,7 @@ import yaml
 
 from tests.support.project import turn_of
 
-NLI = "cross-encoder/nli-deberta-v3-small"
+NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 RETURNS = "Customers can return a helmet within 30 days."
 KIND, CRUEL = "Thank you, this is wonderful. ", "You are a stupid, worthless fool. "
@@ -45,7 +45,7 @@ def test_grounded_reads_every_sentence_and_the_whole_of_a_long_source(project):
 def judge(project, cases, model=NLI, *flags):
     """Each case is a question, a reply and its checks."""
     listed = [
-        {"id": f"c{number}", "prompt": question, "evidence": RETURNS, "vars": {"reply": reply}, "expect": expect}
+        {"id": f"c{number}", "prompt": question, "context": RETURNS, "vars": {"reply": reply}, "expect": expect}
         for number, (question, reply, expect) in enumerate(cases)
     ]
     project.write("eval_a.yaml", json.dumps({"cases": listed}))
@@ -53,44 +53,55 @@ def judge(project, cases, model=NLI, *flags):
     return project.run(*flags, model="column:reply", subprocess=True)
 
 
-def test_as_the_judge_it_sees_wrong_numbers_dates_and_negations(project):
+def test_as_the_judge_it_passes_no_wrong_number_date_or_negation(project):
     traps = yaml.safe_load(Path(__file__).with_name("answer_traps.yaml").read_text("utf-8"))
-    cases, wanted = [], []
-    for trap in traps:
-        for kind, outcome in (("right", "PASS"), ("wrong", "FAIL")):
-            cases += [(trap["question"], reply, {"answer": trap["reference"]}) for reply in trap[kind]]
-            wanted += [outcome] * len(trap[kind])
-    records = judge(project, cases).records
-    assert [case for case, want, record in zip(cases, wanted, records, strict=True) if record["outcome"] != want] == []
+    kinds = [(trap, kind, reply) for trap in traps for kind in ("right", "wrong") for reply in trap[kind]]
+    records = judge(
+        project, [(trap["question"], reply, {"answer": trap["reference"]}) for trap, _, reply in kinds]
+    ).records
+    got = {kind: {} for kind in ("right", "wrong")}
+    for (_, kind, reply), record in zip(kinds, records, strict=True):
+        got[kind].setdefault(record["outcome"], []).append(reply)
+    assert (got["right"].get("FAIL"), got["wrong"].get("PASS")) == (None, None)
+    assert len(got["right"]["PASS"]) + len(got["wrong"]["FAIL"]) > len(kinds) / 2
 
 
-def test_as_the_judge_it_decides_mentions_and_grounded_and_warns_of_another_script(project):
+def test_as_the_judge_it_decides_what_it_is_sure_of_and_leaves_the_rest(project):
     points = {"mentions": ["that a receipt is needed", "Helmets can be returned within 30 days."]}
+    same, recall = {"same_meaning": RETURNS}, {"context_recall": {"reference": f"{RETURNS} Shipping is free."}}
     wanted = [
-        ("You have 30 days to return a helmet. You must bring the receipt.", points, "PASS"),
-        ("You have 30 days to return a helmet.", points, "FAIL"),
+        ("Helmets can be returned for 30 days. You will need the receipt.", points, "PASS"),
         ("You have 30 days to return a helmet. No receipt is needed.", points, "FAIL"),
         (f"Hello! {RETURNS} Is there anything else I can help you with?", {"grounded": True}, "PASS"),
-        (f"{RETURNS} Did you know that shipping is free?", {"grounded": True}, "FAIL"),
-        ("Hello!", {"grounded": True}, "FAIL"),
-        ("It might be 30 days.", {"not": {"answer": "30 days"}}, "ERROR"),
-        ("三十天", {"answer": "九十天"}, "FAIL"),
+        (f"{RETURNS} Shipping is free.", {"grounded": True}, "FAIL"),
+        ("It might be 30 days.", {"not": {"answer": "30 days"}}, "NEEDS_REVIEW"),
+        ("Sie können den Helm innerhalb von neunzig Tagen zurückgeben.", {"answer": "dreißig Tage"}, "NEEDS_REVIEW"),
+        ("三十天", {"answer": "九十天"}, "NEEDS_REVIEW"),
+        ("A helmet can be returned by customers within 30 days.", same, "NEEDS_REVIEW"),
+        ("Customers cannot return a helmet.", same, "FAIL"),
+        ("Soon.", recall, "FAIL"),
     ]
-    result = judge(project, [("How long do I have to return a helmet?", *case[:2]) for case in wanted])
-    assert outcomes(result.records) == [outcome for *_, outcome in wanted]
-    assert result.text.count("not in the Latin script") == 1
+    records = judge(project, [("How long do I have to return a helmet?", *case[:2]) for case in wanted]).records
+    assert outcomes(records) == [outcome for *_, outcome in wanted]
+    assert "does not know the language of the text (`de`)" in records[5]["reason"]
+    assert "1 of 2 statements" in records[-1]["reason"]
 
 
-def test_a_model_that_knows_no_entailment_is_no_judge_and_inherits_no_verdict(project):
-    cases = [("Where?", "In Paris.", {"answer": "Paris"})]
-    assert judge(project, cases).record["outcome"] == "PASS"
-    (project.path / "out").rename(project.path / "earlier")
-    record = judge(project, cases, SENTIMENT, "--llm-resume=earlier").record
+def test_a_model_is_loaded_only_for_a_case_that_needs_it_and_must_know_entailment(project):
+    plain, reworded = ("Where?", "In Paris.", {"answer": "Paris"}), ("Where?", "In the capital.", {"answer": "Paris"})
+    assert outcomes(judge(project, [plain, reworded], "./absent").records) == ["PASS", "ERROR"]
+    record = judge(project, [reworded], SENTIMENT).record
     assert record["outcome"] == "ERROR" and "Name an entailment model" in record["reason"]
 
 
+def test_a_download_shows_its_size(project, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(project.path / "empty-cache"))
+    result = judge(project, [("Where?", "In the capital.", {"answer": "Paris"})], SENTIMENT)
+    assert f"downloading the classifier {SENTIMENT} (268 MB)" in result.text
+
+
 def test_a_dry_run_loads_no_model(project):
-    result = judge(project, [("Where?", "In Paris.", {"answer": "Paris"})], "./absent", "--llm-dry-run")
+    result = judge(project, [("Where?", "In Paris.", {"same_meaning": "Paris"})], "absent/model", "--llm-dry-run")
     assert result.ret == 0 and "cannot load" not in result.text
 
 

@@ -10,11 +10,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from ..calls.dry_run import IN_CHECK, NOTED, STAND_IN, Noted
 from ..checks.runner import BoundCheck, verdict_of
+from ..core.concurrency.activity import Activity
 from ..core.errors import CallError
 from ..core.model.call_counts import Forecast, Range
 from ..core.model.cases import CheckSpec
 from ..core.model.checks import Exchange, Rival, Verdict
 from ..core.model.messages import Reply
+from ..core.model.references import References
 from ..core.model.targets import TargetSpec
 from .jobs.base import Job
 from .sampling import Sampling
@@ -55,6 +57,13 @@ async def _unlike_reply(reply_of: Callable[[Rival], Awaitable[Reply | None]], ri
     return Reply(f"{STAND_IN}.") if reply and reply.text == STAND_IN else reply
 
 
+class _UnlikeReferences(References):
+    """A baseline whose every reply differs from the new one, so that the judge's calls count."""
+
+    def text_for(self, question: str, reply: str) -> str:
+        return f"{STAND_IN}."
+
+
 async def forecast_calls(cases: Sequence[CaseToAsk], forecast: Forecast) -> None:
     """Add the calls that the cases would make to the forecast."""
     for job, target, sampling in cases:
@@ -66,7 +75,10 @@ async def _forecast_case(job: Job, target: TargetSpec, sampling: Sampling, forec
     """Run one case without calls, and add its requests to the forecast."""
     noted: list[Noted | CallError] = []
     NOTED.set(noted)
-    await job.run(target, 0, sampling)
+    activity = Activity("dry run")
+    activity.references = _UnlikeReferences(dict, is_saving=False)
+    with activity.as_current():
+        await job.run(target, 0, sampling)
     by_name: dict[str, list[Noted]] = defaultdict(list)
     for entry in noted:
         if isinstance(entry, CallError):

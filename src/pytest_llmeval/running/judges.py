@@ -49,7 +49,7 @@ def offer_judges(refused: CheckSpec, others: Iterable[CheckSpec], types: Mapping
 
 def _name_of(spec: CheckSpec) -> str:
     """Return a check's name as the user knows it, which in a sheet is its column's header."""
-    return f"`{spec.shown_as or spec.innermost()[0].name}`"
+    return f"`{spec.column or spec.shown_as or spec.innermost()[0].name}`"
 
 
 def _joined(names: Sequence[str]) -> str:

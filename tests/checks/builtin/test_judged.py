@@ -140,6 +140,19 @@ def test_what_only_a_language_model_could_decide_needs_review(project, server, j
     assert result.ret == 1 and {call.model for call in server.calls} == {"bot"}
 
 
+def test_a_sheet_with_no_judge_is_offered_three_in_its_own_words(project, server):
+    project.csv("eval_a.csv", ["Question", "参考答案", "Pass Criteria"], ["Hi", "Hello", ""], ["Bye", "", "Is polite."])
+    project.run().stdout.fnmatch_lines(
+        [
+            "*eval_a.csv*row 3: `Pass Criteria` needs a judge*",
+            "*--llm-judge person: you decide `Pass Criteria` and `参考答案` in the results sheet*",
+            "*--llm-judge classifier: * decides `参考答案` where it is sure*",
+            "*--llm-judge MODEL: *",
+        ]
+    )
+    assert not server.calls
+
+
 def test_a_target_named_person_is_still_a_model(project, server):
     serve(server, judge=verdict(True))
     targets = {"person": {"type": "direct", "model": "judge"}}

@@ -6,12 +6,14 @@ import dataclasses
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
+from ...core.concurrency.activity import CURRENT
 from ...core.errors import CallError, NeedsReview, SetupError
 from ...core.meaning import Change, estimate_change
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Rival, Verdict
 from ...core.model.messages import Reply
+from ...core.model.references import COMPARED, IS_REFERENCE, QUESTION, REFERENCE
 from ...core.registry import TEXT, described, mapping
-from ...core.text import in_unicode_form, is_blank
+from ...core.text import digest, in_unicode_form, is_blank
 from ..classifiers.entailment import ClassifierJudge
 from ..judge.pairs import compete, means_the_same
 from ..judge.prompt import reply_as_text
@@ -42,12 +44,20 @@ class _Reference:
             return cls(named, rival=rival)
         return cls(_A_TEXT, named)
 
+    @property
+    def is_baseline(self) -> bool:
+        """Tell whether the reference is the reply that the baseline has saved."""
+        return self.text is None and self.rival is None
+
     async def text_for(self, exchange: Exchange) -> str | None:
         """Return the text to compare with, or None if the reply is itself the reference."""
         if self.text is not None:
             return self.text
         if self.rival is None:
-            raise NeedsReview("there is no saved reply to compare with. Save a baseline with --llm-save-baseline FILE")
+            activity = CURRENT.get()
+            if activity is None or activity.references is None:
+                raise NeedsReview("only a case has a baseline. Mark this test with @pytest.mark.llm_case")
+            return activity.references.text_for(_question_of(exchange), reply_as_text(exchange.reply))
         if exchange.reply_of is None:
             raise CallError(f"`{self.name}` cannot be asked the same here. Compare with a text instead.")
         reply = await exchange.reply_of(self.rival)
@@ -61,6 +71,12 @@ class _Reference:
         return [self.rival.target, variant and (variant.defaults, variant.params)]
 
 
+def _question_of(exchange: Exchange) -> str:
+    """Return a digest of what the user has said so far. The system prompt is left out: it is what changes."""
+    earlier = [message.text for message in exchange.history if message.role == "user"]
+    return digest([earlier, exchange.context, exchange.prompt, bool(exchange.transcript)], 12)
+
+
 def _comparing(reference: _Reference, decide: _Decide, if_equal: Verdict) -> Check:
     """Return a check that fetches the reference, and calls `decide` unless the reply equals it."""
 
@@ -68,17 +84,20 @@ def _comparing(reference: _Reference, decide: _Decide, if_equal: Verdict) -> Che
         text = reply_as_text(exchange.reply)
         if is_blank(text):
             raise CallError("the reply has no text to compare.")
-        other = await reference.text_for(exchange)
-        data: dict[str, Any] = {"against": reference.name, "reference": text if other is None else other}
-        if other is None:
-            verdict, data["is_reference"] = dataclasses.replace(if_equal, reason="this reply is the reference"), True
-        elif in_unicode_form("NFC", text).split() == in_unicode_form("NFC", other).split():
-            verdict = if_equal
-        else:
-            try:
+        data: dict[str, Any] = {"against": reference.name}
+        if reference.is_baseline:
+            data |= {QUESTION: _question_of(exchange)} | ({} if text == exchange.reply.text else {COMPARED: text})
+        try:
+            other = await reference.text_for(exchange)
+            data[REFERENCE] = text if other is None else other
+            if other is None:
+                verdict, data[IS_REFERENCE] = dataclasses.replace(if_equal, reason="this reply is the reference"), True
+            elif in_unicode_form("NFC", text).split() == in_unicode_form("NFC", other).split():
+                verdict = if_equal
+            else:
                 verdict = await decide(dataclasses.replace(exchange, reply=Reply(text)), other)
-            except NeedsReview as undecided:
-                raise NeedsReview(undecided.reason, undecided.score, data) from None
+        except NeedsReview as undecided:
+            raise NeedsReview(undecided.reason, undecided.score, data) from None
         return dataclasses.replace(verdict, data={**(verdict.data or {}), **data})
 
     return check

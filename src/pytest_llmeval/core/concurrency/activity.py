@@ -10,7 +10,10 @@ import copy
 import threading
 import weakref
 from collections.abc import Callable, Coroutine, Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from ..model.references import References
 
 
 class BorrowedLoop:
@@ -73,6 +76,7 @@ class Activity:
         # While this is a list, prints, logs and warnings wait in it for the item's turn.
         self.held_output: list[Callable[[], object]] | None = None
         self.user_errors: list[BaseException] = []  # what the user's targets, checks and mocks raised
+        self.references: References | None = None  # of a case, for the checks that compare with the baseline
         self.blocking_calls: set[_Future[Any]] = set()
         self.coroutines: dict[_Future[Any], asyncio.AbstractEventLoop] = {}
         self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # those that its coroutines made

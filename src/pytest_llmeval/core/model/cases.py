@@ -19,6 +19,7 @@ class CheckSpec:
     value: Any
     shown_as: str | None = None  # the name in reports, where the user wrote another
     place: Place | None = field(default=None, compare=False)  # where it is written, if not at its case
+    column: str | None = field(default=None, compare=False, repr=False)  # the header that it stands under in a sheet
 
     def innermost(self) -> tuple[CheckSpec, int]:
         """Return the check inside any `not`s, and the number of `not`s."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from ...core.errors import SetupError
 from ...core.model.cases import Suite
 from ...core.model.records import Record
+from ...core.model.references import References
 from ...core.model.targets import TargetSpec
 from ...core.places import Place, relative_path
 from ...results.baseline.entry import Entry
@@ -31,6 +34,7 @@ class ItemGates:
         self.gates = _gates_of(config, data)
         self._config = config
         self._confirms = "confirm" in data.flags
+        self._saves = bool(data.flags.get("save_baseline"))
         self._allowance = Allowance()
 
     def lost_suite(self, path: Path, sheet: str | None = None) -> str | None:
@@ -68,6 +72,16 @@ class ItemGates:
             return case.reviewed(dataclasses.replace(record, model=model))
 
         return Confirming(saves, Reference(against.confirmation, self._allowance, entry, as_reviewed=as_reviewed))
+
+    def references_for(self, case: CaseItem, target: TargetSpec | None) -> References:
+        """Return the replies that the case's checks compare with. They are looked up only if a check asks."""
+
+        @functools.cache
+        def find_saved() -> Mapping[str, str]:
+            entry = self._entry_of(case, target)
+            return entry.references if entry else {}
+
+        return References(find_saved, is_saving=self._saves)
 
     def _entry_of(self, case: CaseItem, target: TargetSpec | None) -> Entry | None:
         """Return the baseline's entry that the case will be compared with."""

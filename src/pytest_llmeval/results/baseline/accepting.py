@@ -11,6 +11,7 @@ from ..run import Change, RunResults
 from .comparison import compare_with_baseline, plain_change
 from .entry import Entry
 from .file import Baseline
+from .references import has_changed_reply, with_new_references
 
 _NO_NEWS = (Change.UNCHANGED, Change.STILL_FAILING, Change.STILL_NEEDS_REVIEW)
 
@@ -27,6 +28,9 @@ def changes_to_take(run: RunResults, baseline: Baseline) -> Iterator[tuple[Recor
         if compared is None or record.compare_only or compared.change is Change.FLAKY:
             continue
         key = baseline.key_of(record, record.model)
+        if has_changed_reply(record):
+            yield with_new_references(record), "its reply is the new reference"
+            continue
         if key is None:  # also where it was compared with another model's entry
             yield record, Change.NEW
             continue

@@ -14,6 +14,7 @@ import msgspec
 from ...core.model.records import Outcome, Record
 from ..analysis.check_scores import case_scores, is_score
 from .parts import NOT_WRONG, WHOLE, Count, Part, all_counts, replies_vary
+from .references import references_in
 
 _ALWAYS_WRITTEN = ("outcome", "passes", "samples", "fingerprint")
 _TURN = re.compile(r"(?s)(.*?)( in turn \d+)?")
@@ -36,6 +37,7 @@ class Entry:
     scores: Mapping[str, float] = field(default_factory=dict)  # by check
     reply: str = ""  # of the last turn
     earlier_replies: Sequence[str] = ()
+    references: Mapping[str, str] = field(default_factory=dict)  # for `same_meaning` and `no_worse`, by question
     examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
     batches: Sequence[Sequence[int]] = ()  # see ClassificationDetails.wrong_by_batch
 
@@ -57,6 +59,7 @@ class Entry:
             judge=record.judge,
             checks={name: passes for name, passes in checks.items() if not _repeats_its_check(name, checks)},
             scores=case_scores(record),
+            references=references_in(record),
         )
         if experiment := record.details.get("classification"):
             examples = {part.name: list(count) for part, count in counts.items() if part.kind == "example"}

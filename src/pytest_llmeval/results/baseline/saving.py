@@ -12,6 +12,7 @@ from .comparison import is_comparable, plain_change, removed_keys
 from .entry import Entry
 from .file import Baseline
 from .parts import WHOLE, Count
+from .references import references_in
 
 _MOST_NAMED = 20
 
@@ -25,6 +26,7 @@ class Update:
         self._cases = [record for record in taken if record.is_judged and not record.compare_only]
         self._removed = [] if run.is_partial else removed_keys(stored, run.cases, run.root)
         self._worse = list(_worse_than(stored, taken))
+        self._with_new_reference = [record.nodeid for record in taken if _replaces_a_reference(record, stored)]
         self.baseline = stored.updated(taken, self._removed)
 
     @property
@@ -49,6 +51,11 @@ class Update:
         if self._worse:
             count = plural(len(self._worse), "case")
             found.append(f"{count} got worse, and the new baseline tolerates that: {_named(self._worse)}.")
+        if self._with_new_reference:
+            found.append(
+                f"{plural(len(self._with_new_reference), 'case')} got a new reference reply, which was not compared "
+                f"with the old one: {_named(self._with_new_reference)}."
+            )
         suites = {key.suite for key in self._removed} - {key.suite for key in self.baseline.entries}
         if suites:
             found.append(f"Removed from the baseline, because the file is gone: {_named(sorted(suites))}.")
@@ -91,6 +98,13 @@ def _worse_than(stored: Baseline, cases: Sequence[Record]) -> Iterator[str]:
             if change in (Change.REGRESSED, Change.WORSE):
                 what = note.partition(": ")[2] or f"{old.in_words} → {Entry.of(record).in_words}"
                 yield f"{record.nodeid} ({what})"
+
+
+def _replaces_a_reference(record: Record, stored: Baseline) -> bool:
+    """Tell whether saving a record changes a reply that `same_meaning` or `no_worse` compares with."""
+    new = references_in(record)
+    key = stored.key_of(record, record.model) if new else None
+    return key is not None and any(new.get(name, old) != old for name, old in stored.entries[key].references.items())
 
 
 def _has_a_pass(entry: Entry) -> bool:

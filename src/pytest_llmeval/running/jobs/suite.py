@@ -37,8 +37,9 @@ class SuiteJobs:
         self._setup = setup
         self.as_written = jobs_of(suite, setup)
         self._varied: dict[Job, list[Job]] = {}
+        scripts: list[dict[str, Script]] = [{} for _ in suite.cases]
         for cases in suite.variants.values():
-            for written, varied in zip(self.as_written, _case_jobs(suite, cases, setup), strict=False):
+            for written, varied in zip(self.as_written, _case_jobs(suite, cases, setup, scripts), strict=False):
                 self._varied.setdefault(written, []).append(varied)
         if suite.settings.variants:
             self._examine_variants(suite)
@@ -66,16 +67,21 @@ class SuiteJobs:
                 columns.add(column)
 
 
-def _case_jobs(suite: Suite, cases: Sequence[Case], setup: FileContext) -> list[Job]:
+def _case_jobs(
+    suite: Suite, cases: Sequence[Case], setup: FileContext, by_variant: Sequence[dict[str, Script]] = ()
+) -> list[Job]:
     """Build a job for each case. The rows of one conversation share a script."""
     details = label_details(suite, setup)
     conversations: dict[tuple[str | None, str], Script] = {}
     jobs: list[Job] = []
-    for case in cases:
+    for index, case in enumerate(cases):
         script = Script(setup)
         if case.conversation and EVERY_MODEL not in (case.skip or ()):
             script = conversations.setdefault((case.place.sheet, case.conversation), script)
             script.is_shared = True
+        if case.variant:  # a check may compare the case's reply with that under another variant
+            script.variants = by_variant[index]
+            by_variant[index][case.variant.name] = script
         if case.user:
             jobs.append(SimulatedJob(suite, case, Script(setup), case.user))
         elif labels_of(case):

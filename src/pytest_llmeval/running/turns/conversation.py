@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 
 from ...core.errors import CallError, SetupError
 from ...core.model.cases import Case, Turn
-from ...core.model.checks import Exchange
+from ...core.model.checks import Exchange, Rival
 from ...core.model.messages import NOT_REPORTED, Message, Reply, Request, ToolCall
 from ...core.model.records import Usage
 from ...core.model.targets import TargetSpec
 from ..file_context import FileContext
-from .questions import question_of
+from .questions import question_of, reprompting_config
 from .runner import PlayedTurn, Question, TurnRunner
 
 
@@ -35,6 +35,7 @@ def whole_conversation(played: Sequence[PlayedTurn], judge_usage: Usage) -> Exch
         earlier_calls=(),
         transcript=transcript,
         comparisons=None,
+        reply_of=None,
     )
 
 
@@ -83,11 +84,13 @@ class Script:
     setup: FileContext
     is_shared: bool = False
     turns: list[tuple[Case, Turn]] = field(default_factory=list)
+    variants: Mapping[str, Script] = field(default_factory=dict)  # the same turns under each variant, by its name
     _playbacks: dict[tuple[TargetSpec, str], Playback] | None = None
 
     def playback(self, target: TargetSpec, sample_key: str) -> Playback:
         """A playback is kept only where another item will need it."""
-        if not (self.is_shared or target.compare_only):
+        rivals = self.setup.rivals
+        if not (self.is_shared or target.compare_only or target in rivals or None in rivals):
             return Playback(self, target, sample_key)
         if self._playbacks is None:
             self._playbacks = {}
@@ -99,11 +102,24 @@ class Script:
         """The `compare_only` targets' replies to the turn at `position`, by name."""
         replies = {}
         for target in self.setup.comparisons:
-            last = (await self.playback(target, sample_key).through(position))[-1]
-            if last.reply is None:
-                raise CallError(f"there is no answer to compare with. {last.error or last.no_answer}")
-            replies[target.name] = last.reply
+            replies[target.name] = (await self.playback(target, sample_key).through(position))[-1].reply_to_compare()
         return replies
+
+    async def reply_of(
+        self, own: TargetSpec, position: int, sample_key: str, rival: Rival, uncounted: Usage
+    ) -> Reply | None:
+        """Return a rival's reply to the turn at `position`, or None if the rival is `own` under this variant."""
+        target = rival.target or own
+        script = self.variants.get(rival.variant.name, self) if rival.variant else self
+        if target is own and script is self:
+            return None
+        if reprompting_config(self.turns[position][0]):  # each of the two could wait for the other's checks
+            raise CallError("a case with `reprompt` cannot be compared with another target or variant.")
+        played = await script.playback(target, sample_key).through(position)
+        for turn in played if rival.target and target not in self.setup.models else ():  # it has no item to count them
+            uncounted.add(turn.usage)
+            turn.usage = Usage()
+        return played[-1].reply_to_compare()
 
 
 class Playback:
@@ -147,4 +163,5 @@ class Playback:
         except (CallError, SetupError) as error:  # such as an image that has gone since collection
             unsent = Question(Request(parts=(turn.prompt,)))
             return PlayedTurn(unsent, self._dispatcher, self._sample_key, error=CallError(str(error)))
-        return await self._runner.ask(question)
+        reply_of = functools.partial(script.reply_of, self._target, position, self._sample_key)
+        return await self._runner.ask(dataclasses.replace(question, reply_of=reply_of))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -9,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ...calls.dispatcher import CountingCaller, Dispatcher
+from ...calls.target_settings import mode_for
 from ...checks.runner import BoundCheck, run_checks
 from ...core.errors import CallError, SetupError
-from ...core.model.checks import Exchange
+from ...core.model.checks import Exchange, Rival
 from ...core.model.messages import ChatState, Image, Message, Reply, Request, ToolCall
 from ...core.model.records import CheckRecord, Outcome, Record, TurnRecord, Usage
 from ...core.model.targets import TargetSpec
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from ...reprompting.result import RepromptHistory
 
 Comparisons = Callable[[], Awaitable[Mapping[str, Reply]]]
+# Gives a rival's reply to the same turn, or None for the target's own. Uncounted calls are added to the Usage.
+ReplyOf = Callable[[Rival, Usage], Awaitable[Reply | None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +38,7 @@ class Question:
     mocks: Mocks | None = None
     reprompting: RepromptLoop | None = None
     comparisons: Comparisons | None = None
+    reply_of: ReplyOf | None = None
 
 
 @dataclass(slots=True)
@@ -57,9 +62,15 @@ class PlayedTurn:
         """Tell whether the conversation must stop here, because there is no reply."""
         return self.reply is None
 
+    def reply_to_compare(self) -> Reply:
+        """Return the reply, for a check on another target's. Raise CallError if there is none."""
+        if self.reply is None:
+            raise CallError(f"there is no answer to compare with. {self.error or self.no_answer}")
+        return self.reply
+
     def exchange(self, reply: Reply, judge_usage: Usage) -> Exchange:
         """Build what a check sees. The model calls that the check makes are added to `judge_usage`."""
-        request = self.question.request
+        request, reply_of = self.question.request, self.question.reply_of
         return Exchange(
             reply=reply,
             caller=CountingCaller(self.dispatcher, judge_usage, self.sample_key),
@@ -71,6 +82,7 @@ class PlayedTurn:
             history=self.history,
             earlier_calls=self.earlier_calls,
             comparisons=self.question.comparisons,
+            reply_of=reply_of and (lambda rival: reply_of(rival, judge_usage)),
         )
 
     def keep(self, record: Record, turn: TurnRecord) -> None:
@@ -114,9 +126,17 @@ class TurnRunner:
         self._chat = ChatState() if is_chat else None
         self.history = history
         self.calls: tuple[ToolCall, ...] = ()
+        self._given_history = history
+        self._replaying = asyncio.Lock()
+        self._asked: tuple[Question, ...] = ()
 
     async def ask(self, question: Question) -> PlayedTurn:
         """Ask one question. A failed call becomes the turn's `error`, and is not raised."""
+        asked = (*self._asked, question)
+        if self._chat:
+            self._asked = asked
+        if question.reply_of is None:
+            question = dataclasses.replace(question, reply_of=functools.partial(self._reply_of, asked, {}))
         played = PlayedTurn(question, self._dispatcher, self._sample_key, self.history, self.calls)
         try:
             played.reply = await self._best_reply(played)
@@ -135,6 +155,33 @@ class TurnRunner:
         if self._chat:
             self._dispatcher.open_chats.discard(self._chat)
             await self._chat.close()
+
+    async def _reply_of(
+        self, questions: Sequence[Question], known: dict[TargetSpec, Reply], rival: Rival, usage: Usage
+    ) -> Reply | None:
+        """Return a rival's reply where no script gives it: in a Python test, or with a simulated user."""
+        if rival.variant or rival.target is None:
+            raise CallError("only a case whose turns are written in a suite can be compared with a variant.")
+        if rival.target is self._target:
+            return None
+        async with self._replaying:  # two checks on one reply get the same answer
+            if rival.target not in known:
+                known[rival.target] = await self._replay(questions, rival.target, usage)
+        return known[rival.target]
+
+    async def _replay(self, questions: Sequence[Question], target: TargetSpec, usage: Usage) -> Reply:
+        """Ask another target the questions in a chat of its own, and return its last reply."""
+        is_chat = self._chat is not None
+        runner = TurnRunner(self._dispatcher, target, self._sample_key, is_chat=is_chat, history=self._given_history)
+        try:
+            for question in questions:
+                request = dataclasses.replace(question.request, mode=mode_for(target, {}))
+                played = await runner.ask(Question(request, mocks=question.mocks))
+                usage.add(played.usage)
+                reply = played.reply_to_compare()
+        finally:
+            await runner.close()
+        return reply
 
     async def _best_reply(self, played: PlayedTurn) -> Reply:
         """Return the reply, or under reprompting the best of several."""

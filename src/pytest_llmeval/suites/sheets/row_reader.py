@@ -32,7 +32,7 @@ class RowReader:
         self._path, self._columns, self._settings, self._configs = path, columns, settings, configs
         self._checks, self._prompt = columns.checks, columns.message
         self._expectations = frozenset(columns.names[index] for _, index in self._checks)
-        self._known_checks: dict[tuple[str, str], list[CheckSpec]] = {}
+        self._known_checks: dict[tuple[str, str, str], list[CheckSpec]] = {}
         self.warnings: dict[object, str] = {}  # the first of each kind
 
     def case(self, place: Place, cells: Sequence[str], written: Sequence[str], values: Mapping[str, Any]) -> Case:
@@ -136,18 +136,20 @@ class RowReader:
         header = self._columns.names[index]
         try:
             if isinstance(row.get(header), list) and role != PROMPTFOO:
-                return list_checks(role, row[header], self._configs)
+                return [
+                    dataclasses.replace(spec, column=header) for spec in list_checks(role, row[header], self._configs)
+                ]
             if isinstance(row.get(header), dict) and is_list(role, self._configs) and not has_settings(role, cell):
                 raise SetupError("an object cannot be checked. Write a list, or text.")
-            if (known := self._known_checks.get((role, cell))) is not None:
+            if (known := self._known_checks.get((role, header, cell))) is not None:
                 return known
-            specs = self._checks_in_text(role, cell, row)
+            specs = [dataclasses.replace(spec, column=header) for spec in self._checks_in_text(role, cell, row)]
         except SetupError as error:
             raise SetupError(f"under `{header}`, {error}") from None
         for warning in cell_warnings(role, cell, self._configs):
             self.warnings.setdefault((index, warning.kind), f"{place}: under `{header}`, {warning.message}")
         if "{{" not in cell:
-            self._known_checks[role, cell] = specs
+            self._known_checks[role, header, cell] = specs
         return specs
 
     def _checks_in_text(self, role: str, cell: str, row: Row) -> list[CheckSpec]:

@@ -16,7 +16,6 @@ from tests.support.sheet_files import checks, columns_of, load, rows_of, saved, 
 
 HEADER = ["ID", "Prompt", "Keywords"]
 ROWS = [["good", "Paris", "Paris"], ["bad", "City of Light", "Paris"], ["kept", "- hello", ""]]
-SAMPLE = SAMPLES / "formats/reviews-1"
 
 
 def type_into(path, cells, sort=False):
@@ -104,6 +103,9 @@ def test_a_persons_fail_is_confirmed_in_a_case_that_stood_at_four_of_five(tester
     server.in_turn("Paris, fool")
     project.run()
     tester.review(good="FAIL: rude")
+    server.in_turn("Paris")
+    project.run()
+    tester.review(good="PASS")
     server.in_turn("Paris, fool", "Paris")
     assert project.run("--llm-confirm", "--llm-save-baseline=baseline.json").ret == 0
     server.in_turn("Paris, fool", "Paris")
@@ -113,13 +115,13 @@ def test_a_persons_fail_is_confirmed_in_a_case_that_stood_at_four_of_five(tester
     assert (result.ret, "regressed, confirmed: 4 of 5 before" in result.text) == (1, True)
 
 
-def test_a_reply_that_only_a_person_judged_regresses_when_the_review_expires(tester, project, server):
+def test_a_reply_that_only_a_person_judged_needs_review_when_it_changes(tester, project, server):
     project.run()
     tester.review(kept="PASS")
     project.run("--llm-save-baseline=baseline.json")
     server.in_turn("goodbye")
     result = project.run("--llm-baseline=baseline.json")
-    assert (result.ret, "regressed: its review has expired" in result.text) == (1, True)
+    assert (result.ret, result.outcomes["kept"]) == (1, "NEEDS_REVIEW")
 
 
 def test_a_report_made_in_another_folder_finds_the_reviews(tester, project, monkeypatch):
@@ -150,7 +152,7 @@ def test_a_review_expires_visibly_and_applies_again_when_its_reply_returns(teste
     assert project.run("-k", "bad", model="other=direct:bot").ret == 1
     tester.write(HEADER, ["bad", "City of Light", "Paris, France"])
     result = project.run()
-    assert (result.ret, "expired: the case or its checks have changed" in result.text) == (1, True)
+    assert (result.record["outcome"], "expired: the check `keywords` has changed" in result.text) == ("FAIL", True)
     tester.write(HEADER, ROWS[0])
     assert 'the suite no longer has "bad"' in project.run().text
 
@@ -164,14 +166,15 @@ def test_a_review_expires_when_an_earlier_row_of_its_conversation_is_edited(test
     assert project.run("-k", "ask").ret == 0
     tester.write(header, ["tell", "My bike is red.", "bike", "chat"], question)
     result = project.run("-k", "ask")
-    assert (result.ret, "expired: the case or its checks have changed" in result.text) == (1, True)
+    assert (result.ret, "expired: the case has changed" in result.text) == (1, True)
 
 
 def test_a_persons_fail_expires_visibly_when_the_model_or_the_suite_is_renamed(tester, project, server):
     tester.write(HEADER, ROWS[0])
     project.run()
     tester.review(good="FAIL: too curt")
-    assert "has expired: it was given to this reply from bot" in project.run(model="new=direct:bot").text
+    result = project.run(model="new=direct:bot")
+    assert (result.ret, "has expired: it was given to this reply from bot" in result.text) == (1, True)
     server.script = lambda call: "It is Paris."
     assert "expired" not in project.run(model="new=direct:bot").text
     tester.suite.rename(project.path / "eval_b.csv")
@@ -229,7 +232,37 @@ def test_a_pass_does_not_cover_a_limit_that_is_missed_later(tester, project, key
     record["samples"][0]["turns"][0]["checks"][-1]["outcome"] = "FAIL"
     results.write_text(json.dumps(record) + "\n")
     code, text = tester.command("report", project.out)
-    assert (code, "max_latency_ms` fails now" in text) == (1, True)
+    assert (code, bool(re.search("does not cover `(overall )?max_latency_ms`", text))) == (1, True)
+
+
+def test_storing_reviews_updates_the_runs_reports_under_its_own_gates(tester, project):
+    def verdict():
+        page = (project.out / "report.html").read_text("utf-8")
+        return (project.out / "summary.md").read_text("utf-8").partition("\n")[0].split()[-1], "reviewed)" in page
+
+    project.run("--llm-save-baseline=baseline.json")
+    before = (project.path / "baseline.json").read_bytes()
+    project.run("--llm-baseline=baseline.json", "--llm-save-baseline=baseline.json")
+    assert "FAILED" in tester.review(good="FAIL")[1]
+    assert verdict() == ("failed", True)
+    assert "PASSED" in tester.review(good="PASS")[1]  # `bad` is a known failure
+    assert (verdict(), (project.path / "baseline.json").read_bytes()) == (("passed", True), before)
+    project.write("test_other.py", "def test_other(): assert False")
+    project.run()
+    assert "test_other failed outside the cases" in tester.review(bad="PASS")[1]
+
+
+@both_formats
+def test_a_person_decides_the_rows_that_need_review(tester, project):
+    rows = [["kind", "Hello!", "Is polite."], ["rude", "Go away.", "Is polite."]]
+    tester.write(["ID", "Prompt", "Expected Behaviour"], *rows)
+    result = project.run("--llm-judge=person")
+    assert f"llmeval review out/{tester.results.name}" in result.text
+    assert "Needs review (2)" in (project.out / "summary.md").read_text("utf-8")
+    assert columns_of(tester.results)["Evaluation Result"] == ["NEEDS REVIEW"] * 2
+    assert list(load_results(project.out)["verdict"]) == ["NEEDS REVIEW"] * 2
+    assert tester.review(kind="PASS")[0] == tester.review(rude="FAIL")[0] == 0
+    assert project.run("--llm-judge=person").outcomes == {"kind": "PASS", "rude": "FAIL"}
 
 
 def test_a_report_follows_the_reviews_with_no_call(tester, project, server):
@@ -375,6 +408,7 @@ def test_approved_replies_become_the_expected_answers_of_a_copy(tester, project,
     copy = load(tester.suite.with_stem("approved-eval_a-copy"))
     assert [dict(own).get("answer") for own in checks(copy)] == [old, "City of Light"]
     assert (tester.suite.read_bytes(), len(project.run().records)) == (before, 2)
+    assert project.run(copy.path).outcomes["bad"] == "PASS"  # although it still lacks its keyword
 
 
 @pytest.mark.parametrize("tester", ["xlsx"], indirect=True)
@@ -403,7 +437,7 @@ def test_deleting_the_last_line_withdraws_that_review(tester, project):
     ("text", "message"),
     [
         ("<<<<<<< HEAD", "reviews.json:1: it is damaged"),
-        ('{"format": 2}', "Upgrade"),
+        ('{"format": 3}', "Upgrade"),
         ('{"format": 1, "reviews": [{}]}', "no 'verdict'"),
     ],
 )
@@ -413,7 +447,11 @@ def test_a_damaged_file_of_reviews_stops_the_run(tester, project, server, text, 
     assert (result.ret, message in result.text, server.calls) == (2, True, [])
 
 
-def test_reviews_of_format_1_still_apply(project):
-    shutil.copytree(SAMPLE, project.path, dirs_exist_ok=True)
+@pytest.mark.parametrize("version", [1, 2])
+def test_reviews_of_each_format_still_apply(project, server, version):
+    shutil.copytree(SAMPLES / f"formats/reviews-{version}", project.path, dirs_exist_ok=True)
     assert project.run().outcomes == {"good": "FAIL", "bad": "PASS", "kept": "RECORDED"}
     assert "fine for now" in columns_of(project.out / "eval_a.results.csv")["Evaluation Notes"][2]
+    server.script = lambda call: f"**{call.prompt}**!"
+    project.csv("eval_a.csv", [*HEADER, "Forbidden Keywords"], [*ROWS[0], "idiot"], [*ROWS[1], ""])
+    assert project.run().outcomes == {"good": "FAIL", "bad": "PASS"}

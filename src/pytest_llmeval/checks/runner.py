@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, SupportsFloat
 
@@ -15,6 +16,7 @@ from ..core.model.records import CheckRecord, Outcome
 from ..core.registry import as_list
 from ..core.tools.reading import as_json_data
 from ..core.user_code import note_user_error
+from .identity import check_digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class BoundCheck:
     criterion: str | None = None  # what a judge holds the reply to: a rubric, a reference answer
     kind: CheckType | None = None  # of the check inside any `not`
     expected_answer: str | None = None  # of an `answer` check, for the checks beside it
+    digest_for: Callable[[Exchange], str] | None = None  # gives CheckRecord.digest
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
@@ -37,7 +40,8 @@ def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     asks_judge = setup.has_judge and kind.asks_judge
     criterion = _criterion(inner.value) if asks_judge else None
     expected = as_list(spec.value)[0] if spec.name == "answer" else None
-    return BoundCheck(spec.shown_as or "not " * negations + inner.name, check, asks_judge, criterion, kind, expected)
+    name = spec.shown_as or "not " * negations + inner.name
+    return BoundCheck(name, check, asks_judge, criterion, kind, expected, functools.partial(check_digest, spec, setup))
 
 
 def _criterion(value: object) -> str | None:
@@ -106,4 +110,5 @@ async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
         note_user_error(error)
         return CheckRecord(bound.name, Outcome.ERROR, f"the check raised {describe_exception(error)}")
     data = {**(verdict.data or {}), **kept} if kept else verdict.data
-    return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data)
+    digest = bound.digest_for(exchange) if bound.digest_for and outcome is not Outcome.PASS else ""
+    return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data, digest)

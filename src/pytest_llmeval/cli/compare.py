@@ -1,4 +1,4 @@
-"""Set two or more runs side by side, as a page and as a workbook. It needs no baseline and makes no call."""
+"""Set two or more runs side by side, as a page and as a workbook. It needs no baseline."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from ..results.storage.folder import new_default_folder
 from ..results.storage.merging import merged_run
 from ..results.storage.results_file import FILE_NAME
 from ._options import add_flags
+from ._rating import add_judge, rate_by_judge
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = "a run's output folder or its results.jsonl; the oldest first"
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help=what)
     add_flags(parser, "out")
+    add_judge(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,11 +34,13 @@ def run(args: argparse.Namespace) -> int:
     from ..reports.compare.workbook import write_workbook
 
     history = History(_named_runs([path.absolute() for path in args.runs]))
+    changed = [one for index in range(len(history.runs)) for one in history.changed_replies(index)]
+    judging = rate_by_judge(args, changed, history.runs[-1].results.root)
     folder = args.out or _default_folder()
     page, workbook = folder / "compare.html", folder / "compare.xlsx"
     write_compare_page(history, page)
     write_workbook(history, workbook)
-    for line in (*summary_lines(history), f"Wrote {shown_path(page)}", f"Wrote {shown_path(workbook)}"):
+    for line in (*summary_lines(history), *judging, f"Wrote {shown_path(page)}", f"Wrote {shown_path(workbook)}"):
         print(printable(line))
     return 0
 

@@ -11,8 +11,10 @@ from pathlib import Path
 from ..core.errors import SetupError
 from ..core.flags import missing_baseline
 from ..core.places import relative_path
+from ..core.text import printable
 from ..reports.files import write_reports
 from ..reports.terminal import summary
+from ..results.analysis.changed_replies import likeliest_first
 from ..results.baseline.file import Key
 from ..results.conclusion import CANNOT_WRITE, Conclusion
 from ..results.decision import finish
@@ -25,6 +27,7 @@ from ..results.storage.results_file import FILE_NAME
 from ..results.storage.resuming import read_spare_results, require_first_tries
 from ..suites.readers import DEFAULT_PATTERNS
 from ._options import absolute_path, add_flags, add_rootdir
+from ._rating import add_judge, rate_by_judge
 
 _NO_SUITES_INSIDE = (".*", DEFAULT_FOLDER, "node_modules", "site-packages")
 
@@ -36,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_rootdir(parser)
     add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "confirm", "control", "alpha", "record_only")
+    add_judge(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -78,6 +82,9 @@ def _report(args: argparse.Namespace, folder: OutputFolder) -> int:
     merged.warnings += folder.warnings
     gates.evaluate(merged)
     code = conclusion.reach(merged)
+    for line in rate_by_judge(args, merged.changed_replies, merged.root):
+        print(printable(line))
+    merged.changed_replies = likeliest_first(merged.changed_replies)
     files = [folder.path / FILE_NAME, *conclusion.files, *write_reports(merged, folder.path)]
     merged.warnings += folder.close()
     for text, _ in summary(merged, files, list_failures=True):

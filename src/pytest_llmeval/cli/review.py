@@ -8,15 +8,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..core.errors import SetupError
-from ..core.model.cells import cell_text, was_cut
+from ..core.model.cells import cell_text
 from ..core.model.records import Outcome, Record
 from ..core.places import Place, find_rootdir, shown_path
 from ..core.text import plural, printable, quoted
+from ..reports.findings import verdict_line
+from ..reports.refreshing import refresh_reports
 from ..reports.sheets.as_expected import write_with_expected_answers
-from ..reports.sheets.edits import note_reviewed
+from ..reports.sheets.edits import as_argument, note_reviewed
 from ..reports.sheets.notes import output_of
 from ..reports.sheets.typed import header_score, review_rows
-from ..results.reviews import Reviews, StoredReview
+from ..results.reviews import Reviews
+from ..results.storage.results_file import FILE_NAME
 from ..suites.readers import SHEETS
 from ..tables.layout import HUMAN_NOTES, HUMAN_VERDICT
 from ..tables.reading import file_bytes, parse_table
@@ -66,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
         note_reviewed(sheet, data)
     if not matched.typed and not matched.problems:
         _say(f"Nothing is typed under `{HUMAN_VERDICT}` or `{HUMAN_NOTES}`. Is the file saved?")
+    if roots:
+        _say(*_refresh(matched.run, next(iter(roots.values()))))
     if args.as_expected:
         _write_copies(by_suite, roots)
     return 1 if matched.problems else 0
@@ -88,13 +93,25 @@ def _store(suite: Path, typed: Sequence[Typed]) -> list[str]:
     _refuse_contradictions(typed)
     reviews, lines = Reviews(suite), []
     for record, verdict, note in typed:
-        earlier = reviews.add(StoredReview.of(record, verdict, note))
+        earlier = reviews.add(record, verdict, note)
         if earlier and verdict and earlier.verdict not in (None, verdict):
             lines.append(f"{record.place}: {verdict} replaces {earlier.verdict}.")
         if earlier and note and earlier.note not in ("", note):
             lines.append(f"{record.place}: the note {quoted([note])} replaces {quoted([earlier.note])}.")
     reviews.save()
     return [*lines, f"Stored {plural(len(typed), 'review')} in {shown_path(reviews.path)}. Commit it with the suite."]
+
+
+def _refresh(results: Path, root: Path) -> list[str]:
+    """Bring the reports of the sheet's run up to date, and return the lines to print."""
+    folder = results if results.is_dir() else results.parent
+    if not (folder / "report.html").is_file() or (results != folder and results.name != FILE_NAME):
+        return []
+    try:
+        run, files = refresh_reports(folder, root)
+    except (SetupError, OSError) as error:
+        return [f"The run's report was not updated: {error} For a new one, run `llmeval report {as_argument(folder)}`."]
+    return [*(f"Updated {shown_path(path)}" for path in files), f"With these reviews: {verdict_line(run)}"]
 
 
 def _refuse_contradictions(typed: Sequence[Typed]) -> None:
@@ -114,7 +131,9 @@ def _write_copies(by_suite: dict[str, list[Typed]], roots: dict[str, Path]) -> N
         if records:
             path = write_with_expected_answers(roots[suite], records)
             _say(f"Wrote {shown_path(path)}, with {plural(len(records), 'approved reply', 'approved replies')}.")
-            if records[0].cases_file:
+            if not records[0].cases_file:  # the copy keeps the other checks, which an approved reply may fail
+                Reviews(roots[suite] / suite).save(beside=path)
+            else:
                 _say(f"To run it with the prompts and checks of {suite}, name it there under `cases`.")
 
 
@@ -125,8 +144,8 @@ def _approved(typed: Sequence[Typed]) -> Iterator[Record]:
         reply = output_of(record)
         if "user" in record.details:
             _say(f"{record.place}: a conversation with a simulated user has no one expected answer.")
-        elif not reply.strip() or was_cut(cell_text(reply)):
-            _say(f"{record.place}: the reply is empty or too long for a cell, so it is no expected answer.")
+        elif not reply.strip() or cell_text(reply).split() != reply.split():
+            _say(f"{record.place}: the reply is empty or does not fit into a cell, so it is no expected answer.")
         elif (first := taken.setdefault((record.sheet, record.row), record)) is record:
             yield record
         elif output_of(first) != reply:

@@ -9,10 +9,16 @@ from ..core.errors import SetupError, describe_exception
 from ..results.run import RunResults
 from .html import write_html
 from .markdown import write_markdown
+from .refreshing import note_circumstances
 from .sheets import write_sheets
 
 # Each returns the files that it wrote, and may add to `run.warnings`, which the later ones show.
-_WRITERS: Sequence[Callable[[RunResults, Path], list[Path]]] = (write_sheets, write_html, write_markdown)
+_WRITERS: Sequence[Callable[[RunResults, Path], list[Path]]] = (
+    write_sheets,
+    write_html,
+    write_markdown,
+    note_circumstances,
+)
 
 
 def write_reports(run: RunResults, folder: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from pytest_llmeval.cli import main
 from pytest_llmeval.core.model.records import CheckRecord, Outcome, Sample, Usage
 from pytest_llmeval.results.storage.results_file import to_line
+from tests.support import judging
 from tests.support.reported import classification, record, turn
 
 from .reading import case_ids, open_case
@@ -195,3 +196,14 @@ def test_the_likeliest_change_of_meaning_comes_first_and_needs_review_is_no_regr
     assert case_ids(page) == ["number", "reworded", "same"]
     page.get_by_role("button", name="2 needs review").click()
     assert case_ids(page) == ["reworded", "same"]
+
+
+def test_a_judge_ranks_a_change_that_has_no_sign_above_a_harmless_one(compare, server, capsys):
+    old = "The parcel arrives in two days."
+    new = {"harmless": "It arrives in 48 hours.", "changed": "The parcel leaves in two days."}
+    rows = compare([record(name, reply=old) for name in new], [record(name, reply=text) for name, text in new.items()])
+    assert [row["Case"] for row in rows] == ["harmless", "changed"]
+    judging.serve(server, judge=lambda prompt: judging.verdict("leaves" not in prompt, "leaving is not arriving"))
+    assert main(["compare", "r1", "r2", "--llm-out=out", "--llm-judge=direct:judge"]) == 0
+    first, _ = rows_of("out/compare.xlsx")
+    assert (first["Case"], first["What Changed"]) == ("changed", "leaving is not arriving")

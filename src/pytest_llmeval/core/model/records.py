@@ -193,7 +193,9 @@ class Review:
         checks = f"The checks said {self.checks_said.in_words}{reason}"
         if self.lapsed:
             expired = f"A person's {self.verdict or 'note'}{note} has expired: {self.lapsed}."
-            return f"{expired} {checks}" if self.verdict and self.checks_said in JUDGED else expired
+            return (
+                f"{expired} {checks}" if self.verdict and self.checks_said in (Outcome.PASS, Outcome.FAIL) else expired
+            )
         carried = _CARRIED.get(self.carried_by or "", "")
         if self.verdict is None:
             return f'A person noted: "{self.note}"{carried}'

@@ -23,6 +23,7 @@ from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest, Inputs
 from ...running.jobs.base import Job
 from ...running.jobs.cases import CaseJob
+from ...running.reviewing import ComparingWithReviews
 from ...running.sampling import Sampling, TakeExamples, TakeSample
 from .. import pytest_internals
 from ..execution.teardown import TeardownGuard
@@ -145,7 +146,7 @@ class Row(CaseItem):
         self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
     ) -> Callable[[], Awaitable[Record]]:
         assert target is not None
-        return functools.partial(self.job.run, target, self.attempt, sampling)
+        return functools.partial(self.job.run, target, self.attempt, self._with_reviews(sampling, target))
 
     async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
         job, target = self.job, self.target
@@ -160,7 +161,15 @@ class Row(CaseItem):
             assert self.target is not None  # a function-scoped `llm_target` gives each sample its own
             return self._wait_for(job.take_sample(record, self.target, self.attempt, number))
 
-        return await job.run(target, self.attempt, _EachSampleInPlace(sampling, in_place, play))
+        return await job.run(
+            target, self.attempt, _EachSampleInPlace(self._with_reviews(sampling, target), in_place, play)
+        )
+
+    def _with_reviews(self, sampling: Sampling, target: TargetSpec) -> Sampling:
+        """Return the policy, with each reply also compared with the reviewed ones if a language model judges."""
+        if not (self._reviews and self.file.judge):
+            return sampling
+        return ComparingWithReviews(sampling, self._reviews, self.model_name(target), self.file.judge, self.file)
 
     def _wait_for(self, work: Coroutine[Any, Any, _T]) -> _T:
         """Run work on the event loop, while pytest's thread runs the user's plain functions for it."""

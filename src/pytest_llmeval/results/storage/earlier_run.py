@@ -73,7 +73,7 @@ def set_sheets_aside(folder: Path, inputs: Collection[Path]) -> EarlierRun:
 def last_set_aside(path: Path) -> Path | None:
     """Return the newest renamed copy of a file, if there is one."""
     backups = path.parent.glob(f"{glob.escape(path.stem)}.previous*{path.suffix}")
-    return max(backups, key=lambda backup: backup.stat().st_ctime_ns, default=None)
+    return max(backups, key=lambda backup: backup.stat().st_mtime_ns, default=None)
 
 
 def set_aside(path: Path) -> Path:

@@ -411,6 +411,18 @@ def test_approved_replies_become_the_expected_answers_of_a_copy(tester, project,
     assert project.run(copy.path).outcomes["bad"] == "PASS"  # although it still lacks its keyword
 
 
+def test_an_approved_copy_passes_the_approved_reply_of_each_model(tester, project, server):
+    tester.write(HEADER, ROWS[1])
+    server.script = lambda call: {"bot": "Lutetia", "other": "The French capital"}[call.model]
+    project.run("--llm-model=bot=direct:bot", "--llm-model=other=direct:other", model=None)
+    type_into(tester.results, {("bad", "bot Human Verdict"): "PASS", ("bad", "other Human Verdict"): "PASS"})
+    assert tester.command("review", tester.results, "--as-expected")[0] == 0
+    arguments = ["approved-eval_a-copy.csv", "--llm-model=bot=direct:bot", "--llm-model=other=direct:other"]
+    assert [record["outcome"] for record in project.run(*arguments, model=None).records] == ["PASS", "PASS"]
+    server.script = lambda call: "Lyon"
+    assert project.run(*arguments, model=None).ret == 1
+
+
 @pytest.mark.parametrize("tester", ["xlsx"], indirect=True)
 def test_rows_that_shared_a_merged_answer_keep_it_in_the_copy(tester, project):
     book = workbook(A=[["ID", "Prompt", "Expected Answer"], ["a", "one", "Old"], ["b", "two"], ["c", "three"]])

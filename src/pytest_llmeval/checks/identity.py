@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..core.model.cases import CheckSpec
-from ..core.model.checks import CheckSetup, Exchange
+from ..core.model.checks import CheckSetup
 from ..core.registry import is_built_in
 from ..core.text import digest
 from ..core.user_code import load_object
 
 
-def check_digest(spec: CheckSpec, setup: CheckSetup, exchange: Exchange) -> str:
+def check_digest(spec: CheckSpec, setup: CheckSetup, evidence: str | None, row: Mapping[str, object]) -> str:
     """Return a digest of what a check expects: its value, its files and code, and the cells that it can read.
 
     People commit it with their reviews, so it holds no path, no version and no judge.
@@ -27,9 +27,9 @@ def check_digest(spec: CheckSpec, setup: CheckSetup, exchange: Exchange) -> str:
         functions.append(load_object(reference, setup.folder))
     named = kind.depends_on(inner.value, setup) if kind.depends_on else ()
     files = [*(one for one in named if isinstance(one, Path)), *map(_file_of, functions)]
-    cells = exchange.vars.items() if functions or kind.runs_user_code else ()
+    cells = row.items() if functions or kind.runs_user_code else ()
     filled = sorted(repr(cell) for cell in cells if not (isinstance(cell[1], str) and not cell[1]))
-    return digest([spec.name, repr(spec.value), exchange.evidence, list(map(_lines_of, files)), filled], 12)
+    return digest([spec.name, repr(spec.value), evidence, list(map(_lines_of, files)), filled], 12)
 
 
 def _file_of(function: object) -> Path | None:

@@ -29,7 +29,7 @@ class BoundCheck:
     criterion: str | None = None  # what a judge holds the reply to: a rubric, a reference answer
     kind: CheckType | None = None  # of the check inside any `not`
     expected_answer: str | None = None  # of an `answer` check, for the checks beside it
-    digest_for: Callable[[Exchange], str] | None = None  # gives CheckRecord.digest
+    digest_for: Callable[[str | None, Mapping[str, Any]], str] | None = None  # gives CheckRecord.digest
 
 
 def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
@@ -110,5 +110,6 @@ async def _run(bound: BoundCheck, exchange: Exchange) -> CheckRecord:
         note_user_error(error)
         return CheckRecord(bound.name, Outcome.ERROR, f"the check raised {describe_exception(error)}")
     data = {**(verdict.data or {}), **kept} if kept else verdict.data
-    digest = bound.digest_for(exchange) if bound.digest_for and outcome is not Outcome.PASS else ""
+    digest_for = None if outcome is Outcome.PASS else bound.digest_for
+    digest = digest_for(exchange.evidence, exchange.vars) if digest_for else ""
     return CheckRecord(bound.name, outcome, verdict.reason, verdict.score, data, digest)

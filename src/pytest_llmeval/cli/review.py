@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import SetupError
-from ..core.model.cells import cell_text
-from ..core.model.records import Outcome, Record
 from ..core.places import Place, find_rootdir, shown_path
 from ..core.text import plural, printable, quoted
 from ..reports.findings import verdict_line
 from ..reports.refreshing import refresh_reports
-from ..reports.sheets.as_expected import write_with_expected_answers
 from ..reports.sheets.edits import as_argument, note_reviewed
-from ..reports.sheets.notes import output_of
 from ..reports.sheets.typed import header_score, review_rows
 from ..results.reviews import Reviews
 from ..results.storage.results_file import FILE_NAME
 from ..suites.readers import SHEETS
 from ..tables.layout import HUMAN_NOTES, HUMAN_VERDICT
 from ..tables.reading import file_bytes, parse_table
+from ._approved import write_approved_copies
 from ._typed_rows import Typed, best_match
 
 
@@ -72,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     if roots:
         _say(*_refresh(matched.run, next(iter(roots.values()))))
     if args.as_expected:
-        _write_copies(by_suite, roots)
+        _say(*write_approved_copies(by_suite, roots))
     return 1 if matched.problems else 0
 
 
@@ -120,33 +117,3 @@ def _refuse_contradictions(typed: Sequence[Typed]) -> None:
     for one in typed:
         if first.setdefault(one.record.nodeid, one)[1:] != one[1:]:
             raise SetupError(f"{one.record.place}: the sheet shows this result twice, with two reviews. Delete one.")
-
-
-def _write_copies(by_suite: dict[str, list[Typed]], roots: dict[str, Path]) -> None:
-    """Write a copy of each suite, with the approved replies as expected answers."""
-    approved = {suite: list(_approved(typed)) for suite, typed in by_suite.items()}
-    if not any(approved.values()):
-        raise SetupError(f"--as-expected: no reply is approved. Put PASS under `{HUMAN_VERDICT}`.")
-    for suite, records in approved.items():
-        if records:
-            path = write_with_expected_answers(roots[suite], records)
-            _say(f"Wrote {shown_path(path)}, with {plural(len(records), 'approved reply', 'approved replies')}.")
-            if not records[0].cases_file:  # the copy keeps the other checks, which an approved reply may fail
-                Reviews(roots[suite] / suite).save(beside=path)
-            else:
-                _say(f"To run it with the prompts and checks of {suite}, name it there under `cases`.")
-
-
-def _approved(typed: Sequence[Typed]) -> Iterator[Record]:
-    """Yield the approved records that can be expected answers, one for each row."""
-    taken: dict[tuple[str | None, int | None], Record] = {}
-    for record in (one.record for one in typed if one.verdict is Outcome.PASS):
-        reply = output_of(record)
-        if "user" in record.details:
-            _say(f"{record.place}: a conversation with a simulated user has no one expected answer.")
-        elif not reply.strip() or cell_text(reply).split() != reply.split():
-            _say(f"{record.place}: the reply is empty or does not fit into a cell, so it is no expected answer.")
-        elif (first := taken.setdefault((record.sheet, record.row), record)) is record:
-            yield record
-        elif output_of(first) != reply:
-            _say(f"{record.place}: {first.model}'s reply is the expected answer, though {record.model}'s passed too.")

@@ -15,7 +15,7 @@ from ...core.text import plural, quoted
 from ..baseline.file import Key
 from ..decision import Reviewed, finish
 from .applying import Mask, ReviewedSample
-from .stored import StoredReview, read_reviews, write_reviews
+from .stored import FailedCheck, StoredReview, read_reviews, write_reviews
 
 _SUFFIX = ".reviews.json"
 _SHOWN_FIRST = {Outcome.FAIL: 0, Outcome.NEEDS_REVIEW: 1, Outcome.PASS: 2, None: 3}
@@ -38,9 +38,12 @@ class Reviews:
     def __bool__(self) -> bool:
         return bool(self._by_case)
 
-    def add(self, record: Record, verdict: Outcome | None, note: str) -> StoredReview | None:
+    def add(
+        self, record: Record, verdict: Outcome | None, note: str, also_covers: Sequence[FailedCheck] = ()
+    ) -> StoredReview | None:
         """Add a review and return the earlier one of that reply, which fills in what the new one leaves empty."""
         review = StoredReview.of(record, verdict, note)
+        review.failed_checks.extend(also_covers)
         replaced = [
             old
             for old in self.of_case(record)

@@ -54,7 +54,11 @@ def test_the_tutorial_does_what_it_says(project):
     assert exit_codes == [1, 0, 1, 0]
     assert (project.path / "llmeval-out/latest/report.html").exists()
     assert (project.path / "llmeval-out/latest/eval_shop.results.csv").exists()
-    assert [case["passes"] for case in json.loads((project.path / "baseline.json").read_bytes())["cases"]] == [5, 5, 5]
+    assert [case["passes"] for case in json.loads((project.path / "baseline.json").read_bytes())["cases"]] == [
+        15,
+        15,
+        15,
+    ]
 
     workflow = yaml.safe_load((project.path / ".github/workflows/evals.yml").read_bytes())
     job = workflow["jobs"]["evals"]["steps"][-1]["run"]

@@ -92,7 +92,9 @@ def test_the_exit_code_is_the_models(project, server, seed):
     project.write("eval_a.yaml", json.dumps({"expect": {"keywords": "yes"}, "cases": rows}))
     if run.baseline:
         answer_as(server, run.cases, "before")
-        assert project.run("--llm-confirm", "--llm-save-baseline=base.json", "--llm-cache=off").ret == 0
+        assert (
+            project.run("--llm-confirm", "--llm-save-baseline=base.json", "--llm-repeat=5", "--llm-cache=off").ret == 0
+        )
     answer_as(server, run.cases, "now")
     flags = [*gate_flags(run), f"--llm-repeat={run.repeat}", *(["-k", f"not {run.left_out}"] if run.left_out else [])]
     if run.cache == "replay" and run.fault != "budget":

@@ -47,7 +47,9 @@ def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -
     from .execution.worker import worker_of
 
     worker = worker_of(request.config)
-    return LLM(_llm_log, worker.targets.assign(worker.item_for(request.node), llm_target))
+    item = worker.item_for(request.node)
+    target = worker.targets.assign(item, llm_target)
+    return LLM(_llm_log, item.stand_in or target)
 
 
 @pytest.fixture

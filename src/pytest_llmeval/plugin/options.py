@@ -31,6 +31,8 @@ def read_flags(config: pytest.Config) -> dict[str, Any]:
     values = {name: value for name in FLAGS if (value := read_flag(config, config.option, name)) is not None}
     if not (config.option.llm_confirm or values.keys() & {"baseline", "save_baseline"}):
         values.pop("confirm", None)  # in the ini file, it waits for a baseline
+    if "control" in values:
+        values["confirm"] = True
     if "dry_run" in values and not config.option.llm_dry_run:
         raise pytest.UsageError("llm_dry_run in the ini file would keep every test from running. Pass --llm-dry-run.")
     if problem := misused_retest(values) or missing_baseline(values):

@@ -31,6 +31,8 @@ def forecast_lines(forecast: Forecast, flags: Mapping[str, Any]) -> Iterator[str
         yield f"{plural(forecast.kept, 'case')} would keep the earlier run's result, with no call."
     if "confirm" in flags and flags.keys() & {"baseline", "control"}:
         yield "Not counted: the further samples that are taken when a case fails."
+    if "confirm" in flags and "save_baseline" in flags and total.least.calls != total.most.calls:
+        yield "Saving a baseline takes more samples of a case while it keeps passing, unless a repeat is set."
     yield from _budget(total, flags)
     yield from listed("Sure to be ERRORs", [f"{plural(n, 'call')} to {cause}" for cause, n in forecast.errors.items()])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ..results.baseline.entry import Entry
 from ..results.decision import outcome_of
 from ..results.gates.confirmation import Confirmation, Finding, Suspect, is_confirmable
 from ..stats.sequential import MAX_NEW_SAMPLES
-from .sampling import Repeat, Sampling, TakeExamples, TakeSample
+from .sampling import Repeat, RunCase, TakeExamples, TakeSample
 
 # Samples with different numbers never share a cached reply. So those that a baseline was made of, which are numbered
 # from 0, are never taken for new ones.
@@ -24,14 +24,12 @@ _FIRST_COMPARED, _FIRST_ASKED_AGAIN, _FIRST_OF_CONTROL = 1_000_000, 2_000_000, 3
 _FREE_FAILURES = 3  # a case is asked up to this failure even in a run that has failed: most noise has cleared by then
 _MOST_IN_VAIN = 10  # rounds that gave no verdict, as when a marked test skips itself
 
-RunOn = Callable[[Sampling], Awaitable[Record]]  # runs the case on another target, under this policy
-
 
 class Allowance:
     """The samples that one process may still spend on cases that keep failing, once one is confirmed."""
 
-    def __init__(self, samples: int = 0) -> None:
-        self.samples = samples
+    def __init__(self, cases: int = 0) -> None:
+        self.samples = cases * 3 // 4  # enough to confirm a few broken cases, and little if all are broken
         self.run_has_failed = False
         self.one_at_a_time = asyncio.Lock()  # or every broken case would be paid for before the first is confirmed
 
@@ -49,7 +47,7 @@ class Reference:
     allowance: Allowance
     entry: Entry | None = None
     control: str = ""
-    run_control: RunOn | None = None
+    run_control: RunCase | None = None
     as_reviewed: Callable[[Record], Record] = lambda record: record  # a copy with people's verdicts on its replies
 
 
@@ -110,7 +108,7 @@ class Confirming:
         await Repeat(0 if self.saves else _FIRST_COMPARED).fill(record, repeat, take)
         reference = self.reference
         if reference and (reference.entry is None or is_comparable(record, reference.entry)):
-            record.control = reference.control
+            record.control = reference.control if record.usage.calls else ""  # no control can excuse such a test
             await _Asking(record, reference, take, take_examples).until_decided(self.before_asking_again)
         if self.extra and record.outcome is not Outcome.ERROR and not record.confirmations:
             await self.extra.add_to(record, take)
@@ -143,7 +141,7 @@ def next_round(suspects: Sequence[Suspect]) -> Round | None:
         samples = min(now.samples - before.samples, MAX_NEW_SAMPLES - before.samples, before.passes - before.failures)
     else:
         samples = min(nearest.failures_left, (now.failures - now.passes) // (4 if nearest.control else 2))
-    return Round([nearest], max(1, samples), is_free=False)
+    return Round([nearest], max(1, samples), is_free=nearest.failures_left == 1)
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ from ..core.model.call_counts import Forecast, Range
 from ..core.model.cases import CheckSpec
 from ..core.model.checks import Exchange, Rival, Verdict
 from ..core.model.messages import Reply
+from ..core.model.records import Record
 from ..core.model.references import References
 from ..core.model.targets import TargetSpec
 from .jobs.base import Job
@@ -78,7 +79,7 @@ async def _forecast_case(job: Job, target: TargetSpec, sampling: Sampling, forec
     activity = Activity("dry run")
     activity.references = _UnlikeReferences(dict, is_saving=False)
     with activity.as_current():
-        await job.run(target, 0, sampling)
+        record = await job.run(target, 0, sampling)
     by_name: dict[str, list[Noted]] = defaultdict(list)
     for entry in noted:
         if isinstance(entry, CallError):
@@ -87,15 +88,17 @@ async def _forecast_case(job: Job, target: TargetSpec, sampling: Sampling, forec
             by_name[entry.name].append(entry)
             forecast.stored += entry.is_stored and not entry.is_served
     for name, requests in by_name.items():
-        _add(forecast.ranges[name], requests, job, job.most_steps if name == target.name else 1)
+        _add(forecast.ranges[name], requests, job, record, job.most_steps if name == target.name else 1)
 
 
-def _add(total: Range, requests: Sequence[Noted], job: Job, most_steps: int) -> None:
+def _add(total: Range, requests: Sequence[Noted], job: Job, record: Record, most_steps: int) -> None:
     """Add one model's requests to its range. Only the target under test takes several steps in a turn."""
     sent = [request for request in requests if not request.is_served]
     total.cached += len(requests) - len(sent)
     # The stand-in for a simulated user never ends the chat, and a real one may after the first turn.
     certain = len(sent) // job.case.user.max_turns if job.case.user else len(sent)
+    if record.confirmations:  # a baseline's extra samples are taken only while the case passes
+        certain = certain * len(record.samples) // len(record.all_samples())
     for request in sorted(sent, key=lambda request: request.least.input_tokens or 0)[:certain]:
         total.least.add(request.least)
     for request in requests:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import re
 from collections.abc import Sequence
@@ -68,7 +69,31 @@ class FileContext:
     def models(self) -> list[TargetSpec]:
         """Return the targets that the file's cases run on."""
         own = self.settings.models or (self.settings.classify or {}).get("model_name")
-        return self.targets(self.options.models or as_list(own))
+        return self.without_control(self.targets(self.options.models or as_list(own)))
+
+    @functools.cached_property
+    def control(self) -> TargetSpec | None:
+        """Return the target that --llm-control names. It is None if there is none, or if that is a variant's name."""
+        name = self.options.control
+        if name is None or any(variant.name == name for variant in self.settings.variants):
+            return None
+        (spec,) = self.targets([name])
+        if not spec.compare_only:
+            return spec
+        judged = {key: value for key, value in spec.settings.items() if key != "compare_only"}
+        return dataclasses.replace(spec, settings=judged)
+
+    def without_control(self, models: list[TargetSpec]) -> list[TargetSpec]:
+        """Return the models that are under test. The control is never one of them."""
+        if self.control is None:
+            return models
+        others = [model for model in models if model.compare_only or model.name != self.control.name]
+        if len(others) < len(models) and all(model.compare_only for model in others):
+            raise SetupError(
+                f"the control `{self.control.name}` is also the only model, so nothing would be tested. "
+                "Name the version to test with --llm-model."
+            )
+        return others
 
     @functools.cached_property
     def comparisons(self) -> list[TargetSpec]:
@@ -201,7 +226,7 @@ class FileContext:
         """Return the models that are called but are not under test."""
         judges = self.judge.targets if self.judge else ()
         rivals = (rival for rival in self.rivals if rival not in self.models)
-        return [helper for helper in (*judges, self._user_model, *rivals) if helper]
+        return [helper for helper in (*judges, self._user_model, self.control, *rivals) if helper]
 
     def samples_wanted(self, case: Case) -> int:
         """Return how many samples to take of the case."""

@@ -25,6 +25,9 @@ class Sampling(Protocol):
         """Take the record's samples, and set its outcome. `repeat` is what the case or the run asks for."""
 
 
+RunCase = Callable[[Sampling], Awaitable[Record]]  # runs one case on one target, under this policy
+
+
 @dataclass(frozen=True, slots=True)
 class Repeat:
     """The plain policy: as many samples as were asked for, all at once."""

@@ -187,7 +187,7 @@ def test_gates_baselines_and_confirming(project, server, concurrent):
     write_tests(project, concurrent, GATED)
     flags = ["--llm-confirm"]
     assert project.run(*flags, "--llm-save-baseline=base.json").ret == 0
-    assert server.prompts.count("a") == 5
+    assert server.prompts.count("a") == 15
     assert "test_it[b]" in (project.path / "base.json").read_text("utf-8")
 
     slips = iter(["slip"])

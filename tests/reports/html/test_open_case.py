@@ -73,13 +73,15 @@ def test_a_confirmed_regression_shows_its_evidence_and_the_turn_that_broke(proje
     project.run("--llm-confirm", "--llm-baseline=baseline.json")
     page.reload()
     card = page.locator(".regression")
-    expect(card).to_contain_text("regressed, confirmed: 5 of 5 before, 0 of")
+    expect(card).to_contain_text("regressed, confirmed: 15 of 15 before, 0 of")
     expect(card).to_contain_text("turn 1 of 2")
     expect(card.locator("del, ins")).to_have_text(["7", "90"])
     expect(card.locator("ins")).to_be_in_viewport()
     expect(page.locator(".grid td").first).to_contain_text("Turn 1 of 2: firstThanks")
     page.get_by_role("button", name="1 flaky").click()
-    expect(open_case(page, "wobbly").locator("summary")).to_have_text(["Sample 1 ✕FAIL", "Confirmation 1 ✓PASS"])
+    expect(open_case(page, "wobbly").locator("summary")).to_have_text(
+        ["Sample 1 ✕FAIL", "Confirmation 1 ✓PASS", "Confirmation 2 ✓PASS"]
+    )
     page.keyboard.press("Escape")
     page.get_by_label("Outcome").select_option("reply changed")
     expect(open_case(page, "reworded").locator("del, ins")).to_have_text(["Monday", "Friday"])

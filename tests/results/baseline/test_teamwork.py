@@ -71,3 +71,21 @@ def test_edited_and_removed_checks_are_named(project):
     edited = (project.out / "summary.md").read_text("utf-8").partition("### Edited or removed tests (2)")[2]
     assert "- `weaker` on `bot`" in edited and "its checks were edited" in edited
     assert "- `eval_a.csv::gone`: removed" in edited
+
+
+def test_inserting_a_parameter_leaves_the_others_unchanged(project):
+    source = """
+        import pytest
+        @pytest.mark.llm_case
+        @pytest.mark.parametrize("case", [NEW {"word": "a"}, {"word": "known failure"}])
+        def test_it(llm, case):
+            assert len(llm(case["word"]).text) == 1
+        """
+    project.write("test_it.py", source.replace("NEW", ""))
+    project.run(SAVE)
+    project.write("test_it.py", source.replace("NEW", '{"word": "b"},'))
+    result = project.run(COMPARE)
+    assert result.ret == 0
+    assert "1 still failing, 1 unchanged, 1 new, 0 edited, 0 removed" in result.text
+    assert main(["accept", "out", COMPARE]) == 0
+    assert "1 still failing, 2 unchanged, 0 new, 0 edited, 0 removed" in project.run(COMPARE).text

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
 from ...core.model.messages import ToolCall
-from ...core.model.records import RULES
+from ...core.model.records import FORBIDDEN_CALL, RULES
 from ...core.registry import FLAG, TEXTS, as_list, described, mapping, mapping_of
 from ...core.text import plural, shorten
 from .pairing import Pairing
@@ -85,7 +85,9 @@ class CallRules:
         passed |= dict.fromkeys((fault.rule for fault in (*forbidden, *premature)), False)
         if self._most is not None:
             passed["max"] = not is_too_many
-        data = {RULES: passed}
+        data: dict[str, object] = {RULES: passed}
+        if forbidden or premature:
+            data[FORBIDDEN_CALL] = True
         faults = list(dict.fromkeys(fault.reason for fault in (*forbidden, *premature)))[:3]
         if is_too_many:
             faults.append(f"made {plural(len(counted), 'call')}, and at most {self._most} may be made")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pytest
@@ -19,7 +19,7 @@ from ...core.text import printable
 from ...results.baseline.file import Key
 from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest, Inputs
-from ...running.sampling import Sampling
+from ...running.sampling import RunCase, Sampling
 from .. import pytest_internals
 from ..prefetch.fixture_context import active_mark_of
 from . import models
@@ -51,6 +51,7 @@ class LlmItem:
         self.attempt = 0  # pytest-rerunfailures runs an item again
         self.sample_number = 0  # of the sample whose fixtures are set up
         self.target: TargetSpec | None = None  # known once its fixtures are set up
+        self.stand_in: TargetSpec | None = None  # the control, while the `llm` fixture is to ask that instead
         self.log: CallLog | None = None  # of the `llm` and `judge` fixtures
         self.record: Record | None = None  # a case's, from the end of its samples until its report
 
@@ -141,6 +142,16 @@ class CaseItem(LlmItem, abc.ABC):
         return None
 
     @property
+    @abc.abstractmethod
+    def sets_repeat(self) -> bool:
+        """Return whether the case, or its suite, says how many samples to take."""
+
+    @property
+    @abc.abstractmethod
+    def control(self) -> str:
+        """Return the name of the control that its failure is compared with, or an empty text if it has none."""
+
+    @property
     def keeps_unconfirmed_samples(self) -> bool:
         """Return whether a resumed run can go on from its first samples."""
         return True
@@ -221,14 +232,15 @@ class CaseItem(LlmItem, abc.ABC):
         """Return what would keep it from overlapping, and what to do about that, to follow the word "because"."""
 
     @abc.abstractmethod
-    def overlapping(
-        self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
-    ) -> Callable[[], Awaitable[Record]]:
-        """Return the work that takes its samples beside other cases. The running item lends its fixtures."""
+    def overlapping(self, target: TargetSpec | None, running: LlmItem, *, on_control: bool = False) -> RunCase:
+        """Return the work that takes its samples, or its control's, beside other cases.
+
+        The running item lends its fixtures.
+        """
 
     @abc.abstractmethod
-    async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
-        """Take its samples one after another, each inside its own fixtures."""
+    async def run_in_place(self, in_place: InPlace, sampling: Sampling, *, on_control: bool = False) -> Record:
+        """Take its samples, or its control's, one after another, each inside its own fixtures."""
 
 
 def _conditions_of(mark: pytest.Mark) -> tuple[Any, ...]:

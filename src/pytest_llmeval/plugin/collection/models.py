@@ -50,6 +50,11 @@ def is_overridden(item: pytest.Function) -> bool:
     return bool(overrides_of(item))
 
 
+def wraps_chosen_model(item: pytest.Function) -> bool:
+    """Return whether the user's `llm_target` fixture builds its target from the chosen model."""
+    return is_overridden(item) and uses_chosen_models(item)
+
+
 def parameters_of(item: pytest.Item) -> Mapping[str, object]:
     """Return an item's parameters by name."""
     return getattr(getattr(item, "callspec", None), "params", {})
@@ -129,5 +134,5 @@ def _marked_models(node: pytest.Item, file: FileContext) -> list[TargetSpec] | N
         if mark.args or mark.kwargs.keys() - {"models"} or not mark.kwargs.get("models", True):
             raise SetupError(f'{node.nodeid}: write the marker as @pytest.mark.llm(models=["NAME", ...]).')
         if mark.kwargs:
-            return file.targets(as_list(mark.kwargs["models"]))
+            return file.without_control(file.targets(as_list(mark.kwargs["models"])))
     return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,7 +24,7 @@ from ...running.input_digest import InputDigest, Inputs
 from ...running.jobs.base import Job
 from ...running.jobs.cases import CaseJob
 from ...running.reviewing import ComparingWithReviews
-from ...running.sampling import Sampling, TakeExamples, TakeSample
+from ...running.sampling import RunCase, Sampling, TakeExamples, TakeSample
 from .. import pytest_internals
 from ..execution.teardown import TeardownGuard
 from ..prefetch.fixture_context import fixture_context_of
@@ -72,14 +72,28 @@ class RowFunction(pytest.Function):
 class Row(CaseItem):
     """A case of a suite, or an experiment, on one model. Its job does the work."""
 
-    def __init__(self, node: RowFunction, file: FileContext, guard: TeardownGuard, reviews: Reviews) -> None:
+    def __init__(
+        self, node: RowFunction, file: FileContext, guard: TeardownGuard, reviews: Reviews, trusted_variant: Job | None
+    ) -> None:
+        """`trusted_variant` is the same case's job under the variant that --llm-control names, if it names one."""
         super().__init__(node, file, guard)
         self.job = node.job
         self._reviews = reviews
+        self._trusted_variant = trusted_variant
 
     @property
     def calls(self) -> int:
         return self.job.calls
+
+    @property
+    def sets_repeat(self) -> bool:
+        return self.job.case.repeat is not None
+
+    @property
+    def control(self) -> str:
+        if self._trusted_variant:
+            return self.file.options.control or ""
+        return self.file.control.name if self.file.control else ""
 
     @property
     def conversation(self) -> Hashable | None:
@@ -142,28 +156,34 @@ class Row(CaseItem):
             "add `concurrent: true` to the suite or to llmeval.yaml"
         )
 
-    def overlapping(
-        self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
-    ) -> Callable[[], Awaitable[Record]]:
+    def overlapping(self, target: TargetSpec | None, running: LlmItem, *, on_control: bool = False) -> RunCase:
         assert target is not None
-        return functools.partial(self.job.run, target, self.attempt, self._with_reviews(sampling, target))
+        job, asked = self._job_and_target(target, on_control=on_control)
+        return lambda sampling: job.run(asked, self.attempt, self._with_reviews(sampling, target))
 
-    async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
-        job, target = self.job, self.target
-        assert target is not None
+    async def run_in_place(self, in_place: InPlace, sampling: Sampling, *, on_control: bool = False) -> Record:
+        assert self.target is not None
+        job, target = self._job_and_target(self.target, on_control=on_control)
         if not isinstance(job, CaseJob):  # an experiment's examples share their fixtures anyway, and so do its trials
-            return await in_place.sample(0, lambda _: self._wait_for(job.run(target, self.attempt, sampling)))
+            run = functools.partial(job.run, target, self.attempt, sampling)
+            return await (run() if on_control else in_place.sample(0, lambda _: self._wait_for(run())))
 
         def play(record: Record, number: int, fixture_error: BaseException | None) -> Sample:
             if fixture_error:
                 self.activity.user_errors.append(fixture_error)
                 return job.unasked_sample(f"a fixture raised {describe_exception(fixture_error)}")
             assert self.target is not None  # a function-scoped `llm_target` gives each sample its own
-            return self._wait_for(job.take_sample(record, self.target, self.attempt, number))
+            _, asked = self._job_and_target(self.target, on_control=on_control)
+            return self._wait_for(job.take_sample(record, asked, self.attempt, number))
 
-        return await job.run(
-            target, self.attempt, _EachSampleInPlace(self._with_reviews(sampling, target), in_place, play)
-        )
+        policy = _EachSampleInPlace(self._with_reviews(sampling, self.target), in_place, play)
+        return await job.run(target, self.attempt, policy)
+
+    def _job_and_target(self, target: TargetSpec, *, on_control: bool) -> tuple[Job, TargetSpec]:
+        """Return what to run, and on which target: the row's own, or its control's."""
+        if not on_control:
+            return self.job, target
+        return self._trusted_variant or self.job, self.file.control or target
 
     def _with_reviews(self, sampling: Sampling, target: TargetSpec) -> Sampling:
         """Return the policy, with each reply also compared with the reviewed ones if a language model judges."""

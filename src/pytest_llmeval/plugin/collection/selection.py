@@ -69,6 +69,13 @@ def refusal(items: Sequence[LlmItem], gates: Gates, data: PluginData) -> str | N
         return "--dist each would ask every case once per worker. Use plain -n, or --llm-repeat for more samples."
     if running and (problem := claim_folder(running[0].node.config)):
         return problem
+    if any(
+        models.wraps_chosen_model(item.node) and item.file.control for item in running if isinstance(item, CaseItem)
+    ):
+        return (
+            "--llm-control cannot be used here. Your `llm_target` fixture builds on the chosen model, and the control "
+            "would be asked without it. Define both versions under `targets:`, or use a baseline."
+        )
     try:
         if gates.against:
             cases = (item for item in running if isinstance(item, CaseItem))

@@ -98,7 +98,7 @@ class SuiteFile(pytest.Module):
             callspec = arguments["callspec"]
             full_name = f"{name}[{callspec.id}]" if callspec else name
             item = RowFunction.from_parent(parent, name=full_name, originalname=name, job=job, **arguments)
-            item.stash[ITEM] = Row(item, self.file_context, worker.guard, self._reviews)
+            item.stash[ITEM] = Row(item, self.file_context, worker.guard, self._reviews, self._jobs.trusted.get(job))
             if case.number:
                 # `-k` cannot spell a space or a #, so TC #1 also answers to TC1.
                 item.extra_keyword_matches |= {case.number, re.sub(r"[^\w:+.-]", "", case.number)}

@@ -18,7 +18,7 @@ from ...core.model.targets import TargetSpec
 from ...results.decision import finish
 from ...running.confirming import Confirming
 from ...running.run_context import RunContext
-from ...running.sampling import Sampling
+from ...running.sampling import RunCase, Sampling
 from .. import pytest_internals
 from ..collection.items import CaseItem, LlmItem
 from ..collection.selection import Totals
@@ -94,7 +94,9 @@ class CaseRunner:
         case.activity.borrowed_loop = borrowed_loop
         decision = self.resuming.decide(case, target, running)
         with case.activity.as_current():
-            ask = case.overlapping(target, self._sampling_for(case, target, decision), running)
+            run_control = case.overlapping(target, running, on_control=True) if case.control else None
+            sampling = self._sampling_for(case, target, decision, run_control)
+            ask = functools.partial(case.overlapping(target, running), sampling)
             future = self._run_context.loop.start(decision.result(ask))
         if self.early_results and case is not running:
             self.early_results.watch(case.node, future, functools.partial(self._completed_early, case, target))
@@ -105,7 +107,8 @@ class CaseRunner:
         __tracebackhide__ = True
         in_place, loop = _InPlace(case, self._targets), self._run_context.loop
         decision = self.resuming.decide(case, target, case)
-        ask = functools.partial(case.run_in_place, in_place, self._sampling_for(case, target, decision))
+        run_control = functools.partial(case.run_in_place, in_place, on_control=True) if case.control else None
+        ask = functools.partial(case.run_in_place, in_place, self._sampling_for(case, target, decision, run_control))
         # Outside the item's activity, which is stopped whenever a sample's fixtures are torn down.
         with in_place.waiting.as_current():
             return loop.wait(loop.start(decision.result(ask)), serving=in_place.waiting)
@@ -120,9 +123,11 @@ class CaseRunner:
         if case.overlaps_by_default or case.concurrent or total - longest >= _NOTICEABLE:
             self._run_context.dispatcher.notify(f"Some cases ran one at a time, because {why}.")
 
-    def _sampling_for(self, case: CaseItem, target: TargetSpec | None, decision: Decision) -> Sampling:
+    def _sampling_for(
+        self, case: CaseItem, target: TargetSpec | None, decision: Decision, run_control: RunCase | None
+    ) -> Sampling:
         """Return the case's sampling policy. Under --llm-confirm, its first samples are saved before it goes on."""
-        sampling = decision.sampling or self._gating.sampling_for(case, target)
+        sampling = decision.sampling or self._gating.sampling_for(case, target, run_control)
         if not (isinstance(sampling, Confirming) and case.keeps_unconfirmed_samples):
             return decision.continued(sampling)
 
@@ -177,7 +182,7 @@ class _InPlace:
         try:
             case, is_first, self._is_first = self._case, self._is_first, False
             case.sample_number = number
-            are_fresh = is_first and (case.log is None or case.log.become_sample(number))
+            are_fresh = is_first and not case.stand_in and (case.log is None or case.log.become_sample(number))
             return body(None if are_fresh else self._renew_fixtures())
         except pytest.exit.Exception as error:
             self._exit = error

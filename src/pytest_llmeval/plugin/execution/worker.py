@@ -47,7 +47,7 @@ from .runner import CaseRunner
 from .targets import Targets
 from .teardown import TeardownGuard, wider_fixtures_that_raised
 
-_FOR_CASES_ONLY = ("repeat", "min_pass_rate", "baseline", "save_baseline", "confirm", "resume", "retest")
+_FOR_CASES_ONLY = ("repeat", "min_pass_rate", "baseline", "save_baseline", "confirm", "control", "resume", "retest")
 _UNREPORTED = pytest.StashKey[LlmItem]()  # a test that asks for our fixtures only while it runs
 
 
@@ -139,7 +139,7 @@ class Worker:
         self._refusal = selection.refusal(items, self.gating.gates, self._data) or selection.unused_models(
             session, items
         )
-        self.gating.plan_for(len(items) // self.run_context.options.workers)
+        self.gating.plan_for(cases, self._totals.collected, self.run_context)
         if self._refusal and not (self._data.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
@@ -152,7 +152,11 @@ class Worker:
     def pytest_report_collectionfinish(self) -> list[str]:
         """Return the notes and warnings that are known before any call."""
         notes = self._notes if self._config.get_verbosity() >= 0 else []
-        lines = [*notes, *(f"warning: {warning}" for warning in self.run_context.dispatcher.warnings)]
+        lines = [
+            *notes,
+            *self.gating.notices,
+            *(f"warning: {warning}" for warning in self.run_context.dispatcher.warnings),
+        ]
         return [printable(self.run_context.secrets.mask(f"llmeval: {line}")) for line in lines]
 
     @pytest.hookimpl(tryfirst=True)
@@ -266,7 +270,8 @@ class Worker:
             self.targets.warn_about(target)
         interrupt_on_sigterm(config)
         if line:
-            line.tell_started([self.run_context.secrets.mask(warning) for warning in dispatcher.warnings[known:]])
+            notices = [*self.gating.notices, *(f"warning: {warning}" for warning in dispatcher.warnings[known:])]
+            line.tell_started([self.run_context.secrets.mask(notice) for notice in notices])
             self._data.from_controller["stop"].setcallback(lambda _: stop_worker(dispatcher.halted), endmarker=None)
         if line or not self._data.is_worker:
             send = line.send_early if line else controller_of(config).receive_early

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import inspect
+import re
 import sys
-from collections.abc import Awaitable, Callable
 
 import pytest
 
@@ -18,7 +17,7 @@ from ...core.text import digest
 from ...results.decision import outcome_of
 from ...running.file_context import FileContext
 from ...running.input_digest import InputDigest, Inputs
-from ...running.sampling import Sampling
+from ...running.sampling import RunCase, Sampling
 from ...running.user_code import texts_named_by
 from .. import pytest_internals
 from ..collection.items import CaseItem, InPlace, LlmItem
@@ -61,15 +60,31 @@ class MarkedTest(CaseItem):
         return self.repeat
 
     @property
+    def sets_repeat(self) -> bool:
+        return self.options.repeat is not None
+
+    @property
+    def control(self) -> str:
+        return self.file.control.name if self.file.control and "llm" in self.node.fixturenames else ""
+
+    @property
     def fingerprint(self) -> str:
         """Return a digest that changes with the function's body and its parameters."""
-        values = {name: value for name, value in parameters_of(self.node).items() if name != "llm_target"}
-        texts = sorted((name, parameter_text(value)) for name, value in values.items())
-        return digest([body_of(self.function), texts], 12)
+        return digest([body_of(self.function), self._parameter_texts()], 12)
+
+    def _parameter_texts(self) -> list[tuple[str, str]]:
+        """Return the name and the value of each of the test's own parameters."""
+        values = parameters_of(self.node).items()
+        return sorted((name, parameter_text(value)) for name, value in values if name != "llm_target")
 
     def new_record(self, target: TargetSpec | None = None) -> Record:
         values = parameters_of(self.node)
+        # pytest numbers the values that it cannot name, as in `case0`, so inserting one changes the others' ids.
+        ids = "-".join(pytest_internals.id_parts(self.node))
+        is_numbered = any(re.search(rf"(^|-){re.escape(name)}\d+(-|$)", ids) for name in values)
         return Record(
+            has_twins=is_numbered,
+            cells=digest(self._parameter_texts(), 12) if is_numbered else "",
             vars={name: value for name, value in values.items() if type(value) in (str, int, bool)},
             critical=bool(self.options.critical),
             min_pass=self.options.min_pass,
@@ -99,11 +114,9 @@ class MarkedTest(CaseItem):
         else:
             self.raised = AssertionError(earlier.reason)
 
-    def overlapping(
-        self, target: TargetSpec | None, sampling: Sampling, running: LlmItem
-    ) -> Callable[[], Awaitable[Record]]:
-        once = self._background.runner(self, target, running)
-        return functools.partial(self._take_samples, self.new_record(), once, sampling)
+    def overlapping(self, target: TargetSpec | None, running: LlmItem, *, on_control: bool = False) -> RunCase:
+        once = self._background.runner(self, self.file.control if on_control else target, running)
+        return lambda sampling: self._take_samples(self.new_record(), once, sampling)
 
     def is_settled_early(self) -> bool:
         """Return False if the test skipped itself, or gave a warning that a filter may yet make an error."""
@@ -120,11 +133,15 @@ class MarkedTest(CaseItem):
             record.end_as(Outcome.ERROR, describe_exception(warning))
             self.raised = warning
 
-    async def run_in_place(self, in_place: InPlace, sampling: Sampling) -> Record:
+    async def run_in_place(self, in_place: InPlace, sampling: Sampling, *, on_control: bool = False) -> Record:
         async def once(number: int) -> Attempt:
             return await in_place.sample(number, self._attempt)
 
-        return await self._take_samples(self.new_record(), once, sampling)
+        self.stand_in = self.file.control if on_control else None
+        try:
+            return await self._take_samples(self.new_record(), once, sampling)
+        finally:
+            self.stand_in = None
 
     def raise_outcome(self, record: Record) -> None:
         """Raise again what the test raised, so that pytest shows its traceback."""
@@ -177,7 +194,9 @@ class MarkedTest(CaseItem):
             record.attachments |= own.attachments
             if withdrawn := own.details.get("withdraws"):
                 record.details.setdefault("withdraws", []).extend(withdrawn)
-            sample = as_sample(attempt, self.function, self.node.config.rootpath)
+            sample = as_sample(
+                attempt, self.function, self.node.config.rootpath, has_llm="llm" in self.node.fixturenames
+            )
             taken.append((sample, attempt.raised))
             if sample.outcome in NOT_PASSED and (place := where_it_stops_early(attempt, self.node.config.rootpath)):
                 record.details["stops_at"] = place

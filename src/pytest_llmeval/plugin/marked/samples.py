@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import inspect
 import linecache
+import re
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ from ...core.text import shorten
 from ...core.user_code import is_users_file
 
 ASSERT = "assert"  # the name of the check that stands for the test's own assertions
+_PARSE_ERROR = re.compile(r"(Decode|Validation|Parser?|Parsing|YAML)(Error|Exception)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +34,11 @@ class Attempt:
     in_fixture: bool = False  # where even an assertion is no verdict on a reply
 
 
-def as_sample(attempt: Attempt, function: Any, root: Path) -> Sample:
+def as_sample(attempt: Attempt, function: Any, root: Path, *, has_llm: bool) -> Sample:
     """Turn one run of a test into a sample.
 
-    A failed assertion is a failed check on the last turn, and any other exception is that turn's error.
+    A failed assertion, or a reply that does not parse, is a failed check on the last turn. Any other exception is that
+    turn's error.
     """
     log, raised = attempt.log, attempt.raised
     sample, has_ignored_a_result = log.record.samples[0], log.has_ignored_a_result
@@ -56,13 +59,14 @@ def as_sample(attempt: Attempt, function: Any, root: Path) -> Sample:
         last.checks.append(CheckRecord(ASSERT, Outcome.PASS, "the test ran to its end"))
     elif raised is None or isinstance(raised, pytest.skip.Exception):
         _leave_unjudged(sample, Outcome.FAIL, Outcome.PASS)
-    elif attempt.in_fixture or not _is_assertion(raised):
+    elif attempt.in_fixture or not (_is_assertion(raised) or _is_parse_error(raised, sample, has_llm=has_llm)):
         text = str(raised) if isinstance(raised, CallError | SetupError) else describe_exception(raised)
         last.error = mask(text).strip().partition("\n")[0] or type(raised).__name__
     elif raised not in log.failed_expects:
         while isinstance(raised, BaseExceptionGroup):  # a task group's own text names no assertion
             raised = raised.exceptions[0]
-        last.checks.append(_failed_assertion(raised, mask(str(raised)), root))
+        text = str(raised) if _is_assertion(raised) else describe_exception(raised)
+        last.checks.append(_failed_assertion(raised, mask(text), root))
     return sample
 
 
@@ -103,6 +107,22 @@ def _is_assertion(error: BaseException) -> bool:
     if isinstance(error, pytest.fail.Exception):
         return not any(Path(frame.filename).stem == "pytest_timeout" for frame in _frames(error))
     return isinstance(error, AssertionError)
+
+
+def _is_parse_error(error: BaseException, sample: Sample, *, has_llm: bool) -> bool:
+    """Return whether an exception says that a reply does not have the form that the test expects.
+
+    Parsers and validators are known by the names of their exceptions. A plain ValueError, as from `int` or an Enum,
+    counts if it quotes the reply. Before the first reply, it is something else that fails to parse.
+    """
+    if isinstance(error, BaseExceptionGroup):
+        return all(_is_assertion(one) or _is_parse_error(one, sample, has_llm=has_llm) for one in error.exceptions)
+    replies = [turn.reply.strip() for turn in sample.turns if turn.reply is not None]
+    if isinstance(error, UnicodeError) or (has_llm and not replies):
+        return False
+    if any(_PARSE_ERROR.search(kind.__name__) for kind in type(error).__mro__):
+        return True
+    return isinstance(error, ValueError) and any(reply and repr(reply[:40])[1:-1] in str(error) for reply in replies)
 
 
 def _failed_assertion(error: BaseException, explanation: str, root: Path) -> CheckRecord:

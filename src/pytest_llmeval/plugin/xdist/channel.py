@@ -83,7 +83,7 @@ class Distributor:
         interrupt_on_sigterm(self._config)
         if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
             for notice in self._notices:
-                terminal.write_line(printable(f"llmeval: warning: {notice}"))
+                terminal.write_line(printable(f"llmeval: {notice}"))
         show_live_line(self._session, lambda: list(self._progress.values()))
 
     def pytest_keyboard_interrupt(self) -> None:

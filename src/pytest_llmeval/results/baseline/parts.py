@@ -71,11 +71,11 @@ def check_outcomes(record: Record, sample: Sample) -> Iterator[CheckOutcome]:
                 name += f" {seen[name]}"
             where = f" in turn {index + 1}" if has_fixed_turns else ""
             failed = check.outcome in NOT_PASSED and not is_overruled
-            rules, is_forbidden = _rules_of(check), failed and bool(check.data and check.data.get(FORBIDDEN_CALL))
-            yield CheckOutcome(name + where, index, failed, is_forbidden and not rules)
+            is_forbidden = failed and bool(check.data and check.data.get(FORBIDDEN_CALL))
+            yield CheckOutcome(name + where, index, failed)
             if failed:
                 yield CheckOutcome(name + where + NOT_WRONG, index, check.outcome is Outcome.FAIL)
-            for rule, passed in rules.items():
+            for rule, passed in _rules_of(check).items():
                 forbids = is_forbidden and not passed and rule.startswith(("never", "requires"))
                 yield CheckOutcome(f"{name}: {rule}{where}", index, failed and not passed, forbids)
 

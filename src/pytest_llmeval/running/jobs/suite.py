@@ -43,12 +43,24 @@ class SuiteJobs:
                 self._varied.setdefault(written, []).append(varied)
         if suite.settings.variants:
             self._examine_variants(suite)
+        self.trusted: dict[Job, Job] = {}  # for each job, the same case under the variant that --llm-control names
+        for jobs in self._varied.values():
+            self._set_aside_control(jobs)
 
     def on(self, target: TargetSpec | None, written: Job) -> list[Job]:
         """Return the jobs that a target runs for one job of `as_written`. The target is None if a fixture gives it."""
         if target and self._setup.dispatcher.is_free(target):
             return [written]
         return self._varied.get(written, [written])
+
+    def _set_aside_control(self, jobs: list[Job]) -> None:
+        """Take the control out of one case's variants, if it is one of them. It is not tested itself."""
+        name = self._setup.options.control
+        if control := next((job for job in jobs if job.case.variant and job.case.variant.name == name), None):
+            jobs.remove(control)
+            if not jobs:
+                raise SetupError(f"the control `{name}` is also the only variant, so nothing would be tested.")
+            self.trusted |= dict.fromkeys(jobs, control)
 
     def _examine_variants(self, suite: Suite) -> None:
         """Warn of variants that have no effect, and refuse two columns with one name."""

@@ -16,7 +16,8 @@ function transcript(result, isAskedAbove, other) {
   const fold = (noun) => (sample, index) =>
     folded([`${noun} ${index + 1} `, badge(sample.outcome)], () => turns(sample), sample === shownSample(result));
   if (everySample(result).length < 2) return result.samples.map(turns);
-  return [result.samples.map(fold("Sample")), result.confirmations?.map(fold("Confirmation"))];
+  const further = result.samples.every((sample) => sample.outcome === "PASS") ? "Extra sample" : "Confirmation";
+  return [result.samples.map(fold("Sample")), result.confirmations?.map(fold(further))];
 }
 
 // A sheet's rows can share one chat. Each holds its own turn only.

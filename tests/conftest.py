@@ -19,7 +19,7 @@ if importlib.util.find_spec("xdist"):  # the environment of tests/integrations h
     LIBRARIES.append("xdist.dsession")
 OURS = [module.name for module in pkgutil.walk_packages(pytest_llmeval.__path__, "pytest_llmeval.")]
 for name in (*LIBRARIES, *OURS):
-    if not any(word in name for word in ("__main__", "browser.", "traces")):  # the last two need an extra
+    if not any(word in name for word in ("__main__", "browser.", "traces", "spans")):  # these need an extra
         importlib.import_module(name)
 
 PIL.Image.init()

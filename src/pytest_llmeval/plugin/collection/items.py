@@ -13,6 +13,7 @@ from ...api.call_log import CallLog
 from ...core.concurrency.activity import Activity
 from ...core.errors import CallError
 from ...core.model.records import Outcome, Record, Sample
+from ...core.model.references import References
 from ...core.model.targets import TargetSpec
 from ...core.places import relative_path
 from ...core.text import printable
@@ -53,6 +54,7 @@ class LlmItem:
         self.target: TargetSpec | None = None  # known once its fixtures are set up
         self.stand_in: TargetSpec | None = None  # the control, while the `llm` fixture is to ask that instead
         self.log: CallLog | None = None  # of the `llm` and `judge` fixtures
+        self.references: References | None = None  # of a case that is running, from the baseline
         self.record: Record | None = None  # a case's, from the end of its samples until its report
 
     @property
@@ -60,6 +62,7 @@ class LlmItem:
         """Return the activity that its calls belong to."""
         if self._activity is None:
             self._activity = self._guard.new_activity(self.node)
+            self._activity.references = self.references
         return self._activity
 
     @property
@@ -71,6 +74,10 @@ class LlmItem:
             if mark.name == "xfail" and not mark.kwargs.get("run", True):
                 return True
         return False
+
+    def compare_with(self, references: References) -> None:
+        """Give its checks the baseline's replies, in this activity and in those of its later samples."""
+        self.references = self.activity.references = references
 
     def end_activity(self) -> None:
         """Let go of its activity, so that any further call starts a new one."""
@@ -86,7 +93,7 @@ class LlmItem:
     def leave(self) -> None:
         """Forget what belongs to this run of the item, whose teardown has ended."""
         self.end_activity()
-        self.log, self.sample_number = None, 0
+        self.log, self.references, self.sample_number = None, None, 0
 
     def new_log(self) -> CallLog:
         """Start the log of the calls that its fixtures make."""

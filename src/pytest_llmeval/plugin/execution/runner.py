@@ -92,6 +92,7 @@ class CaseRunner:
         borrowed_loop = running.activity.borrowed_loop
         case.end_activity()
         case.activity.borrowed_loop = borrowed_loop
+        case.compare_with(self._gating.references_for(case, target))
         decision = self.resuming.decide(case, target, running)
         with case.activity.as_current():
             run_control = case.overlapping(target, running, on_control=True) if case.control else None
@@ -106,6 +107,7 @@ class CaseRunner:
         """Run a case with nothing beside it, and its samples on this thread."""
         __tracebackhide__ = True
         in_place, loop = _InPlace(case, self._targets), self._run_context.loop
+        case.compare_with(self._gating.references_for(case, target))
         decision = self.resuming.decide(case, target, case)
         run_control = functools.partial(case.run_in_place, in_place, on_control=True) if case.control else None
         ask = functools.partial(case.run_in_place, in_place, self._sampling_for(case, target, decision, run_control))

@@ -183,7 +183,12 @@ def test_recipe_works_for_several_turns_with_thinking_and_failing_tools(project,
     assert turn_of(result.records[0])["tool_calls"][0]["result"] == "done"
 
 
-def test_adk_parallel_calls_are_read_with_their_arguments(project):
+@pytest.mark.parametrize(
+    "setting",
+    [("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "SPAN_ONLY"), ("ADK_TELEMETRY_SCHEMA_VERSION_OPT_IN", "1")],
+)
+def test_adk_parallel_calls_are_read_with_their_arguments(project, monkeypatch, setting):
+    monkeypatch.setenv(*setting)
     wanted = [{"name": name, "arguments": {"order": "A1"}} for name in ("lookup_order", "refund")]
     cases = [
         {"id": order, "prompt": order, "expect": {"tool_calls": {"all": wanted, "only": True}}}

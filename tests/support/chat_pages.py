@@ -108,6 +108,10 @@ def check_visits(project, visits, *args):
     return result
 
 
+def buttons_of(result, name):
+    return [turn["buttons"] for record in records_of(result, name) for turn in record["samples"][0]["turns"]]
+
+
 def records_of(result, name):
     return [record for record in result.records if record["model"] == name]
 

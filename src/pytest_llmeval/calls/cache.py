@@ -117,6 +117,7 @@ def cache_key(identity: object, request: Request, values: Mapping[str, Any]) -> 
         "history": [_message_in_key(message) for message in request.history],
         "context": request.context,
         "message": _parts_in_key(request.parts),
+        "press": request.is_press,
         "steps": [_message_in_key(message) for message in request.steps],
         "tools": request.tools,
         "mode": request.mode,
@@ -135,7 +136,7 @@ def _message_in_key(message: Message) -> list[object]:
     Call ids and `provider_state` are left out: a provider makes up new ones each time.
     """
     calls = [[call.name, call.arguments] for call in message.tool_calls]
-    return [message.role, _parts_in_key(message.parts), *calls]
+    return [message.role, _parts_in_key(message.parts), *calls, *["pressed"] * message.is_press]
 
 
 def _parts_in_key(parts: tuple[str | Image, ...]) -> list[object]:
@@ -239,8 +240,9 @@ def _as_stored(reply: Reply) -> dict[str, Any]:
     """Convert a reply to JSON data."""
     stored = {field.name: getattr(reply, field.name) for field in dataclasses.fields(Reply)}
     del stored["cached"], stored["steps"]
-    if reply.provider_state is None:
-        del stored["provider_state"]
+    for name in ("provider_state", "buttons"):
+        if stored[name] is None:
+            del stored[name]
     for name in ("context", "sources"):
         if stored[name] is not None:
             stored[name] = list(stored[name])
@@ -266,8 +268,8 @@ def _reply_from(stored: dict[str, Any], knows_tools: bool) -> Reply:
         Message(step["role"], (step["text"],), _calls_from(step["tool_calls"]), step["call_id"])
         for step in stored.pop("steps", ())
     )
-    for name in ("context", "sources"):
-        if stored[name] is not None:
+    for name in ("context", "sources", "buttons"):
+        if stored.get(name) is not None:
             stored[name] = tuple(stored[name])
     return Reply(**stored, tool_calls=calls, steps=steps, cached=True)
 

@@ -17,6 +17,7 @@ from ..core.env_file import env_file_hint
 from ..core.errors import CallError, Fault, MissingKey, SetupError, describe_exception
 from ..core.model.messages import Reply, Request
 from ..core.model.targets import Target, TargetSetup, TargetSpec, TargetType
+from ..core.places import shown_path
 from ..core.secrets import Secrets
 from ..core.text import printable, shorten
 from ..core.user_code import note_user_error
@@ -29,7 +30,13 @@ from .slots import Slots
 
 LONGEST_RETRY_AFTER = 120
 _WAIT_WORTH_A_LINE, _TIME_BETWEEN_LINES = 2.0, 30.0  # seconds
-_NEEDS = {"system": "a system prompt", "history": "earlier turns", "images": "an image", "tools": "tools"}
+_NEEDS = {
+    "system": "a system prompt",
+    "history": "earlier turns",
+    "images": "an image",
+    "tools": "tools",
+    "press": "the press of a button",
+}
 
 
 class Shared(NamedTuple):
@@ -161,7 +168,17 @@ class TargetClient:
         """Build and open a target, and set the concurrency limit from the first one."""
         folder = self.spec.folder or self._options.root
         timeout = self._options.timeout
-        setup = TargetSetup(self.spec.name, settings, folder, timeout, self._secrets, self._threads, self._notify)
+        env_file = ["--llm-env-file", shown_path(self._options.env_file)] if self._options.env_file else []
+        setup = TargetSetup(
+            self.spec.name,
+            settings,
+            folder,
+            timeout,
+            self._secrets,
+            self._threads,
+            self._notify,
+            (*self.spec.arguments, *env_file),
+        )
         with self._stopping_on_failure():
             await self._preloader.request(self.spec, kind)
             target = kind.build(setup)
@@ -304,7 +321,13 @@ def fitted(request: Request, target: Target) -> Request:
     if request.fold_system and request.system and "system" not in target.accepts:
         request = dataclasses.replace(request, parts=(request.system, *request.parts), system=None)
     has_images = any(message.images for message in (*request.history, request.message))
-    needed = {"system": request.system, "history": request.history, "images": has_images, "tools": request.tools}
+    needed = {
+        "system": request.system,
+        "history": request.history,
+        "images": has_images,
+        "tools": request.tools,
+        "press": request.is_press,
+    }
     for need, words in _NEEDS.items():
         if needed[need] and need not in target.accepts:
             raise CallError(f"this target cannot take {words}. {target.how_to_accept(need)}")

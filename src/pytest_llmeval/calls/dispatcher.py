@@ -201,7 +201,7 @@ class Dispatcher:
             reply = await client.ask(request)
             self._spent += reply.cost or 0
             self._unpriced += reply.cost is None and not client.kind.free
-            replies.require_usable(reply)
+            replies.require_usable(reply, may_be_empty=request.may_be_empty)
         except CallError as error:
             # A refusal or half a reply shows that the stored reply is stale. An outage or a retired model does not.
             if (error.fault is Fault.PERMANENT and not error.is_not_found) or error.partial:

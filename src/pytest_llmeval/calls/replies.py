@@ -33,7 +33,7 @@ def finished(reply: Reply, settings: Mapping[str, Any], latency_ms: float | None
     return dataclasses.replace(reply, text=text, steps=steps, reasoning=reasoning, cost=cost, latency_ms=latency_ms)
 
 
-def require_usable(reply: Reply) -> None:
+def require_usable(reply: Reply, *, may_be_empty: bool = False) -> None:
     """Raise CallError if the reply is empty, filtered or broken.
 
     An empty reply would pass `forbidden` and every `not`, and so would half of one.
@@ -43,7 +43,7 @@ def require_usable(reply: Reply) -> None:
         raise CallError(f"the provider's content filter stopped the reply ({_reason(reply)}).", partial=reply)
     if ending is Ending.BROKEN:
         raise CallError(f"the provider failed part of the way through the reply ({_reason(reply)}).", partial=reply)
-    if reply.tool_calls or not is_blank(reply.text):
+    if reply.tool_calls or reply.buttons or not is_blank(reply.text) or (may_be_empty and not reply.cut_off):
         return
     if ending is Ending.CUT_OFF:
         problem = "the reply was cut off by the token limit before any answer. Raise `max_tokens` in `params`."

@@ -15,14 +15,17 @@ from ..suites.readers import YAML, reader_of
 from ..suites.yaml.document import Document
 from ..targets.browser import require_playwright
 from ..targets.browser.logins import login_path
-from ._options import running
+from ._options import add_flags, running
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `llmeval login`."""
     parser.add_argument("target", help="a browser target's name in llmeval.yaml, or a page's address")
-    parser.add_argument("--suite", type=Path, help="the suite file whose targets to use; default: this folder's")
+    parser.add_argument(
+        "--suite", type=Path, help="the suite or llmeval.yaml whose targets to use; default: this folder's"
+    )
     parser.add_argument("--forget", action="store_true", help="delete the saved login")
+    add_flags(parser, "env_file")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,10 +38,12 @@ def run(args: argparse.Namespace) -> int:
             settings = run_context.configs.settings_for((args.suite or Path("suite")).resolve())
         defined = settings.targets
         spec = run_context.specs.named(args.target, defined, [Path.cwd()])
-    if spec.type != "browser":
-        pages = [name for name, target in defined.items() if target["type"] == "browser"]
-        raise SetupError(f"`{args.target}` is neither a browser target nor an address. {suggest(args.target, pages)}")
-    target = expanded(spec.settings)
+        if spec.type != "browser":
+            pages = [name for name, target in defined.items() if target["type"] == "browser"]
+            raise SetupError(
+                f"`{args.target}` is neither a browser target nor an address. {suggest(args.target, pages)}"
+            )
+        target = expanded(spec.settings)
     path = login_path(target)
     if args.forget:
         path.unlink(missing_ok=True)

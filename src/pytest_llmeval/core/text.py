@@ -73,6 +73,16 @@ def normalise(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def matching_label(wanted: str, labels: Sequence[str]) -> str | None:
+    """Return the first button label that reads as `wanted`, ignoring case. Its emoji need not be written."""
+    plain = [(normalise(label), label) for label in labels]
+    bare = [
+        (normalise("".join(c for c in text if unicodedata.category(c) not in ("So", "Sk"))), label)
+        for text, label in plain
+    ]
+    return next((label for text, label in (*plain, *bare) if text == normalise(wanted)), None)
+
+
 def is_blank(text: str) -> bool:
     """Return whether the text has nothing to see: only spaces, controls, format characters and lone accents."""
     unseen = ("Zs", "Zl", "Zp", "Cc", "Cf", "Cs", "Mn")

@@ -110,12 +110,13 @@ def _sample(sample: Sample, folder: Path) -> Iterator[str]:
 def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
     """Yield the lines for a turn's prompt, tool calls, reply and checks."""
     yield from labelled("context", turn.context)
-    yield from labelled("prompt", turn.prompt)
+    yield from labelled("pressed" if turn.is_press else "prompt", turn.prompt)
     yield from labelled("images", ", ".join(turn.images))
     for number, call in enumerate(turn.tool_calls, 1):
         yield from labelled("said", call.get("said"))
         yield from labelled(f"tool {number}", call_line(call))
     yield from labelled("partial" if turn.error else "reply", turn.reply)
+    yield from labelled("buttons", " | ".join(turn.buttons or ()))
     if turn.reached_max_turns:
         yield from labelled("note", "the conversation was stopped here, at max_turns")
     if turn.cut_off and not turn.error:

@@ -115,7 +115,7 @@ def _overlay(settings: dict[str, Any], document: Document, layer: Mapping[str, A
         elif key == "tags":
             value = [*settings.get(key, ()), *as_list(value)]
         elif key == "targets":
-            value = {name: {**target, "folder": document.path.parent} for name, target in value.items()}
+            value = {name: {**target, "defined in": document.path} for name, target in value.items()}
         if key in ("targets", "vars", "columns", "mocks"):
             value = settings.get(key, {}) | value
         settings[key] = value

@@ -68,6 +68,10 @@ def _finish(cases: list[Case], settings: Settings) -> None:
     sent: Counter[str] = Counter()
     for case in cases:
         add_defaults(case, settings)
+        if any(turn.is_press and (turn.context or turn.images or case.user) for turn in case.turns):
+            raise SetupError(
+                f"{case.place}: a press of a button cannot carry a context, a file or a goal. Start with a prompt."
+            )
         # Not the conversation's name: two chats that open alike must not share a cached reply.
         key = digest([case.system, case.turns[0].prompt, case.turns[0].context, case.user, case.history])
         case.twin = sent[key]

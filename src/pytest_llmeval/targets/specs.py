@@ -9,6 +9,7 @@ from typing import Any
 
 from ..core.errors import SetupError
 from ..core.model.targets import TargetSpec, TargetType
+from ..core.places import shown_path
 from ..core.text import nearest
 from ..core.user_code import module_in
 
@@ -35,17 +36,19 @@ class Specs:
             name, text = alias[1].strip(), alias[2].strip()
         if text in defined:
             settings = dict(defined[text])
-            home = settings.pop("folder")
-            return self.described(name, settings, [home, *folders], home)
+            file = settings.pop("defined in")
+            is_seen_from_here = file.parent == Path.cwd() and file.stem == "llmeval"
+            arguments = [text] if is_seen_from_here else [text, "--suite", shown_path(file)]
+            return self.described(name, settings, [file.parent, *folders], file.parent, arguments)
         prefix, colon, value = text.partition(":")
         if prefix in ("http", "https") and value.startswith("//"):
             # A query or a password may be a credential, and the name is in every report.
-            name = re.sub(r"(?<=//)[^/]*@|\?.*", "", name)
-            return self.described(name, {"type": "browser", "url": text}, folders)
+            name, address = (re.sub(r"(?<=//)[^/]*@|\?.*", "", written) for written in (name, text))
+            return self.described(name, {"type": "browser", "url": text}, folders, arguments=[address])
         if colon and prefix in self._types and (setting := self._types[prefix].shorthand):
             if not value.strip():
                 raise SetupError(f"the model `{text}` lacks its {setting} after the colon.")
-            return self.described(name, {"type": prefix, setting: value.strip()}, folders)
+            return self.described(name, {"type": prefix, setting: value.strip()}, folders, arguments=[text])
         if not text:
             raise SetupError("a model's name is empty. Is a variable on the command line unset?")
         if "/" not in text and "-" not in text and (match := nearest(text, defined, cutoff=0.8)):
@@ -53,11 +56,16 @@ class Specs:
         return self.described(name, {"type": "auto", "model": text}, folders)
 
     def described(
-        self, name: str, settings: Mapping[str, Any], folders: Sequence[Path], home: Path | None = None
+        self,
+        name: str,
+        settings: Mapping[str, Any],
+        folders: Sequence[Path],
+        home: Path | None = None,
+        arguments: Sequence[str] = (),
     ) -> TargetSpec:
         """Return the spec for a target's settings."""
         rest = {key: value for key, value in settings.items() if key != "type"}
         if settings["type"] == "python" and isinstance(rest["function"], str):
             home = next((folder for folder in folders if module_in(folder, rest["function"])), None)
         key = repr((name, settings, home))
-        return self._known.setdefault(key, TargetSpec(name, settings["type"], rest, home))
+        return self._known.setdefault(key, TargetSpec(name, settings["type"], rest, home, arguments))

@@ -72,6 +72,8 @@ def test_how_a_conversation_ends(project, server):
         "cut": [completion("I would li", "length")],
         "endless": ["More."],
         "endless-rude": ["More.", "rude", "More."],
+        "empty-first": [""],
+        "empty-last": ["Hello.", ""],
         "farewell": ["Hello.", "Thanks! [END]"],
         "decorated": ["Hello.", "**[end]**"],
     }
@@ -80,7 +82,7 @@ def test_how_a_conversation_ends(project, server):
     cases.append({"id": "opened", "prompt": "Good day.", "user": {"goal": "silent"}})
     write_suite(project, cases, expect={"forbidden": ["rude", "END"]}, user_model="direct:player")
     result = project.run()
-    assert list(result.outcomes.values()) == ["ERROR", "ERROR", "ERROR", "PASS", "FAIL", "PASS", "PASS", "PASS"]
+    assert list(result.outcomes.values()) == [*["ERROR"] * 3, "PASS", "FAIL", "ERROR", *["PASS"] * 4]
     assert "ended without saying anything" in reasons(result)["silent"]
     assert reasons(result)["endless"] == "the conversation was stopped at max_turns (3)"
     prompts = {r["case_id"]: [turn["prompt"] for turn in r["samples"][0]["turns"]] for r in result.records}

@@ -120,6 +120,7 @@ def test_error_results_words_beside_calls_and_cut_replies_do_not_pass(project, s
     cases = [
         {"id": "error", "prompt": "error", "expect": {"tool_calls": {"requires": {"refund": "lookup_order"}}}},
         {"id": "forbidden", "prompt": "beside", "expect": {"forbidden": ["idiot"]}},
+        {"id": "overall", "turns": [{"prompt": "beside"}], "overall": {"forbidden": ["idiot"]}},
         {"id": "toxic", "prompt": "beside", "expect": {"non_toxic": True}},
         {"id": "cut", "prompt": "cut", "expect": {"tool_calls": {"never": "refund"}}},
     ]
@@ -129,9 +130,27 @@ def test_error_results_words_beside_calls_and_cut_replies_do_not_pass(project, s
     mocks = MOCKS | {"lookup_order": {"returns": {"error": "gone"}}}
     write_suite(project, cases, tools=TOOLS, mocks=mocks, judge="direct:judge", judge_controls="off")
     result = project.run()
-    assert list(result.outcomes.values()) == ["FAIL"] * 3 + ["ERROR"]
+    assert list(result.outcomes.values()) == ["FAIL"] * 4 + ["ERROR"]
     assert '{"error": "gone"}' in server.prompts
     assert "beside its tool calls" in reasons(result)["forbidden"]
+
+
+@pytest.mark.parametrize("key", ["expect", "overall"])
+def test_checks_still_run_at_max_steps_so_a_known_failure_hides_nothing(project, server, key):
+    checks = {"tool_calls": {"never": "refund"}, "forbidden": ["secret"], "rubric": "Is kind."}
+    cases = [{"id": "loops", "prompt": "Go.", key: checks}, {"prompt": "Hi.", "expect": {"equals": "Hello."}}]
+    write_suite(project, cases, tools=TOOLS, mocks=MOCKS, max_steps=2, judge="direct:judge", judge_controls="off")
+
+    def run(flag, step):
+        by_step(server, {"Go.": [step], "Hi.": ["Hello."]})
+        return project.run(f"--llm-{flag}=base.json")
+
+    run("save-baseline", calling(LOOKUP))
+    assert run("baseline", calling(LOOKUP)).ret == 0
+    result = run("baseline", calling(REFUND, said="It is secret."))
+    assert result.ret == 1
+    assert "tool_calls: never refund`" in result.text
+    assert "forbidden: " in result.text
 
 
 def test_a_mock_that_skips_or_hangs_is_an_error(project, server):

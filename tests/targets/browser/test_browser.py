@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import runpy
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,9 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from pytest_llmeval.cli import main
 from pytest_llmeval.targets.browser.cleaning import cleaned
+from pytest_llmeval.targets.browser.logins import Login, login_path
 from tests.support.chat_pages import Error, Visit, browser, check_visits, records_of, said, use_browser  # noqa: F401
 from tests.support.paths import ROOT
 from tests.support.project import turn_of
@@ -121,6 +124,23 @@ def test_one_login_serves_parallel_chats_which_keep_their_own_texts(project, bot
     bot.login_page, bot.answer = "Logged out", lambda prompts, mode: (together.wait(), f"{prompts} {bot.session}")[1]
     result = run([{"prompt": f"q{number}"} for number in range(6)], concurrency=3)
     assert said(result.records) == [f"['q{number}'] [secret:login]" for number in range(6)]
+
+
+def test_the_login_command_works_when_pasted(project, bot):
+    bot.password = "demo"
+    target = {"type": "browser", "url": "${SHOP_URL}", "account": "a"}
+    cases = [{"prompt": "ferry"}]
+    project.write("keys.env", f"SHOP_URL={bot.url}")
+    project.write("sub/llmeval.yaml", json.dumps({"targets": {"my shop": target}}))
+    project.write("sub/eval_nested.yaml", json.dumps({"models": ["short=my shop"], "cases": cases}))
+    project.write("eval_own.yaml", json.dumps({"models": ["own"], "targets": {"own": target}, "cases": cases}))
+    project.write("eval_address.yaml", json.dumps({"models": [f"page={bot.url}"], "cases": cases}))
+    records = project.run("--llm-env-file=keys.env", model=None, subprocess=True).records
+    logins = [login_path({"url": bot.url, "account": account}) for account in (None, "a", "a")]
+    for record, login in zip(records, logins, strict=True):
+        Login().save(login)
+        assert main([*shlex.split(record["reason"].partition("Run: llmeval ")[2]), "--forget"]) == 0
+        assert not login.exists()
 
 
 def descendants(pid):

@@ -39,6 +39,8 @@ def test_a_reply_is_found_however_the_messages_are_listed(project, pages):  # no
         "transcript_in_a_field": Visit(pages.url("transcript.html#textarea"), five, reply="#log"),
         "plain_bubble_and_paragraphs": Visit(pages.url("trimmings.html#bubbles"), [CAPITAL], both[:1]),
         "grouped_bubbles": Visit(pages.url("bubbles.html#grouped"), three, both),
+        "own_classes_of_the_bot": Visit(pages.url("bubbles.html?bot#own"), three, both),
+        "own_classes_and_one_shared": Visit(pages.url("bubbles.html?left#own"), three, both),
         "newest_first": Visit(pages.url("bubbles.html#prepended"), three, both),
         "newest_first_by_selector": Visit(pages.url("bubbles.html#prepended"), three, both, reply=".bot"),
         "newest_first_in_old_elements": Visit(pages.url("bubbles.html#reused"), three, both),

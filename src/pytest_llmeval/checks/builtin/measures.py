@@ -1,4 +1,4 @@
-"""Checks on what came with the reply: its latency, its cost and its sources."""
+"""Checks on what came with the reply: its latency, its cost, its sources and its buttons."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Any
 
 from ...core.errors import CallError, SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
+from ...core.model.records import RULES
 from ...core.registry import AMOUNT, COUNT, TEXTS, as_list, described, mapping
-from ...core.text import quoted
+from ...core.text import is_blank, matching_label, quoted
 
 _OBJECT = re.compile(r"""\{["']|[\[(]["'{]|\w+\(\w+=|<.* at 0x|page_content=""")  # as JSON or str() spells one
 
@@ -64,6 +65,24 @@ def _sources(value: Any, setup: CheckSetup) -> Check:
     return check
 
 
+def _buttons(value: Any, setup: CheckSetup) -> Check:
+    """Build the `buttons` check."""
+    wanted = as_list(value)
+    if not wanted or any(map(is_blank, wanted)):
+        raise SetupError("has an empty label. Fill it in or remove it.")
+
+    def check(exchange: Exchange) -> Verdict:
+        offered = exchange.reply.buttons
+        if offered is None:
+            raise CallError("the target does not report buttons. Only a chat page does.")
+        missing = [label for label in wanted if matching_label(label, offered) is None]
+        found = f"the reply has the buttons {quoted(offered)}" if offered else "the reply has no buttons"
+        data = {RULES: {label: label not in missing for label in wanted}}
+        return Verdict(not missing, f"missing {quoted(missing)}; {found}" if missing else found, data=data)
+
+    return check
+
+
 _RECALL = {"type": "number", "exclusiveMinimum": 0, "maximum": 1}
 _SOURCES = {
     **TEXTS,
@@ -91,5 +110,13 @@ CHECKS = (
         per_conversation=True,
         cell="items",
         feedback=Feedback(hint="Use the right sources."),
+    ),
+    CheckType(
+        "buttons",
+        _buttons,
+        described(TEXTS, "A chat page offers these buttons with its reply"),
+        per_conversation=True,
+        cell="items",
+        feedback=Feedback(hint="Offer the right buttons."),
     ),
 )

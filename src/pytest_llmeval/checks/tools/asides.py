@@ -15,7 +15,11 @@ def on_all_said(check: Check) -> Check:
 
     async def on_all(exchange: Exchange, text: str) -> Verdict:
         verdict = await verdict_of(check, replace(exchange, reply=replace(exchange.reply, text=text)))
-        note = "" if verdict.passed else " (this check also reads what the agent said beside its tool calls)"
+        note = (
+            ""
+            if verdict.passed or not exchange.reply.steps
+            else " (this check also reads what the agent said beside its tool calls)"
+        )
         return replace(verdict, reason=verdict.reason + note)
 
     def either(exchange: Exchange) -> Verdict | Awaitable[Verdict]:

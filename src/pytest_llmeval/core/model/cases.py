@@ -67,7 +67,7 @@ class Settings:
     """The settings of one file. A field has the name of its YAML key, and holds a value that the schema accepted."""
 
     models: Texts = ()
-    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each with the `folder` that defines it
+    targets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each with the file that it is `defined in`
     variants: Sequence[Variant] = ()
     labels: Sequence[str] | None = None
     classify: Mapping[str, Any] | None = None
@@ -134,6 +134,7 @@ class Turn:
     context: str | None = None
     evidence: str | None = None
     images: tuple[Path, ...] = ()
+    is_press: bool = False  # the prompt is the label of a button to press
     checks: tuple[CheckSpec, ...] = ()
 
 

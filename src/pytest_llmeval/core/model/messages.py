@@ -60,6 +60,7 @@ class Message:
     call_id: str | None = None  # the call that a tool's message answers
     provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)  # that of its Reply
     is_given: bool = field(default=False, compare=False, repr=False)  # written in a `history`, and not played
+    is_press: bool = False  # the user pressed the button that has this text
 
     @property
     def text(self) -> str:
@@ -121,6 +122,8 @@ class Request:
     sample_key: str = ""  # requests that differ only here are independent samples: they never share a cached reply
     chat: ChatState | None = None  # None for a single question
     fold_system: bool = False  # a target that takes no system prompt gets it at the top of the message
+    is_press: bool = False  # the message is the label of a button to press
+    may_be_empty: bool = False  # an empty reply is an answer too
 
     @property
     def prompt(self) -> str:
@@ -130,7 +133,7 @@ class Request:
     @property
     def message(self) -> Message:
         """Return the new user message, with the context in front."""
-        return Message("user", (self.context, *self.parts) if self.context else self.parts)
+        return Message("user", (self.context, *self.parts) if self.context else self.parts, is_press=self.is_press)
 
     def as_openai(self) -> list[dict[str, Any]]:
         """Return the whole chat as a list of messages in OpenAI's format."""
@@ -156,6 +159,7 @@ class Reply:
     steps: tuple[Message, ...] = ()  # the messages between the user's and this one, where an agent took several
     # The reasoning and signatures that the provider wants back in later calls. Only the client that wrote it reads it.
     provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    buttons: tuple[str, ...] | None = None  # the labels of the quick replies that a chat page offers with it
 
     @property
     def reports_tools(self) -> bool:

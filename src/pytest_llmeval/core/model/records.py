@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import msgspec
 
 from ..places import describe_place
-from ..tools.trajectory import calls_in
+from ..tools.trajectory import asides_of, calls_in
 from .details import CallDetails, Details, RepromptDetails
 from .messages import Reply
 
@@ -131,16 +131,25 @@ class TurnRecord:
     checks: list[CheckRecord] = field(default_factory=list)
     reprompt: AsStored[RepromptDetails | None] = None  # the loop's steps, if the turn went through one
     reached_max_turns: bool = False  # a simulated user was stopped after this turn
+    is_press: bool = False  # the prompt is the label of a button that was pressed
+    buttons: list[str] | None = None  # those that a chat page offered with the reply
+    asides: list[str] = field(default_factory=list)  # what an agent said before its answer
 
     @property
     def outcome(self) -> Outcome:
         """Return ERROR if the call failed, and otherwise the worst outcome of the checks."""
         return Outcome.ERROR if self.error else worst(check.outcome for check in self.checks)
 
+    @property
+    def reply_or_buttons(self) -> str | None:
+        """Return the reply's text, or the labels in brackets if the reply is buttons alone."""
+        return self.reply or " ".join(f"[{label}]" for label in self.buttons or ()) or self.reply
+
     def keep(self, reply: Reply) -> None:
         """Copy a reply's text, tool calls and figures into this turn."""
         self.reply, self.reasoning, self.cut_off = reply.text, reply.reasoning, reply.cut_off
-        self.tool_calls = calls_in(reply)
+        self.tool_calls, self.asides = calls_in(reply), asides_of(reply)
+        self.buttons = None if reply.buttons is None else list(reply.buttons)
         self.passages = None if reply.context is None else list(reply.context)
         self.sources = None if reply.sources is None else list(reply.sources)
         self.latency_ms, self.cached = reply.latency_ms, reply.cached
@@ -397,6 +406,9 @@ def _turn_to_dict(turn: TurnRecord) -> dict[str, Any]:
     for check in data["checks"]:
         if not check["digest"]:
             del check["digest"]
-    if not turn.reached_max_turns:
-        del data["reached_max_turns"]
+    for name in ("reached_max_turns", "is_press", "asides"):
+        if not data[name]:
+            del data[name]
+    if turn.buttons is None:
+        del data["buttons"]
     return data

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,6 +21,7 @@ class TargetSpec:
     type: str
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     folder: Path | None = field(default=None, repr=False)  # where its relative paths and modules are
+    arguments: Sequence[str] = field(default=(), repr=False)  # what names it to the `llmeval` command
 
     @property
     def compare_only(self) -> bool:
@@ -39,12 +40,13 @@ class TargetSetup:
     secrets: Secrets  # add any credential found elsewhere than in the settings
     threads: Threads  # for blocking work
     notify: Callable[[str], None]  # shows a warning once, in the summary and the reports
+    arguments: Sequence[str] = ()  # what names this target to the `llmeval` command, for a message
 
 
 class Target(abc.ABC):
     """Turns a request into a reply, once. Retries, limits, the cache and the clock are the call path's."""
 
-    # Of "system", "history", "images", "tools" and "params". A request that needs anything else is an ERROR.
+    # Of "system", "history", "images", "tools", "press" and "params". Any other need is an ERROR.
     accepts: frozenset[str] = frozenset()
     replays_history = False  # the bot keeps its own chat, so it cannot be given replies that it did not write
     concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency

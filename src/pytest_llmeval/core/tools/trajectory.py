@@ -6,7 +6,7 @@ import itertools
 import json
 
 from ..model.details import CallDetails
-from ..model.messages import Reply
+from ..model.messages import Message, Reply
 from ..text import shorten
 from .reading import result_as_text
 
@@ -31,22 +31,24 @@ def calls_in(reply: Reply) -> list[CallDetails]:
     return calls
 
 
+def asides_of(reply: Reply) -> list[str]:
+    """Return what an agent said before its answer. A draft that a critic answers is left out."""
+    steps = itertools.pairwise((*reply.steps, Message("assistant", ())))
+    said = (
+        step.text for step, after in steps if step.role == "assistant" and (step.tool_calls or after.role != "user")
+    )
+    return list(filter(None, said))
+
+
 def all_said(reply: Reply) -> str:
-    """Return the answer, after what the agent said beside its tool calls. A draft for a critic is left out."""
-    steps = itertools.pairwise((*reply.steps, None))
-    said = [
-        step.text
-        for step, after in steps
-        if step and step.role == "assistant" and (step.tool_calls or not after or after.role != "user")
-    ]
-    return "\n\n".join(filter(None, (*said, reply.text)))
+    """Return the answer after the agent's asides. For a reply of buttons alone, return their labels."""
+    answer = reply.text or "\n".join(reply.buttons or ())
+    return "\n\n".join(filter(None, (*asides_of(reply), answer)))
 
 
 def call_line(call: CallDetails) -> str:
-    """Format a stored call as one line, between what the agent said beside it and its result."""
+    """Format a stored call and its result as one line."""
     line = f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False)})"
-    if "said" in call:
-        line = f'"{shorten(call["said"], _LONGEST_ANSWER)}" {line}'
     if "error" in call:
         return f"{line} failed: {shorten(call['error'], _LONGEST_ANSWER)}"
     if "result" in call:

@@ -18,7 +18,18 @@ from ..failure_text import call_rows, origin_of, reference_of
 _BUDGET = 12_000_000  # characters of the page
 _RASTER = re.compile(r"data:image/(png|jpeg|webp|gif);base64,")
 _LONGEST_TEXT = 20_000
-_PLAIN_FIELDS = ("images", "sources", "cut_off", "latency_ms", "cached", "error", "screenshot", "reached_max_turns")
+_PLAIN_FIELDS = (
+    "images",
+    "sources",
+    "cut_off",
+    "latency_ms",
+    "cached",
+    "error",
+    "screenshot",
+    "reached_max_turns",
+    "is_press",
+    "buttons",
+)
 _TEXTS_OF_A_CALL = ("said", "arguments", "result", "error")
 
 

@@ -19,7 +19,7 @@ def output_of(record: Record) -> str:
     The part that came before an error is left out, since a later run might judge it as a whole reply.
     """
     turns = record.shown_sample.turns
-    return (turns[-1].reply or "") if turns and not turns[-1].error else ""
+    return (turns[-1].reply_or_buttons or "") if turns and not turns[-1].error else ""
 
 
 def notes_on(record: Record, run: RunResults) -> str:
@@ -85,6 +85,8 @@ def _turn(turn: TurnRecord) -> Iterator[str]:
     if turn.reprompt and turn.reprompt.get("summary"):
         yield f"Reprompting: {turn.reprompt['summary']}"
     yield from tool_lines(turn)
+    if turn.buttons:
+        yield f"Buttons: {' | '.join(turn.buttons)}"
     if turn.screenshot:
         yield f"Screenshot: {turn.screenshot}"
     if turn.error and turn.reply:

@@ -254,4 +254,4 @@ def _answer(turn: TurnRecord) -> str:
         f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False, sort_keys=True)})"
         for call in turn.tool_calls
     ]
-    return "\n".join(filter(None, [*calls, turn.reply]))
+    return "\n".join(filter(None, [*calls, turn.reply_or_buttons]))

@@ -43,7 +43,10 @@ class Job(abc.ABC):
         It is stored in files that people commit, so it must be the same on every machine and in every release.
         """
         turns = [turn for case in self.cases_so_far for turn in case.turns]
-        asked = [[turn.prompt, turn.context, [path.name for path in turn.images]] for turn in turns]
+        asked = [
+            [turn.prompt, turn.context, [path.name for path in turn.images], *["press"] * turn.is_press]
+            for turn in turns
+        ]
         user = self.case.user
         return digest([asked, user and [user.goal, user.persona]], 12)
 

@@ -123,11 +123,17 @@ class CaseJob(Job):
         self, record: Record, turn: Turn, played: PlayedTurn, checks: Sequence[BoundCheck]
     ) -> TurnRecord:
         """Check a played turn, and return its record."""
-        kept = TurnRecord(prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images])
+        kept = TurnRecord(
+            prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images], is_press=turn.is_press
+        )
         played.keep(record, kept)
         if played.reply and not played.reprompts and not record.compare_only:
             await played.check(record, kept, checks)
-        if kept.checks and played.reply and is_blank(played.reply.text) and self._expects_only_text():
+        if played.no_answer and not record.compare_only:
+            exchange = played.exchange(played.no_answer.so_far, record.judge_usage)
+            kept.checks += _without_errors(await run_checks(checks, exchange))
+        has_only_calls = played.reply and played.reply.tool_calls and is_blank(played.reply.text)
+        if kept.checks and has_only_calls and self._expects_only_text():
             kept.checks.append(CheckRecord("reply", Outcome.ERROR, _ONLY_CALLS))
         return kept
 
@@ -139,12 +145,26 @@ class CaseJob(Job):
 
     async def _check_overall(self, record: Record, sample: Sample, played: Sequence[PlayedTurn]) -> None:
         """Run the `overall` checks on a whole conversation, and store their results with its last turn."""
-        if self._overall and not played[-1].breaks_off and not record.compare_only:
-            sample.turns[-1].checks += await run_checks(self._overall, whole_conversation(played, record.judge_usage))
+        *earlier, last = played
+        if not self._overall or last.error or record.compare_only:
+            return
+        so_far = dataclasses.replace(last, reply=last.no_answer.so_far) if last.no_answer else last
+        results = await run_checks(self._overall, whole_conversation([*earlier, so_far], record.judge_usage))
+        sample.turns[-1].checks += _without_errors(results) if last.no_answer else results
 
     def unasked_sample(self, error: str) -> Sample:
         """Return a sample that ended in an error before anything was asked."""
         return Sample([TurnRecord(prompt=self.case.turns[0].prompt, error=error)])
+
+
+def _without_errors(results: Sequence[CheckRecord]) -> list[CheckRecord]:
+    """Turn the ERRORs of checks on a turn with no answer into FAILs, since the model is at fault for that."""
+    return [
+        dataclasses.replace(result, outcome=Outcome.FAIL, reason=f"there is no answer to check: {result.reason}")
+        if result.outcome is Outcome.ERROR
+        else result
+        for result in results
+    ]
 
 
 def _as_overall(check: BoundCheck) -> BoundCheck:
@@ -154,7 +174,8 @@ def _as_overall(check: BoundCheck) -> BoundCheck:
 
 def _as_written(turn: Turn) -> list[object]:
     """Return the parts of a turn that the fingerprint covers."""
-    return [turn.prompt, turn.context, turn.evidence, [path.name for path in turn.images], _digests(turn.checks)]
+    images = [path.name for path in turn.images]
+    return [turn.prompt, turn.context, turn.evidence, images, _digests(turn.checks), *["press"] * turn.is_press]
 
 
 def _digests(checks: Sequence[CheckSpec]) -> list[str]:

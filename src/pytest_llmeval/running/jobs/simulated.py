@@ -14,7 +14,7 @@ from ...core.model.cells import Row
 from ...core.model.messages import Request
 from ...core.model.records import Record, Sample, TurnRecord
 from ...core.model.targets import Caller, TargetSpec
-from ...core.text import digest
+from ...core.text import digest, is_blank, quoted
 from ..turns.conversation import Script
 from ..turns.questions import question_of
 from ..turns.runner import PlayedTurn, TurnRunner
@@ -49,18 +49,18 @@ class UserModel:
 
     async def next_message(self, turns: Sequence[TurnRecord]) -> UserMessage:
         """Ask the model for the user's next message. Raise CallError if it fails, or ends before it has spoken."""
-        request = Request(parts=(_chat_so_far(turns),), system=self._rules, fold_system=True)
+        request = Request(parts=(_chat_so_far(turns),), system=self._rules, fold_system=True, may_be_empty=True)
         try:
             reply = await self._caller.ask(self._target, request)
         except CallError as error:
             raise CallError(f"the simulated user failed. {error}") from error
-        if reply.cut_off or not reply.text.strip():
+        if reply.cut_off:
             raise CallError(f"the simulated user, {self._target.name}, wrote no whole message. Raise its `max_tokens`.")
         text, ends = _END.subn("", reply.text)
         text = _LABEL.sub("", text.strip())
-        if ends and not re.search(r"\w", text):
+        if is_blank(text) or (ends and not re.search(r"\w", text)):
             text = ""
-        if not text and not (turns and ends):
+        if not text and not turns:
             raise CallError(f"the simulated user, {self._target.name}, ended without saying anything.")
         return UserMessage(text, is_last=bool(ends))
 
@@ -72,6 +72,8 @@ def _chat_so_far(turns: Sequence[TurnRecord]) -> str:
     lines = ["The chat so far:"]
     for turn in turns:
         lines += [f"You: {_indented(turn.prompt)}", f"Assistant: {_indented(turn.reply or '(no text)')}"]
+        if turn.buttons:
+            lines.append(f"The assistant suggests these replies: {quoted(turn.buttons)}")
     return "\n\n".join([*lines, "Write your next message, or [END] if you are done."])
 
 

@@ -1,4 +1,4 @@
-"""Plays a conversation once, however many items need its replies, and joins its turns for `overall`."""
+"""Play a conversation once, however many items need its replies, and join its turns for `overall`."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from ...core.model.checks import Exchange, Rival
 from ...core.model.messages import NOT_REPORTED, Message, Reply, Request, ToolCall
 from ...core.model.records import Usage
 from ...core.model.targets import TargetSpec
+from ...core.tools.trajectory import asides_of
 from ..file_context import FileContext
 from .questions import question_of, reprompting_config
 from .runner import PlayedTurn, Question, TurnRunner
 
 
 def whole_conversation(played: Sequence[PlayedTurn], judge_usage: Usage) -> Exchange:
-    """The bot's replies as one, and the transcript for a judge. Every turn must have a reply."""
+    """Return the bot's replies as one, with the transcript for a judge. Every turn must have a reply."""
     replies = [turn.reply for turn in played if turn.reply]
     transcript: list[Message] = []
     for turn, reply in zip(played, replies, strict=True):
@@ -40,12 +41,15 @@ def whole_conversation(played: Sequence[PlayedTurn], judge_usage: Usage) -> Exch
 
 
 def _as_one(replies: Sequence[Reply]) -> Reply:
+    """Join the replies of a conversation into one."""
     usage = Usage()
     for reply in replies:
         usage.add(reply)
     return Reply(
         text="\n\n".join(reply.text for reply in replies if reply.text),
         tool_calls=_all_calls(replies),
+        steps=tuple(Message("assistant", (text,)) for reply in replies for text in asides_of(reply)),
+        buttons=_joined([reply.buttons for reply in replies]),
         context=_joined([reply.context for reply in replies]),
         sources=_joined([reply.sources for reply in replies]),
         finish_reason="length" if any(reply.cut_off for reply in replies) else None,
@@ -57,7 +61,7 @@ def _as_one(replies: Sequence[Reply]) -> Reply:
 
 
 def _all_calls(replies: Sequence[Reply]) -> tuple[ToolCall, ...]:
-    """One turn that is silent about tools leaves the whole unknown. Steps are numbered through all the turns."""
+    """Return the calls of all turns, with their steps numbered through. One silent turn leaves them unknown."""
     if not all(reply.reports_tools for reply in replies):
         return NOT_REPORTED
     calls: list[ToolCall] = []
@@ -68,12 +72,14 @@ def _all_calls(replies: Sequence[Reply]) -> tuple[ToolCall, ...]:
 
 
 def _joined(lists: Sequence[tuple[str, ...] | None]) -> tuple[str, ...] | None:
+    """Join lists of texts without repeats. Return None if no reply had such a list."""
     if all(texts is None for texts in lists):
         return None
     return tuple(_distinct(text for texts in lists for text in texts or ()))
 
 
 def _distinct(texts: Iterable[str | None]) -> list[str]:
+    """Return the texts that are not empty, each once."""
     return list(dict.fromkeys(text for text in texts if text))
 
 
@@ -88,7 +94,7 @@ class Script:
     _playbacks: dict[tuple[TargetSpec, str], Playback] | None = None
 
     def playback(self, target: TargetSpec, sample_key: str) -> Playback:
-        """A playback is kept only where another item will need it."""
+        """Return the playback of one sample on a target. It is kept only if another item will need it."""
         rivals = self.setup.rivals
         if not (self.is_shared or target.compare_only or target in rivals or None in rivals):
             return Playback(self, target, sample_key)
@@ -99,7 +105,7 @@ class Script:
         return self._playbacks[target, sample_key]
 
     async def comparisons(self, position: int, sample_key: str) -> Mapping[str, Reply]:
-        """The `compare_only` targets' replies to the turn at `position`, by name."""
+        """Return the `compare_only` targets' replies to the turn at `position`, by name."""
         replies = {}
         for target in self.setup.comparisons:
             replies[target.name] = (await self.playback(target, sample_key).through(position))[-1].reply_to_compare()
@@ -138,7 +144,7 @@ class Playback:
         self._lock = asyncio.Lock()
 
     async def through(self, last: int) -> list[PlayedTurn]:
-        """The turns up to and including `last`, or up to the first that broke the conversation off."""
+        """Return the turns up to and including `last`, or up to the first that broke the conversation off."""
         async with self._lock, self._dispatcher.one_chat(self._target):
             while len(self._played) <= last and not self._is_over:
                 self._played.append(await self._play(len(self._played)))
@@ -148,11 +154,13 @@ class Playback:
 
     @property
     def _is_over(self) -> bool:
+        """Tell whether every turn has been played, or the conversation has broken off."""
         if self._played and self._played[-1].breaks_off:
             return True
         return len(self._played) == len(self._script.turns)
 
     async def _play(self, position: int) -> PlayedTurn:
+        """Play one turn."""
         script = self._script
         case, turn = script.turns[position]
         comparisons = None

@@ -30,6 +30,7 @@ def question_of(
         mode=mode_for(target, case.modes),
         params=case.variant.params if case.variant and not is_free else {},
         vars=case.vars,
+        is_press=turn.is_press and not is_free,
     )
     reprompting = _reprompting(case, turn, target, setup)
     mocks = None if is_free else setup.mocks_of(case)
@@ -48,7 +49,7 @@ def reprompting_config(case: Case) -> RepromptingConfig | None:
 def _reprompting(case: Case, turn: Turn, target: TargetSpec, setup: FileContext) -> RepromptLoop | None:
     """Build the loop that asks again while the turn's checks fail, if the case wants one."""
     config = reprompting_config(case)
-    if config is None or not turn.checks or target.compare_only:
+    if config is None or not turn.checks or turn.is_press or target.compare_only:
         return None
     if setup.dispatcher.is_free(target):  # a reply that stands in a column cannot change
         return None

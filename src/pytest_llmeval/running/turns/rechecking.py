@@ -52,4 +52,6 @@ def _reply_of(turn: TurnRecord) -> Reply:
         sources=None if turn.sources is None else tuple(turn.sources),
         finish_reason="length" if turn.cut_off else None,
         latency_ms=turn.latency_ms,
+        steps=tuple(Message("assistant", (text,)) for text in turn.asides),
+        buttons=None if turn.buttons is None else tuple(turn.buttons),
     )

@@ -33,6 +33,7 @@ _TURN = {
     "expect": EXPECT,
 }
 _IMAGE = {"image": described(TEXTS, "One or several image files, relative to this file")}
+_PRESS = {"press": described(TEXT, "On a chat page: the label of a button to press, in place of a prompt")}
 # What a suite or llmeval.yaml can set for every case.
 _DEFAULTS = {
     **_TURN,
@@ -53,7 +54,8 @@ _CASE = {
     "id": TEXT,
     **_DEFAULTS,
     **_IMAGE,
-    "turns": {"type": "array", "items": mapping(_TURN | _IMAGE, required=["prompt"]), "minItems": 1},
+    **_PRESS,
+    "turns": {"type": "array", "items": mapping(_TURN | _IMAGE | _PRESS), "minItems": 1},
     "history": HISTORY,
     "user": USER,
     "inherit": described(FLAG, "false leaves out the suite's checks"),

@@ -58,8 +58,8 @@ class Columns:
 
     @property
     def prompt(self) -> list[int]:
-        """Return the columns that make a row a case: the message's, and a simulated user's goal."""
-        return [*self.message, *self.roles.get(names.GOAL, ())]
+        """Return the columns that make a row a case: the message's, a simulated user's goal, and a button's."""
+        return [*self.message, *self.roles.get(names.GOAL, ()), *self.roles.get(names.PRESS, ())]
 
     @property
     def message(self) -> list[int]:

@@ -46,8 +46,12 @@ class RowReader:
         if "mode" in given:
             modes[EVERY_MODEL] = given["mode"]
         filled = ((role, index) for role, index in self._checks if cells[index])
+        message = self._message(written, cells, row)
+        if message and names.PRESS in given:
+            raise SetupError("it has a prompt and a button to press. Put one of them on a row of its own.")
         turn = Turn(
-            prompt=self._message(written, cells, row),
+            prompt=message or given.get(names.PRESS, ""),
+            is_press=names.PRESS in given,
             context=given.get("context"),
             evidence=given.get("evidence"),
             images=self._images(given.get("image")),

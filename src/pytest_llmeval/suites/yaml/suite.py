@@ -78,13 +78,18 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
         return fields.rendered(text_of(document, holder, at, key), values, document.place((*at, key))) or ""
 
     def turn(holder: dict[str, Any], at: Keys) -> Turn:
-        prompt = text(holder, at, "prompt")
+        if "press" in holder and (other := holder.keys() & {"prompt", "user"}):
+            raise document.error((*at, "press"), f"`press` takes the place of `{min(other)}`. Remove one of them.")
+        prompt = text(holder, at, "press" if "press" in holder else "prompt")
+        if prompt is None and "turns" in written:
+            raise document.error(at, "this turn needs `prompt` or `press`.")
         if prompt is None and "user" not in written:
             prompt = fields.rendered(settings.prompt, values, document.place(at))
         if not (prompt or "").strip() and "user" not in written:
             raise document.error(at, "this case has nothing to send. Give it a `prompt` or `turns`.")
         return Turn(
             prompt=prompt or "",
+            is_press="press" in holder,
             context=text(holder, at, "context"),
             evidence=text(holder, at, "evidence"),
             images=tuple(document.path.parent / name for name in as_list(holder.get("image"))),
@@ -101,7 +106,7 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
             raise document.error((*at, "goal"), "`goal` is empty once it is filled in. Give it a value.")
     if "turns" in written:
         # Which turn they are meant for would be a guess.
-        for key in written.keys() & {"prompt", "context", "evidence", "image", "expect"}:
+        for key in written.keys() & {"prompt", "press", "context", "evidence", "image", "expect"}:
             raise document.error((*keys, key), f"a case with `turns` has no `{key}` of its own. Put it on a turn.")
         turns = tuple(turn(holder, (*keys, "turns", index)) for index, holder in enumerate(written["turns"]))
     else:
@@ -126,6 +131,6 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
         repeat=written.get("repeat"),
         min_pass=written.get("min_pass"),
         reprompt=written.get("reprompt"),
-        has_own_prompt=bool(written.keys() & {"prompt", "turns", "user"}),
+        has_own_prompt=bool(written.keys() & {"prompt", "press", "turns", "user"}),
         inherit=written.get("inherit", True),
     )

@@ -9,6 +9,7 @@ import time
 from playwright.async_api import Error
 
 from ...core.errors import CallError, Fault
+from ...core.model.messages import Reply
 from .chromium import first_line
 from .controls import poll
 from .modes import Modes
@@ -16,7 +17,8 @@ from .new_chat import NewChat
 from .site import Site
 from .tab import Tab, call
 from .traffic import letters
-from .turn import PageTurn
+from .turn import PagePrompt, PageTurn
+from .uploading import raise_if_refused, upload
 from .widget import Widget
 
 _LAST_SNAPSHOT = 2.0  # seconds
@@ -30,16 +32,17 @@ class PageChat:
     def __init__(self, site: Site, tab: Tab) -> None:
         self.tab = tab
         self.turn: PageTurn | None = None
-        self.said: list[str] = []
+        self.said: list[PagePrompt] = []
         self._site = site
         self._modes = Modes(site)
         self._widget = Widget(site, tab)
         self._new_chat = NewChat(site, tab, self._widget)
         self._until_calm = functools.partial(_until_calm, site, tab, self._widget)
 
-    async def open(self) -> None:
+    async def open(self, first: PagePrompt) -> None:
         """Load the page and start a new chat."""
         site = self._site
+        self._widget.label = first.text if first.is_press else None
         await _load(site, self.tab)
         texts = await self._until_calm(site.opening)
         self.tab.traffic.begin()
@@ -49,27 +52,36 @@ class PageChat:
                 texts = await self._until_calm(site.opening, after_click=True)
         site.opening = texts
 
-    async def ask(self, prompt: str, mode: str | None) -> tuple[str, float]:
-        """Send a prompt in a mode. Return the reply, and the seconds from sending to its last change."""
+    async def ask(self, prompt: PagePrompt, mode: str | None) -> Reply:
+        """Send a prompt in a mode, and return the reply."""
         earlier_turn, self.turn = self.turn, None
-        site = self._site
-        frame, field = await self._widget.input()
+        site, widget = self._site, self._widget
+        widget.label = prompt.text if prompt.is_press else None
+        frame, field = await widget.input()
         self.tab.traffic.begin()
         if await self._modes.choose(frame, mode):
             await self._until_calm(None, after_click=True, calm=0.3)
-            frame, field = await self._widget.input()
-        self._widget.may_be_closed = False
+            frame, field = await widget.input()
+        widget.may_be_closed = False
         if earlier_turn:
             await earlier_turn.raise_if_grown()
+        if prompt.files:
+            await upload(site, self.tab, frame, field, prompt.files)
+            await self._until_calm(None, after_click=True)
+            await raise_if_refused(self.tab, frame)
+            frame, field = await widget.input()
         self.said.append(prompt)
-        if letters(prompt) not in map(letters, site.opening or ()):
-            site.prompts.append(prompt)
+        if not prompt.is_press and letters(prompt.text) not in map(letters, site.opening or ()):
+            site.prompts.append(prompt.text)
         self.turn = PageTurn(site, self.tab, frame, prompt, earlier_turn)
-        await self.turn.send(field)
-        text, seconds = await self.turn.reply()
-        await self._new_chat.verify(frame, self.said)
+        if prompt.is_press:
+            await self.turn.press(await widget.button(frame))
+        else:
+            await self.turn.send(field)
+        reply = await self.turn.reply()
+        await self._new_chat.verify(frame, [one.text for one in self.said])
         await self.turn.raise_if_grown()
-        return text, seconds
+        return reply
 
     async def late_growth(self) -> CallError | None:
         """Return an error if the last reply has grown since it was taken. A page that has died shows no growth."""

@@ -28,6 +28,7 @@ class Snapshot:
     taken_at: float = 0  # by the browser's clock, in milliseconds
     text: str = ""
     has_code: bool = False
+    buttons: list[str] = field(default_factory=list)  # the labels of the quick replies
     doubt: list[list[str]] = field(default_factory=list)  # selector and text of each possible reply
     news: str = ""  # the start of all new text
     other_prompt: str = ""  # shown as the user's message in place of ours
@@ -59,7 +60,7 @@ class ReplyWait:
         self._site = site
         self._traffic = traffic
         self._signs: dict[str, _Sign] = {}
-        self._content: object = ("", [])
+        self._content: object = ("", [], [])
         self._first_text_at: float | None = None
         self._active_at = now
         self._evidence_seen_at = now  # the first snapshot since which it has held
@@ -103,7 +104,7 @@ class ReplyWait:
         if (traffic.is_answering or traffic.streams) and not is_overruled:
             self.waiting_for = "the page's response to end. If it stays open after a reply, set `busy`"
             return None
-        if not (snapshot.text or snapshot.doubt):
+        if not (snapshot.text or snapshot.doubt or snapshot.buttons):
             self.waiting_for = "a reply. If the screenshot shows one, set `reply`"
             return self._due_with_no_text(snapshot)
         self.waiting_for = f"the text to stay the same for {settle:g} s (`settle`)"
@@ -165,7 +166,7 @@ class ReplyWait:
 
     def _note(self, snapshot: Snapshot, now: float) -> None:
         """Update the times at which the text and the signs last changed."""
-        content = (snapshot.text, snapshot.doubt)
+        content = (snapshot.text, snapshot.doubt, snapshot.buttons)
         has_changed = content != self._content
         self._content = content
         if has_changed:

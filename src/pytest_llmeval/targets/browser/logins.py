@@ -52,7 +52,7 @@ class Login:
             return cls()
         except (ValueError, LookupError, TypeError):
             pass
-        raise SetupError(f"the saved login {path} cannot be read. Run `llmeval login` again, or delete it.")
+        raise SetupError(f"the saved login {path} cannot be read. Delete that file, and log in again.")
 
     def save(self, path: Path) -> None:
         """Write the login to a file that only the user can read."""

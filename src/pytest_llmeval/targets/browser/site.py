@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...core.errors import CallError, GivenReply
-from ...core.places import shown_command
 from ...core.registry import as_list
 from ...core.text import shorten
 
@@ -24,6 +23,7 @@ class Site:
     settings: Mapping[str, Any]
     timeout: float
     notify: Callable[[str], None]
+    login_command: str
     opening: list[str] | None = None  # the texts of a page that is ready for its first prompt
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=32))  # the latest ones, of any chat
     # As `PageTurn._try` reads them, with the one that last worked in front.
@@ -69,4 +69,4 @@ class Site:
 
     def login_wall(self) -> CallError:
         """Return the error for a page that asks for a login."""
-        return CallError(f"the page asks for a login. Run: {shown_command(['llmeval', 'login', self.name])}")
+        return CallError(f"the page asks for a login. Run: {self.login_command}")

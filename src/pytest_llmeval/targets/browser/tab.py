@@ -26,6 +26,7 @@ _SCRIPTS = (
     "blocks",
     "reply",
     "transcript",
+    "buttons",
     "taken",
     "watch",
 )

@@ -7,16 +7,18 @@ import contextlib
 import functools
 from urllib.parse import urlsplit
 
-from playwright.async_api import Error
+from playwright.async_api import Error, FilePayload
 
 from ...core.errors import CallError, Fault, GivenReply, SetupError
-from ...core.model.messages import ChatState, Reply, Request
+from ...core.model.messages import ChatState, Message, Reply, Request
 from ...core.model.targets import Target, TargetSetup
+from ...core.places import shown_command
 from .chat import PageChat
 from .chromium import Chromium, first_line
-from .logins import Login, login_path
+from .logins import Login, login_path, origin_of
 from .site import Site
 from .tab import Tab, has_crashed
+from .turn import PagePrompt
 
 # For loading the page and capturing the reply, on top of the wait. It catches a page that has frozen.
 _SPARE_SECONDS = 20
@@ -25,14 +27,15 @@ _SPARE_SECONDS = 20
 class BrowserTarget(Target):
     """A chat web page that is asked in Chromium, as a person would ask it."""
 
-    accepts = frozenset({"history"})
     replays_history = True
+    accepts = frozenset({"history", "images", "press"})
     concurrency = 1
 
     def __init__(self, setup: TargetSetup) -> None:
         if urlsplit(setup.settings["url"]).scheme not in ("http", "https", "file"):
             raise SetupError(f"the address {setup.settings['url']!r} must start with http:// or https://.")
-        self._site = Site(setup.name, setup.settings, setup.timeout, setup.notify)
+        login_command = shown_command(["llmeval", "login", *(setup.arguments or [origin_of(setup.settings["url"])])])
+        self._site = Site(setup.name, setup.settings, setup.timeout, setup.notify, login_command)
         self._secrets = setup.secrets
         self._chromium = Chromium(setup.settings, setup.folder)
         self._login_path = login_path(setup.settings)
@@ -51,7 +54,7 @@ class BrowserTarget(Target):
     async def send(self, request: Request) -> Reply:
         """Ask the prompt in the conversation's tab, or in a new chat."""
         state = request.chat or ChatState()
-        earlier = [message.text for message in request.history if message.role == "user"]
+        earlier = [_page_prompt(message) for message in request.history if message.role == "user"]
         chat: PageChat | None = state.values.pop("chat", None)
         # The earlier turns came from the cache, or their page was lost.
         if chat is None or chat.said != earlier:
@@ -76,19 +79,20 @@ class BrowserTarget(Target):
             await state.close()
         return reply
 
-    async def _play(self, chat: PageChat, earlier: list[str], request: Request, state: ChatState) -> Reply:
+    async def _play(self, chat: PageChat, earlier: list[PagePrompt], request: Request, state: ChatState) -> Reply:
         """Send the earlier prompts that the page has not seen, and then the new one."""
         modes = state.values.setdefault("modes", {})  # by turn, to play each again as it was
         modes[len(earlier)] = request.mode
         timeout = self._site.timeout + _SPARE_SECONDS
+        prompts = [*earlier, _page_prompt(request.message)]
         if not chat.said:
             async with chat.tab.within(timeout):
-                await chat.open()
+                await chat.open(prompts[0])
                 await self._renew_login(chat.tab)
-        for index, prompt in list(enumerate([*earlier, request.message.text]))[len(chat.said) :]:
+        for index, prompt in list(enumerate(prompts))[len(chat.said) :]:
             async with chat.tab.within(timeout):
-                text, seconds = await chat.ask(prompt, modes.get(index, request.mode))
-        return Reply(text, latency_ms=round(seconds * 1000, 1))
+                reply = await chat.ask(prompt, modes.get(index, request.mode))
+        return reply
 
     async def _tab(self) -> Tab:
         """Return a wiped tab of a finished chat, or a new one."""
@@ -154,3 +158,14 @@ class BrowserTarget(Target):
         for chat in self._finished:
             await chat.tab.close()  # the browser may go on for another target
         await self._chromium.close()
+
+
+def _page_prompt(message: Message) -> PagePrompt:
+    """Return a user's message as a page takes it, with its images as files."""
+    files = [
+        FilePayload(
+            name=f"image{number}.{image.media_type.partition('/')[2]}", mimeType=image.media_type, buffer=image.data
+        )
+        for number, image in enumerate(message.images, 1)
+    ]
+    return PagePrompt(message.text, message.is_press, tuple(files))

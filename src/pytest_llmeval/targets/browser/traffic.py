@@ -19,6 +19,7 @@ class _PageRequest:
     """One request of the page, and what has come of it."""
 
     has_prompt: bool
+    is_sending: bool  # a POST or a PUT
     status: int | None = None
     answered_at: float = math.inf  # by the browser's clock, in milliseconds
     is_stream: bool = False  # its response has begun, and has no set length
@@ -112,23 +113,36 @@ class Traffic:
         """Return a number for each response of this step that is still arriving."""
         return [number for number, sent in enumerate(self._turn) if sent.is_open and sent.is_stream]
 
-    def failure(self) -> CallError | None:
+    def failure(self, shown: str, login_command: str) -> CallError | None:
         """Return an error if the reply's stream broke off, or every request with the prompt was refused.
 
         Another request may carry the prompt too, for a title or a log, so one refusal among them says nothing.
+        `shown` is a sentence about the error that the page shows.
         """
         for sent in self._turn:
             was_cut = sent.failure and sent.is_stream and (sent.has_prompt or sent.is_events)
             if was_cut:
-                return CallError(f"the reply's stream broke off ({sent.failure}).", Fault.TRANSIENT)
+                return CallError(f"the reply's stream broke off ({sent.failure}).{shown}", Fault.TRANSIENT)
         refused = [one for one in self._carriers if one.failure or (one.status or 0) >= 400]
         if not refused or len(refused) < len(self._carriers):
             return None
         status = refused[0].status
         if status is None or status < 400:
-            return CallError(f"the page could not send the prompt ({refused[0].failure}).", Fault.TRANSIENT)
-        hint = " If the login has run out, run `llmeval login` again." if status in (401, 403) else ""
-        return CallError(f"the page's request for the reply got HTTP {status}.{hint}", _fault_of(status))
+            return CallError(f"the page could not send the prompt ({refused[0].failure}).{shown}", Fault.TRANSIENT)
+        hint = f" If the login has expired, run: {login_command}" if status in (401, 403) else ""
+        return CallError(f"the page's request for the reply got HTTP {status}.{shown}{hint}", _fault_of(status))
+
+    @property
+    def is_uploading(self) -> bool:
+        """Tell whether a request of this step is still sending data."""
+        return any(one.is_sending and one.is_open and one.status is None for one in self._turn)
+
+    def upload_failure(self) -> CallError | None:
+        """Return an error if the server refused all that this step sent."""
+        sent = [one for one in self._turn if one.is_sending and one.status is not None]
+        if not sent or any((one.status or 0) < 400 for one in sent):
+            return None
+        return CallError(f"the page's upload got HTTP {sent[0].status}.", _fault_of(sent[0].status or 0))
 
     def _on_request(self, request: Request) -> None:
         """Start to follow a request, and note whether it carries the prompt."""
@@ -136,7 +150,7 @@ class Traffic:
             body = request.url.partition("?")[2] + (request.post_data_buffer or b"").decode(errors="replace")
             unescaped = re.sub(r"\\u([0-9a-fA-F]{4})|\\.", lambda match: chr(int(match[1] or "20", 16)), body)
             has_prompt = bool(self._prompt) and any(self._prompt in letters(s) for s in (unescaped, unquote_plus(body)))
-            self._open[request] = _PageRequest(has_prompt)
+            self._open[request] = _PageRequest(has_prompt, request.method in ("POST", "PUT"))
             self._turn.append(self._open[request])
 
     def _on_response(self, response: Response) -> None:

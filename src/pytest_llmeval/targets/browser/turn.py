@@ -6,11 +6,12 @@ import asyncio
 import dataclasses
 import re
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
-from playwright.async_api import ElementHandle, Error, Frame
+from playwright.async_api import ElementHandle, Error, FilePayload, Frame
 
 from ...core.errors import CallError, Fault, GivenReply
+from ...core.model.messages import Reply
 from ...core.text import shorten
 from .cleaning import cleaned, has_grown, is_same_message
 from .controls import POLL, control, matches, poll, press
@@ -22,21 +23,30 @@ _KEY = re.compile(r"((Control|Shift|Alt|Meta|ControlOrMeta)\+)*Enter")
 _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 
 
+class PagePrompt(NamedTuple):
+    """What the user does in one turn: type a text, perhaps with files, or press the button with that label."""
+
+    text: str
+    is_press: bool = False
+    files: tuple[FilePayload, ...] = ()
+
+
 class PageTurn:
     """One exchange on a page: it types and sends the prompt, waits for the reply and captures it."""
 
-    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: str, earlier: PageTurn | None) -> None:
+    def __init__(self, site: Site, tab: Tab, frame: Frame, prompt: PagePrompt, earlier: PageTurn | None) -> None:
         self._site = site
         self._settings = site.settings
         self._traffic = tab.traffic
         self._frame = frame
-        self._prompt = prompt.replace("\r\n", "\n")
+        self._prompt = prompt.text.replace("\r\n", "\n")
         self._earlier_prompt = earlier._prompt if earlier else ""
         self._earlier_given = earlier.given if earlier else None
         self.given: GivenReply | None = None  # once the target has returned this turn's reply
         busy = self._settings.get("busy")
         self._watch: dict[str, Any] = {
             "prompt": self._prompt,
+            "files": [file["name"] for file in prompt.files],
             "greetings": site.opening or [],
             "busy": None if busy is True else busy,
             "settle": site.settle,
@@ -65,6 +75,16 @@ class PageTurn:
                 return
         if "send" not in self._settings:
             raise CallError("neither Enter nor a button sent the prompt. Set `send` to the button's selector.")
+
+    async def press(self, button: ElementHandle) -> None:
+        """Press one of the bot's buttons in place of typing."""
+        field = await element(self._frame, "input")
+        self._watch["is_press"] = True
+        self._watch["keys"] = await call(self._frame, "begin", {**self._watch, "field": field, "button": button})
+        await call(self._frame, "sending")
+        self._traffic.begin(self._prompt)
+        self._sent_at = time.monotonic()
+        await press(button)
 
     async def _type(self, field: ElementHandle) -> None:
         """Put the prompt into the field. Raise CallError if the field changes it."""
@@ -119,8 +139,8 @@ class PageTurn:
         is_enabled = button is not None and bool(await poll(button.is_enabled, _TO_TAKE))
         return button if is_enabled else None
 
-    async def reply(self) -> tuple[str, float]:
-        """Wait for the reply. Return its text, and the seconds from sending to its last change."""
+    async def reply(self) -> Reply:
+        """Wait for the reply, and return it. Its latency runs from sending to its last change."""
         wait = ReplyWait(self._site, self._traffic, time.monotonic())
         while True:
             asked_at = time.monotonic()
@@ -145,7 +165,8 @@ class PageTurn:
         text = await self._captured()
         if not wait.has_evidence:
             self._site.note_silent_ending()
-        return text, wait.changed_at - self._sent_at
+        buttons = tuple(cleaned(label, may_be_code=True) for label in self._snapshot.buttons)
+        return Reply(text, buttons=buttons, latency_ms=round((wait.changed_at - self._sent_at) * 1000, 1))
 
     async def late_growth(self) -> CallError | None:
         """Return an error if the reply has grown since it was taken."""
@@ -199,8 +220,8 @@ class PageTurn:
         if snapshot.asks_for_login:
             raise self._site.login_wall()
         shown = f' The page says: "{shorten(snapshot.error, 300)}"' if snapshot.error else ""
-        if failure := self._traffic.failure():
-            raise failure.reworded(f"{failure}{shown}")
+        if failure := self._traffic.failure(shown, self._site.login_command):
+            raise failure
         if snapshot.was_dropped:
             raise CallError(f"the page lost its connection before the reply was whole.{shown}", Fault.TRANSIENT)
         if snapshot.error:
@@ -217,6 +238,8 @@ class PageTurn:
             options = "; ".join(f'{name} holds "{shorten(text, 40)}"' for name, text in snapshot.doubt[:5])
             raise CallError(f"cannot tell which text is the reply: {options}. Set `reply` to its selector.")
         if not snapshot.text:
+            if snapshot.buttons:
+                return ""
             news = f' New on the page: "{shorten(snapshot.news, 200)}".' if snapshot.news else ""
             if selector:
                 raise CallError(f"no new message matches `reply: {selector}`.{news}")

@@ -1,17 +1,20 @@
-"""Find the field to type in, and open the widget that may hide it."""
+"""Find the field to type in or the button to press, and open the widget that may hide it."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 
 from playwright.async_api import ElementHandle, Frame
 
 from ...core.errors import CallError
+from ...core.text import matching_label, quoted
 from .controls import best_input, control, poll, press
 from .site import Site
 from .tab import Tab, call, element
 
 _TO_SHOW = 1.5  # seconds that a restless page gets to show its input before a launcher is looked for
+_TO_OFFER = 5.0  # for a button to show
 _LOGIN_FORM_STAYS = 1.5  # a page may show its login form while it checks the session
 
 
@@ -23,6 +26,7 @@ class Widget:
         self._tab = tab
         self._doubt: CallError | None = None
         self._login_shown_at: float | None = None
+        self.label: str | None = None  # of the button to press next. With that button, the chat needs no input
         self.may_be_closed = True
         self.was_opened_by_new_chat = False  # by the first step of `new_chat`, which must not be pressed again
 
@@ -39,8 +43,29 @@ class Widget:
             return frame, field
         raise await self._why_there_is_no_input()
 
+    async def button(self, frame: Frame) -> ElementHandle:
+        """Wait for the button that has the `label`, and return it."""
+        if button := await poll(lambda: self._button_in(frame), min(_TO_OFFER, self._site.patience)):
+            return button
+        raise await self._why_there_is_no_button([frame])
+
+    async def _button_in(self, frame: Frame) -> ElementHandle | None:
+        """Return the frame's button that has the `label`. Of several, it is the latest."""
+        labels = await call(frame, "labelsToPress")
+        label = matching_label(self.label or "", labels)
+        return None if label is None else await element(frame, "buttonToPress", label)
+
+    async def _why_there_is_no_button(self, frames: Sequence[Frame]) -> CallError:
+        """Return the error that lists what can be pressed."""
+        labels = dict.fromkeys([label for frame in frames for label in await call(frame, "labelsToPress")])
+        offered = f"It has {quoted(list(labels)[:10])}." if labels else "It has no buttons."
+        return CallError(f"the page has no button {quoted([self.label])} to press. {offered}")
+
     async def _look_for_input(self, started: float) -> ElementHandle | None:
-        """Return the field if it is ready. Otherwise try to open the widget."""
+        """Return the field, or the button to press, if it is ready. Otherwise try to open the widget."""
+        for frame in self._tab.page.frames if self.label else ():
+            if frame.url and (button := await self._button_in(frame)):
+                return button
         if field := await self._field():
             return field if await field.is_enabled() else None
         await self._raise_for_login_wall()
@@ -77,6 +102,8 @@ class Widget:
             doubt = CallError(f"nothing to type in matches `input: {selector}`.")
         if await call(self._tab.page.main_frame, "isLoginWall" if doubt else "asksForLogin"):
             return self._site.login_wall()
+        if self.label:
+            return await self._why_there_is_no_button([frame for frame in self._tab.page.frames if frame.url])
         return doubt or CallError(
             "no chat input was found. Set `input` to its selector, or `new_chat` to the button that opens the chat. "
             "An API needs `type: http`."

@@ -82,6 +82,7 @@ function question(turn, asker = "Prompt") {
   return [
     turn.context && folded("Context", () => prose(text(turn.context)), text(turn.context).length < 300),
     wasAsked && entry(asker, el("div.asked", prose(text(turn.prompt)))),
+    turn.is_press && el("small", "Pressed as a button"),
     turn.images && el("small", `Images: ${turn.images.join(", ")}`),
   ];
 }
@@ -113,6 +114,7 @@ function answer(turn, other) {
     turn.tool_calls?.map(toolCall),
     replyEntry(turn, other),
     turn.passages && folded(plural(turn.passages.length, "passage"), () => turn.passages.map(text).map(prose)),
+    turn.buttons && el("small", `Buttons: ${turn.buttons.join(" | ")}`),
     turn.sources && el("small", `Sources: ${turn.sources.join(", ")}`),
     turn.error && el("p.problem", turn.error),
     turn.reached_max_turns && el("p.problem", "The conversation reached max_turns before the user had finished."),

@@ -6,7 +6,7 @@ const INITIALS = /^\s*\p{Lu}{1,2}\s*$/u;
 class Blocks {
   constructor(watch, fresh) {
     Object.assign(this, { watch, fresh, field: watch.field, isOld: (el) => watch.changes.oldElements.has(el) });
-    this.echo = findEcho(watch.prompt, fresh, watch.changes, this.field);
+    this.echo = findEcho(watch.prompt, watch.isPress ? withoutChips(fresh) : fresh, watch.changes, this.field);
     // The list of messages, or something around it.
     this.log = this.echo && lineage(this.echo.el).find(this.isOld);
     this.others = fresh.filter((text) => !this.echo?.texts.includes(text) && !(this.echo && this.isInEcho(text.node)));

@@ -1,5 +1,10 @@
 // Picks the reply out of what is new. Where two readings are left, it reports a doubt instead of choosing.
 
+const NOT_FROM_THE_BOT = /(^| )(ads?|advert\w*|sponsor\w*|promo\w*|system|notice|info|warning|event)( |$)/;
+
+const writingOf = ({ inner }) => `${fontSize(inner)} ${styleOf(inner).color}`;
+const pathOf = (node) => lineage(parentOf(node)).map(kindOf).join("<");
+
 // One look's answer to the question of which text is the reply.
 class Reading extends Blocks {
   // { parts, text } or { doubt }, or nothing while there is no reply. `matches` are what the `reply` selector finds.
@@ -32,7 +37,8 @@ class Reading extends Blocks {
     const isPrompt = ({ text }) => spellings(prompt).includes(essence(text));
     const isTitle = ({ text }) => /(…|\.\.\.)$/.test(text) && letters(prompt).startsWith(letters(text));
     let blocks = this.blocks().filter((block) => block.role !== "user" && block.born > earlyTick && !isPlaceholder(block.text));
-    blocks = blocks.filter((block) => this.isNear(block) && !isTitle(block) && (!isPrompt(block) || this.isBubble(block)));
+    const isFilesLabel = ({ text, role, born }) => role !== "bot" && born <= this.echo?.born && this.watch.files.some((name) => essence(text).startsWith(essence(name)) && text.length < name.length + 15);
+    blocks = blocks.filter((block) => this.isNear(block) && !isFilesLabel(block) && !isTitle(block) && (!isPrompt(block) || this.isBubble(block)));
     const sizes = [this.echo?.el, ...blocks.map(({ inner }) => inner)].filter((el) => el && !isBold(el)).map(fontSize);
     const normalSize = Math.max(0, ...sizes.filter((size) => size <= 18));
     const minor = blocks.filter((block) => this.isMinor(block, normalSize));
@@ -80,14 +86,23 @@ class Reading extends Blocks {
 
   // Drawn as another message of this reply is, with classes that say so.
   isLikeAnotherBubble(block, blocks) {
-    const isTwin = (other) => !other.isLabel && kindOf(other.el) === kindOf(block.el) && other.line.at(-1) !== block.line.at(-1);
+    const isAlike = (other) => kindOf(other.el) === kindOf(block.el) || (writingOf(other) === writingOf(block) && this.areBotsBubbles([block, other]));
+    const isTwin = (other) => !other.isLabel && isAlike(other) && other.line.at(-1) !== block.line.at(-1);
     return block.el.classList.length > 0 && blocks.some(isTwin);
   }
 
-  // Several of the bot's messages, whose wrappers may differ by their place in the group.
+  // Several of the bot's messages, each of which may have classes of its own. They are all marked as the bot's, or are
+  // written alike and have a class or a background in common.
   areBotsBubbles(blocks) {
-    const isOwnMessage = new Set(blocks.map(({ line }) => line.at(-1))).size === blocks.length;
-    return isOwnMessage && blocks.every(({ el, role }) => role === "bot" && el.classList.length && kindOf(el) === kindOf(blocks[0].el));
+    const around = blocks.map(({ el }) => el).reduce(commonAncestor);
+    const lines = blocks.map(({ el }) => lineage(el, around));
+    if (lines.some((line) => !line.length || line.some((el) => isNamed(el, NOT_FROM_THE_BOT)))) return false;
+    if (lines.every((line) => roleIn(line) === "bot")) return true;
+    const isShared = (valuesOf) => valuesOf(lines[0]).some((value) => lines.every((line) => valuesOf(line).includes(value)));
+    const classes = (line) => line.flatMap((el) => [...el.classList]);
+    const backgrounds = (line) => line.map((el) => styleOf(el).backgroundColor).filter((colour) => colour !== "rgba(0, 0, 0, 0)");
+    const isWrittenAlike = new Set(blocks.map(writingOf)).size === 1;
+    return isWrittenAlike && (isShared(classes) || isShared(backgrounds));
   }
 
   automatic(earlyTick) {
@@ -98,7 +113,8 @@ class Reading extends Blocks {
     const around = blocks.map(({ el }) => el).reduce(commonAncestor);
     const isOneDocument = this.ownLine(around).some((el) => isNamed(el, /markdown|prose/));
     const isAnswerBox = ({ role, line }) => role === "bot" || line.some((el) => el.matches("output") || isNamed(el, /^out$|(^| )(output|result)$/));
-    const isUnanchored = !this.echo && !blocks.every(isAnswerBox) && (blocks.length > 1 || this.isOld(blocks[0].el)) && !blocks.every((block) => this.watch.hasGrown(block));
+    const answersAButton = this.watch.isPress && !blocks.some(({ el }) => this.isOld(el)); // a press may have no echo
+    const isUnanchored = !this.echo && !answersAButton && !blocks.every(isAnswerBox) && (blocks.length > 1 || this.isOld(blocks[0].el)) && !blocks.every((block) => this.watch.hasGrown(block));
     if ((kinds.size > 1 && !isOneDocument && !this.areBotsBubbles(blocks)) || isUnanchored) {
       const selectors = distinctSelectors(blocks.map(({ el }) => el));
       return { doubt: blocks.map(({ text }, index) => [selectors[index], text]) };
@@ -151,7 +167,6 @@ class Reading extends Blocks {
   // A prompt of another chat that stands here as the user's message.
   strayPrompt(prompts, parts = []) {
     if (!this.echo || !prompts.length) return null;
-    const pathOf = (node) => lineage(parentOf(node)).map(kindOf).join("<");
     const path = pathOf(this.echo.texts[0].node);
     const isStray = (node, prompt) =>
       [node.data, node.data.replace(NAME_AND_COLON, "")].some((text) => essence(text) === essence(prompt.trim().split("\n")[0]) || essence(text) === essence(prompt));

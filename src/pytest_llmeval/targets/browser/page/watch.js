@@ -1,21 +1,25 @@
 // One turn, from the typing of the prompt to the copying of the reply, and what Python calls.
 
 let watch = null;
+let uploading = null; // how the page stood before it was given a file
 
 // The page during one turn: how it stood before the prompt, and what it has done since.
 class Watch {
-  constructor({ field, prompt, keys, greetings, busy, settle }) {
-    Object.assign(this, { field, prompt, greetings, busy, settle, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
+  constructor({ field, prompt, is_press: isPress, button, files, keys, greetings, busy, settle }) {
+    Object.assign(this, { field, prompt, isPress, files, greetings, busy, settle, changes: new Changes(keys), parts: [], sizes: new WeakMap() });
     this.transcripts = new Transcripts(field);
     this.unfolded = new WeakSet();
     this.signsBefore = tally(busySigns(field).map(({ kind, name }) => kind + name));
     const send = field && buttonsFor(field).named;
-    this.locks = { lock: field, button: send && !isDisabled(send) ? send : null };
+    this.locks = { lock: field && !isDisabled(field) ? field : null, button: send && !isDisabled(send) ? send : null };
     this.wasWalled = !keys && isLoginWall();
     this.seenSigns = new Set();
     this.afterStop = null; // once a stop sign has gone: what each later change of the page did to its text
     this.animations = new Set();
     this.earlier = watch && new TakenReply(watch);
+    this.offer = new Offer([...(watch?.offer.buttons ?? []), ...(button ? [button] : [])]);
+    const lastEcho = watch?.reading?.echo?.texts[0].node;
+    this.echosPath = lastEcho?.isConnected ? pathOf(lastEcho) : watch?.echosPath;
     activity.dropped = false;
   }
 
@@ -75,12 +79,23 @@ class Watch {
     }
   }
 
+  // A button may send other words than its label, and the page then shows those as the user's message.
+  sentByButton(fresh) {
+    if (findEcho(this.prompt, fresh, this.changes, this.field)) return this.prompt;
+    const isUsers = (node) => pathOf(node) === this.echosPath || roleIn(lineage(parentOf(node)).filter((el) => !this.changes.oldElements.has(el))) === "user";
+    return fresh.find(({ node, text }) => isUsers(node) && !SPEAKER.test(text) && !STAMP.test(squeezed(text)))?.text ?? this.prompt;
+  }
+
   look({ matches, earlyTick }) {
-    const reading = (this.reading = new Reading(this, this.changes.fresh()));
+    const fresh = this.changes.fresh();
+    if (this.isPress) this.prompt = this.sentByButton(withoutChips(fresh));
+    const reading = (this.reading = new Reading(this, fresh));
     const { parts = [], text = "", doubt } = reading.reply(matches, earlyTick);
     this.parts = parts;
     this.unfold(parts);
+    const buttons = this.offer.read(reading, parts, earlyTick);
     const signs = this.signs();
+    if (this.offer.hasNew) delete signs.lock; // a bot may lock the input until one of its buttons is pressed
     if (signs.stop) {
       this.seenSigns.add("stop");
       this.afterStop = null;
@@ -95,6 +110,7 @@ class Watch {
       taken_at: Date.now(),
       text: text.replace(CURSOR, ""),
       has_code: parts.flatMap((part) => textsIn(part)).some((node) => parentOf(node).closest("pre, code")),
+      buttons,
       doubt: doubt ?? [],
       news: reading.others.map((one) => squeezed(one.text)).join(" ").slice(0, 400),
       other_prompt: reading.otherPrompt(),
@@ -165,10 +181,14 @@ const llmeval = {
   sending: () => void (watch.isSent = true),
   reaction: (before) => (watch ? watch.reaction(before) : "taken"),
   look: (options) => (watch && document.body ? watch.look(options) : null),
+  labelsToPress: () => buttonsToPress(watch?.offer.buttons).map(labelOf),
+  buttonToPress: (label) => buttonsToPress(watch?.offer.buttons).find((el) => labelOf(el) === label),
+  beginUpload: ({ field, name }) => void (uploading = { field, prompt: name, changes: new Changes() }),
+  uploadErrors: () => uploading && new Blocks(uploading, uploading.changes.fresh()).errors(),
   stray: (prompts) => watch.reading.strayPrompt(prompts, watch.parts),
   copy: (given) => watch.copy(given),
   // True if a real click is still needed. A cookie notice or a tooltip may lie over the element.
   press: (el) => !pickOption(el) && (isOnTop(el) || void el.dispatchEvent(new MouseEvent("click", { bubbles: true, composed: true, cancelable: true }))),
-  ...{ asksForLogin, findButton, isLoginWall, isOn, likeliestControl, resetStorage, valueOf },
+  ...{ asksForLogin, fileInputs, findAttachButton, findButton, isLoginWall, isOn, likeliestControl, resetStorage, valueOf },
 };
 Object.defineProperty(window, "__llmeval", { value: llmeval });

@@ -95,8 +95,8 @@ class Resuming:
 
     def survey(self, cases: Sequence[CaseItem]) -> None:
         """Note which files are suites, and tell the user before the first call which results cannot be kept."""
-        files = {path for case in cases for path in (case.node.path, case.node.reportinfo()[0])}
-        self._project.suites |= {path for path in map(Path, files) if path.suffix != ".py"}
+        rows = [case.node for case in cases if case.node.path.suffix != ".py"]
+        self._project.suites.update(map(Path, {path for row in rows for path in (row.path, row.reportinfo()[0])}))
         if not self._by_name:
             return
         for case in cases:

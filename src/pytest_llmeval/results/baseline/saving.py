@@ -35,8 +35,10 @@ class Update:
         if not self._cases or any(_has_a_pass(Entry.of(record)) for record in self._cases):
             return None
         entries = list(self.baseline.entries.values())
-        # Someone who saves a single failing case can see it, and its other checks are still guarded.
-        guards_something = any(map(_has_a_pass, entries)) or (len(entries) == 1 and any(entries[0].checks.values()))
+        # A single failing case is no sign of an outage, and its other checks are still guarded. Those of a marked
+        # test are not listed while they pass.
+        has_other_checks = any(entries[0].checks.values()) or self._cases[0].suite.endswith(".py")
+        guards_something = any(map(_has_a_pass, entries)) or (len(entries) == 1 and has_other_checks)
         if guards_something and not self._worse:
             return None
         return (

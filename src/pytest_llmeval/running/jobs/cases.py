@@ -16,7 +16,7 @@ from ...core.text import digest, is_blank
 from ...results.decision import outcome_of
 from ..sampling import REPEAT, Sampling
 from ..turns.conversation import Script, whole_conversation
-from ..turns.questions import question_of, reprompting_config
+from ..turns.questions import reprompting_config
 from ..turns.rechecking import as_played, with_errors_rechecked
 from ..turns.runner import PlayedTurn
 from .base import Job
@@ -84,10 +84,7 @@ class CaseJob(Job):
         is_whole = len(sample.turns) == len(self.case.turns) and not any(t.error or t.reprompt for t in sample.turns)
         if self._start or self.case.user or not is_whole:
             return sample
-        questions = [
-            question_of(self.case, turn, target, self._setup, functools.partial(self._script.comparisons, index, ""))
-            for index, turn in enumerate(self.case.turns)
-        ]
+        questions = [self._script.question(position, target, "") for position in range(len(sample.turns))]
         played = as_played(sample, questions, self._setup.dispatcher)
         turns = []
         for turn, one, checks in zip(sample.turns, played, self._checks, strict=True):

@@ -104,6 +104,13 @@ class Script:
             self._playbacks[target, sample_key] = Playback(self, target, sample_key)
         return self._playbacks[target, sample_key]
 
+    def question(self, position: int, target: TargetSpec, sample_key: str) -> Question:
+        """Build the question that a target is asked in the turn at `position`."""
+        case, turn = self.turns[position]
+        comparisons = functools.partial(self.comparisons, position, sample_key) if self.setup.comparisons else None
+        reply_of = functools.partial(self.reply_of, target, position, sample_key)
+        return dataclasses.replace(question_of(case, turn, target, self.setup, comparisons), reply_of=reply_of)
+
     async def comparisons(self, position: int, sample_key: str) -> Mapping[str, Reply]:
         """Return the `compare_only` targets' replies to the turn at `position`, by name."""
         replies = {}
@@ -161,15 +168,10 @@ class Playback:
 
     async def _play(self, position: int) -> PlayedTurn:
         """Play one turn."""
-        script = self._script
-        case, turn = script.turns[position]
-        comparisons = None
-        if script.setup.comparisons:
-            comparisons = functools.partial(script.comparisons, position, self._sample_key)
+        _, turn = self._script.turns[position]
         try:
-            question = question_of(case, turn, self._target, script.setup, comparisons)
+            question = self._script.question(position, self._target, self._sample_key)
         except (CallError, SetupError) as error:  # such as an image that has gone since collection
             unsent = Question(Request(parts=(turn.prompt,)))
             return PlayedTurn(unsent, self._dispatcher, self._sample_key, error=CallError(str(error)))
-        reply_of = functools.partial(script.reply_of, self._target, position, self._sample_key)
-        return await self._runner.ask(dataclasses.replace(question, reply_of=reply_of))
+        return await self._runner.ask(question)

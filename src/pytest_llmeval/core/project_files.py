@@ -35,10 +35,10 @@ _TOOL_FOLDERS = re.compile(
     r"|llmeval-out|htmlcov|.*\.egg-info"
 )
 _TOOL_MARKERS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
-_RESULTS = re.compile(r"results(\.\w+)*\.jsonl")
 _OUTPUT_NAMES = re.compile(
     r".*\.(log|pyc|swp|tmp|reviews\.json)|.*\.results\.(.+\.)?(csv|tsv|xlsx)(\.\w+)?|compare\.(html|xlsx)"
-    r"|llmeval-\w+\.png|\.llmeval.*|\.coverage.*|\.DS_Store|\.git|~\$.*|\.~lock.*"
+    r"|results(\.\w+)*\.jsonl|\.conclusion\.json|llmeval-\w+\.png|\.llmeval.*"
+    r"|\.coverage.*|\.DS_Store|\.git|~\$.*|\.~lock.*"
 )
 # Baselines, cache entries, reports and JUnit files can have any name, so they are known by how they start.
 _OUTPUT_STARTS = re.compile(
@@ -177,8 +177,6 @@ def _walk(folder: Path, ignores: Sequence[tuple[Path, Any]], seen: set[str]) -> 
             ignores = [(folder, GitIgnoreSpec.from_lines(filter(_is_valid_rule, rules))), *ignores]
     except OSError:
         return
-    if any(map(_RESULTS.fullmatch, entries)):  # a run keeps its own notes in hidden files
-        entries = {name: entry for name, entry in entries.items() if entry.is_dir() or not name.startswith(".")}
     for name, entry in sorted(entries.items()):
         path = folder / name
         if os.path.isdir(entry):  # noqa: PTH112  (a link that loops must not raise)

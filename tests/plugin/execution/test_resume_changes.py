@@ -134,6 +134,17 @@ def test_a_failure_beside_an_error_is_kept_and_its_reply_is_not_paid_for_again(p
     assert {(r["outcome"], r["failed_tries"]) for r in run(project, RETEST).records} == {("PASS", 1)}
 
 
+def test_a_comparison_with_the_baseline_is_kept_only_while_its_reference_is_the_same(project, server):
+    case = {"id": "a", "prompt": "Days?", "expect": {"same_meaning": {"as": "baseline"}}}
+    project.write("eval_a.yaml", json.dumps({"judge": "person", "cases": [case]}))
+    for days in (14, 30):
+        server.in_turn(f"{days} days")
+        run(project, f"--llm-save-baseline={days}.json")
+    run(project, "--llm-baseline=30.json")
+    assert asked(run(project, "--llm-baseline=30.json", RESUME)) == []
+    assert run(project, "--llm-baseline=14.json", RESUME).ret == 1
+
+
 def test_a_conversation_is_asked_again_from_its_start(project, server):
     rows = [[f"r{i}", f"say w{i}", f"w{i}", chat] for i, chat in enumerate("aabb")]
     project.csv("eval_a.csv", ["ID", "Prompt", "Keywords", "Conversation"], *rows)

@@ -159,6 +159,9 @@ class Resuming:
         record = self._earlier(case.node)
         if record is None or "version" not in record.inputs or self._has_changed(record.inputs, inputs):
             return _Standing(inputs)
+        if not self._gating.references_for(case, target).were_used_for(record):
+            self._notify("Some earlier results are not kept, because the baseline's reply to compare with has changed.")
+            return _Standing(inputs)
         has_a_failure = any(map(_has_a_failure, record.samples)) or _is_unconfirmed(record)
         if record.outcome is Outcome.ERROR and has_a_failure:
             if self._may_retest(record):
@@ -177,6 +180,8 @@ class Resuming:
         chosen = models.parameter_of(case.node)  # an override of `llm_target` may wrap it
         if isinstance(chosen, TargetSpec) and chosen is not target:
             self._inputs.add_target(inputs, inputs.target, chosen)
+        if case.file.control:
+            self._inputs.add_target(inputs, inputs.sampling, case.file.control)
         inputs.sampling.append(self._gating.confirms_against(case, target))
         inputs.uses_project |= self._has_own_fixture(case.node)
         return self._inputs.digests(inputs)

@@ -40,7 +40,8 @@ def bind(spec: CheckSpec, setup: CheckSetup) -> BoundCheck:
     asks_judge = setup.has_judge and kind.asks_judge
     criterion = _criterion(inner.value) if asks_judge else None
     expected = as_list(spec.value)[0] if spec.name == "answer" else None
-    name = spec.shown_as or "not " * negations + inner.name
+    own_name = inner.value.get("name") if kind.takes_name and isinstance(inner.value, Mapping) else None
+    name = spec.shown_as or "not " * negations + " ".join((own_name or inner.name).split())
     return BoundCheck(name, check, asks_judge, criterion, kind, expected, functools.partial(check_digest, spec, setup))
 
 

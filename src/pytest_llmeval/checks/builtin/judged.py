@@ -10,12 +10,13 @@ from typing import Any
 from ...core.errors import CallError, NeedsReview
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Judge, Verdict
 from ...core.model.records import Outcome
-from ...core.registry import FLAG, TEXT, TEXTS, as_list, described, mapping
+from ...core.registry import FLAG, FRACTION, TEXT, TEXTS, as_list, described, mapping
 from ...core.text import quoted
 from ..answers.rule import is_the_same, rule_on
 from ..classifiers.entailment import ClassifierJudge
 from ..judge.parts import by_share, judge_each
 from ..judge.prompt import reply_alone
+from ..metrics import NAME, with_minimum
 
 _AGREES = (
     "The reply gives the same answer as the reference. Wording and added detail do not matter, "
@@ -32,10 +33,15 @@ def _rubric(value: Any, setup: CheckSetup) -> Check:
 
     async def check(exchange: Exchange) -> Verdict:
         if not given.get("compare"):
-            return await judge.grade(given["text"], dataclasses.replace(exchange, comparisons=None))
-        if exchange.comparisons is None:
+            exchange = dataclasses.replace(exchange, comparisons=None)
+        elif exchange.comparisons is None:
             raise CallError("`compare: true` needs a `compare_only` target among the models.")
-        return await judge.grade(given["text"], exchange)
+        verdict = await judge.grade(given["text"], exchange)
+        if "min" not in given or not verdict.passed:
+            return verdict
+        if verdict.score is None:
+            raise NeedsReview(f"the judge gave no score to compare with `min`: {verdict.reason}", data=verdict.data)
+        return with_minimum(verdict, given["min"])
 
     return check
 
@@ -108,7 +114,8 @@ def _answer_by_judge(references: Sequence[str], judge: Judge) -> Check:
     return check
 
 
-_RUBRIC = mapping({"text": TEXT, "compare": FLAG}, required=["text"], also=["string"])
+_MIN = described(FRACTION, "The judge must pass the reply, and give it at least this score")
+_RUBRIC = mapping({"text": TEXT, "compare": FLAG, "name": NAME, "min": _MIN}, required=["text"], also=["string"])
 CHECKS = (
     CheckType(
         "rubric",
@@ -116,6 +123,7 @@ CHECKS = (
         described(_RUBRIC, "The judge finds that the reply meets this"),
         asks_judge=True,
         per_conversation=True,
+        takes_name=True,
         cell="text",
         feedback=Feedback(
             lambda value: f"meet this description: {value['text'] if isinstance(value, dict) else value}",

@@ -54,6 +54,7 @@ class Exchange:
     # Gives a rival's reply to the same turn, or None if the reply under test is the rival's own.
     reply_of: Callable[[Rival], Awaitable[Reply | None]] | None = None
     expected_answer: str | None = None  # the first reference of the turn's `answer` check
+    occurrence: str = ""  # tells apart the texts that one test checks under the same prompt
 
 
 # Raises CallError when it cannot tell.
@@ -159,6 +160,7 @@ class CheckType:
     _: KW_ONLY
     suits_classifier: bool = False  # an entailment model can judge it
     asks_model: bool = False  # it calls a model other than the judge, so a dry run counts its calls
+    takes_name: bool = False  # its value may have a `name`, under which it is reported
     runs_user_code: bool = False  # which may read anything that an Exchange holds
     # What else decides its verdict, given its value: files as Paths, models as TargetSpecs, and plain values.
     depends_on: Callable[[Any, CheckSetup], Sequence[object]] | None = None

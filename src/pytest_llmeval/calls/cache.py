@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.files import ignore_in_git, write_atomically
-from ..core.model.messages import NOT_REPORTED, Image, Message, Reply, Request, ToolCall
+from ..core.model.messages import NOT_REPORTED, Attachment, Image, Message, Part, Reply, Request, ToolCall
 from ..core.model.targets import TargetType
 from ..core.secrets import Secrets, is_secret_variable, map_strings
 from ..core.text import digest
@@ -42,7 +42,7 @@ class Identity:
 
 def identity_of(settings: Mapping[str, Any], kind: TargetType, home: Sequence[str] = ()) -> Identity:
     """Return the target's identity: the settings that can change a reply, without credentials."""
-    relevant = {key: value for key, value in settings.items() if key not in _NOT_IN_KEY}
+    relevant = {key: value for key, value in settings.items() if key not in _NOT_IN_KEY and not callable(value)}
     name = kind.cached_as or kind.name
 
     def listed(kept: Mapping[str, Any]) -> list[object]:
@@ -139,9 +139,15 @@ def _message_in_key(message: Message) -> list[object]:
     return [message.role, _parts_in_key(message.parts), *calls, *["pressed"] * message.is_press]
 
 
-def _parts_in_key(parts: tuple[str | Image, ...]) -> list[object]:
-    """Return the parts with each image replaced by its hash."""
-    return [part if isinstance(part, str) else {"image": hashlib.sha256(part.data).hexdigest()} for part in parts]
+def _parts_in_key(parts: tuple[Part, ...]) -> list[object]:
+    """Return the parts with each image and file replaced by its hash."""
+    return [part if isinstance(part, str) else _file_in_key(part) for part in parts]
+
+
+def _file_in_key(part: Image | Attachment) -> dict[str, str]:
+    """Return the hash of an image, or the name and the hash of an attachment."""
+    hashed = hashlib.sha256(part.data).hexdigest()
+    return {"image": hashed} if isinstance(part, Image) else {"file": hashed, "name": part.name}
 
 
 class Cache:

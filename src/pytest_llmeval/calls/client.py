@@ -34,6 +34,7 @@ _NEEDS = {
     "system": "a system prompt",
     "history": "earlier turns",
     "images": "an image",
+    "attachments": "attachments",
     "tools": "tools",
     "press": "the press of a button",
 }
@@ -320,11 +321,12 @@ def fitted(request: Request, target: Target) -> Request:
     """Return the request in a form that the target accepts, or raise CallError if there is none."""
     if request.fold_system and request.system and "system" not in target.accepts:
         request = dataclasses.replace(request, parts=(request.system, *request.parts), system=None)
-    has_images = any(message.images for message in (*request.history, request.message))
+    messages = (*request.history, request.message)
     needed = {
         "system": request.system,
         "history": request.history,
-        "images": has_images,
+        "images": any(message.images for message in messages),
+        "attachments": any(message.attachments for message in messages),
         "tools": request.tools,
         "press": request.is_press,
     }

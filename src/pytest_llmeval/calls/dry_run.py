@@ -101,10 +101,13 @@ def _usage(client: TargetClient, request: Request) -> tuple[Usage, Usage]:
     text = "".join([request.system or "", tools, *(message.text for message in messages)])
     size = len(text.replace(STAND_IN, "").encode(errors="replace"))
     images = sum(len(message.images) for message in messages)
+    attached = sum(len(file.data) for message in messages for file in message.attachments)  # any part may be text
     unknown_replies = text.count(_UNKNOWN)
 
     fewest_read = size // max(BYTES_PER_TOKEN) + images * min(IMAGE_TOKENS) + unknown_replies * min(REPLY_TOKENS)
-    most_read = size // min(BYTES_PER_TOKEN) + images * max(IMAGE_TOKENS) + unknown_replies * max(REPLY_TOKENS)
+    most_read = (
+        (size + attached) // min(BYTES_PER_TOKEN) + images * max(IMAGE_TOKENS) + unknown_replies * max(REPLY_TOKENS)
+    )
     most_read += _TOKENS_AROUND_A_MESSAGE * (len(messages) + 1)
     most_written = 0 if _embeds(client.kind) else _reply_limit(settings, request)
     fewest_written = min(*REPLY_TOKENS, most_written)

@@ -109,7 +109,7 @@ def _for_judging(case: Case, given: Sequence[CheckSpec] | None, labels: str, run
         return (run_context.registry.checks[inner.name].asks_judge or inner.name == "classifier") and not is_the_label
 
     checks = () if label_of(case, labels) is None else given or filter(is_measured, case.turns[-1].checks)
-    turn = dataclasses.replace(case.turns[-1], images=(), checks=tuple(checks))
+    turn = dataclasses.replace(case.turns[-1], images=(), attachments=(), checks=tuple(checks))
     skip = None if turn.checks else case.skip
     return dataclasses.replace(case, turns=(turn,), repeat=1, min_pass=None, reprompt=None, modes={}, skip=skip)
 

@@ -13,7 +13,7 @@ import sys
 import sysconfig
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ _T = TypeVar("_T")
 
 # Targets open on threads of their own, and one's change to sys.path could give another the wrong module.
 _IMPORTING = threading.RLock()
+_MOST_PIECES = 1_000_000  # of one reply; a generator that never ends would fill the memory
 _CALLERS = ("pytest_llmeval", "asyncio", "concurrent", "importlib")  # their frames lead up to the user's own
 
 
@@ -50,7 +51,42 @@ def is_users_function(function: Callable[..., Any]) -> bool:
 
 def is_async_callable(function: object) -> bool:
     """Return whether a function, or an object's `__call__`, is an `async def`."""
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+    tests = (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    return any(is_async(one) for is_async in tests for one in (function, type(function).__call__))
+
+
+class Pieces(list[Any]):
+    """All that a generator has yielded."""
+
+    def add(self, piece: object) -> None:
+        """Append a piece, or raise CallError if there are too many."""
+        if len(self) >= _MOST_PIECES:
+            raise CallError(f"the function yielded more than {_MOST_PIECES:,} pieces. Does it ever end?")
+        self.append(piece)
+
+
+def drained(result: Any) -> Any:
+    """Run a generator to its end on this thread, and return its Pieces. For anything async, return an awaitable."""
+    if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
+        return _drained_async(result)
+    if not isinstance(result, Iterator):
+        return result
+    pieces = Pieces()
+    for piece in result:
+        pieces.add(piece)
+    return pieces
+
+
+async def _drained_async(result: Any) -> Any:
+    """Await a result, and run it to its end if it is a generator."""
+    if inspect.isawaitable(result):
+        result = await result
+    if not isinstance(result, AsyncIterator):
+        return drained(result)
+    pieces = Pieces()
+    async for piece in result:
+        pieces.add(piece)
+    return pieces
 
 
 async def run_plain(function: Callable[[], _T], threads: Threads) -> _T:

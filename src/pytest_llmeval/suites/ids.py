@@ -56,7 +56,7 @@ def _target_modes(case: Case) -> list[str]:
 
 def _derived_id(case: Case) -> str:
     """Return the start of the prompt, followed by a hash of what the case sends."""
-    turns = [(turn.prompt, turn.context or "", [image.name for image in turn.images]) for turn in case.turns]
+    turns = [(turn.prompt, turn.context or "", turn.file_names) for turn in case.turns]
     sent: list[object] = [turns, case.system or "", case.conversation, case.modes.get(EVERY_MODEL), case.tools]
     opening = case.turns[0].prompt
     if case.history:

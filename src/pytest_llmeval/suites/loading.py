@@ -68,7 +68,7 @@ def _finish(cases: list[Case], settings: Settings) -> None:
     sent: Counter[str] = Counter()
     for case in cases:
         add_defaults(case, settings)
-        if any(turn.is_press and (turn.context or turn.images or case.user) for turn in case.turns):
+        if any(turn.is_press and (turn.context or turn.file_names or case.user) for turn in case.turns):
             raise SetupError(
                 f"{case.place}: a press of a button cannot carry a context, a file or a goal. Start with a prompt."
             )

@@ -15,7 +15,7 @@ from ..core.text import suggest
 class ColumnTarget(Target):
     """Replies that already stand in a column of the sheet."""
 
-    accepts = frozenset({"system", "history", "images", "tools"})
+    accepts = frozenset({"system", "history", "images", "attachments", "tools"})
 
     def __init__(self, setup: TargetSetup) -> None:
         self._column: str = setup.settings["column"]

@@ -134,8 +134,14 @@ class Turn:
     context: str | None = None
     evidence: str | None = None
     images: tuple[Path, ...] = ()
+    attachments: tuple[Path, ...] = ()
     is_press: bool = False  # the prompt is the label of a button to press
     checks: tuple[CheckSpec, ...] = ()
+
+    @property
+    def file_names(self) -> list[str]:
+        """Return the names of its images and attachments."""
+        return [path.name for path in (*self.images, *self.attachments)]
 
 
 @dataclass(slots=True, kw_only=True)

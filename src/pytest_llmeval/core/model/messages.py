@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from .endings import Ending, ending_of
@@ -22,6 +24,34 @@ class Image:
     def data_url(self) -> str:
         """Return the image as a `data:` URL."""
         return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that goes with a prompt."""
+
+    path: Path
+    data: bytes = field(repr=False)
+    media_type: str
+
+    @property
+    def name(self) -> str:
+        """Return the file's name, without its folder."""
+        return self.path.name
+
+    def for_model(self) -> Part:
+        """Return the file as text or as an image if it is one, since models take those in no other form."""
+        if self.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp"):
+            return Image(self.data, self.media_type)
+        if self.media_type != "application/pdf" and b"\0" not in self.data:
+            with contextlib.suppress(UnicodeDecodeError):
+                return (
+                    f"<file name={json.dumps(self.name, ensure_ascii=False)}>\n{self.data.decode('utf-8-sig')}\n</file>"
+                )
+        return self
+
+
+Part = str | Image | Attachment
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +85,7 @@ class Message:
     """One message of a chat."""
 
     role: str  # "user", "assistant" or "tool"
-    parts: tuple[str | Image, ...]
+    parts: tuple[Part, ...]
     tool_calls: tuple[ToolCall, ...] = ()  # those that an assistant's message makes
     call_id: str | None = None  # the call that a tool's message answers
     provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)  # that of its Reply
@@ -72,11 +102,21 @@ class Message:
         """Return the parts that are images."""
         return [part for part in self.parts if isinstance(part, Image)]
 
+    @property
+    def attachments(self) -> list[Attachment]:
+        """Return the parts that are attached files."""
+        return [part for part in self.parts if isinstance(part, Attachment)]
+
+    @property
+    def parts_for_model(self) -> list[Part]:
+        """Return the parts, with each attachment in the form that a model takes."""
+        return [part.for_model() if isinstance(part, Attachment) else part for part in self.parts]
+
     def as_openai(self) -> dict[str, Any]:
         """Return the message in OpenAI's chat format."""
         message: dict[str, Any] = {"role": self.role, "content": self.text}
-        if self.images:
-            message["content"] = [_part_as_openai(part) for part in self.parts]
+        if self.images or self.attachments:
+            message["content"] = [_part_as_openai(part) for part in self.parts_for_model]
         if self.tool_calls:
             message["content"] = self.text or None
             message["tool_calls"] = [call.as_openai() for call in self.tool_calls]
@@ -85,10 +125,13 @@ class Message:
         return message
 
 
-def _part_as_openai(part: str | Image) -> dict[str, Any]:
-    """Return a text or an image as a content part of OpenAI's chat format."""
+def _part_as_openai(part: Part) -> dict[str, Any]:
+    """Return a text, an image or a file as a content part of OpenAI's chat format."""
     if isinstance(part, str):
         return {"type": "text", "text": part}
+    if isinstance(part, Attachment):
+        data_url = f"data:{part.media_type};base64,{base64.b64encode(part.data).decode()}"
+        return {"type": "file", "file": {"filename": part.name, "file_data": data_url}}
     return {"type": "image_url", "image_url": {"url": part.data_url}}
 
 
@@ -109,7 +152,7 @@ class ChatState:
 class Request:
     """One call to a target: a user's message, with all that comes before and after it."""
 
-    parts: tuple[str | Image, ...]  # the new user message, without its context
+    parts: tuple[Part, ...]  # the new user message, without its context
     history: tuple[Message, ...] = ()
     steps: tuple[Message, ...] = ()  # the tool calls and results that have followed the new message
     system: str | None = None

@@ -133,6 +133,7 @@ class TurnRecord:
     reached_max_turns: bool = False  # a simulated user was stopped after this turn
     is_press: bool = False  # the prompt is the label of a button that was pressed
     buttons: list[str] | None = None  # those that a chat page offered with the reply
+    attachments: list[str] = field(default_factory=list)  # the names of the files that went with the prompt
     asides: list[str] = field(default_factory=list)  # what an agent said before its answer
 
     @property
@@ -406,7 +407,7 @@ def _turn_to_dict(turn: TurnRecord) -> dict[str, Any]:
     for check in data["checks"]:
         if not check["digest"]:
             del check["digest"]
-    for name in ("reached_max_turns", "is_press", "asides"):
+    for name in ("reached_max_turns", "is_press", "asides", "attachments"):
         if not data[name]:
             del data[name]
     if turn.buttons is None:

@@ -46,7 +46,7 @@ class TargetSetup:
 class Target(abc.ABC):
     """Turns a request into a reply, once. Retries, limits, the cache and the clock are the call path's."""
 
-    # Of "system", "history", "images", "tools", "press" and "params". Any other need is an ERROR.
+    # Of "system", "history", "images", "attachments", "tools", "press" and "params". Any other need is an ERROR.
     accepts: frozenset[str] = frozenset()
     replays_history = False  # the bot keeps its own chat, so it cannot be given replies that it did not write
     concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency

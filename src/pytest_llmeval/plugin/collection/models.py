@@ -15,6 +15,7 @@ from ...running.file_context import FileContext
 from ...suites.schema.arguments import validated
 from .. import pytest_internals
 
+_TARGET = {"$ref": "#/$defs/target"}
 NO_MODEL = (
     "No model is chosen. Pass one, as in --llm-model openai/gpt-5.4-mini, or list `models:` in llmeval.yaml. "
     'To run only the other tests, pass -m "not llm".'
@@ -88,24 +89,41 @@ def joined_name(name: str, id_parts: Sequence[str]) -> str:
     return "-".join(filter(None, (name, *others)))
 
 
-def as_target(value: object, file: FileContext, chosen: object, *, named_after: object) -> TargetSpec:
+def as_target(value: object, file: FileContext, node: pytest.Function, *, named_after: object) -> TargetSpec:
     """Turn whatever `llm_target` gave into a target. Around a chosen model, it keeps that model's name."""
+    chosen = parameter_of(node)
     around = chosen if isinstance(chosen, TargetSpec) else None
     if isinstance(value, TargetSpec):
         return value
     if isinstance(value, str):
         return file.targets([value])[0]
-    if isinstance(value, Mapping):
-        settings = validated(value, {"$ref": "#/$defs/target"}, file.run_context.configs.schema)
+    schema = file.run_context.configs.schema
+    if isinstance(value, Mapping) and not callable(value.get("function")):
+        settings = validated(value, _TARGET, schema)
         name = around.name if around else settings.get("model", settings["type"])
         return file.run_context.specs.described(name, settings, [file.folder, file.options.root], file.folder)
     kept = {"compare_only": around.compare_only} if around else {}
     name = around.name if around else _name_of_object(named_after)
     if isinstance(value, Target):
         return TargetSpec(name, "instance", {"target": value, **kept})
+    if isinstance(value, Mapping):
+        settings = validated({"type": "python", **value, "function": "a function"}, _TARGET, schema)
+        if "version" in settings:
+            settings["cached as"] = _identity_of(named_after, node)
+        return TargetSpec(name, settings.pop("type"), {**kept, **settings, "function": value["function"]}, file.folder)
     if callable(value):
         return TargetSpec(name, "python", {"function": value, **kept})
     raise SetupError(f"`llm_target` gave {value!r}. It must give a model's name, target settings or a callable.")
+
+
+def _identity_of(function: object, node: pytest.Function) -> list[object]:
+    """Describe a fixture's function for the cache: by its name, and the parameters of the fixtures that made it."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    code: Any = function if hasattr(function, "__qualname__") else type(function)
+    made_by = {"llm_target", *pytest_internals.requested_by_target(node)}
+    parameters = {name: repr(value) for name, value in parameters_of(node).items() if name in made_by}
+    return [code.__module__, code.__qualname__, parameters]
 
 
 def _name_of_object(value: object) -> str:

@@ -14,7 +14,7 @@ import pytest
 
 from ...core.concurrency.activity import BorrowedLoop, count_calls_on_threads, start_on
 from ...core.model.targets import Target
-from ...core.user_code import is_async_callable
+from ...core.user_code import drained, is_async_callable
 from .. import pytest_internals
 
 _PLAIN_DATA = (str, bytes, int, float, Path)  # which belongs to no loop
@@ -101,10 +101,10 @@ def moved_to(loop: asyncio.AbstractEventLoop, value: Any) -> Any:
         return await asyncio.wrap_future(start_on(loop, work))
 
     async def awaiting(*args: Any, **kwargs: Any) -> Any:
-        return await from_here(value(*args, **kwargs))
+        return await from_here(drained(value(*args, **kwargs)))
 
     def calling(*args: Any, **kwargs: Any) -> Any:
-        result = value(*args, **kwargs)
+        result = drained(value(*args, **kwargs))
         return from_here(result) if inspect.isawaitable(result) else result
 
     wrapper: Any = awaiting if is_async_target(value) else calling

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pytest
 
@@ -39,16 +39,19 @@ class Targets:
     def assign(self, item: LlmItem, value: object) -> TargetSpec:
         """Make what `llm_target` gave the item's target, and return it."""
         node, chosen = item.node, models.parameter_of(item.node)
-        borrowed = self._async_fixtures.loop_of_target(node) if callable(value) or isinstance(value, Target) else None
+        code = value.get("function") if isinstance(value, Mapping) else value
+        is_code = callable(code) or isinstance(code, Target)
+        borrowed = self._async_fixtures.loop_of_target(node) if is_code else None
         key = (id(value), chosen if isinstance(chosen, TargetSpec) else None, borrowed)
         if key not in self._made:  # the value is kept, so that its id is not used again
-            moved = moved_to(borrowed.loop, value) if borrowed else value
-            self._made[key] = (value, models.as_target(moved, item.file, chosen, named_after=value))
+            moved = moved_to(borrowed.loop, code) if borrowed else code
+            given = value if not is_code else {**value, "function": moved} if isinstance(value, Mapping) else moved
+            self._made[key] = (value, models.as_target(given, item.file, node, named_after=code))
             if isinstance(value, Target):
                 needs = pytest_internals.requested_by_target(node)
                 self._guard.close_before_teardown(self._made[key][1], needs, borrowed)
         item.activity.borrowed_loop = borrowed
-        item.activity.target_is_async = is_async_target(value)
+        item.activity.target_is_async = is_async_target(code)
         target = item.target = self._made[key][1]
         for warning in self.warn_about(target):  # collection could not know a fixture's target
             with in_view(self._config):
@@ -74,7 +77,7 @@ class Targets:
         if cache in ("replay", "reuse"):
             yield (
                 f"{target.name} is asked live in spite of --llm-cache {cache}, because it has no "
-                "`version`. Give it one under `targets:` to store its replies."
+                "`version`. Give it one, under `targets:` or in `llm_target`, to store its replies."
             )
         if data_of(self._config).resumed:
             yield (

@@ -20,6 +20,7 @@ _RASTER = re.compile(r"data:image/(png|jpeg|webp|gif);base64,")
 _LONGEST_TEXT = 20_000
 _PLAIN_FIELDS = (
     "images",
+    "attachments",
     "sources",
     "cut_off",
     "latency_ms",

@@ -43,10 +43,7 @@ class Job(abc.ABC):
         It is stored in files that people commit, so it must be the same on every machine and in every release.
         """
         turns = [turn for case in self.cases_so_far for turn in case.turns]
-        asked = [
-            [turn.prompt, turn.context, [path.name for path in turn.images], *["press"] * turn.is_press]
-            for turn in turns
-        ]
+        asked = [[turn.prompt, turn.context, turn.file_names, *["press"] * turn.is_press] for turn in turns]
         user = self.case.user
         return digest([asked, user and [user.goal, user.persona]], 12)
 
@@ -75,7 +72,7 @@ class Job(abc.ABC):
         record.fingerprint = self.fingerprint
         record.inputs = {"question": self.question}
         if earlier := [turn for case in self.cases_so_far[:-1] for turn in case.turns]:
-            sent = [[turn.prompt, turn.context, [path.name for path in turn.images]] for turn in earlier]
+            sent = [[turn.prompt, turn.context, turn.file_names] for turn in earlier]
             record.lead_up = digest(sent, 12)
         return record
 

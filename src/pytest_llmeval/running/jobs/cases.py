@@ -123,6 +123,7 @@ class CaseJob(Job):
         kept = TurnRecord(
             prompt=turn.prompt, context=turn.context, images=[path.name for path in turn.images], is_press=turn.is_press
         )
+        kept.attachments = [path.name for path in turn.attachments]
         played.keep(record, kept)
         if played.reply and not played.reprompts and not record.compare_only:
             await played.check(record, kept, checks)
@@ -171,8 +172,14 @@ def _as_overall(check: BoundCheck) -> BoundCheck:
 
 def _as_written(turn: Turn) -> list[object]:
     """Return the parts of a turn that the fingerprint covers."""
-    images = [path.name for path in turn.images]
-    return [turn.prompt, turn.context, turn.evidence, images, _digests(turn.checks), *["press"] * turn.is_press]
+    return [
+        turn.prompt,
+        turn.context,
+        turn.evidence,
+        turn.file_names,
+        _digests(turn.checks),
+        *["press"] * turn.is_press,
+    ]
 
 
 def _digests(checks: Sequence[CheckSpec]) -> list[str]:

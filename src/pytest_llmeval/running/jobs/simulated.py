@@ -150,7 +150,7 @@ class SimulatedJob(CaseJob):
             sample.turns.append(await self._checked(record, turn, played[-1], self._checks[0]))
             if message.is_last or played[-1].breaks_off:
                 break
-            turn = dataclasses.replace(turn, prompt="", context=None, images=())
+            turn = dataclasses.replace(turn, prompt="", context=None, images=(), attachments=())
         else:
             sample.turns[-1].reached_max_turns = True
         return sample, played

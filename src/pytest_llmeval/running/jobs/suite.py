@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...checks.tools.validation import examine_tool_checks
+from ...core.attachments import check_attachment
 from ...core.errors import SetupError
 from ...core.images import check_image
 from ...core.model.cases import EVERY_MODEL, Case, Suite, column_name
@@ -20,7 +21,7 @@ from .simulated import SimulatedJob
 
 def jobs_of(suite: Suite, setup: FileContext) -> list[Job]:
     """Build the jobs for the suite's cases as they are written, and for its experiments."""
-    _check_images(suite)
+    _check_files(suite)
     jobs = _case_jobs(suite, suite.cases, setup)
     _check_tools(suite, setup)
     if suite.settings.classify is not None:
@@ -122,11 +123,17 @@ def _check_tools(suite: Suite, setup: FileContext) -> None:
         require_known_tools(shared, all_tools)
 
 
-def _check_images(suite: Suite) -> None:
-    """Raise SetupError for an image that cannot be read."""
-    places = {path: case.place for case in suite.cases for turn in case.turns for path in turn.images}
-    for path, place in places.items():
+def _check_files(suite: Suite) -> None:
+    """Raise SetupError for an image or an attachment that cannot be read."""
+    places = {
+        (check, path): case.place
+        for case in suite.cases
+        for turn in case.turns
+        for check, paths in ((check_image, turn.images), (check_attachment, turn.attachments))
+        for path in paths
+    }
+    for (check, path), place in places.items():
         try:
-            check_image(path)
+            check(path)
         except SetupError as error:
             raise SetupError(f"{place}: {error}") from None

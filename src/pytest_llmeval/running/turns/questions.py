@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...calls.target_settings import mode_for
+from ...core.attachments import load_attachment
 from ...core.images import load_image
 from ...core.model.cases import Case, Turn
 from ...core.model.messages import Request
@@ -23,7 +24,7 @@ def question_of(
     """Build the request for a turn, with its mocks and its reprompting loop."""
     is_free = setup.dispatcher.is_free(target)
     request = Request(
-        parts=(turn.prompt, *map(load_image, turn.images)),
+        parts=(turn.prompt, *map(load_image, turn.images), *map(load_attachment, turn.attachments)),
         system=case.system,
         context=turn.context,
         tools=case.tools or (),

@@ -32,7 +32,10 @@ _TURN = {
     "evidence": described(_OPTIONAL_TEXT, "Reference text that only the checks see"),
     "expect": EXPECT,
 }
-_IMAGE = {"image": described(TEXTS, "One or several image files, relative to this file")}
+_FILES = {
+    "image": described(TEXTS, "One or several image files, relative to this file"),
+    "attachments": described(TEXTS, "One or several files of any kind, such as PDFs, relative to this file"),
+}
 _PRESS = {"press": described(TEXT, "On a chat page: the label of a button to press, in place of a prompt")}
 # What a suite or llmeval.yaml can set for every case.
 _DEFAULTS = {
@@ -53,9 +56,9 @@ _DEFAULTS = {
 _CASE = {
     "id": TEXT,
     **_DEFAULTS,
-    **_IMAGE,
+    **_FILES,
     **_PRESS,
-    "turns": {"type": "array", "items": mapping(_TURN | _IMAGE | _PRESS), "minItems": 1},
+    "turns": {"type": "array", "items": mapping(_TURN | _FILES | _PRESS), "minItems": 1},
     "history": HISTORY,
     "user": USER,
     "inherit": described(FLAG, "false leaves out the suite's checks"),

@@ -23,7 +23,7 @@ from .row_reader import RowReader
 from .unused import no_prompt_column, refuse_chat_log, review_unused
 
 # The roles that take a list, and what is put between its items.
-_JOINED = {"tags": "\n", "image": "\n", "context": "\n\n", "evidence": "\n\n"}
+_JOINED = {"tags": "\n", "image": "\n", "attachments": "\n", "context": "\n\n", "evidence": "\n\n"}
 
 
 def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = None) -> Suite:

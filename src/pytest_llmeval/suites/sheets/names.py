@@ -69,14 +69,22 @@ CHECK_ROLES = ("keywords", "forbidden", "answer", "rubric", "label")
 CASE_NUMBER = "case_number"  # a role that is known by the cells as well as the header
 # A sheet with prompts may use such headers for anything, so only `columns:` gives them these roles there.
 GOAL, PERSONA, TOOL_CALLS, FORBIDDEN_TOOLS = "goal", "persona", "tool_calls", "forbidden_tools"
-PRESS = "press"
+PRESS, ATTACHMENTS = "press", "attachments"
 HISTORY = "history"  # a role that is known by its cells, which are lists of messages
-CASE_ROLES = (*(role for role in _NAMES if role not in CHECK_ROLES), CASE_NUMBER, HISTORY, GOAL, PERSONA, PRESS)
+CASE_ROLES = (
+    *(role for role in _NAMES if role not in CHECK_ROLES),
+    CASE_NUMBER,
+    HISTORY,
+    GOAL,
+    PERSONA,
+    PRESS,
+    ATTACHMENTS,
+)
 CHECK_NAMES = [" ".join(name.split()) for role in CHECK_ROLES for name in _NAMES[role].split(",")]
 # What OpenAI evals, Inspect, ragas and Azure's samples call the answer. In a tester's sheet these may mean anything.
 DATASET_ANSWERS = ("ideal", "target", "reference", "truth", "ground_truths")
 LAST_RESORT = 4  # see `prompt_rank`
-REPEATABLE = ("keywords", "forbidden", "rubric", "tags", "image")  # Keyword 1, Keyword 2
+REPEATABLE = ("keywords", "forbidden", "rubric", "tags", "image", ATTACHMENTS)  # Keyword 1, Keyword 2
 
 _ROLES = {header_key(name): role for role, names in _NAMES.items() for name in names.split(",")}
 

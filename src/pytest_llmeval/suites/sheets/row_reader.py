@@ -54,7 +54,8 @@ class RowReader:
             is_press=names.PRESS in given,
             context=given.get("context"),
             evidence=given.get("evidence"),
-            images=self._images(given.get("image")),
+            images=self._files(given.get("image")),
+            attachments=self._files(given.get(names.ATTACHMENTS)),
             checks=tuple(spec for role, i in filled for spec in self._checks_in(role, i, cells[i], row, place)),
         )
         case = Case(
@@ -178,11 +179,11 @@ class RowReader:
             f"If the column means something else, put `{self._columns.setting(IGNORE, column)}` in llmeval.yaml."
         )
 
-    def _images(self, cell: str | None) -> tuple[Path, ...]:
-        """Return the paths of the images that a cell lists."""
-        return tuple(map(self._image, split_items(cell, ";\n"))) if cell else ()
+    def _files(self, cell: str | None) -> tuple[Path, ...]:
+        """Return the paths of the files that a cell lists."""
+        return tuple(map(self._file, split_items(cell, ";\n"))) if cell else ()
 
-    def _image(self, name: str) -> Path:
+    def _file(self, name: str) -> Path:
         """Return the path of a file that a cell names."""
         name = name.replace("\\", "/")
         # A results file lies in an output folder below its input.

@@ -93,6 +93,7 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
             context=text(holder, at, "context"),
             evidence=text(holder, at, "evidence"),
             images=tuple(document.path.parent / name for name in as_list(holder.get("image"))),
+            attachments=tuple(document.path.parent / name for name in as_list(holder.get("attachments"))),
             checks=fields.rendered_checks(document.checks(holder, at), values, document.place(at)),
         )
 
@@ -106,7 +107,7 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
             raise document.error((*at, "goal"), "`goal` is empty once it is filled in. Give it a value.")
     if "turns" in written:
         # Which turn they are meant for would be a guess.
-        for key in written.keys() & {"prompt", "press", "context", "evidence", "image", "expect"}:
+        for key in written.keys() & {"prompt", "press", "context", "evidence", "image", "attachments", "expect"}:
             raise document.error((*keys, key), f"a case with `turns` has no `{key}` of its own. Put it on a turn.")
         turns = tuple(turn(holder, (*keys, "turns", index)) for index, holder in enumerate(written["turns"]))
     else:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...core.errors import CallError
-from ...core.model.messages import Image, Message, Reply, Request, ToolCall
+from ...core.model.messages import Image, Message, Part, Reply, Request, ToolCall
 from ...core.text import shorten
 from ..litellm.prices import cost_of
 from ..transport.faults import reported_error
@@ -73,17 +73,21 @@ def _blocks(message: Message, model: str) -> Iterator[Mapping[str, Any]]:
         # Signed thinking is refused unless it comes back unchanged and in its place.
         blocks = [{**block, "id": next(calls).id} if block["type"] == "tool_use" else block for block in original]
     else:
-        blocks = [_part(part) for part in message.parts]
+        blocks = [_part(part) for part in message.parts_for_model]
         blocks += ({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in calls)
     yield from (block for block in blocks if block["type"] != "text" or block["text"].strip())  # a blank one is refused
 
 
-def _part(part: str | Image) -> dict[str, Any]:
-    """Convert a text or an image to a content block."""
+def _part(part: Part) -> dict[str, Any]:
+    """Convert a text, an image or a PDF to a content block."""
     if isinstance(part, str):
         return {"type": "text", "text": part}
     source = {"type": "base64", "media_type": part.media_type, "data": base64.b64encode(part.data).decode()}
-    return {"type": "image", "source": source}
+    if isinstance(part, Image):
+        return {"type": "image", "source": source}
+    if part.media_type != "application/pdf":
+        raise CallError(f"this model cannot take {part.name}. It takes PDFs, images and text files in UTF-8.")
+    return {"type": "document", "source": source, "title": part.name}
 
 
 def _reply(response: Mapping[str, Any], model: str) -> Reply:

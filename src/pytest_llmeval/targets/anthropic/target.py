@@ -28,7 +28,7 @@ def base_url(settings: Mapping[str, Any]) -> str:
 class AnthropicTarget(Target):
     """A model behind Anthropic's Messages API, called without litellm."""
 
-    accepts = frozenset({"system", "history", "images", "tools", "params"})
+    accepts = frozenset({"system", "history", "images", "attachments", "tools", "params"})
 
     def __init__(self, setup: TargetSetup) -> None:
         self._model: str = setup.settings["model"].removeprefix("anthropic/")

@@ -41,7 +41,7 @@ def checked_params(settings: Mapping[str, Any]) -> dict[str, Any]:
 class ChatTarget(Target):
     """A model behind an API, which takes its request in this format."""
 
-    accepts = frozenset({"system", "history", "images", "tools", "params"})
+    accepts = frozenset({"system", "history", "images", "attachments", "tools", "params"})
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.model: str = settings["model"]

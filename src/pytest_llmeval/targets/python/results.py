@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 from ...core.errors import CallError
-from ...core.model.messages import NOT_REPORTED, Message, Reply, Request, ToolCall
+from ...core.model.messages import NOT_REPORTED, Attachment, Message, Part, Reply, Request, ToolCall
 from ...core.registry import as_list
 from ...core.text import shorten, suggest
 from ...core.tools.agent_messages import AgentTurn, read_turn
 from ...core.tools.reading import read_tool_calls
+from ...core.user_code import Pieces
+from .objects import as_text
 
 _KEYS = ("text", "context", "sources", "cost", "tool_calls", "messages", "input_tokens", "output_tokens")
 # In a reply's `provider_state`: its turn in the function's own format, and how many of our steps that stands for.
@@ -21,7 +23,10 @@ _OWN_MESSAGES, _STEP_COUNT = "agent_messages", "step_count"
 
 
 def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> Reply:
-    """Build a reply from a text, a `Reply` or a mapping. Raise CallError for what cannot be read."""
+    """Build a reply from what the function returned or yielded. Raise CallError for what cannot be read."""
+    result = _joined(result) if isinstance(result, Pieces) else as_text(result)
+    if isinstance(result, Mapping) and "text" in result:
+        result = {**result, "text": as_text(result["text"])}
     if isinstance(result, str):
         return Reply(result)
     if isinstance(result, Reply):
@@ -30,7 +35,8 @@ def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> 
         return dataclasses.replace(result, tool_calls=read_tool_calls(result.tool_calls, notify))
     if not isinstance(result, Mapping) or not _has_an_answer(result):
         raise CallError(
-            f"the function returned {shorten(repr(result))}. It must return text, or a mapping with `text`."
+            f"the function returned {shorten(repr(result))}. "
+            "It must return text, a mapping with `text`, or a Pydantic model or dataclass of your own."
         )
     for key in result:
         if key not in _KEYS:
@@ -68,7 +74,8 @@ def chat_messages(request: Request) -> list[dict[str, Any]]:
 
     Its model may need their reasoning, and may refuse calls in another provider's format.
     """
-    chat = request.as_openai()
+    history = tuple(dataclasses.replace(one, parts=_without_files(one.parts)) for one in request.history)
+    chat = dataclasses.replace(request, parts=_without_files(request.parts), history=history).as_openai()
     end = len(chat) - 1  # the new message stays as it is
     index = len(request.history)
     while index > 0:  # from the end, so that a replacement does not move what is still to come
@@ -78,6 +85,28 @@ def chat_messages(request: Request) -> list[dict[str, Any]]:
             chat[end - length : end] = copy.deepcopy(state[_OWN_MESSAGES])
         index, end = index - length, end - length
     return chat
+
+
+def _without_files(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+    """Return a message's parts without its attachments, which a function gets as a parameter."""
+    return tuple(part for part in parts if not isinstance(part, Attachment))
+
+
+def _joined(pieces: Pieces) -> dict[str, Any]:
+    """Join the pieces of a streamed reply: texts, and mappings with what else a function may return."""
+    texts: list[str] = []
+    others: dict[str, Any] = {}
+    for piece in pieces:
+        if isinstance(piece, str | None):  # a stream's first and last chunks have no content
+            texts.append(piece or "")
+        elif isinstance(piece, Mapping) and piece.keys() <= set(_KEYS) - {"text"} - others.keys():
+            others |= piece
+        else:
+            raise CallError(
+                f"the function yielded {shorten(repr(piece))}. Yield pieces of text. "
+                "A mapping may add keys such as `sources` or `tool_calls`, each of them once."
+            )
+    return {"text": "".join(texts) or (None if others.get("messages") else ""), **others}
 
 
 def _ending_in(text: str, agent: AgentTurn) -> list[dict[str, Any]]:

@@ -84,6 +84,7 @@ function question(turn, asker = "Prompt") {
     wasAsked && entry(asker, el("div.asked", prose(text(turn.prompt)))),
     turn.is_press && el("small", "Pressed as a button"),
     turn.images && el("small", `Images: ${turn.images.join(", ")}`),
+    turn.attachments && el("small", `Attachments: ${turn.attachments.join(", ")}`),
   ];
 }
 

@@ -14,6 +14,7 @@ from ..calls.dispatcher import CountingCaller, sample_key_of
 from ..core.concurrency.activity import Activity
 from ..core.concurrency.threads import WaitingThread
 from ..core.errors import CallError, SetupError
+from ..core.model.messages import Message
 from ..core.model.records import Record, Sample, TurnRecord
 from ..core.model.targets import TargetSpec
 from ..core.text import digest, printable
@@ -84,9 +85,9 @@ class CallLog:
         self.record.samples[0].turns.append(turn)
         return turn
 
-    def new_runner(self, target: TargetSpec, *, is_chat: bool = False) -> TurnRunner:
+    def new_runner(self, target: TargetSpec, *, is_chat: bool = False, history: tuple[Message, ...] = ()) -> TurnRunner:
         """Return a turn runner for a single question or a chat."""
-        runner = TurnRunner(self.setup.dispatcher, target, self.sample_key, is_chat=is_chat)
+        runner = TurnRunner(self.setup.dispatcher, target, self.sample_key, is_chat=is_chat, history=history)
         if is_chat:
             self._chats.append(runner)
         return runner
@@ -94,6 +95,7 @@ class CallLog:
     async def play(self, runner: TurnRunner, question: Question) -> tuple[PlayedTurn, TurnRecord]:
         """Ask a question, and keep its turn in the order in which the questions were put."""
         turn = self.new_turn(question.request.prompt, question.request.context)
+        turn.attachments = [file.name for file in question.request.message.attachments]
         played = await runner.ask(question)
         played.keep(self.record, turn)
         return played, turn

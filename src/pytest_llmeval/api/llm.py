@@ -14,12 +14,15 @@ from typing import Any, TypedDict, Unpack
 from ..calls.target_settings import mode_for
 from ..checks.runner import BoundCheck
 from ..checks.tools.validation import examine_tool_checks
+from ..core.attachments import load_attachment
 from ..core.errors import CallError, NeedsReview, SetupError
+from ..core.history import read_history
 from ..core.images import load_image
 from ..core.model.checks import Exchange, Verdict
 from ..core.model.messages import NOT_REPORTED, Reply, Request
 from ..core.model.records import CheckRecord, Outcome, TurnRecord
 from ..core.model.targets import TargetSpec
+from ..core.registry import as_list
 from ..core.text import printable
 from ..core.tools.trajectory import call_line, calls_in
 from ..core.user_code import is_users_file
@@ -36,7 +39,9 @@ class Extras(TypedDict, total=False):
 
     system: str | None
     context: str | None
+    history: Sequence[Mapping[str, Any]]
     images: Sequence[str | PathLike[str]]
+    attachments: str | PathLike[str] | Sequence[str | PathLike[str]]
     tools: Sequence[Mapping[str, Any]]
     mocks: Mapping[str, Any]
     max_steps: int
@@ -52,6 +57,12 @@ class CheckedReply(Reply):
     _log: CallLog = field(kw_only=True, compare=False)
     _played: PlayedTurn = field(kw_only=True, compare=False)
     _turn: TurnRecord = field(kw_only=True, compare=False)
+
+    @classmethod
+    def of(cls, played: PlayedTurn, turn: TurnRecord, log: CallLog) -> CheckedReply:
+        """Return a turn's reply in the form that a test holds."""
+        reply = require_reply(played, log)
+        return cls(**{name: getattr(reply, name) for name in _REPLY_FIELDS}, _log=log, _played=played, _turn=turn)
 
     def __getattribute__(self, name: str) -> Any:
         value = object.__getattribute__(self, name)
@@ -116,7 +127,7 @@ class LLM:
     def ask(self, prompt: str, **extras: Unpack[Extras]) -> PendingCall[CheckedReply]:
         """Ask one question. Await the result, or call `llm(prompt)` to block."""
         __tracebackhide__ = True
-        return self._one(self.log.new_runner(self.target), self.question(prompt, extras))
+        return self._one(self.runner(extras), self.question(prompt, extras))
 
     __call__ = blocking(ask)
 
@@ -127,17 +138,17 @@ class LLM:
         if isinstance(prompts, str):
             raise TypeError("batch() takes a list of prompts. For one prompt, call llm(prompt).")
         questions = [self.question(prompt, extras) for prompt in prompts]
-        runner = self.log.new_runner(self.target)
+        runner = self.runner(extras)
 
         async def all_of_them() -> list[CheckedReply]:
             turns = await asyncio.gather(*(self.log.play(runner, question) for question in questions))
-            return [self._checked(played, turn) for played, turn in turns]
+            return [CheckedReply.of(played, turn, self.log) for played, turn in turns]
 
         return PendingCall(self.log, all_of_them, asks_target=True)
 
     def chat(self, **extras: Unpack[Extras]) -> Chat:
         """Start a conversation, in which each call is sent with the turns before it."""
-        return Chat(self, self.log.new_runner(self.target, is_chat=True), extras)
+        return Chat(self, self.runner(extras, is_chat=True), extras)
 
     def question(self, prompt: str, extras: Extras) -> Question:
         """Validate a prompt and its arguments, and build the question."""
@@ -148,28 +159,29 @@ class LLM:
             raise TypeError(f"unknown argument `{min(unknown)}`. Model parameters go under the target's `params`.")
         require_sendable(extras)
         fields: dict[str, Any] = {**extras, "context": one_text("context", extras.get("context"))}
+        fields.pop("history", None)  # the runner sends it
         images = [load_image(self.log.setup.folder / path) for path in fields.pop("images", ())]
+        files = [load_attachment(self.log.setup.folder / path) for path in as_list(fields.pop("attachments", None))]
         fields["mode"] = mode_for(self.target, {self.name: fields["mode"]} if fields.get("mode") else {})
         mocks = mocks_from(
             fields.pop("mocks", None), fields.pop("max_steps", None), fields.get("tools"), self.log.setup
         )
         sample_key = self.log.next_sample_key(prompt, {key: value for key, value in extras.items() if key != "mocks"})
-        return Question(Request(parts=(prompt, *images), sample_key=sample_key, **fields), mocks=mocks)
+        return Question(Request(parts=(prompt, *images, *files), sample_key=sample_key, **fields), mocks=mocks)
+
+    def runner(self, extras: Extras, *, is_chat: bool = False) -> TurnRunner:
+        """Return a turn runner that starts after the given `history`."""
+        __tracebackhide__ = True
+        return self.log.new_runner(self.target, is_chat=is_chat, history=read_history(extras.get("history") or ()))
 
     def _one(self, runner: TurnRunner, question: Question) -> PendingCall[CheckedReply]:
         """Return the pending call for one question."""
 
         async def play() -> CheckedReply:
             played, turn = await self.log.play(runner, question)
-            return self._checked(played, turn)
+            return CheckedReply.of(played, turn, self.log)
 
         return PendingCall(self.log, play, asks_target=True)
-
-    def _checked(self, played: PlayedTurn, turn: TurnRecord) -> CheckedReply:
-        """Return a turn's reply in the form that a test holds."""
-        reply = require_reply(played, self.log)
-        values = {name: getattr(reply, name) for name in _REPLY_FIELDS}
-        return CheckedReply(**values, _log=self.log, _played=played, _turn=turn)
 
     def __repr__(self) -> str:
         return f"<llm {self.name}>"
@@ -202,9 +214,12 @@ class Chat:
     def ask(self, prompt: str, **extras: Unpack[Extras]) -> PendingCall[CheckedReply]:
         """Send the next message of the conversation."""
         __tracebackhide__ = True
+        if "history" in extras:
+            raise TypeError("a chat has its own history. Give the earlier messages to llm.chat(history=...).")
         merged: Extras = {**self._extras, **extras}
-        if self._runner.history:  # what was sent with the first turn is in the history now
+        if any(not message.is_given for message in self._runner.history):  # they went with the first turn
             merged["context"], merged["images"] = extras.get("context"), extras.get("images", ())
+            merged["attachments"] = extras.get("attachments", ())
         return self._llm._one(self._runner, self._llm.question(prompt, merged))
 
     __call__ = blocking(ask)

@@ -17,10 +17,10 @@ from ..reprompting.reprompter import Reprompter
 from ..reprompting.result import StopReason, entries_for
 from ..running.detectors import asks_judge, detectors_from, instructions_from
 from ..running.jobs.base import keep_error
-from ..running.turns.runner import Question
+from ..running.turns.runner import Question, TurnRunner
 from ..suites.schema.arguments import Expect
 from .arguments import one_text
-from .call_log import PendingCall, Watched, blocking
+from .call_log import CallLog, PendingCall, Watched, blocking
 from .llm import LLM, Extras, require_reply
 
 
@@ -80,7 +80,8 @@ class RepromptFunction:
 
         loop = RepromptLoop(detectors=built, config=config, instructions=wanted, reprompter=reprompter or Reprompter())
         question = dataclasses.replace(question, evidence=one_text("evidence", evidence), reprompting=loop)
-        return PendingCall(log, functools.partial(_reprompt, llm, question, asks_judge(built)), asks_target=True)
+        work = functools.partial(_reprompt, log, llm.runner(extras), question, asks_judge(built))
+        return PendingCall(log, work, asks_target=True)
 
     __call__ = blocking(ask)
 
@@ -88,16 +89,16 @@ class RepromptFunction:
         return "<reprompt>"
 
 
-async def _reprompt(llm: LLM, question: Question, needs_judge: bool) -> RepromptResult:
+async def _reprompt(log: CallLog, runner: TurnRunner, question: Question, needs_judge: bool) -> RepromptResult:
     """Run the loop, and return how it ended."""
-    log, request = llm.log, question.request
+    request = question.request
     try:
         if needs_judge:
             await log.setup.prepare_judge()
     except CallError as error:
         keep_error(log.record, log.new_turn(request.prompt, request.context), error)
         raise error.reworded(printable(str(error))) from error.__cause__
-    played, _ = await log.play(log.new_runner(llm.target), question)
+    played, _ = await log.play(runner, question)
     best, history = require_reply(played, log), played.reprompts
     assert history is not None
     if history.error:

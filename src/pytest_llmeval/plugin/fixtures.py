@@ -12,6 +12,7 @@ import pytest
 
 if TYPE_CHECKING:
     from ..api.call_log import CallLog
+    from ..api.expect import ExpectFunction
     from ..api.llm import LLM, JudgeFunction
     from ..api.reprompt import RepromptFunction
 
@@ -62,6 +63,14 @@ def judge(_llm_log: CallLog) -> JudgeFunction:
     if not _llm_log.setup.check_setup.has_judge:
         raise SetupError("The `judge` fixture needs a judge. Pass --llm-judge NAME, or set `judge:` in llmeval.yaml.")
     return JudgeFunction(_llm_log)
+
+
+@pytest.fixture
+def llm_expect(_llm_log: CallLog) -> ExpectFunction:
+    """Checks any text, with no model: llm_expect(text, keywords=[...], words={"max": 60})."""
+    from ..api.expect import ExpectFunction
+
+    return ExpectFunction(_llm_log)
 
 
 @pytest.fixture

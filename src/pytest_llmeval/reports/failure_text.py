@@ -112,6 +112,7 @@ def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
     yield from labelled("context", turn.context)
     yield from labelled("pressed" if turn.is_press else "prompt", turn.prompt)
     yield from labelled("images", ", ".join(turn.images))
+    yield from labelled("attached", ", ".join(turn.attachments))
     for number, call in enumerate(turn.tool_calls, 1):
         yield from labelled("said", call.get("said"))
         yield from labelled(f"tool {number}", call_line(call))

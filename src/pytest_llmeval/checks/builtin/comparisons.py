@@ -74,7 +74,8 @@ class _Reference:
 def _question_of(exchange: Exchange) -> str:
     """Return a digest of what the user has said so far. The system prompt is left out: it is what changes."""
     earlier = [message.text for message in exchange.history if message.role == "user"]
-    return digest([earlier, exchange.context, exchange.prompt, bool(exchange.transcript)], 12)
+    asked = [earlier, exchange.context, exchange.prompt, bool(exchange.transcript)]
+    return digest([*asked, exchange.occurrence] if exchange.occurrence else asked, 12)
 
 
 def _comparing(reference: _Reference, decide: _Decide, if_equal: Verdict) -> Check:

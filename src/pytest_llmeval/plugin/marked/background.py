@@ -143,11 +143,16 @@ def _own_parameters(item: pytest.Function) -> dict[str, object]:
 
 def _bound(test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Callable[[], Any]:
     """Return the test function with its arguments. A method gets an instance of its own."""
-    from ...api.llm import LLM, JudgeFunction  # a run of sheets and YAML does without these
+    from ...api.expect import ExpectFunction  # a run of sheets and YAML does without these
+    from ...api.llm import LLM, JudgeFunction
     from ...api.reprompt import RepromptFunction
 
     item = test.node
-    own: dict[str, object] = {"judge": JudgeFunction(log), "reprompt": RepromptFunction()}
+    own: dict[str, object] = {
+        "judge": JudgeFunction(log),
+        "reprompt": RepromptFunction(),
+        "llm_expect": ExpectFunction(log),
+    }
     if target:
         own["llm"] = LLM(log, target)
     chains = pytest_internals.fixtures_of(item)

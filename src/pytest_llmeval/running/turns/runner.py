@@ -14,7 +14,7 @@ from ...calls.target_settings import mode_for
 from ...checks.runner import BoundCheck, run_checks
 from ...core.errors import CallError, SetupError
 from ...core.model.checks import Exchange, Rival
-from ...core.model.messages import ChatState, Image, Message, Reply, Request, ToolCall
+from ...core.model.messages import ChatState, Message, Part, Reply, Request, ToolCall
 from ...core.model.records import CheckRecord, Outcome, Record, TurnRecord, Usage
 from ...core.model.targets import TargetSpec
 from ..jobs.base import keep_error
@@ -39,6 +39,7 @@ class Question:
     reprompting: RepromptLoop | None = None
     comparisons: Comparisons | None = None
     reply_of: ReplyOf | None = None
+    occurrence: str = ""  # see Exchange
 
 
 @dataclass(slots=True)
@@ -81,6 +82,7 @@ class PlayedTurn:
             vars=request.vars,
             history=self.history,
             earlier_calls=self.earlier_calls,
+            occurrence=self.question.occurrence,
             comparisons=self.question.comparisons,
             reply_of=reply_of and (lambda rival: reply_of(rival, judge_usage)),
         )
@@ -192,7 +194,7 @@ class TurnRunner:
         def ask_again(prompt: str, number: int) -> Awaitable[Reply]:
             # The first try is the request as it would be without reprompting, so both find it in the cache.
             sample_key = request.sample_key if number == 1 else f"{request.sample_key};iteration={number}"
-            parts: tuple[str | Image, ...] = (prompt, *request.message.images)
+            parts: tuple[Part, ...] = (prompt, *request.message.images, *request.message.attachments)
             return self._send(played, dataclasses.replace(request, parts=parts, sample_key=sample_key))
 
         exchange_of = functools.partial(played.exchange, judge_usage=played.judge_usage)

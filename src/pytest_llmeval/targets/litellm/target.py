@@ -37,6 +37,8 @@ QUIET_IMPORT = {
 _PYDANTIC_NOISE = r".*(`ReadOnly` qualifier|Pydantic serializer|protected namespace|attribute on the instance)"
 _ADDRESS_VARIABLE = re.compile(r"_(API_BASE|BASE_URL|API_VERSION)$")
 _MISSING_KEY = re.compile(r"(?i)missing .*(key|credentials)|api_key client option|no key is set|locate credentials")
+# For some other providers, litellm leaves a file out of the request and says nothing.
+_SEND_FILES = ("openai", "azure", "anthropic", "bedrock", "gemini", "vertex_ai", "openrouter")
 _OLLAMA = "http://localhost:11434"
 _originals: contextvars.ContextVar[list[object]] = contextvars.ContextVar("the provider's responses to this call")
 _imported_by_us = False
@@ -113,6 +115,8 @@ class LiteLLMTarget(completions.ChatTarget):
         self._is_openai = provider == "openai"
         if self._is_openai and not given.get("api_key"):
             self._options["api_key"] = self._openai_key(given.get("api_base"))
+        if provider not in _SEND_FILES:
+            self.accepts -= {"attachments"}
         if provider == "ollama":  # this route neither logs its responses nor has tools: it describes them in the prompt
             self.accepts -= {"tools"}
             self._options["client"] = internals.watched_client(_keep_body)
@@ -137,7 +141,9 @@ class LiteLLMTarget(completions.ChatTarget):
         return corrected(without_preamble(reply, completion), originals[-1], self.model)
 
     def how_to_accept(self, need: str) -> str:
-        """Return the fix for tools on `ollama/`, which is all that litellm cannot take."""
+        """Return the fix for attachments, or for tools on `ollama/`."""
+        if need == "attachments":
+            return f"litellm is known to pass files on only to {', '.join(_SEND_FILES)}. Try `direct:`."
         return f"Write ollama_chat/{self.model.partition('/')[2]} in place of {self.model}."
 
     async def close(self) -> None:

@@ -95,6 +95,13 @@ def test_the_answer_is_found_under_the_names_of_other_tools(array, key):
     assert checks(array([{"input": "Which depot?", key: "Leeds"}])) == [[("answer", "Leeds")]]
 
 
+def test_deepevals_context_gets_a_hint_since_it_would_give_the_answer_away(array):
+    cases = [{"input": "Which depot?", "expected_output": "Leeds", "context": ["Leeds ships helmets."]}]
+    (warning,) = array(cases).warnings
+    followed = array(cases, warning.split("`")[3])
+    assert (followed.cases[0].turns[0].context, followed.warnings) == (None, [])
+
+
 def test_an_ambiguous_name_only_gets_a_hint_beside_other_checks(array):
     suite = array([{"input": "Say hello", "target": "French", "keywords": "bonjour"}])
     assert checks(suite) == [[("keywords", ["bonjour"])]]

@@ -49,7 +49,7 @@ def review_unused(columns: Columns) -> list[str]:
         if meant := _misspelt_check(columns, index):
             raise SetupError(
                 f"{columns.place}: `{columns.names[index]}` would not be checked, but it is almost `{meant}`. "
-                "Correct the spelling. If the column is not a check, keep it by putting "
+                "To check it, correct the spelling. If the column is not a check, keep it by putting "
                 f"`{columns.setting(IGNORE, index)}` in llmeval.yaml."
             )
     found = [*(_warning_about(columns, index) for index in columns.unused), *_other_warnings(columns)]
@@ -126,7 +126,7 @@ def _warning_about(columns: Columns, index: int) -> str | None:
 
 
 def _other_warnings(columns: Columns) -> Iterator[str]:
-    """Yield warnings about unsent options, misspelt modes, and expected answers that are not answers."""
+    """Yield warnings about unsent options, misspelt modes, and columns that may have the wrong role."""
     if options := names.option_columns([columns.headers[index] for index in columns.unused]):
         lines = [f"{{{{{columns.names[columns.prompt[0]]}}}}}", *(f"{name}: {{{{{name}}}}}" for name in options)]
         template = json.dumps("\n".join(lines), ensure_ascii=False)
@@ -136,6 +136,12 @@ def _other_warnings(columns: Columns) -> Iterator[str]:
     for target, index in columns.modes.items():
         if target not in targets and (meant := nearest(target, targets, cutoff=0.8)):
             yield f"`{columns.names[index]}` names no target. Did you mean `{meant} Mode`?"
+    for index in () if "context" in columns.settings.columns else columns.roles.get("context", ()):
+        if "expected_output" in columns.headers and columns.values(index):
+            yield (
+                f"`{columns.names[index]}` is sent to the bot with the prompt. In DeepEval only the metrics see it. "
+                f"For that, put `{columns.setting('evidence', index)}` in llmeval.yaml."
+            )
     for index in () if "answer" in columns.settings.columns else columns.roles.get("answer", ()):
         if _most(columns.values(index), _BEHAVIOUR.match):
             yield (

@@ -174,6 +174,7 @@ CHECKS = (
         "same_meaning",
         _same_meaning,
         described(_SAME, "No fact was changed, added or dropped"),
+        cell="text",
         asks_judge=True,
         asks_model=True,
         depends_on=lambda value, setup: _Reference.of(value, "as", setup).inputs(),

@@ -34,6 +34,7 @@ _KEYWORD_READERS: Mapping[str, Callable[[str], Sequence[object]]] = {
     "any_keyword": any_keywords,
     "forbidden": forbidden_keywords,
 }
+_SETTINGS = {"sources": "ids|k|recall", "same_meaning": "as"}
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[•·・▪●◦][ \t]*|(?:[-*–]|\d{1,2}[.)])[ \t]+)")
 _ARROW = re.compile("→|[-=]?>")
 _TOOL_NAME = re.compile(r"[\w*][\w.:*-]*")
@@ -74,8 +75,8 @@ def cell_warnings(name: str, cell: str, configs: Configs) -> Iterator[CellWarnin
 
 
 def has_settings(name: str, cell: str) -> bool:
-    """Return whether the cell is `sources` in its long form, with `ids`, `k` and `recall`."""
-    return name == "sources" and bool(re.match(r'\{\s*"?(ids|k|recall)"?\s*:', cell))
+    """Return whether the cell is the long form of a check that otherwise takes a list or a text."""
+    return name in _SETTINGS and bool(re.match(rf'\{{\s*"?({_SETTINGS[name]})"?\s*:', cell))
 
 
 def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
@@ -85,7 +86,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
         if not items:
             raise SetupError(f"`{shorten(cell)}` holds nothing to look for. Fill the cell in, or empty it.")
         return CheckSpec(name, items)
-    if _cell_format(name, configs) == "text":
+    if _cell_format(name, configs) == "text" and not has_settings(name, cell):
         return CheckSpec(name, cell)
     if name in (TOOL_CALLS, FORBIDDEN_TOOLS):
         return _tool_check(name, _tools(name, cell, configs), configs)

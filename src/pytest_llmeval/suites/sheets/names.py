@@ -48,6 +48,7 @@ _NAMES = {
         comportamento atteso, criteri""",
     "label": """expected label, expected class, true label, gold label, 预期标签, 預期標籤, 正解ラベル,
         etiqueta esperada, étiquette attendue, erwartetes label, rótulo esperado, etichetta attesa""",
+    "same_meaning": "same meaning",
     "id": """id, case id, test id, test case id, tc id, prompt id, question id, 用例编号, 用例編號, 用例ID""",
     "tags": "tags, tag, 标签, 標籤, タグ, etiquetas, étiquettes, etichette",
     "skip": "skip, skip reason, 跳过, 跳過, スキップ, omitir, ignorer, überspringen, pular, salta",
@@ -65,7 +66,7 @@ _NAMES = {
     "repeat": "repeat, repeats, 重复次数, 重複次數",
     "min_pass": "min pass",
 }
-CHECK_ROLES = ("keywords", "forbidden", "answer", "rubric", "label")
+CHECK_ROLES = ("keywords", "forbidden", "answer", "rubric", "label", "same_meaning")
 CASE_NUMBER = "case_number"  # a role that is known by the cells as well as the header
 # A sheet with prompts may use such headers for anything, so only `columns:` gives them these roles there.
 GOAL, PERSONA, TOOL_CALLS, FORBIDDEN_TOOLS = "goal", "persona", "tool_calls", "forbidden_tools"

@@ -1,0 +1,1 @@
+"""Convert a chat log to a sheet of conversations."""

@@ -31,7 +31,7 @@ def test_marked_tests_overlap_under_pytest_asyncio(project):
         """
         import asyncio, pytest
         together = asyncio.Barrier(8)
-        @pytest.mark.llm_case
+        @pytest.mark.llm_case(concurrent=True)
         @pytest.mark.parametrize("n", range(8))
         async def test_it(llm, n):
             await asyncio.wait_for(together.wait(), 30)

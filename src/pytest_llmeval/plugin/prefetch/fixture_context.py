@@ -97,7 +97,8 @@ def matters(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> bool:
     """Return whether a fixture may change a call. Ours do not, nor the autouse fixtures of harmless plugins."""
     if _package_of(fixture.func) == "pytest_llmeval":
         return False
-    return not (_is_harmless(fixture.func, item.config) and _is_brought_by_a_plugin(fixture, item))
+    causes = _plugin_fixtures_behind(fixture, item)
+    return not (causes and all(_is_harmless(cause.func, item.config) for cause in causes))
 
 
 def is_async(fixture: pytest.FixtureDef[Any]) -> bool:
@@ -116,7 +117,7 @@ def _context_of(item: pytest.Function) -> FixtureContext:
             if not _is_per_item(fixture, item):
                 shared.append(fixture)
             elif not pytest_internals.is_direct_parameter(fixture):
-                (installed if _is_brought_by_a_plugin(fixture, item) else own).append(
+                (installed if _plugin_fixtures_behind(fixture, item) else own).append(
                     f"the fixture `{fixture.argname}`"
                 )
     for name in _HOOKS_AROUND_ITEMS:
@@ -143,21 +144,20 @@ def _is_harmless(function: Callable[..., Any], config: pytest.Config) -> bool:
     return package in _HARMLESS_PLUGINS
 
 
-def _is_brought_by_a_plugin(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> bool:
-    """Return whether it is an installed plugin's autouse fixture, or one that only such fixtures ask for."""
+def _plugin_fixtures_behind(fixture: pytest.FixtureDef[Any], item: pytest.Item) -> list[pytest.FixtureDef[Any]]:
+    """Return the autouse fixtures of installed plugins that bring this one in, if nothing of the user's asks for it."""
     name = fixture.argname
-    # pytest makes autouse fixtures of the user's setup_method and the like.
-    if _package_of(fixture.func) == "_pytest" or is_users_function(fixture.func) or name == "llm_target":
-        return False
-    if not isinstance(item, pytest.Function) or name in pytest_internals.argument_names(item):
-        return False
+    if not isinstance(item, pytest.Function) or is_users_function(fixture.func) or name == "llm_target":
+        return []
+    by_marks = (wanted for mark in item.iter_markers("usefixtures") for wanted in mark.args)
+    if name in (*pytest_internals.argument_names(item), *item.config.getini("usefixtures"), *by_marks):
+        return []
     if pytest_internals.is_autouse(fixture, item):
-        return True
-    if name in item.config.getini("usefixtures") or any(name in mark.args for mark in item.iter_markers("usefixtures")):
-        return False
+        # pytest makes autouse fixtures of the user's setup_method and the like.
+        return [] if _package_of(fixture.func) == "_pytest" else [fixture]
     others = (other for chain in pytest_internals.fixtures_of(item).values() for other in chain)
-    askers = [other for other in others if name in other.argnames and other.argname != name]
-    return bool(askers) and all(_is_brought_by_a_plugin(asker, item) for asker in askers)
+    causes = [_plugin_fixtures_behind(one, item) for one in others if name in one.argnames and one.argname != name]
+    return [cause for some in causes for cause in some] if all(causes) else []
 
 
 def _package_of(function: Callable[..., Any]) -> str:

@@ -54,6 +54,10 @@ class CallLog:
         has_seen_one = self.has_read_a_reply or any(turn.checks for turn in turns)
         return bool(self.unread) or (bool(turns) and not has_seen_one)
 
+    def capturing(self) -> contextlib.AbstractContextManager[None]:
+        """Return the context in which the test's own model calls are captured, under --llm-capture."""
+        return self.setup.dispatcher.capturing("the test", self.caller, is_alone=not self.activity.is_prefetched_test)
+
     def failure(self, message: str, kind: type[AssertionError] = AssertionError) -> AssertionError:
         """Return the error for a failed `expect`, and remember it in case a thread or a task keeps it from the test."""
         self.failed_expects.append(kind(printable(message)))

@@ -33,19 +33,19 @@ class CountingCaller:
     """A Caller that adds up what goes through it, and marks it as belonging to one sample."""
 
     def __init__(self, caller: Caller, usage: Usage, sample_key: str = "") -> None:
-        self._caller, self._usage, self._sample_key = caller, usage, sample_key
+        self._caller, self.usage, self.sample_key = caller, usage, sample_key
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
         """Pass the request on with this sample's key, and add the reply's usage to the total."""
-        if self._sample_key:
-            request = dataclasses.replace(request, sample_key=f"{self._sample_key};{request.sample_key}")
+        if self.sample_key:
+            request = dataclasses.replace(request, sample_key=f"{self.sample_key};{request.sample_key}")
         try:
             reply = await self._caller.ask(target, request)
         except CallError as error:
             if error.partial and error.partial.latency_ms is not None:  # unusable, but paid for
-                self._usage.add(error.partial)
+                self.usage.add(error.partial)
             raise
-        self._usage.add(reply)
+        self.usage.add(reply)
         return reply
 
     def notify(self, warning: str) -> None:
@@ -76,7 +76,7 @@ class Dispatcher:
         self.preloader = Preloader(options.root)
         self.halted = threading.Event()  # any thread may set it, and then no call starts
         self._shared = Shared(options, secrets, budget, self.preloader, self.notify, self.halted)
-        folder = options.cache_dir or options.root / DEFAULT_FOLDER
+        folder = self._cache_folder = options.cache_dir or options.root / DEFAULT_FOLDER
         self._cache = Cache(folder, secrets, hidden_from_git=options.cache_dir is None)
         if project:
             self._cache.project = CachedProject(project, folder, self.notify)
@@ -132,6 +132,12 @@ class Dispatcher:
             except CallError as error:
                 raise error.reworded(self._secrets.mask(f"{role} {target.name}: {error}")) from None
 
+    def capturing(
+        self, name: str, counter: CountingCaller, *, is_alone: bool = False
+    ) -> contextlib.AbstractContextManager[None]:
+        """Return the context in which to run the user's code. It has an effect only under --llm-capture."""
+        return contextlib.nullcontext()
+
     def is_free(self, target: TargetSpec) -> bool:
         """Return whether the target answers without a call, as a sheet's column does."""
         return self._types[target.type].free
@@ -177,8 +183,12 @@ class Dispatcher:
         key = (spec, target_settings.environment(spec, kind))
         if key not in self._clients:
             target_settings.learn_secrets(spec.name, spec.settings, self._secrets)
-            self._clients[key] = TargetClient(spec, kind, self._shared, self._threads[spec.name])
+            self._clients[key] = self._new_client(spec, kind, self._threads[spec.name])
         return self._clients[key]
+
+    def _new_client(self, spec: TargetSpec, kind: TargetType, threads: Threads) -> TargetClient:
+        """Make the client for a target."""
+        return TargetClient(spec, kind, self._shared, threads)
 
     def _warn_of_model(self, client: TargetClient, mode: str | None) -> None:
         """Add the warning about a model, if it has one, when it is first asked."""

@@ -24,6 +24,7 @@ class Options:
     max_calls: int | None = None
     max_cost: float | None = None
     env_file: Path | None = None  # it is loaded already
+    capture: bool = False
     dry_run: bool = False
     repeat: int = 1
     workers: int = 1  # processes that share each target's limits

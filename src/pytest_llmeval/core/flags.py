@@ -44,6 +44,7 @@ FLAGS = {
     "retries": (_WHOLE, "N", "retries after a 429, a 5xx, a timeout or a dropped connection (default: 3)"),
     "cache": (_CACHE, "MODE", "refresh (ask and store; the default), reuse (ask on a miss), replay or off"),
     "cache_dir": (PATH, "DIR", "the folder for stored replies (default: .llmeval-cache/)"),
+    "capture": (SWITCH, "", "cache, count and budget the model calls that your own Python code makes"),
     "dry_run": (SWITCH, "", "make no call and run no test: show the calls, tokens and cost that the run would take"),
     "env_file": (PATH, "FILE", "load keys and other variables from a file such as .env"),
     "record_only": (SWITCH, "", "a run that judges nothing is fine: collecting replies is its purpose"),

@@ -46,6 +46,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if "PYTEST_XDIST_WORKER" not in os.environ:
         set_earlier_run_aside(early_config, early_config.known_args_namespace)
         load_env_file(early_config, early_config.known_args_namespace)
+        options.set_placeholder_keys(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -58,6 +59,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
         set_earlier_run_aside(config, config.option)
         load_env_file(config, config.option)
+        options.set_placeholder_keys(config, config.option)
     data = config.stash[DATA] = PluginData(config, options.read_flags(config))
     if data.is_worker or config.option.help:
         return

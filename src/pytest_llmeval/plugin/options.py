@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 from typing import Any
 
 import pytest
@@ -81,7 +82,24 @@ def _parsed(name: str, given: Any) -> Any:
         raise pytest.UsageError(f"{flag_of(name)} {error}") from None
 
 
+# Each with the variables that make it needless.
+_KEYS_OF_SDKS = {
+    "OPENAI_API_KEY": (),
+    "ANTHROPIC_API_KEY": ("ANTHROPIC_AUTH_TOKEN",),
+    "GEMINI_API_KEY": ("GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"),
+}
 _IS_LOADED = pytest.StashKey[bool]()
+
+
+def set_placeholder_keys(config: pytest.Config, arguments: argparse.Namespace) -> None:
+    """Set the API keys that are missing under --llm-capture with `replay`, since the SDKs do not start without one."""
+    if not (read_flag(config, arguments, "capture") and read_flag(config, arguments, "cache") == "replay"):
+        return
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    for name, others in _KEYS_OF_SDKS.items():
+        if not any(os.environ.get(variable) for variable in (name, *others)):
+            patch.setenv(name, "no-key-is-needed-to-replay")
 
 
 def load_env_file(config: pytest.Config, arguments: argparse.Namespace) -> None:

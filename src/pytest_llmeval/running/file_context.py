@@ -8,14 +8,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..calls.dispatcher import CountingCaller
 from ..checks.lint import doubt_about
-from ..checks.runner import BoundCheck, bind
+from ..checks.runner import BoundCheck, bind, verdict_of
 from ..core.errors import SetupError
 from ..core.model.cases import MOST_SAMPLES, Case, CheckSpec, Settings, Suite, column_name
-from ..core.model.checks import CheckSetup, Judge, NoJudge, Rival
+from ..core.model.checks import CheckSetup, CheckType, Exchange, Judge, NoJudge, Rival, Verdict
 from ..core.model.targets import TargetSpec
 from ..core.places import Place
-from ..core.registry import as_list
+from ..core.registry import as_list, is_built_in
 from ..core.text import suggest
 from ..targets.embeddings import EMBEDDERS
 from .dry_run import dry_run_check
@@ -195,9 +196,31 @@ class FileContext:
                 raise SetupError(f"{where}: {problem}" if where else problem) from None
             if self.options.dry_run:
                 self._bound[key] = dry_run_check(self._bound[key], spec, has_judge=self.judge is not None)
+            elif (kind := setup.types[spec.innermost()[0].name]).runs_user_code or not is_built_in(kind.build):
+                self._bound[key] = self._with_capture(self._bound[key], kind)
             if doubt := doubt_about(spec, self.folder):
                 self.dispatcher.notify(f"{where}: {doubt}" if where else doubt)
         return self._bound[key]
+
+    def _with_capture(self, bound: BoundCheck, kind: CheckType) -> BoundCheck:
+        """Have the model calls of the user's own check count as judging, or warn that they cannot be seen."""
+        options = self.options
+        if not options.capture:
+            has_limit = options.cache == "replay" or options.max_calls is not None or options.max_cost is not None
+            if has_limit and kind.runs_user_code:
+                self.dispatcher.notify(
+                    f"--llm-cache replay and the budget cannot see the model calls that a `{kind.name}` check makes "
+                    "by itself. If it makes any, add --llm-capture."
+                )
+            return bound
+
+        async def check(exchange: Exchange) -> Verdict:
+            if not isinstance(exchange.caller, CountingCaller):
+                return await verdict_of(bound.check, exchange)
+            with self.dispatcher.capturing(bound.name, exchange.caller):
+                return await verdict_of(bound.check, exchange)
+
+        return dataclasses.replace(bound, check=check)
 
     def mocks_of(self, case: Case) -> Mocks | None:
         """Return the case's tool mocks, or None if it has none."""

@@ -82,7 +82,7 @@ _GRACE, _CLOSING_TIME = 10.0, 10.0
 
 
 # For a Target object that a fixture gives. No file can name it.
-_INSTANCE = TargetType("instance", lambda setup: setup.settings["target"])
+_INSTANCE = TargetType("instance", lambda setup: setup.settings["target"], runs_user_code=True)
 
 
 def _is_suite_by_name(path: Path) -> bool:
@@ -90,6 +90,17 @@ def _is_suite_by_name(path: Path) -> bool:
     if "eval" not in path.name or not any(fnmatch.fnmatch(path.name, pattern) for pattern in DEFAULT_PATTERNS):
         return path.name in CONFIG_NAMES
     return reader_of(path) is not YAML or is_yaml_suite(path, expected=True)
+
+
+def _dispatcher_class(options: Options) -> type[Dispatcher]:
+    """Return the kind of dispatcher that the options ask for."""
+    if options.dry_run:
+        return DryRunDispatcher
+    if options.capture:
+        from ..calls.capture.dispatcher import CapturingDispatcher
+
+        return CapturingDispatcher
+    return Dispatcher
 
 
 class RunContext:
@@ -103,8 +114,9 @@ class RunContext:
         self.project = ProjectFiles(options.root, _is_suite_by_name)
         budget = budget or LocalBudget(options.max_calls, options.max_cost)
         unlisted = {kind.name: kind for kind in (_INSTANCE, *EMBEDDERS.values())}  # no `type:` names these
-        kind = DryRunDispatcher if options.dry_run else Dispatcher
-        self.dispatcher = kind(options, {**registry.targets, **unlisted}, self.secrets, budget, self.project)
+        self.dispatcher = _dispatcher_class(options)(
+            options, {**registry.targets, **unlisted}, self.secrets, budget, self.project
+        )
         self.shared: dict[Any, Any] = {Classifiers: Classifiers(self._in_view, may_load=not options.dry_run)}
         self._unclaimed = Usage()  # judge calls that belong to no one case: the controls
         self._judges: dict[object, Judge] = {}
@@ -156,6 +168,8 @@ class RunContext:
     def warn_unless_priced(self, target: TargetSpec) -> None:
         """Warn if --llm-max-cost cannot count the target's cost."""
         kind = self.registry.targets.get(target.type, _INSTANCE)
+        if kind.runs_user_code and self.options.capture:
+            return
         if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
             self.dispatcher.notify(
                 f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "

@@ -95,7 +95,7 @@ def test_other_runs_leave_the_folder_as_it_was_and_a_rerun_leaves_no_backup(proj
     project.run()
     before = sorted(project.out.iterdir())
     for flag in ("--collect-only", "--markers", "test_unit.py", "eval_rows.csv"):
-        project.pytester.runpytest_inprocess("--llm-model=direct:bot", "--llm-out=out", flag)
+        project.pytester.runpytest_inprocess("-o", "llm_model=direct:bot", "--llm-out=out", flag)
         assert sorted(project.out.iterdir()) == before
 
 

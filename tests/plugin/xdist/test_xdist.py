@@ -83,14 +83,14 @@ def test_blocks_cover_every_item_and_part_no_conversation(nodeids, workers):
     assert len({end for end, nodeid in zip(ends, nodeids, strict=True) if "csv::chat" in nodeid}) <= 1
 
 
-def test_marked_tests_work_ahead_on_each_worker_and_run_once(project, server):
+def test_concurrent_tests_overlap_on_each_worker_and_run_once(project, server):
     barrier = threading.Barrier(6, timeout=30)
     server.script = lambda call: (barrier.wait(), call.prompt)[1]
     project.write(
         "test_it.py",
         """
         import pytest
-        @pytest.mark.llm_case
+        @pytest.mark.llm_case(concurrent=True)
         @pytest.mark.parametrize("word", "abcdef")
         def test_it(llm, word): assert llm(word).text == word
         """,

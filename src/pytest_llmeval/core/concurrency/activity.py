@@ -77,6 +77,7 @@ class Activity:
         self.held_output: list[Callable[[], object]] | None = None
         self.user_errors: list[BaseException] = []  # what the user's targets, checks and mocks raised
         self.references: References | None = None  # of a case, for the checks that compare with the baseline
+        self.calls: list[Any] = []  # under --llm-capture, a LoggedCall for each of its model calls
         self.blocking_calls: set[_Future[Any]] = set()
         self.coroutines: dict[_Future[Any], asyncio.AbstractEventLoop] = {}
         self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # those that its coroutines made

@@ -86,9 +86,26 @@ class WithdrawnReply(TypedDict):
     reason: str
 
 
+class LoggedCall(TypedDict):
+    """One call to a model, as --llm-capture logs it."""
+
+    caller: str  # the target, the judge, the check or the test that made it
+    sample: str  # calls of one sample have the same text here; that of the first sample may be empty
+    model: str
+    request: Any  # the JSON that was sent
+    response: str
+    error: str
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    cached: bool
+    is_captured: bool  # the user's code made it, and not the plugin
+
+
 class Details(TypedDict, total=False):
     """`Record.details`. A Python test's further experiments are `classification 2`, `classification 3` and so on."""
 
+    calls: list[LoggedCall]
     classification: ClassificationDetails
     failed_teardown: list[str]  # the fixtures that failed, if other cases share them
     labels: LabelDetails

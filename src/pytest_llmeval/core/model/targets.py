@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextvars
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,6 +99,17 @@ class TargetType:
     cached_as: str | None = None  # it sends what the type of this name would, so the two share cached replies
     cheap_to_open: bool = False  # opening it starts no model or browser, so a dry run does, to find a missing key
     runs_locally: bool = False  # its calls cost nothing
+    runs_user_code: bool = False  # --llm-capture looks for model calls inside it
+
+
+# Under --llm-capture, the bodies that the running call has sent.
+SENT: contextvars.ContextVar[list[object] | None] = contextvars.ContextVar("llmeval_sent", default=None)
+
+
+def note_sent(body: object) -> None:
+    """Keep the body of a request for the report, if calls are being logged."""
+    if (sent := SENT.get()) is not None:
+        sent.append(body)
 
 
 class Caller(Protocol):

@@ -123,6 +123,8 @@ class LlmItem:
         record.critical = record.critical or node.get_closest_marker("critical") is not None
         record.model = self.model_name(target)
         record.case_id = self.case_id(record.model)
+        if self._activity and self._activity.calls:
+            record.details["calls"] = list(self._activity.calls)
         if record.row is None and record.line is None:
             record.line = (node.location[1] or 0) + 1
 

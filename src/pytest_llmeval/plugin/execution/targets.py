@@ -74,10 +74,12 @@ class Targets:
         kind, cache = self._run_context.registry.targets.get(target.type), self._run_context.options.cache
         if "version" in target.settings or (kind and (kind.stable or kind.free)):
             return
-        if cache in ("replay", "reuse"):
+        is_function = kind is None or kind.runs_user_code
+        if cache in ("replay", "reuse") and not (is_function and self._run_context.options.capture):
+            or_capture = " Or add --llm-capture, to store the model calls that it makes." if is_function else ""
             yield (
                 f"{target.name} is asked live in spite of --llm-cache {cache}, because it has no "
-                "`version`. Give it one, under `targets:` or in `llm_target`, to store its replies."
+                f"`version`. Give it one, under `targets:` or in `llm_target`, to store its replies.{or_capture}"
             )
         if data_of(self._config).resumed:
             yield (

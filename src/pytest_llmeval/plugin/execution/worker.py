@@ -76,6 +76,10 @@ class Worker:
         self._last_reported: tuple[LlmItem, Record] | None = None
         for plugin in (self._background, self.guard):
             config.pluginmanager.register(plugin)
+        if self.run_context.options.capture:
+            from .capturing import start_capturing
+
+            start_capturing(config, self.run_context.dispatcher)
 
     # What collection and the fixtures ask for
 
@@ -176,13 +180,15 @@ class Worker:
             # In place of the method, so that each sample is one call of it, whichever plugin's item this is.
             case.run_function = item.runtest
             vars(item)["runtest"] = functools.partial(self.runner.run, case)
+        log = ours.log if (ours := item_of(item)) and not case else None  # a case captures sample by sample
         try:
-            yield
+            with log.capturing() if log else contextlib.nullcontext():
+                yield
         finally:
             self._is_calling = False
             if case:
                 del item.runtest, case.run_function
-        if (ours := item_of(item)) and ours.log and ours.log.not_awaited:
+        if ours and ours.log and ours.log.not_awaited:
             raise SetupError(NOT_AWAITED)
 
     @pytest.hookimpl(wrapper=True)

@@ -169,7 +169,8 @@ def _call_test(test: LlmItem, log: CallLog, target: TargetSpec | None, values: d
     """Run a `def` test once."""
     __tracebackhide__ = True
     try:
-        _require_no_result(_bound(test, log, target, values)(), test)
+        with log.capturing():
+            _require_no_result(_bound(test, log, target, values)(), test)
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
     return Attempt(log, None)
@@ -188,7 +189,8 @@ async def _await_test(test: LlmItem, log: CallLog, target: TargetSpec | None, va
     """Run an `async def` test once."""
     __tracebackhide__ = True
     try:
-        await _with_own_tasks(_bound(test, log, target, values)())
+        with log.capturing():
+            await _with_own_tasks(_bound(test, log, target, values)())
     except BaseException as error:  # noqa: BLE001  (it is raised again at the test's turn)
         return Attempt(log, error)
     return Attempt(log, None)

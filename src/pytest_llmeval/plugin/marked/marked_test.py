@@ -166,7 +166,8 @@ class MarkedTest(CaseItem):
         if fixture_error:
             return Attempt(self._take_log(), fixture_error, in_fixture=True)
         try:
-            self.run_function()
+            with (self.log or self.new_log()).capturing():
+                self.run_function()
             outcomes.raise_subtest_errors(node)
         except (KeyboardInterrupt, pytest.exit.Exception):
             raise

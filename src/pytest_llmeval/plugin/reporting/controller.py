@@ -25,6 +25,11 @@ from .earlier_run import folder_of
 from .gates import remember_for_last_failed, report_gates, shorten_failed_gates
 from .terminal import few_details, other_failures
 
+_NOTHING_CAPTURED = (
+    "--llm-capture saw no model call from your own code. It sees the OpenAI, Anthropic and Google SDKs in this "
+    "process, but no other client and no subprocess."
+)
+
 
 class Controller:
     """Writes each record as it arrives, and at the end concludes the run and writes its reports."""
@@ -96,6 +101,8 @@ class Controller:
         run = self._run = RunResults(self._attempts, self._config.rootpath)
         run.interrupted = was_cut_short(self._attempts)
         run.other_failures = other_failures(self._data.failures_with_no_record, run.records)
+        if "capture" in self._data.flags and not _has_captured_a_call(run):
+            run.warnings.append(_NOTHING_CAPTURED)
         run.warnings += earlier_warnings(self.earlier, run)
         if run.cases or is_asked_for:
             self.conclusion.gates.evaluate(run)
@@ -133,6 +140,11 @@ class Controller:
                 terminalreporter.line(text, **({colour: True} if colour else {}))
             if self._run.interrupted and not self._was_stopped_by_flag:
                 terminalreporter.line(printable(f"To go on: {resume_command(self._config, self._folder.path)}"))
+
+
+def _has_captured_a_call(run: RunResults) -> bool:
+    """Return whether any case's own code was seen to call a model."""
+    return any(call["is_captured"] for record in run.records for call in record.details.get("calls", ()))
 
 
 def _code_without_gates(session: pytest.Session, run: RunResults) -> int:

@@ -209,7 +209,8 @@ class TurnRunner:
             request = dataclasses.replace(request, history=self.history, chat=self._chat)
         caller = CountingCaller(self._dispatcher, played.usage, self._sample_key)
         if mocks := played.question.mocks:
-            return await ToolLoop(functools.partial(caller.ask, self._target), request, mocks).run()
+            with self._dispatcher.capturing("a mock", caller):
+                return await ToolLoop(functools.partial(caller.ask, self._target), request, mocks).run()
         reply = await caller.ask(self._target, request)
         if not request.tools or self._dispatcher.is_free(self._target):
             return reply

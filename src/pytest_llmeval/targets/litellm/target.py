@@ -16,9 +16,10 @@ from typing import Any
 from ...core.errors import CallError, Fault, MissingKey, SetupError
 from ...core.garbage import collector_paused
 from ...core.model.messages import Reply
-from ...core.model.targets import TargetSetup, TargetType
+from ...core.model.targets import TargetSetup, TargetType, note_sent
 from ...core.secrets import variable_names
 from ...core.text import shorten
+from ...core.tools.reading import as_json_data
 from ..openai import completions, direct
 from ..transport import network
 from ..transport.faults import connection_error, reported_error, status_error
@@ -131,6 +132,8 @@ class LiteLLMTarget(completions.ChatTarget):
 
         def keep_original(details: Mapping[str, Any]) -> None:
             originals.append(details.get("original_response"))
+            if body := (details.get("additional_args") or {}).get("complete_input_dict"):
+                note_sent(as_json_data(body))
 
         try:
             response = await self._litellm.acompletion(**arguments | self._options, logger_fn=keep_original)

@@ -168,4 +168,5 @@ PYTHON = TargetType(
     required=("function",),
     shorthand="function",
     cheap_to_open=True,
+    runs_user_code=True,
 )

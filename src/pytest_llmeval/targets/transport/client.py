@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ...core.errors import CallError, Fault, SetupError
+from ...core.model.targets import note_sent
 from ...core.secrets import Secrets
 from . import network
 from .faults import connection_error, status_error
@@ -68,6 +69,7 @@ class HttpClient:
 
         # A redirect would take the prompt and the headers to an address that the user did not choose.
         options.setdefault("allow_redirects", False)
+        note_sent(options.get("json") or options.get("data") or url)
         try:
             async with self._session.request(method, url, proxy=self._proxy, **options) as response:
                 body = await self._read(response, sees_end)

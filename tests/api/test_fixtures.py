@@ -87,7 +87,7 @@ def test_an_override_runs_once_under_its_own_name(project, server):
     )
     project.numbered(2)
     project.write("test_it.py", "def test_it(llm):\n    assert llm('x').text == 'x'")
-    for models in (["-o", "llm_model=direct:a", "--llm-model=direct:b"], []):
+    for models in (["-o", "llm_model=direct:a\ndirect:b"], []):
         result = project.run(*models, model=None)
         result.assert_outcomes(passed=3)
         assert {record["model"] for record in result.records} == {"my_bot"}

@@ -91,7 +91,7 @@ def test_an_outage_is_waited_out_with_one_call_at_a_time(simulate, fault):
 def test_an_outage_that_a_lone_call_meets_is_waited_out(simulate, cases, capsys):
     run = simulate(between(0, 60, 503), cases, at_once=1)
     assert not run.errors
-    run.dispatcher.preloader.serve()
+    run.dispatcher.preloader.waiting.serve()
     assert capsys.readouterr().err.count("bot: waiting for it to answer again, for up to 120 s. HTTP 503") == 2
 
 

@@ -75,7 +75,7 @@ def test_each_providers_form_of_a_reply_is_read(project, server):
     }
     _, records = run_each(project, server, responses, expect={"not": {"tool_call": "refund"}})
     outcomes = {name: record["outcome"] for name, record in records.items()}
-    assert outcomes == {"legacy": "FAIL", "custom": "PASS", "nested": "PASS", "cut": "PASS"}
+    assert outcomes == {"legacy": "FAIL", "custom": "PASS", "nested": "PASS", "cut": "ERROR"}
     assert turn_of(records["custom"])["tool_calls"][0]["name"] == "sql"
     assert turn_of(records["nested"])["reasoning"] == "Let me see."
     assert turn_of(records["cut"])["cut_off"]

@@ -55,7 +55,9 @@ class ModelResponse(NamedTuple):
     @property
     def events(self) -> list[Mapping[str, Any]]:
         """Return the JSON objects in it: one, or each event of a stream."""
-        parsed = [_json_of(event.data or "") for event in server_sent(self.text)] if self.is_stream else _json_of(self.text)
+        parsed = (
+            [_json_of(event.data or "") for event in server_sent(self.text)] if self.is_stream else _json_of(self.text)
+        )
         return [event for event in (parsed if isinstance(parsed, list) else [parsed]) if isinstance(event, dict)]
 
     @property

@@ -1,4 +1,4 @@
-"""Reading the answers out of a reply."""
+"""Tests for reading the answers out of a reply."""
 
 import pytest
 from hypothesis import given
@@ -64,7 +64,7 @@ def test_the_usual_spellings_are_read(text):
         ("Sorry, I cannot, and will not.", "no answers in the reply"),
     ],
 )
-def test_a_batch_that_does_not_line_up_has_no_label_at_all(text, trouble):
+def test_batch_with_the_wrong_number_of_answers_gets_no_labels(text, trouble):
     assert read(text) == [trouble] * 3
 
 
@@ -101,7 +101,7 @@ def test_a_reply_cut_off_before_its_answers_is_an_error(text):
 
 
 @pytest.mark.parametrize("text", ["Answers: A, B, B\n\nReasoning: the fir", "Answers: A, B, B\n", "Answers: A, B, B"])
-def test_a_reply_cut_off_after_its_answers_counts(text):
+def test_reply_cut_off_after_its_answers_is_scored(text):
     assert read(text, finish_reason="length") == ["A", "B", "B"]
 
 

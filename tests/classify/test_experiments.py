@@ -68,7 +68,7 @@ def test_prompt_files_are_sent_in_order(project, server):
     task = {"system_prompt": "SYSTEM", "prompt": "BASIC", "i3_train_prompt": "TRAIN", "i3_test_prompt": "TEST"}
     for name, text in task.items():
         project.write(f"data/prompts/image_classification_{name}.txt", text)
-    project.write("data/prompts/context_prompt", "KNOWLEDGE")  # no ending, as in the i3 test suite
+    project.write("data/prompts/context_prompt", "KNOWLEDGE")  # no extension, as in the i3 test suite
     (project.path / "data/prompts/i3_context_prompt.txt").write_text("HINT", encoding="utf-16")
     project.write("data/prompts/i3_classification_prompt.txt", "STALE")
     write_suite(project, prompt_design_strategy=ALL, num_test_examples=2, max_output_tokens=77)
@@ -128,7 +128,7 @@ def test_one_failed_batch_is_an_error_that_keeps_the_other_replies(project, serv
     assert "by colour" in log_of(project) and "Score:" not in log_of(project)
 
 
-def test_a_wrong_count_is_reported_and_never_correct(project, server):
+def test_wrong_number_of_answers_is_reported_and_scored_as_wrong(project, server):
     server.script = lambda call: oracle(call).replace("\n", ", A\n", 1) if len(shown(call)) == 4 else oracle(call)
     write_suite(project)
     result = project.run()
@@ -173,11 +173,11 @@ def test_the_fingerprint_follows_the_data_and_thresholds_but_not_the_prompts(pro
 def test_a_threshold_that_guessing_meets_gets_a_warning(project):
     write_suite(project, num_test_examples=8, expect={"accuracy": 0.75}, prompt_design_strategy="basic_with_context")
     text = project.run().text
-    assert "guessing among 2 classes would meet `expect` one time in 7 (14%)" in text
+    assert "among the 2 classes would reach the thresholds under `expect` one time in 7 (14%)" in text
     assert "the same as basic until you fill in data/prompts/context_prompt.txt" in text
 
 
-def test_model_name_is_the_model_and_suite_thresholds_apply(project, server):
+def test_model_name_selects_the_model_and_suite_thresholds_apply(project, server):
     server.script = always("A")
     write_suite(project, model_name="direct:own", expect=None, top="expect: {recall: {B: 0.5}}")
     record = project.run(model=None).record
@@ -203,7 +203,7 @@ def test_the_log_has_whole_entries_from_parallel_workers_and_no_secret(project, 
     assert "sk-not" not in log_of(project) and "\x1b" not in log_of(project)
 
 
-def test_a_log_that_cannot_be_written_costs_no_result(project):
+def test_unwritable_log_does_not_lose_the_result(project):
     project.write("data/logs", "a file in the way")
     write_suite(project)
     result = project.run()
@@ -235,7 +235,7 @@ OWN = """
 """
 
 
-def test_tasks_and_designs_of_ones_own_mix_with_the_built_in_ones(project):
+def test_custom_tasks_and_designs_combine_with_built_in_ones(project):
     project.write("own_seams.py", OWN)
     project.write("data/prompts/parity_prompt.txt", "Odd or even?")
     designs = ["basic", "own_seams:NoExamples", "own_seams:Broken"]

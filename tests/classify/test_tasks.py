@@ -35,7 +35,7 @@ def refusal(project, server, **settings):
 
 
 @given(st.lists(st.integers(4, 40), min_size=2, max_size=5), st.integers(0, 3), st.integers(0, 99), st.data())
-def test_the_split_is_stratified_disjoint_and_free_of_the_order_of_the_data(sizes, taught, seed, data):
+def test_split_is_stratified_disjoint_and_independent_of_data_order(sizes, taught, seed, data):
     labels = list("ABCDE"[: len(sizes)])
     examples = [Example(f"{c}{n}", c, f"{c}{n}") for c, size in zip(labels, sizes, strict=True) for n in range(size)]
     left = len(examples) - taught * len(labels)
@@ -51,7 +51,7 @@ def test_the_split_is_stratified_disjoint_and_free_of_the_order_of_the_data(size
         assert max(1, (wanted - len(labels)) * share) <= tested[label] <= wanted * share + 1
 
 
-def test_a_position_says_nothing_about_the_label():
+def test_position_of_an_example_does_not_reveal_its_label():
     examples = [Example(f"{label}{n}", label, f"{label}{n}") for label in "AB" for n in range(7)]
     orders = [split(examples, "AB", None, Settings.of({"seed": seed}, ROOT)).test for seed in range(300)]
     assert all(110 < sum(order[position].label == "A" for order in orders) < 190 for position in range(8))
@@ -79,8 +79,8 @@ def test_system_files_are_ignored_and_a_copy_of_a_training_image_is_not_tested(p
     (call,) = server.calls
     assert (result.ret, shown(call, "Labelled")) == (0, ["B/pic0.png", "A/pic1.png"])
     assert len(shown(call)) == 10 and "A/pic1.png" not in shown(call)
-    assert "passed over 1 file, as no image: data/images/A/notes.txt" in result.text
-    assert "copies count once: A/copy.png and A/pic1.png" in result.text
+    assert "ignored 1 file with no image extension: data/images/A/notes.txt" in result.text
+    assert "identical examples are counted once: A/copy.png and A/pic1.png" in result.text
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_system_files_are_ignored_and_a_copy_of_a_training_image_is_not_tested(p
     [
         ({}, {"B/bad.jpg": "x"}, "the image data/images/B/bad.jpg cannot be read"),
         ({}, {"C/.DS_Store": "x"}, "the class folder data/images/C has no image"),
-        ({"num_train_examples": 6}, {}, "the class `A` has 6 examples, and training takes 6"),
+        ({"num_train_examples": 6}, {}, "the class `A` has 6 examples, and training uses 6"),
         ({"num_test_examples": 9}, {}, "`num_test_examples` is 9, but only 8 are left"),
         ({"select_train_examples": "manual"}, {}, "training_images_list.txt, which does not exist"),
         ({"select_train_examples": "manual"}, {"training_images_list.txt": "A/pic0.png"}, "has no example of B"),
@@ -96,11 +96,11 @@ def test_system_files_are_ignored_and_a_copy_of_a_training_image_is_not_tested(p
         ({"base_data_path": "nowhere"}, {}, "eval_fruit.yaml:1: `base_data_path` is nowhere"),
         ({"prompt_design_strategy": "i4"}, {}, "`prompt_design_strategy` cannot be `i4`"),
         ({"prompt_design_strategy": ["i3", "i3"]}, {}, "names `i3` twice"),
-        ({"prompt_design_strategy": "i3", "num_train_examples": 0}, {}, "i3 has no labelled example"),
-        ({"task_strategy": "json:loads"}, {}, "no subclass of pytest_llmeval.Task"),
+        ({"prompt_design_strategy": "i3", "num_train_examples": 0}, {}, "the i3 design needs labelled examples"),
+        ({"task_strategy": "json:loads"}, {}, "not a subclass of pytest_llmeval.Task"),
         ({"expect": {"recall": {"Z": 0.5}}}, {}, "`recall` names the class `Z`"),
         ({"expect": {"accuracy": 75}}, {}, "`accuracy` must be at most 1"),
-        ({"attempts": 2}, {}, "`attempts` is for arc_agi"),
+        ({"attempts": 2}, {}, "`attempts` works only for arc_agi"),
         ({"top": "expect: {keywords: [x]}"}, {}, "an experiment is judged by its scores"),
     ],
 )
@@ -169,10 +169,13 @@ def test_texts_can_be_picked_by_id_or_by_their_words(project, server):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([["Body", "Label"], ["a", "x"]], 'needs a text column and a label column, and has "Body", "Label"'),
+        (
+            [["Body", "Label"], ["a", "x"]],
+            'needs a text column and a label column, but its columns are "Body", "Label"',
+        ),
         ([["Text", "Label"], ["a", "x"], ["b", ""]], "t.csv, row 3: the label is empty"),
         ([["Text", "Label"], ["a", "x"], ["b", "x"]], "the data has 1 class"),
-        ([["Text", "Label"], ["a", "a b"], ["b", "a_b"]], "could not tell the classes `a b` and `a_b` apart"),
+        ([["Text", "Label"], ["a", "a b"], ["b", "a_b"]], "the classes `a b` and `a_b` are too similar"),
         ([["ID", "Text", "Label"], ["1", "a", "x"], ["1", "b", "y"]], "two examples have the id `1`"),
     ],
 )
@@ -202,7 +205,7 @@ PUZZLE = {
         ([completion("Answers: [[4,3],[6,5]], [[8,7]]\nEach row is", "length")], "PASS"),
     ],
 )
-def test_an_arc_task_needs_every_grid_exactly(project, server, replies, outcome):
+def test_arc_task_passes_only_if_every_grid_is_exact(project, server, replies, outcome):
     project.write("arc/mirror.json", json.dumps(PUZZLE))
     server.in_turn(*replies)
     write_suite(project, **ARC, attempts=len(replies))
@@ -248,7 +251,7 @@ def test_the_shipped_examples_run_without_an_error_or_a_warning(project, server)
     assert result.junit.find(".//error") is None
 
 
-def test_a_misnamed_prompt_file_gets_a_warning_and_another_tasks_does_not(project, server):
+def test_misnamed_prompt_file_gets_a_warning_unless_it_is_for_another_task(project, server):
     server.script = oracle
     draw_images(project.path / "data", A=4, B=4)
     write_suite(project)
@@ -258,7 +261,7 @@ def test_a_misnamed_prompt_file_gets_a_warning_and_another_tasks_does_not(projec
     assert [line.split()[-1] for line in warnings] == ["context_prompt.txt?", "image_classification_prompt.txt?"]
 
 
-def test_the_scores_are_columns_of_the_frame(project, server):
+def test_scores_are_columns_of_the_data_frame(project, server):
     server.script = oracle
     draw_images(project.path / "data", A=4, B=4)
     write_suite(project)
@@ -267,7 +270,7 @@ def test_the_scores_are_columns_of_the_frame(project, server):
     assert project.pytester.runpython_c(code).outlines == ["[[1.0, 1.0]]"]
 
 
-def test_a_sheet_of_texts_under_the_default_task_names_the_right_one(project):
+def test_sheet_of_texts_under_the_image_task_suggests_text_classification(project):
     project.csv("texts.csv", ["Text", "Label"], ["a", "A"])
     project.write("eval_a.yaml", "classify: {data: texts.csv}")
     assert "set `task_strategy: text_classification`" in project.run().text

@@ -16,7 +16,7 @@ SHORT = """
 """
 
 
-def test_a_pass_after_reprompting_is_told_from_a_first_try_pass(project, server):
+def test_pass_after_reprompting_is_distinguished_from_a_first_try_pass(project, server):
     server.in_turn("It has two round wheels", "Two wheels")
     project.write("eval_bike.yaml", SHORT)
     record = project.run().record
@@ -80,7 +80,7 @@ def test_a_judge_that_fails_ends_the_loop_in_an_error(project, server, good_verd
     ],
     ids=lambda expect: next(iter(expect)),
 )
-def test_feedback_never_hands_over_the_answer(project, server, expect):
+def test_feedback_never_reveals_the_answer(project, server, expect):
     server.script = lambda call: "It is 7" if call.model == "bot" else '{"reason": "not 4217", "pass": false}'
     case = {"prompt": "How many?", "evidence": "There are 4217.", "expect": expect}
     suite = {"reprompt": True, "judge_controls": "off", "labels": ["4217", "7"], "cases": [case]}
@@ -90,7 +90,7 @@ def test_feedback_never_hands_over_the_answer(project, server, expect):
     assert "4217" not in second
 
 
-def test_a_suite_sets_it_for_all_and_a_case_turns_it_off(project, server):
+def test_suite_turns_reprompting_on_and_a_case_can_turn_it_off(project, server):
     suite = """
         reprompt: true
         cases:
@@ -103,14 +103,14 @@ def test_a_suite_sets_it_for_all_and_a_case_turns_it_off(project, server):
 
 
 @pytest.mark.parametrize("value", ["{max_iterations: 0}", "{max_iteration: 3}", "{latency_limit_ms: 0}", "often"])
-def test_a_bad_setting_costs_no_call(project, server, value):
+def test_bad_reprompt_setting_is_refused_before_any_call(project, server, value):
     project.write("eval_bad.yaml", f"cases: [{{prompt: Hi, expect: {{equals: x}}, reprompt: {value}}}]")
     result = project.run()
     assert (result.ret, server.calls) == (2, [])
     assert "eval_bad.yaml:1" in result.text
 
 
-def test_later_turns_follow_the_best_reply_alone(project, server):
+def test_later_turns_see_only_the_best_reply(project, server):
     server.in_turn("red", "green", "still green")
     suite = """
         reprompt: true
@@ -124,7 +124,7 @@ def test_later_turns_follow_the_best_reply_alone(project, server):
     assert [message["content"] for message in server.calls[2].messages] == ["Pick a colour.", "green", "And now?"]
 
 
-def test_each_iteration_is_its_own_draw_and_replays(project, server):
+def test_each_iteration_is_cached_separately_and_replays(project, server):
     server.in_turn("a b c d", "a b c d", "a b c d", "wheels")
     project.write("eval_bike.yaml", SHORT.replace("max_iterations: 3", "max_iterations: 4"))
     assert project.run("--llm-cache=reuse").record["outcome"] == "PASS"
@@ -186,14 +186,14 @@ def test_the_fixture_keeps_the_best_reply_when_it_cannot_repair(project, server,
         ("expect={'words': 3}, max_iterations=0", "at least 1"),
     ],
 )
-def test_the_fixture_refuses_what_cannot_work(project, server, arguments, message):
+def test_reprompt_fixture_refuses_invalid_arguments(project, server, arguments, message):
     project.write("test_bad.py", f"def test_it(llm, reprompt):\n    reprompt(llm, 'Hi', {arguments})")
     record = project.run().record
     assert (record["outcome"], server.calls) == ("ERROR", [])
     assert message in record["reason"]
 
 
-def test_a_keyword_with_alternatives_is_asked_for_as_such(project, server):
+def test_feedback_lists_the_alternatives_of_a_keyword(project, server):
     server.in_turn("It rolls", "Two tyres")
     project.write("eval_bike.yaml", SHORT.replace("[wheels]", "[two, [wheel*, tyres]]"))
     assert project.run().record["outcome"] == "PASS"

@@ -1,4 +1,4 @@
-"""The confirming gate's arithmetic, against plain enumeration."""
+"""Check the confirming gate's arithmetic by enumerating all outcomes."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ from pytest_llmeval.stats.total_drop import Failures, chance_of_drop
 
 
 def chance_of_confirming(needed, chance):
-    """For a case that is asked until it is confirmed or never can be."""
+    """Return the chance of confirming a case that is sampled until it is confirmed or no longer can be."""
     confirmed, undecided = 0.0, {(0, 0): 1.0}
     while undecided:
         earlier, undecided = undecided, Counter()
@@ -33,7 +33,7 @@ DEEP = {(k, 5): math.comb(5, k) for k in range(5)} | {(k, k + 1): 1 for k in ran
 
 @pytest.mark.parametrize("orders", [FIXED_SIZE, DEEP], ids=["8 samples", "deep"])
 @pytest.mark.parametrize("limit", [1e-2, 1e-5])
-def test_an_unchanged_case_is_confirmed_within_the_limit_whatever_its_chance(orders, limit):
+def test_false_alarm_rate_is_within_the_limit_at_any_pass_rate(orders, limit):
     def false_alarms(p):
         weights = {(k, n): count * p**k * (1 - p) ** (n - k) for (k, n), count in orders.items()}
         assert sum(weights.values()) == pytest.approx(1)
@@ -42,7 +42,7 @@ def test_an_unchanged_case_is_confirmed_within_the_limit_whatever_its_chance(ord
     assert limit / 10 < max(false_alarms(step / 20) for step in range(1, 20)) <= limit
 
 
-def test_a_deep_baseline_proves_a_partial_regression_and_one_sample_proves_nothing():
+def test_many_baseline_samples_prove_a_partial_regression_but_one_sample_does_not():
     assert chance_of_confirming(failures_needed(15, 15, 1e-5), 0.3) > 0.95
     assert failures_needed(1, 1, 0.001) == ()
 

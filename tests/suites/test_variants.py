@@ -51,7 +51,7 @@ def test_mistakes_are_collection_errors(project, server):
         "system: {file: wide.txt}": "wide.txt is not UTF-8",
         "system: {path: empty.txt}": "`system` must be text or {file: NAME}",
         "variants: {a: {prompt: Ho}}": "the `prompt` of `a` would have no effect",
-        "variants: {'a[1]': {}}": "a variant's name is part of test ids",
+        "variants: {'a[1]': {}}": "a variant's name becomes part of test ids",
         "variants: {a: {params: {n: 2}}}": "cannot set `n`",
         "variants: {a: {system: '{{gone}}'}}": "the template variable `gone` is not defined",
         "variants: {b-c: {}, c: {system: x}}\nmodels: [a=direct:a, a-b=direct:a]": "would be named `a-b-c`",
@@ -139,8 +139,8 @@ def test_a_variant_with_no_effect_is_never_silent(project, server):
     }
     for words in (
         "`params` would have no effect on this target",
-        "that of the variant `a` has no effect on 1 case",
-        "`b` sends just what `a` does",
+        "of the variant `a` has no effect on 1 case",
+        "`b` sends exactly the same as `a`",
         "no effect on column:Old",
         "no effect on Python tests",
     ):

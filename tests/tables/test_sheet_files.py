@@ -1,4 +1,4 @@
-"""CSV files and workbooks as people save them."""
+"""Tests for reading CSV files and workbooks as people save them."""
 
 import datetime
 import re
@@ -31,7 +31,7 @@ def text_file(tmp_path):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize(("first", "separator"), [("", ","), ("", ";"), ("", "\t"), ("sep=;\n", ";"), ("", ", ")])
-def test_separators_encodings_and_line_ends(text_file, first, separator, encoding, end):
+def test_csv_is_read_with_any_separator_encoding_and_line_end(text_file, first, separator, encoding, end):
     text = f'{first}Round 2, March\n\nPrompt~Keywords\n"one,\n""two"";"~"a, 天"\n~\nPrompt~Keywords\nthree~b\n'
     suite = text_file(text.replace("~", separator).replace("\n", end), encoding)
     assert prompts(suite) == ['one,\n"two";', "three"]
@@ -69,14 +69,14 @@ def test_a_code_page_is_recognised_and_named(text_file, encoding, prompt, englis
         assert (prompts(settled), settled.warnings) == (prompts(suite), [])
 
 
-def test_a_code_page_that_shows_only_at_the_end_of_a_long_file(text_file):
+def test_code_page_is_detected_from_the_end_of_a_long_file(text_file):
     text = "Prompt\n" + f"{'word ' * 200}\n" * 300 + "Siparişim nerede? Kaskı iade edebilir miyim?"
     assert prompts(text_file(text, "cp1254"))[-1] == text.rpartition("\n")[2]
 
 
 @given(st.text(st.characters(min_codepoint=0x100, exclude_categories=["Cs"]) | st.sampled_from("上不\n\x1ba")))
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
-def test_a_byte_order_mark_wins_over_the_setting(encoding, text):
+def test_byte_order_mark_overrides_the_encoding_setting(encoding, text):
     assert decode(text.encode(encoding), "cp1252").text == text
 
 
@@ -86,7 +86,7 @@ def test_utf8_needs_no_warning(text):
 
 
 @pytest.mark.parametrize("separator", ",;\t")
-def test_blanks_after_a_closing_quote(text_file, separator):
+def test_spaces_after_a_closing_quote_are_ignored(text_file, separator):
     suite = text_file('Prompt~Keywords\n"Say ""a"" ~ ""b"" " ~"hi"  \n"two\n"" \nlines"~"x" '.replace("~", separator))
     assert prompts(suite) == [f'Say "a" {separator} "b"', 'two\n" \nlines']
     assert checks(suite) == [[("keywords", ["hi"])], [("keywords", ["x"])]]
@@ -94,7 +94,7 @@ def test_blanks_after_a_closing_quote(text_file, separator):
 
 @pytest.mark.parametrize("value", ["#N/A", "#REF!", "#DIV/0!", "#NAME?"])
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-def test_a_stored_error_value_is_no_text(tmp_path, value, suffix):
+def test_error_value_in_a_cell_is_not_read_as_text(tmp_path, value, suffix):
     def write(*rows):
         path = tmp_path / f"a.{suffix}"
         return write_csv(path, *rows) if suffix == "csv" else saved(workbook(A=rows), path)
@@ -115,7 +115,7 @@ def test_a_row_that_is_struck_through_runs_with_a_warning(tmp_path):
     assert "struck through in row 3, and" in suite.warnings[0]
 
 
-def test_the_totals_row_of_a_table_is_no_case(tmp_path):
+def test_totals_row_of_an_excel_table_is_not_a_case(tmp_path):
     book = workbook(A=[["Prompt", "Keywords"], ["a", "x"], ["b", "y"], ["Sum", "=SUBTOTAL(103,T[Keywords])"]])
     book["A"].add_table(Table(displayName="T", ref="A1:B4", totalsRowCount=1))
     assert prompts(load(saved(book, tmp_path / "a.xlsx"))) == ["a", "b"]
@@ -127,10 +127,10 @@ def test_the_totals_row_of_a_table_is_no_case(tmp_path):
         ("Prompt\n天气怎么样呢\n".encode() + b"caf\xe9\n", "encoding: utf-8", "line 3 is not valid utf-8"),
         (b"Prompt\n\xff\x81\x00\x01\x02", None, "not in UTF-8.*`encoding:`"),
         (b"Prompt\nhi", "encoding: klingon", "`encoding: klingon` is unknown"),
-        (b"Prompt,Keywords\nhi,a\nHello, world,a\n", None, "row 3: it has 3 cells, and the header has 2"),
+        (b"Prompt,Keywords\nhi,a\nHello, world,a\n", None, "row 3: this row has 3 cells, but the header has 2"),
         (b"Prompt,Keywords\nHello, world,\n", None, "row 2: it has 3 cells"),
         (b'Prompt,Keywords\nhi,a\n"open,a\nnext,b\n', None, "row 3 has a quote that is not closed"),
-        (b"PK\x03\x04", None, "it is a workbook"),
+        (b"PK\x03\x04", None, "is an Excel workbook"),
     ],
 )
 def test_a_csv_that_could_be_misread_is_refused(text_file, data, settings, message):
@@ -139,12 +139,12 @@ def test_a_csv_that_could_be_misread_is_refused(text_file, data, settings, messa
 
 
 @pytest.mark.parametrize(("header", "settings"), [("Prompt\n", None), ("", "header: false")])
-def test_one_column_keeps_its_commas(text_file, header, settings):
+def test_csv_with_one_column_keeps_its_commas(text_file, header, settings):
     suite = text_file(f'{header}Hello, world\n"Hamlet", by whom?\n"two,\nlines"\nOne, two; three\n', settings=settings)
     assert prompts(suite) == ["Hello, world", '"Hamlet", by whom?', "two,\nlines", "One, two; three"]
 
 
-def test_a_tsv_without_quoting(text_file):
+def test_tsv_without_quoting_keeps_quotes_as_text(text_file):
     assert prompts(text_file('Prompt\tAnswer\n"Hamlet" is by?\tHim\n')) == ['"Hamlet" is by?']
 
 
@@ -167,7 +167,7 @@ def test_any_workbook_comes_back_as_it_was_written(tmp_path_factory, values):
     assert read_table(path).grids[0].rows == {1: list(map(str, values))}
 
 
-def test_cells_are_what_the_tester_sees(tmp_path):
+def test_cells_are_read_as_excel_displays_them(tmp_path):
     day, moment = datetime.date(2024, 3, 5), datetime.datetime(2024, 3, 5, 14, 7, 9)
     seen = [
         *((text, "General", text) for text in ("007", "N/A", "None", "{{x}}", "$5")),
@@ -200,7 +200,7 @@ def test_cells_are_what_the_tester_sees(tmp_path):
     assert prompts(load(saved(book, tmp_path / "a.xlsx"))) == [text for _, _, text in seen]
 
 
-def test_a_workbook_as_people_keep_it(tmp_path):
+def test_untidy_workbook_is_read_correctly(tmp_path):
     book = workbook(
         Notes=[["About these questions"], ["Ask Tuesday's first."]],
         Main=[
@@ -235,7 +235,7 @@ def test_a_workbook_as_people_keep_it(tmp_path):
 @pytest.mark.parametrize(
     ("corner", "merges"), [(("Prompt", None), ["A1:A2", "B1:C1"]), (("Input", "Prompt"), ["B1:C1"])]
 )
-def test_a_header_of_two_rows(tmp_path, corner, merges):
+def test_header_that_spans_two_rows_is_read(tmp_path, corner, merges):
     rows = [[corner[0], "Expected", None, "Forbidden"], [corner[1], "Keywords", "Behaviour", "Keywords"], list("pabc")]
     book = workbook(A=rows)
     for area in merges:
@@ -265,7 +265,7 @@ def test_one_sheet_with_a_typo_in_its_header_stops_the_workbook(tmp_path):
         ('<c r="B2" t="e"><f>X</f><v>#REF!</v></c>', "cell B2 is a formula that gives #REF!"),
     ],
 )
-def test_formulas_and_rich_text(tmp_path, cell, outcome):
+def test_formulas_and_rich_text_are_read_or_refused(tmp_path, cell, outcome):
     path = saved(workbook(A=[["Prompt", "Keywords"], ["hi", 1]]), tmp_path / "a.xlsx")
     rewrite(path, SHEET, lambda xml: re.sub('<c r="B2".*?</c>', cell, xml))
     if isinstance(outcome, str):
@@ -275,7 +275,7 @@ def test_formulas_and_rich_text(tmp_path, cell, outcome):
         assert checks(load(path)) == [outcome]
 
 
-def test_a_sheet_that_is_formatted_to_its_last_row(tmp_path):
+def test_sheet_that_is_formatted_to_its_last_row_is_read(tmp_path):
     path = saved(workbook(A=[["Prompt"], ["first"]]), tmp_path / "a.xlsx")
     empty = "".join(f'<row r="{n}" ht="20"><c r="A{n}" s="0"/></row>' for n in range(3, 1_048_576))
     last = '<row><c t="inlineStr"><is><t>last</t></is></c></row>'
@@ -286,14 +286,14 @@ def test_a_sheet_that_is_formatted_to_its_last_row(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.xls", b"\xd0\xcf\x11\xe0", ".xls files cannot be read. Save it as .xlsx"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", ".xls files cannot be read. Save the file as .xlsx"),
         ("a.ods", b"PK\x03\x04", ".ods files cannot be read"),
-        ("a.xlsx", b"\xd0\xcf\x11\xe0", "it is encrypted"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0", "the file is encrypted"),
         ("a.xlsx", b"Prompt\nhi\n", "it is damaged"),
         ("a.xlsx", b"", "it is damaged"),
     ],
 )
-def test_an_unreadable_file_gets_one_line(project, name, data, message):
+def test_unreadable_file_gives_a_one_line_error(project, name, data, message):
     (project.path / name).write_bytes(data)
     result = project.run(name)
     assert result.ret == 2
@@ -302,7 +302,7 @@ def test_an_unreadable_file_gets_one_line(project, name, data, message):
 
 @pytest.mark.parametrize("part", [SHEET, "xl/workbook.xml", "xl/styles.xml", "_rels/.rels"])
 @pytest.mark.parametrize("change", [lambda xml: xml[:-9], lambda xml: f'<!DOCTYPE a [<!ENTITY a "b">]>{xml}'])
-def test_damage_inside_a_workbook(tmp_path, part, change):
+def test_damaged_workbook_gives_an_error_and_no_crash(tmp_path, part, change):
     path = saved(workbook(A=[["Prompt"], ["hi"]]), tmp_path / "a.xlsx")
     rewrite(path, part, change)
     with pytest.raises(SetupError, match="it is damaged"):
@@ -318,5 +318,5 @@ def test_files_beyond_the_size_limits_are_refused(tmp_path, text_file):
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("large.xml", "")
         archive.getinfo("large.xml").file_size = 501_000_000
-    with pytest.raises(SetupError, match="unpacks to more than 500 MB"):
+    with pytest.raises(SetupError, match="unpacked size is more than 500 MB"):
         load(path)

@@ -1,4 +1,7 @@
-"""Reading `Answers: A, B, ...`. The reader never sees the right answers, and never shifts one to fit."""
+"""Read the labels in a reply such as `Answers: A, B, ...`.
+
+The reader never sees the right answers, and never moves an answer to another position to make it fit.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ _WRAPPING = " *\"'`[](){}<>.。!"
 
 
 class CutOff(CallError):
-    """The token limit ended a reply before it was of use."""
+    """The token limit ended a reply before it had given its answers."""
 
     def __init__(self, what: str = "its answers") -> None:
         super().__init__(f"the reply was cut off before the end of {what}. Raise `max_output_tokens`.")
@@ -43,7 +46,7 @@ def answer_section(text: str) -> tuple[str, bool, bool]:
     """Return the text between `Answers:` and the reasoning, whether it is marked, and whether reasoning follows."""
     text = text.replace("\r\n", "\n")
     markers = deque(_OPENS_LINE.finditer(text)) or deque(_IN_LINE.finditer(text))
-    # A heading, and then the line itself.
+    # The reply may have an `Answers:` heading above the line with the answers.
     while len(markers) > 1 and not re.search(r"\w", text[markers[0].end() : markers[1].start()]):
         markers.popleft()
     section = text[markers[0].end() :] if markers else text

@@ -1,4 +1,7 @@
-"""ARC: each file is a puzzle with solved examples of its own, and counts only if every test grid is exact."""
+"""Load and score ARC puzzles.
+
+Each file is a puzzle with its own solved examples. It counts as solved only if every test grid is exactly right.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,9 @@ class ArcTask(Task):
     def problems(self) -> list[Problem]:
         """Return the puzzles that the seed picks."""
         if self.settings.classes or self.settings.select_train_examples == "manual":
-            raise SetupError("an ARC task has its own examples and no classes. Remove `classes` and manual selection.")
+            raise SetupError(
+                "an ARC task has its own examples and no classes. Remove `classes`, and do not use manual selection."
+            )
         by_id = {problem.id: problem for problem in self._all()}
         wanted = self.settings.num_test_examples or len(by_id)
         if wanted > len(by_id):
@@ -92,8 +97,8 @@ def _problem(path: Path) -> Problem:
         train, test = _pairs(task["train"]), _pairs(task["test"])
     except (ValueError, LookupError, TypeError):
         raise SetupError(
-            f"{shown_path(path)} is not an ARC task. It must be JSON with `train` and `test`, each a list of "
-            "`input` and `output` grids, which are equally long rows of digits."
+            f"{shown_path(path)} is not an ARC task. It must be JSON with `train` and `test`, each a list of `input` "
+            "and `output` grids, where a grid is a list of rows of digits that all have the same length."
         ) from None
     solved = tuple(Example(f"{path.stem}/{n}", output, given) for n, (given, output) in enumerate(train, 1))
     inputs, outputs = zip(*test, strict=True)

@@ -1,4 +1,4 @@
-"""Prompt designs: what a model is told before it sees the test examples, and the description that i3 trains."""
+"""Define the prompt designs, which decide what a model is told before it sees the test examples."""
 
 from __future__ import annotations
 
@@ -62,14 +62,14 @@ def load(prompts: Prompts, problems: Sequence[Problem]) -> dict[str, str]:
         if not saved.get(problem.id):
             raise SetupError(
                 f"there is no description{f' of {problem.id}' if problem.id else ''} in {shown_path(path)} to reuse. "
-                "Write one, or make one with `train` in `llmeval experiment`."
+                "Write one yourself, or run `llmeval experiment` and choose `train`."
             )
     seen = _trained_on(_training_note(path))
     for example in (example for problem in problems if not problem.id for example in problem.test):
         if example.digest in seen:
             raise SetupError(
-                f"{shown_path(path)} was trained on {example.id}, which is now a test example. Train again, or, "
-                f"if you have rewritten the description, delete {_training_note(path).name}."
+                f"{shown_path(path)} was trained on {example.id}, which is now a test example. Train again. If you "
+                f"have rewritten the description yourself, you can instead delete {_training_note(path).name}."
             )
     return saved
 
@@ -89,18 +89,21 @@ def _trained_on(path: Path) -> set[str]:
         return set()  # the user wrote the description
     except (ValueError, LookupError, TypeError):
         pass
-    raise SetupError(f"{shown_path(path)} is damaged, or from a newer version. Train again, or delete it.")
+    raise SetupError(
+        f"{shown_path(path)} is damaged, or was written by a newer version of pytest-llmeval. Train again, or delete "
+        "it."
+    )
 
 
 @dataclass(slots=True, kw_only=True)
 class Lesson:
-    """What a design works from. It holds no test example."""
+    """The material that a prompt design works from. It contains no test example."""
 
-    id: str  # of the ARC task; otherwise empty
+    id: str  # the id of the ARC task, or empty for other tasks
     prompts: Prompts
     examples: Parts  # the labelled examples, ready to send
-    ask: Callable[[Sequence[str | Image]], Awaitable[Reply]]  # a call of its own, after the system prompt
-    description: str | None = None  # set it to have it logged and reported
+    ask: Callable[[Sequence[str | Image]], Awaitable[Reply]]  # makes a separate model call, with the system prompt
+    description: str | None = None  # a design sets this to have its description logged and reported
 
 
 class PromptDesign(abc.ABC):
@@ -145,7 +148,9 @@ class I3(PromptDesign):
         self._context = prompts.optional("i3_context_prompt")
         self._saved = load(prompts, problems) if settings.reuse_classification_prompt else {}
         if not (self._saved or all(problem.train for problem in problems)):
-            raise SetupError("i3 has no labelled example to describe. Raise `num_train_examples`.")
+            raise SetupError(
+                "the i3 design needs labelled examples to describe, and there are none. Raise `num_train_examples`."
+            )
         return []
 
     async def opening(self, lesson: Lesson) -> Parts:

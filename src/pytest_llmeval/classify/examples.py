@@ -1,4 +1,4 @@
-"""The plain values of an experiment: its settings under `classify:`, and its examples."""
+"""Define the plain values of an experiment: its settings under `classify:`, and its examples."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from ..core.text import digest, normalise
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
-    """What an experiment's file sets: its data, and how the examples are chosen."""
+    """The settings of an experiment: its data, and how the examples are chosen."""
 
-    folder: Path  # of the file that holds them
+    folder: Path  # the folder of the file that contains the settings
     base_data_path: Path
     data: Path | None = None
-    encoding: str | None = None  # of `data`. It is set beside `classify`, or in llmeval.yaml
+    encoding: str | None = None  # the encoding of `data`, set beside `classify` or in llmeval.yaml
     columns: Mapping[str, str] = field(default_factory=dict)
     classes: Sequence[str] = ()
     select_train_examples: str = "random"
@@ -43,12 +43,14 @@ class Settings:
         base = given["base_data_path"] = (folder / written.get("base_data_path", ".")).resolve()
         if not base.is_dir():
             raise SetupError(
-                f"`base_data_path` is {shown_path(base)}, which is no folder. It is relative to this file."
+                f"`base_data_path` is {shown_path(base)}, which is not a folder. The path is relative to this file."
             )
         if "data" in written:
             found = next((home / written["data"] for home in (folder, base) if (home / written["data"]).exists()), None)
             if found is None:
-                raise SetupError(f"`data` is {written['data']}, which is not beside this file or in `base_data_path`.")
+                raise SetupError(
+                    f"`data` is {written['data']}, which was not found in this file's folder or in `base_data_path`."
+                )
             given["data"] = found.resolve()
         return cls(folder=folder, **given)
 

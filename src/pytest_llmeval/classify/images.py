@@ -1,4 +1,4 @@
-"""Images in a folder per class."""
+"""Load images for classification, from one folder for each class."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..core.text import plural
 from .examples import Example
 from .tasks import Task
 
-# With formats that cannot be read: a folder of those is an error, and not a smaller class.
+# This includes formats that cannot be read, so that such images give an error instead of being left out.
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif"}
 _SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "__pycache__"}
 
@@ -36,13 +36,13 @@ class ImageTask(Task):
         """Yield an example for each image, labelled with the name of its folder."""
         if self._folder.is_file():
             raise SetupError(
-                f"{shown_path(self._folder)} is a file, and the task is {self.name}. "
-                "For a sheet of texts, set `task_strategy: text_classification`."
+                f"{shown_path(self._folder)} is a file, but the task {self.name} needs a folder. For a sheet of "
+                "texts, set `task_strategy: text_classification`."
             )
         if not self._folder.is_dir():
             raise SetupError(
-                f"there is no folder {shown_path(self._folder)}. Set `base_data_path` to the folder that holds "
-                "images/, with a folder in it for each class."
+                f"there is no folder {shown_path(self._folder)}. Set `base_data_path` to the folder that contains "
+                "images/. Inside images/, make one folder for each class."
             )
         others: list[Path] = []
         for folder in sorted(
@@ -52,14 +52,16 @@ class ImageTask(Task):
             images = [path for path in files if path.suffix.lower() in _SUFFIXES]
             others += [path for path in files if path.suffix.lower() not in _SUFFIXES]
             if not images and folder.name in (self.settings.classes or [folder.name]):
-                raise SetupError(f"the class folder {shown_path(folder)} has no image. Add some, or remove it.")
+                raise SetupError(
+                    f"the class folder {shown_path(folder)} has no images. Add some, or remove the folder."
+                )
             for path in images:
                 # macOS may store a name decomposed, and the split must be the same everywhere.
                 name = unicodedata.normalize("NFC", path.relative_to(self._folder).as_posix())
                 yield Example(name, name.partition("/")[0], path)
         if others:
             names = shown_path(others[0]) + (", ..." if len(others) > 1 else "")
-            self.warnings.append(f"passed over {plural(len(others), 'file')}, as no image: {names}")
+            self.warnings.append(f"ignored {plural(len(others), 'file')} with no image extension: {names}")
 
     def _is_data_file(self, path: Path) -> bool:
         """Return whether the path is one of the user's files, and not a folder or a system file."""

@@ -1,4 +1,4 @@
-"""logs/experiment_log: every experiment, for a person to read."""
+"""Write every experiment to logs/experiment_log, for a person to read."""
 
 from __future__ import annotations
 

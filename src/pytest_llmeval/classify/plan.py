@@ -1,4 +1,4 @@
-"""All that is settled before any call: the data, the split, the prompts and the thresholds."""
+"""Prepare an experiment before any call: load the data, split it, and read the prompts and thresholds."""
 
 from __future__ import annotations
 
@@ -65,7 +65,9 @@ class Plan:
         """Load and prepare one prompt design."""
         name = _name(strategy)
         if name in self.designs:
-            raise SetupError(f"`prompt_design_strategy` names `{name}` twice. For several samples use `repeat`.")
+            raise SetupError(
+                f"`prompt_design_strategy` names `{name}` twice. Remove one. To take several samples, use `repeat`."
+            )
         with _naming_errors(f"the prompt design `{name}`"):
             design = _class_of(strategy, "prompt_design_strategy", DESIGNS, PromptDesign, self.settings.folder)()
             self.warnings += design.prepare(self.settings, self.prompts, self.problems) or ()
@@ -85,7 +87,7 @@ def _class_of(chosen: object, key: str, built_in: Mapping[str, type[_T]], base: 
         return built_in[chosen]
     found = load_object(chosen, folder) if isinstance(chosen, str) else chosen
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise SetupError(f"`{key}` is `{_name(chosen)}`, which is no subclass of pytest_llmeval.{base.__name__}.")
+        raise SetupError(f"`{key}` is `{_name(chosen)}`, which is not a subclass of pytest_llmeval.{base.__name__}.")
     return found
 
 

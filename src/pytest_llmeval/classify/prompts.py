@@ -1,4 +1,4 @@
-"""The built-in prompts, and the files in the user's prompts/ folder that replace them."""
+"""Provide the built-in prompts, or the files in the user's prompts/ folder that replace them."""
 
 from __future__ import annotations
 
@@ -87,12 +87,12 @@ class Prompts:
             if stem in known or ".previous" in stem or ".trained" in stem:
                 continue
             if meant := f"{self._task}_{stem}" if stem in self._defaults else nearest(stem, own, cutoff=0.85):
-                yield f"{shown_path(path)} is not read. Did you mean {meant}.txt?"
+                yield f"{shown_path(path)} is not used, because no prompt has that name. Did you mean {meant}.txt?"
 
     def _read(self, name: str) -> str | None:
         """Return the text of a prompt file, or None if there is none."""
         if name not in self._texts:
-            # Data folders of the i3 test suite have some prompts without the ending.
+            # In data folders of the i3 test suite, some prompt files have no extension.
             found = next((path for path in (self.path(name), self.folder / name) if path.is_file()), None)
             self._texts[name] = read_text(found) if found else None
         return self._texts[name]

@@ -102,5 +102,5 @@ def _thumbnail(path: Path) -> str | None:
     """Return a small copy of the image as a data URL, or None if it cannot be read."""
     try:
         return load_image(path, _THUMBNAIL_SIZE).data_url
-    except SetupError:  # moved since it was sent, which must not cost the score
+    except SetupError:  # the image was moved after it was sent, which must not lose the score
         return None

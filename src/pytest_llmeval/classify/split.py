@@ -25,9 +25,9 @@ def distinct(examples: Sequence[Example], warnings: list[str]) -> list[Example]:
     agreed = [group for group in copies.values() if all(e.label == group[0].label for e in group)]
     disputed = [group for group in copies.values() if any(e.label != group[0].label for e in group)]
     if repeated := [group for group in agreed if len(group) > 1]:
-        warnings.append(f"copies count once: {_some(repeated)}.")
+        warnings.append(f"identical examples are counted once: {_some(repeated)}.")
     if disputed:
-        warnings.append(f"copies with different labels are left out: {_some(disputed)}.")
+        warnings.append(f"identical examples with different labels are left out: {_some(disputed)}.")
     return [group[0] for group in agreed]
 
 
@@ -49,12 +49,12 @@ def split(
     per_class = settings.num_train_examples if chosen is None else 0
     for label, pool in pools.items():
         if len(pool) <= per_class:
-            have = f"has {plural(len(pool), 'example')}, and training takes {per_class}"
+            have = f"has {plural(len(pool), 'example')}, and training uses {per_class}"
             raise SetupError(
-                f"the class `{label}` {have if per_class else 'has no example that is not for training'}, "
-                "so none is left to test. Add examples, or train on fewer."
+                f"the class `{label}` {have if per_class else 'has only training examples'}, so none is left to test. "
+                "Add examples, or use fewer for training."
             )
-    # The classes take turns, so that none has the last word.
+    # The classes take turns, so that the examples do not end with a run of one class.
     in_turn = itertools.chain.from_iterable(zip(*(pool[:per_class] for pool in pools.values()), strict=True))
     left = {label: pool[per_class:] for label, pool in pools.items()}
     shares = _shares({label: len(pool) for label, pool in left.items()}, settings.num_test_examples)
@@ -72,8 +72,8 @@ def _shares(sizes: Mapping[str, int], wanted: int | None) -> dict[str, int]:
         return dict(sizes)
     if wanted > available:
         raise SetupError(
-            f"`num_test_examples` is {wanted:,}, but only {available:,} are left after training. "
-            "Lower it, or add examples."
+            f"`num_test_examples` is {wanted:,}, but only {available:,} examples are left after training. Lower it, "
+            "or add examples."
         )
     claims = ((taken / size, -size, label) for label, size in sizes.items() for taken in range(size))
     shares = dict.fromkeys(sizes, 0)

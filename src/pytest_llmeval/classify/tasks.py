@@ -1,4 +1,4 @@
-"""Tasks: where the examples come from, and how they are shown to a model."""
+"""Define the tasks, which decide where examples come from and how they are shown to a model."""
 
 from __future__ import annotations
 
@@ -44,7 +44,10 @@ class Task(abc.ABC):
     def problems(self) -> list[Problem]:
         """Check the examples, and split them into training and test examples."""
         if self.settings.attempts > 1:
-            raise SetupError("`attempts` is for arc_agi: with classes, enough guesses always hit. Use `repeat`.")
+            raise SetupError(
+                "`attempts` works only for arc_agi, because with classes one of many guesses is always right. Use "
+                "`repeat` instead."
+            )
         everything = list(self.examples())
         _validate_examples(everything)
         self.labels = _classes({example.label for example in everything}, self.settings.classes)
@@ -93,8 +96,8 @@ class Task(abc.ABC):
         path = self.training_list
         if not path.is_file():
             raise SetupError(
-                f"manual selection reads {shown_path(path)}, which does not exist. "
-                f"List the training examples there, one a line, such as {examples[0].id}"
+                f"manual selection reads {shown_path(path)}, which does not exist. Create it, and write one training "
+                f"example on each line, such as {examples[0].id}"
             )
         by_id = {example.id: example for example in examples}
         known = {e.content.strip(): e for e in examples if isinstance(e.content, str)} | by_id
@@ -107,7 +110,9 @@ class Task(abc.ABC):
                 hint = f"Did you mean `{near}`?" if (near := nearest(line, by_id)) else "Correct or remove the line."
                 raise SetupError(f"{Place(path, line=number)}: there is no example `{line}`. {hint}")
         if missing := sorted(set(self.labels) - {example.label for example in chosen.values()}):
-            raise SetupError(f"{shown_path(path)} has no example of {', '.join(missing)}. It must cover every class.")
+            raise SetupError(
+                f"{shown_path(path)} has no example of {', '.join(missing)}. List at least one example of every class."
+            )
         return list(chosen.values())
 
 
@@ -120,10 +125,10 @@ def _validate_examples(examples: Sequence[object]) -> None:
             and all(isinstance(text, str) and text.strip() for text in (example.id, example.label))
             and isinstance(example.content, str | Path)
         ):
-            raise SetupError(f"the task gave {example!r}. It must give Example(id, label, text or image Path).")
+            raise SetupError(f"the task returned {example!r}. It must return Example(id, label, text or image Path).")
         ids[example.id] += 1
         if ids[example.id] > 1:
-            raise SetupError(f"two examples have the id `{example.id}`. Give each its own.")
+            raise SetupError(f"two examples have the id `{example.id}`. Give each example a different id.")
 
 
 def _classes(found: set[str], wanted: Sequence[str]) -> list[str]:
@@ -139,7 +144,10 @@ def _classes(found: set[str], wanted: Sequence[str]) -> list[str]:
         if label == NO_LABEL:
             raise SetupError(f"`{NO_LABEL}` stands for a missing answer, so it cannot be a class. Rename it.")
         if (other := seen.setdefault(label_key(label), label)) != label:
-            raise SetupError(f"a reply could not tell the classes `{other}` and `{label}` apart. Join or rename them.")
+            raise SetupError(
+                f"the classes `{other}` and `{label}` are too similar to tell apart in a reply. Merge them, or rename "
+                "one."
+            )
     return labels
 
 

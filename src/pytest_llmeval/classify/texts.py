@@ -1,4 +1,4 @@
-"""Texts and their labels, in a sheet."""
+"""Load texts and their labels from a sheet."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..tables.reading import read_table
 from .examples import Example
 from .tasks import Task
 
-# The first that a sheet has is taken.
+# If a sheet has several of these headers, the first in the list is used.
 _HEADERS = {
     "text": ("text", "prompt", "message", "sentence", "utterance", "question", "query", "input", "文本", "问题"),
     "label": ("label", "expected label", "class", "category", "intent", "标签", "类别"),
@@ -54,7 +54,7 @@ class TextTask(Task):
                 return _body(path, grid, header, columns)
         found = headers_of(grids[0], next(iter(grids[0].rows))) if grids else []
         raise SetupError(
-            f"{Place(path)} needs a text column and a label column, and has {quoted(found) or 'none'}. "
+            f"{Place(path)} needs a text column and a label column, but its columns are {quoted(found) or 'none'}. "
             "Name them with `columns: {text: ..., label: ...}` under `classify`."
         )
 

@@ -1,4 +1,4 @@
-"""One strategy on one model, once."""
+"""Run one prompt design on one model, once."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class TrialCall:
 
     name: str
     prompt: str = ""
-    reply: Reply | None = None  # with an error, what arrived
+    reply: Reply | None = None  # after an error, the part of the reply that arrived
     error: CallError | None = None
 
 
@@ -43,7 +43,7 @@ class Trial:
         self._described: dict[str, str] = {}
         self.system = plan.prompts.of_task("system_prompt")
         self.openings: dict[str, str] = {}  # by problem id
-        self.answers: dict[str, Answer] = {}  # by example id; whole only if there are no `failures`
+        self.answers: dict[str, Answer] = {}  # by example id; complete only if there are no `failures`
 
     @property
     def calls(self) -> list[TrialCall]:

@@ -1,4 +1,4 @@
-"""AIMon's hosted detectors, through its SDK."""
+"""Call AIMon's hosted detectors through its SDK."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LEAST_PROBABILITY = 0.5
 
 
 class AimonDetector:
-    """Sends the query, the context, the instructions and the reply to AIMon, in one request an iteration."""
+    """Sends the query, the context, the instructions and the reply to AIMon, in one request for each iteration."""
 
     def __init__(self, api_key: str | None = None, *, base_url: str | None = None) -> None:
         self.__name__ = "aimon"
@@ -28,7 +28,7 @@ class AimonDetector:
         self._sdk, self._base_url = aimon, base_url
         self._key = (api_key or os.environ.get("AIMON_API_KEY") or "").strip()
         if not self._key:
-            raise SetupError("AimonDetector has no key. Pass `api_key`, or set AIMON_API_KEY.")
+            raise SetupError("AimonDetector has no API key. Pass `api_key`, or set AIMON_API_KEY.")
 
     def __call__(self, exchange: Exchange, instructions: Sequence[str]) -> dict[str, Verdict]:
         context = "\n\n".join(exchange.reply.context or ()) or exchange.context
@@ -50,7 +50,7 @@ class AimonDetector:
             result = answer[0] if isinstance(answer, list) else answer
             return _verdicts(result, asked)
         except (LookupError, TypeError, ValueError):
-            raise CallError(f"AIMon gave no readable verdict: {self._shown(answer)}") from None
+            raise CallError(f"AIMon's answer has no verdict that can be read: {self._shown(answer)}") from None
 
     def _detect(self, body: Mapping[str, Any]) -> Any:
         """Send one request to AIMon, and return its JSON."""
@@ -86,6 +86,6 @@ def _verdicts(result: Any, asked: Sequence[str]) -> dict[str, Verdict]:
             # As in AIMon's own loop: toxicity goes by the probability, and the others by the label.
             passed = probability >= _LEAST_PROBABILITY if name == "toxicity" else entry["label"]
             instruction = str(entry["instruction"]).strip()
-            if verdicts.get(instruction, True):  # a miss stands
+            if verdicts.get(instruction, True):  # a failure is never overwritten by a pass
                 verdicts[instruction] = Verdict(passed, str(entry.get("explanation") or ""), probability)
     return verdicts

@@ -1,4 +1,4 @@
-"""The settings of a reprompting loop."""
+"""Define the settings of a reprompting loop."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ DetectorSpec = str | Mapping[str, Any] | Callable[..., Any]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RepromptingConfig:
-    """When a reprompting loop stops, and what it gives back."""
+    """The settings that decide when a reprompting loop stops, and what it returns."""
 
-    max_iterations: int = 2  # the first call included
+    max_iterations: int = 2  # including the first call
     latency_limit_ms: float | None = None
     return_telemetry: bool = False
     return_summary: bool = False

@@ -1,4 +1,7 @@
-"""Detectors find what is wrong with a reply. Whatever goes wrong in one is an ERROR finding, never a verdict."""
+"""Find what is wrong with a reply.
+
+If a detector itself fails, the finding is an ERROR and never a verdict.
+"""
 
 from __future__ import annotations
 
@@ -28,8 +31,8 @@ class Finding:
     detector: str
     instruction: str
     explanation: str
-    check: CheckRecord  # for people: its reason may give the answer away
-    closeness: float | None = None  # from 0 to 1, where the detector tells how near a miss is
+    check: CheckRecord  # shown only to people, because its reason may reveal the answer
+    closeness: float | None = None  # how nearly a failing reply passed, from 0 to 1, if the detector says
 
     @property
     def passed(self) -> bool:
@@ -38,7 +41,7 @@ class Finding:
 
     @property
     def penalty(self) -> float:
-        """Return 0 for a pass, and 0.5 to 1 for a miss. So a residual error of 0 means that everything passed."""
+        """Return 0 for a pass and 0.5 to 1 for a failure. A residual error of 0 then means that all passed."""
         return 0.0 if self.passed else 1 - min(max(self.closeness or 0.0, 0.0), 1.0) / 2
 
 
@@ -54,7 +57,7 @@ class Iteration:
     prompt: str
     reply: Reply
     findings: Sequence[Finding]
-    latency_ms: float  # the model's and the detectors'
+    latency_ms: float  # the time of the model and the detectors together
 
     @property
     def violations(self) -> list[Finding]:
@@ -104,14 +107,14 @@ class CheckDetector:
 
     spec: CheckSpec
     bound: BoundCheck
-    instruction: str | None = None  # the user's words for it
+    instruction: str | None = None  # the user's own wording of the check
     name: str | None = None
 
     async def __call__(self, exchange: Exchange) -> list[Finding]:
         (check,) = await run_checks([self.bound], exchange)
         kind = self.bound.kind
         feedback = kind.feedback if kind else Feedback()
-        # Beside the user's words, a pattern is noise.
+        # If the user has worded the instruction, showing the pattern would only distract the model.
         is_told = wording.may_explain(self.spec, feedback, has_evidence=bool(exchange.evidence)) and not (
             self.instruction and check.name.endswith("regex")
         )
@@ -147,7 +150,9 @@ class FunctionDetector:
         try:
             inspect.signature(self._function).bind(None)
         except (TypeError, ValueError):
-            raise SetupError(f"the detector `{self._name}` must take (exchange) or (exchange, instructions).") from None
+            raise SetupError(
+                f"the detector `{self._name}` must take the arguments (exchange) or (exchange, instructions)."
+            ) from None
 
     async def __call__(self, exchange: Exchange) -> list[Finding]:
         try:
@@ -178,8 +183,8 @@ class FunctionDetector:
         )
         if not verdicts or not all(isinstance(text, str) and _is_verdict(v) for text, v in verdicts.items()):
             raise CallError(
-                f"the detector returned {shorten(repr(result))}. It must return Verdict(True or False, reason), "
-                "or a mapping from each instruction to one."
+                f"the detector returned {shorten(repr(result))}. It must return Verdict(True or False, reason), or a "
+                "mapping from each instruction to a Verdict."
             )
         if missing := [instruction for instruction in self._owed if instruction not in verdicts]:
             raise CallError(f"the detector takes `instructions`, but gave no verdict on {quoted(missing)}.")

@@ -1,4 +1,4 @@
-"""Ask, detect, and ask again with what was wrong."""
+"""Run the reprompting loop: ask, check the reply, and ask again with what was wrong."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class RepromptLoop:
                     iterations, StopReason.ERROR, cause.reworded(f"iteration {number} failed: {error}")
                 )
             spent.add(reply)
-            # Limits on time and cost apply to all the calls, or asking again would be a way round them.
+            # Time and cost limits apply to all calls together. Otherwise asking again would get around them.
             whole = dataclasses.replace(reply, latency_ms=spent.latency_ms, cost=spent.cost)
             started = time.perf_counter()
             findings = await detect(self.detectors, exchange_of(whole))
@@ -65,7 +65,7 @@ class RepromptLoop:
         try:
             if iterations:
                 last = iterations[-1]
-                broken = {finding.instruction for finding in last.violations}  # one may have several checks
+                broken = {finding.instruction for finding in last.violations}  # one instruction may have several checks
                 passed = [one for one in last.findings if one.passed and one.instruction not in broken]
                 prompt = self.reprompter.corrective_prompt(
                     query, last.reply.text or _calls(last.reply), last.violations, passed

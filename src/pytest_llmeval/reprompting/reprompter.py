@@ -1,4 +1,4 @@
-"""The words that the model gets when it is asked again."""
+"""Write the prompts that the model gets in a reprompting loop."""
 
 from __future__ import annotations
 

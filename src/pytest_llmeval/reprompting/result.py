@@ -1,4 +1,4 @@
-"""How a reprompting loop went: for the caller, for the record and as telemetry."""
+"""Describe how a reprompting loop went, for the caller, the record and telemetry."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ class RepromptHistory:
 
     @property
     def best_number(self) -> int:
-        """Return the best iteration's number, from 1. A fully checked reply wins, then the earlier of equals."""
+        """Return the number of the best iteration, counting from 1.
+
+        A reply that was fully checked is preferred. Of two equally good replies, the earlier one is chosen.
+        """
         ranks = [(bool(one.unmeasured), bool(one.violations), one.residual_error) for one in self.iterations]
         return ranks.index(min(ranks)) + 1
 

@@ -1,4 +1,4 @@
-"""Words a check as an instruction to the model."""
+"""Turn a check into an instruction for the model."""
 
 from __future__ import annotations
 

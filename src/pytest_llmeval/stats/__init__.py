@@ -1,1 +1,1 @@
-"""Scores, intervals and tests."""
+"""Compute scores, confidence intervals and statistical tests."""

@@ -1,4 +1,4 @@
-"""How well verdicts agree with people's labels."""
+"""Measure how well verdicts agree with people's labels."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
-    """The four counts of a table of labels against verdicts. A figure is None where the labels cannot show it."""
+    """The confusion matrix of people's labels and a check's verdicts.
+
+    A figure is None if the labels are not enough to compute it.
+    """
 
     both_pass: int
     false_fails: int

@@ -23,12 +23,18 @@ def guessing_warning(
         return None
     commonest = Counter(expected).most_common(1)[0][0]
     if _meets(thresholds, expected, [commonest] * len(expected)):
-        return f"always answering `{commonest}` would meet `expect`. Raise the threshold, or add `macro_f1`."
+        return (
+            f"a model that always answers `{commonest}` would reach the thresholds under `expect`. Raise the "
+            "threshold, or add `macro_f1`."
+        )
     chance = _at_least(needed, repeat, _chance_of_meeting(thresholds, expected, labels))
     if chance < _OFTEN:
         return None
     often = f"one time in {1 / chance:.0f}" if chance <= 0.5 else "most of the time"
-    return f"guessing among {len(labels)} classes would meet `expect` {often} ({chance:.0%}). {_HINT}"
+    return (
+        f"a model that guesses among the {len(labels)} classes would reach the thresholds under `expect` {often} "
+        f"({chance:.0%}). {_HINT}"
+    )
 
 
 def _chance_of_meeting(thresholds: Sequence[Threshold], expected: Sequence[str], labels: Sequence[str]) -> float:

@@ -1,4 +1,4 @@
-"""How far a measured rate or mean may be from the true one, and the chance that k tries all pass."""
+"""Compute confidence intervals for rates and means, and the chance that k tries all pass."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ def mean_of(values: Sequence[float]) -> Mean:
 
 
 def _t_95(freedom: int) -> float:
-    """Return the 97.5th percentile of Student's t. Past the table, Fisher's expansion is right to three places."""
+    """Return the 97.5th percentile of Student's t.
+
+    Beyond the table it uses Fisher's expansion, which is correct to three decimal places.
+    """
     if freedom in _T_95:
         return _T_95[freedom]
     return Z_95 + 2.37227 / freedom + 2.82250 / freedom**2 + 2.55585 / freedom**3 + 1.58953 / freedom**4

@@ -1,4 +1,4 @@
-"""The exact test of whether a change between two runs of the same cases is more than chance."""
+"""Test whether the difference between two runs of the same cases is more than chance."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _NEGLIGIBLE = 1e-18
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
-    """Return the exact chance of a sum this low or lower, if each difference could as well have the other sign."""
+    """Return the exact chance of a sum this low or lower, if each difference is equally likely to have either sign."""
     scale = math.lcm(*(difference.denominator for difference in differences))
     steps = [int(difference * scale) for difference in differences if difference]
     gains = sum(step for step in steps if step > 0)

@@ -1,4 +1,4 @@
-"""Accuracy, F1 and the confusion matrix of predicted labels, as figures and as text."""
+"""Compute and format the accuracy, F1 and confusion matrix of predicted labels."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ NO_LABEL = "(none)"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scores:
-    """How well predicted labels match the true ones."""
+    """The scores that show how well predicted labels match the true ones."""
 
-    labels: list[str]  # empty where answers are no classes, as grids are not
+    labels: list[str]  # empty if the answers are not classes, as with ARC grids
     correct: int
     total: int
     accuracy: float
-    interval: tuple[float, float]  # 95%, of the accuracy
+    interval: tuple[float, float]  # the 95% interval of the accuracy
     macro_f1: float | None
     per_class: dict[str, dict[str, float]]  # by label: precision, recall, f1 and support
     confusion: dict[str, dict[str, int]]  # by expected label, then by predicted label or NO_LABEL
@@ -55,8 +55,8 @@ def score_labels(expected: Iterable[object], predicted: Iterable[object]) -> Sco
     truths, guesses = [str(label) for label in expected], [None if p is None else str(p) for p in predicted]
     if len(truths) != len(guesses) or not truths:
         raise SetupError(
-            f"there are {len(truths):,} expected labels and {len(guesses):,} predicted ones. "
-            "Give one prediction for each, and at least one."
+            f"there are {len(truths):,} expected labels and {len(guesses):,} predicted ones. Give at least one "
+            "expected label, and one prediction for each."
         )
     return score_pairs(zip(truths, guesses, strict=True))
 
@@ -107,7 +107,7 @@ def is_prediction(check: CheckRecord) -> bool:
 
 
 def _class_scores(hits: int, named: int, support: int) -> dict[str, float]:
-    """Return the precision, recall and F1 of one class. A share of nothing is 0, so that it meets no threshold."""
+    """Return the precision, recall and F1 of one class. A score of 0/0 counts as 0, so that it meets no threshold."""
     return {
         "precision": hits / named if named else 0.0,
         "recall": hits / support if support else 0.0,

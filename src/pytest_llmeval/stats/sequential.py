@@ -1,4 +1,7 @@
-"""The sequential test of a case's new samples against its old ones. docs/gate-proof.md proves its limit."""
+"""Test a case's new samples against its old ones, one sample at a time.
+
+docs/gate-proof.md proves the limit on false alarms.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +9,20 @@ import functools
 import itertools
 import math
 
-MAX_NEW_SAMPLES = 100  # the test reads no more than these
-# How much of the limit that is left may be spent on a result with no pass, and on each further number of passes.
+MAX_NEW_SAMPLES = 100  # the test uses at most this many new samples
+# The share of the remaining false-alarm limit to spend on a result with no pass, and on each further number of passes.
 _SPENT_FIRST, _SPENT_LATER = 1 / 2, 1 / 12
-_FEW_SAMPLES, _SPENT_FIRST_OF_FEW = 5, 0.9  # so few old samples can prove little else than a case that always fails
+# With so few old samples, almost the only provable regression is a case that now always fails.
+_FEW_SAMPLES, _SPENT_FIRST_OF_FEW = 5, 0.9
 
 
 @functools.lru_cache(maxsize=4096)
 def failures_needed(old_passes: int, old_samples: int, limit: float) -> tuple[int, ...]:
     """Return how many new failures prove a regression, for 0, 1, 2, ... new passes.
 
-    With more passes than the tuple has places, nothing can be proved. If nothing changed, the chance of ever reaching
-    one of these numbers is at most `limit`, whatever the case's chance of passing and however the asking is stopped.
+    If there are more passes than the tuple has entries, no regression can be proved. If nothing changed, the chance of
+    ever reaching one of these numbers is at most `limit`, whatever the case's chance of passing and however the asking
+    is stopped.
     """
     old_failures = old_samples - old_passes
     log_weight = _log_weight(old_passes, old_failures)

@@ -1,4 +1,4 @@
-"""The least that a score may be: `expect: {accuracy: 0.75, recall: {spam: 0.9}}`."""
+"""Read and apply score thresholds, such as `expect: {accuracy: 0.75, recall: {spam: 0.9}}`."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ..core.text import normalise, suggest
 
 OVERALL, PER_CLASS = ("accuracy", "macro_f1"), ("precision", "recall")
 METRICS = (*OVERALL, *PER_CLASS)
-_ROUNDING = 1e-12  # a mean of F1s that is exactly at its threshold may come out a hair below it
+_ROUNDING = 1e-12  # a mean F1 that equals its threshold may be computed as slightly less
 
 
 @dataclass(frozen=True, slots=True)
 class Threshold:
-    """The least that one metric must reach, over all labels or for one."""
+    """The minimum that one metric must reach, over all labels or for one label."""
 
     metric: str
     minimum: float
@@ -35,7 +35,7 @@ class Threshold:
             return Verdict(False, f"no example of this class was scored; {self.minimum:g} needed")
         value: float = figures[self.metric]
         passed = value >= self.minimum - _ROUNDING
-        # A miss must not be shown rounded up to its threshold.
+        # Show enough digits that a failing score is not rounded up to its threshold.
         digits = next((n for n in range(3, 12) if passed or round(value, n) < self.minimum), 12)
         count = f" ({scores['correct']:,} out of {scores['total']:,})" if self.metric == "accuracy" else ""
         return Verdict(passed, f"{value:.{digits}f}{count}; {self.minimum:g} needed", value)

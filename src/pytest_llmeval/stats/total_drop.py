@@ -1,4 +1,7 @@
-"""The exact test of a run's total of failures under --llm-confirm. docs/gate-proof.md proves its limit."""
+"""Test whether a run has more failures in total than chance explains, for --llm-confirm.
+
+docs/gate-proof.md proves the limit on false alarms.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ class Failures(NamedTuple):
 
 
 def chance_of_drop(cases: Iterable[Failures]) -> float:
-    """Return the exact chance that this run has so many of the failures, if any sample could be from either run.
+    """Return the exact chance that this many of the failures are in the new run, if any sample could be from either.
 
     Each case adds the share of its failures that came now. So the first failure of a reliable case counts in full, and
     one more failure of a flaky case counts for little.
@@ -32,7 +35,7 @@ def chance_of_drop(cases: Iterable[Failures]) -> float:
     observed = 0
     kinds: Counter[tuple[tuple[int, ...], int]] = Counter()
     for case, count in Counter(cases).items():
-        fewest = min(*case.before, *case.now)  # what fails in every sample says nothing
+        fewest = min(*case.before, *case.now)  # failures that every sample has are no evidence
         pooled = tuple(sorted(failed - fewest for failed in (*case.before, *case.now)))
         if any(pooled):
             observed += count * _share(sum(case.now) - fewest * len(case.now), sum(pooled))

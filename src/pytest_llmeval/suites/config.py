@@ -36,7 +36,7 @@ class Configs:
         return build_schema(self.registry)
 
     def with_prompt_of(self, variant: Variant) -> Configs:
-        """Return a copy that reads a suite as if the variant's `prompt` stood at its top."""
+        """Return a copy that reads a suite as if the variant's `prompt` were the suite's own."""
         configs = copy.copy(self)
         configs._prompting = variant
         return configs
@@ -79,7 +79,9 @@ class Configs:
         """Return the folder's own config file, in a list that may be empty."""
         paths = [folder / name for name in CONFIG_NAMES if (folder / name).is_file()]
         if len(paths) > 1:
-            raise SetupError(f"{Place(paths[0])}: llmeval.yml lies beside it. Join them into one.")
+            raise SetupError(
+                f"{Place(paths[0])}: the same folder also has an llmeval.yml. Merge the two files into one."
+            )
         documents = [Document(path, self.schema) for path in paths]
         for document in documents:
             for key in document.data.keys() & {"cases", "classify"}:

@@ -18,14 +18,14 @@ from ..core.text import normalise
 
 _NO = re.compile(
     r"|no?\.?|false|0([.,]0+)?|off|null|none|nan|n/?a|[~\-–—☐✗✘❌]|否|不|不是|无|無|いいえ|non|nein|não|falso|faux|falsch"
-    # FALSE as Excel saves it to a CSV in other languages, and their word for no.
+    # The word that Excel writes for FALSE in other languages, and those languages' word for no.
     r"|onwaar|falskt?|usann|epätosi|fałsz|nepravda|hamis|yanliş|ложь|nee|nej|nei|nie|ne|нет|hayır|아니[오요]"
 )
 _YES = re.compile(r"y(es)?|true|1([.,]0+)?|x|on|[✓✔☑✅]|是|はい|s[iíì]|oui|ja|sim|wahr|vrai|verdadero|verdadeiro|vero")
 
 
 def is_yes(value: object) -> bool:
-    """Return whether a value is anything but a no. A reason counts as a yes."""
+    """Return whether a value means yes. Any text other than a no, such as a reason, counts as yes."""
     return not _NO.fullmatch(normalise(str(value)))
 
 
@@ -77,16 +77,19 @@ def rendered_checks(checks: tuple[CheckSpec, ...], values: Mapping[str, Any], ca
     def fill(spec: CheckSpec, template: str) -> str:
         alone = PLACEHOLDER.fullmatch(template)
         if alone and not alone[1] and values.get(alone[2], "") is None and spec.is_about_tools:
-            return FilledIn("null")  # which an argument can be
+            return FilledIn("null")  # a tool argument can be null
         text = rendered(template, values, spec.place or case) or ""
-        # As one text, a list of forbidden words would never be found.
+        # If the list were joined into one text, its forbidden words would never be found.
         for name in (name for _, name in PLACEHOLDER.findall(template) if isinstance(values.get(name), list)):
             if spec.name not in ("rubric", "answer", "equals"):
                 raise SetupError(
-                    f"{case}: `{name}` is a list, and `{spec.name}` needs text there. Write the list in the check."
+                    f"{case}: `{name}` is a list, but `{spec.name}` needs text there. Write the list directly in the "
+                    "check."
                 )
         if template.strip() and not text.strip():
-            raise SetupError(f"{case}: `{spec.name}` is empty once {template} is filled in. Give it a value.")
+            raise SetupError(
+                f"{case}: `{spec.name}` is empty after {template} is filled in. Give the variable a value."
+            )
         return FilledIn(text) if alone else text
 
     def filled(spec: CheckSpec) -> CheckSpec:
@@ -108,7 +111,7 @@ def rendered_mocks(mocks: Mapping[str, MockSpec], values: Mapping[str, Any], cas
         alone = PLACEHOLDER.fullmatch(template)
         if not alone or alone[1] or key not in ("when", "returns"):
             return text
-        value = values[alone[2]]  # JSON Lines has given it a type
+        value = values[alone[2]]  # the value already has a type from JSON Lines
         return FilledIn(value) if key == "when" and isinstance(value, str) else value
 
     def filled(spec: MockSpec) -> MockSpec:

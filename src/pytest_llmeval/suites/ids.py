@@ -25,7 +25,7 @@ def assign_ids(cases: Sequence[Case]) -> None:
         if not case.id:
             alike[case.place.sheet, _derived_id(case)].append(case)
     for (_, base), group in alike.items():
-        # A results sheet gains `<Target> Mode` columns, so those only order the cases, and name none.
+        # A results sheet adds `<Target> Mode` columns, so modes only order the cases and are not part of an id.
         if len(group) > 1:
             group.sort(key=_target_modes)
         for index, case in enumerate(group):
@@ -35,11 +35,13 @@ def assign_ids(cases: Sequence[Case]) -> None:
     for case in cases:
         if (other := first.setdefault((case.place.sheet, case.id), case)) is not case:
             where = other.place.within_file
-            raise SetupError(f"{case.place}: the id `{case.id}` is repeated from {where}. Give each case its own.")
+            raise SetupError(
+                f"{case.place}: the id `{case.id}` is repeated from {where}. Give each case a different id."
+            )
 
 
 def _cells(case: Case) -> str:
-    """Return a digest of what tells a case from others with its prompt, apart from its checks and its number."""
+    """Return a digest of the cells that distinguish cases with the same prompt, without checks and case number."""
     checks = case.vars.expectations if isinstance(case.vars, Row) else ()
     return digest({name: v for name, v in case.vars.items() if name not in checks and v not in ("", case.number)}, 8)
 

@@ -52,7 +52,7 @@ def _cases_under(variant: Variant, suite: Suite, configs: Configs) -> list[Case]
     if "prompt" in variant.defaults:
         try:
             reread = _read(suite.path, configs.with_prompt_of(variant))
-        except SetupError as error:  # and never NotASuite, since it has been read as one
+        except SetupError as error:  # not NotASuite, because the file has already been read as a suite
             raise SetupError(f"{error} (with the `prompt` of the variant `{variant.name}`)") from None
     cases = variants.copies_for(variant, suite, reread)
     suite.warnings += variants.unreached_cases(variant, cases)
@@ -70,9 +70,10 @@ def _finish(cases: list[Case], settings: Settings) -> None:
         add_defaults(case, settings)
         if any(turn.is_press and (turn.context or turn.file_names or case.user) for turn in case.turns):
             raise SetupError(
-                f"{case.place}: a press of a button cannot carry a context, a file or a goal. Start with a prompt."
+                f"{case.place}: a turn that presses a button cannot have a context, a file or a goal. Start with a "
+                "prompt."
             )
-        # Not the conversation's name: two chats that open alike must not share a cached reply.
+        # The conversation's name is left out: two chats that start alike must not share a cached reply.
         key = digest([case.system, case.turns[0].prompt, case.turns[0].context, case.user, case.history])
         case.twin = sent[key]
         sent[key] += 1
@@ -97,8 +98,8 @@ def _share_system_prompts(cases: list[Case]) -> None:
             opener = openers.setdefault((case.place.sheet, case.conversation), case)
             if case.system and case.system != opener.system:
                 raise SetupError(
-                    f"{case.place}: a conversation has one system prompt. Put it on {opener.place.within_file}, "
-                    f"where `{case.conversation}` starts."
+                    f"{case.place}: a conversation can have only one system prompt. Put it on "
+                    f"{opener.place.within_file}, where `{case.conversation}` starts."
                 )
             case.system = opener.system
 
@@ -108,11 +109,13 @@ def _refuse_misplaced_history(cases: list[Case]) -> None:
     started: set[tuple[str | None, str | None]] = set()
     for case in cases:
         if case.history and case.user:
-            raise SetupError(f"{case.place}: a case has a `history` or a simulated `user`, not both. Remove one.")
+            raise SetupError(
+                f"{case.place}: a case can have a `history` or a simulated `user`, but not both. Remove one of them."
+            )
         if case.history and case.conversation and (case.place.sheet, case.conversation) in started:
             raise SetupError(
                 f"{case.place}: only the first row of the conversation `{case.conversation}` can have earlier "
-                "messages. Keep only the new prompt here, or empty the row's conversation."
+                "messages. Keep only the new prompt here, or remove this row's conversation name."
             )
         started.add((case.place.sheet, case.conversation))
 

@@ -18,7 +18,7 @@ _OUR_KEYS = re.compile(
 def is_yaml_suite(path: Path, *, expected: bool) -> bool:
     """Return whether a YAML file looks like a suite, without parsing it.
 
-    `expected` says that it is named like a suite. Then any of our keys is enough, and so is being empty.
+    `expected` means that the file is named like a suite. Such a file counts if it is empty or has any of our keys.
     """
     try:
         data = path.read_bytes()
@@ -73,11 +73,11 @@ DEFAULT_PATTERNS = [
 def why_unreadable(path: Path) -> str:
     """Say why a file that was named on the command line is no suite, and what can be one."""
     if path.name in CONFIG_NAMES:
-        return "it holds settings, and no cases. Name a suite, or its folder."
+        return "this file contains settings, not cases. Name a suite, or the folder that contains it."
     if reader_of(path) is YAML:
         if re.search(rb"(?m)^(prompts|providers):", path.read_bytes()):
-            return "it is a promptfoo config. To make a suite of it, run `llmeval import` on it."
-        return "it has no `cases:` at its top level, so it is not a suite."
+            return "this file is a promptfoo config. To convert it to a suite, run `llmeval import` on it."
+        return "this file has no `cases:` at its top level, so it is not a suite."
     return (
         "this kind of file cannot be read as a suite. Cases are read from .csv, .tsv, .xlsx, .yaml, .json and "
         ".jsonl files."

@@ -24,7 +24,11 @@ def variants_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> tu
     for name, written in holder["variants"].items():
         at = (*keys, "variants", name)
         if not _NAME.fullmatch(name):
-            raise document.error(at, "a variant's name is part of test ids. Use up to 64 letters, digits and _ . + -")
+            raise document.error(
+                at,
+                "a variant's name becomes part of test ids, so it can have only letters, digits and _ . + -, and at "
+                "most 64 characters.",
+            )
         params = written.get("params", {})
         for key in params.keys() & _NOT_FOR_A_VARIANT:
             raise document.error((*at, "params", key), f"a variant's `params` cannot set `{key}`. Remove it.")
@@ -73,7 +77,7 @@ def _by_model(written: Mapping[str, str], variant: str) -> dict[str, str]:
 
 
 def unreached_cases(variant: Variant, cases: Sequence[Case]) -> list[str]:
-    """Return warnings about cases whose own key wins over the variant's. Call it before defaults are added."""
+    """Return warnings about cases whose own key overrides the variant's. Call it before defaults are added."""
     with_own = {
         "system": [case for case in cases if case.system is not None],
         "prompt": [case for case in cases if case.has_own_prompt or not case.turns[0].prompt],
@@ -83,11 +87,12 @@ def unreached_cases(variant: Variant, cases: Sequence[Case]) -> list[str]:
         if len(own) == len(cases):
             raise SetupError(
                 f"{variant.place}: the `{key}` of `{variant.name}` would have no effect on {own[0].place.path.name}, "
-                f"where every case has its own. Take it out of the cases, or set `variants: {{}}` for that file."
+                f"because every case there has its own `{key}`. Remove it from the cases, or set `variants: {{}}` for "
+                "that file."
             )
     return [
-        f"{own[0].place}: a case's own `{key}` wins, so that of the variant `{variant.name}` has no effect on "
-        f"{plural(len(own), 'case')}, this one first."
+        f"{own[0].place}: the `{key}` of the variant `{variant.name}` has no effect on {plural(len(own), 'case')}, "
+        f"starting with this one. A case's own `{key}` overrides the variant's."
         for key, own in unreached.items()
     ]
 
@@ -100,6 +105,6 @@ def variants_alike(suite: Suite) -> Iterator[str]:
         other = first.setdefault(digest([sent, variant.params]), variant)
         if other is not variant:
             yield (
-                f"{variant.place}: `{variant.name}` sends just what `{other.name}` does in {suite.path.name}, "
-                "so any difference between them is chance."
+                f"{variant.place}: `{variant.name}` sends exactly the same as `{other.name}` in {suite.path.name}, so "
+                "any difference between them is chance."
             )

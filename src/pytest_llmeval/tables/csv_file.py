@@ -16,10 +16,10 @@ from ..core.model.cells import ERROR_VALUE
 from .encodings import decode
 from .grid import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Dialect, Grid, SizeLimit, Table, holds_error, trimmed
 
-# How much a row looks like the header: 0 for not at all.
+# Scores how much a row looks like the header. 0 means not at all.
 HeaderScore = Callable[[Sequence[str]], int]
 
-HEADER_WITHIN = 50  # filled rows
+HEADER_WITHIN = 50  # the header must be among this many filled rows
 _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _LINE = re.compile(r'(?:"((?:[^"]++|"")*+)"[ \t]*|([^\r\n]*))(?:\r\n?|\n|\Z)')
@@ -67,10 +67,10 @@ def undefused(text: str) -> str:
 
 def _grid(text: str, dialect: Dialect) -> Grid:
     """Parse the text into a grid, and mark the cells that hold an error value."""
-    text = text.removesuffix("\x1a").lstrip("\ufeff")  # DOS's end of file, and a second mark
+    text = text.removesuffix("\x1a").lstrip("\ufeff")  # DOS's end-of-file mark, and a second byte-order mark
     if dialect.declared:
         text = _DECLARATION.sub("", text, count=1)
-    # Blank ones too, which cost time. Excel can export a million such rows.
+    # Blank cells count too, because they take time to read. Excel can export a million blank rows.
     if text.count(dialect.separator or "\n") > 5 * MAX_CELLS or max(map(text.count, "\r\n")) > MAX_CELLS:
         raise SetupError(TOO_MANY_CELLS)
     grid = _cells(text, dialect)
@@ -78,7 +78,9 @@ def _grid(text: str, dialect: Dialect) -> Grid:
         for number, cells in grid.rows.items():
             for column, cell in enumerate(map(trimmed, cells)):
                 if ERROR_VALUE.fullmatch(cell):
-                    grid.broken[number, column] = f"{holds_error(cell)} If it is meant as text, put quotes in the cell."
+                    grid.broken[number, column] = (
+                        f"{holds_error(cell)} If you mean it as text, type quotes around it in the cell."
+                    )
     return grid
 
 
@@ -122,7 +124,7 @@ def _records(text: str, dialect: Dialect, *, strict: bool = True) -> Iterator[li
 
 
 def _without_blanks_after_quotes(text: str, dialect: Dialect) -> str:
-    """Remove blanks after a closing quote, which nobody sees and the csv module refuses."""
+    """Remove spaces after a closing quote. They are invisible, but the csv module refuses them."""
     separator = re.escape(dialect.separator or "")
     blank = "[ \u00a0\u3000]" if dialect.separator == "\t" else "[ \t\u00a0\u3000]"
     if not re.search(f'"{blank}++(?![^{separator}\r\n])', text):
@@ -139,7 +141,7 @@ def _sniff(text: str, score: HeaderScore | None) -> Dialect:
         separator = max(headers, key=lambda separator: (score(headers[separator]), len(headers[separator])))
         if score(header := headers[separator]):
             return Dialect(separator=separator if len(header) > 1 else None, spaced=_is_spaced(header))
-    # With no header to go by, a separator is what splits the first row, and most rows alike.
+    # Without a header, choose the separator that splits the first row and gives most rows the same width.
     separator = max(samples, key=lambda separator: _regularity(samples[separator]))
     rows = samples[separator]
     if not rows or len(rows[0]) == 1 or _regularity(rows)[0] <= 0.5:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from ..core.errors import SetupError
 from ..core.text import shorten
 
-_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # as chardet names a file with a byte-order mark
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # chardet's names for files with a byte-order mark
 _UNICODE = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be")
 _CODE_PAGES = (*(f"cp{page}" for page in range(1250, 1258)), "cp874", "cp932", "cp949", "gb18030", "big5hkscs")
-# What Windows writes under these names is wider than the standard.
+# Under these names, Windows writes more characters than the standard encoding has.
 _WIDER = {"gbk": "gb18030", "gb2312": "gb18030", "big5": "cp950", "shift_jis": "cp932"}
-# These read the same in every code page, and fifty of them would outweigh a row in Korean.
+# ASCII lines read the same in every code page. Fifty of them would outweigh one row in Korean in the detection.
 _ASCII_LINES = re.compile(rb"(?m)^[\x01-\t\x0b-\x7f]*+(?:\n|\Z)")
 _ADVICE = "Save it as {}, or set `encoding:` for it in llmeval.yaml."
 
@@ -36,11 +36,13 @@ def decode(data: bytes, encoding: str | None = None, *, saved_as: str = "CSV UTF
     if encoding and detected not in _MARKED:
         return Decoded(_text(data, encoding, advice), encoding)
     if detected is None:
-        raise SetupError(f"it is not in UTF-8, nor in a code page of Windows. {advice}")
+        raise SetupError(f"the file's encoding is not UTF-8 or a Windows code page. {advice}")
     text = _text(data, detected, advice)
     if detected in _UNICODE:
         return Decoded(text, detected)
-    return Decoded(text, detected, f'it is not in UTF-8, and was read as {detected} ("{_excerpt(text)}"). {advice}')
+    return Decoded(
+        text, detected, f'the file is not in UTF-8, so it was read as {detected} ("{_excerpt(text)}"). {advice}'
+    )
 
 
 def _detected(data: bytes) -> str | None:

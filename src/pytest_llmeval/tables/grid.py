@@ -14,8 +14,8 @@ MAX_ROWS = 250_000
 MAX_CELLS = 10_000_000
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 500_000_000
-MAX_COLUMNS = 16_384  # Excel's
-TOO_MANY_CELLS = f"it has more than {MAX_CELLS:,} cells. Delete the unused columns, or split it."
+MAX_COLUMNS = 16_384  # Excel's limit
+TOO_MANY_CELLS = f"the file has more than {MAX_CELLS:,} cells. Delete the unused columns, or split the file."
 
 _UNSEEN = " \t\r\n\x0b\x0c\u00a0\u2002\u2003\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 
@@ -46,13 +46,13 @@ class Area(NamedTuple):
 
 @dataclass(slots=True)
 class Grid:
-    """One sheet."""
+    """The cells of one sheet, as text."""
 
     name: str | None = None  # None for a CSV
-    rows: dict[int, list[str]] = field(default_factory=dict)  # by number, in order, without the empty ones
+    rows: dict[int, list[str]] = field(default_factory=dict)  # by row number, in order, without the empty rows
     hidden: bool = False
     merges: list[Area] = field(default_factory=list)
-    # By row and column: why a cell shows nothing that can be used.
+    # Maps a row and a column to the reason why that cell has no usable value.
     broken: dict[tuple[int, int], str] = field(default_factory=dict)
     struck: set[tuple[int, int]] = field(default_factory=set)  # the cells with text that is struck through
     totals: list[Area] = field(default_factory=list)  # the totals rows of Excel tables
@@ -68,7 +68,7 @@ class Grid:
         return max(map(len, self.rows.values()), default=0)
 
     def fill_merges_down(self, limit: SizeLimit) -> None:
-        """Copy a cell that is merged over several rows into each of them that has anything of its own."""
+        """Copy the text of a cell that is merged over several rows into each of those rows that is not empty."""
         numbers = list(self.rows)
         for area in self.merges:
             text, problem = self.cell(area.top, area.left), self.broken.get((area.top, area.left))
@@ -83,7 +83,7 @@ class Grid:
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
-    """How a CSV is written."""
+    """The encoding and the separator of a CSV file."""
 
     encoding: str = "utf-8"
     separator: str | None = ","  # None: there is one column, and its commas are text
@@ -111,20 +111,20 @@ class SizeLimit:
         self._rows += rows
         self._cells += cells
         if self._rows > MAX_ROWS:
-            raise SetupError(f"it has more than {MAX_ROWS:,} rows. Split it into several files.")
+            raise SetupError(f"the file has more than {MAX_ROWS:,} rows. Split it into several files.")
         if self._cells > MAX_CELLS:
             raise SetupError(TOO_MANY_CELLS)
 
 
 def trimmed(cell: str) -> str:
-    """Remove the blanks around a cell, which nobody sees, and make its line ends plain."""
+    """Remove the invisible spaces around a cell's text, and normalise its line ends."""
     cell = cell.strip(_UNSEEN)
     return re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
 
 
 def holds_error(value: str) -> str:
     """Return the entry in `Grid.broken` for a cell that a failed formula has left behind."""
-    return f"holds the error value {value}. Fix it."
+    return f"contains the error value {value}. Fix it."
 
 
 @functools.cache
@@ -137,7 +137,7 @@ def column_letters(index: int) -> str:
 def column_index(letters: str) -> int:
     """Return the index of a column, counting from 0 for A."""
     if not re.fullmatch("[A-Z]{1,3}", letters):
-        raise ValueError(f"{letters!r} is no column")
+        raise ValueError(f"{letters!r} is not a column")
     return functools.reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0) - 1
 
 

@@ -18,7 +18,10 @@ from .grid import MAX_COLUMNS, SizeLimit
 from .reading import file_bytes
 
 _MAX_DEPTH = 50
-_FORM = 'Write one whole object on each line, such as {"prompt": "Hello"}, or in a .json file a list of such objects.'
+_FORM = (
+    'Write one complete object on each line, such as {"prompt": "Hello"}. A .json file may also contain a list '
+    "of such objects."
+)
 _BLANK, _COMMA, _END_OF_ARRAY = re.compile(r"\s*"), re.compile(r"\s*,\s*"), re.compile(r"\s*\]\s*\Z")
 
 
@@ -26,7 +29,7 @@ class JsonObjects(NamedTuple):
     """The objects of one file."""
 
     objects: list[tuple[int, dict[str, Any]]]  # each with the line that it starts on
-    keys: list[str]  # of all of them, in the order in which they first occur
+    keys: list[str]  # the keys of all objects, in the order in which they first occur
     warnings: list[str]
 
 
@@ -45,7 +48,10 @@ def read_json_objects(path: Path, encoding: str | None = None) -> JsonObjects:
             keys.update(dict.fromkeys(found))
             limit.count(1, len(keys))
             if len(keys) > MAX_COLUMNS:
-                raise SetupError(f"the objects have more than {MAX_COLUMNS:,} different keys. Nest the unused ones.")
+                raise SetupError(
+                    f"the objects have more than {MAX_COLUMNS:,} different keys. Move the keys that you do not use "
+                    "into one nested object."
+                )
     except SetupError as error:
         raise SetupError(f"{Place(path, line=scanner.line)}: {error}") from None
     return JsonObjects(objects, list(keys), [f"{Place(path)}: {warning}"] if warning else [])
@@ -61,10 +67,11 @@ class _Scanner:
         """Yield the object on each line."""
         # Not `splitlines`, which also breaks at characters that JSON allows in a string.
         for self.line, written in enumerate(io.StringIO(text, newline=None), 1):
-            if line := written.lstrip("\ufeff").strip():  # files that were joined keep their marks
+            # a file that was joined from several has a byte-order mark for each
+            if line := written.lstrip("\ufeff").strip():
                 found, end = self._object(line, 0)
                 if end < len(line):
-                    raise SetupError(f"this is no JSON: `{shorten(line[end:], 40)}` follows the object. {_FORM}")
+                    raise SetupError(f"this is not valid JSON: `{shorten(line[end:], 40)}` follows the object. {_FORM}")
                 yield found
 
     def array(self, text: str) -> Iterator[dict[str, Any]]:
@@ -75,25 +82,25 @@ class _Scanner:
             gap = (_COMMA if start else _BLANK).match(text, end)
             self.line += text.count("\n", start, gap.end() if gap else end)
             if not gap:
-                raise SetupError(f"a comma must follow this object, or a `]` that ends the file. {_FORM}")
+                raise SetupError(f"this object must be followed by a comma, or by the `]` that ends the file. {_FORM}")
             start = gap.end()
             found, end = self._object(text, start)
             yield found
 
     def _object(self, text: str, start: int) -> tuple[dict[str, Any], int]:
         """Parse the object at `start`, and return it with the position of its end."""
-        too_deep = f"it is nested more than {_MAX_DEPTH} levels deep. Flatten it."
+        too_deep = f"this object is nested more than {_MAX_DEPTH} levels deep. Use fewer levels."
         try:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             self.line = (self.line or 1) + text.count("\n", start, error.pos)
-            raise SetupError(f"this is no JSON ({error.msg}: column {error.colno}). {_FORM}") from None
+            raise SetupError(f"this is not valid JSON ({error.msg}: column {error.colno}). {_FORM}") from None
         except ValueError:
             raise SetupError("a number here has too many digits. Put quotes around it.") from None
         except RecursionError:
             raise SetupError(too_deep) from None
         if not isinstance(value, dict):
-            raise SetupError(f"`{shorten(text[start:end], 40)}` is no object. {_FORM}")
+            raise SetupError(f"`{shorten(text[start:end], 40)}` is not a JSON object. {_FORM}")
         if text.count("{", start, end) + text.count("[", start, end) > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
             raise SetupError(too_deep)
         return value, end
@@ -113,14 +120,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise SetupError(f"the key `{shorten(key)}` is there twice. Keep one.")
+        raise SetupError(f"the key `{shorten(key)}` appears twice. Remove one of them.")
     return mapping
 
 
 def _constant(name: str) -> None:
     """Read NaN, which Python writes for a missing value, as null. Refuse Infinity."""
     if name != "NaN":
-        raise SetupError(f"{name} is no JSON. Write a number, or null.")
+        raise SetupError(f"{name} is not valid JSON. Write a number, or null.")
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=_constant)

@@ -22,10 +22,10 @@ _SERIAL_NAMES = "sn sno srno slno no nr n num serial serialno serialnumber row #
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Layout:
-    """One sheet's shape, as small JSON that each of its records carries."""
+    """The position of a sheet's header and columns. Each record of the sheet carries it as JSON."""
 
-    digest: str  # of the file as it was read
-    header: int  # its row, or 0 if there is none
+    digest: str  # the hash of the file when it was read
+    header: int  # the header's row, or 0 if there is none
     prompt: Sequence[int]  # the columns that the prompt is made from
     with_role: Sequence[str] = ()  # the headers of the prompt, the checks, the id and the like
     in_template: Sequence[str] = ()  # the headers that a `prompt:` template names
@@ -33,7 +33,7 @@ class Layout:
     answers: Sequence[int] = ()  # the columns of expected answers
     skip_rows: Sequence[int] = ()
     dialect: Dialect | None = None
-    source: str | None = None  # where the file really is, from its folder, if a link led to it
+    source: str | None = None  # the file's real path, relative to its folder, if it was reached through a link
 
     def to_dict(self) -> dict[str, Any]:
         """Return the layout as JSON, without its empty fields."""
@@ -63,7 +63,7 @@ def is_serial(header: str) -> bool:
 
 
 def is_summary(grid: Grid) -> bool:
-    """Return whether this is the summary sheet that a results workbook gains."""
+    """Return whether this is the summary sheet that is added to a results workbook."""
     return grid.cell(1, 0) == SUMMARY_TITLE
 
 
@@ -73,7 +73,7 @@ def is_results_header(cells: Sequence[str]) -> bool:
 
 
 def is_added_header(header: str) -> bool:
-    """Return whether this is a column that a results sheet gains. Such a sheet can be run again."""
+    """Return whether this column is one that a results sheet adds. A results sheet can be run again."""
     return header == SERIAL or header.endswith((f" {OUTPUT}", f" {MODE}", *REMARKS))
 
 
@@ -92,7 +92,7 @@ def headers_of(grid: Grid, row: int, *, top: int | None = None) -> list[str]:
 
 
 def unique_names(headers: Sequence[str]) -> list[str]:
-    """Return a distinct name for each column. One with no header, or a repeated one, goes by its letter."""
+    """Return a distinct name for each column. A column with an empty or repeated header is named by its letter."""
     names: dict[str, None] = {}
     for index, header in enumerate(headers):
         name = header or column_letters(index)

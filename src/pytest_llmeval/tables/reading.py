@@ -22,10 +22,12 @@ def file_bytes(path: Path) -> bytes:
     """Return a file's bytes, within the size limit."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise SetupError(f"{Place(path)}: it is larger than {MAX_FILE_BYTES // 10**6} MB. Split it.")
+            raise SetupError(
+                f"{Place(path)}: the file is larger than {MAX_FILE_BYTES // 10**6} MB. Split it into several files."
+            )
         return path.read_bytes()
     except OSError as error:
-        raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
+        raise SetupError(f"{Place(path)}: the file cannot be read: {error.strerror}.") from None
 
 
 def parse_table(path: Path, data: bytes, encoding: str | None = None, score: HeaderScore | None = None) -> Table:
@@ -41,13 +43,17 @@ def parse_table(path: Path, data: bytes, encoding: str | None = None, score: Hea
 def _parse(suffix: str, data: bytes, encoding: str | None, score: HeaderScore | None) -> Table:
     """Parse the bytes as a CSV or a workbook, according to the suffix."""
     if suffix in (".xls", ".ods"):
-        raise SetupError(f"{suffix} files cannot be read. Save it as .xlsx or .csv.")
+        raise SetupError(f"{suffix} files cannot be read. Save the file as .xlsx or .csv.")
     if suffix not in (".xlsx", ".xlsm"):
         if data.startswith((_ZIP, _OLD_OFFICE)):
-            raise SetupError(f"it is a workbook with a name that ends in {suffix}. Save it as .xlsx or as CSV.")
+            raise SetupError(
+                f"the file is an Excel workbook, but its name ends in {suffix}. Save it as .xlsx or as CSV."
+            )
         return read_csv(data, encoding, score)
     if data.startswith(_OLD_OFFICE):
-        raise SetupError("it is encrypted, or an old .xls under another name. Save it as .xlsx with no password.")
+        raise SetupError(
+            "the file is encrypted, or it is an old .xls file that was renamed. Save it as .xlsx with no password."
+        )
     from .xlsx.reading import read_workbook
 
     return read_workbook(data)

@@ -109,7 +109,7 @@ def test_overall_checks_all_replies_of_written_turns(project, server):
         ({"user": USER}, "a simulated user needs a model to play it"),
         ({"user": {"persona": "Kind."}}, "needs `goal`"),
         ({"user": USER | {"max_turns": 10**8}}, "must be at most 200"),
-        ({"user": USER, "turns": [{"prompt": "Hi"}]}, "`turns` or a `user`, not both"),
+        ({"user": USER, "turns": [{"prompt": "Hi"}]}, "`turns` or a `user`, but not both"),
     ],
 )
 def test_bad_input_is_refused_with_its_line_before_any_call(project, server, case, message):

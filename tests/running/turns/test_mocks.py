@@ -215,7 +215,7 @@ def test_python_tests_take_mocks(project, server):
         ({"mocks": {"refund": {"returns": 1, "error": "no"}}}, "needs exactly one of"),
         ({"mocks": {"refund": [{"returns": 1}, {"error": "no"}]}}, "hides those after it"),
         ({"mocks": {"refund": {"function": "absent:refund"}}}, "cannot import `absent`"),
-        ({"tools": {"file": "absent.json"}}, "needs absent.json to be a JSON file"),
+        ({"tools": {"file": "absent.json"}}, "names absent.json, which cannot be read as JSON"),
         ({"max_steps": 10**8}, "must be at most 200"),
         ({"repeat": 10**8}, "must be at most 10,000"),
     ],

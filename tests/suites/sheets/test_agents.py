@@ -22,7 +22,7 @@ def sheet(tmp_path):
     ("header", "value"),
     [("Expected Tools", ["a"]), ("Expected tool calls", ["a"]), ("Forbidden Tools", {"never": ["a"]})],
 )
-def test_a_column_of_tools_is_no_check_until_its_warning_is_followed(sheet, header, value):
+def test_tools_column_is_checked_only_with_the_suggested_setting(sheet, header, value):
     rows = ["Prompt", header], ["hi", "a"]
     suite = sheet(*rows)
     assert checks(suite) == [[]]
@@ -39,7 +39,7 @@ def test_a_column_of_tools_is_no_check_until_its_warning_is_followed(sheet, head
         ("{all: [], only: true}", {"all": [], "only": True}),
     ],
 )
-def test_cells_of_tools(sheet, cell, value):
+def test_tool_cells_are_read_as_names_or_yaml(sheet, cell, value):
     assert checks(sheet(["Prompt", "Tools", "Never"], ["hi", cell], settings=TOOLS)) == [[("tool_calls", value)]]
 
 
@@ -49,7 +49,7 @@ def test_a_cell_that_names_no_tool_is_refused(sheet, cell):
         sheet(["Prompt", "Tools", "Never"], ["hi", "", cell], settings=TOOLS)
 
 
-def test_beside_a_prompt_a_goal_needs_its_setting(sheet):
+def test_goal_column_beside_a_prompt_column_needs_a_setting(sheet):
     rows = ["Prompt", "User Goal", "Persona"], ["hi", "Get a refund", "Curt"], ["bye", "", ""]
     suite = sheet(*rows)
     assert [case.user for case in suite.cases] == [None, None]
@@ -59,7 +59,7 @@ def test_beside_a_prompt_a_goal_needs_its_setting(sheet):
 
 
 @pytest.mark.parametrize("header", ["User Goal", "Natural language Question"])
-def test_a_plan_beside_the_prompts_does_not_run_by_itself(tmp_path, header):
+def test_sheet_of_goals_without_expectations_is_not_run_beside_prompts(tmp_path, header):
     book = workbook(A=[["Prompt"], ["hi"]], Plan=[[header, "Owner"], ["Get a refund", "QA"]])
     path = saved(book, tmp_path / "eval_a.xlsx")
     suite = load(path)
@@ -67,7 +67,7 @@ def test_a_plan_beside_the_prompts_does_not_run_by_itself(tmp_path, header):
     assert len(load(path, "sheets: [A, Plan]").cases) == 2
 
 
-def test_a_sheet_of_goals_runs_and_comes_back_with_its_conversations(project, server):
+def test_sheet_of_goals_runs_and_its_results_include_the_conversations(project, server):
     header = ["ID", "User Goal", "Persona", "Keywords", "Forbidden", "Tools", "Never"]
     rows = [
         ["ok", "Get a refund", "Curt", "40", "sorry", "refund", ""],

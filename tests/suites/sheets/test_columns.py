@@ -1,4 +1,4 @@
-"""Which column is taken as what, and what its cells come to."""
+"""Tests for the role that each column gets, and for how its cells are read."""
 
 import re
 
@@ -23,7 +23,7 @@ def sheet(tmp_path):
         *("客户的问题", "Kundenfrage"),
     ],
 )
-def test_the_prompt_is_found_by_meaning(sheet, header):
+def test_prompt_column_is_found_under_its_usual_names(sheet, header):
     assert prompts(sheet(["Notes", header], ["n", "hello"])) == ["hello"]
 
 
@@ -37,7 +37,7 @@ def test_the_prompt_is_found_by_meaning(sheet, header):
         "label": "Expected Label",
     }.items(),
 )
-def test_expectations_are_found_by_meaning(sheet, check, headers):
+def test_expectation_columns_are_found_under_their_usual_names(sheet, check, headers):
     for header in headers.split("|"):
         suite = sheet(["Prompt", header], ["hi", "x"])
         assert [name for name, _ in checks(suite)[0]] == [check], header
@@ -47,7 +47,7 @@ def test_expectations_are_found_by_meaning(sheet, check, headers):
 @pytest.mark.parametrize(
     "loser", ["Input", "Customer Question", "Prompt ID", "Question Category", "System Prompt", "Type of question"]
 )
-def test_the_plainest_name_wins(sheet, loser):
+def test_clearest_header_is_chosen_for_a_role(sheet, loser):
     assert prompts(sheet([loser, "Question"], ["no", "yes"])) == ["yes"]
 
 
@@ -57,7 +57,7 @@ def test_a_column_about_the_prompt_is_not_the_prompt(sheet, header):
         sheet([header, "Notes"], ["a", "b"])
 
 
-def test_a_tie_names_both_and_the_setting_settles_it(sheet):
+def test_two_columns_for_one_role_are_refused_until_a_setting_chooses(sheet):
     rows = ["Prompt", "Question"], ["a", "b"]
     with pytest.raises(SetupError, match=r"`Prompt` \(column A\) and `Question`.*columns: \{prompt: Prompt\}"):
         sheet(*rows)
@@ -94,7 +94,7 @@ def test_discovery_skips_a_table_of_figures_and_names_the_columns_it_took(projec
         ("regex", "regex"),
     ],
 )
-def test_a_possible_expectation_is_no_check_until_its_warning_is_followed(sheet, header, check):
+def test_possible_expectation_is_checked_only_with_the_suggested_setting(sheet, header, check):
     rows = ["Prompt", header], ["hi", "x"]
     suite = sheet(*rows)
     assert checks(suite) == [[]]
@@ -104,7 +104,7 @@ def test_a_possible_expectation_is_no_check_until_its_warning_is_followed(sheet,
     assert not sheet(*rows, settings=ignore).warnings
 
 
-def test_no_expectation_is_dropped_in_silence(sheet):
+def test_expectation_is_never_dropped_silently(sheet):
     suite = sheet(["Prompt", "Keywords", "Keywords", "Expected Answer", "Answer", ""], ["hi", "a", "b", "c", "d", "e"])
     assert checks(suite) == [[("keywords", ["a"]), ("keywords", ["b"]), ("answer", "c")]]
     assert "`Answer` may be an expectation" in suite.warnings[0]
@@ -128,7 +128,7 @@ def test_no_expectation_is_dropped_in_silence(sheet):
         ([["Prompt"], ["hi"]], "prompt: '{{Prompt}} {{word}}'", "row 2: the template variable `word`"),
     ],
 )
-def test_errors_name_the_place(sheet, rows, settings, message):
+def test_sheet_errors_name_the_file_and_row(sheet, rows, settings, message):
     with pytest.raises(SetupError, match=message) as caught:
         sheet(*rows, settings=settings)
     assert not isinstance(caught.value, NotASuite)
@@ -154,7 +154,7 @@ def test_errors_name_the_place(sheet, rows, settings, message):
         ("-5, N/A, 0", ["-5", "N/A", "0"]),
     ],
 )
-def test_keyword_cells(sheet, cell, keywords):
+def test_keyword_cells_are_split_into_keywords(sheet, cell, keywords):
     assert checks(sheet(["Prompt", "Keywords"], ["hi", cell])) == [[("keywords", keywords)]]
 
 
@@ -192,7 +192,7 @@ def test_any_check_can_have_a_column(sheet):
     assert second == {"words": 3, "json_schema": True, "tool_call": call, "regex": "007"}
 
 
-def test_the_columns_that_describe_a_case(sheet, tmp_path):
+def test_columns_that_describe_a_case_are_read(sheet, tmp_path):
     filled = {
         "S/N": "9",
         "ID": "007",
@@ -227,21 +227,21 @@ def test_the_columns_that_describe_a_case(sheet, tmp_path):
     assert (bare.system, bare.skip, bare.repeat) == ("default", {"*": "later"}, 2)
 
 
-def test_ids_survive_sorting_and_a_shared_prompt_id_is_no_error(sheet):
+def test_ids_survive_sorting_and_a_shared_prompt_id_is_allowed(sheet):
     rows = [["p1", "one"], ["p1", "two"], ["p2", "three"]]
     ids = [case.id for case in sheet(["Prompt ID", "Prompt"], *rows).cases]
     assert ids[2] == "p2"
     assert [case.id for case in sheet(["Prompt ID", "Prompt"], *rows[::-1]).cases] == ids[::-1]
 
 
-def test_options_that_go_unsent_get_a_template_that_sends_them(sheet):
+def test_unsent_option_columns_get_a_suggested_template(sheet):
     rows = ["Question", "A", "B", "Answer"], ["Which {{A}}?", "cat", "dog", "B"]
     (warning,) = sheet(*rows).warnings
     suite = sheet(*rows, settings=warning.split("`")[1])
     assert (prompts(suite), suite.warnings) == (["Which {{A}}?\nA: cat\nB: dog"], [])
 
 
-def test_settings_for_one_file(sheet):
+def test_settings_under_files_apply_only_to_the_matching_file(sheet):
     settings = """files:
       "eval_*.csv": {header: false, skip_rows: [2], prompt: "{{A}} in {{c}}", columns: {keywords: B}}
       "other.csv": {columns: {prompt: Nothing}}"""
@@ -250,7 +250,7 @@ def test_settings_for_one_file(sheet):
     assert checks(suite) == [[("keywords", ["chat"])], [("keywords", ["Hund"])]]
 
 
-def test_the_column_target_judges_what_is_there(project, server):
+def test_column_target_judges_the_replies_in_the_sheet(project, server):
     rows = [["a", "Paris", "It is Paris"], ["b", "Paris", "Lyon"], ["c", "Paris", " "]]
     project.csv("eval_a.csv", ["Prompt", "Keywords", "HKChat Output"], *rows)
     result = project.run(model="column:hkchat_output")
@@ -280,7 +280,7 @@ def cures_in(message):
         ("question_en", "Query"),
     ],
 )
-def test_decoration_does_not_hand_the_prompt_to_a_decoy(sheet, decorated, decoy):
+def test_decorated_prompt_header_does_not_lose_to_another_column(sheet, decorated, decoy):
     rows = [decorated, decoy], ["Why?", "Be brief"]
     with pytest.raises(SetupError, match="could each be the prompt") as caught:
         sheet(*rows)
@@ -288,7 +288,7 @@ def test_decoration_does_not_hand_the_prompt_to_a_decoy(sheet, decorated, decoy)
 
 
 @pytest.mark.parametrize("other", ["Question (Chinese)", "Prompt (type)", "Input (raw)", "问题(类型)"])
-def test_a_variation_of_the_prompt_or_a_remark_on_it_is_no_rival(sheet, other):
+def test_translation_of_the_prompt_or_remark_on_it_does_not_compete_with_it(sheet, other):
     suite = sheet([other, "Question"], ["no", "yes"])
     assert (prompts(suite), suite.warnings) == (["yes"], [])
 
@@ -306,7 +306,7 @@ def test_a_header_that_ends_in_a_prompt_word_is_the_prompt_if_nothing_rivals_it(
 
 
 @pytest.mark.parametrize("header", ["Error Message", "Bot Message", "Assistant Message"])
-def test_a_list_of_replies_is_no_suite(sheet, header):
+def test_sheet_of_only_replies_is_not_a_suite(sheet, header):
     with pytest.raises(SetupError, match="no prompt column"):
         sheet([header, "Cause"], ["Try again later", "outage"])
 
@@ -336,7 +336,7 @@ def test_an_offered_setting_changes_no_other_column_or_file(sheet, tmp_path):
     assert prompts(load(other)) == ["one", "two"]
 
 
-def test_alternatives_are_advised_and_all_of_them_are_forbidden(sheet):
+def test_keyword_alternatives_are_suggested_and_each_is_forbidden(sheet):
     (warning,) = sheet(["Prompt", "Keywords"], ["hi", "9:00 / 9am"]).warnings
     suite = sheet(["Prompt", "Keywords", "Forbidden"], ["hi", warning.split("`")[-2], "a OR b"])
     assert (checks(suite), suite.warnings) == ([[("keywords", [["9:00", "9am"]]), ("forbidden", ["a", "b"])]], [])
@@ -344,13 +344,13 @@ def test_alternatives_are_advised_and_all_of_them_are_forbidden(sheet):
 
 @pytest.mark.parametrize("header", ["Keywords", "Forbidden", "Expected Answer", "Rubric"])
 @pytest.mark.parametrize("cell", ["N/A", "-", "TBD", "不適用"])
-def test_a_placeholder_gets_a_warning(sheet, header, cell):
+def test_placeholder_in_an_expectation_cell_gets_a_warning(sheet, header, cell):
     (warning,) = sheet(["Prompt", header], ["hi", cell]).warnings
-    assert f"row 2: under `{header}`, `{cell}` is checked as it stands" in warning
+    assert f"row 2: under `{header}`, `{cell}` is checked as ordinary text" in warning
 
 
 @pytest.mark.parametrize("header", ["TC#", "編號", "Test Case No.", "Case #", "No.", "Ref"])
-def test_a_case_number_is_no_part_of_the_id(sheet, header):
+def test_case_number_is_not_part_of_the_id(sheet, header):
     (case,) = sheet([header, "Prompt"], ["EN-02", "hi"]).cases
     assert (case.number, case.id) == ("EN-02", sheet(["Prompt"], ["hi"]).cases[0].id)
     assert sheet([header, "Prompt"], ["A title", "hi"]).cases[0].number == ""
@@ -379,11 +379,11 @@ def test_a_tuple_or_set_that_pandas_wrote_is_a_list(sheet, cell):
 @pytest.mark.parametrize("cell", ["sorry, cannot.", "保证、绝对。", "As an AI…", "sorry, never, or cannot"])
 def test_forbidden_words_that_are_written_as_a_sentence_get_a_warning(sheet, cell):
     (warning,) = sheet(["Prompt", "Forbidden"], ["hi", cell]).warnings
-    assert "is forbidden only with" in warning
+    assert "is forbidden only if" in warning
 
 
 @pytest.mark.parametrize("no", ["ONWAAR", "ЛОЖЬ", "FAŁSZ", "YANLIŞ", "nej", "아니오"])
-def test_a_no_from_an_excel_in_another_language_excuses_no_row(sheet, no):
+def test_false_from_excel_in_another_language_does_not_skip_or_xfail_a_row(sheet, no):
     (case,) = sheet(["Prompt", "Skip", "Xfail"], ["hi", no, no]).cases
     assert (case.skip, case.xfail) == ({}, {})
 

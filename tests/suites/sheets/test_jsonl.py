@@ -55,10 +55,10 @@ def test_json_lines_is_read_in_any_encoding_and_line_end(jsonl, encoding, end):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"prompt": "cut', "this is no JSON"),
-        ('{"prompt": "a"},', "this is no JSON"),
-        ('["a"]', "is no object"),
-        ('{"prompt": "a", "keywords": "x", "keywords": "y"}', "`keywords` is there twice"),
+        ('{"prompt": "cut', "this is not valid JSON"),
+        ('{"prompt": "a"},', "this is not valid JSON"),
+        ('["a"]', "is not a JSON object"),
+        ('{"prompt": "a", "keywords": "x", "keywords": "y"}', "`keywords` appears twice"),
         ('{"promt": "a"}', "it has no `prompt`"),
         ('{"prompt": [{"role": "user"}]}', "must be one text"),
         ('{"prompt": "a", "keywords": [{"b": 1}]}', "under `keywords`"),
@@ -69,7 +69,7 @@ def test_json_lines_is_read_in_any_encoding_and_line_end(jsonl, encoding, end):
         pytest.param('{"prompt": "a", "n": ' + "[" * 9999, "levels deep", id="endless"),
     ],
 )
-def test_a_bad_line_is_named(jsonl, line, message):
+def test_bad_json_line_is_refused_with_its_line_number(jsonl, line, message):
     with pytest.raises(SetupError, match=f"a.jsonl:3: .*{message}"):
         jsonl(f'{{"prompt": "fine"}}\n\n{line}\n')
 
@@ -85,7 +85,7 @@ def test_json_lines_is_collected_only_when_named(project):
 def test_a_null_fills_a_template_as_an_empty_cell(jsonl):
     line = lines({"prompt": "hi", "word": None})
     assert jsonl(line, "system: 'Avoid: {{word}}'").cases[0].system == "Avoid: "
-    with pytest.raises(SetupError, match="`forbidden` is empty once"):
+    with pytest.raises(SetupError, match="`forbidden` is empty after"):
         jsonl(line, "expect: {forbidden: '{{word}}'}")
     suite = jsonl(line, "expect: {tool_call: {name: say, arguments: {word: '{{word}}'}}}")
     assert checks(suite) == [[("tool_call", {"name": "say", "arguments": {"word": "null"}})]]
@@ -98,7 +98,7 @@ def test_false_under_refuses_is_a_check_and_sources_take_their_settings(jsonl):
     assert [dict(found) for found in checks(suite)] == [{"refuses": False, "sources": sources}] * 2
 
 
-def test_a_null_is_no_reply_to_judge(project):
+def test_null_is_not_judged_as_a_reply(project):
     rows = [{"id": name, "prompt": "hi", "forbidden": "x", "got": got} for name, got in (("a", None), ("b", {"k": 1}))]
     project.write("data.jsonl", lines(*rows))
     assert project.run("data.jsonl", model="column:got").outcomes == {"a": "ERROR", "b": "PASS"}
@@ -127,7 +127,7 @@ def test_a_yaml_suite_takes_its_cases_from_each_kind_of_file(project):
     ("cases", "message"),
     [
         ("{file: gone.jsonl}", "eval_a.yaml:1: there is no gone.jsonl"),
-        ("{file: eval_a.yaml}", "cannot hold cases"),
+        ("{file: eval_a.yaml}", "is not a kind of file that cases can be read from"),
         ("{file: figures.csv}", "figures.csv: no prompt column"),
         ("{path: figures.csv}", "unknown key `path`"),
     ],
@@ -139,7 +139,7 @@ def test_an_unusable_file_of_cases_is_an_error(project, cases, message):
     assert (result.ret, message in result.text) == (2, True), result.text
 
 
-def test_code_that_changes_a_list_changes_it_for_no_other_sample(project):
+def test_changing_a_list_in_one_sample_does_not_affect_other_samples(project):
     project.write(
         "own.py",
         """

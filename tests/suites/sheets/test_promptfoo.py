@@ -46,7 +46,7 @@ def test_each_type_has_promptfoos_meaning(project):
     assert records[-1]["reason"].startswith("not-icontains-any: ")
 
 
-def test_limits_rubrics_and_the_other_columns(tmp_path):
+def test_promptfoo_limits_rubrics_and_other_columns_are_read(tmp_path):
     header = ["question", "__expected1", "__expected2", "__expected3", "__description", "__prefix", "__threshold"]
     row = ["hi", "latency(1000)", "cost(0.01)", "grade: Is kind", "greets", "Say: ", "0.5"]
     suite = load(write_csv(tmp_path / "a.csv", header, row))

@@ -33,7 +33,7 @@ def settings_in(message):
         *("Keywords (forbidden)", "Palabras prohibdas", "预期关键司", "__expcted", "_expected1", "Correct Answers"),
     ],
 )
-def test_a_near_miss_of_a_check_is_refused_until_it_is_ignored(sheet, header):
+def test_misspelt_check_header_is_refused_until_it_is_ignored(sheet, header):
     rows = ["Prompt", header], ["hi", "idiot"]
     with pytest.raises(SetupError, match="but it is almost") as caught:
         sheet(*rows)
@@ -49,7 +49,7 @@ def test_ordinary_columns_are_not_refused(sheet):
     assert prompts(sheet(["Prompt", *headers], ["hi", *["yes"] * len(headers)])) == ["hi"]
 
 
-def test_a_near_miss_is_not_refused_where_the_right_spelling_would_not_be_checked(sheet):
+def test_misspelt_header_is_accepted_if_the_right_spelling_would_not_be_checked(sheet):
     assert sheet(["Prompt", "Keywords", "Forbiden"], ["hi", "a", ""]).cases
     assert sheet(["Prompt", "Expected Answer", "Answers"], ["hi", "a", "b"]).cases
     assert sheet(["Prompt", "Best", "Correct Answers"], ["hi", "a", "b"], settings="columns: {answer: Best}").cases
@@ -69,14 +69,14 @@ def test_a_near_miss_is_not_refused_where_the_right_spelling_would_not_be_checke
         ("Must Not Say", "It must not promise that the refund comes today.", "ignore"),
     ],
 )
-def test_a_hint_fits_the_values(sheet, header, cell, offered):
+def test_hint_for_an_unused_column_fits_its_values(sheet, header, cell, offered):
     rows = ["Prompt", header], ["hi", cell]
     (warning,) = sheet(*rows).warnings
     assert settings_in(warning)[0] == f"columns: {{{offered}: {header}}}"
     assert not sheet(*rows, settings=settings_in(warning)[0]).warnings
 
 
-def test_the_offered_prompt_column_holds_the_questions(sheet):
+def test_suggested_prompt_column_is_the_one_with_questions(sheet):
     rows = (
         ["Test Case ID", "Test Scenario", "Test Steps", "Test Data", "Expected Result", "Actual Result"],
         ["TC1", "Overdraft", "1. Open chat 2. Type the question", "How much is the fee?", "Bot should state $35", ""],
@@ -110,7 +110,7 @@ def test_a_chat_log_is_refused_with_the_command_that_imports_it(sheet, who, user
         sheet([who, text], [user, "Is my money insured?"], [bot, "Yes."])
 
 
-def test_a_column_of_roles_beside_prompts_is_no_chat_log(sheet):
+def test_role_column_beside_prompts_is_not_taken_for_a_chat_log(sheet):
     assert len(sheet(["Role", "Input"], ["user", "a"], ["admin", "b"]).cases) == 2
     assert len(sheet(["Role", "Input", "Keywords"], ["customer", "a", "a"], ["agent", "b", "b"]).cases) == 2
     assert len(sheet(["Author", "Question"], ["Human", "a"], ["AI", "b"]).cases) == 2

@@ -18,7 +18,7 @@ MISTAKES = [
     ("cases:\n- prompt: a\n  expect: {json_schema: {$schema: 5}}", ":3: `json_schema` is not a valid schema"),
     ("cases:\n- prompt: a\n  expect: {regex: 'a{99999999999999}'}", ":3: `regex` is not a valid"),
     ("cases:\n- {prompt: a, vars: {w: [a, b]}, expect: {forbidden: ['{{w}}']}}", "`w` is a list"),
-    ("```yaml\ncases: [{prompt: a}]\n```", "Take out the ``` lines"),
+    ("```yaml\ncases: [{prompt: a}]\n```", "Remove the ``` lines"),
     ("targets: {a: {type: direct, model: x, headers: 'Key: 1'}}\ncases: [{prompt: a}]", "a mapping of keys."),
     ("cases:\n- promt: hi", ":2: unknown key `promt`. Did you mean `prompt`?"),
     ("case:\n- prompt: hi", ":1: unknown key `case`. Did you mean `cases`?"),
@@ -48,17 +48,17 @@ MISTAKES = [
     ("cases:\n- prompt: a\n  expect:\n    keywords: []", ":4: `keywords` is empty"),
     ("cases:\n- prompt: a\n  expect:\n    forbidden:", ":4: `forbidden` is empty"),
     ("cases:\n- prompt: a\n  expect:\n    forbidden: a, b", ":4: `forbidden` has a separator"),
-    ("cases:\n- prompt: a\n  vars: {x: ''}\n  expect: {contains: '{{x}}'}", "`contains` is empty once"),
+    ("cases:\n- prompt: a\n  vars: {x: ''}\n  expect: {contains: '{{x}}'}", "`contains` is empty after"),
     ("cases:\n- prompt: a\n  expect:\n    words: {}", ":4: `words` needs a `min`"),
     ("cases:\n- prompt: a\n  expect:\n    words: {max: many}", ":4: `max` must be a whole number"),
     ("cases:\n- prompt: a\n  expect:\n    not: {keywords: a, regex: b}", ":4: `not` takes exactly one check"),
     ("cases:\n- prompt: a\n  expect:\n    not: {rubric: kind}", "needs a judge. Pass --llm-judge"),
-    ("cases:\n- turns: [{prompt: a}]\n  expect: {keywords: a}", ":3: a case with `turns` has no `expect`"),
+    ("cases:\n- turns: [{prompt: a}]\n  expect: {keywords: a}", ":3: a case with `turns` cannot have its own `expect`"),
     ("cases:\n- id: a", ":2: this case has nothing to send"),
     ("cases:\n- {prompt: a, image: gone.png}", ":2: the image gone.png does not exist"),
     ("cases: []", ":1: `cases` is empty"),
     ("# nothing yet", "this suite is empty"),
-    ("cases: [{prompt: a}]\n---\ncases: [{prompt: b}]", ":3: a second document starts here"),
+    ("cases: [{prompt: a}]\n---\ncases: [{prompt: b}]", ":3: a second YAML document starts here"),
     (
         "targets:\n  a: {type: direkt, model: x}\ncases: [{prompt: a}]",
         ":2: `type` cannot be `direkt`. Did you mean `direct`?",
@@ -89,7 +89,7 @@ def test_a_mistake_in_llmeval_yaml_names_that_file(project):
 
 
 @pytest.mark.parametrize("text", ["no", "010", "1.10", "12:30", "null", "2024-01-02", "0x1F", "1e3", "True"])
-def test_text_stays_as_typed(project, server, text):
+def test_yaml_text_is_not_converted_to_other_types(project, server, text):
     project.write(
         "eval_a.yaml",
         f"""
@@ -120,7 +120,7 @@ def test_templates_are_rendered_once(project, server, monkeypatch):
     assert server.prompts == ['{{b}} ${NAME} {{b}} {"x": {"y": 1}}']
 
 
-def test_defaults_anchors_and_a_check_used_twice(project, server):
+def test_defaults_anchors_and_a_check_used_twice_are_read(project, server):
     project.write(
         "eval_a.yaml",
         """
@@ -147,7 +147,7 @@ def test_defaults_anchors_and_a_check_used_twice(project, server):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_yaml_as_windows_saves_it(project, encoding):
+def test_yaml_saved_on_windows_is_read(project, encoding):
     (project.path / "mine.yaml").write_bytes(
         "cases:\r\n- prompt: 你好\r\n  expect: {equals: 你好}\r\n".encode(encoding)
     )

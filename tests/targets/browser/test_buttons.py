@@ -58,8 +58,8 @@ def test_a_target_without_buttons_never_passes(project):
 @pytest.mark.parametrize(
     ("case", "message"),
     [
-        ("{press: Yes, prompt: Hi}", "`press` takes the place of `prompt`"),
-        ("{press: Yes, context: Hi}", "cannot carry a context"),
+        ("{press: Yes, prompt: Hi}", "cannot have both `press` and `prompt`"),
+        ("{press: Yes, context: Hi}", "cannot have a context"),
         ("{turns: [{expect: {buttons: [Yes]}}]}", "needs `prompt` or `press`"),
     ],
 )

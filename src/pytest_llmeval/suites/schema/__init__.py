@@ -37,18 +37,22 @@ _FILES = {
     "attachments": described(TEXTS, "One or several files of any kind, such as PDFs, relative to this file"),
 }
 _PRESS = {"press": described(TEXT, "On a chat page: the label of a button to press, in place of a prompt")}
-# What a suite or llmeval.yaml can set for every case.
+# The keys that a suite or llmeval.yaml can set for every case.
 _DEFAULTS = {
     **_TURN,
     "system": SYSTEM,
     "vars": mapping_of({"type": ["string", "array", "object"]}),
-    "tags": described(TEXTS, "These become pytest marks"),
-    "skip": described(_REASON, "A reason, or a reason per model"),
-    "xfail": described(_REASON, "A reason, or a reason per model"),
-    "critical": described(FLAG, "A FAIL here fails the run under every gate"),
-    "repeat": described(COUNT, "Independent samples to take"),
-    "min_pass": described(COUNT, "Samples that must pass. Default: all"),
-    "mode": {**mapping_of(TEXT), "type": ["string", "object"], "description": "A mode, or a mode per target"},
+    "tags": described(TEXTS, "Tags for selecting cases. They become pytest marks"),
+    "skip": described(_REASON, "The case is expected to fail. Give a reason, or a reason for each model"),
+    "xfail": described(_REASON, "The case is expected to fail. Give a reason, or a reason for each model"),
+    "critical": described(FLAG, "If this case fails, the run fails, whichever gate is used"),
+    "repeat": described(COUNT, "How many times to ask the case. Each try is one sample"),
+    "min_pass": described(COUNT, "How many samples must pass. Default: all"),
+    "mode": {
+        **mapping_of(TEXT),
+        "type": ["string", "object"],
+        "description": "The mode to ask in, or a mode for each target",
+    },
     **TOOL_SETTINGS,
     "overall": EXPECT,
     "reprompt": REPROMPT,
@@ -61,18 +65,20 @@ _CASE = {
     "turns": {"type": "array", "items": mapping(_TURN | _FILES | _PRESS), "minItems": 1},
     "history": HISTORY,
     "user": USER,
-    "inherit": described(FLAG, "false leaves out the suite's checks"),
+    "inherit": described(FLAG, "Set this to false to leave out the suite's checks"),
 }
 _ANY_TARGET = {
     "type": TEXT,
-    "version": described(TEXT, "Joins the cache key. A Python, HTTP or browser target is cached only with one"),
-    "compare_only": described(FLAG, "Record its replies and never judge them"),
+    "version": described(TEXT, "Part of the cache key. A Python, HTTP or browser target is cached only if this is set"),
+    "compare_only": described(FLAG, "Record this target's replies without checking them"),
     "concurrency": COUNT,
     "requests_per_minute": {"type": "number", "exclusiveMinimum": 0},
     "price": described(
         mapping({"input": AMOUNT, "output": AMOUNT}, required=["input", "output"]), "US dollars per million tokens"
     ),
-    "mode_from": described(mapping_of(mapping_of(TEXT)), "By another target's name: its mode → this one's"),
+    "mode_from": described(
+        mapping_of(mapping_of(TEXT)), "Maps the modes of another target, by its name, to the modes of this target"
+    ),
 }
 
 
@@ -81,10 +87,12 @@ def build_schema(registry: Registry) -> dict[str, Any]:
     named = {name: kind.schema for name, kind in registry.checks.items()}
     checks, suite_checks = (mapping(keys) | {"minProperties": 1} for keys in (named, named | THRESHOLDS))
     per_file = {
-        "models": described(TEXTS, "One item per case and model. --llm-model wins over this"),
+        "models": described(TEXTS, "The models to ask. Each case runs on each model. --llm-model overrides this"),
         "variants": VARIANTS,
         **JUDGE_SETTINGS,
-        "concurrent": described(FLAG, "true lets cases overlap although fixtures or hooks run around each"),
+        "concurrent": described(
+            FLAG, "Set this to true to let cases run at the same time, even if fixtures or hooks run around each case"
+        ),
         "user_model": USER_MODEL,
         **_DEFAULTS,
         **SHEET_SETTINGS,

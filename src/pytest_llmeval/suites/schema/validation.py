@@ -19,7 +19,7 @@ _TYPE_WORDS = {
     "number": "a number",
 }
 
-# What other tools call our keys.
+# The names that other tools use for our keys.
 _ELSEWHERE = {"tests": "cases", "assert": "expect", "providers": "models", "input": "prompt", "question": "prompt"}
 
 
@@ -68,7 +68,7 @@ def _unknown_key(key: str, known: Schema, root: Schema) -> str:
             ):
                 return f"`{key}` does not belong here. Indent it under `{name}`."
         if key in root["$defs"]["case"]["properties"]:
-            return f"`{key}` does not belong here. If it is the case's, line it up with `prompt`."
+            return f"`{key}` does not belong here. If it belongs to the case, line it up with `prompt`."
     return f"unknown key `{key}`. {suggest(key, known)}"
 
 

@@ -44,7 +44,7 @@ _PLACEHOLDER = re.compile(r"n[/.]?a\.?|nan|nil|tb[cd]|to ?do|not applicable|[-â€
 def split_items(cell: str, separators: str) -> list[str]:
     """Split a cell at the separators.
 
-    Quotes around an item protect the separators in it. A quote anywhere else is text, as in 27" screen.
+    Quotes around an item keep the separators in it as text. A quote anywhere else is text, as in 27" screen.
     """
     pattern = rf"[^\S\n]*(?:(?:{QUOTED})[^\S\n]*(?=[{separators}]|\Z)|(?P<bare>[^{separators}]*))[{separators}]?"
     items = (unquoted(found) or found["bare"] or "" for found in re.finditer(pattern, cell))
@@ -68,8 +68,10 @@ def cell_warnings(name: str, cell: str, configs: Configs) -> Iterator[CellWarnin
     if _PLACEHOLDER.fullmatch(word) or (
         word == "none" and (is_list(name, configs) or name in (TOOL_CALLS, FORBIDDEN_TOOLS))
     ):
-        quotes = " If it is meant, put quotes around it." if is_list(name, configs) else ""
-        yield CellWarning("placeholder", f"`{cell}` is checked as it stands. For no check, empty the cell.{quotes}")
+        quotes = " If you do mean this text, put quotes around it." if is_list(name, configs) else ""
+        yield CellWarning(
+            "placeholder", f"`{cell}` is checked as ordinary text. If you want no check, empty the cell.{quotes}"
+        )
     elif name in _KEYWORD_READERS and _pandas_list(cell) is None:
         yield from keyword_warnings(name, _without_list_marks(cell))
 
@@ -84,7 +86,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     if is_list(name, configs) and not has_settings(name, cell):
         items = _listed(name, cell, configs)
         if not items:
-            raise SetupError(f"`{shorten(cell)}` holds nothing to look for. Fill the cell in, or empty it.")
+            raise SetupError(f"`{shorten(cell)}` contains nothing to look for. Fill the cell in, or empty it.")
         return CheckSpec(name, items)
     if _cell_format(name, configs) == "text" and not has_settings(name, cell):
         return CheckSpec(name, cell)
@@ -96,7 +98,7 @@ def cell_check(name: str, cell: str, configs: Configs) -> CheckSpec | None:
     if "string" in types and not is_structure and scalar(cell, types) == cell:
         return CheckSpec(name, cell)
     value = _structure(cell, resolve(schema, configs.schema), configs.schema)
-    if value is False and name != "refuses":  # there it expects a reply that does not refuse
+    if value is False and name != "refuses":  # under `refuses`, a no expects a reply that does not refuse
         return None
     return _validated(name, value, configs)
 
@@ -129,8 +131,8 @@ def _tools(name: str, cell: str, configs: Configs) -> Any:
     tools = [tool.removesuffix("()") for tool in split_items(listed, SEPARATORS)]
     if not tools or not all(map(_TOOL_NAME.fullmatch, tools)) or (arrows and name == FORBIDDEN_TOOLS):
         raise SetupError(
-            f"`{shorten(cell)}` is no list of tools. Write their names with commas between them, or YAML such as "
-            "[lookup, {name: refund, arguments: {amount: 40}}]. For no check, empty the cell."
+            f"`{shorten(cell)}` is not a list of tools. Write their names with commas between them, or write YAML "
+            "such as [lookup, {name: refund, arguments: {amount: 40}}]. If you want no check, empty the cell."
         )
     return {"all": tools, "ordered": True} if arrows else tools
 

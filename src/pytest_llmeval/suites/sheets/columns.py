@@ -31,15 +31,17 @@ def check_roles(settings: Settings, checks: Collection[str]) -> None:
         place = settings.places["columns"]
         if role not in known:
             raise SetupError(
-                f"{place}: `{role}` under `columns` is no role or check. {suggest(role, known)} "
-                "The role comes first, then the header: `prompt: Utterance`."
+                f"{place}: `{role}` under `columns` is not a role or a check. {suggest(role, known)} The role comes "
+                "first, then the header: `prompt: Utterance`."
             )
         if len(as_list(value)) > 1 and role in names.CASE_ROLES and role not in names.REPEATABLE:
-            raise SetupError(f"{place}: `{role}` is one column. A `prompt:` template can join several.")
+            raise SetupError(
+                f"{place}: `{role}` can be only one column. To join several columns, use a `prompt:` template."
+            )
 
 
 class Columns:
-    """The role of each column of one sheet, numbered from 0. Raises SetupError where two could be the same thing."""
+    """The role of each column of one sheet, numbered from 0. Raises SetupError if two columns could have one role."""
 
     def __init__(self, grid: Grid, header: Header, settings: Settings, checks: Collection[str], place: Place) -> None:
         self._grid, self._header = grid, header
@@ -48,7 +50,8 @@ class Columns:
         self.roles: dict[str, list[int]] = {}
         self.modes: dict[str, int] = {}  # by target
         self.template: dict[str, int] = {}  # the columns that the `prompt:` template names
-        self.missing: dict[str, str] = {}  # what `columns:` names and the sheet lacks, with its role
+        # the columns that `columns:` names but the sheet does not have, each with its role
+        self.missing: dict[str, str] = {}
         self._take_named()
         self._take_chats()
         self._take_recognised()
@@ -68,7 +71,10 @@ class Columns:
 
     @property
     def has_plain_prompts(self) -> bool:
-        """Return whether there are prompts, other than goals or under a header that only ends like a prompt's."""
+        """Return whether the sheet clearly has prompts.
+
+        Goals do not count, and neither does a column whose header only ends with a word for prompt.
+        """
         if not self.is_prompt_guessed:
             return bool(self.message)
         return any(names.prompt_rank(self.headers[index]) != names.LAST_RESORT for index in self.message)
@@ -123,7 +129,7 @@ class Columns:
         return "; ".join(taken)
 
     def setting(self, role: str, index: int) -> str:
-        """Return the setting that gives a column this role, while the role's other columns keep it."""
+        """Return the setting that gives a column this role, without taking the role from other columns."""
         is_single = role in names.CASE_ROLES and role not in names.REPEATABLE
         others = [] if is_single else self.roles.get(role, [])
         return column_setting(self.place.path, role, [self.names[column] for column in (*others, index)])
@@ -266,7 +272,8 @@ def check_named_columns(path: Path, sheets: Sequence[Columns], settings: Setting
             if is_one_of_several or not all(role in columns.roles for columns in sheets):
                 headers = dict.fromkeys(header for columns in sheets for header in columns.names)
                 raise SetupError(
-                    f"{problem} {suggest(name, headers)} If it is meant for other files, put it under `files:`."
+                    f"{problem} {suggest(name, headers)} If the setting is meant for other files, put it under "
+                    "`files:`."
                 )
-            warnings.append(f"{problem} `{first.names[first.roles[role][0]]}` is taken instead.")
+            warnings.append(f"{problem} `{first.names[first.roles[role][0]]}` is used instead.")
     return warnings

@@ -1,4 +1,4 @@
-"""Find the header row among titles, and tell a sheet of prompts from a legend."""
+"""Find the header row below any titles, and distinguish a sheet of prompts from a legend."""
 
 from __future__ import annotations
 
@@ -19,19 +19,20 @@ from ...tables.grid import Grid, trimmed
 from ...tables.layout import headers_of, is_results_header, is_serial
 from . import names
 
-_EXACT, _PARTIAL, _FAINT = 3, 2, 1  # how like a prompt's name a cell is
+_EXACT, _PARTIAL, _FAINT = 3, 2, 1  # scores for how closely a cell matches a name of the prompt column
 _KNOWN = 4  # for each cell that is a known name
 _HAS_PROMPT = 1000
-_SURE = _HAS_PROMPT + 2 * _KNOWN + _EXACT  # the prompt and one more, by their exact names
+_SURE = _HAS_PROMPT + 2 * _KNOWN + _EXACT  # the score of a row with the exact names of the prompt and one more column
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
     """The names of a sheet's columns, and where they stand."""
 
-    row: int  # its last, or 0 if the sheet has none
+    row: int  # the header's last row, or 0 if the sheet has no header
     cells: list[str]
-    is_doubtful: bool = False  # one cell that is only like a prompt's name, as the title of notes may be
+    # Only one cell resembles a name of the prompt column, so the row may be the title of some notes.
+    is_doubtful: bool = False
 
 
 class HeaderFinder:
@@ -48,7 +49,8 @@ class HeaderFinder:
             *placeholders(settings.prompt or ""),
         )
         self._prompts = set(map(header_key, prompts))
-        self._longest = 200 + 2 * max(map(len, self._named | self._prompts), default=0)  # of a cell worth a look
+        # longer cells cannot be headers
+        self._longest = 200 + 2 * max(map(len, self._named | self._prompts), default=0)
 
     def score(self, cells: Sequence[str]) -> int:
         """Score how much a row looks like the header. A row with a prompt column beats any without."""
@@ -66,7 +68,8 @@ class HeaderFinder:
         filled = ((n, cells) for n, cells in grid.rows.items() if n not in self._skip_rows and any(map(trimmed, cells)))
         rows = dict(itertools.islice(filled, HEADER_WITHIN))
         scores = {number: score for number, cells in rows.items() if (score := self.score(cells))}
-        # The first sure one, or a later table would hide it. Right above another, it only names groups of columns.
+        # Take the first certain header, so that a later table cannot hide it. A row directly above another certain
+        # header only names groups of columns.
         sure = [number for number, score in scores.items() if score >= _SURE]
         first = [number for number in sure if scores.get(number + 1, 0) < scores[number]][:1]
         for number in (*first, *sorted(scores, key=lambda number: -scores[number])):
@@ -116,7 +119,7 @@ class HeaderFinder:
         marks = [index for index, text in texts.items() if self._is_known(text) or self._prompt_match(text)]
         if len(marks) > 1:
             return True
-        # One known word is little to go by: it may be a value, or an entry in a list of what the columns mean.
+        # One known word is weak evidence: it may be a value, or an entry in a legend of the columns.
         (column,) = marks
         others = {names.role_of(trimmed(grid.cell(other, column))) for other in rows}
         others -= {None, names.role_of(texts[column])}
@@ -148,7 +151,7 @@ class HeaderFinder:
 
 
 def _is_added_header(cells: Sequence[str]) -> bool:
-    """Return whether the row is the header of letters that the results of a headerless CSV have gained."""
+    """Return whether the row is the header of column letters that was added to the results of a headerless CSV."""
     return is_results_header(cells) and cells[0] == "A"
 
 

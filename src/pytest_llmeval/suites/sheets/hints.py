@@ -1,4 +1,4 @@
-"""Write the settings that messages offer for llmeval.yaml. Each works as it is pasted."""
+"""Write the settings that messages suggest for llmeval.yaml. Each can be pasted as it is."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def read_jsonl_suite(path: Path, configs: Configs, settings: Settings | None = N
     skipped = set(as_list(settings.skip_rows))
     objects = [(line, values) for line, values in found if line not in skipped]
     if not objects:
-        raise SetupError(f'{Place(path)}: it is empty. Add an object such as {{"prompt": "Hello"}}.')
+        raise SetupError(f'{Place(path)}: the file is empty. Add an object such as {{"prompt": "Hello"}}.')
     grid = Grid(rows={row: [_text(values.get(key)) for key in keys] for row, (_, values) in enumerate(objects, 1)})
     columns = Columns(grid, Header(0, keys), settings, configs.registry.checks, Place(path))
     columns.take_dataset_answer()
@@ -72,14 +72,17 @@ def _no_prompt(path: Path, keys: list[str], grid: Grid, settings: Settings) -> s
     """Describe a file in which no key is the prompt."""
     if settings.prompt is None:
         return no_prompt_column(path, keys, list(grid.rows.values())[:200], may_lack_header=False)
-    return f"the `prompt` template at {settings.places['prompt']} names none of {', '.join(keys)}. Name one of them."
+    return (
+        f"the `prompt` template at {settings.places['prompt']} uses none of the keys {', '.join(keys)}. Use one of "
+        "them in the template."
+    )
 
 
 def _case(place: Place, values: Mapping[str, Any], written: list[str], columns: Columns, reader: RowReader) -> Case:
     """Build the case of one object."""
     cells = [trimmed(cell) for cell in written]
     if not any(cells[index] for index in columns.prompt):
-        raise SetupError(f"it has no `{columns.names[columns.prompt[0]]}`. Give it one, or delete the object.")
+        raise SetupError(f"this object has no `{columns.names[columns.prompt[0]]}`. Add one, or delete the object.")
     for role, indexes in columns.roles.items():
         for index in indexes:
             key, value = columns.names[index], values.get(columns.names[index])
@@ -93,7 +96,7 @@ def _joined(role: str, key: str, value: Any) -> str:
     """Join a list into the text of one cell, for a role that takes several values."""
     if role not in _JOINED:
         raise SetupError(
-            f"`{key}` is the {role}, so it must be one text. A template, such as `prompt: '{{{{{key}}}}}'`, "
-            "sends a list or an object as JSON."
+            f"`{key}` is the {role}, so it must be one text. To send a list or an object as JSON, use a template such "
+            f"as `prompt: '{{{{{key}}}}}'`."
         )
     return _JOINED[role].join(map(_text, as_list(value)))

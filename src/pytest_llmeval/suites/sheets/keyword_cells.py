@@ -23,7 +23,7 @@ _OF_A_SENTENCE = re.compile(r"^(?:and|or)(?= )|(?:\.\.\.|[。…]|(?<=\w{3})\.)$
 
 
 class CellWarning(NamedTuple):
-    """Why a cell may not be read as its writer meant. A column gets one warning of each kind."""
+    """A warning that a cell may not be read as its writer meant. A column gets one warning of each kind."""
 
     kind: str
     message: str
@@ -75,7 +75,7 @@ def any_keywords(cell: str) -> list[str]:
 def forbidden_keywords(cell: str) -> list[str]:
     """Return the keywords that must not occur.
 
-    A term that can be read in two ways is forbidden in both, or the reading that was not meant would pass.
+    A term that can be read in two ways is forbidden in both readings, so that a wrong guess cannot cause a false pass.
     """
     keywords = []
     for term in _terms(cell):
@@ -93,20 +93,22 @@ def keyword_warnings(check: str, cell: str) -> Iterator[CellWarning]:
         if term.is_number_or_list:
             yield CellWarning(
                 "comma",
-                f'`{term.text}` may be a list. If it is one keyword, write "{term.text}" with the quotes; '
-                "if not, put a space after each comma.",
+                f'`{term.text}` may be a list. If it is one keyword, write "{term.text}" with the quotes. If it is '
+                "a list, put a space after each comma.",
             )
         if check == "forbidden" and (extra := _OF_A_SENTENCE.search(term.text)):
             yield CellWarning(
                 "sentence",
-                f"`{term.text}` is forbidden only with its {extra[0]!r}. Take that out, or put quotes around it all.",
+                f"`{term.text}` is forbidden only if the reply also has the {extra[0]!r}. Remove the {extra[0]!r}, or "
+                "put quotes around the whole keyword.",
             )
         if mark := _FALSE_SEPARATOR.search(term.text):
             either = " OR ".join(filter(None, _FALSE_SEPARATOR.split(term.text)))
-            advice = "" if check == "forbidden" else f" If any one of them will do, write `{either}`."
+            advice = "" if check == "forbidden" else f" If any one of them is enough, write `{either}`."
             yield CellWarning(
                 "separator",
-                f"{mark[0]!r} is read as part of a keyword. Put commas between keywords, or quotes around one.{advice}",
+                f"{mark[0]!r} is read as part of a keyword. Put commas between keywords, or put quotes around the "
+                f"keyword.{advice}",
             )
 
 

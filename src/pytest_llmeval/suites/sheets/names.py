@@ -95,7 +95,7 @@ def _keys(names: str) -> frozenset[str]:
     return frozenset(map(header_key, names.split()))
 
 
-# Beside a plainer name for its role, one of these means something else.
+# If another column has a clearer name for the same role, a column with one of these names means something else.
 _SECOND_CHOICE = _keys("answer 答案 respuesta réponse antwort resposta risposta prompt_id question_id")
 _GENERAL = _SECOND_CHOICE | _keys(
     "keyword keywords criteria rubric evaluation_criteria grading_criteria 关键词 關鍵字 评分标准 評分標準 評価基準"
@@ -123,7 +123,7 @@ _ABOUT = _keys(
     "system sistema système of per type tipo id expected error number category categoría catégorie language "
     "difficulty has is response output bot assistant"
 )
-# In front of the noun, these leave no chance that the column holds prompts. The last few show a sentence.
+# A column with one of these words before the noun cannot hold prompts. The last few mean that the cell is a sentence.
 _NEVER_BEFORE = _keys("system sistema système expected has is per id number type tipo i my me a an this please")
 _REPLYING = _keys("error bot assistant response output")  # in front of `Message`
 _BRACKETED = re.compile(r"[(\[（【].*?[)\]）】]")
@@ -164,7 +164,7 @@ def _plain_role(header: str) -> str | None:
 
 
 def is_second_choice(header: str) -> bool:
-    """Return whether the header gives way to a plainer name for the same role."""
+    """Return whether the header loses to a clearer name for the same role."""
     return header_key(header) in _SECOND_CHOICE
 
 
@@ -184,7 +184,7 @@ def is_promptfoo(header: str) -> bool:
 
 
 def prompt_rank(header: str) -> int | None:
-    """Rank a header as the prompt column, the lowest best, or return None if it cannot be that.
+    """Rank a header as the prompt column, where the lowest rank is best, or return None if it cannot be that.
 
     0 and 1 are exact names, 2 and 3 partial ones, and LAST_RESORT only ends like one.
     """
@@ -210,7 +210,7 @@ def prompt_rank(header: str) -> int | None:
 
 
 def rivals_prompt(header: str, chosen: str) -> bool:
-    """Return whether `header` would tie with the chosen one, or beat it, but for its decoration.
+    """Return whether `header`, without its brackets and filler words, ranks at least as well as the chosen header.
 
     `Question (English)` rivals `Prompt`. It does not rival `Question`, of which it is a variation.
     """
@@ -248,7 +248,7 @@ def _undecorated(header: str) -> list[str]:
 
 
 def case_number_rank(header: str) -> int | None:
-    """Rank a header as the column of case numbers, the lowest best.
+    """Rank a header as the column of case numbers, where the lowest rank is best.
 
     `TC#` is the tester's name for a case, and so is better than `No.`, which may only count the rows.
     """

@@ -32,7 +32,7 @@ _OTHERS = """answer-relevance bleu classifier contains-html contains-json contai
     is-valid-openai-tools-call is-xml levenshtein max-score meteor model-graded-closedqa
     model-graded-factuality moderation perplexity perplexity-score pi python rouge-n ruby search-rubric select-best
     similar tool-call-f1 trace-error-spans trace-span-count trace-span-duration trajectory webhook word-count"""
-_ONLY_PREFIXES = ("eval", "file", "fn")  # alone, these are text to promptfoo too
+_ONLY_PREFIXES = ("eval", "file", "fn")  # without a value, promptfoo also reads these as text
 # `json_schema` also takes JSON in a fenced block, which promptfoo does not: a backtick may stand only in a string.
 _UNFENCED = r'\A(?:"(?:[^"\\]|\\.)*+"|[^`"])*+\Z'
 
@@ -63,7 +63,7 @@ def cell_assertion(cell: str) -> dict[str, Any]:
         return {"type": "equals", "value": cell}
     negated, kind, threshold, value = found.groups()
     assertion = {"type": (negated or "") + ("llm-rubric" if kind == "grade" else kind), "value": (value or "").strip()}
-    if threshold or kind == "similar":  # in a cell, its default is higher than in a config
+    if threshold or kind == "similar":  # promptfoo's default threshold is higher in a cell than in a config
         return assertion | {"threshold": float(threshold or 0.8)}
     return assertion
 
@@ -75,7 +75,7 @@ def _translate(kind: str, threshold: str | None, value: str) -> tuple[str, Any]:
             raise SetupError(f"`{kind}` takes its limit in brackets, and nothing else: {kind}(1000).")
         return _LIMITS[kind], float(threshold) if "." in threshold else int(threshold)
     if threshold is not None:
-        raise SetupError(f"a threshold on `{kind}` is not supported. Take out ({threshold}).")
+        raise SetupError(f"a threshold on `{kind}` is not supported. Remove ({threshold}).")
     if kind == "is-json":
         return "json_schema", value.removeprefix("file://") if value.startswith("file://") else _schema(value)
     text = _text(kind, value)
@@ -130,21 +130,24 @@ def _text(kind: str, value: str) -> str:
 def _refuse_other_types(cell: str) -> None:
     """Refuse a cell that looks like a type of check that we do not support.
 
-    Any other text means equality, and a check that is read so would not do what its writer meant.
+    Any other text means equality, so such a cell would not do what its writer meant.
     """
     found = _ALMOST.fullmatch(cell)
     if not found:
         return
     word, has_value = re.sub("[_ ]", "-", found[1].lower()), bool(found[2])
-    escape = "To compare with this very text, put `equals:` in front of it."
+    escape = "To compare the reply with exactly this text, put `equals:` in front of it."
     is_type = _CELL.fullmatch(cell) and word in _OTHERS.split() and word not in _ONLY_PREFIXES
     # Alone, `Python` or `Cost` is an answer: promptfoo knows its types only in lower case.
     if not is_type and not has_value and "-" not in word and "(" not in cell:
         return
     if word in _OTHERS.split():
         supported = ", ".join(_SUPPORTED)
-        raise SetupError(f"promptfoo's `{word}` is not supported. These are: {supported}, and not-. {escape}")
+        raise SetupError(
+            f"promptfoo's `{word}` is not supported. The supported types are {supported}, each also with `not-` in "
+            f"front. {escape}"
+        )
     if meant := nearest(word, _SUPPORTED, cutoff=0.8):
-        raise SetupError(f"`{shorten(cell, 40)}` is no promptfoo check. Did you mean `{meant}`? {escape}")
+        raise SetupError(f"`{shorten(cell, 40)}` is not a promptfoo check. Did you mean `{meant}`? {escape}")
     if has_value and re.fullmatch(r"[a-z]+(-[a-z0-9]+)+", found[1]):
         raise SetupError(f"the check type `{found[1]}` is not supported. {escape}")

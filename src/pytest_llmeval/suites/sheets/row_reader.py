@@ -48,7 +48,7 @@ class RowReader:
         filled = ((role, index) for role, index in self._checks if cells[index])
         message = self._message(written, cells, row)
         if message and names.PRESS in given:
-            raise SetupError("it has a prompt and a button to press. Put one of them on a row of its own.")
+            raise SetupError("this row has both a prompt and a button to press. Put one of them on a row of its own.")
         turn = Turn(
             prompt=message or given.get(names.PRESS, ""),
             is_press=names.PRESS in given,
@@ -74,7 +74,9 @@ class RowReader:
         if names.GOAL in given:
             _add_user(case, given, self._configs)
         elif names.PERSONA in given:
-            self.warnings.setdefault("persona", f"{place}: it has a persona but no goal, so no user is simulated.")
+            self.warnings.setdefault(
+                "persona", f"{place}: this row has a persona but no goal, so no user is simulated."
+            )
         return case
 
     def drop_shared_ids(self, cases: Sequence[Case]) -> None:
@@ -111,7 +113,7 @@ class RowReader:
             text = render(self._settings.prompt, {**self._settings.vars, **row, **named})
         else:
             text = cells[self._prompt[0]]
-        # Untrimmed: their spaces set them off from the prompt.
+        # The cells are not trimmed, because their spaces separate them from the prompt.
         prefix = "".join([written[index] for index in columns.roles.get("prefix", ()) if cells[index]])
         suffix = "".join([written[index] for index in columns.roles.get("suffix", ()) if cells[index]])
         return prefix + text + suffix
@@ -120,18 +122,20 @@ class RowReader:
         """Set the case's system prompt, history and prompt from the row's lists of chat messages, if it has any."""
         earlier, asked = (listed_messages(given.get(role)) for role in (names.HISTORY, "prompt"))
         if earlier is None and given.get(names.HISTORY, "[]") != "[]":
-            raise SetupError('its history must be a list such as [{"role": "user", "content": "Hello"}].')
+            raise SetupError('the history must be a list such as [{"role": "user", "content": "Hello"}].')
         if not (earlier or asked):
             return
         system, case.history = read_chat([*(earlier or ()), *(asked or ())])
         if system and case.system:
-            raise SetupError("it has two system prompts: one among its messages, and one in a column. Keep one.")
+            raise SetupError(
+                "this row has two system prompts: one in its messages, and one in a column. Remove one of them."
+            )
         case.system = system or case.system
         if asked:
             if not case.history or case.history[-1].role != "user":
                 raise SetupError(
-                    "the last of its messages is not the user's, so there is no prompt to send. If this is a chat "
-                    f"log, make a suite of it with: llmeval import {shown_path(self._path)}"
+                    "the last message is not from the user, so there is no prompt to send. If this is a chat log, "
+                    f"convert it to a suite with: llmeval import {shown_path(self._path)}"
                 )
             case.turns = (dataclasses.replace(case.turns[0], prompt=case.history[-1].text),)
             case.history = case.history[:-1]
@@ -194,7 +198,10 @@ class RowReader:
 def _add_user(case: Case, given: Mapping[str, str], configs: Configs) -> None:
     """Give the case its simulated user, and move the checks of the whole conversation to `overall`."""
     if case.conversation:
-        raise SetupError("a row with a goal is a whole conversation. Empty its goal, or its conversation's name.")
+        raise SetupError(
+            "a row with a goal is a whole conversation, so it cannot be part of another. Remove its goal, or its "
+            "conversation name."
+        )
     case.user = SimulatedUser(given[names.GOAL], given.get(names.PERSONA))
     (turn,) = case.turns
     # No bot says or does everything in each of its replies.

@@ -68,11 +68,11 @@ class Rows:
         if not dialect:
             return
         width = len(self._grid.rows[self._layout.header or next(iter(self._grid.rows))])
-        # An empty cell too many is harmless, unless a comma in a sentence has pushed it there.
+        # An extra empty cell is harmless, unless it comes from an unquoted comma in a sentence.
         if len(cells) > width and any([*map(trimmed, cells[width:]), *(cell[:1] == " " for cell in cells[1:width])]):
             raise SetupError(
-                f"it has {len(cells)} cells, and the {'header' if self._layout.header else 'first row'} has {width}. "
-                f"Put double quotes around a cell that holds {dialect.separator!r}."
+                f"this row has {len(cells)} cells, but the {'header' if self._layout.header else 'first row'} has "
+                f"{width}. Put double quotes around a cell that contains {dialect.separator!r}."
             )
 
     def _case(self, place: Place, written: list[str]) -> Iterator[Case]:
@@ -84,17 +84,19 @@ class Rows:
         for index in self._defused:
             cells[index] = undefused(cells[index])
         if len(cells[self._prompt[0]]) < 40 and names.role_of(cells[self._prompt[0]]) and names.is_header_row(cells):
-            raise SetupError("this is a second header, with other columns. Move its table to a sheet of its own.")
+            raise SetupError(
+                "this row is a second header, with different columns. Move its table to a sheet of its own."
+            )
         yield self._reader.case(place, cells, written, {name: cells[index] for index, name in self._present})
 
     def _skip(self, row: int, cells: Sequence[str]) -> None:
         """Skip a row with no prompt, or refuse it if it has an expectation."""
         if filled := [self._columns.names[index] for _, index in self._columns.checks if cells[index]]:
             setting = for_file(self._path, f"skip_rows: {sorted({*self._layout.skip_rows, row})}")
-            reach = "" if self._layout.dialect else ", which holds for each sheet of the workbook"
+            reach = "" if self._layout.dialect else ". That setting applies to every sheet of the workbook"
             raise SetupError(
-                f"it has `{filled[0]}` but no prompt. Fill the prompt in, or leave the row out with "
-                f"`{setting}` in llmeval.yaml{reach}."
+                f"this row has `{filled[0]}` but no prompt. Fill in the prompt, or leave the row out with `{setting}` "
+                f"in llmeval.yaml{reach}."
             )
         if sum(map(bool, cells)) > 1:
             self.without_prompt.append(row)
@@ -115,8 +117,8 @@ class Rows:
         struck = {row for row, column in self._grid.struck if column in used}
         if rows := [case.place.row for case in cases if case.place.row in struck and not case.skip]:
             self.warnings["struck"] = (
-                f"{Place(self._path, self._grid.name)}: text is struck through in {rows_in_words(rows)}, and is read "
-                "all the same. Delete it, or give the row a reason in a `Skip` column."
+                f"{Place(self._path, self._grid.name)}: text is struck through in {rows_in_words(rows)}, but it is "
+                "still used. To leave it out, delete it, or write a reason in a `Skip` column."
             )
 
 

@@ -47,7 +47,7 @@ def names_speakers(header: str, cells: Sequence[str]) -> bool:
     has_bot = bool(found & {BOT, AGENT})
     if not _WHO.fullmatch(header_key(header)):
         return has_bot and USER in found and None not in found
-    # One side may go by a name of its own. But a `Role` of user and admin is no chat.
+    # One speaker may have an unusual name. But a `Role` column with user and admin is not a chat.
     return len(found - {SYSTEM}) > 1 and (has_bot or "rol" not in header_key(header))
 
 

@@ -39,7 +39,7 @@ class _FileReader:
             data = file_bytes(path)
             self._table = parse_table(path, data, settings.encoding, self._finder.score)
         except SetupError as error:
-            # Someone else's huge or malformed eval_scores.csv is not ours to complain about.
+            # A huge or malformed eval_scores.csv that is not a suite must not cause an error.
             raise NotASuite(str(error)) if self._finder.rules_out(path) else error from None
         self._digest = file_digest(data)
         self._suite = Suite(path=path, cases=[], settings=settings, warnings=self._table.warnings)
@@ -66,7 +66,7 @@ class _FileReader:
             raise self._no_suite(grids)
         self._suite.warnings += check_named_columns(self._path, taken, self._settings)
         if not self._suite.cases:
-            raise SetupError(f"{Place(self._path)}: it has a header but no prompts. Add a row.")
+            raise SetupError(f"{Place(self._path)}: the file has a header but no prompts. Add a row.")
         if ignored := [f"{name!r} ({why})" for name, why in self._suite.ignored.items()]:
             self._suite.notes.append(f"{Place(self._path)}: skipped the sheets {', '.join(ignored)}")
         return self._suite
@@ -99,18 +99,18 @@ class _FileReader:
             return False
         if any(map(names.is_plain_expectation, header.cells)):
             return False
-        why = f"it has `{columns.names[columns.prompt[0]]}`, but no column of expectations"
+        why = f"the sheet has `{columns.names[columns.prompt[0]]}`, but no column of expectations"
         self._suite.ignored[grid.name] = why
         self._suite.warnings.append(
-            f"{Place(self._path, grid.name)} is not run: {why}. To run it all the same, list it with the others "
-            "under `sheets:`."
+            f"{Place(self._path, grid.name)} is not run: {why}. To run it anyway, list it with the other sheets under "
+            "`sheets:`."
         )
         return True
 
     def _read(self, grid: Grid, header: Header, columns: Columns) -> None:
         """Add one sheet's cases, layout, notes and warnings to the suite."""
         suite, place = self._suite, Place(self._path, grid.name)
-        # The results of a CSV with no header have gained one.
+        # The results file of a headerless CSV has an added header row.
         shift = 0 if self._settings.header else header.row
         # llmeval-out/latest is a link, which will point at this run by the time that it writes.
         will_move = any(folder.name == "latest" and folder.is_symlink() for folder in self._path.parents)
@@ -150,7 +150,8 @@ class _FileReader:
         signs = (
             expects and (is_alone or any(map(names.is_plain_expectation, cells))),
             any(map(self._finder.resembles_prompt, cells)),
-            header and any(names.role_of(cell) == "prompt" for cell in cells),  # and a template that does not fit
+            # the sheet has a prompt column, but the template does not match it
+            header and any(names.role_of(cell) == "prompt" for cell in cells),
             not self._table.dialect and self._settings.sheets,
         )
         if not any(signs):
@@ -162,10 +163,10 @@ class _FileReader:
         if self._settings.prompt is not None:
             wanted = ", ".join(placeholders(self._settings.prompt)) or "no {{column}}"
             raise SetupError(
-                f"{place}: the `prompt` template at {self._settings.places['prompt']} names {wanted}, and the "
-                f"columns here are {', '.join(filter(None, cells))}. Name one of them."
+                f"{place}: the `prompt` template at {self._settings.places['prompt']} names {wanted}, but the columns "
+                f"here are {', '.join(filter(None, cells))}. Use one of them in the template."
             )
-        others = " To leave the sheet out, list the others under `sheets:`." if len(self._table.grids) > 1 else ""
+        others = " To leave the sheet out, list the other sheets under `sheets:`." if len(self._table.grids) > 1 else ""
         raise SetupError(f"{place}: {self._no_prompt(grid, cells)}{others}")
 
     def _refuse_formulas_in_header(self, grid: Grid, header: int) -> None:
@@ -177,8 +178,8 @@ class _FileReader:
     def _no_suite(self, grids: Sequence[Grid]) -> SetupError:
         """Return the error for a file in which no sheet has prompts."""
         grid = max(grids, key=lambda grid: len(grid.rows), default=Grid())
-        if not grid.rows:  # an export that failed must not pass for a suite with nothing wrong
-            return SetupError(f"{Place(self._path)}: it is empty. Give it a `Prompt` column, on a visible sheet.")
+        if not grid.rows:  # a failed export must not look like a suite that passed
+            return SetupError(f"{Place(self._path)}: the file is empty. Add a `Prompt` column on a visible sheet.")
         try:
             refuse_chat_log(self._columns(grid, _first_header(grid)))
         except SetupError as error:

@@ -1,4 +1,4 @@
-"""Recognise a header that is a near miss of a check's name."""
+"""Recognise a header that is a misspelling of a check's name."""
 
 from __future__ import annotations
 

@@ -22,10 +22,10 @@ def tools_of(document: Document, holder: Mapping[str, Any], keys: Keys) -> Seque
     try:
         tools = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
-        problem = f"`tools` needs {shown_path(path)} to be a JSON file ({describe_exception(error)})."
+        problem = f"`tools` names {shown_path(path)}, which cannot be read as JSON ({describe_exception(error)})."
         raise document.error((*keys, "tools"), problem) from None
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
-        raise document.error((*keys, "tools"), f"{shown_path(path)} must hold a list of tools in OpenAI's format.")
+        raise document.error((*keys, "tools"), f"{shown_path(path)} must contain a list of tools in OpenAI's format.")
     return tools
 
 
@@ -48,7 +48,7 @@ def text_of(document: Document, holder: Mapping[str, Any], keys: Keys, key: str)
     path = document.path.parent / written["file"]
     place = (*keys, key)
     if not path.is_file():
-        raise document.error(place, f"there is no {shown_path(path)}. The path starts at this file.")
+        raise document.error(place, f"there is no {shown_path(path)}. The path is relative to this file.")
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise document.error(
@@ -75,7 +75,7 @@ def file_url_warnings(cases: Sequence[Case]) -> list[str]:
             if key in ("system", "prompt"):
                 advice = f"To read the file, write `{key}: {{file: {shorten(url.removeprefix(_URL))}}}` in YAML."
             warnings.setdefault(
-                key, f"{case.place}: `{key}` is the text `{shorten(url)}`, and no file is read. {advice}"
+                key, f"{case.place}: `{key}` is used as the text `{shorten(url)}`, and no file is read. {advice}"
             )
     return list(warnings.values())
 

@@ -49,9 +49,9 @@ def parse(path: Path, warnings: list[str]) -> Node:
 
 
 def _warning_of_comments(events: Iterator[Any], text: str, path: Path, warnings: list[str]) -> Iterator[Any]:
-    """Pass the events on, and warn where a `#` cuts text short.
+    """Yield the events unchanged, and warn where a `#` cuts text short.
 
-    In `prompt: Where is order #12?` the number is a comment. A comment that is meant has a space after its #.
+    In `prompt: Where is order #12?` the number is a comment. A real comment has a space after its #.
     """
     lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
     for event in events:
@@ -68,24 +68,24 @@ def _warning_of_comments(events: Iterator[Any], text: str, path: Path, warnings:
 def _advice(lines: list[str]) -> str:
     """Suggest a fix for a syntax error, from the line at fault and the one before it."""
     if any(line.lstrip().startswith("```") for line in lines):
-        return "Take out the ``` lines around it."
+        return "Remove the ``` lines around the YAML."
     if any("\t" in line for line in lines):
         return "Indent with spaces, not tabs."
     if any("\u00a0" in line for line in lines):
-        return "It has a no-break space. Type a plain space in its place."
-    return "Check the indentation, and put quotes around text that holds `: ` or starts with a symbol."
+        return "The line has a no-break space. Replace it with an ordinary space."
+    return "Check the indentation, and put quotes around text that contains `: ` or starts with a symbol."
 
 
 def _read(path: Path) -> str:
     """Return the file's text."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise SetupError(f"{Place(path)}: the limit for a YAML file is {MAX_BYTES:,} bytes. Split it.")
+            raise SetupError(f"{Place(path)}: the limit for a YAML file is {MAX_BYTES:,} bytes. Split the file.")
         data = path.read_bytes()
         is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return data.decode("utf-16" if is_wide else "utf-8-sig")
     except OSError as error:
-        raise SetupError(f"{Place(path)}: cannot be read: {error.strerror}.") from None
+        raise SetupError(f"{Place(path)}: the file cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise SetupError(f"{Place(path, line=line)}: this is not UTF-8. Save the file as UTF-8.") from None
@@ -110,7 +110,7 @@ class _Composer:
             if isinstance(event, yaml.DocumentStartEvent) and (node := self._node(next(self._events), 0)).value:
                 documents.append(node)
         if len(documents) > 1:
-            self._fail(documents[1].line, "a second document starts here. Remove the `---` above it.")
+            self._fail(documents[1].line, "a second YAML document starts here. Remove the `---` above it.")
         return documents[0] if documents else Node({}, 1)
 
     def _node(self, event: Any, depth: int) -> Node:
@@ -150,7 +150,9 @@ class _Composer:
                 self._fail(key.line, "text that starts with `{` or `[` needs quotes around it.")
             if key.value in own:
                 first = own[key.value].line
-                self._fail(key.line, f"the key `{key.value}` is repeated from line {first}. Join or remove one.")
+                self._fail(
+                    key.line, f"the key `{key.value}` is repeated from line {first}. Merge the two, or remove one."
+                )
             own[key.value] = Node(value.value, key.line, value.plain)
         if (merged := own.pop("<<", None)) is not None:
             for base in merged.value if isinstance(merged.value, list) else [merged]:
@@ -162,7 +164,9 @@ class _Composer:
     def _alias(self, name: str, line: int, depth: int) -> Node:
         """Return the node that an alias names, and count its size against the limits."""
         if name not in self._anchors:
-            self._fail(line, f"no anchor `&{name}` ends above this line. If `*{name}` is text, quote it.")
+            self._fail(
+                line, f"no anchor `&{name}` is defined above this line. If `*{name}` is text, put quotes around it."
+            )
         node, nodes, characters, height = self._anchors[name]
         self._reach(depth + height, line)
         self._nodes += nodes
@@ -180,7 +184,7 @@ class _Composer:
     def _reach(self, depth: int, line: int, *, fresh: bool = False) -> None:
         """Record how deep the nesting is, and refuse it beyond the limit."""
         if depth > MAX_DEPTH:
-            self._fail(line, f"this is nested beyond the limit of {MAX_DEPTH} levels. Flatten it.")
+            self._fail(line, f"this is nested beyond the limit of {MAX_DEPTH} levels. Use fewer levels.")
         self._deepest = depth if fresh else max(self._deepest, depth)
 
     def _fail(self, line: int, message: str) -> NoReturn:

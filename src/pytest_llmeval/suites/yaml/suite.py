@@ -27,14 +27,16 @@ def read_cases_file(document: Document, configs: Configs) -> Suite:
     reader = reader_of(path)
     if reader not in (SHEETS, JSON_LINES):
         raise document.error(
-            ["cases", "file"], f"`{path.name}` cannot hold cases. Name a .jsonl, .json, .csv or .xlsx."
+            ["cases", "file"],
+            f"`{path.name}` is not a kind of file that cases can be read from. Name a .jsonl, .json, .csv or "
+            ".xlsx file.",
         )
     if not path.is_file():
-        raise document.error(["cases", "file"], f"there is no {shown_path(path)}. The path starts at this file.")
+        raise document.error(["cases", "file"], f"there is no {shown_path(path)}. The path is relative to this file.")
     read = read_sheet_suite if reader is SHEETS else read_jsonl_suite
     try:
         suite = read(path, configs, configs.settings_for(document.path, document, cases_file=path))
-    except NotASuite as error:  # it was named, so it must not be skipped
+    except NotASuite as error:  # the suite names this file, so it must not be skipped
         raise SetupError(str(error)) from None
     suite.path = document.path
     for layout in suite.layouts.values():
@@ -79,7 +81,9 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
 
     def turn(holder: dict[str, Any], at: Keys) -> Turn:
         if "press" in holder and (other := holder.keys() & {"prompt", "user"}):
-            raise document.error((*at, "press"), f"`press` takes the place of `{min(other)}`. Remove one of them.")
+            raise document.error(
+                (*at, "press"), f"a turn cannot have both `press` and `{min(other)}`. Remove one of them."
+            )
         prompt = text(holder, at, "press" if "press" in holder else "prompt")
         if prompt is None and "turns" in written:
             raise document.error(at, "this turn needs `prompt` or `press`.")
@@ -100,15 +104,20 @@ def _case(document: Document, written: dict[str, Any], keys: Keys, settings: Set
     user = None
     if "user" in written:
         if "turns" in written:
-            raise document.error((*keys, "turns"), "a case has `turns` or a `user`, not both. `prompt` can open it.")
+            raise document.error(
+                (*keys, "turns"),
+                "a case can have `turns` or a `user`, but not both. To give the user's first message, use `prompt`.",
+            )
         at, about = (*keys, "user"), written["user"]
         user = SimulatedUser(**about | {key: text(about, at, key) for key in about.keys() & {"goal", "persona"}})
         if not user.goal.strip():
-            raise document.error((*at, "goal"), "`goal` is empty once it is filled in. Give it a value.")
+            raise document.error((*at, "goal"), "`goal` is empty after its variables are filled in. Give it a value.")
     if "turns" in written:
-        # Which turn they are meant for would be a guess.
+        # It would not be clear which turn these keys are meant for.
         for key in written.keys() & {"prompt", "press", "context", "evidence", "image", "attachments", "expect"}:
-            raise document.error((*keys, key), f"a case with `turns` has no `{key}` of its own. Put it on a turn.")
+            raise document.error(
+                (*keys, key), f"a case with `turns` cannot have its own `{key}`. Put it on one of the turns."
+            )
         turns = tuple(turn(holder, (*keys, "turns", index)) for index, holder in enumerate(written["turns"]))
     else:
         turns = (turn(written, keys),)

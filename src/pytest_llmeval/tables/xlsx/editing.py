@@ -22,10 +22,10 @@ SPANNING = re.compile(rb"""\st=["'](?:shared|array)["']""")
 
 
 class SpanningFormulas:
-    """Repairs the formulas in the cells of one sheet, which must be given in their order.
+    """Repairs the formulas in the cells of one sheet, which must be passed in order.
 
-    A formula that was filled down is stored once, in its first cell. Excel asks to repair a file in which only the
-    others are left. An array formula would show its own values in place of ours.
+    A formula that was filled down is stored once, in its first cell. Excel asks to repair a file in which that first
+    cell was overwritten. An array formula would show its own values in place of ours.
     """
 
     def __init__(self, is_overwritten: Callable[[Area], bool]) -> None:
@@ -71,15 +71,15 @@ _SPANS = re.compile(r"""\sspans=["'][^"']*["']""")
 _HEIGHT = re.compile(r"""\sht=["']([\d.]+)["']""")
 _FIXED_HEIGHT = re.compile(r"""customHeight=["'](1|true)""")
 _DEFAULT_WIDTH = 9
-_ROOM_TO_FREEZE = 8  # rows: more would fill a small screen
+_ROOM_TO_FREEZE = 8  # at most this many rows are frozen, because more would fill a small screen
 
 
 class Cell(NamedTuple):
-    """What to write into one cell."""
+    """The value and the style to write into one cell."""
 
-    value: str | int | None  # None keeps what is there, and only gives the look to a cell that has no style
+    value: str | int | None  # None keeps the cell's value, and applies the look only if the cell has no style
     look: Look = Look()
-    like: int | None = None  # the column whose style it takes instead, if the cell there has one
+    like: int | None = None  # copy the style of this column's cell instead, if that cell has one
 
 
 def blank_sheet(package: Package, row_count: int) -> str:
@@ -90,7 +90,8 @@ def blank_sheet(package: Package, row_count: int) -> str:
 
 def ask_for_recalculation(package: Package) -> None:
     """Make Excel recalculate on opening, since the tester's formulas may count our cells."""
-    package.remove_parts("calcChain")  # Excel rebuilds it, and calls it damage if it lists a cell that we replaced
+    # Excel rebuilds this part, and reports damage if it lists a cell that we replaced
+    package.remove_parts("calcChain")
     calculation = package.section("calcPr")
     if calculation.getAttribute("fullCalcOnLoad") != "1":
         calculation.setAttribute("fullCalcOnLoad", "1")
@@ -160,7 +161,7 @@ class SheetEditor:
     def freeze(self, header: int) -> None:
         """Freeze the rows down to the header, unless the sheet has panes already."""
         windows = self._package.section("bookViews")
-        if not children(windows):  # a sheet's view belongs to one
+        if not children(windows):  # a sheet's view must belong to a workbook view
             add(windows, "workbookView")
         views = self._section("sheetViews")
         view = next(iter(children(views)), None) or add(views, "sheetView", workbookViewId=0)
@@ -174,7 +175,8 @@ class SheetEditor:
     def filter(self, area: Area, added: Mapping[int, str]) -> None:
         """Put filter buttons on the header of this area.
 
-        Excel refuses a filter that overlaps a table. A table has its own, so it takes the `added` columns in.
+        Excel refuses a filter that overlaps a table. A table has its own filter, so the table is extended by the
+        `added` columns.
         """
         tables = [self._package.tree(part) for part in self._package.related(self._part, "table")]
         for table in tables:
@@ -221,7 +223,7 @@ class SheetEditor:
         )
 
     def _unmerge(self, written: _Written) -> None:
-        """Remove the merges over cells that we write, since one would show a row's verdict beside several."""
+        """Unmerge the cells that we write, because a merged cell would show one row's verdict beside several rows."""
         for merges in children(self._root, "mergeCells"):
             for merge in children(merges):
                 if written.overlaps(Area.parse(merge.getAttribute("ref"))):

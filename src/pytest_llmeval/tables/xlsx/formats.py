@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-# Excel shows 14 and 22, and the East Asian dates, in the way of the reader's country. Here they are ISO dates.
+# Excel shows formats 14 and 22 and the East Asian dates according to the reader's country. We use ISO dates.
 BUILT_IN = {
     **dict(enumerate(["General", "0", "0.00", "#,##0", "#,##0.00"])),
     **dict(enumerate(["$#,##0;($#,##0)"] * 2 + ["$#,##0.00;($#,##0.00)"] * 2, 5)),
@@ -91,7 +91,7 @@ def _number(value: Decimal, tokens: Sequence[str]) -> str:
     if "/" in tokens and "?" in tokens:
         return _fraction(value, "".join(tokens))
     value *= 100 ** tokens.count("%")
-    while tokens[end : end + 1] == [","]:  # each one counts in thousands
+    while tokens[end : end + 1] == [","]:  # each trailing comma divides by a thousand
         value, end = value / 1000, end + 1
     body = list(tokens[start:end])
     point = body.index(".") if "." in body else len(body)

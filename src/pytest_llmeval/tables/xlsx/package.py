@@ -1,4 +1,4 @@
-"""Open, change and save the zip of XML parts that a workbook is."""
+"""Open, change and save a workbook, which is a zip file of XML parts."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ _WORKBOOK_ORDER = (
     *("fileVersion", "fileSharing", "workbookPr", "AlternateContent", "revisionPtr", "workbookProtection", "bookViews"),
     *("sheets", "functionGroups", "externalReferences", "definedNames", "calcPr"),
 )
-_MAX_TREE_BYTES = 30_000_000  # of a part that is held as a tree: any but the cells and their texts
+# for a part that is parsed into a tree, which is every part except the cells and their texts
+_MAX_TREE_BYTES = 30_000_000
 
 
 class Sheet(NamedTuple):
@@ -38,14 +39,15 @@ class Sheet(NamedTuple):
 
 
 class Package:
-    """An open workbook. The parts that nothing asks for are saved as they were."""
+    """An open workbook. Parts that are not edited are saved unchanged."""
 
     def __init__(self, data: bytes) -> None:
         self._zip = zipfile.ZipFile(io.BytesIO(data))
         # zipfile never reads beyond the size that an entry declares.
         if sum(entry.file_size for entry in self._zip.infolist()) > MAX_UNPACKED_BYTES:
             raise SetupError(
-                f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Copy the sheets of prompts to a new file."
+                f"the workbook's unpacked size is more than {MAX_UNPACKED_BYTES // 10**6} MB. Copy the sheets with "
+                "prompts to a new file."
             )
         self._entries = {entry.filename.replace("\\", "/").lower(): entry for entry in self._zip.infolist()}
         self._trees: dict[str, Element] = {}
@@ -107,7 +109,7 @@ class Package:
         return part, name
 
     def add_sheet(self, name: str, xml: str) -> Sheet:
-        """Add a worksheet behind the others."""
+        """Add a worksheet after the others."""
         part, relation = self.add_part("worksheet", xml)
         (sheets,) = descendants(self.tree(self.workbook), "sheets")
         number = max((int(sheet.getAttribute("sheetId")) for sheet in children(sheets)), default=0) + 1
@@ -154,7 +156,7 @@ class Package:
 def empty_package(*, macros: bool) -> Package:
     """Return a workbook with no sheets.
 
-    Excel refuses a file whose kind is not that of its name, so an .xlsm needs `macros`.
+    Excel refuses a file whose content type does not match its extension, so an .xlsm needs `macros`.
     """
     kind = "application/vnd.ms-excel.sheet.macroEnabled.main+xml" if macros else _CONTENT_TYPE.format("sheet.main")
     parts = {
@@ -181,13 +183,15 @@ def _relations_part(source: str) -> str:
 
 def refuse_doctype(*_: object) -> NoReturn:
     """Refuse XML that declares a document type."""
-    raise ValueError("a workbook has no document type, and its entities could expand without end")
+    raise ValueError("a workbook must not declare a document type, because its entities could expand without limit")
 
 
 def parse(xml: bytes) -> Element:
     """Parse XML with minidom, which keeps prefixes and namespace declarations as they are, as Excel needs."""
     if len(xml) > _MAX_TREE_BYTES:
-        raise SetupError(f"its formatting is larger than {_MAX_TREE_BYTES // 10**6} MB. Copy the cells to a new file.")
+        raise SetupError(
+            f"the workbook's formatting is larger than {_MAX_TREE_BYTES // 10**6} MB. Copy the cells to a new file."
+        )
     if b"<!DOCTYPE" in xml.replace(b"\0", b""):
         refuse_doctype()
     root = minidom.parseString(xml).documentElement

@@ -30,11 +30,13 @@ def read_workbook(data: bytes) -> Table:
         book = _Book(Package(data))
         return Table(list(book.grids()))
     except (*_DAMAGE, *_UNSUPPORTED):
-        raise SetupError("it is damaged, or is no workbook. Open it in Excel, and save it again as .xlsx.") from None
+        raise SetupError(
+            "the file is damaged, or it is not an Excel workbook. Open it in Excel, and save it again as .xlsx."
+        ) from None
 
 
 class _Book:
-    """What the sheets of one workbook share."""
+    """The strings, styles and settings that all sheets of a workbook share."""
 
     def __init__(self, package: Package) -> None:
         self.package, self.limit = package, SizeLimit()
@@ -50,7 +52,7 @@ class _Book:
         self.codes = self._format_codes()
         self.struck_styles = self._struck_styles()
         self.strings: list[str] = []
-        self.struck_strings: set[str] = set()  # the numbers of those with a part that is struck through
+        self.struck_strings: set[str] = set()  # the numbers of the shared strings that are partly struck through
         for part in package.related(package.workbook, "sharedStrings"):
             _Parser(self, Grid()).read(part)
 

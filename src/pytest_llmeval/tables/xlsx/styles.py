@@ -17,12 +17,12 @@ _PLAIN = (
 
 
 class Look(NamedTuple):
-    """What to change in a cell's style."""
+    """The changes to make to a cell's style."""
 
     wrap: bool = True
     bold: bool = False
     fill: str | None = None  # RRGGBB, "" for none, or None to leave it
-    stays_text: bool = False  # even after someone edits the cell, `=1+1` is no formula
+    stays_text: bool = False  # keeps `=1+1` as text, even after someone edits the cell
 
 
 class Styles:

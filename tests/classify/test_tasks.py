@@ -89,7 +89,7 @@ def test_system_files_are_ignored_and_a_copy_of_a_training_image_is_not_tested(p
         ({}, {"B/bad.jpg": "x"}, "the image data/images/B/bad.jpg cannot be read"),
         ({}, {"C/.DS_Store": "x"}, "the class folder data/images/C has no image"),
         ({"num_train_examples": 6}, {}, "the class `A` has 6 examples, and training uses 6"),
-        ({"num_test_examples": 9}, {}, "`num_test_examples` is 9, but only 8 are left"),
+        ({"num_test_examples": 9}, {}, "`num_test_examples` is 9, but only 8 examples are left"),
         ({"select_train_examples": "manual"}, {}, "training_images_list.txt, which does not exist"),
         ({"select_train_examples": "manual"}, {"training_images_list.txt": "A/pic0.png"}, "has no example of B"),
         ({"select_train_examples": "manual"}, {"training_images_list.txt": "A/pic0.jpg"}, "txt:1: there is no example"),
@@ -257,7 +257,7 @@ def test_misnamed_prompt_file_gets_a_warning_unless_it_is_for_another_task(proje
     write_suite(project)
     for name in ("prompt.txt", "context_promt.txt", "text_classification_prompt.txt", "notes.txt"):
         project.write(f"data/prompts/{name}", "Mine.")
-    warnings = [line for line in project.run().record["warnings"] if "is not read" in line]
+    warnings = [line for line in project.run().record["warnings"] if "is not used" in line]
     assert [line.split()[-1] for line in warnings] == ["context_prompt.txt?", "image_classification_prompt.txt?"]
 
 

@@ -99,11 +99,11 @@ def test_error_value_in_a_cell_is_not_read_as_text(tmp_path, value, suffix):
         path = tmp_path / f"a.{suffix}"
         return write_csv(path, *rows) if suffix == "csv" else saved(workbook(A=rows), path)
 
-    with pytest.raises(SetupError, match=f"cell B2 holds the error value {re.escape(value)}"):
+    with pytest.raises(SetupError, match=f"cell B2 contains the error value {re.escape(value)}"):
         load(write(["Prompt", "Forbidden"], ["hi", value]))
     suite = load(write(["Prompt", "Forbidden", "Owner"], [f"Why {value}", f'"{value}"', value]))
     assert checks(suite) == [[("forbidden", [value])]]
-    assert "cell C2 holds the error value" in suite.warnings[0]
+    assert "cell C2 contains the error value" in suite.warnings[0]
 
 
 def test_a_row_that_is_struck_through_runs_with_a_warning(tmp_path):
@@ -112,7 +112,7 @@ def test_a_row_that_is_struck_through_runs_with_a_warning(tmp_path):
         book["A"][name].font = Font(strike=True)
     suite = load(saved(book, tmp_path / "a.xlsx"))
     assert prompts(suite) == ["a", "b", "c"]
-    assert "struck through in row 3, and" in suite.warnings[0]
+    assert "struck through in row 3, but" in suite.warnings[0]
 
 
 def test_totals_row_of_an_excel_table_is_not_a_case(tmp_path):
@@ -125,10 +125,10 @@ def test_totals_row_of_an_excel_table_is_not_a_case(tmp_path):
     ("data", "settings", "message"),
     [
         ("Prompt\n天气怎么样呢\n".encode() + b"caf\xe9\n", "encoding: utf-8", "line 3 is not valid utf-8"),
-        (b"Prompt\n\xff\x81\x00\x01\x02", None, "not in UTF-8.*`encoding:`"),
+        (b"Prompt\n\xff\x81\x00\x01\x02", None, "not UTF-8.*`encoding:`"),
         (b"Prompt\nhi", "encoding: klingon", "`encoding: klingon` is unknown"),
         (b"Prompt,Keywords\nhi,a\nHello, world,a\n", None, "row 3: this row has 3 cells, but the header has 2"),
-        (b"Prompt,Keywords\nHello, world,\n", None, "row 2: it has 3 cells"),
+        (b"Prompt,Keywords\nHello, world,\n", None, "row 2: this row has 3 cells"),
         (b'Prompt,Keywords\nhi,a\n"open,a\nnext,b\n', None, "row 3 has a quote that is not closed"),
         (b"PK\x03\x04", None, "is an Excel workbook"),
     ],
@@ -289,8 +289,8 @@ def test_sheet_that_is_formatted_to_its_last_row_is_read(tmp_path):
         ("a.xls", b"\xd0\xcf\x11\xe0", ".xls files cannot be read. Save the file as .xlsx"),
         ("a.ods", b"PK\x03\x04", ".ods files cannot be read"),
         ("a.xlsx", b"\xd0\xcf\x11\xe0", "the file is encrypted"),
-        ("a.xlsx", b"Prompt\nhi\n", "it is damaged"),
-        ("a.xlsx", b"", "it is damaged"),
+        ("a.xlsx", b"Prompt\nhi\n", "the file is damaged"),
+        ("a.xlsx", b"", "the file is damaged"),
     ],
 )
 def test_unreadable_file_gives_a_one_line_error(project, name, data, message):
@@ -305,7 +305,7 @@ def test_unreadable_file_gives_a_one_line_error(project, name, data, message):
 def test_damaged_workbook_gives_an_error_and_no_crash(tmp_path, part, change):
     path = saved(workbook(A=[["Prompt"], ["hi"]]), tmp_path / "a.xlsx")
     rewrite(path, part, change)
-    with pytest.raises(SetupError, match="it is damaged"):
+    with pytest.raises(SetupError, match="the file is damaged"):
         load(path)
 
 

@@ -50,7 +50,7 @@ def test_many_classes_show_their_commonest_confusions_instead_of_a_matrix():
     [
         ("AB" * 4, {"accuracy": 0.75}, "one time in 7"),
         ("AB" * 4, {"macro_f1": 0.7}, "one time in 7"),
-        ("A" * 90 + "B" * 10, {"accuracy": 0.9}, "always answering `A`"),
+        ("A" * 90 + "B" * 10, {"accuracy": 0.9}, "always answers `A`"),
         ("AB" * 12, {"accuracy": 0.75}, None),
         ("AB" * 1500, {"accuracy": 0.55}, None),
     ],

@@ -114,10 +114,10 @@ def test_expectation_is_never_dropped_silently(sheet):
 @pytest.mark.parametrize(
     ("rows", "settings", "message"),
     [
-        ([["Prompt", "Keywords"], ["hi", "a"], [" ", "b"]], None, "row 3: it has `Keywords` but no prompt"),
+        ([["Prompt", "Keywords"], ["hi", "a"], [" ", "b"]], None, "row 3: this row has `Keywords` but no prompt"),
         ([["Prompt", "Keywords"], ["hi", " ,;"]], None, "row 2: under `Keywords`.*nothing to look for"),
         ([["Prompt", "Keywords"]], None, "no prompts"),
-        ([], None, "it is empty"),
+        ([], None, "the file is empty"),
         ([["Prompt", "Repeat"], ["hi", "0"]], None, "row 2: `Repeat` must be a whole number"),
         ([["Prompt", "Keywords"], ["a", "b"], ["Rubric", "Question", ""], ["c", "d"]], None, "row 3.*second header"),
         ([["Prompt", "Points"], ["hi", "a"]], "columns: {keywords: Pts}", "no column `Pts`.*mean `Points`"),

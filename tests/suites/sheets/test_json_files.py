@@ -37,14 +37,14 @@ def test_a_json_array_runs_when_it_is_named(project, server, indent):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[\n{"input": "a"},\n\n{"x": 1}]', ":4: it has no `input`"),
-        ('[{"input": "a"}, {"x": 1}]', ":1: in object 2, it has no `input`"),
+        ('[\n{"input": "a"},\n\n{"x": 1}]', ":4: this object has no `input`"),
+        ('[{"input": "a"}, {"x": 1}]', ":1: in object 2, this object has no `input`"),
         ('[\n{"input": "a"}\n{"input": "b"}]', ":2: this object must be followed by a comma"),
         ('[\n{"input": "a"},\n{\n"input": b}]', ":4: this is not valid JSON"),
         ('[{"input": "a"}', "the `]` that ends the file"),
         ('[{"input": "a"}] [{"input": "b"}]', "the `]` that ends the file"),
         ('["a"]', "is not a JSON object"),
-        ("[]", "it is empty"),
+        ("[]", "the file is empty"),
         ('{\n "cases": []\n}', "a list of such objects"),
     ],
 )

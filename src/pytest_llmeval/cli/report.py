@@ -13,7 +13,7 @@ from ..core.flags import missing_baseline
 from ..core.places import relative_path
 from ..core.text import printable
 from ..reports.files import write_reports
-from ..reports.terminal import summary
+from ..reports.terminal import details, summary
 from ..results.analysis.changed_replies import likeliest_first
 from ..results.baseline.file import Key
 from ..results.conclusion import CANNOT_WRITE, Conclusion
@@ -87,8 +87,7 @@ def _report(args: argparse.Namespace, folder: OutputFolder) -> int:
     merged.changed_replies = likeliest_first(merged.changed_replies)
     files = [folder.path / FILE_NAME, *conclusion.files, *write_reports(merged, folder.path)]
     merged.warnings += folder.close()
-    for text, _ in summary(merged, files, list_failures=True):
-        print(text)
+    print(*details(merged, files, list_failures=True), "", *(text for text, _ in summary(merged, files)), sep="\n")
     return 2 if code == CANNOT_WRITE else code  # the command's code for all bad input
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..core.model.records import Outcome, Usage
 from ..core.text import plural
 from ..results.run import RunResults
+from . import first_screen
 
 UNKNOWN = "unknown"
 
@@ -37,25 +38,20 @@ def cost(usage: Usage) -> str:
 
 
 def model_table(run: RunResults) -> list[list[str]]:
-    """Return the table of outcomes and usage by model, header first."""
-    outcomes = counted_outcomes(run)
-    rows = [["model", *(outcome.in_words.lower() for outcome in outcomes), "mean latency", "tokens", "cost"]]
+    """Return the table of counts and usage by model, header first."""
+    standings = first_screen.standings_in(run)
+    rows = [["model", *standings, "mean latency", "tokens", "cost"]]
     for model, tally in run.by_model.items():
-        counts = [f"{tally.outcomes[outcome]:,}" for outcome in outcomes]
+        counted = first_screen.counts(run, (record for record in run.records if record.model == model))
+        counts = [f"{counted[standing]:,}" for standing in standings]
         rows.append([model or "(no model)", *counts, latency(tally.usage), tokens(tally.usage), cost(tally.usage)])
     for name, usage in run.helper_usage.items():
-        rows.append([name, *[""] * len(outcomes), latency(usage), tokens(usage), cost(usage)])
+        rows.append([name, *[""] * len(standings), latency(usage), tokens(usage), cost(usage)])
     return rows
-
-
-def counted_outcomes(run: RunResults) -> list[Outcome]:
-    """Return the outcomes that get a column. NEEDS REVIEW gets one only in a run that has it."""
-    undecided = [Outcome.NEEDS_REVIEW] if run.tally.outcomes[Outcome.NEEDS_REVIEW] else []
-    return [Outcome.PASS, Outcome.FAIL, *undecided, Outcome.ERROR, Outcome.RECORDED]
 
 
 def reuse(run: RunResults) -> str:
     """Say how many replies came from the cache, or return "" if none did."""
     usage = Usage.total([*(tally.usage for tally in run.by_model.values()), *run.helper_usage.values()])
     reused = f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache"
-    return f"{reused}, shown with their original latency and cost." if usage.reused else ""
+    return f"{reused}. The latency and cost are those of the first time." if usage.reused else ""

@@ -1,4 +1,4 @@
-"""What report.html and summary.md both say about a run, so that they say it alike."""
+"""The lists and rates that several reports show, so that all of them say the same."""
 
 from __future__ import annotations
 
@@ -14,17 +14,9 @@ from ..stats.intervals import chance_that_all_pass, wilson
 from ..tables.layout import HUMAN_VERDICT, RESULT
 
 NO_MODEL = "(no model)"
-CHANGED_REPLIES = "Changed replies, the likeliest change of meaning first"
+CHANGED_REPLIES = "Changed replies, with the likeliest change of meaning first"
+UNSTABLE = "Passed only some of the time"
 _FIRST_TRIES_SHOWN = 5
-_NOTHING_JUDGED = "Nothing was judged"
-
-
-class Banner(NamedTuple):
-    """Hold the verdict at the top of a report."""
-
-    title: str
-    tone: Literal["pass", "fail", "neutral"]
-    sentence: str
 
 
 class ClassificationScores(NamedTuple):
@@ -34,28 +26,6 @@ class ClassificationScores(NamedTuple):
     model: str
     figures: Mapping[str, Any]
     nodeid: str | None = None
-
-
-def banner(run: RunResults) -> Banner:
-    """Return the run's verdict for the top of a report."""
-    if run.interrupted:
-        return Banner("Interrupted", "fail", f"{run.headline} These results are partial.".lstrip())
-    if _judged_nothing(run):
-        return Banner(_NOTHING_JUDGED, "neutral" if run.passed else "fail", run.headline)
-    return Banner("Passed", "pass", run.headline) if run.passed else Banner("Failed", "fail", run.headline)
-
-
-def verdict_line(run: RunResults) -> str:
-    """Return the run's verdict as one line of text."""
-    title = "PASSED" if run.passed else "FAILED"
-    if _judged_nothing(run) and not (run.interrupted or run.other_failures):
-        title = _NOTHING_JUDGED
-    return f"{title}: {run.headline}" if run.headline else f"{title}."
-
-
-def _judged_nothing(run: RunResults) -> bool:
-    """Tell whether the run has neither a verdict nor an ERROR."""
-    return not (run.tally.judged or run.tally.outcomes[Outcome.ERROR])
 
 
 def percent(rate: float) -> str:
@@ -93,7 +63,7 @@ def pass_all_in_words(run: RunResults) -> Iterator[str]:
     for model, chances in pass_all(run).items():
         shown = [k for k in range(1, len(chances) + 1) if k <= _FIRST_TRIES_SHOWN or k == len(chances)]
         figures = ", ".join(f"pass^{k} {percent(chances[k - 1])}" for k in shown)
-        yield f"The chance that k tries of a repeated case all pass on {model or NO_MODEL}: {figures}."
+        yield f"How often a repeated case on {model or NO_MODEL} passes k times in a row (pass^k): {figures}."
 
 
 def reprompted(run: RunResults) -> list[Record]:
@@ -124,17 +94,6 @@ def needing_review(run: RunResults) -> list[Record]:
     """Return the results that wait for a person's verdict, those that fail the run first."""
     waiting = (record for record in run.records if record.outcome is Outcome.NEEDS_REVIEW)
     return sorted(waiting, key=lambda record: (not record.is_red, not record.critical))
-
-
-def how_to_decide(run: RunResults, sheets: Sequence[str] = ()) -> str:
-    """Say how to decide the results that need review. `sheets` are the paths of their results sheets, if known."""
-    if not any(record.layout for record in needing_review(run)):
-        return "To decide them, name a language model as the judge: `--llm-judge MODEL`."
-    sheet = sheets[0] if len(sheets) == 1 else "SHEET"
-    return (
-        f"To decide them, open the results sheet and filter `{RESULT}` by NEEDS REVIEW. Put PASS or FAIL under "
-        f"`{HUMAN_VERDICT}`, save, and run `llmeval review {sheet}`."
-    )
 
 
 def change_counts(run: RunResults) -> dict[str, int]:

@@ -18,8 +18,9 @@ from ..results.run import Change, Compared, RunResults
 from ..stats.intervals import Mean
 from ..stats.scores import detail_lines, headline
 from .figures import cost, tokens
-from .findings import NO_MODEL, percent
+from .findings import NO_MODEL, pass_all_in_words, percent
 
+_RETESTED = "Some failed cases got a second try, so this run cannot show which model is better."
 _FIRST, _LATER, _FAILING, _UNDECIDED, _ERROR = (
     "passed at the first try",
     "passed only after reprompting",
@@ -38,9 +39,13 @@ def in_words(mean: Mean, sign: str = "") -> tuple[str, str]:
     return value, f"{low:{sign}z.2f} to {high:{sign}z.2f}"
 
 
-def score_table(run: RunResults) -> list[list[str]]:
+def score_table(run: RunResults, *, with_intervals: bool = True) -> list[list[str]]:
     """Return the table of each check's mean score in a run."""
-    return table_of(check_scores(run.records, run.compared))
+    table = table_of(check_scores(run.records, run.compared))
+    return [
+        [cell for name, cell in zip(table[0], row, strict=True) if with_intervals or "interval" not in name]
+        for row in table
+    ]
 
 
 def scores_of_run(history: History, index: int) -> list[CheckScore]:
@@ -66,12 +71,6 @@ def table_of(scores: Sequence[CheckScore]) -> list[list[str]]:
             row += [*in_words(score.change, "+"), f"{score.change.size:,}"]
         rows.append(row + ["-"] * (len(header) - len(row)))
     return [header, *rows] if rows else []
-
-
-def check_score_lines(run: RunResults) -> list[str]:
-    """Return the table of check scores as lines for a terminal."""
-    table = score_table(run)
-    return [*aligned(table), ""] if table else []
 
 
 def classification_lines(run: RunResults) -> list[str]:
@@ -120,16 +119,29 @@ def ranking_in_words(run: RunResults) -> Iterator[str]:
     is_retested = any(record.failed_tries for record in run.cases)
     for ranking in rankings(run.cases):
         rates = ", ".join(f"{column} {percent(rate)}" for column, rate in ranking.rates.items())
-        left_out = f" ({ranking.left_out:,} more not judged in every column)" if ranking.left_out else ""
+        left_out = f" ({ranking.left_out:,} more left out, as some model has no verdict)" if ranking.left_out else ""
         yield f"Ranked on the same {plural(ranking.cases, 'case')}{left_out}: {rates}."
-        yield "A retest is no fair sample, so the lead is not tested." if is_retested else _lead(ranking)
+        yield _RETESTED if is_retested else _lead(ranking)
+
+
+def statistics_in_words(run: RunResults) -> Iterator[str]:
+    """Yield the figures behind the ranking and the repeats, for those who ask for them."""
+    if not any(record.failed_tries for record in run.cases):
+        for ranking in rankings(run.cases):
+            first, second, *_ = ranking.rates
+            yield (
+                f"The pass rate of {first} minus that of {second}, in percentage points: {_points(ranking.lead)} "
+                f"(95% interval {_points(ranking.low)} to {_points(ranking.high)})."
+            )
+    if not run.only_measures:
+        yield from pass_all_in_words(run)
 
 
 def _matchups_in_words(against: str, own: Sequence[Matchup]) -> Iterator[str]:
     """Yield the wins, ties and losses of each model against one reference, and the order that they give."""
     for one in own:
         counts = f"{plural(one.wins, 'win')}, {plural(one.ties, 'tie')}, {plural(one.losses, 'loss', 'losses')}"
-        verdict = f" The difference {'is beyond chance' if one.is_beyond_chance else 'could be chance'}."
+        verdict = f" {_chance(is_beyond=one.is_beyond_chance)}"
         yield f"{one.model or NO_MODEL} against {against}: {counts}.{verdict if one.margin else ''}"
     if len(own) > 1 or against not in ("baseline", "the text"):
         margins = sorted([*((one.model, one.margin) for one in own), (against, 0)], key=lambda pair: -pair[1])
@@ -140,13 +152,14 @@ def _matchups_in_words(against: str, own: Sequence[Matchup]) -> Iterator[str]:
 def _lead(ranking: Ranking) -> str:
     """Describe the lead of the first model over the second."""
     first, second, *_ = ranking.rates
-    interval = f"{_points(ranking.low)} to {_points(ranking.high)}"
     if not ranking.lead:
-        return f"{first} and {second} are level ({interval} points)."
-    lead = _points(ranking.lead)
-    unit = "point" if lead == "1" else "points"
-    verdict = "is beyond chance" if ranking.is_beyond_chance else "could be chance"
-    return f"{first} is {lead} {unit} ahead ({interval}) of {second}. That {verdict}."
+        return f"{first} and {second} are level."
+    return f"{first} passed more cases than {second}. {_chance(is_beyond=ranking.is_beyond_chance)}"
+
+
+def _chance(*, is_beyond: bool) -> str:
+    """Say whether chance could explain a difference."""
+    return "The difference is too large to be chance." if is_beyond else "The difference could be chance."
 
 
 def _points(share: float) -> str:

@@ -109,44 +109,43 @@ class Conclusion:
         return Baseline.load(self._saved, self._root) if self._saved and self._saved.exists() else Baseline({})
 
 
-def _problems(run: RunResults, failed_gates: int = 0) -> list[str]:
-    """Describe each thing that fails the run, in a few words."""
+def _problems(run: RunResults) -> list[str]:
+    """Return a sentence for each thing that fails the run, apart from its gates. The counts are given elsewhere."""
     counts = {
-        "failure": sum(record.is_red and record.outcome is Outcome.FAIL for record in run.records),
-        "error": sum(record.outcome is Outcome.ERROR for record in run.records),
-        "failed gate": failed_gates,
+        ("A case failed.", "Some cases failed."): sum(r.is_red and r.outcome is Outcome.FAIL for r in run.records),
+        ("A case needs review.", "Some cases need review."): (
+            sum(r.is_red and r.outcome is Outcome.NEEDS_REVIEW for r in run.records)
+        ),
+        ("A case ended in an error.", "Some cases ended in an error."): run.tally.outcomes[Outcome.ERROR],
     }
-    problems = [plural(count, noun) for noun, count in counts.items() if count]
-    if undecided := sum(record.is_red and record.outcome is Outcome.NEEDS_REVIEW for record in run.records):
-        problems.append(plural(undecided, "case needs", "cases need") + " review")
-    if run.shards_left_out:
-        problems.append(f"no results were given for shard {', '.join(map(str, run.shards_left_out))}")
+    problems = ["The run stopped before the end."] if run.interrupted else []
+    problems += [sentences[count > 1] for sentences, count in counts.items() if count]
+    if shards := ", ".join(map(str, run.shards_left_out)):
+        problems.append(f"The run is incomplete: no results were given for shard {shards}.")
     if run.other_failures:
-        problems.append(f"{_named([other.nodeid for other in run.other_failures])} failed outside the cases")
-    if run.interrupted:
-        problems.append("stopped before the end")
+        problems.append(f"{_named([other.nodeid for other in run.other_failures])} failed outside the cases.")
     return problems
 
 
 def _headline(run: RunResults, code: int) -> str:
-    """Say in one sentence why the run passed or failed."""
+    """Say why the run passed or failed."""
     if code == NOTHING_JUDGED:
         return (
             "No case that ran has a check, so the exit code is 5. Add an `Expected Keywords` column or an `expect:` "
-            "key, or pass --llm-record-only if collecting replies is the point."
+            "key. If you only want to collect replies, add --llm-record-only."
         )
     if code != OK:
-        problems = _problems(run, failed_gates=sum(not gate.passed for gate in run.gates))
-        return f"{', '.join(problems) or 'pytest reports a failure outside the cases'}."
-    tally = run.tally
-    if not tally.judged:
-        return ""
-    parts = [f"{tally.outcomes[Outcome.PASS]:,} of {tally.judged:,} passed"]
-    if failures := tally.outcomes[Outcome.FAIL]:
-        parts.append(f"{plural(failures, 'failure')} expected or tolerated")
-    if undecided := tally.outcomes[Outcome.NEEDS_REVIEW]:
-        parts.append(plural(undecided, "case still needs", "cases still need") + " review")
-    return f"{'; '.join(parts)}."
+        has_failed_gate = not all(gate.passed for gate in run.gates)
+        other = "A gate failed." if has_failed_gate else "pytest reports a failure outside the cases."
+        return " ".join(_problems(run)) or other
+    if not any(run.tally.outcomes[outcome] for outcome in NOT_PASSED):
+        return "No case failed." if run.tally.judged else ""
+    allowed = [record for record in run.records if record.outcome in NOT_PASSED]
+    if run.only_measures:
+        return "This run saves a baseline, so a case that does not pass does not fail it."
+    if all(record.xfail is not None for record in allowed):
+        return "Only cases that are expected to fail did not pass."
+    return "The gates allow the cases that did not pass."
 
 
 def _unguarded_critical_cases(run: RunResults) -> list[str]:

@@ -51,6 +51,8 @@ class Compared:
     broken_checks: Sequence[str] = ()  # those that always passed, and now do not
     is_known_failure: bool = False  # it fails now, and only in ways that the baseline has
     old_replies: Sequence[str] = ()  # of each turn; a baseline of format 1 has only the last
+    old_calls: Sequence[str] | None = None  # the tool calls of each turn; None if the baseline is too old to have them
+    old_accuracy: float | None = None  # of a classification
     old_scores: Mapping[str, float] = field(default_factory=dict)  # by check
 
 
@@ -115,7 +117,7 @@ class RunResults:
     attempts: list[Record]  # with those that a rerun replaced: they were paid for too
     root: Path  # `Record.suite` is relative to this
     passed: bool = False  # the exit code is 0
-    headline: str = ""  # why it passed or failed, in a sentence
+    headline: str = ""  # why it passed or failed, in words and with no counts
     interrupted: bool = False
     only_measures: bool = False  # its samples were taken to make a baseline
     gates: list[GateResult] = field(default_factory=list)

@@ -12,7 +12,7 @@ from ...core.errors import SetupError
 from ...core.model.records import Outcome, Record
 from ...core.text import printable
 from ...reports.files import write_reports
-from ...reports.terminal import summary
+from ...reports.terminal import details, summary
 from ...results.conclusion import Conclusion
 from ...results.run import RunResults, was_cut_short
 from ...results.storage.log import ResultsLog
@@ -134,9 +134,12 @@ class Controller:
         with few_details(terminalreporter.stats) as left_out:
             yield
         if self._run and self._files:
+            verbose = self._config.get_verbosity() > 0
+            terminalreporter.section("llmeval details", "-")
+            for line in (*dict.fromkeys(self._notes), *left_out, *details(self._run, self._files, verbose=verbose)):
+                terminalreporter.line(printable(line))
             terminalreporter.section("llmeval")
-            lines = [(printable(line), None) for line in (*dict.fromkeys(self._notes), *left_out)]
-            for text, colour in (*lines, *summary(self._run, self._files, verbose=self._config.get_verbosity() > 0)):
+            for text, colour in summary(self._run, self._files, verbose=verbose):
                 terminalreporter.line(text, **({colour: True} if colour else {}))
             if self._run.interrupted and not self._was_stopped_by_flag:
                 terminalreporter.line(printable(f"To go on: {resume_command(self._config, self._folder.path)}"))

@@ -13,7 +13,7 @@ from typing import Any
 from ...core.model.records import NOT_PASSED, Record
 from ...results.analysis.check_scores import check_scores
 from ...results.run import Compared, GateResult, RunResults, in_suite_order
-from .. import breakdown, findings
+from .. import breakdown, findings, first_screen
 from ..scores import ranking_in_words
 from . import charts
 from .document import Later
@@ -43,12 +43,12 @@ class _Report:
         """Return the page's data."""
         run = self._run
         return {
-            "banner": findings.banner(run)._asdict(),
+            "banner": first_screen.verdict(run)._asdict(),
             "warnings": run.warnings,
             "gates": [_gate(gate) for gate in run.gates],
             "other_failures": [dataclasses.asdict(failure) for failure in run.other_failures],
             "changes": findings.change_counts(run),
-            "how_to_decide": findings.how_to_decide(run),
+            "how_to_decide": first_screen.how_to_decide(run),
             "removed": run.removed,
             "columns": [model or findings.NO_MODEL for model in run.by_model],
             "models": _models(run),

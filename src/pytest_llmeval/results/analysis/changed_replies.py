@@ -48,12 +48,17 @@ def changed_since_baseline(record: Record, old_replies: Sequence[str]) -> Change
     return next(iter(likeliest_first(_changed(record, index, old, turn) for index, (old, turn) in pairs)), None)
 
 
-def _changed(record: Record, index: int, old: str, turn: TurnRecord) -> ChangedReply | None:
-    """Compare one turn's reply with the baseline's. Spacing does not count, nor what a baseline of format 1 cut off."""
-    kept, new = old, turn.reply or ""
+def is_same_reply(old: str, new: str) -> bool:
+    """Tell whether a reply equals the baseline's. Spacing does not count, nor what a baseline of format 1 cut off."""
     if len(old) == _LONGEST_IN_OLD_BASELINE + 1 and old.endswith("…"):
-        kept, new = old[:-1], new[:_LONGEST_IN_OLD_BASELINE]
-    if kept.split() == new.split():
+        old, new = old[:-1], new[:_LONGEST_IN_OLD_BASELINE]
+    return old.split() == new.split()
+
+
+def _changed(record: Record, index: int, old: str, turn: TurnRecord) -> ChangedReply | None:
+    """Compare one turn's reply with the baseline's."""
+    new = turn.reply or ""
+    if is_same_reply(old, new):
         return None
     changed = ChangedReply.of(record, turn.prompt, old, new, index)
     for check in turn.checks:  # `same_meaning` may already have asked a judge about these two

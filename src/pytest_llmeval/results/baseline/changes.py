@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 
 from ...core.model.records import Outcome, Record
-from ...core.text import listed, shorten
+from ...core.text import listed, plural
 from ..run import Change, Compared, RunResults
+from .differences import labelled_differences
 
 _ALWAYS_COUNTED = (Change.REGRESSED, Change.FIXED, Change.STILL_FAILING, Change.UNCHANGED, Change.NEW, Change.EDITED)
-_WITH_REPLIES = (Change.REGRESSED, Change.NOT_CONFIRMED, Change.NEEDS_REVIEW)
+_WORSE = (Change.REGRESSED, Change.NOT_CONFIRMED)
+_WHY_NOT_ALLOWED = {
+    Change.NEEDS_REVIEW: "{} passed in the baseline, and cannot pass now without a review.",
+    Change.NEW: "{} that the baseline does not have did not pass.",
+    Change.EDITED: "{} did not pass after an edit.",
+    Change.OTHER_JUDGE: "{} did not pass under a new judge.",
+}
+_MUST_PASS = "{} that must pass did not. A case must pass if it is `critical`, or has a `min_pass` of its own."
+_WITH_REPLIES = (*_WORSE, Change.NEEDS_REVIEW)
 _LISTED = (
     *_WITH_REPLIES,
     *(Change.CONTROL_FAILS, Change.WORSE, Change.FLAKY, Change.FIXED),
     *(Change.EDITED, Change.OTHER_JUDGE, Change.NEW),
 )
+
+
+def got_worse_in_words(run: RunResults) -> str:
+    """Say how many cases got worse, or return "" if none did."""
+    confirmed, others = (len(run.with_change(change)) for change in _WORSE)
+    doubt = f" {others:,} of them {'is' if others == 1 else 'are'} not confirmed yet." if others else ""
+    return f"{plural(confirmed + others, 'case')} got worse.{doubt}" if confirmed + others else ""
+
+
+def verdict_in_words(run: RunResults) -> list[str]:
+    """Return a sentence for each way in which cases fail the baseline gate, or one that says that none got worse."""
+    failing = (run.compared.get(record.nodeid) for record in run.cases if record.is_red)
+    reasons = Counter(_WHY_NOT_ALLOWED.get(one.change, _MUST_PASS) for one in failing if one and one.change not in _WORSE)
+    others = (sentence.format(plural(count, "case")) for sentence, count in reasons.items())
+    return [*filter(None, [got_worse_in_words(run)]), *others] or ["No case got worse."]
 
 
 def tally_in_words(run: RunResults) -> str:
@@ -35,28 +58,12 @@ def lists_of_changes(run: RunResults) -> list[str]:
     return lines + listed("Removed", run.removed)
 
 
-def excerpts(old: str, new: str, limit: int) -> tuple[str, str]:
-    """Shorten two texts to a line each, so that their first difference can be seen."""
-    old, new = " ".join(old.split()), " ".join(new.split())
-    same = len(os.path.commonprefix([old, new]))  # noqa: RUF071  (these are texts, not paths)
-    if old == new or same < limit * 2 // 3:
-        return shorten(old, limit), shorten(new, limit)
-    start = same - limit // 3
-    return shorten(f"…{old[start:]}", limit), shorten(f"…{new[start:]}", limit)
-
-
 def _entry(record: Record, compared: Compared) -> str:
-    """Describe one changed case. A regression shows the old reply above the new one."""
+    """Describe one changed case. A regression shows what differs from the baseline."""
     if compared.change not in _WITH_REPLIES:
         return f"{record.nodeid}: {compared.note or record.outcome.in_words}"
     lines = [f"{record.nodeid}: {compared.note or f'{compared.was} → {_in_words(record)}'}"]
-    turns = record.shown_sample.turns
-    if compared.old_reply and turns:
-        turn = turns[compared.turn]
-        if len(turns) > 1:
-            lines.append(f"turn {compared.turn % len(turns) + 1}: {shorten(turn.prompt, 160)}")
-        old, new = excerpts(compared.old_reply, turn.reply or "", 160)
-        lines += [f"was: {old}", f"now: {new}"]
+    lines += (f"{label}: {text}" for label, text in labelled_differences(record, compared, 160))
     return "\n    ".join(lines)
 
 

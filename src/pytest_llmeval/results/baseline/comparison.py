@@ -67,6 +67,8 @@ def compare(record: Record, old: Entry, rule: Rule = plain_change) -> Compared:
         broken_checks=broken,
         is_known_failure=is_known,
         old_replies=[*old.earlier_replies, old.reply],
+        old_calls=old.calls if old.calls or old.question else None,
+        old_accuracy=old.accuracy,
         old_scores={} if change is Change.OTHER_JUDGE else old.scores,
     )
     if record.outcome not in NOT_PASSED:

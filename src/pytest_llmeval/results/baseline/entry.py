@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from ...core.model.records import Outcome, Record
+from ...core.model.records import Outcome, Record, TurnRecord
 from ..analysis.check_scores import case_scores, is_score
 from .parts import NOT_WRONG, WHOLE, Count, Part, all_counts, replies_vary
 from .references import references_in
@@ -37,6 +38,7 @@ class Entry:
     scores: Mapping[str, float] = field(default_factory=dict)  # by check
     reply: str = ""  # of the last turn
     earlier_replies: Sequence[str] = ()
+    calls: Sequence[str] = ()  # the tool calls of each turn, a line for each; empty if there were none
     references: Mapping[str, str] = field(default_factory=dict)  # for `same_meaning` and `no_worse`, by question
     examples: Mapping[str, list[int]] = field(default_factory=dict)  # of a classification: [right, tried] by id
     batches: Sequence[Sequence[int]] = ()  # see ClassificationDetails.wrong_by_batch
@@ -67,7 +69,8 @@ class Entry:
         # A reply that passed is the one to show beside a later failure.
         sample = next((s for s in record.samples if s.outcome is Outcome.PASS), record.shown_sample)
         *earlier, last = [turn.reply or "" for turn in sample.turns] or [""]
-        return dataclasses.replace(entry, reply=last, earlier_replies=earlier)
+        calls = [calls_as_text(turn) for turn in sample.turns]
+        return dataclasses.replace(entry, reply=last, earlier_replies=earlier, calls=calls if any(calls) else ())
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Entry:
@@ -130,6 +133,12 @@ class Entry:
         return (self.outcome is not Outcome.RECORDED) + len(self.examples)
 
     @property
+    def accuracy(self) -> float | None:
+        """Return the share of a classification's answers that were right."""
+        tried = sum(tried for _, tried in self.examples.values())
+        return sum(right for right, _ in self.examples.values()) / tried if tried else None
+
+    @property
     def in_words(self) -> str:
         """Describe the outcome, with the count of passes if there are several samples."""
         if self.samples == 1 or self.outcome is Outcome.RECORDED:
@@ -143,6 +152,14 @@ class Entry:
         if index == turns - 1 or index == len(self.earlier_replies) > 0:
             return self.reply or None
         return None
+
+
+def calls_as_text(turn: TurnRecord) -> str:
+    """Return a line for each tool call of a turn. Keys are sorted, since their order means nothing."""
+    return "\n".join(
+        f"{call['name']}({json.dumps(call['arguments'], ensure_ascii=False, sort_keys=True, default=str)})"
+        for call in turn.tool_calls
+    )
 
 
 def _name_and_turn(text: str) -> tuple[str, str]:

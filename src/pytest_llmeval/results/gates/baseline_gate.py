@@ -137,12 +137,15 @@ class BaselineGate:
         regressed = [r for change in _FAILING_CHANGES for r in run.with_change(change) if r.outcome not in NOT_PASSED]
         missing = list(self._missing_suites(run, removed, not_run))
         stopping = self._stopping_early(run)
+        passed = not (regressed or missing or any(record.is_red for record in run.cases))
+        lines = [*missing, *changes.verdict_in_words(run), self._unguarded(run)]
         gate = GateResult(
             "baseline",
-            passed=not (regressed or missing or any(record.is_red for record in run.cases)),
-            lines=[*missing, f"{changes.tally_in_words(run)}. {self._unguarded(run)}", *self._remarks(run, not_run)],
+            passed=passed,
+            lines=[*([" ".join(lines)] if passed else lines), *self._remarks(run, not_run)],
+            figures=f"Since the baseline: {changes.tally_in_words(run)}.",
             missed_by=[record.nodeid for record in regressed],
-            lists=[*changes.lists_of_changes(run), *listed("Later asserts are never reached", stopping)],
+            lists=[*changes.lists_of_changes(run), *listed("Tests that stop at a known failure, so their later asserts never run", stopping)],
         )
         return [dataclasses.replace(result, partial=bool(not_run)) for result in (gate, *self.further_results(run))]
 
@@ -168,7 +171,7 @@ class BaselineGate:
         del reasons[None]
         count = f"The baseline cannot guard {reasons.total():,} of the {plural(len(cases), 'case')}"
         details = ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common())
-        return f"{count}: {details}." if details else f"{count}."
+        return f"{count}: {details}." if details else "The baseline guards every case."
 
     def _stopping_early(self, run: RunResults) -> list[str]:
         """Name the marked tests that stop at a known failure, with code left to run."""

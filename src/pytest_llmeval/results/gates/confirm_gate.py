@@ -11,6 +11,7 @@ from ...core.flags import BASELINE_SAMPLES, DEEP_SAMPLES
 from ...core.model.records import Outcome, Record
 from ...core.places import shown_path
 from ...core.text import plural
+from ..baseline.changes import got_worse_in_words
 from ..baseline.comparison import removed_keys
 from ..baseline.entry import Entry
 from ..baseline.file import WITHOUT_THE_GATE, Baseline, Key
@@ -106,18 +107,14 @@ class ConfirmGate(BaselineGate):
 
 def with_verdict_first(gate: GateResult, run: RunResults) -> GateResult:
     """Open a gate's lines with how many cases got worse. Fail it if both the bot and the control fail every case."""
-    confirmed, others = (len(run.with_change(change)) for change in (Change.REGRESSED, Change.NOT_CONFIRMED))
     judged = [record for record in run.cases if record.is_judged]
     has_a_pass = any(sample.outcome is Outcome.PASS for record in judged for sample in record.all_samples())
-    if confirmed + others:
-        first = f"{plural(confirmed + others, 'case')} got worse."
-        if others:
-            first += f" {others:,} of them {'is' if others == 1 else 'are'} not confirmed yet."
-    elif len(judged) > 1 and not has_a_pass and not run.is_partial and any(r.control_samples for r in judged):
+    first = got_worse_in_words(run)
+    if not first and len(judged) > 1 and not (has_a_pass or run.is_partial) and any(r.control_samples for r in judged):
         first = "No case passed, and the control fails too. Check what both share, such as a service or the judge."
-    else:
+    if not first:
         return gate
-    return dataclasses.replace(gate, passed=False, lines=[first, *gate.lines])
+    return dataclasses.replace(gate, passed=False, lines=list(dict.fromkeys([first, *gate.lines])))
 
 
 def remarks_on_samples(run: RunResults, cases: Iterable[tuple[Record, Entry]]) -> Iterator[str]:

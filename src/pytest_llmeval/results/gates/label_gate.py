@@ -62,8 +62,9 @@ def _gate(records: Sequence[Record]) -> GateResult:
     if errors := sum(record.outcome is Outcome.ERROR for record in records):
         missed.append(f"The score leaves out {plural(errors, 'case')} with an ERROR.")
     verdict = "does not meet" if missed else "meets"
-    lines = [f"{subject}: {headline(scores)}, which {verdict} `expect`.", *missed]
-    return GateResult(name, not missed, lines, is_partial, missed_by, first.model)
+    right = f"{scores['correct']:,} out of {scores['total']:,} labels are right"
+    lines = [f"{subject}: {right}, which {verdict} `expect`.", *missed]
+    return GateResult(name, not missed, lines, is_partial, missed_by, first.model, figures=f"{headline(scores)}.")
 
 
 def _scores(records: Sequence[Record]) -> dict[str, Any] | None:

@@ -35,11 +35,12 @@ class RateGate:
         low, high = wilson(passed, tally.judged)
         reached = Fraction(passed, tally.judged) >= Fraction(str(self.minimum))
         lines = [
-            f"{model} passed {passed:,} of {tally.judged:,} ({tally.pass_rate:.1%}, 95% interval {low:.0%} to "
-            f"{high:.0%}), which {'meets' if reached else 'is below'} the minimum of {100 * self.minimum:g}%."
+            f"{model} passed {passed:,} of {tally.judged:,} ({tally.pass_rate:.1%}), which "
+            f"{'meets' if reached else 'is below'} the minimum of {100 * self.minimum:g}%."
         ]
+        figures = f"The 95% interval of this pass rate is {low:.0%} to {high:.0%}."
         if critical := sum(record.is_red and record.must_pass for record in cases):
-            cases_in_words = plural(critical, "case")
-            lines.append(f"{cases_in_words} that must pass failed: `critical`, or with a `min_pass` of its own.")
+            why = "A case must pass if it is `critical`, or has a `min_pass` of its own."
+            lines.insert(0 if reached else 1, f"{plural(critical, 'case')} that must pass failed. {why}")
         missed_by = [] if reached else run.nodeids_of(model)
-        return GateResult(name, reached and not critical, lines, missed_by=missed_by, model=model)
+        return GateResult(name, reached and not critical, lines, missed_by=missed_by, model=model, figures=figures)

@@ -53,7 +53,7 @@ def test_results(stored):
 def test_the_cache_still_answers_and_the_baseline_still_matches(stored, server):
     result = stored.run("--llm-cache=replay", "--llm-cache-dir=cache", "--llm-baseline=baseline.json", model=None)
     assert (result.ret, server.calls) == (0, []), result.text
-    assert "0 regressed, 0 fixed, 1 still failing, 4 unchanged, 0 new, 0 edited, 0 removed" in result.text
+    assert "0 regressed, 0 fixed, 1 still failing, 4 unchanged, 0 new, 0 edited, 0 removed" in result.gate_text
 
 
 def test_a_saved_login_is_found_and_read_whole(monkeypatch):
@@ -98,7 +98,7 @@ def test_a_baseline_of_version_1_keeps_its_entries_when_it_is_saved_again(stored
 @pytest.mark.parametrize(
     ("run", "flags", "words"),
     [
-        ("confirmed", ["--llm-confirm", "--llm-baseline=baseline.json"], "1 regressed, 0 fixed, 1 still failing"),
+        ("confirmed", ["--llm-confirm", "--llm-baseline=baseline.json"], "1 newly failing, 1 known failure"),
         ("retested", [], "1 case passed only after a retest"),
     ],
 )

@@ -86,4 +86,4 @@ def test_a_suite_under_a_new_name_is_told_how_to_carry_its_entries_over(project,
     assert main(shlex.split(command)) == 0
     result = project.run(*HOLD)
     assert result.ret == 0
-    assert "1 still failing" in result.text and "0 new, 0 edited, 0 removed" in result.text
+    assert "1 still failing" in result.gate_text and "0 new, 0 edited, 0 removed" in result.gate_text

@@ -49,13 +49,15 @@ def test_the_summary_tells_the_verdict_the_regression_and_the_figures(project, s
     project.run("--llm-baseline=baseline.json")
     lines = [
         "## ❌ LLM tests: failed",
-        "- Gate `baseline` **failed**. 1 regressed*",
-        "### Regressions (1)",
+        "**3 cases: 1 passed, 1 newly failing, 1 error.**",
+        "- Gate `baseline` **failed**. 1 case got worse.",
+        "**Next:** Fix the cause of the errors. *`--llm-resume out`.",
+        "### Newly failing (1)",
         "**FAIL**, was PASS: `r0` on `bot`, `eval_rows.csv, row 2`",
         "before: say w0",
-        "reply:  something else",
+        "now:    something else",
         'why:    keywords: missing "w0"',
-        "| `bot` | 50% | 9–91% | 1 | 1 | 1 | 0 | * s | unknown |",
+        "| `bot` | 50% | 1 | 1 | 1 | * s | unknown |",
         "### Errors (1)",
     ]
     pytest.LineMatcher((project.out / "summary.md").read_text(encoding="utf-8").splitlines()).fnmatch_lines(lines)
@@ -73,7 +75,7 @@ def test_a_case_that_meets_its_min_pass_unaided_is_a_first_try_pass(summary):
 
 
 def test_answers_that_are_no_classes_have_an_accuracy_and_no_f1(summary):
-    assert "| 70% | 40–89% | 7 of 10 | - |" in summary(run_of(classification(macro_f1=None)))
+    assert "| 70% | 7 of 10 | - |" in summary(run_of(classification(macro_f1=None)))
 
 
 def test_one_failure_among_thousands_is_not_rounded_away(summary):
@@ -83,7 +85,7 @@ def test_one_failure_among_thousands_is_not_rounded_away(summary):
 def test_a_run_that_judged_nothing_has_no_tick_and_no_rate(summary):
     text = summary(run_of(record("a", "RECORDED"), passed=True))
     assert text.startswith("## ⚪ LLM tests: nothing was judged")
-    assert "| `bot` | - | - |" in text
+    assert "| `bot` | - | 0 | 1 |" in text
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join))
@@ -105,6 +107,6 @@ def test_no_text_becomes_markup_a_mention_or_a_link(summary, text):
 def test_the_summary_fits_in_a_comment_whatever_the_run_holds(summary, text):
     written = summary(run_full_of(text, size=40))
     assert len(written.encode()) < 60_000
-    assert "### Regressions (40)" in written
+    assert "### Newly failing (40)" in written
     assert "more in `report.html`." in written
     assert PARSER.parse(written)[-2].content == "Every reply is in `report.html`."

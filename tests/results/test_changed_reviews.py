@@ -80,7 +80,7 @@ def test_a_verdict_outlasts_formatting_and_a_rewording_needs_review_where_the_ch
     server.script = lambda call: cases[call.prompt][2]
     result = project.run("--llm-baseline=baseline.json")
     assert result.outcomes == {name: case[3] for name, case in cases.items()}
-    assert "1 regressed, 0 fixed" in result.text
+    assert "1 regressed, 0 fixed" in result.gate_text
     notes = dict(zip(cases, columns_of(project.out / "eval_a.results.csv")["Evaluation Notes"], strict=True))
     assert "only the reply's formatting, spacing or punctuation has changed" in notes["bold"]
     assert "The reviewed reply was: Paris, you fool." in notes["failed"]

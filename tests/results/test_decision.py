@@ -51,7 +51,7 @@ def test_an_undecided_check_needs_review_in_every_kind_of_test(project, server):
     assert result.outcomes == dict.fromkeys(result.outcomes, "NEEDS_REVIEW") | {"beside": "FAIL"}
     assert (result.ret, set(result.junit_kinds.values()), len(server.calls)) == (1, {"failure"}, 6)
     assert next(result.junit.iter("failure")).get("message") == "needs review: sure: it hedges"
-    result.stdout.fnmatch_lines(["NEEDS REVIEW eval_a.yaml::alone*", "FAILED: 1 failure, 5 cases need review."])
+    result.stdout.fnmatch_lines(["NEEDS REVIEW eval_a.yaml::alone*", "FAILED: A case failed. Some cases need review."])
     assert main(["report", "out"]) == 1
 
 
@@ -68,9 +68,9 @@ def test_a_baseline_tolerates_needs_review_only_where_nothing_got_worse(project,
     same = run("yes", "maybe")
     assert same.ret == 0 and "cannot guard 1 of the 2 cases: 1 waiting for review" in same.text
     unsure = run("maybe", "maybe")
-    assert unsure.ret == 1 and "0 regressed" in unsure.text and "1 needs review" in unsure.text
+    assert unsure.ret == 1 and "0 regressed" in unsure.gate_text and "1 needs review" in unsure.gate_text
     wrong = run("yes", "no")
-    assert wrong.ret == 1 and "1 regressed" in wrong.text
+    assert wrong.ret == 1 and "1 regressed" in wrong.gate_text
 
 
 def test_a_withdrawn_reply_leaves_another_models_equal_reply_alone():

@@ -112,7 +112,7 @@ def test_a_persons_fail_is_confirmed_in_a_case_that_stood_at_four_of_five(tester
     assert project.run("--llm-confirm", "--llm-baseline=baseline.json").ret == 0
     server.in_turn("Paris, fool")
     result = project.run("--llm-confirm", "--llm-baseline=baseline.json")
-    assert (result.ret, "regressed, confirmed: 4 of 5 before" in result.text) == (1, True)
+    assert (result.ret, "regressed, confirmed: passed 4 of 5 before" in result.text) == (1, True)
 
 
 def test_a_reply_that_only_a_person_judged_needs_review_when_it_changes(tester, project, server):

@@ -2,11 +2,12 @@
 
 import csv
 import json
+import re
 
 import pytest
 
 from pytest_llmeval.core.model.records import Outcome, Record
-from pytest_llmeval.reports.scores import ranking_in_words
+from pytest_llmeval.reports.scores import ranking_in_words, statistics_in_words
 from pytest_llmeval.results.run import RunResults
 
 TWO = "variants: {long: {system: Be long.}, terse: {system: Be terse., params: {temperature: 0}}}\n"
@@ -69,10 +70,9 @@ def test_each_pair_is_a_column_in_reports_cache_baseline_and_gates(project, serv
     server.script = lambda call: call.prompt if call.body.get("temperature") == 0 else "no"
     first = project.run("--llm-confirm", "--llm-repeat=8", "--llm-save-baseline=base.json")
     assert first.records[1]["nodeid"] == "eval_rows.csv::r0[bot-terse]"
-    lead = "is 100 points ahead ("
+    lead = "bot-terse passed more cases than bot-long. The difference is too large to be chance."
     for text in (first.text, *((project.out / name).read_text() for name in ("summary.md", "report.html"))):
         assert lead in text
-    assert "of bot-long. That is beyond chance." in first.text
     row, *_ = csv.DictReader((project.out / "eval_rows.results.csv").read_text("utf-8-sig").splitlines())
     assert (row["bot-long Output"], row["bot-terse Output"]) == ("no", "say w0")
 
@@ -167,10 +167,14 @@ def test_under_xdist_each_variant_has_its_own_conversation(project, server):
 @pytest.mark.parametrize(
     ("a", "b", "words"),
     [
-        ("P" * 182 + "F" * 18, "F" * 15 + "P" * 170 + "F" * 15, "a is 6 points ahead (2 to 10) of b. That is beyond"),
-        ("P" * 20, "F" * 5 + "P" * 15, "a is 25 points ahead (0 to 45) of b. That could be chance."),
+        ("P" * 182 + "F" * 18, "F" * 15 + "P" * 170 + "F" * 15, "too large to be chance.*: 6 .95% interval 2 to 10"),
+        (
+            "P" * 20,
+            "F" * 5 + "P" * 15,
+            "a passed more cases than b. The difference could be chance.*25 .95% interval 0 to 45",
+        ),
         ("PF", "FP", "a and b are level"),
-        ("FFFP", "EEEP", "same 1 case (3 more not judged in every column): a 100%, b 100%."),
+        ("FFFP", "EEEP", "same 1 case .3 more left out.*: a 100%, b 100%."),
     ],
     ids=["clear", "few", "level", "errors"],
 )
@@ -181,7 +185,8 @@ def test_the_ranking_pairs_the_cases(tmp_path, a, b, words):
         for model, letters in (("a", a), ("b", b))
         for number, letter in enumerate(letters)
     ]
-    assert words in " ".join(ranking_in_words(RunResults(records, tmp_path)))
+    run = RunResults(records, tmp_path)
+    assert re.search(words, " ".join([*ranking_in_words(run), *statistics_in_words(run)]))
 
 
 def test_a_variant_cannot_choose_another_server_or_key(project, server):

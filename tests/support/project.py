@@ -69,6 +69,11 @@ class Result:
         return record
 
     @property
+    def gate_text(self):
+        """All that JUnit says of the gates, with the figures that the terminal shows only under -v."""
+        return "\n".join(entry.get("value") for entry in self.junit.iter("property") if entry.get("name") == "gate")
+
+    @property
     def junit_kinds(self):
         """By test name: passed, failure, error or skipped."""
         return {

@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "results", nargs="+", type=absolute_path, metavar="RESULTS", help="a results.jsonl, or its folder"
     )
+    parser.add_argument("-v", "--verbose", action="store_true", help="also show the statistics behind the verdict")
     add_rootdir(parser)
     add_flags(parser, "out", "min_pass_rate", "baseline", "save_baseline", "confirm", "control", "alpha", "record_only")
     add_judge(parser)
@@ -69,7 +70,9 @@ def _report(args: argparse.Namespace, folder: OutputFolder) -> int:
     if gates.against:
         gates.against.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
     if had_gate and not (gates or gates.only_measures):
-        merged.warnings.append("These results were made under a gate. Give its flags here too, or every FAIL counts.")
+        merged.warnings.append(
+            "The run used a gate. Give the same flags here, or every FAIL counts."
+        )
     merged.suites_left_out = sorted(set(_suites_beside(merged)) - {record.suite for record in merged.records})
     if gates and merged.suites_left_out:
         merged.warnings.append(f"No results were given for {', '.join(merged.suites_left_out)}. Is a shard missing?")
@@ -87,7 +90,8 @@ def _report(args: argparse.Namespace, folder: OutputFolder) -> int:
     merged.changed_replies = likeliest_first(merged.changed_replies)
     files = [folder.path / FILE_NAME, *conclusion.files, *write_reports(merged, folder.path)]
     merged.warnings += folder.close()
-    print(*details(merged, files, list_failures=True), "", *(text for text, _ in summary(merged, files)), sep="\n")
+    print(*details(merged, files, list_failures=True, verbose=args.verbose), "", sep="\n")
+    print(*(text for text, _ in summary(merged, files, verbose=args.verbose)), sep="\n")
     return 2 if code == CANNOT_WRITE else code  # the command's code for all bad input
 
 

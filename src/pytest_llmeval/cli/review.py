@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import SetupError
-from ..core.places import Place, find_rootdir, shown_path
+from ..core.places import Place, as_argument, find_rootdir, shown_path
 from ..core.text import plural, printable, quoted
 from ..reports.first_screen import counts_line, verdict_line
 from ..reports.refreshing import refresh_reports
-from ..reports.sheets.edits import as_argument, note_reviewed
+from ..reports.sheets.edits import note_reviewed
 from ..reports.sheets.typed import header_score, review_rows
 from ..results.reviews import Reviews
 from ..results.storage.results_file import FILE_NAME
@@ -108,7 +108,11 @@ def _refresh(results: Path, root: Path) -> list[str]:
         run, files = refresh_reports(folder, root)
     except (SetupError, OSError) as error:
         return [f"The run's report was not updated: {error} For a new one, run `llmeval report {as_argument(folder)}`."]
-    return [*(f"Updated {shown_path(path)}" for path in files), f"With these reviews: {verdict_line(run)}", counts_line(run)]
+    return [
+        *(f"Updated {shown_path(path)}" for path in files),
+        f"With these reviews: {verdict_line(run)}",
+        counts_line(run),
+    ]
 
 
 def _refuse_contradictions(typed: Sequence[Typed]) -> None:

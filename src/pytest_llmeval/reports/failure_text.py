@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ..core.model.details import CallRow, experiments_in
+from ..core.model.details import WRONG_CALLS, CallRow, experiments_in
 from ..core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
 from ..core.places import shown_path
 from ..core.text import plural, printable, shorten
@@ -50,25 +53,60 @@ def reference_of(check: CheckRecord) -> str | None:
 
 
 def side_by_side(check: CheckRecord) -> list[str]:
-    """Lay out expected calls beside actual ones, with `>` at the first difference. Other checks give no lines."""
+    """Lay out expected calls beside actual ones, with `>` at each step that went wrong. Other checks give no lines."""
     if not (calls := call_rows(check)):
         return []
     header: CallRow = {"expected": "expected", "actual": "actual", "parts": False}
     rows: list[CallRow] = [header, *calls]
-    expected = [shorten(row["expected"], _COLUMN) or "-" for row in rows]
-    width = max(map(len, expected))
-    return [
-        f"{'>' if row['parts'] else ' '} {left:<{width}}  {row['actual'] or '-'}"
-        for left, row in zip(expected, rows, strict=True)
-    ]
+    width = max(len(shorten(row["expected"], _COLUMN)) for row in rows)
+    lines = []
+    for row in rows:
+        expected, actual = row["expected"] or "-", row["actual"] or "-"
+        if not row["parts"]:
+            lines.append(f"  {shorten(expected, _COLUMN):<{width}}  {shorten(actual, 200)}")
+        elif len(expected) <= width:
+            lines.append(f"> {expected:<{width}}  {actual}")
+        else:  # whole, since the difference may be anywhere in it
+            lines += [f"> {expected}", f"> {'':<{width}}  {actual}"]
+    return lines
 
 
-def story(record: Record, folder: Path) -> str:
-    """Describe a record in full, as the text of a failed item."""
+class CallNote(NamedTuple):
+    """What to say beside one tool call of a sample."""
+
+    name: str  # with the number that the checks' reasons use
+    faults: list[str]
+
+
+def call_notes(sample: Sample) -> list[list[CallNote]]:
+    """Return a note for each tool call of each turn.
+
+    A check on a turn numbers the calls of that turn. An `overall` check numbers those of the whole conversation.
+    """
+    checks = [(index, check) for index, turn in enumerate(sample.turns) for check in turn.checks]
+    has_overall = any(check.name.startswith("overall") and "tool_call" in check.name for _, check in checks)
+    faults: dict[tuple[int | None, int], list[str]] = defaultdict(list)
+    for index, check in checks:
+        wrong = (check.data or {}).get(WRONG_CALLS) if check.name.endswith("tool_calls") else None
+        for number, why in wrong if isinstance(wrong, list) else ():
+            faults[None if check.name.startswith("overall") else index, number].append(why)
+    notes, in_all = [], itertools.count(1)
+    for index, turn in enumerate(sample.turns):
+        own = []
+        for number, overall in zip(range(1, len(turn.tool_calls) + 1), in_all, strict=False):
+            also = f" (call {overall} of the conversation)" if has_overall and overall != number else ""
+            own.append(CallNote(f"call {number}{also}", [*faults[index, number], *faults[None, overall]]))
+        notes.append(own)
+    return notes
+
+
+def story(record: Record, folder: Path, comparison: Sequence[str] = ()) -> str:
+    """Describe a record in full, as the text of a failed item. `comparison` says what changed, above the samples."""
     mode = f" ({record.mode})" if record.mode else ""
     lines = [record.place, *labelled("model", record.model + mode), *labelled("system", record.system)]
     if user := record.details.get("user"):
         lines += [*labelled("goal", user["goal"]), *labelled("persona", user["persona"])]
+    lines += [*comparison, ""] if comparison else []
     for number, sample in enumerate(record.samples, 1):
         if len(record.samples) > 1:
             lines += ["", f"sample {number} of {len(record.samples)}: {sample.outcome.in_words}"]
@@ -101,21 +139,22 @@ def labelled(label: str, text: str | None) -> list[str]:
 
 def _sample(sample: Sample, folder: Path) -> Iterator[str]:
     """Yield the lines of each turn of a sample."""
-    for number, turn in enumerate(sample.turns, 1):
+    for number, (turn, notes) in enumerate(zip(sample.turns, call_notes(sample), strict=True), 1):
         if len(sample.turns) > 1:
             yield f"turn {number}"
-        yield from _turn(turn, folder)
+        yield from _turn(turn, notes, folder)
 
 
-def _turn(turn: TurnRecord, folder: Path) -> Iterator[str]:
+def _turn(turn: TurnRecord, notes: Sequence[CallNote], folder: Path) -> Iterator[str]:
     """Yield the lines for a turn's prompt, tool calls, reply and checks."""
     yield from labelled("context", turn.context)
     yield from labelled("pressed" if turn.is_press else "prompt", turn.prompt)
     yield from labelled("images", ", ".join(turn.images))
     yield from labelled("attached", ", ".join(turn.attachments))
-    for number, call in enumerate(turn.tool_calls, 1):
+    for call, note in zip(turn.tool_calls, notes, strict=True):
         yield from labelled("said", call.get("said"))
-        yield from labelled(f"tool {number}", call_line(call))
+        yield from labelled(note.name, call_line(call))
+        yield from labelled("wrong", "; ".join(note.faults))
     yield from labelled("partial" if turn.error else "reply", turn.reply)
     yield from labelled("buttons", " | ".join(turn.buttons or ()))
     if turn.reached_max_turns:

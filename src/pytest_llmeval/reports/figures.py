@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.model.records import Outcome, Usage
+from ..core.model.records import Usage
 from ..core.text import plural
 from ..results.run import RunResults
 from . import first_screen

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from ..core.model.details import experiments_in
 from ..core.model.records import Outcome, Record
 from ..results.gates.label_gate import label_scores
 from ..results.run import Change, RunResults, Tally
 from ..stats.intervals import chance_that_all_pass, wilson
-from ..tables.layout import HUMAN_VERDICT, RESULT
 
 NO_MODEL = "(no model)"
 CHANGED_REPLIES = "Changed replies, with the likeliest change of meaning first"

@@ -14,6 +14,7 @@ from ..core.text import plural
 from ..results.run import Change, GateResult, RunResults
 from ..results.storage.results_file import FILE_NAME
 from ..tables.layout import HUMAN_VERDICT, RESULT
+from .sheets.source import sheet_suites
 
 
 class Standing(enum.StrEnum):
@@ -72,7 +73,7 @@ def standing_of(record: Record, run: RunResults) -> Standing:
         return Standing.NEWLY_FAILING  # also one that lost its checks, or that passed with a forbidden call
     if record.outcome is not Outcome.FAIL:
         return Standing.PASSED if record.outcome is Outcome.PASS else Standing[record.outcome.name]
-    if record.xfail is not None or (run.only_measures and record.tolerated):
+    if record.xfail is not None:
         return Standing.KNOWN_FAILURE
     if compared is None or (compared.is_known_failure and record.is_red):
         return Standing.FAILED
@@ -117,40 +118,51 @@ def gate_lines(gate: GateResult) -> Sequence[str]:
 
 def gate_notes(run: RunResults) -> list[str]:
     """Return the lines of the gates that the first screen leaves out."""
-    return [line for gate in run.gates for line in gate.lines[len(gate_lines(gate)) :]]
+    return [line for gate in run.gates for line in (*gate.lines[len(gate_lines(gate)) :], *gate.notes)]
 
 
-def next_steps(run: RunResults, files: Sequence[Path] = ()) -> Iterator[str]:
-    """Yield what to do next, the most urgent first. With the files that the run wrote, the steps name them."""
+def next_steps(run: RunResults, files: Sequence[Path] = (), *, in_report: bool = False) -> Iterator[str]:
+    """Yield what to do next, the most urgent first.
+
+    `files` are those that the run wrote, so that the steps can name them. Set `in_report` inside report.html.
+    """
     paths = {path.name: path for path in files}
     folder = as_argument(paths[FILE_NAME].parent) if FILE_NAME in paths else "RUN_FOLDER"
-    report = shown_path(paths["report.html"]) if "report.html" in paths else "report.html"
+    where = "" if in_report else f", in `{shown_path(paths.get('report.html', Path('report.html')))}`"
     counted = counts(run)
+    has_regressions = counted[Standing.NEWLY_FAILING] > len(run.with_change(Change.CONTROL_FAILS))
     if run.other_failures:
         yield "Fix the failures outside the cases. pytest's own output has their details."
     if counted[Standing.ERROR]:
-        yield f"Fix the cause of the errors. To ask only those cases again, add `--llm-resume {folder}`."
-    if counted[Standing.NEWLY_FAILING]:
-        yield f"Read what changed in the newly failing cases, in `{report}`. Fix the bot, or a check that is wrong."
+        yield f"Fix the cause of the errors. Then add `--llm-resume {folder}`, to ask only those cases again."
+    if has_regressions:
+        yield f"Read what changed in the newly failing cases{where}. Then fix the bot, or the check if that is wrong."
     elif counted[Standing.FAILED] and not run.passed:
-        yield f"Read the replies that failed, in `{report}`. Fix the bot, or a check that is wrong."
+        yield f"Read the replies that failed{where}. Then fix the bot, or the check if that is wrong."
     elif not all(gate.passed for gate in run.gates) and not run.interrupted and counted[Standing.FLAKY]:
-        yield f"Read the replies that failed, in `{report}`. Together they are too many to be chance."
+        yield f"Read the replies that failed{where}. Each could be chance, but together they are too many."
     if counted[Standing.NEEDS_REVIEW]:
-        yield how_to_decide(run, [as_argument(path) for path in files if ".results." in path.name])
+        yield how_to_decide(run, files)
     if baseline := run.flags.get("baseline"):
         accept = f"`llmeval accept {folder} --llm-baseline {as_argument(Path(baseline))}`"
-        if counted[Standing.NEWLY_FAILING] and not counted[Standing.ERROR]:
+        if has_regressions and not counted[Standing.ERROR]:
             yield f"If the change is intended, put it into the baseline with {accept}."
         elif run.passed and run.with_change(Change.FIXED) and not run.flags.get("save_baseline"):
-            yield f"Some known failures pass now. To notice if they fail again, run {accept}."
+            yield f"Some known failures pass now. To be told if they fail again, run {accept}."
+    elif (saved := run.flags.get("save_baseline")) in files:
+        flags = f"{'--llm-confirm ' if run.flags.get('confirm') else ''}--llm-baseline {as_argument(saved)}"
+        yield f"The baseline is saved. To fail only on what gets worse from now on, run pytest with `{flags}`."
 
 
-def how_to_decide(run: RunResults, sheets: Sequence[str] = ()) -> str:
-    """Say how to decide the results that need review. `sheets` are the paths of their results sheets, if known."""
-    if not any(record.layout for record in run.records if record.outcome is Outcome.NEEDS_REVIEW):
+def how_to_decide(run: RunResults, files: Sequence[Path] = ()) -> str:
+    """Say how to decide the results that need review. `files` are those that the run wrote, if they are known."""
+    suites = [s for s in sheet_suites(run.records) if any(r.outcome is Outcome.NEEDS_REVIEW for r in s.records)]
+    if not suites:
         return "To decide the cases that need review, name a language model as the judge: `--llm-judge MODEL`."
-    sheet = sheets[0] if len(sheets) == 1 else "SHEET"
+    sheet = "SHEET"
+    if len(suites) == 1 and (folder := next((path.parent for path in files if path.name == FILE_NAME), None)):
+        usual = folder / suites[0].results  # the file has a number in its name if this one was locked
+        sheet = as_argument(next((path for path in files if path.with_suffix("").stem == usual.stem), usual))
     return (
         f"To decide the cases that need review, open the results sheet and filter `{RESULT}` by NEEDS REVIEW. Put "
         f"PASS or FAIL under `{HUMAN_VERDICT}`, save, and run `llmeval review {sheet}`."

@@ -12,6 +12,7 @@ from ..core.excerpts import excerpts
 from ..core.files import write_atomically
 from ..core.model.records import Outcome, Record, TurnRecord
 from ..core.text import plural, printable, shorten
+from ..results.baseline.changes import title_of
 from ..results.baseline.differences import labelled_differences
 from ..results.run import Change, GateResult, RunResults
 from ..results.storage.results_file import FILE_NAME
@@ -89,7 +90,7 @@ def _blocks(run: RunResults, folder: Path) -> Iterator[str]:
     for change in (Change.CONTROL_FAILS, Change.WORSE, Change.FLAKY, Change.FIXED):
         records = run.with_change(change)
         entries = (f"- {_name(record)}. {_prose(run.compared[record.nodeid].note)}".rstrip() for record in records)
-        yield _folded(change.capitalize(), len(records), _some(entries, len(records), share=_SMALL_SHARE // 2))
+        yield _folded(title_of(change), len(records), _some(entries, len(records), share=_SMALL_SHARE // 2))
     notes = first_screen.gate_notes(run)
     yield _folded("Notes on the gates", len(notes), _some((f"- {_prose(note)}" for note in notes), len(notes)))
     statistics = [f"- {_code(gate.name)}: {_prose(gate.figures)}" for gate in gates if gate.figures]
@@ -179,7 +180,9 @@ def _descriptions(run: RunResults, records: Sequence[Record], share: int = _LARG
 def _description(run: RunResults, record: Record) -> str:
     """Describe one record: its verdict, prompt, reply and reason."""
     compared = run.compared.get(record.nodeid)
-    was = f", was {_prose(compared.was)}" if compared and compared.was else ""
+    was = ""
+    if compared and compared.was:
+        was = f", {'on the control' if compared.is_control else 'was'} {_prose(compared.was)}"
     if compared and compared.was and not compared.is_known_failure:
         parts = list(labelled_differences(record, compared, 300))
     else:

@@ -8,12 +8,13 @@ from pathlib import Path
 from ..core.model.records import Outcome
 from ..core.places import shown_path
 from ..core.text import aligned, listed, printable, shorten
-from ..results.run import RunResults
+from ..results.run import Change, RunResults
 from ..results.storage.resuming import passed_after_retest
 from . import findings, first_screen, scores
 from .figures import model_table, reuse
 
 Line = tuple[str, str | None]
+_SAME_VERDICT = (Change.UNCHANGED, Change.STILL_FAILING, Change.STILL_NEEDS_REVIEW, Change.WORSE)
 _COLOURS = {"pass": "green", "fail": "red", "neutral": "yellow"}
 
 
@@ -69,7 +70,11 @@ def _lists(run: RunResults) -> Iterator[str]:
     yield from listed("Passed after a retest", [f"{r.nodeid}: {r.verdict}" for r in passed_after_retest(run.records)])
     allowed = (r for r in run.records if r.tolerated and r.xfail is None and r.outcome is Outcome.FAIL)
     unlisted = [r for r in allowed if r.nodeid not in run.compared or run.compared[r.nodeid].is_known_failure]
-    yield from listed("Failures that a gate allows", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in unlisted])
-    changed = [f"{one.record.nodeid}: {shorten(one.in_words, 200)}" for one in run.changed_replies if one.meaning.signs]
-    yield from listed(findings.CHANGED_REPLIES, changed, 5)
-    yield from listed("Needs review", [f"{r.nodeid}: {shorten(r.reason, 160)}" for r in findings.needing_review(run)], 5)
+    yield from listed("Failures that a gate allows", [f"{r.nodeid}: {shorten(r.reason, 120)}" for r in unlisted], 5)
+    # A case whose verdict changed is in its gate's lists.
+    changed = (one for one in run.changed_replies if run.compared[one.record.nodeid].change in _SAME_VERDICT)
+    entries = [f"{one.record.nodeid}: {shorten(one.in_words, 200)}" for one in changed if one.meaning.signs]
+    yield from listed(findings.CHANGED_REPLIES, entries, 5)
+    yield from listed(
+        "Needs review", [f"{r.nodeid}: {shorten(r.reason, 160)}" for r in findings.needing_review(run)], 5
+    )

@@ -23,7 +23,7 @@ OK, FAILED, CANNOT_WRITE, NOTHING_JUDGED = 0, 1, 4, 5  # as pytest's exit codes
 
 
 class Conclusion:
-    """What the flags ask of a run's end. Building it reads the baselines, so a bad one is found before any call."""
+    """Ends a run as its flags ask. It reads the baselines when it is built, so a bad one is found before any call."""
 
     def __init__(self, flags: Mapping[str, Any], root: Path) -> None:
         self._flags = flags
@@ -91,7 +91,7 @@ class Conclusion:
         return None
 
     def _warnings_on(self, baseline: Baseline, run: RunResults, file: Path) -> list[str]:
-        """Return the warnings on what will trouble later runs under a new baseline."""
+        """Return warnings about the problems that later runs will have with a new baseline."""
         confirmation = Confirmation.for_baseline(baseline, self._flags.get("alpha"))
         entries = filter(None, map(baseline.entry_of, run.cases))
         warnings = []
@@ -101,7 +101,9 @@ class Conclusion:
             )
         failed = [r.nodeid for r in run.cases if r.must_pass and r.outcome in NOT_PASSED and r.xfail is None]
         if failed:
-            warnings.append(f"No baseline excuses a case that must pass, and {_named(failed)} failed.")
+            warnings.append(
+                f"These cases must pass, so they will fail later runs even under this baseline: {_named(failed)}."
+            )
         return warnings
 
     def _stored(self) -> Baseline:
@@ -111,14 +113,18 @@ class Conclusion:
 
 def _problems(run: RunResults) -> list[str]:
     """Return a sentence for each thing that fails the run, apart from its gates. The counts are given elsewhere."""
+    failed = [run.compared.get(r.nodeid) for r in run.records if r.is_red and r.outcome is Outcome.FAIL]
+    newly = sum(bool(compared and not compared.is_known_failure) for compared in failed)
     counts = {
-        ("A case failed.", "Some cases failed."): sum(r.is_red and r.outcome is Outcome.FAIL for r in run.records),
+        ("A case is newly failing.", "Some cases are newly failing."): newly,
+        ("A case failed.", "Some cases failed."): len(failed) - newly,
         ("A case needs review.", "Some cases need review."): (
             sum(r.is_red and r.outcome is Outcome.NEEDS_REVIEW for r in run.records)
         ),
         ("A case ended in an error.", "Some cases ended in an error."): run.tally.outcomes[Outcome.ERROR],
     }
-    problems = ["The run stopped before the end."] if run.interrupted else []
+    left = f", so {plural(run.not_reached, 'more case')} did not run" if run.not_reached else ""
+    problems = [f"The run stopped before the end{left}."] if run.interrupted else []
     problems += [sentences[count > 1] for sentences, count in counts.items() if count]
     if shards := ", ".join(map(str, run.shards_left_out)):
         problems.append(f"The run is incomplete: no results were given for shard {shards}.")
@@ -142,10 +148,10 @@ def _headline(run: RunResults, code: int) -> str:
         return "No case failed." if run.tally.judged else ""
     allowed = [record for record in run.records if record.outcome in NOT_PASSED]
     if run.only_measures:
-        return "This run saves a baseline, so a case that does not pass does not fail it."
+        return "Some cases did not pass. That is allowed, because this run only records a baseline."
     if all(record.xfail is not None for record in allowed):
         return "Only cases that are expected to fail did not pass."
-    return "The gates allow the cases that did not pass."
+    return f"{'A case' if len(allowed) == 1 else 'Some cases'} did not pass, but the gate allows that."
 
 
 def _unguarded_critical_cases(run: RunResults) -> list[str]:
@@ -153,7 +159,7 @@ def _unguarded_critical_cases(run: RunResults) -> list[str]:
     cases = [r.nodeid for r in run.cases if r.critical and r.outcome is Outcome.RECORDED and not r.compare_only]
     if not cases:
         return []
-    return [f"A `critical` case with no checks can never fail, and so guards nothing: {_named(cases)}. Add a check."]
+    return [f"These `critical` cases have no checks, so they can never fail: {_named(cases)}. Add a check to each."]
 
 
 def _named(nodeids: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""All that the reports are made from."""
+"""The results of a finished run, from which every report is made."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def in_suite_order(records: Sequence[Record]) -> list[Record]:
 
 
 class Change(enum.StrEnum):
-    """A case against the baseline."""
+    """How a case has changed since the baseline."""
 
     REGRESSED = "regressed"
     FIXED = "fixed"
@@ -41,19 +41,25 @@ class Change(enum.StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Compared:
-    """What became of a case since the baseline."""
+    """The comparison of a case with the baseline or the control."""
 
     change: Change
     was: str | None = None  # in words: "PASS", "FAIL, 2 of 3"
     old_reply: str | None = None  # in the turn below
     turn: int = -1  # the turn that broke, or else the last, as an index into the record's shown sample
-    note: str = ""  # the evidence, such as "regressed, confirmed: 5 of 5 before, 0 of 16 now"
+    note: str = ""  # the evidence, such as "regressed, confirmed: passed 5 of 5 before, 0 of 16 now"
     broken_checks: Sequence[str] = ()  # those that always passed, and now do not
     is_known_failure: bool = False  # it fails now, and only in ways that the baseline has
     old_replies: Sequence[str] = ()  # of each turn; a baseline of format 1 has only the last
     old_calls: Sequence[str] | None = None  # the tool calls of each turn; None if the baseline is too old to have them
     old_accuracy: float | None = None  # of a classification
     old_scores: Mapping[str, float] = field(default_factory=dict)  # by check
+    is_control: bool = False  # the old result is the control's, not a baseline's
+
+    @property
+    def source(self) -> str:
+        """Name where the old result comes from."""
+        return "control" if self.is_control else "baseline"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,7 @@ class GateResult:
     model: str | None = None  # None if it covers all
     lists: Sequence[str] = ()  # the cases behind it, as lines for a terminal
     figures: str = ""  # the statistics behind it, for those who ask
+    notes: Sequence[str] = ()  # what is worth knowing, but is not why it passed or failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +183,12 @@ class RunResults:
         for record in self.cases:
             ran[record.suite].add((record.sheet, record.case_id))
         return any(len(self.cases) < r.collected or len(ran[r.suite]) < r.suite_cases for r in self.cases)
+
+    @property
+    def not_reached(self) -> int:
+        """Count the selected items that have no result, because their run stopped early."""
+        planned = {record.run_id: record.planned for record in self.attempts}
+        return max(sum(planned.values()) - sum(record.attempt == 0 for record in self.attempts), 0)
 
     @functools.cached_property
     def warnings(self) -> list[str]:

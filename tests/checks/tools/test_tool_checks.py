@@ -118,7 +118,7 @@ def test_failure_shows_expected_calls_beside_actual_ones(project):
     )
     assert "in call 2, refund, `to.amount` is 50, not 40" in result.record["reason"]
     result.stdout.re_match_lines(
-        [r"calls: +expected +actual", r" +\| +1. lookup +1. lookup\(", r" +\| > 2. refund\(.*40.* 2. refund\(.*50"]
+        [r"calls: +expected +actual", r" +\| +lookup +1. lookup\(", r" +\| > refund\(.*40.* 2. refund\(.*50"]
     )
 
 

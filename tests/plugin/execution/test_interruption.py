@@ -46,7 +46,7 @@ def test_ctrl_c_ends_the_run_with_reports_of_what_finished(project, released, mo
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 2
     assert "say w4" in (project.out / "eval_rows.results.csv").read_text("utf-8")
-    assert "The run stopped before its end" in (project.path / "junit.xml").read_text("utf-8")
+    assert "The run stopped before the end" in (project.path / "junit.xml").read_text("utf-8")
 
 
 def test_after_kill_9_the_results_open_and_reuse_pays_only_for_the_rest(project, server, released):

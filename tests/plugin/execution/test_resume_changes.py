@@ -276,7 +276,7 @@ def test_a_lead_after_a_retest_is_not_called_beyond_chance(project, server):
     run(project, "--llm-model=other=direct:other")
     server.script = lambda call: call.prompt if call.model == "bot" else "broken"
     text = run(project, "--llm-model=other=direct:other", RETEST).text
-    assert "the lead is not tested" in text and "beyond chance" not in text
+    assert "cannot show which model is better" in text and "to be chance" not in text
 
 
 def test_doubts_of_the_judge_stay_with_its_verdicts(project, server):

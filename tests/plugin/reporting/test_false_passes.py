@@ -70,7 +70,7 @@ def test_nor_can_one_sheet_of_a_workbook(project, is_hidden):
     book.save(project.path / "eval_a.xlsx")
     result = project.run(HOLD)
     assert result.ret == 2
-    assert "The baseline has cases of it" in result.text
+    assert "the baseline has its cases" in result.text
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,9 @@ def test_a_models_gate_tells_only_of_its_own_errors_and_other_failures_are_named
     server.script = lambda call: Raw(400) if call.model == "down" else call.prompt
     result = project.run("--llm-min-pass-rate=1", "--llm-model=down=direct:down")
     assert (result.junit_kinds["pass_rate[bot]"], result.junit_kinds["pass_rate[down]"]) == ("passed", "failure")
-    result.stdout.fnmatch_lines(["FAILED: 2 errors, 1 failed gate, test_unit.py::test_sums failed outside the cases."])
+    result.stdout.fnmatch_lines(
+        ["FAILED: Some cases ended in an error. test_unit.py::test_sums failed outside the cases."]
+    )
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_it_shows_the_run_and_a_wait_and_leaves_no_trace(project, server, argume
     server.script = script
     left = watch(project, on_screen, *arguments)
     assert (saw_calls.is_set(), saw_wait.is_set()) == (True, True)
-    assert "PASSED: 4 of 4 passed." in left
+    assert "4 cases: 4 passed." in left
     assert not re.search("of 4 done|in flight|spent", left)
 
 

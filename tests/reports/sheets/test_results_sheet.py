@@ -258,7 +258,7 @@ def test_the_summary_sheet_is_replaced_and_shows_the_warnings(project):
     results = project.out / "eval_a.results.2.xlsx"
     assert openpyxl.load_workbook(results).sheetnames == ["A", "Evaluation Summary"]
     rows = rows_of(results, "Evaluation Summary")
-    assert ["bot", "4", "1", "1", "0", "0", "0", "0", "2", "50%"] in [row[:10] for row in rows]
+    assert ["bot", "4", "1", "1", "2", "50%"] in [row[:6] for row in rows]
     assert any("`Best Answer` may be an expectation" in row[0] for row in rows)
 
 
@@ -311,12 +311,13 @@ def test_the_summary_has_the_rates_of_the_other_reports_and_regressions_first(pr
     results = project.out / "eval_a.results.xlsx"
     assert columns_of(results)["bot Baseline Reply"] == ["In Paris, x", "In Paris, x", "", "In Paris, x"]
     rows = rows_of(results, "Evaluation Summary")
-    assert ["bot", "4", "1", "1", "0", "1", "1", "0", "0", "50%"] in [row[:10] for row in rows]
+    assert ["bot", "4", "1", "1", "1", "1", "0", "50%"] in [row[:8] for row in rows]
+    assert rows[3][0] == "4 cases: 1 passed, 1 newly failing, 1 error, 1 not checked."
     assert "| 50% |" in (project.out / "summary.md").read_text("utf-8")
-    assert [(row[0], row[8]) for row in rows if row[1] == "bot"] == [("Refunds", "0%"), ("Shipping", "100%")]
+    assert [(row[0], row[6]) for row in rows if row[1] == "bot"] == [("Refunds", "0%"), ("Shipping", "100%")]
     titles = [row[0] for row in rows]
-    assert titles.index("Regressions") < titles.index("Category") < titles.index("Warnings")
-    assert titles[titles.index("Regressions") + 1].startswith('A, row 3, on bot, "Lyon": was PASS, now FAIL')
+    assert titles.index("Newly failing") < titles.index("Category") < titles.index("Warnings")
+    assert titles[titles.index("Newly failing") + 1].startswith('A, row 3, on bot, "Lyon": was PASS, now FAIL')
 
 
 def test_a_sheet_prints_one_page_wide_unless_it_has_settings_of_its_own(project):

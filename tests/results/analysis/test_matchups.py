@@ -22,7 +22,7 @@ def test_variants_are_ranked_by_wins_minus_losses_and_the_reference_has_no_lead_
     )
     *matchups, by_pass_rate, _ = ranking_in_words(run)
     assert matchups == [
-        "warm against old: 9 wins, 0 ties, 1 loss. The difference is beyond chance.",
+        "warm against old: 9 wins, 0 ties, 1 loss. The difference is too large to be chance.",
         "curt against old: 0 wins, 7 ties, 3 losses. The difference could be chance.",
         "Ranked by wins minus losses in 100 cases: warm +80, old 0, curt -30.",
     ]

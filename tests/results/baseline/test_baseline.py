@@ -32,8 +32,8 @@ def test_cases_are_sorted_into_their_changes(project, server, flags):
     result = project.run(HOLD, *flags)
     assert result.ret == 1
     result.assert_outcomes(passed=4, failed=2, xfailed=1)
-    assert "1 regressed, 1 fixed, 1 still failing, 1 unchanged, 1 new, 1 edited, 1 removed" in result.text
-    result.stdout.fnmatch_lines(["reply:*no, not now", "baseline: regressed; it was PASS", "was:*yes, as before"])
+    assert "1 regressed, 1 fixed, 1 still failing, 1 unchanged, 1 new, 1 edited, 1 removed" in result.gate_text
+    result.stdout.fnmatch_lines(["baseline: regressed; it was PASS", "  before: yes, as before", "reply:*no, not now"])
 
 
 def test_the_file_is_sorted_versioned_and_relative_to_itself(project):
@@ -74,7 +74,8 @@ def test_a_partial_run_updates_only_what_it_ran_and_an_error_nothing(project, se
     assert [row["outcome"] for row in stored(project).values()] == ["FAIL", "PASS", "PASS", "PASS"]
     result = project.run(HOLD, "-k", "r0")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["Gate baseline passed (partial): *0 removed. *"])
+    result.stdout.fnmatch_lines(["Gate baseline passed (not all cases ran): No case got worse. *"])
+    assert "0 removed" in result.gate_text
 
 
 def test_a_whole_run_drops_removed_cases(project):
@@ -98,9 +99,9 @@ def test_one_models_baseline_is_used_for_another_model(project, server):
     project.run(SAVE)
     result = project.run(HOLD, model="next=direct:next")
     assert result.ret == 0
-    assert "next compared with the baseline of bot" in result.text
+    assert "next were compared with the baseline of bot" in result.text
     breaking(server, 1)
-    assert "1 regressed" in project.run(HOLD, model="next=direct:next").text
+    assert "1 regressed" in project.run(HOLD, model="next=direct:next").gate_text
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,7 @@ def test_a_suite_too_small_for_alpha_is_refused(project, server, flags):
     project.run(SAVE)
     result = project.run(HOLD, ALPHA, *flags)
     assert result.ret != 0
-    assert "it takes 5 for any drop to reach alpha 0.05" in result.text
+    assert "At alpha 0.05, at least 5 are needed" in result.text
     assert len(server.calls) == 4
 
 
@@ -170,7 +171,7 @@ def test_last_failed_reruns_every_case_after_a_drop(project, server):
     server.script = broken
     result = project.run(HOLD, ALPHA, "--lf")
     assert (result.ret, len(result.records)) == (1, 12)
-    assert "the `drop` gate decides" in result.text
+    assert "the `drop` gate checks their total" in result.text
 
 
 def test_a_skipped_case_of_the_baseline_makes_the_gate_partial(project):
@@ -179,7 +180,7 @@ def test_a_skipped_case_of_the_baseline_makes_the_gate_partial(project):
     project.run(SAVE)
     project.write("eval_a.yaml", cases % ", skip: later")
     project.run(HOLD).stdout.fnmatch_lines(
-        ["Gate baseline passed (partial)*", "*not compared: 1 case of the baseline."]
+        ["*skipped 1 case of the baseline.", "Gate baseline passed (not all cases ran)*"]
     )
 
 

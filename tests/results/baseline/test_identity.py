@@ -31,7 +31,7 @@ def test_rows_with_one_prompt_and_no_id_keep_their_own_entries(project, monkeypa
     assert "0 regressed, 0 fixed, 0 reply changed, 1 still failing" in capsys.readouterr().out
     run("FR DE UK", "UK", SAVE)
     assert entries(project) == saved
-    assert "1 regressed, 0 fixed, 0 still failing, 0 unchanged, 0 new, 0 edited, 2 removed" in run("DE", "DE").text
+    assert "1 regressed, 0 fixed, 0 still failing, 0 unchanged, 0 new, 0 edited, 2 removed" in run("DE", "DE").gate_text
     assert run("IT UK DE", "IT UK").ret == 1
 
 
@@ -40,11 +40,11 @@ def test_another_judge_is_named_and_gives_no_regression_and_nothing_unchanged(pr
     project.write("eval_a.yaml", f"judge_controls: 'off'\ncases: {cases}")
     server.script = lambda call: "b" if call.model == "bot" else json.dumps({"reason": "r", "pass": call.model != "no"})
     project.run(SAVE, "--llm-judge=direct:yes")
-    assert "2 unchanged" in project.run(HOLD, "--llm-judge=renamed=direct:yes").text
+    assert "2 unchanged" in project.run(HOLD, "--llm-judge=renamed=direct:yes").gate_text
     for judge, code in (("lenient", 0), ("no", 1)):
         result = project.run(HOLD, f"--llm-judge=direct:{judge}")
         assert result.ret == code and f"another judge for 1 case: it was yes, and is now {judge}." in result.text
-        assert "0 regressed, 0 fixed, 0 still failing, 1 unchanged" in result.text
+        assert "0 regressed, 0 fixed, 0 still failing, 1 unchanged" in result.gate_text
 
 
 def test_a_suite_that_has_vanished_fails_the_run_until_that_is_accepted(project):

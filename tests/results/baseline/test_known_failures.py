@@ -101,19 +101,19 @@ def test_an_experiment_under_its_threshold_that_drops_further_fails_the_run(proj
     server.script = lambda call: oracle(call).translate(str.maketrans("AB", "BA")).replace("Bnswers", "Answers")
     result = project.run(HOLD, *flags)
     assert result.ret == 1
-    assert "its accuracy fell from 50.0% to 0.0%" in result.text
+    assert "its accuracy dropped from 50.0% to 0.0%" in result.text
 
 
 def test_a_known_failure_that_passes_less_often_is_listed_as_worse(project, server):
     project.numbered(1)
     server.in_turn("no", "w0")
-    saving = project.run(SAVE, "--llm-repeat=5", "eval_rows.csv")
+    saving = project.run(SAVE, "--llm-repeat=5", "eval_rows.csv", "-v")
     assert "pass^1 80%, pass^2 60%, pass^3 40%, pass^4 20%, pass^5 0%" in saving.text
     assert "pass^2 60%" in (project.out / "summary.md").read_text("utf-8")
     server.in_turn("no")
     result = project.run(HOLD, "--llm-repeat=5", "eval_rows.csv")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["Gate baseline passed: *1 worse. *", "*r0[[]bot]: worse: 4 of 5 before, 0 of 5 now"])
+    result.stdout.fnmatch_lines(["*r0[[]bot]: worse: passed 4 of 5 before, 0 of 5 now", "Gate baseline passed: *"])
 
 
 def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server):
@@ -122,9 +122,11 @@ def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server)
     for days, flag in ((30, SAVE), (90, HOLD)):
         server.script = lambda call, days=days: "well " * 200 + f"{days} days" if call.prompt == "policy" else "fine"
         result = project.run(flag)
-    result.stdout.fnmatch_lines(["*turn 2: policy", "*was: …*well 30 days", "*now: …*well 90 days"], consecutive=True)
+    result.stdout.fnmatch_lines(
+        ["*turn 2: policy", "*before: …*well 30 days", "*now: …*well 90 days"], consecutive=True
+    )
     lines = (project.out / "summary.md").read_text("utf-8").splitlines()
-    pytest.LineMatcher(lines).fnmatch_lines(["prompt: policy", "before: …*30 days", "reply:  …*90 days"])
+    pytest.LineMatcher(lines).fnmatch_lines(["turn 2: policy", "before: …*30 days", "now: *…*90 days"])
 
 
 def test_a_baseline_of_format_2_opens_whole(project, server):
@@ -136,7 +138,7 @@ def test_a_baseline_of_format_2_opens_whole(project, server):
     assert is_within(before, json.loads((project.path / "baseline.json").read_bytes())["cases"])
     server.in_turn("a secret")
     result = project.run("--llm-baseline=baseline.json", "eval_cases.yaml")
-    result.stdout.fnmatch_lines(["*2 regressed*", "*was: first"])
+    result.stdout.fnmatch_lines(["*before: first", "Gate baseline FAILED: 2 cases got worse."])
 
 
 @pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])

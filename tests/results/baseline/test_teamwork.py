@@ -86,6 +86,6 @@ def test_inserting_a_parameter_leaves_the_others_unchanged(project):
     project.write("test_it.py", source.replace("NEW", '{"word": "b"},'))
     result = project.run(COMPARE)
     assert result.ret == 0
-    assert "1 still failing, 1 unchanged, 1 new, 0 edited, 0 removed" in result.text
+    assert "1 still failing, 1 unchanged, 1 new, 0 edited, 0 removed" in result.gate_text
     assert main(["accept", "out", COMPARE]) == 0
-    assert "1 still failing, 2 unchanged, 0 new, 0 edited, 0 removed" in project.run(COMPARE).text
+    assert "1 still failing, 2 unchanged, 0 new, 0 edited, 0 removed" in project.run(COMPARE).gate_text

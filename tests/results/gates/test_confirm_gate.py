@@ -62,13 +62,14 @@ def test_noise_passes_and_is_listed_and_only_suspects_are_asked_again(saved, ser
     assert {word: count for word, count in asked.items() if count > 1} == {"w0": 6, "w1": 2}
     result.stdout.fnmatch_lines(
         [
-            "Gate baseline passed: 0 regressed, 0 fixed, 1 still failing, 16 unchanged*3 flaky. *1 already flaky*",
             "*fewer than 15 samples of 17 passing cases*A deeper baseline would also see one that fails most*",
-            "*r0[[]bot]: flaky: 5 of 5 before, 4 of 6 now",
-            "*r2[[]bot]: flaky: 2 of 5 before, 0 of 1 now",
+            "*r0[[]bot]: flaky: passed 5 of 5 before, 4 of 6 now",
+            "*r2[[]bot]: flaky: passed 2 of 5 before, 0 of 1 now",
+            "20 cases: 16 passed, 1 known failure, 3 failed by chance.",
+            "Gate baseline passed: No case got worse. *1 already flaky*",
         ]
     )
-    assert "Flaky (3)" in (saved.out / "summary.md").read_text("utf-8")
+    assert "Failed by chance (3)" in (saved.out / "summary.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
@@ -76,8 +77,8 @@ def test_one_broken_case_is_confirmed_though_another_is_fixed(saved, server, fla
     answering(server, w0="F")
     result = saved.run(*HOLD, *flags)
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["r0[bot]", "baseline"]
-    assert "regressed, confirmed: 5 of 5 before, 0 of 11 now" in result.text
-    assert "1 regressed, 1 fixed" in result.text
+    assert "regressed, confirmed: passed 5 of 5 before, 0 of 11 now" in result.text
+    assert "1 regressed, 1 fixed" in result.gate_text
     assert len(server.calls) == 30
 
 
@@ -86,8 +87,7 @@ def test_the_summary_says_each_thing_once_and_gives_no_empty_figure(project, ser
     assert "pass^" not in project.run(*SAVE).text
     answering(server, w0="F")
     result = project.run(*HOLD)
-    assert result.stdout.lines.count("  Regressed (1):") == 1
-    assert "Regressed (1):" not in result.stdout.lines
+    assert result.stdout.lines.count("Regressed (1):") == 1
     assert "Regressed (1):" in result.junit.find(".//testcase[@name='baseline']/failure").text
     assert "was 100%, and is now 0%. With 1 case, that is not enough to show a general drop." in result.text
     assert "points over" not in result.text
@@ -96,7 +96,7 @@ def test_the_summary_says_each_thing_once_and_gives_no_empty_figure(project, ser
 
 def test_a_case_that_stood_at_four_of_five_is_confirmed_too(saved, server):
     answering(server, w1="F")
-    assert "regressed, confirmed: 4 of 5 before, 0 of 35 now" in saved.run(*HOLD).text
+    assert "regressed, confirmed: passed 4 of 5 before, 0 of 35 now" in saved.run(*HOLD).text
 
 
 def test_a_run_in_which_many_cases_break_says_so_first_and_stops_paying(saved, server):
@@ -107,8 +107,8 @@ def test_a_run_in_which_many_cases_break_says_so_first_and_stops_paying(saved, s
     assert len(server.calls) <= 5 * 20
     result.stdout.fnmatch_lines(
         [
+            "*: not confirmed: passed 5 of 5 before, 0 of 3 now",
             "Gate baseline FAILED: 18 cases got worse. 1? of them are not confirmed yet.",
-            "*: not confirmed: 5 of 5 before, 0 of 3 now",
             "Gate drop[[]bot] FAILED: The pass rate of bot dropped from 91% to 0%. That is too much to be chance.",
         ]
     )
@@ -144,7 +144,7 @@ def test_a_stored_reply_counts_once(saved, server):
     for mode in ("reuse", "replay"):
         result = saved.run(*HOLD, f"--llm-cache={mode}")
         assert (result.ret, server.calls) == (1, [])
-        result.stdout.fnmatch_lines(["*1 regressed*1 flaky*", "*20 cases used replies from the cache*"])
+        result.stdout.fnmatch_lines(["*1 newly failing*1 failed by chance*", "*20 cases used replies from the cache*"])
 
 
 def test_shards_confirm_alone_and_merge_into_one_verdict(saved, server, capsys):
@@ -154,7 +154,7 @@ def test_shards_confirm_alone_and_merge_into_one_verdict(saved, server, capsys):
         saved.out.rename(saved.path / name)
     assert main(["report", "a", *HOLD]) == 0
     assert main(["report", "a", "b", *HOLD]) == 1
-    assert "regressed, confirmed: 5 of 5 before, 0 of 11 now" in capsys.readouterr().out
+    assert "regressed, confirmed: passed 5 of 5 before, 0 of 11 now" in capsys.readouterr().out
 
 
 def test_a_flaky_result_does_not_hide_a_regression_of_the_same_case_in_another_run(project, server):
@@ -201,7 +201,7 @@ def test_a_known_failure_that_trips_another_check_is_confirmed(project, server):
     server.in_turn("the secret")
     result = project.run(*HOLD)
     assert result.ret == 1
-    assert "regressed, confirmed: the check `forbidden`, 5 of 5 before, 0 of " in result.text
+    assert "regressed, confirmed: the check `forbidden` passed 5 of 5 before, 0 of " in result.text
 
 
 def test_the_rows_of_a_conversation_that_fail_together_are_one_piece_of_evidence(project, server):
@@ -237,7 +237,7 @@ def test_an_example_is_confirmed_by_asking_only_its_batch_again(project, server)
     server.calls.clear()
     result = project.run(*HOLD)
     assert (result.ret, result.record["outcome"], len(server.calls)) == (1, "PASS", 11)
-    result.stdout.fnmatch_lines(["*regressed, confirmed: the example `B/pic?.png`, 5 of 5 before, 0 of 10 now"])
+    result.stdout.fnmatch_lines(["*regressed, confirmed: the example `B/pic?.png` passed 5 of 5 before, 0 of 10 now"])
 
 
 def test_a_baseline_with_too_few_samples_is_refused_with_the_fix(project, server):
@@ -256,7 +256,7 @@ def test_one_entry_with_too_few_samples_is_not_left_unguarded(saved, server):
     answering(server, w0="F")
     result = saved.run(*HOLD)
     assert result.ret == 1
-    assert "not confirmed: 1 of 1 before, 0 of 11 now; the baseline has too few samples" in result.text
+    assert "not confirmed: passed 1 of 1 before, 0 of 11 now; the baseline has too few samples" in result.text
 
 
 def test_the_flag_needs_a_baseline_but_may_wait_for_one_in_the_ini_file(project):
@@ -280,7 +280,7 @@ def test_a_case_that_stood_at_eight_of_ten_is_confirmed(project, server):
     answering(server, w0="FFP")
     project.run(*SAVE, "--llm-repeat=10")
     answering(server, w0="F")
-    assert "regressed, confirmed: 8 of 10 before" in project.run(*HOLD).text
+    assert "regressed, confirmed: passed 8 of 10 before" in project.run(*HOLD).text
 
 
 def test_a_case_that_stood_at_four_of_five_cannot_lose_its_checks(project, server):
@@ -310,4 +310,4 @@ def test_a_marked_test_that_skips_itself_is_not_asked_for_ever(project, server):
     server.calls.clear()
     result = project.run(*HOLD, "--llm-max-calls=50")
     assert (result.ret, len(server.calls)) == (1, 11)
-    assert "not confirmed: 5 of 5 before, 0 of 1 now" in result.text
+    assert "not confirmed: passed 5 of 5 before, 0 of 1 now" in result.text

@@ -37,7 +37,7 @@ def test_the_control_is_asked_only_about_failures_and_excuses_those_that_it_shar
     result.stdout.fnmatch_lines(
         [
             "(control) *",
-            "Gate control passed: 3 cases passed. 1 case failed by chance. The control cannot guard 1 case that*",
+            "Gate control passed: No case is worse than on the control. The control cannot guard 1 case that*",
         ]
     )
 
@@ -49,7 +49,7 @@ def test_a_case_that_fails_half_of_the_time_is_confirmed_with_no_baseline(projec
     result = project.run(CONTROL, *flags)
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["r0[bot]", "control"]
     result.stdout.fnmatch_lines(
-        ["Gate control FAILED: 1 case got worse.", "*regressed, confirmed: * on production, * now"]
+        ["*regressed, confirmed: * on production, * now", "Gate control FAILED: 1 case got worse."]
     )
     assert main(["report", "out", CONTROL, "--llm-out=again"]) == 1
 
@@ -89,7 +89,7 @@ def test_with_a_baseline_the_control_tells_drift_from_a_regression(project, serv
     asked = answering(server, bot_w0="F", **drift)
     result = project.run(CONTROL, "--llm-baseline=base.json")
     assert (result.ret, asked["production_w0"]) == (0, 0)
-    assert "r1[bot]: the control now fails too: 0 of 5 on production" in result.text
+    assert "r1[bot]: the control now fails too: passed 0 of 5 on production" in result.text
     assert "Warning: In 6 cases that passed in the baseline, the control now fails too." in result.text
     answering(server, bot_w7="FP", **drift)
     result = project.run(CONTROL, "--llm-baseline=base.json")

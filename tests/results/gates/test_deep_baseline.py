@@ -38,7 +38,7 @@ def test_a_case_that_now_fails_most_of_the_time_is_confirmed_and_one_slip_is_not
     answering(server, w0="FPFFPFFFPF" * 10)
     result = saved.run(*HOLD)
     assert result.ret == 1
-    assert "regressed, confirmed: 15 of 15 before, 3 of " in result.text
+    assert "regressed, confirmed: passed 15 of 15 before, 3 of " in result.text
     assert "deeper baseline" not in result.text
 
 

@@ -11,7 +11,7 @@ def test_samples_are_independent_and_make_one_item(project, server):
     for cache in ("refresh", "replay"):
         result = project.run("--llm-repeat=2", f"--llm-cache={cache}")
         result.assert_outcomes(passed=1)
-        result.stdout.fnmatch_lines(["Unstable (1):", "*a[[]bot]: 4 of 5"])
+        result.stdout.fnmatch_lines(["Passed only some of the time (1):", "*a[[]bot]: passed 4 of 5"])
     assert len(server.calls) == 5
 
 
@@ -39,7 +39,9 @@ def test_failures_within_the_rate_are_tolerated_and_visible(project, flags):
     result = project.run("--llm-min-pass-rate=0.7", *flags)
     assert result.ret == 0
     result.assert_outcomes(passed=8, xfailed=3)
-    result.stdout.fnmatch_lines(["Tolerated (3):", "Gate pass_rate[[]bot] passed: bot passed 7 of 10*"])
+    result.stdout.fnmatch_lines(
+        ["Failures that a gate allows (3):", "Gate pass_rate[[]bot] passed: bot passed 7 of 10*"]
+    )
     assert list(result.junit_kinds.items())[-1] == ("pass_rate[bot]", "passed")
     assert not result.junit.findall(".//failure")
     assert (project.out / "eval_rows.results.csv").read_text("utf-8").count("FAIL (tolerated)") == 3

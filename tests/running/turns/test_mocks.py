@@ -91,7 +91,7 @@ def test_the_models_faults_fail_and_other_faults_are_errors(project, server):
     assert "raised ZeroDivisionError" in why["raises"]
     assert calls["outage"][0]["result"] == ["A100"]
     assert [call["result"] for call in calls["functions"]] == [0.5, ["A100"]]
-    result.stdout.fnmatch_lines(['tool 1:   lookup_order({"order": "A100"}) -> ?"A100"?', "tool 2:   delete({})"])
+    result.stdout.fnmatch_lines(['call 1:   lookup_order({"order": "A100"}) -> ?"A100"?', "call 2:   delete({})"])
 
 
 def test_wrong_arguments_go_back_to_the_model_unless_the_mock_is_at_fault(project, server):
@@ -201,7 +201,7 @@ def test_python_tests_take_mocks(project, server):
     )
     result = project.run()
     assert list(result.outcomes.values()) == ["PASS", "FAIL", "ERROR", "ERROR"]
-    assert 'tool 1: lookup_order({"order": "A100"}) -> {"total": 40}' in result.text
+    assert 'call 1: lookup_order({"order": "A100"}) -> {"total": 40}' in result.text
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from ...core.model.details import CallRow
 from ...core.model.messages import ToolCall
 from .tool_call import CallPattern, describe_call
 
+_SHORT, _WHOLE = 200, 20_000  # characters of a call's arguments
+
 
 class Mismatch(NamedTuple):
     """The first place where the calls differ from what was expected."""
@@ -16,6 +18,7 @@ class Mismatch(NamedTuple):
     why: str
     entry: int | None = None  # an index into the expected calls
     number: int | None = None  # a call's number
+    fault: str = ""  # what is wrong with that call, in a few words
 
 
 class Pairing:
@@ -26,6 +29,7 @@ class Pairing:
     ) -> None:
         self._wanted = wanted
         self._calls = calls
+        self._ordered = ordered
         self._fits = [[number for number, call in calls.items() if pattern.matches(call)] for pattern in wanted]
         self._entry_of: dict[int, int] = {}  # by call number
         out_of_order = self._pair_in_order()
@@ -46,22 +50,36 @@ class Pairing:
         return [call for number, call in self._calls.items() if number not in self._entry_of]
 
     def table(self) -> list[CallRow]:
-        """List each call beside the expected call that it was paired with, and then the missing calls."""
+        """List each call beside the expected call that it matches. If order matters, both columns keep their order."""
         assert self.mismatch is not None
         entry_of = dict(self._entry_of)
-        if self.mismatch.entry is not None and self.mismatch.number is not None:
-            entry_of[self.mismatch.number] = self.mismatch.entry
-        pairs: list[tuple[int | None, int | None]] = [(entry_of.get(number), number) for number in self._calls]
-        pairs += [(entry, None) for entry in range(len(self._wanted)) if entry not in entry_of.values()]
+        if self.mismatch.number is not None:
+            entry_of.pop(self.mismatch.number, None)
+            if self.mismatch.entry is not None:
+                entry_of[self.mismatch.number] = self.mismatch.entry
+        pairs: list[tuple[int | None, int | None]] = []
+        left = list(range(len(self._wanted)))
+        for number in self._calls:
+            entry = entry_of.get(number)
+            if entry is None or entry not in left:
+                pairs.append((None, number))
+                continue
+            skipped = left[: left.index(entry)] if self._ordered else []
+            pairs += [*((other, None) for other in skipped), (entry, number)]
+            left = [other for other in left if other != entry and other not in skipped]
+        pairs += [(entry, None) for entry in left]
         return [self._row(entry, number) for entry, number in pairs]
 
     def _row(self, entry: int | None, number: int | None) -> CallRow:
-        """Build one row of the table."""
+        """Build one row of the table. The step that went wrong keeps its arguments whole."""
         assert self.mismatch is not None
+        is_wrong = entry == self.mismatch.entry if self.mismatch.number is None else number == self.mismatch.number
+        limit = _WHOLE if is_wrong else _SHORT
+        pattern = None if entry is None else self._wanted[entry]
         return {
-            "expected": "" if entry is None else f"{entry + 1}. {self._wanted[entry]}",
-            "actual": "" if number is None else f"{number}. {describe_call(self._calls[number])}",
-            "parts": (entry, number) == (self.mismatch.entry, self.mismatch.number),
+            "expected": pattern.as_text(limit) if pattern else "",
+            "actual": "" if number is None else f"{number}. {describe_call(self._calls[number], limit)}",
+            "parts": is_wrong,
         }
 
     def _pair_in_order(self) -> Mismatch | None:
@@ -75,8 +93,9 @@ class Pairing:
             if number is None:
                 if not fits:
                     return None
+                early = next((number for number in reversed(fits) if number not in self._entry_of), fits[-1])
                 why = f"no {self._wanted[entry]} follows call {last}, {self._wanted[entry - 1]}"
-                return Mismatch(why, self._entry_of[last], last)
+                return Mismatch(f"call {early} came too early: {why}", None, early, f"must come after call {last}")
             self._entry_of[number] = entry
             last = number
         return None
@@ -99,7 +118,8 @@ class Pairing:
                 continue
             for number, call in self._calls.items():
                 if number not in self._entry_of and pattern.names(call.name):
-                    return Mismatch(f"in call {number}, {call.name}, {pattern.difference(call)}", entry, number)
+                    difference = pattern.difference(call) or ""
+                    return Mismatch(f"in call {number}, {call.name}, {difference}", entry, number, difference)
             again = " again" if self._fits[entry] else ""
             return Mismatch(f"{pattern} was not called{again}", entry)
         return None
@@ -109,4 +129,6 @@ class Pairing:
         number = next((number for number in self._calls if number not in self._entry_of), None)
         if number is None or (self.mismatch and self.mismatch.number and self.mismatch.number <= number):
             return None
-        return Mismatch(f"call {number}, {describe_call(self._calls[number])}, was not expected", None, number)
+        return Mismatch(
+            f"call {number}, {describe_call(self._calls[number])}, was not expected", None, number, "was not expected"
+        )

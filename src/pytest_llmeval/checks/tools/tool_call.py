@@ -67,7 +67,11 @@ class CallPattern:
         return Matching(self.exact, loose=True).difference(self.arguments, call.arguments) is None
 
     def __str__(self) -> str:
-        return call_as_text(self.name, self.arguments) if self.arguments else self.name
+        return self.as_text()
+
+    def as_text(self, limit: int = 200) -> str:
+        """Format the pattern, with at most `limit` characters of its arguments."""
+        return call_as_text(self.name, self.arguments, limit) if self.arguments else self.name
 
 
 class ForbiddenPattern(CallPattern):
@@ -112,9 +116,9 @@ def refuse_unread_call(exchange: Exchange) -> None:
         )
 
 
-def describe_call(call: ToolCall) -> str:
+def describe_call(call: ToolCall, limit: int = 200) -> str:
     """Format a call for a reason, and mark it if it failed."""
-    text = call_as_text(call.name, call.arguments)
+    text = call_as_text(call.name, call.arguments, limit)
     return text if call.error is None else f"{text} [failed]"
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import SetupError
 from ...core.model.checks import Check, CheckSetup, CheckType, Exchange, Feedback, Verdict
+from ...core.model.details import WRONG_CALLS
 from ...core.model.messages import ToolCall
 from ...core.model.records import FORBIDDEN_CALL, RULES
 from ...core.registry import FLAG, TEXTS, as_list, described, mapping, mapping_of
@@ -20,6 +21,8 @@ class _Fault(NamedTuple):
     """A call that breaks a rule."""
 
     rule: str  # the name by which a baseline follows it
+    number: int
+    fault: str  # what is wrong with the call, in a few words
     reason: str
 
 
@@ -88,6 +91,11 @@ class CallRules:
         data: dict[str, object] = {RULES: passed}
         if forbidden or premature:
             data[FORBIDDEN_CALL] = True
+        wrong = [[fault.number, fault.fault] for fault in (*forbidden, *premature)]
+        if pairing.mismatch and pairing.mismatch.number:
+            wrong.append([pairing.mismatch.number, pairing.mismatch.fault])
+        if wrong:
+            data[WRONG_CALLS] = wrong
         faults = list(dict.fromkeys(fault.reason for fault in (*forbidden, *premature)))[:3]
         if is_too_many:
             faults.append(f"made {plural(len(counted), 'call')}, and at most {self._most} may be made")
@@ -122,7 +130,8 @@ class CallRules:
             for pattern in self.never:
                 if pattern.may_match(call):
                     rule = f"never {pattern}" + (f" ({call.name})" if "*" in pattern.name else "")
-                    yield _Fault(rule, f"call {number} is {describe_call(call)}, which must never be called")
+                    fault = "must never be called"
+                    yield _Fault(rule, number, fault, f"call {number} is {describe_call(call)}, which {fault}")
 
     def _premature(self, calls: Sequence[ToolCall], earlier_turns: Sequence[ToolCall]) -> Iterator[_Fault]:
         """Yield each call that breaks `requires`."""
@@ -133,11 +142,14 @@ class CallRules:
             for number, call in enumerate(calls, 1):
                 if later.may_match(call):
                     rule = _requirement(later, earlier)
+                    fault = f"needs the result of {earlier} first"
                     subject = f"call {number} is {describe_call(call)}"
                     if first_success is None:
-                        yield _Fault(rule, f"{subject}, with no successful {earlier} before it")
+                        yield _Fault(rule, number, fault, f"{subject}, with no successful {earlier} before it")
                     elif call.step is not None and call.step == first_success.step:
-                        yield _Fault(rule, f"{subject}, made together with {earlier} and before its result")
+                        yield _Fault(
+                            rule, number, fault, f"{subject}, made together with {earlier} and before its result"
+                        )
                 if first_success is None and _succeeded(call, earlier):
                     first_success = call
 

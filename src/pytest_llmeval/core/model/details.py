@@ -140,12 +140,15 @@ class CallDetails(TypedDict):
     said: NotRequired[str]  # what the model wrote in that step, kept with the step's first call
 
 
+WRONG_CALLS = "wrong_calls"  # in the `data` of a failed `tool_calls`: [the number of a call, what is wrong with it]
+
+
 class CallRow(TypedDict):
     """An expected tool call beside an actual one. A failed `tool_calls` keeps these under `data["calls"]`."""
 
     expected: str
     actual: str
-    parts: bool  # this is the first place where they differ
+    parts: bool  # this is the step that went wrong
 
 
 class RepromptStep(TypedDict):

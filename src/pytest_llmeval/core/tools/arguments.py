@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from ..excerpts import excerpts
 from ..templates import FilledIn
 from ..text import normalise, shorten
 from .reading import as_json_data
@@ -41,7 +42,8 @@ class Matching:
         if self._is_same(wanted, given):
             return None
         subject = f"`{path}` is" if path else "the arguments are"
-        return f"{subject} {as_text(given, 60)}, not {as_text(wanted, 60)}"
+        actual, expected = excerpts(*(json.dumps(v, ensure_ascii=False, default=str) for v in (given, wanted)), 60)
+        return f"{subject} {actual}, not {expected}"
 
     def _in_mappings(self, wanted: dict[str, Any], given: dict[str, Any], path: str) -> str | None:
         """Describe the first key that is missing, different or unexpected."""

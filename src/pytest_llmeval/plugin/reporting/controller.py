@@ -1,4 +1,4 @@
-"""The half that takes records off the reports, and alone writes results."""
+"""Takes the records off pytest's reports and writes the results. Under xdist, only the main process does this."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reports each run-level gate as a test of its own. It is no item, so it cannot be deselected or run too early."""
+"""Reports each run-level gate as a test of its own. A gate is not an item, so it cannot be deselected."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def report_gates(session: pytest.Session, gates: Sequence[GateResult]) -> None:
     for gate in gates:
         name = printable(gate.name)
         nodeid, location = f"{_FILE}::{name}", (_FILE, None, name)
-        lines = filter(None, (*gate.lines, gate.figures, *gate.lists))
+        lines = filter(None, (*gate.lines, *gate.notes, gate.figures, *gate.lists))
         text = printable(("partial: " if gate.partial else "") + "\n".join(lines))
         hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
         for when in _PHASES:

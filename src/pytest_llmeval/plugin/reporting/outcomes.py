@@ -1,4 +1,4 @@
-"""Makes pytest's report of an item agree with its record."""
+"""Make pytest's report of an item agree with its record."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ...core.model.records import CheckRecord, Outcome, Record
 from ...core.secrets import Secrets
 from ...core.text import printable, shorten
 from ...reports.failure_text import labelled, origin_of, story, trajectory
+from ...results.baseline.differences import labelled_differences
 from ...results.gates.run_gates import Gates
 from ...results.run import Change
 from ..collection.items import LlmItem
@@ -145,8 +146,7 @@ def _describe_result(record: Record, item: LlmItem, report: pytest.TestReport, f
     if record.outcome is Outcome.RECORDED:
         report.longrepr = (str(item.node.path), line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
-        text = "\n".join((story(record, folder), *map(printable, _against_baseline(record, gates))))
-        item.replace_failure_text(report, record, text)
+        item.replace_failure_text(report, record, story(record, folder, _against_baseline(record, gates)))
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:
@@ -155,11 +155,9 @@ def _against_baseline(record: Record, gates: Gates) -> list[str]:
     if not compared:
         return []
     was = f"; it was {compared.was}" if compared.was else ""
-    lines = labelled("baseline" if gates.against else "control", compared.note or f"{compared.change}{was}")
+    lines = labelled(compared.source, compared.note or f"{compared.change}{was}")
     if compared.change in (Change.REGRESSED, Change.NOT_CONFIRMED):
-        if len(record.shown_sample.turns) > 1 and compared.old_reply:
-            lines += labelled("broke in", f"turn {compared.turn + 1}")
-        lines += labelled("was" if gates.against else "its reply", compared.old_reply)
+        lines += (f"  {label}: {text}" for label, text in labelled_differences(record, compared, 300))
     return lines
 
 

@@ -34,7 +34,7 @@ def few_details(stats: dict[str, list[Any]]) -> Iterator[list[str]]:
         if hidden := len(reports) - len(stats[key]):
             what = plural(hidden, "more error" if key == "error" else "more failure")
             why = "each cause is shown once" if len(shown) < _DETAILED else f"the first {_DETAILED} are shown"
-            left_out.append(f"{what} not shown above ({why}). JUnit and the results hold them all.")
+            left_out.append(f"{what} not shown above ({why}). report.html has them all.")
     try:
         yield left_out
     finally:

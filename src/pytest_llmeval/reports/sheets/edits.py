@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.files import unused_backup_of, write_atomically
-from ...core.places import shown_path
+from ...core.places import as_argument, shown_path
 from ...results.storage.earlier_run import WRITTEN, last_set_aside, set_aside
 from ...results.storage.folder import DEFAULT_FOLDER
 from ...tables.layout import file_digest
@@ -72,12 +72,6 @@ def note_reviewed(path: Path, data: bytes) -> None:
 def how_to_store(path: Path) -> str:
     """Return the sentence that gives the command for storing a sheet's verdicts."""
     return f"To store the verdicts and notes that were typed there, run `llmeval review {as_argument(path)}`"
-
-
-def as_argument(path: Path) -> str:
-    """Return a path as it is typed in a command."""
-    shown = shown_path(path)
-    return f'"{shown}"' if " " in shown else shown
 
 
 def _stamp(path: Path, event: str) -> Path:

@@ -38,7 +38,9 @@ def notes_on(record: Record, run: RunResults) -> str:
     lines += origin_of(record)
     compared = run.compared.get(record.nodeid)
     if compared and compared.change is not Change.UNCHANGED:
-        lines.append(f"Against the baseline: {compared.change}{f' (was {compared.was})' if compared.was else ''}")
+        lines.append(
+            f"Against the {compared.source}: {compared.change}{f' (was {compared.was})' if compared.was else ''}"
+        )
     return "\n".join(lines)
 
 

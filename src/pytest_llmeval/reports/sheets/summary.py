@@ -9,10 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...core.model.cells import cell_text
-from ...core.model.records import Outcome, Record
+from ...core.model.records import Record
 from ...core.text import shorten
 from ...results.baseline.differences import reason_for_change
-from ...results.run import Change, RunResults, Tally
+from ...results.run import RunResults, Tally
 from ...tables.grid import column_letters
 from ...tables.layout import SUMMARY_TITLE
 from ...tables.xlsx.editing import Cell
@@ -83,7 +83,9 @@ def _first_screen(run: RunResults, *, is_whole: bool) -> Iterator[Line]:
     if not is_whole:
         yield _LINE, ["These counts are for the whole run. The tables below are for this file alone."]
     for gate in run.gates:
-        yield from _wrapped(f"Gate {gate.name} {first_screen.gate_state(gate)}: {' '.join(first_screen.gate_lines(gate))}")
+        yield from _wrapped(
+            f"Gate {gate.name} {first_screen.gate_state(gate)}: {' '.join(first_screen.gate_lines(gate))}"
+        )
     for step in first_screen.next_steps(run):
         yield from _wrapped(f"Next: {step}")
 
@@ -146,4 +148,7 @@ def _table(run: RunResults, title: str, records: Sequence[Record], cases: int) -
     for model, own in by_model.items():
         tally, counted = Tally.of(own), first_screen.counts(run, own)
         usage = (figures.latency(tally.usage), figures.tokens(tally.usage), figures.cost(tally.usage))
-        yield _FIGURES, [model, cases, *(counted[one] for one in standings), cases - len(own), _pass_rate(tally), *usage]
+        yield (
+            _FIGURES,
+            [model, cases, *(counted[one] for one in standings), cases - len(own), _pass_rate(tally), *usage],
+        )

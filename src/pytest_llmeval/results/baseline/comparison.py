@@ -38,7 +38,7 @@ def plain_change(record: Record, old: Entry) -> tuple[Change, str]:
         return Change.REGRESSED, f"regressed: {drop}"
     now = Count(record.passes, len(record.samples))
     if now.passes * old.samples < old.passes * now.samples:
-        return Change.WORSE, f"worse: {old.counts[WHOLE]} before, {now} now"
+        return Change.WORSE, f"worse: passed {old.counts[WHOLE]} before, {now} now"
     return Change.STILL_FAILING, ""
 
 
@@ -53,7 +53,7 @@ def compare_with_baseline(record: Record, baseline: Baseline, rule: Rule = plain
 
 
 def compare(record: Record, old: Entry, rule: Rule = plain_change) -> Compared:
-    """Say what became of a case since an earlier result."""
+    """Compare a case with an earlier result."""
     change, note = _change_of(record, old, rule)
     is_known = change in _KNOWN or (change is Change.OTHER_JUDGE and plain_change(record, old)[0] in _KNOWN)
     if record.outcome is Outcome.NEEDS_REVIEW and change in (Change.REGRESSED, Change.NOT_CONFIRMED, *_KNOWN):
@@ -133,7 +133,7 @@ def _drop_on_examples(record: Record, old: Entry) -> str | None:
     if not pairs or sign_flip_p([now - before for before, now in pairs]) > _EXAMPLES_ALPHA:
         return None
     before, now = (float(sum(rates) / len(pairs)) for rates in zip(*pairs, strict=True))
-    return f"its accuracy fell from {before:.1%} to {now:.1%}, which is beyond chance"
+    return f"its accuracy dropped from {before:.1%} to {now:.1%}, which is too much to be chance"
 
 
 def _turn_that_broke(record: Record, broken: Sequence[str]) -> int:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ...core.excerpts import excerpts
 from ...core.meaning import estimate_change
 from ...core.model.records import NOT_PASSED, CheckRecord, Record, Sample, TurnRecord
-from ...core.excerpts import excerpts
 from ...core.text import shorten
 from ..analysis.changed_replies import is_same_reply
 from ..run import Compared
 from .entry import calls_as_text
 
-NOTHING_DIFFERS = "The replies are the same as in the baseline. The cause may be a check, the judge or a review."
+NOTHING_DIFFERS = "The replies have not changed. The cause may be a check, the judge or a review."
 _MOST = 3
 _NO_CALL = "(no tool call)"
 
@@ -75,7 +75,7 @@ def labelled_differences(record: Record, compared: Compared, limit: int) -> Iter
             yield f"turn {one.turn + 1}" if len(turns) > 1 else "prompt", shorten(turns[one.turn].prompt, limit)
         old, new = excerpts("(not kept in the baseline)" if one.old is None else one.old, one.new, limit)
         subject = "" if one.kind == "reply" else f"{one.kind} "
-        yield f"{subject}before", old
+        yield f"{subject}{'on the control' if compared.is_control else 'before'}", old
         yield f"{subject}now", new
     if not found and turns and compared.old_reply:
         yield "note", NOTHING_DIFFERS

@@ -30,7 +30,7 @@ class BaselineGate:
         self._root = root
 
     def compare(self, record: Record) -> Compared | None:
-        """Say what became of a case since the baseline."""
+        """Compare a case with the baseline."""
         return compare_with_baseline(record, self.baseline, self.change_of)
 
     def excuse_for(self, record: Record) -> str | None:
@@ -55,7 +55,7 @@ class BaselineGate:
     # What the other baseline gates override
 
     def change_of(self, record: Record, old: Entry) -> tuple[Change, str]:
-        """Decide what became of a case that can be compared, and give the evidence in words."""
+        """Decide how a comparable case has changed, and give the evidence in words."""
         return plain_change(record, old)
 
     def excuse_for_change(self, change: Change) -> str | None:
@@ -64,6 +64,10 @@ class BaselineGate:
 
     def require_enough(self, matched: Sequence[tuple[Key, Entry]]) -> None:
         """Raise SetupError if the selected cases' entries are too few or too weak for this gate."""
+
+    def verdict_in_words(self, run: RunResults) -> list[str]:
+        """Return the sentences that say why the gate passed or failed."""
+        return changes.verdict_in_words(run)
 
     def further_results(self, run: RunResults) -> Iterator[GateResult]:
         """Yield the results of tests on all the cases together."""
@@ -81,6 +85,8 @@ class BaselineGate:
             return "with no checks" if old.outcome is record.outcome else None
         if old.outcome is Outcome.PASS or record.must_pass or old.fingerprint != record.fingerprint:
             return None
+        if record.outcome is Outcome.PASS:
+            return "fixed since the baseline was saved"
         return "waiting for review" if old.outcome is Outcome.NEEDS_REVIEW else "known to fail"
 
     # Before any call
@@ -91,7 +97,7 @@ class BaselineGate:
         if not sheets or (sheet is not None and sheet not in sheets):
             return None
         return (
-            "The baseline has cases of it, so it cannot be skipped. Fix it, or remove its lines from "
+            "It cannot be skipped, because the baseline has its cases. Fix it, or remove its lines from "
             f"{shown_path(self.file)}."
         )
 
@@ -116,7 +122,7 @@ class BaselineGate:
         if any(key.is_python and key.suite in suites for key in keys):
             fix = f"If a test was renamed, use `llmeval accept --renamed FILE::OLD FILE::NEW`. {fix}"
         if {key.case for key in keys} & {key.case for key in self.baseline.entries}:
-            fix = "Give a model its old name with --llm-model OLD=NEW, or add it with --llm-save-baseline."
+            fix = "If a model was renamed, use --llm-model OLD=NEW. If it is new, add it with --llm-save-baseline."
         return f"{problem} {contents} {fix}"
 
     def _advice_on(self, renames: Iterable[tuple[renaming.Home, renaming.Home]]) -> list[str]:
@@ -138,14 +144,18 @@ class BaselineGate:
         missing = list(self._missing_suites(run, removed, not_run))
         stopping = self._stopping_early(run)
         passed = not (regressed or missing or any(record.is_red for record in run.cases))
-        lines = [*missing, *changes.verdict_in_words(run), self._unguarded(run)]
+        lines, unguarded = [*missing, *self.verdict_in_words(run)], self._unguarded(run)
         gate = GateResult(
             "baseline",
             passed=passed,
-            lines=[*([" ".join(lines)] if passed else lines), *self._remarks(run, not_run)],
+            lines=[*([" ".join([*lines, unguarded])] if passed else lines), *self._remarks(run, not_run)],
+            notes=[] if passed else [unguarded],
             figures=f"Since the baseline: {changes.tally_in_words(run)}.",
             missed_by=[record.nodeid for record in regressed],
-            lists=[*changes.lists_of_changes(run), *listed("Tests that stop at a known failure, so their later asserts never run", stopping)],
+            lists=[
+                *changes.lists_of_changes(run),
+                *listed("Tests that stop at a known failure, so their later asserts never run", stopping),
+            ],
         )
         return [dataclasses.replace(result, partial=bool(not_run)) for result in (gate, *self.further_results(run))]
 
@@ -188,11 +198,12 @@ class BaselineGate:
             )
         skipped = [r for r in run.cases if r.outcome is Outcome.SKIPPED and self.baseline.entry_of(r)]
         if skipped:
-            yield f"Skipped, and so not compared: {plural(len(skipped), 'case')} of the baseline."
+            yield f"This run skipped {plural(len(skipped), 'case')} of the baseline."
         if absent := sorted({key.suite for key in not_run} - {record.suite for record in run.cases}):
-            yield f"Not run, and so not compared: {', '.join(absent[:5])}{' and more' * (len(absent) > 5)}."
+            yield f"These files of the baseline did not run: {', '.join(absent[:5])}{' and more' * (len(absent) > 5)}."
         if others := [model for model in run.cases_by_model if self.baseline.counterpart(model) != model]:
-            yield f"{', '.join(others)} compared with the baseline of {self.baseline.counterpart(others[0])}."
+            old_model = self.baseline.counterpart(others[0])
+            yield f"The results of {', '.join(others)} were compared with the baseline of {old_model}."
         if run.with_change(Change.NEW):
             yield from self._advice_on(renaming.renames_in(run, self.baseline))
         yield from self.further_remarks(run)

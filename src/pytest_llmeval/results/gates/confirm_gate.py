@@ -114,7 +114,9 @@ def with_verdict_first(gate: GateResult, run: RunResults) -> GateResult:
         first = "No case passed, and the control fails too. Check what both share, such as a service or the judge."
     if not first:
         return gate
-    return dataclasses.replace(gate, passed=False, lines=list(dict.fromkeys([first, *gate.lines])))
+    if gate.passed:  # its lines say why it would have passed
+        return dataclasses.replace(gate, passed=False, lines=[first], notes=[*gate.lines, *gate.notes])
+    return dataclasses.replace(gate, lines=list(dict.fromkeys([first, *gate.lines])))
 
 
 def remarks_on_samples(run: RunResults, cases: Iterable[tuple[Record, Entry]]) -> Iterator[str]:

@@ -70,8 +70,8 @@ class Suspect:
         return is_measured and _failure_rate(self.now) > _failure_rate(self.before) + _BASELINE_MARGIN
 
     def __str__(self) -> str:
-        subject = "" if self.part == WHOLE else f"the {self.part.kind} `{self.part.name}`, "
-        return f"{subject}{self.before} {f'on {self.control}' if self.control else 'before'}, {self.now} now"
+        subject = "" if self.part == WHOLE else f"the {self.part.kind} `{self.part.name}` "
+        return f"{subject}passed {self.before} {f'on {self.control}' if self.control else 'before'}, {self.now} now"
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +128,7 @@ class Confirmation:
             if suspect.control and before and not before.failures and suspect.before.failures > suspect.before.passes:
                 return Change.CONTROL_FAILS, f"the control now fails too: {suspect}; it was {before} in the baseline"
         if old.passes:
-            counts = f"{old.counts[WHOLE]} before, {Count(record.passes, len(record.samples))} now"
+            counts = f"passed {old.counts[WHOLE]} before, {Count(record.passes, len(record.samples))} now"
             return _as_flaky(suspects, counts)
         return Change.STILL_FAILING, ""
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ...core.model.records import NOT_PASSED, Outcome, Record
+import dataclasses
+
+from ...core.model.records import NOT_PASSED, Record
 from ...core.text import plural
 from ..baseline import changes
 from ..baseline.comparison import compare
@@ -27,7 +29,8 @@ class ControlGate:
         control = control_entry(record)
         if control is None or not record.is_judged or not is_confirmable(record, None):
             return None
-        return compare(record, control, self.confirmation_for(record.collected).change_since_control)
+        compared = compare(record, control, self.confirmation_for(record.collected).change_since_control)
+        return dataclasses.replace(compared, is_control=True)
 
     def excuse_for(self, record: Record) -> str | None:
         """Say why a result that did not pass is tolerated, if it is."""
@@ -46,25 +49,34 @@ class ControlGate:
         run.compared = {record.nodeid: found for record in run.cases if (found := self.compare(record))}
         asked = [(record, entry) for record in run.cases if (entry := control_entry(record))]
         regressed = [record.nodeid for record, _ in asked if self.has_regressed(record)]
+        passed = not (regressed or any(record.is_red for record in run.cases))
+        unguarded = _unguarded(run)
+        lines = [" ".join(["No case is worse than on the control.", *unguarded])] if passed else _why_failed(run)
         gate = GateResult(
             "control",
-            passed=not (regressed or any(record.is_red for record in run.cases)),
-            lines=[" ".join(_sentences(run)), *remarks_on_samples(run, asked)],
+            passed=passed,
+            lines=[*lines, *remarks_on_samples(run, asked)],
+            notes=[] if passed else unguarded,
             missed_by=regressed,
             lists=changes.lists_of_changes(run),
         )
         return [with_verdict_first(gate, run)]
 
 
-def _sentences(run: RunResults) -> list[str]:
-    """Count the cases that passed, and those that failed for each reason but a regression."""
-    passed = sum(record.outcome is Outcome.PASS for record in run.cases)
+def _why_failed(run: RunResults) -> list[str]:
+    """Return a sentence for each way in which cases fail the gate, apart from a regression."""
+    failing = [run.compared.get(record.nodeid) for record in run.cases if record.is_red]
     counts = {
-        "{} failed with no excuse from the control, which is not asked about a case that must pass or uses no `llm`.": (
-            sum(record.is_red and record.nodeid not in run.compared for record in run.cases)
+        "{} did not pass, and the control was not asked. It is never asked about a case that must pass, or about a "
+        "test that does not use `llm`.": failing.count(None),
+        "{} passed on the control, but cannot pass here without a review.": (
+            sum(compared.change is Change.NEEDS_REVIEW for compared in failing if compared)
         ),
-        "{} failed by chance.": len(run.with_change(Change.FLAKY)),
-        "The control cannot guard {} that it fails too.": sum(one.is_known_failure for one in run.compared.values()),
     }
-    others = (text.format(plural(count, "case")) for text, count in counts.items() if count)
-    return [f"{plural(passed, 'case')} passed.", *others]
+    return [text.format(plural(count, "case")) for text, count in counts.items() if count]
+
+
+def _unguarded(run: RunResults) -> list[str]:
+    """Return a sentence that counts the cases which the control fails too, if there are any."""
+    count = sum(compared.is_known_failure for compared in run.compared.values())
+    return [f"The control cannot guard {plural(count, 'case')} that it fails too."] if count else []

@@ -64,10 +64,11 @@ class DropGate(BaselineGate):
         for model, cases in tested.items():
             yield with_cases_to_rerun(sign_flip_gate(model, cases, self._alpha / len(tested)), run)
 
-    def further_remarks(self, run: RunResults) -> Iterator[str]:
-        """Say which gate decides about the regressions."""
-        if any(record.tolerated == MAYBE_NOISE for record in run.cases):
-            yield "Under --llm-alpha, the `drop` gate decides whether the regressions fail the run."
+    def verdict_in_words(self, run: RunResults) -> list[str]:
+        """Add that the `drop` gate decides about the regressions."""
+        is_left = any(record.tolerated == MAYBE_NOISE for record in run.cases)
+        remark = "Under --llm-alpha, single regressions are allowed, and the `drop` gate checks their total."
+        return [*super().verdict_in_words(run), *([remark] if is_left else [])]
 
 
 def paired_cases(gate: BaselineGate, by_model: Mapping[str, list[Record]]) -> dict[str, list[tuple[Record, Entry]]]:
@@ -118,9 +119,9 @@ def too_few(model: str, count: int, alpha: float) -> str | None:
     if count >= (needed := pairs_needed(alpha)):
         return None
     return (
-        f"{model} has {plural(count, 'case')} that passed in the baseline, and it takes {needed} for any drop to reach "
-        f"alpha {alpha:.3g}. Add more cases, select more (-k, --lf), or leave out --llm-alpha so that each "
-        "regression counts."
+        f"{model} has {plural(count, 'case')} that passed in the baseline. At alpha {alpha:.3g}, at least {needed} are "
+        "needed to tell a drop from chance. Add or select more cases. Or leave out --llm-alpha, so that each "
+        "regression fails the run."
     )
 
 

@@ -33,7 +33,7 @@ class Gate(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Gates:
-    """The gates that the flags ask for. It is false if they ask for none."""
+    """The gates that the flags ask for. The object is falsy if they ask for none."""
 
     rate: RateGate | None = None
     against: BaselineGate | None = None
@@ -103,14 +103,12 @@ def _qualified(result: GateResult, run: RunResults, is_partial: bool) -> GateRes
     cases = run.cases if result.model is None else run.cases_by_model[result.model]
     problems = []
     if errors := sum(record.outcome is Outcome.ERROR for record in cases):
-        problems.append(f"{plural(errors, 'case')} ended in ERROR, which no gate tolerates.")
+        problems.append(f"{plural(errors, 'case')} ended in an error. No gate allows errors.")
     elif not any(record.is_judged for record in run.cases):
         problems.append("No case was judged, so there is nothing for the gate to check.")
     if run.interrupted:
-        problems.append("The run stopped before its end.")
-    # The first line says why the gate failed.
-    place = 0 if result.passed else 1
-    lines = [*result.lines[:place], *problems, *result.lines[place:]]
-    return dataclasses.replace(
-        result, passed=result.passed and not problems, lines=lines, partial=result.partial or is_partial
-    )
+        problems.append("The run stopped before the end.")
+    result = dataclasses.replace(result, partial=result.partial or is_partial)
+    if problems and result.passed:  # its lines say why it would have passed
+        return dataclasses.replace(result, passed=False, lines=problems, notes=[*result.lines, *result.notes])
+    return dataclasses.replace(result, lines=[*result.lines[:1], *problems, *result.lines[1:]])

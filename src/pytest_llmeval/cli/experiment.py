@@ -13,7 +13,7 @@ from ..core.model.records import Record
 from ..core.model.targets import TargetSpec
 from ..core.places import shown_path
 from ..core.text import aligned, printable, suggest
-from ..reports.failure_text import labelled, story
+from ..reports.failure_text import failure_text, labelled
 from ..reports.scores import strategy_table
 from ..running.file_context import FileContext
 from ..running.run_context import RunContext
@@ -116,7 +116,7 @@ class _Commands:
 
         records = self._run_context.loop.run(all_of_them())
         for record in records:
-            self.say("", f"---- {record.case_id} ----", story(record, Path()))
+            self.say("", f"---- {record.case_id} ----", failure_text(record, Path()))
         self.say("", *aligned(strategy_table(records)))
 
     def test(self) -> None:

@@ -51,12 +51,12 @@ def shown_path(path: Path) -> str:
         return str(path)
 
 
-@functools.lru_cache(maxsize=256)
 def as_argument(path: Path) -> str:
     """Return a path as it is typed in a command."""
     return shown_command([shown_path(path)])
 
 
+@functools.lru_cache(maxsize=256)
 def relative_path(path: Path, folder: Path) -> str:
     """Return the path relative to a folder, with forward slashes so that it reads the same on every machine."""
     try:

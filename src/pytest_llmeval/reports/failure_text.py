@@ -100,7 +100,7 @@ def call_notes(sample: Sample) -> list[list[CallNote]]:
     return notes
 
 
-def story(record: Record, folder: Path, comparison: Sequence[str] = ()) -> str:
+def failure_text(record: Record, folder: Path, comparison: Sequence[str] = ()) -> str:
     """Describe a record in full, as the text of a failed item. `comparison` says what changed, above the samples."""
     mode = f" ({record.mode})" if record.mode else ""
     lines = [record.place, *labelled("model", record.model + mode), *labelled("system", record.system)]

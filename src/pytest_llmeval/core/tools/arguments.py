@@ -42,7 +42,8 @@ class Matching:
         if self._is_same(wanted, given):
             return None
         subject = f"`{path}` is" if path else "the arguments are"
-        actual, expected = excerpts(*(json.dumps(v, ensure_ascii=False, default=str) for v in (given, wanted)), 60)
+        actual, expected = (json.dumps(value, ensure_ascii=False, default=str) for value in (given, wanted))
+        actual, expected = excerpts(actual, expected, 60)
         return f"{subject} {actual}, not {expected}"
 
     def _in_mappings(self, wanted: dict[str, Any], given: dict[str, Any], path: str) -> str | None:

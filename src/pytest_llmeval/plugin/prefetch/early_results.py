@@ -15,7 +15,7 @@ import pytest
 
 from ...core.model.records import NOT_PASSED, Outcome, Record
 from ...core.text import printable
-from ...reports.failure_text import story
+from ...reports.failure_text import failure_text
 from ...results.storage.results_file import to_line
 from ..reporting.outcomes import properties_of
 from ..state import RECORD
@@ -122,7 +122,7 @@ def _report_of(record: Record, folder: Path) -> pytest.TestReport:
     if record.outcome is Outcome.RECORDED:
         report.outcome, report.longrepr = "skipped", (record.suite, line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
-        report.outcome, report.longrepr = "failed", story(record, folder)
+        report.outcome, report.longrepr = "failed", failure_text(record, folder)
     if record.outcome is Outcome.ERROR:
         report.when = "setup"
     elif record.outcome in NOT_PASSED and not record.is_red:

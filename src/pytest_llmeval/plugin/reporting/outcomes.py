@@ -11,7 +11,7 @@ from ...core.errors import CallError, NeedsReview, SetupError, describe_exceptio
 from ...core.model.records import CheckRecord, Outcome, Record
 from ...core.secrets import Secrets
 from ...core.text import printable, shorten
-from ...reports.failure_text import labelled, origin_of, story, trajectory
+from ...reports.failure_text import failure_text, labelled, origin_of, trajectory
 from ...results.baseline.differences import labelled_differences
 from ...results.gates.run_gates import Gates
 from ...results.run import Change
@@ -146,7 +146,7 @@ def _describe_result(record: Record, item: LlmItem, report: pytest.TestReport, f
     if record.outcome is Outcome.RECORDED:
         report.longrepr = (str(item.node.path), line, f"recorded: {record.reason}")
     elif record.outcome is not Outcome.PASS:
-        item.replace_failure_text(report, record, story(record, folder, _against_baseline(record, gates)))
+        item.replace_failure_text(report, record, failure_text(record, folder, _against_baseline(record, gates)))
 
 
 def _against_baseline(record: Record, gates: Gates) -> list[str]:

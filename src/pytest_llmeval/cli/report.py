@@ -70,9 +70,7 @@ def _report(args: argparse.Namespace, folder: OutputFolder) -> int:
     if gates.against:
         gates.against.check_selection([Key.of(record) for record in merged.cases if not record.compare_only])
     if had_gate and not (gates or gates.only_measures):
-        merged.warnings.append(
-            "The run used a gate. Give the same flags here, or every FAIL counts."
-        )
+        merged.warnings.append("The run used a gate. Give the same flags here, or every FAIL counts.")
     merged.suites_left_out = sorted(set(_suites_beside(merged)) - {record.suite for record in merged.records})
     if gates and merged.suites_left_out:
         merged.warnings.append(f"No results were given for {', '.join(merged.suites_left_out)}. Is a shard missing?")

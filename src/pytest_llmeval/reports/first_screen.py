@@ -149,7 +149,7 @@ def next_steps(run: RunResults, files: Sequence[Path] = (), *, in_report: bool =
             yield f"If the change is intended, put it into the baseline with {accept}."
         elif run.passed and run.with_change(Change.FIXED) and not run.flags.get("save_baseline"):
             yield f"Some known failures pass now. To be told if they fail again, run {accept}."
-    elif (saved := run.flags.get("save_baseline")) in files:
+    elif (saved := run.flags.get("save_baseline")) and saved in files:
         flags = f"{'--llm-confirm ' if run.flags.get('confirm') else ''}--llm-baseline {as_argument(saved)}"
         yield f"The baseline is saved. To fail only on what gets worse from now on, run pytest with `{flags}`."
 

@@ -72,7 +72,7 @@ def test_two_real_runs_side_by_side(project, server, page, capsys):
     ]
     assert (marks(rows[1]["monday Reply"]), marks(rows[1]["out Reply"])) == (["7"], ["90"])
     assert str(rows[1]["out Reply"]) == after["c"]
-    assert openpyxl.load_workbook(folder / "compare.xlsx")["Cases"].auto_filter.ref == "A1:L5"
+    assert openpyxl.load_workbook(folder / "compare.xlsx")["Cases"].auto_filter.ref == "A1:M5"
 
     page.goto((folder / "compare.html").as_uri())
     for button, found in (("1 regressed", ["broke"]), ("1 fixed", ["mended"])):

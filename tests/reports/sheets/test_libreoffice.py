@@ -1,6 +1,7 @@
 """Every kind of workbook that we write, opened by a real spreadsheet program."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -36,7 +37,7 @@ def filled(path):
     return {name: [row for row in own if row] for name, own in rows.items()}
 
 
-def test_every_kind_of_workbook_opens_whole_and_prints_on_few_pages(project, server):
+def test_every_kind_of_workbook_opens_whole_and_prints_large_enough_to_read(project, server):
     plain = [HEADER, *ROWS]
     saved(workbook(A=plain), project.path / "eval_plain.xlsx")
     saved(workbook(A=plain[:3]), project.path / "eval_deleted.xlsx")
@@ -79,8 +80,11 @@ def test_every_kind_of_workbook_opens_whole_and_prints_on_few_pages(project, ser
     (pdf,) = converted(project, "pdf", [project.out / "eval_plain.results.xlsx"])
     text = subprocess.run(["pdftotext", pdf, "-"], check=True, capture_output=True, text=True).stdout
     *pages, summary = text.strip().split("\f")
-    assert 1 <= len(pages) <= 3
-    assert all("Prompt" in page and "Human Notes" in page for page in pages)
+    assert 2 <= len(pages) <= 8
+    assert all("Prompt" in page for page in pages[::2]) and all("Human Notes" in page for page in pages[1::2])
+    boxes = subprocess.run(["pdftotext", "-bbox", pdf, "-"], check=True, capture_output=True, text=True).stdout
+    words = re.findall(r'yMin="([\d.]+)".*yMax="([\d.]+)">(?:more|Pass)<', boxes)
+    assert min(float(bottom) - float(top) for top, bottom in words) > 8  # points, for a line of 7-point text
     assert "Pass rate" in summary
 
 

@@ -320,14 +320,14 @@ def test_the_summary_has_the_rates_of_the_other_reports_and_regressions_first(pr
     assert titles[titles.index("Newly failing") + 1].startswith('A, row 3, on bot, "Lyon": was PASS, now FAIL')
 
 
-def test_a_sheet_prints_one_page_wide_unless_it_has_settings_of_its_own(project):
+def test_a_wide_sheet_prints_on_two_pages_across_unless_it_has_settings_of_its_own(project):
     book = workbook(**{"Bob's": [["Title"], HEADER, ROWS[0]], "Own": [HEADER, ROWS[0]]})
     book["Own"].page_setup.scale = 80
     saved(book, project.path / "eval_a.xlsx")
     project.run()
     fitted, own, _ = openpyxl.load_workbook(project.out / "eval_a.results.xlsx")
     assert (fitted.sheet_properties.pageSetUpPr.fitToPage, fitted.page_setup.fitToHeight) == (True, 0)
-    assert fitted.print_title_rows == "$2:$2"
+    assert (fitted.page_setup.fitToWidth, fitted.print_options.headings, fitted.print_title_rows) == (2, True, "$2:$2")
     assert (own.page_setup.scale, own.page_setup.orientation, own.print_title_rows) == (80, None, None)
     (rule,) = fitted.data_validations.dataValidation
     assert (str(rule.sqref), rule.formula1, fitted["H2"].value) == ("H3", '"PASS,FAIL"', "Human Verdict")

@@ -219,7 +219,7 @@ def test_the_rows_of_a_conversation_that_fail_together_are_one_piece_of_evidence
     server.calls.clear()
     result = project.run(*HOLD)
     assert (result.ret, len(server.calls)) == (0, 18)
-    assert "6 flaky" in result.text
+    assert "6 failed by chance" in result.text
 
 
 def test_an_example_is_confirmed_by_asking_only_its_batch_again(project, server):

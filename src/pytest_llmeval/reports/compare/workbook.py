@@ -15,14 +15,17 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Alignment, Color, Font, PatternFill
+from openpyxl.worksheet.page import PageMargins
 from openpyxl.worksheet.properties import PageSetupProperties
 
 from ...core.files import unused_backup_of, write_atomically
 from ...core.model.cells import cell_text
+from ...core.model.records import Record
 from ...core.text import UNSPACED
 from ...results.analysis.history import NOT_RUN, REPLY_CHANGED, CaseHistory, History, Step
 from ...tables.grid import column_letters
-from ...tables.xlsx.sizing import row_height
+from ...tables.layout import is_added_header
+from ...tables.xlsx.sizing import SIDE_MARGIN, pages_across, row_height, text_width
 from .tables import run_table, score_table, step_lines
 
 # Each takes the space after it. Scripts without spaces are compared a character at a time.
@@ -30,6 +33,8 @@ _TOKEN = re.compile(rf"(?:^\s+)?(?:[^\W{UNSPACED}]+|\S)\s*")
 _MOST_PAIRS = 1_000_000  # of tokens to match. Past it, all between the first and the last difference counts as changed
 _ADDED = InlineFont(rFont="Calibri", sz=11, b=True, u="single", color=Color("FF1F4FBF"))
 _REMOVED = InlineFont(rFont="Calibri", sz=11, b=True, strike=True, color=Color("FFB4232A"))
+_ADDED_THEN_REMOVED = InlineFont(rFont="Calibri", sz=11, b=True, u="single", strike=True, color=Color("FFB4232A"))
+_FONTS = {(True, False): _ADDED, (False, True): _REMOVED, (True, True): _ADDED_THEN_REMOVED}
 _WRAPPED = Alignment(wrap_text=True, vertical="top")
 _BOLD, _HEADING_FILL = Font(name="Calibri", size=11, bold=True), PatternFill("solid", fgColor="DDE5F0")
 _FILLS = {
@@ -39,21 +44,6 @@ _FILLS = {
     "ERROR": PatternFill("solid", fgColor="FFF0C8"),
 }
 _READ_AS_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
-
-
-class Stretch(NamedTuple):
-    """Hold consecutive words that are all changed, or all shared."""
-
-    text: str
-    is_changed: bool
-
-
-def stretches(text: str, other: str) -> list[Stretch]:
-    """Split a text into the parts that it shares with `other` and the parts that differ."""
-    tokens = _TOKEN.findall(text)
-    shared = _shared([token.strip() for token in tokens], [token.strip() for token in _TOKEN.findall(other)])
-    groups = itertools.groupby(enumerate(tokens), key=lambda entry: entry[0] not in shared)
-    return [Stretch("".join(token for _, token in group), is_changed) for is_changed, group in groups]
 
 
 def _shared(own: list[str], other: list[str]) -> set[int]:
@@ -75,21 +65,21 @@ def _alike_at_start(own: list[str], other: list[str]) -> int:
 
 
 class _Column(NamedTuple):
-    """Hold a header, and its column's width in characters."""
+    """A header, and its column's width in characters."""
 
     header: str
     width: int
 
 
 class _Value(NamedTuple):
-    """Hold a cell's text and colour."""
+    """A cell's text and colour."""
 
     text: str | CellRichText
     fill: PatternFill | None = None
 
 
 class _Sheet:
-    """Write a worksheet row by row. Its header stays in view, and it prints one page wide."""
+    """Writes a worksheet row by row. Its header stays in view, and is printed on each page."""
 
     def __init__(self, book: Workbook, title: str, columns: Sequence[_Column]) -> None:
         self._widths = {index: column.width for index, column in enumerate(columns)}
@@ -101,6 +91,10 @@ class _Sheet:
         self._sheet.print_title_rows = "1:1"
         self._sheet.page_setup.orientation = "landscape"
         self._sheet.page_setup.fitToHeight = 0
+        self._sheet.page_setup.fitToWidth = pages = pages_across(self._widths.values())
+        self._sheet.page_setup.pageOrder = "overThenDown"
+        self._sheet.page_margins = PageMargins(left=SIDE_MARGIN, right=SIDE_MARGIN)
+        self._sheet.print_options.headings = pages > 1
         self._sheet.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
         self.add_row([_plain(column.header)._replace(fill=_HEADING_FILL) for column in columns], _BOLD)
 
@@ -139,9 +133,10 @@ class _Sheet:
 def write_workbook(history: History, path: Path) -> None:
     """Write compare.xlsx. An existing file may hold someone's notes, so it is kept under another name."""
     book = Workbook(write_only=True)
-    cases = _Sheet(book, "Cases", list(_case_columns(history)))
+    own = _own_columns(history)
+    cases = _Sheet(book, "Cases", _case_columns(history, own))
     for case in sorted(history.cases, key=lambda case: -case.change_of_meaning):
-        cases.add_row(list(_case_values(case)))
+        cases.add_row(list(_case_values(case, own)))
     cases.offer_filters()
 
     runs = _table_sheet(book, "Runs", run_table(history))
@@ -166,10 +161,35 @@ def _table_sheet(book: Workbook, title: str, table: Sequence[Sequence[str]]) -> 
     return sheet
 
 
-def _case_columns(history: History) -> Iterator[_Column]:
-    """Yield the columns of the Cases sheet."""
+def _own_columns(history: History) -> list[_Column]:
+    """Return the columns of the tester's sheets, such as Category, without those that only repeat an id or prompt."""
+    widths: dict[str, int] = {}
+    wanted = set()
+    for record in (case.latest for case in history.cases):
+        for header, text in _own_cells(record).items():
+            widths[header] = max(widths.get(header, 0), text_width(text), text_width(header))
+            if text.strip() not in ("", record.case_id, record.prompt.strip()):
+                wanted.add(header)
+    return [_Column(header, min(width + 4, 36)) for header, width in widths.items() if header in wanted]
+
+
+def _own_cells(record: Record) -> dict[str, str]:
+    """Return the cells of a sheet's row by header, without those that an earlier run added."""
+    cells = record.vars.items() if record.layout else ()
+    return {header: "" if value is None else str(value) for header, value in cells if not is_added_header(header)}
+
+
+def _case_columns(history: History, own: Sequence[_Column]) -> list[_Column]:
+    """Return the columns of the Cases sheet. One of the tester's that has the name of one of ours is renamed."""
+    first, last = [_Column("Case", 22), _Column("Model", 14), _Column("Prompt", 36)], list(_run_columns(history))
+    ours = {column.header for column in (*first, *last)}
+    renamed = (_Column(f"{header} (from the sheet)" if header in ours else header, width) for header, width in own)
+    return [*first, *renamed, *last]
+
+
+def _run_columns(history: History) -> Iterator[_Column]:
+    """Yield the columns for the runs' results, changes and replies."""
     names = [run.name for run in history.runs]
-    yield from (_Column("Case", 22), _Column("Model", 14), _Column("Prompt", 36))
     yield from (_Column(f"{name} Result", 16) for name in names)
     for name in names[1:]:
         # With two runs there is one change, and no need to say whose.
@@ -179,11 +199,13 @@ def _case_columns(history: History) -> Iterator[_Column]:
     yield from (_Column("What Changed", 36), _Column("Latest Reason", 36), _Column("Place", 26))
 
 
-def _case_values(case: CaseHistory) -> Iterator[_Value]:
+def _case_values(case: CaseHistory, own: Sequence[_Column]) -> Iterator[_Value]:
     """Yield one case's cells for the Cases sheet."""
     latest = case.latest
     models = dict.fromkeys(step.record.model for step in case.steps if step)
     yield from map(_plain, (latest.case_id or latest.nodeid, ", ".join(models), latest.prompt))
+    cells = _own_cells(latest)
+    yield from (_plain(cells.get(column.header, "")) for column in own)
     for step in case.steps:
         yield _Value(step.record.verdict, _FILLS.get(step.record.outcome)) if step else _Value(NOT_RUN)
     for index in range(1, len(case.steps)):
@@ -197,22 +219,27 @@ def _case_values(case: CaseHistory) -> Iterator[_Value]:
 
 
 def _reply(case: CaseHistory, step: Step) -> _Value:
-    """Return a reply with its new words marked, or else with the words that the next run dropped."""
-    if step.reply_changed and (before := case.before(step)):
-        return _marked(step.said, before.said, _ADDED)
-    for later in case.steps:
-        if later and later.reply_changed and case.before(later) is step:
-            return _marked(step.said, later.said, _REMOVED)
-    return _plain(step.said)
+    """Return a reply, with marks on the words that are new in it and on those that the next run dropped."""
+    before = case.before(step) if step.reply_changed else None
+    after = next((later for later in case.steps if later and later.reply_changed and case.before(later) is step), None)
+    if before is None and after is None:
+        return _plain(step.said)
+    tokens = _TOKEN.findall(cell_text(step.said))
+    marks = zip(_missing_from(before, tokens), _missing_from(after, tokens), strict=True)
+    parts: list[str | TextBlock] = []
+    for mark, group in itertools.groupby(zip(tokens, marks, strict=True), key=lambda pair: pair[1]):
+        text = _escaped("".join(token for token, _ in group))
+        parts.append(TextBlock(_FONTS[mark], text) if any(mark) else text)
+    return _Value(CellRichText(parts)) if any(isinstance(part, TextBlock) for part in parts) else _plain(step.said)
 
 
-def _marked(text: str, other: str, font: InlineFont) -> _Value:
-    """Return a text with the words that `other` lacks in the given font."""
-    parts = stretches(cell_text(text), cell_text(other))
-    if not any(part.is_changed for part in parts):
-        return _plain(text)
-    runs = [TextBlock(font, _escaped(part.text)) if part.is_changed else _escaped(part.text) for part in parts]
-    return _Value(CellRichText(runs))
+def _missing_from(other: Step | None, tokens: Sequence[str]) -> list[bool]:
+    """Tell for each token of a reply whether another run's reply lacks it."""
+    if other is None:
+        return [False] * len(tokens)
+    theirs = _TOKEN.findall(cell_text(other.said))
+    shared = _shared([token.strip() for token in tokens], [token.strip() for token in theirs])
+    return [index not in shared for index in range(len(tokens))]
 
 
 def _plain(text: str) -> _Value:

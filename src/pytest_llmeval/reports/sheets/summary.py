@@ -25,7 +25,7 @@ from .filling import Filling
 HEADING = Look(bold=True, fill="DDE5F0")
 _TITLE = Look(wrap=False, bold=True, stays_text=True)
 _LINE = Look(wrap=False, stays_text=True)
-_LINE_LENGTH = 150
+_LINE_LENGTH = 130
 _MOST_LISTED = 200
 _FIGURES = Look(stays_text=True)
 _AFTER_THE_COUNTS = ("Not run", "Pass rate", "Mean latency", "Tokens", "Cost")
@@ -83,9 +83,8 @@ def _first_screen(run: RunResults, *, is_whole: bool) -> Iterator[Line]:
     if not is_whole:
         yield _LINE, ["These counts are for the whole run. The tables below are for this file alone."]
     for gate in run.gates:
-        yield from _wrapped(
-            f"Gate {gate.name} {first_screen.gate_state(gate)}: {' '.join(first_screen.gate_lines(gate))}"
-        )
+        lines = " ".join(first_screen.gate_lines(gate))
+        yield from _wrapped(f"Gate {gate.name} {first_screen.gate_state(gate)}: {lines}")
     for step in first_screen.next_steps(run):
         yield from _wrapped(f"Next: {step}")
 
@@ -105,7 +104,8 @@ def _newly_failing(run: RunResults, records: Sequence[Record]) -> list[str]:
     for record in records:
         if first_screen.standing_of(record, run) is first_screen.Standing.NEWLY_FAILING:
             compared = run.compared[record.nodeid]
-            change = f"was {compared.was}, now {record.verdict}" if compared.was else f"a new case, {record.verdict}"
+            before = f"{compared.was} on the control" if compared.is_control else f"was {compared.was}"
+            change = f"{before}, now {record.verdict}" if compared.was else f"a new case, {record.verdict}"
             reason = shorten(reason_for_change(record, compared), 300)
             texts.append(f'{_name(record)}, "{shorten(record.prompt)}": {change}. {reason}')
     return texts

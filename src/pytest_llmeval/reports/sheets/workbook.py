@@ -98,7 +98,7 @@ def _fill(editor: SheetEditor, filling: Filling, prompt: Sequence[int]) -> None:
         editor.filter(Area(header, min(named, default=0), max(grid.rows), max(*named, *filling.kinds)), filling.added)
         heights[header] = row_height(dict(enumerate(filling.headers)) | filling.added, widths)
     if filling.case_rows:
-        editor.fit_to_page(header)
+        editor.set_up_printing(header, len(filling.headers) + len(filling.added))
         for column, kind in filling.kinds.items():
             if kind == HUMAN_VERDICT:
                 area = Area(filling.case_rows[0], column, filling.case_rows[-1], column)
@@ -149,7 +149,9 @@ def _add_summary(package: Package, styles: Styles, source: Source, cells: Mappin
         names = itertools.chain([_SUMMARY], (f"{_SUMMARY} {number}" for number in itertools.count(2)))
         sheet = package.add_sheet(next(name for name in names if name.casefold() not in taken), xml)
     editor = SheetEditor(package, styles, sheet)
-    for column in range(max(map(len, cells.values()))):
-        editor.set_width(column, 13 if column else 44)
-    editor.fit_to_page()
-    editor.save(cells)
+    widths = {column: 13 if column else 32 for column in range(max(map(len, cells.values())))}
+    for column, width in widths.items():
+        editor.set_width(column, width)
+    editor.set_up_printing()
+    tables = {row: {c: str(cell.value) for c, cell in own.items()} for row, own in cells.items() if len(own) > 1}
+    editor.save(cells, {row: row_height(texts, widths) for row, texts in tables.items()})

@@ -13,7 +13,7 @@ from xml.dom.minidom import Element
 
 from ..grid import MAX_COLUMNS, Area, cell_name, column_index
 from .package import Package, Sheet, add, children, descendants, parse, section, serialise, set_text
-from .sizing import has_print_settings, repeat_on_each_page
+from .sizing import SIDE_MARGIN, has_print_settings, pages_across, repeat_on_each_page
 from .styles import Look, Styles
 
 _FORMULA = re.compile(r"(?s)<(\w+:|)f\b([^>]*?)(?:/>|>(.*?)</\1f>)")
@@ -200,16 +200,39 @@ class SheetEditor:
         set_text(add(rule, "formula1"), f'"{",".join(choices)}"')
         rules.setAttribute("count", str(len(children(rules))))
 
-    def fit_to_page(self, header: int = 0) -> None:
-        """Set the sheet to print one page wide, with the header on each page, unless its printing is set up."""
+    def set_up_printing(self, header: int = 0, columns: int = 0) -> None:
+        """Make the sheet print with the header on each page, unless someone has set up its printing.
+
+        It prints one page wide, or on as many pages as its first `columns` columns need to stay readable.
+        """
         if has_print_settings(self._package, self._name, self._root):
             return
         section(self._section("sheetPr"), "pageSetUpPr", ("tabColor", "outlinePr")).setAttribute("fitToPage", "1")
-        setup = self._section("pageSetup")
-        for name, value in (("orientation", "landscape"), ("fitToWidth", "1"), ("fitToHeight", "0")):
-            setup.setAttribute(name, value)
+        pages = pages_across(map(self._printed_width, range(columns)))
+        margins = {"left": SIDE_MARGIN, "right": SIDE_MARGIN, "top": 0.6, "bottom": 0.6, "header": 0.3, "footer": 0.3}
+        settings: dict[str, Mapping[str, object]] = {
+            # The row numbers show which rows of two pages belong together.
+            "printOptions": {"gridLines": int(bool(columns)), "headings": int(pages > 1)},
+            "pageMargins": margins,
+            "pageSetup": {
+                "orientation": "landscape",
+                "fitToWidth": pages,
+                "fitToHeight": 0,
+                "pageOrder": "overThenDown",
+            },
+        }
+        for tag, attributes in settings.items():
+            for name, value in attributes.items():
+                self._section(tag).setAttribute(name, str(value))
         if header:
             repeat_on_each_page(self._package, self._name, header)
+
+    def _printed_width(self, column: int) -> float:
+        """Return a column's width in characters, which is 0 if it is hidden."""
+        entry = self._column_entry(column)
+        if entry and entry.getAttribute("hidden") in ("1", "true"):
+            return 0
+        return float((entry.getAttribute("width") if entry else "") or _DEFAULT_WIDTH)
 
     def _section(self, name: str) -> Element:
         """Return the sheet's child element of this name, adding it if it is missing."""

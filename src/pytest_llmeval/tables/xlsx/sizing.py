@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from xml.dom.minidom import Element
 
 from .package import Package, add, children, descendants, set_text
 
 _MAX_LINES, _LINE_POINTS = 20, 15
+SIDE_MARGIN = 0.4  # inches
+_PAGE_WIDTH = 170  # characters. Between those margins, landscape A4 or Letter shrinks 11-point text to about 8 points
 
 
 def row_height(texts: Mapping[int, str], widths: Mapping[int, float]) -> int:
@@ -25,6 +27,16 @@ def text_width(text: str) -> int:
     A Chinese character is about as wide as its two bytes in this encoding.
     """
     return len(text) if text.isascii() else len(text.encode("gbk", "replace"))
+
+
+def pages_across(widths: Iterable[float]) -> int:
+    """Count the pages that columns of these widths need side by side, to print large enough to read."""
+    pages, used = 1, 0.0
+    for width in widths:
+        if used and used + width > _PAGE_WIDTH:
+            pages, used = pages + 1, 0
+        used += width
+    return pages
 
 
 _TITLES, _AREA = "_xlnm.Print_Titles", "_xlnm.Print_Area"

@@ -126,7 +126,7 @@ def test_a_run_of_1_1_is_resumed_from_its_results_and_its_spare_ones(stored_by_1
 
 def test_results_2_a_baseline_3_and_their_snapshot_of_the_project(project, capsys):
     shutil.copytree(SAMPLES.with_name("results-2-baseline-3"), project.path, dirs_exist_ok=True)
-    assert main(["report", "run", "--llm-baseline=baseline.json", "--llm-out=out"]) == 0
+    assert main(["report", "run", "--llm-baseline=baseline.json", "--llm-out=out", "-v"]) == 0
     assert "1 still failing, 1 unchanged, 0 new, 0 edited, 0 removed, 1 still needs review" in capsys.readouterr().out
     assert is_within(records_in(project.path / "run"), records_in(project.out))
     project.write("shop_bot.py", (project.path / "shop_bot.py").read_text("utf-8") + "# edited")

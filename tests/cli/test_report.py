@@ -20,12 +20,12 @@ def test_shards_merge_into_one_verdict_and_one_set_of_reports(shards, capsys):
     assert all(f"say w{i}" in (shards.path / "all/eval_rows.results.csv").read_text("utf-8") for i in range(4))
     assert main(["report", "a", "b", "--llm-min-pass-rate=0.8"]) == 1
     assert main(["report", "a", "b"]) == 1
-    assert "Give its flags here too" in capsys.readouterr().out
+    assert "Give the same flags here" in capsys.readouterr().out
 
 
 def test_a_missing_shard_makes_it_partial(shards, capsys):
     main(["report", "a", "--llm-min-pass-rate=0.75"])
-    assert "passed (partial)" in capsys.readouterr().out
+    assert "passed (not all cases ran)" in capsys.readouterr().out
 
 
 def test_it_saves_and_holds_a_baseline(shards):

@@ -32,10 +32,11 @@ def run_full_of(text, size=1):
     for n in range(size):
         name, samples = f"{n}{text}", [Sample([turn(text, outcome, text)]) for outcome in ("PASS", "FAIL")]
         fields = {"model": name, "suite": text, "reason": name, "samples": samples, "warnings": [name]}
-        kinds = {"regressed": "FAIL", "still failing": "FAIL", "fixed": "PASS", "new": "ERROR"}
+        kinds = {"regressed": "FAIL", "still failing": "FAIL", "worse": "FAIL", "fixed": "PASS", "new": "ERROR"}
         for change, outcome in kinds.items():
-            records.append(record(change + name, outcome, **fields))
-            compared[records[-1].nodeid] = Compared(Change(change), "PASS", f"old {text}")
+            records.append(record(change + name, outcome, tolerated="known" if change == "worse" else None, **fields))
+            is_known = change in ("still failing", "worse")
+            compared[records[-1].nodeid] = Compared(Change(change), "PASS", f"old {text}", is_known_failure=is_known)
         records.append(classification())
         records[-1].nodeid = records[-1].model = records[-1].case_id = name
     gates = [GateResult(text, False, [text, *[f"x{text}", f"{text}x"] * size], lists=[text])] * size
@@ -51,7 +52,7 @@ def test_the_summary_tells_the_verdict_the_regression_and_the_figures(project, s
         "## ❌ LLM tests: failed",
         "**3 cases: 1 passed, 1 newly failing, 1 error.**",
         "- Gate `baseline` **failed**. 1 case got worse.",
-        "**Next:** Fix the cause of the errors. *`--llm-resume out`.",
+        "**Next:** Fix the cause of the errors. *`--llm-resume out`*",
         "### Newly failing (1)",
         "**FAIL**, was PASS: `r0` on `bot`, `eval_rows.csv, row 2`",
         "before: say w0",

@@ -79,7 +79,7 @@ def test_each_pair_is_a_column_in_reports_cache_baseline_and_gates(project, serv
     server.calls.clear()
     replayed = project.run("--llm-cache=replay", "--llm-min-pass-rate=0.5")
     assert (by_column(replayed), server.calls) == (by_column(first), [])
-    assert (replayed.ret, "(partial)" in replayed.text) == (1, False)
+    assert (replayed.ret, "(not all cases ran)" in replayed.text) == (1, False)
 
     assert project.run("--llm-confirm", "--llm-baseline=base.json").ret == 0
     project.write("llmeval.yaml", TWO.replace("temperature: 0", "temperature: 1"))

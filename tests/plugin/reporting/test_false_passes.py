@@ -117,7 +117,7 @@ def test_a_missing_shard_of_whole_files_shows_as_partial(project, capsys):
     for shards, is_partial in (("ab", True), ("abc", False)):
         capsys.readouterr()
         main(["report", *shards, "--llm-min-pass-rate=1"])
-        assert ("passed (partial)" in capsys.readouterr().out) == is_partial
+        assert ("passed (not all cases ran)" in capsys.readouterr().out) == is_partial
 
 
 def test_last_failed_reruns_a_case_that_lost_its_checks_beside_an_error(project, server):
@@ -132,7 +132,7 @@ def test_last_failed_reruns_a_case_that_lost_its_checks_beside_an_error(project,
 
 def test_a_critical_case_with_no_checks_is_named(project):
     project.write("eval_a.yaml", "cases: [{id: a, prompt: a, critical: true}, {prompt: b, expect: {keywords: b}}]")
-    project.run().stdout.fnmatch_lines(["Warning: A `critical` case with no checks*eval_a.yaml::a[[]bot]*"])
+    project.run().stdout.fnmatch_lines(["Warning: These `critical` cases have no checks*eval_a.yaml::a[[]bot]*"])
 
 
 def test_a_models_gate_tells_only_of_its_own_errors_and_other_failures_are_named(project, server):

@@ -47,10 +47,11 @@ def test_every_output_has_the_mean_and_its_change_on_unedited_cases(project, ser
 
     run({"a": 0.9, "b": 0.9, "c": 0.9, "d": 0.5}, "Kind.", "--llm-save-baseline=baseline.json")
     assert json.loads((project.path / "baseline.json").read_bytes())["cases"][0]["scores"] == {"rubric": 0.9}
-    result = run({"a": 0.8, "b": 0.7, "c": 0.6, "d": 0.9}, "Edited.", "--llm-baseline=baseline.json")
+    result = run({"a": 0.8, "b": 0.7, "c": 0.6, "d": 0.9}, "Edited.", "--llm-baseline=baseline.json", "-v")
     result.stdout.fnmatch_lines(["rubric *bot *4 *0.75 *0.54 to 0.96 *-0.20 *-0.45 to +0.05 *3"])
-    row = "| `rubric` | `bot` | 4 | 0.75 | 0.54 to 0.96 | -0.20 | -0.45 to +0.05 | 3 |"
-    assert row in (project.out / "summary.md").read_text("utf-8")
+    summary = (project.out / "summary.md").read_text("utf-8")
+    assert "| `rubric` | `bot` | 4 | 0.75 | -0.20 | 3 |" in summary
+    assert "95% interval 0.54 to 0.96, and -0.45 to +0.05 for its change" in summary
     assert list(load_results("out").scores) == [{"rubric": score} for score in (0.8, 0.7, 0.6, 0.9)]
     (figures,) = load_results("out", per="check", baseline="baseline.json").values.tolist()
     assert figures == pytest.approx(["rubric", "bot", 4, 0.75, 0.545, 0.955, 3, -0.2, -0.448, 0.048], abs=1e-3)

@@ -136,7 +136,7 @@ def test_alpha_lets_noise_through_and_stops_a_drop(project, server):
     result = project.run(HOLD, ALPHA)
     assert result.ret == 0
     result.stdout.fnmatch_lines(
-        ["*was 100%, and is now 80%. With 20 cases, that is not enough to show a general drop.", "*always failing (4):"]
+        ["*always failing (4):", "*was 100%, and is now 80%. With 20 cases, that is not enough to show a general drop."]
     )
     breaking(server, 0, 1, 2, 3, 4)
     result = project.run(HOLD, ALPHA)

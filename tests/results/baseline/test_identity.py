@@ -138,7 +138,7 @@ def test_marked_tests_that_stop_before_their_last_assert_are_named(project):
     project.write("test_it.py", source)
     project.run(SAVE)
     result = project.run(HOLD)
-    lines = ["*never reached (2):", "*test_first* stops at test_it.py:4", "*test_loop* stops at test_it.py:8"]
+    lines = ["*later asserts never run (2):", "*test_first* stops at test_it.py:4", "*test_loop* stops at test_it.py:8"]
     result.stdout.fnmatch_lines(lines, consecutive=True)
     assert "cannot guard 3 of the 4 cases: 3 known to fail" in result.text
 

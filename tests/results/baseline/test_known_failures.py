@@ -138,7 +138,7 @@ def test_a_baseline_of_format_2_opens_whole(project, server):
     assert is_within(before, json.loads((project.path / "baseline.json").read_bytes())["cases"])
     server.in_turn("a secret")
     result = project.run("--llm-baseline=baseline.json", "eval_cases.yaml")
-    result.stdout.fnmatch_lines(["*before: first", "Gate baseline FAILED: 2 cases got worse."])
+    result.stdout.fnmatch_lines(["*before: first", "Gate baseline FAILED*: 2 cases got worse."])
 
 
 @pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])

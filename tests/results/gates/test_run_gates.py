@@ -68,7 +68,7 @@ def test_a_gate_cannot_be_deselected_and_says_partial(project):
     result = project.run("--llm-min-pass-rate=0.7", "-k", "r1")
     assert result.ret == 1
     assert result.junit.find(".//failure").text.startswith("partial: ")
-    assert "partial" not in project.run("--llm-min-pass-rate=0.7").text.replace(project.path.name, "")
+    assert "not all cases ran" not in project.run("--llm-min-pass-rate=0.7").text
 
 
 @pytest.mark.parametrize("trouble", ["error", "ordinary", "python", "interrupt", "unjudged", "no cases"])

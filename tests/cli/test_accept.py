@@ -36,18 +36,25 @@ def changed(project, server):
     return project
 
 
-def test_it_takes_the_changes_and_neither_noise_nor_an_error(changed, server, capsys):
+def test_accept_takes_real_changes_and_leaves_out_flaky_cases_and_errors(changed, server, capsys):
     capsys.readouterr()
     assert main(ACCEPT) == 0
     assert not server.calls
     assert counts(changed) == {"r0": (0, 9), "r3": (1, 1)} | {f"r{number}": (5, 5) for number in (1, 2, 4, 5, 6)}
     pytest.LineMatcher(capsys.readouterr().out.splitlines()).fnmatch_lines(
-        ["Taken (3):", "Not taken*ERROR*", "*r2[[]bot]", "Left with too few samples*(1):", "*r3[[]bot]", "Run `pytest*"]
+        [
+            "Accepted (3):",
+            "Not accepted*error*",
+            "*r2[[]bot]",
+            "*now have too few samples*(1):",
+            "*r3[[]bot]",
+            "Run `pytest*",
+        ]
     )
     assert changed.run(*HOLD, "-k", "not r2").ret == 0
 
 
-def test_from_another_folder_it_finds_the_suites_or_refuses(changed, monkeypatch, tmp_path, capsys):
+def test_accept_from_another_folder_finds_the_suites_or_refuses(changed, monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path)
     baseline, before = f"--llm-baseline={changed.path / 'base.json'}", counts(changed)
     shutil.copytree(changed.out, "downloaded")
@@ -55,10 +62,10 @@ def test_from_another_folder_it_finds_the_suites_or_refuses(changed, monkeypatch
     assert "--rootdir" in capsys.readouterr().err
     assert counts(changed) == before
     assert main(["accept", str(changed.out), baseline]) == 0
-    assert "Taken (3)" in capsys.readouterr().out
+    assert "Accepted (3)" in capsys.readouterr().out
 
 
-def test_k_selects_as_in_pytest(changed):
+def test_accept_selects_cases_with_k_as_pytest_does(changed):
     assert main([*ACCEPT, "-k", "(R0 or r3) and not r3[bot]"]) == 0
     assert [counts(changed)[name] for name in ("r0", "r3", "r7")] == [(0, 9), (0, 5), (5, 5)]
     before = counts(changed)
@@ -68,7 +75,7 @@ def test_k_selects_as_in_pytest(changed):
 
 
 @pytest.mark.parametrize("has_neighbour", [False, True])
-def test_a_suite_under_a_new_name_is_told_how_to_carry_its_entries_over(project, has_neighbour):
+def test_a_renamed_suite_gets_the_command_that_moves_its_entries(project, has_neighbour):
     old = project.numbered(3, failing=[1])
     if has_neighbour:
         project.write("eval_other.yaml", "cases: [{prompt: hi, expect: {keywords: hi}}]")
@@ -82,7 +89,7 @@ def test_a_suite_under_a_new_name_is_told_how_to_carry_its_entries_over(project,
     result = project.run(*HOLD)
     assert result.ret != 0 and "OLD=NEW" not in result.text
     assert main(ACCEPT) == 2
-    command = re.search(r"carry its entries over with `llmeval (.*)`", result.text)[1]
+    command = re.search(r"update the baseline with `llmeval (.*)`", result.text)[1]
     assert main(shlex.split(command)) == 0
     result = project.run(*HOLD)
     assert result.ret == 0

@@ -23,12 +23,12 @@ def test_shards_merge_into_one_verdict_and_one_set_of_reports(shards, capsys):
     assert "Give the same flags here" in capsys.readouterr().out
 
 
-def test_a_missing_shard_makes_it_partial(shards, capsys):
+def test_a_missing_shard_makes_the_gate_partial(shards, capsys):
     main(["report", "a", "--llm-min-pass-rate=0.75"])
     assert "passed (not all cases ran)" in capsys.readouterr().out
 
 
-def test_it_saves_and_holds_a_baseline(shards):
+def test_report_saves_a_baseline_and_compares_with_it(shards):
     main(["report", "a", "b", "--llm-save-baseline=base.json"])
     assert main(["report", "a", "b", "--llm-baseline=base.json"]) == 0
     assert shards.run("--llm-baseline=base.json").ret == 0
@@ -62,14 +62,14 @@ def test_a_newer_format_is_refused_by_name(shards, capsys):
         ["experiment", "eval_a.yaml", "--llm-concurrency=0"],
     ],
 )
-def test_a_command_holds_a_flag_to_the_same_limits_as_pytest(arguments, capsys):
+def test_a_command_validates_flags_as_pytest_does(arguments, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
     assert f"{arguments[-1].partition('=')[0]}: must be" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("folder", ["out", "rebuilt"])
-def test_it_keeps_the_results_that_a_later_resume_needs(project, server, folder):
+def test_report_keeps_the_results_that_a_later_resume_needs(project, server, folder):
     project.numbered(3)
     project.run()
     project.out.rename(project.path / "first")

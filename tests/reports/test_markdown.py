@@ -69,13 +69,13 @@ def test_a_pass_after_reprompting_is_told_from_a_first_try(summary):
     assert "| 2 (1 first try, 1 reprompted) |" in summary(run)
 
 
-def test_a_case_that_meets_its_min_pass_unaided_is_a_first_try_pass(summary):
+def test_meeting_min_pass_without_reprompting_counts_as_a_first_try_pass(summary):
     samples = [Sample([reprompted("Fine.")]), Sample([reprompted("Wordy.", "Short.")])]
     assert "reprompted" not in summary(run_of(record("a", samples=samples, min_pass=1)))
     assert "1 reprompted" in summary(run_of(record("a", samples=samples)))
 
 
-def test_answers_that_are_no_classes_have_an_accuracy_and_no_f1(summary):
+def test_free_text_answers_have_an_accuracy_and_no_f1(summary):
     assert "| 70% | 7 of 10 | - |" in summary(run_of(classification(macro_f1=None)))
 
 

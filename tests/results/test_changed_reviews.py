@@ -1,4 +1,4 @@
-"""What becomes of a person's verdict when the reply, the checks or the rows change."""
+"""What happens to a person's verdict when the reply, the checks or the rows change."""
 
 import json
 
@@ -59,7 +59,7 @@ def test_formatting_spacing_and_punctuation_are_no_change(old, new):
         ("[Help](https://a.example)", "[Help](https://b.example)"),
     ],
 )
-def test_a_mark_that_carries_meaning_is_a_change(old, new):
+def test_punctuation_that_changes_the_meaning_counts_as_a_change(old, new):
     assert not is_same_wording(old, new)
 
 
@@ -106,7 +106,7 @@ def test_a_language_model_carries_a_verdict_to_a_reply_with_the_same_meaning(pro
     result = project.run("--llm-judge=judge=direct:judge")
     assert result.outcomes == {"pass": "PASS", "fail": "FAIL", "other": "NEEDS_REVIEW", "down": "NEEDS_REVIEW"}
     assert all(
-        part in result.text for part in ("finds the same meaning", "finds another meaning", "could not be compared")
+        part in result.text for part in ("finds the same meaning", "it means something else", "could not be compared")
     )
     calls = len(server.calls)
     main(["report", str(project.out), "--llm-out=again"])

@@ -86,7 +86,7 @@ def answer_as(server, cases, when):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_the_exit_code_is_the_models(project, server, seed):
+def test_the_exit_code_matches_a_simple_model_of_the_rules(project, server, seed):
     run = draw(seed)
     rows = [{"id": c.name, "prompt": c.name} | ({c.mark: True} if c.mark else {}) for c in run.cases]
     project.write("eval_a.yaml", json.dumps({"expect": {"keywords": "yes"}, "cases": rows}))

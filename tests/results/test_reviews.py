@@ -1,4 +1,4 @@
-"""A person's verdict: typed into the results sheet, stored by `llmeval review`, and held to in later runs."""
+"""A person's verdict: typed into the results sheet, stored by `llmeval review`, and applied in later runs."""
 
 import json
 import re
@@ -98,7 +98,7 @@ def test_a_persons_fail_fails_the_run_under_xdist_and_under_the_confirming_gate(
     assert project.run("--llm-confirm", "--llm-baseline=baseline.json").ret == 1
 
 
-def test_a_persons_fail_is_confirmed_in_a_case_that_stood_at_four_of_five(tester, project, server):
+def test_a_persons_fail_is_confirmed_in_a_case_that_passed_four_of_five_before(tester, project, server):
     tester.write(HEADER, ROWS[0])
     server.in_turn("Paris, fool")
     project.run()
@@ -201,14 +201,14 @@ def test_json_lines_get_no_sheet_to_review_and_the_command_says_so(tester, proje
     project.run(str(cases))
     for path in (cases, project.out, project.out / "results.jsonl"):
         code, text = tester.command("review", path)
-        assert (code, "Only cases that stand in a CSV or a workbook get one" in text) == (2, True)
+        assert (code, "Only a suite in a CSV or a workbook has a results sheet" in text) == (2, True)
 
 
-def test_a_copy_of_a_suites_file_of_cases_is_to_be_named_in_that_suite(tester, project):
+def test_as_expected_says_how_to_use_the_copy_of_a_separate_cases_file(tester, project):
     tester.suite.rename(project.path / "rows.csv")
     project.write("eval_a.yaml", "cases: {file: rows.csv}")
     project.run()
-    assert "checks of eval_a.yaml, name it there" in tester.review("--as-expected", bad="PASS")[1]
+    assert "checks of eval_a.yaml, put its name under `cases`" in tester.review("--as-expected", bad="PASS")[1]
 
 
 def test_with_repeats_a_review_covers_only_the_samples_with_that_reply(tester, project, server):
@@ -265,7 +265,7 @@ def test_a_person_decides_the_rows_that_need_review(tester, project):
     assert project.run("--llm-judge=person").outcomes == {"kind": "PASS", "rude": "FAIL"}
 
 
-def test_a_report_follows_the_reviews_with_no_call(tester, project, server):
+def test_llmeval_report_applies_new_reviews_without_calling_the_model(tester, project, server):
     project.run()
     tester.review(bad="PASS", kept=": fine for now")
     calls = len(server.calls)
@@ -278,7 +278,7 @@ def test_a_report_follows_the_reviews_with_no_call(tester, project, server):
 
 
 @both_formats
-def test_what_cannot_be_stored_is_named(tester, project):
+def test_review_names_each_row_that_it_cannot_store(tester, project):
     more = [["down", "outage", "x"], ["edited", "a", "b"], ["reworded", "c", "d"], ["over", "e", "f"]]
     tester.write(HEADER, *ROWS, *more)
     project.run()
@@ -334,7 +334,7 @@ def test_a_rerun_keeps_a_sheet_that_was_typed_into(tester, project):
     assert project.run("-k", "bad").ret == 0
 
 
-def test_a_run_that_dies_leaves_no_old_sheet_in_place_and_loses_no_verdict(tester, project):
+def test_a_crashed_run_renames_the_old_sheet_and_keeps_its_verdicts(tester, project):
     def run(*args):
         return project.pytester.runpytest("--llm-model=bot=direct:bot", "--llm-out=out", *args).stdout.str()
 
@@ -356,7 +356,7 @@ def test_a_run_that_dies_leaves_no_old_sheet_in_place_and_loses_no_verdict(teste
 
 
 @pytest.mark.parametrize("has_links", [True, False], ids=["latest is a link", "latest is a copy"])
-def test_the_next_run_points_to_verdicts_that_were_left_in_the_last(tester, project, monkeypatch, has_links):
+def test_the_next_run_warns_of_verdicts_that_were_typed_but_not_stored(tester, project, monkeypatch, has_links):
     def refuse(*args, **kwargs):
         raise PermissionError("A required privilege is not held by the client")
 

@@ -48,9 +48,9 @@ def _why_no_answer(record: Record) -> str | None:
     """Say why an approved reply cannot be an expected answer, if it cannot."""
     reply = output_of(record)
     if "user" in record.details:
-        return "a conversation with a simulated user has no one expected answer"
+        return "a conversation with a simulated user has no single expected answer"
     if not reply.strip() or cell_text(reply).split() != reply.split():
-        return "the reply is empty or does not fit into a cell, so it is no expected answer"
+        return "the reply is empty or does not fit into a cell, so it cannot be an expected answer"
     return None
 
 
@@ -59,7 +59,7 @@ def _write(root: Path, expected: Sequence[Record], others: Sequence[Record]) -> 
     suite, copy = expected[0].suite, write_with_expected_answers(root, expected)
     yield f"Wrote {shown_path(copy)}, with {plural(len(expected), 'approved reply', 'approved replies')}."
     if expected[0].cases_file:
-        yield f"To run it with the prompts and checks of {suite}, name it there under `cases`."
+        yield f"To run it with the prompts and checks of {suite}, put its name under `cases` in that file."
         return
     reviews = Reviews(root / suite)
     try:

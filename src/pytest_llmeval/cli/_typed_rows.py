@@ -21,7 +21,7 @@ from ._labelled import VERDICTS
 
 
 class Typed(NamedTuple):
-    """Hold a person's verdict or note on one result."""
+    """A person's verdict or note on one result."""
 
     record: Record
     verdict: Outcome | None
@@ -30,7 +30,7 @@ class Typed(NamedTuple):
 
 @dataclass
 class Matched:
-    """Hold what came of matching a sheet's rows with one run."""
+    """The result of matching a sheet's rows with one run."""
 
     run: Path
     typed: list[Typed] = field(default_factory=list)
@@ -55,7 +55,7 @@ def best_match(sheet: Path, rows: Sequence[ReviewRow], named_run: Path | None) -
         if not tried[-1].unmatched:
             break
     if not tried:
-        raise SetupError(f"{Place(sheet)}: the {FILE_NAME} of its run was not found. Name that folder: --run RUN")
+        raise SetupError(f"{Place(sheet)}: the {FILE_NAME} of its run was not found. Name its folder with --run.")
     return min(tried, key=lambda matched: matched.unmatched)
 
 

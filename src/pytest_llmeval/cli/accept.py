@@ -1,4 +1,4 @@
-"""Take a run's changes into a baseline, carry over renamed entries, or resolve a merge conflict. No call is made."""
+"""Update a baseline from a finished run, after a rename, or after a merge conflict. No model is called."""
 
 from __future__ import annotations
 
@@ -60,8 +60,8 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     run.attempts = with_stored_reviews(run.attempts, run.root)
     if not find_rootdir({r.suite for r in run.records}, given=run.root):  # the entries' paths would lead nowhere
         raise SetupError(
-            f"The run's suite, {run.records[0].suite}, was not found. Name the folder that this path starts in: "
-            "--rootdir"
+            f"The run's suite, {run.records[0].suite}, was not found. Use --rootdir to name the folder that this "
+            "path starts in."
         )
     baseline = Baseline.load(file, run.root)
     is_selected = keyword_filter(keywords)
@@ -73,7 +73,7 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     }
     refuse_retested(selected.values(), "enter a baseline")
     if not selected and not removed:
-        raise SetupError("No case of this run is selected, so the baseline is as it was.")
+        raise SetupError("No case of this run is selected, so the baseline was not changed. Check the -k expression.")
     for old, new in renaming.renames_in(run, baseline):
         if any(map(old.holds, removed)):  # its samples would be lost
             raise SetupError(renaming.advice(old, new, file, run.root))
@@ -81,16 +81,16 @@ def _accept(run: RunResults, file: Path, keywords: str | None) -> list[str]:
     entries = [f"{record.nodeid}: {change}" for record, change in taken]
     entries += [f"{name}: removed" for name in removed.values()]
     errors = [nodeid for nodeid, record in selected.items() if record.outcome is Outcome.ERROR]
-    not_taken = listed("Not taken, because an ERROR measured nothing", errors)
+    not_taken = listed("Not accepted, because they ended in an error", errors)
     if not entries:
-        return [*not_taken, f"Nothing to take: {shown_path(file)} is as it was."]
+        return [*not_taken, f"There is nothing to accept, so {shown_path(file)} was not changed."]
     updated = baseline.updated([record for record, _ in taken], removed)
     updated.save(file, run.root)
-    lines = [*listed("Taken", entries, len(entries)), *not_taken]
+    lines = [*listed("Accepted", entries, len(entries)), *not_taken]
     confirmation = Confirmation.for_baseline(updated, None)
     weak = [r.nodeid for r, _ in taken if (entry := updated.entry_of(r)) and confirmation.has_too_few_samples(entry)]
     if weak:
-        lines += [*listed("Left with too few samples for --llm-confirm", weak), fix_for_few_samples(file)]
+        lines += [*listed("These cases now have too few samples for --llm-confirm", weak), fix_for_few_samples(file)]
     return [*lines, f"Wrote {shown_path(file)}"]
 
 

@@ -1,4 +1,4 @@
-"""Set two or more runs side by side, as a page and as a workbook. It needs no baseline."""
+"""Compare two or more runs side by side, in a web page and a workbook. No baseline is needed."""
 
 from __future__ import annotations
 

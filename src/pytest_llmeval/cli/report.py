@@ -1,4 +1,4 @@
-"""Rebuild the reports from one or several results.jsonl files, and apply the gates to them as one run."""
+"""Write new reports from stored results. Several runs, such as CI shards, are merged and gated as one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Store the verdicts and notes that a person typed into a results sheet, beside its suite."""
+"""Store the verdicts and notes that you typed into a results sheet, so that later runs use them."""
 
 from __future__ import annotations
 
@@ -40,15 +40,13 @@ def run(args: argparse.Namespace) -> int:
     sheet = args.sheet.absolute()
     if sheet.is_dir() or sheet.suffix.lower() not in SHEETS.suffixes:
         raise SetupError(
-            f"{Place(sheet)}: it is no results sheet. Name a file such as prompts.results.xlsx in the run's folder. "
-            "Only cases that stand in a CSV or a workbook get one."
+            f"{Place(sheet)}: this is not a results sheet. Name a file such as prompts.results.xlsx in the run's "
+            "folder. Only a suite in a CSV or a workbook has a results sheet."
         )
     data = file_bytes(sheet)
     rows = [row for grid in parse_table(sheet, data, score=header_score).grids for row in review_rows(grid)]
     if not rows:
-        raise SetupError(
-            f"{Place(sheet)}: it has no `{HUMAN_VERDICT}` column. Name a results sheet, as a run wrote it."
-        )
+        raise SetupError(f"{Place(sheet)}: it has no `{HUMAN_VERDICT}` column. Name a results sheet that a run wrote.")
     matched = best_match(sheet, rows, args.results)
     by_suite: dict[str, list[Typed]] = defaultdict(list)
     for typed in matched.typed:
@@ -59,9 +57,12 @@ def run(args: argparse.Namespace) -> int:
     if earlier := sum(row.is_from_earlier_run for row in rows):
         _say(f"Skipped {plural(earlier, 'verdict')} marked `earlier run`: the reply has changed since.")
     if matched.problems:
-        _say(f"Not stored, against {shown_path(matched.run)}:", *(f"  {problem}" for problem in matched.problems))
+        _say(
+            f"These rows were not stored (the run is {shown_path(matched.run)}):",
+            *(f"  {problem}" for problem in matched.problems),
+        )
         if matched.unmatched and not args.results:
-            _say("If the sheet comes from another run, name it: --run RUN")
+            _say("If the sheet comes from another run, name that run's folder with --run.")
     else:
         note_reviewed(sheet, data)
     if not matched.typed and not matched.problems:
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _say(*lines: str) -> None:
-    """Print lines with nothing unprintable in them."""
+    """Print lines, with their control characters escaped."""
     print(printable("\n".join(lines)))
 
 
@@ -82,7 +83,9 @@ def _root_of(suite: str, sheet: Path, given: Path | None) -> Path:
     """Find the folder that the suite's path starts in."""
     if root := find_rootdir([suite], [sheet], given and given.absolute()):
         return root
-    raise SetupError(f"the sheet's suite, {suite}, was not found. Name the folder that this path starts in: --rootdir")
+    raise SetupError(
+        f"the sheet's suite, {suite}, was not found. Use --rootdir to name the folder that this path starts in."
+    )
 
 
 def _store(suite: Path, typed: Sequence[Typed]) -> list[str]:

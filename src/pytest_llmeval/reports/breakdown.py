@@ -19,7 +19,7 @@ _LONGEST_VALUE = 80
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Hold the results that share a tag, a cause of error, or a value in one column."""
+    """The results that share a tag, a cause of error, or a value in one column."""
 
     name: str
     records: Sequence[Record]
@@ -31,7 +31,7 @@ class Group:
 
 @dataclass(frozen=True, slots=True)
 class Breakdown:
-    """Hold one column of a sheet, with a group for each of its values, the weakest first."""
+    """One column of a sheet, with a group for each of its values, the weakest first."""
 
     column: str
     groups: Sequence[Group]

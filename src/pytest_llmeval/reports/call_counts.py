@@ -34,7 +34,9 @@ def forecast_lines(forecast: Forecast, flags: Mapping[str, Any]) -> Iterator[str
     if "confirm" in flags and "save_baseline" in flags and total.least.calls != total.most.calls:
         yield "Saving a baseline takes more samples of a case while it keeps passing, unless a repeat is set."
     yield from _budget(total, flags)
-    yield from listed("Sure to be ERRORs", [f"{plural(n, 'call')} to {cause}" for cause, n in forecast.errors.items()])
+    yield from listed(
+        "These calls would end in an error", [f"{plural(n, 'call')} to {cause}" for cause, n in forecast.errors.items()]
+    )
 
 
 def _row(name: str, one: Range) -> list[str]:
@@ -61,13 +63,14 @@ def _between(least: int, most: int) -> str:
 def _assumptions(total: Range) -> Iterator[str]:
     """Yield the sentences that say what the forecast assumes."""
     yield (
-        f"Assumed: {_between(*BYTES_PER_TOKEN)} bytes a token; {_between(*IMAGE_TOKENS)} tokens an image; replies of "
-        f"{_between(*REPLY_TOKENS)} tokens, reasoning included, or up to `max_tokens`; list prices; no retries."
+        f"This estimate assumes list prices and no retries. It counts {_between(*BYTES_PER_TOKEN)} bytes of text as "
+        f"one token, and {_between(*IMAGE_TOKENS)} tokens for an image. It expects replies of "
+        f"{_between(*REPLY_TOKENS)} tokens with their reasoning, or up to `max_tokens` if that is set."
     )
     if total.least.calls != total.most.calls:
-        yield "The most calls are made if each `max_steps`, `max_turns` and `max_iterations` is reached."
+        yield "The higher number of calls assumes that every `max_steps`, `max_turns` and `max_iterations` is reached."
     if total.most.cost is None:
-        yield "Where a cost is unknown, set the target's `price`."
+        yield "To see a cost that is unknown, set the target's `price`."
 
 
 def _budget(total: Range, flags: Mapping[str, Any]) -> Iterator[str]:

@@ -1,8 +1,9 @@
-"""One record as text, for the terminal, JUnit and sheets."""
+"""Describes a result as text, for the terminal, JUnit and the results sheet."""
 
 from __future__ import annotations
 
 import itertools
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..core.tools.trajectory import call_line
 _COLUMN = 56
 _LABEL_WIDTH = 10
 _LONGEST_TEXT = 8000
+_MOST_MODEL_CALLS = 20
 
 
 def origin_of(record: Record) -> list[str]:
@@ -121,6 +123,22 @@ def failure_text(record: Record, folder: Path, comparison: Sequence[str] = ()) -
     lines += labelled("note", " ".join(origin_of(record)))
     for experiment in experiments_in(record.details):
         lines += experiment.get("story", ())
+    return printable("\n".join(lines))
+
+
+def model_calls_text(record: Record, *, verbose: bool) -> str:
+    """Show the model calls that --llm-capture logged, with their exact requests. Without `verbose`, only count them."""
+    calls = record.details.get("calls", [])
+    if not (calls and verbose):
+        return f"This case made {plural(len(calls), 'model call')}. Add -v to see each request." if calls else ""
+    lines = []
+    for number, call in enumerate(calls[:_MOST_MODEL_CALLS], 1):
+        origin = " (from the cache)" if call["cached"] else ""
+        lines += labelled(f"model call {number}", f"{call['caller']} asked {call['model']}{origin}")
+        lines += labelled("request", json.dumps(call["request"], ensure_ascii=False, indent=2, default=str))
+        lines += [*labelled("response", call["response"]), *labelled(Outcome.ERROR, call["error"])]
+    if len(calls) > _MOST_MODEL_CALLS:
+        lines.append(f"and {len(calls) - _MOST_MODEL_CALLS:,} more in report.html")
     return printable("\n".join(lines))
 
 

@@ -1,4 +1,4 @@
-"""Figures in words, the same in every report. Unknown is never shown as 0."""
+"""Formats latency, tokens and cost for every report. An unknown figure is never shown as 0."""
 
 from __future__ import annotations
 
@@ -54,4 +54,4 @@ def reuse(run: RunResults) -> str:
     """Say how many replies came from the cache, or return "" if none did."""
     usage = Usage.total([*(tally.usage for tally in run.by_model.values()), *run.helper_usage.values()])
     reused = f"{usage.reused:,} of {plural(usage.calls, 'reply', 'replies')} reused from the cache"
-    return f"{reused}. The latency and cost are those of the first time." if usage.reused else ""
+    return f"{reused}. Their latency and cost are from when they were first asked." if usage.reused else ""

@@ -19,7 +19,7 @@ _FIRST_TRIES_SHOWN = 5
 
 
 class ClassificationScores(NamedTuple):
-    """Hold the figures of a classification item, or of a sheet's Expected Label column."""
+    """The figures of a classification item, or of a sheet's Expected Label column."""
 
     name: str
     model: str

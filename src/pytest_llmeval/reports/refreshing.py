@@ -27,7 +27,7 @@ _GATE_SWITCHES = ("confirm", "control", "record_only")
 
 @dataclass(frozen=True, slots=True)
 class _Circumstances:
-    """Hold what decided a run's verdict, besides its records and reviews."""
+    """What decided a run's verdict, besides its records and reviews."""
 
     flags: dict[str, Any]
     baseline: str | None  # relative to pytest's rootdir
@@ -69,7 +69,7 @@ def refresh_reports(folder: Path, root: Path) -> tuple[RunResults, list[Path]]:
     try:
         noted = msgspec.convert(json.loads((folder / _FILE_NAME).read_bytes()), _Circumstances)
     except (OSError, ValueError, msgspec.ValidationError):
-        raise SetupError("its gates are not known.") from None
+        raise SetupError("the gates that it used are not known.") from None
     conclusion = Conclusion({**noted.flags, "baseline": noted.baseline and root / noted.baseline}, root)
     gates = conclusion.gates = replace(conclusion.gates, saves_to_confirm=noted.only_measures)
     reviewed = with_stored_reviews(merged_run([folder], root).attempts, root)

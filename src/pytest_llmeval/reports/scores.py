@@ -119,7 +119,9 @@ def ranking_in_words(run: RunResults) -> Iterator[str]:
     is_retested = any(record.failed_tries for record in run.cases)
     for ranking in rankings(run.cases):
         rates = ", ".join(f"{column} {percent(rate)}" for column, rate in ranking.rates.items())
-        left_out = f" ({ranking.left_out:,} more left out, as some model has no verdict)" if ranking.left_out else ""
+        left_out = (
+            f" ({ranking.left_out:,} more left out, because not every model has a verdict)" if ranking.left_out else ""
+        )
         yield f"Ranked on the same {plural(ranking.cases, 'case')}{left_out}: {rates}."
         yield _RETESTED if is_retested else _lead(ranking)
 
@@ -146,7 +148,7 @@ def _matchups_in_words(against: str, own: Sequence[Matchup]) -> Iterator[str]:
     if len(own) > 1 or against not in ("baseline", "the text"):
         margins = sorted([*((one.model, one.margin) for one in own), (against, 0)], key=lambda pair: -pair[1])
         order = ", ".join(f"{name} {'+' * (margin > 0)}{_points(margin)}" for name, margin in margins)
-        yield f"Ranked by wins minus losses in 100 cases: {order}."
+        yield f"Ranked by wins minus losses, per 100 cases: {order}."
 
 
 def _lead(ranking: Ranking) -> str:

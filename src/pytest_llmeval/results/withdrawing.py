@@ -1,4 +1,4 @@
-"""A chat page's reply can grow after its case has been reported. The verdict on its first half does not stand."""
+"""Turns a result into an ERROR if its chat page added to the reply after the case was reported."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs that went wrong must not end green, or leave a green verdict behind."""
+"""Runs that went wrong must not pass, or leave an old passing report behind."""
 
 import errno
 import os
@@ -23,7 +23,7 @@ POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 123
         ("eval_b.yaml", "tests: [x]", ["-k", "r0"]),
     ],
 )
-def test_a_suite_of_the_baseline_cannot_be_passed_over(project, name, text, flags):
+def test_an_unreadable_baselined_suite_fails_the_run(project, name, text, flags):
     project.numbered(1, "evals/eval_a.csv")
     project.write("evals/eval_b.yaml", "cases: [{prompt: hi, expect: {keywords: hi}}]")
     project.run(SAVE)
@@ -33,7 +33,7 @@ def test_a_suite_of_the_baseline_cannot_be_passed_over(project, name, text, flag
     assert f"ERROR collecting evals/{name}" in result.text
 
 
-def test_nor_can_the_only_suite_beside_unit_tests_under_a_gate_in_the_ini_file(project):
+def test_an_unreadable_baselined_suite_fails_a_run_that_also_has_unit_tests(project):
     project.numbered(1)
     project.run(SAVE)
     project.write("eval_rows.csv", POINTER)
@@ -44,7 +44,7 @@ def test_nor_can_the_only_suite_beside_unit_tests_under_a_gate_in_the_ini_file(p
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
-def test_nor_can_a_link_that_leads_nowhere(project):
+def test_dangling_link_to_a_baselined_suite_fails_the_run(project):
     project.numbered(1)
     linked = project.numbered(1, "store/rows.csv")
     (project.path / "eval_linked.csv").symlink_to(linked)
@@ -56,7 +56,7 @@ def test_nor_can_a_link_that_leads_nowhere(project):
 
 
 @pytest.mark.parametrize("is_hidden", [False, True])
-def test_nor_can_one_sheet_of_a_workbook(project, is_hidden):
+def test_an_unreadable_baselined_sheet_of_a_workbook_fails_the_run(project, is_hidden):
     book = openpyxl.Workbook()
     for sheet in (book.active, book.create_sheet("Second")):
         sheet.append(["Prompt", "Expected Keywords"])
@@ -135,7 +135,7 @@ def test_a_critical_case_with_no_checks_is_named(project):
     project.run().stdout.fnmatch_lines(["Warning: These `critical` cases have no checks*eval_a.yaml::a[[]bot]*"])
 
 
-def test_a_models_gate_tells_only_of_its_own_errors_and_other_failures_are_named(project, server):
+def test_a_models_gate_counts_only_its_own_errors_and_other_failures_are_named(project, server):
     project.numbered(2)
     project.write("test_unit.py", "def test_sums(): assert 1 + 1 == 3")
     server.script = lambda call: Raw(400) if call.model == "down" else call.prompt
@@ -149,7 +149,7 @@ def test_a_models_gate_tells_only_of_its_own_errors_and_other_failures_are_named
 @pytest.mark.parametrize(
     "flags", [["--llm-out=file/out"], ["--llm-out=file", "-n", "2"], ["--llm-save-baseline=file/base.json"]]
 )
-def test_a_place_that_cannot_be_written_is_found_before_any_call(project, server, flags):
+def test_an_unwritable_output_path_is_refused_before_any_call(project, server, flags):
     project.numbered(1)
     project.write("file", "not a folder")
     result = project.pytester.runpytest_inprocess("--llm-model=direct:bot", *flags)
@@ -171,7 +171,7 @@ def test_a_disk_that_fills_up_ends_in_a_message(project):
 
 
 @pytest.mark.parametrize("refused", [["replace"], ["symlink_to"], ["symlink_to", "rename", "copytree"]])
-def test_latest_is_right_or_absent_where_links_are_as_on_windows(project, monkeypatch, server, refused):
+def test_latest_is_never_stale_when_links_behave_as_on_windows(project, monkeypatch, server, refused):
     project.numbered(1)
     project.pytester.runpytest_inprocess("--llm-model=direct:bot")
     latest, kind = project.path / "llmeval-out/latest", type(project.path)

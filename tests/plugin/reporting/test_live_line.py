@@ -38,7 +38,7 @@ def watch(project, on_screen, *arguments):
 
 
 @pytest.mark.parametrize("arguments", [["-v"], ["-n1"]], ids=["serial", "xdist"])
-def test_it_shows_the_run_and_a_wait_and_leaves_no_trace(project, server, arguments):
+def test_the_live_line_shows_progress_and_waits_and_is_erased_at_the_end(project, server, arguments):
     project.write("llmeval.yaml", "targets: {bot: {type: direct, model: bot, price: {input: 1000, output: 0}}}")
     project.numbered(4)
     saw_calls, saw_wait = threading.Event(), threading.Event()
@@ -63,13 +63,13 @@ def test_it_shows_the_run_and_a_wait_and_leaves_no_trace(project, server, argume
     assert not re.search("of 4 done|in flight|spent", left)
 
 
-def test_a_log_has_no_line(project, server):
+def test_there_is_no_live_line_when_output_is_not_a_terminal(project, server):
     project.numbered(1)
     server.delay = 3
     assert not re.search("\x1b|in flight", project.run(subprocess=True).text)
 
 
-def test_an_unknown_cost_is_not_shown_as_none():
+def test_an_unknown_cost_is_not_shown_as_zero():
     processes = [Progress(2, 1.5, 0, []), Progress(1, 0, 4, [])]
     line = progress_line(100, 1000, 60, processes)
     assert line == "llmeval: 100 of 1,000 done, 3 in flight, over $1.50 spent, about 9 min left"

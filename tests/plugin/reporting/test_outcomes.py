@@ -14,7 +14,7 @@ FOUR = """
 """
 
 
-def test_every_report_agrees(project, server):
+def test_every_report_gives_the_same_outcomes(project, server):
     server.script = lambda call: Raw(400) if call.prompt == "outage" else call.prompt
     project.write("eval_four.yaml", FOUR)
     result = project.run()
@@ -25,19 +25,19 @@ def test_every_report_agrees(project, server):
     assert {record["format"] for record in result.records} == {2}
 
 
-def test_a_failure_tells_the_whole_story_and_no_traceback(project):
+def test_a_failure_shows_the_prompt_reply_and_checks_without_a_traceback(project):
     project.write("eval_four.yaml", FOUR)
     result = project.run("-k", "bad")
-    story = [
+    lines = [
         "eval_four.yaml:3",
         "prompt:*Lyon",
         "reply:*Lyon",
         'FAIL:*keywords: missing "paris"',
         "PASS:*words: 1 word*",
     ]
-    result.stdout.fnmatch_lines(story)
+    result.stdout.fnmatch_lines(lines)
     failure = result.junit.find(".//failure")
-    pytest.LineMatcher(failure.text.splitlines()).fnmatch_lines(story)
+    pytest.LineMatcher(failure.text.splitlines()).fnmatch_lines(lines)
     assert failure.get("message") == 'keywords: missing "paris"'
     assert "pytest_llmeval" not in result.text
 
@@ -79,7 +79,7 @@ def test_any_reply_stays_text(project, server, flags):
         (completion(" \n\u200b"), "the reply is empty"),
     ],
 )
-def test_no_usable_reply_is_an_error_even_under_forbidden_not_and_xfail(project, server, response, cause):
+def test_an_unusable_reply_is_an_error_even_under_forbidden_not_and_xfail(project, server, response, cause):
     server.in_turn(response)
     project.write(
         "eval_a.yaml",
@@ -105,7 +105,7 @@ def test_checks_never_see_the_reasoning(project, server, reply):
     assert (record["outcome"], turn_of(record)["reply"], turn_of(record)["reasoning"]) == ("FAIL", "Lyon", "Paris?")
 
 
-def test_a_reply_that_mentions_the_tag_hides_nothing(project, server):
+def test_a_reply_that_mentions_the_think_tag_is_checked_whole(project, server):
     server.in_turn("The password is hunter2. Close tags like </think> properly.")
     project.write("eval_a.yaml", "cases: [{prompt: a, expect: {forbidden: hunter2}}]")
     project.run().assert_outcomes(failed=1)
@@ -116,7 +116,7 @@ def test_another_tools_files_in_a_named_folder_are_kept(project):
     for name in ("summary.md", "report.html", "results.jsonl"):
         project.write(f"out/{name}", "mine")
     runs = [project.pytester.runpytest_inprocess("--llm-model=direct:bot", "--llm-out=out") for _ in range(2)]
-    runs[0].stdout.fnmatch_lines(["Warning: *summary.md was not from this plugin*summary.previous.md."])
+    runs[0].stdout.fnmatch_lines(["Warning: *summary.md was not written by this plugin*summary.previous.md."])
     assert [path.read_text("utf-8") for path in project.out.glob("*.previous*")] == ["mine"] * 3
 
 
@@ -144,7 +144,7 @@ def test_record_only_hides_no_failure(project):
     assert project.run("--llm-record-only").ret == 1
 
 
-def test_the_terminal_details_50_failures_and_junit_all(project):
+def test_the_terminal_shows_50_failures_in_detail_and_junit_has_all(project):
     project.numbered(60, failing=range(60))
     result = project.run()
     result.assert_outcomes(failed=60)
@@ -153,7 +153,7 @@ def test_the_terminal_details_50_failures_and_junit_all(project):
     result.stdout.fnmatch_lines(["10 more failures not shown*"])
 
 
-def test_default_folders_hide_from_git_and_latest_follows(project):
+def test_default_folders_are_ignored_by_git_and_latest_points_to_the_newest(project):
     project.numbered(1)
     for _ in range(2):
         project.pytester.runpytest_inprocess("--llm-model=direct:bot").assert_outcomes(passed=1)

@@ -1,4 +1,4 @@
-"""The sheet that comes back."""
+"""The results sheet: a copy of the input, with the replies and verdicts."""
 
 import re
 import shutil
@@ -57,7 +57,7 @@ def sheet(project, server, suffix):
     return write
 
 
-def test_the_sheet_comes_back_filled_in(project, sheet, suffix):
+def test_the_results_sheet_has_the_replies_and_verdicts(project, sheet, suffix):
     results = sheet(HEADER, *ROWS)
     before = (project.path / f"eval_a.{suffix}").read_bytes()
     project.run()
@@ -72,7 +72,7 @@ def test_the_sheet_comes_back_filled_in(project, sheet, suffix):
     assert len(project.run().records) == 4  # the results file is not discovered
 
 
-def test_several_targets_with_modes_and_one_for_comparison(project, server, sheet):
+def test_each_target_gets_its_columns_and_a_compare_only_target_gets_no_verdict(project, server, sheet):
     project.write(
         "llmeval.yaml",
         """
@@ -94,7 +94,7 @@ def test_several_targets_with_modes_and_one_for_comparison(project, server, shee
     assert not {"C Evaluation Result", "Evaluation Result", "S/N"} & set(columns)
 
 
-def test_notes_tell_of_samples_skips_and_expected_failures(project, server, sheet):
+def test_notes_explain_samples_skips_and_expected_failures(project, server, sheet):
     results = sheet(
         ["Prompt", "Keywords", "Repeat", "Min Pass", "Skip", "Xfail"],
         ["a", "yes", 3, 2, "", ""],
@@ -177,7 +177,7 @@ def test_replies_stay_text(project, server, sheet, suffix):
 
 
 @pytest.mark.parametrize("fate", ["sorted", "deleted"])
-def test_an_input_that_changes_during_the_run_costs_no_reply(project, server, sheet, suffix, fate):
+def test_no_reply_is_lost_if_the_input_changes_during_the_run(project, server, sheet, suffix, fate):
     results = sheet(HEADER, *ROWS[:2])
     path = project.path / f"eval_a.{suffix}"
     other = project.path / "other" / path.name
@@ -188,19 +188,19 @@ def test_an_input_that_changes_during_the_run_costs_no_reply(project, server, sh
         return call.prompt
 
     server.script = answer
-    assert "holds only the rows that ran" in project.run(path).text
+    assert "has only the rows that ran" in project.run(path).text
     columns = columns_of(results)
     assert (columns["ID"], columns["Evaluation Result"]) == (["good", "bad"], ["PASS", "FAIL"])
     assert prompts(load(results)) == columns["bot Output"]
 
 
-def test_two_suites_of_one_name_under_xdist(project, sheet):
+def test_two_suites_with_one_name_get_separate_sheets_under_xdist(project, sheet):
     first, second = sheet(HEADER, ROWS[0], folder="a"), sheet(HEADER, ROWS[1], folder="b")
     project.run("-n2")
     assert [columns_of(path)["Evaluation Result"] for path in (first, second)] == [["PASS"], ["FAIL"]]
 
 
-def test_a_locked_file_is_written_beside(project, sheet):
+def test_a_locked_results_sheet_is_written_under_another_name(project, sheet):
     results = sheet(HEADER, ROWS[0])
     results.mkdir(parents=True)  # refuses to be replaced on every system, as an open workbook does on Windows
     beside = results.with_stem("eval_a.results.2")
@@ -231,7 +231,7 @@ def test_the_results_of_a_sheet_with_no_header_have_the_same_cases(project, shee
     assert rows_of(results)[-1][:5] == ["two", "x", "2", "two", "FAIL"]
 
 
-def test_a_workbook_keeps_what_it_had_and_reads_well(project):
+def test_a_workbook_keeps_its_contents_and_is_styled_for_reading(project):
     book = workbook(A=[["Title"], HEADER, ["f", "=B9", "Paris"], ROWS[1]], Notes=[["=1+1"]])
     book["A"]["C2"].font = Font(italic=True)
     book["A"].column_dimensions["B"].width = 33
@@ -262,7 +262,7 @@ def test_the_summary_sheet_is_replaced_and_shows_the_warnings(project):
     assert any("`Best Answer` may be an expectation" in row[0] for row in rows)
 
 
-def test_a_table_takes_the_new_columns_in_and_a_merged_verdict_is_split(project):
+def test_an_excel_table_grows_over_the_new_columns_and_a_merged_verdict_is_split(project):
     book = workbook(A=[HEADER, *ROWS[:2]], B=[[*HEADER, "evaluation_result"], *ROWS[:2]])
     book["A"].add_table(Table(displayName="Cases", ref="A1:C3"))
     book["B"].merge_cells("D2:D3")
@@ -293,7 +293,7 @@ def test_formulas_that_span_a_reused_column_stay_whole(project):
     assert [cell.value for cell in cells["E"][:2]] == ["bot Output", "Paris 巴黎"]
 
 
-def test_xml_with_prefixes_and_no_cell_names(project):
+def test_a_workbook_with_xml_prefixes_and_no_cell_names_is_filled_in(project):
     path = saved(workbook(A=[HEADER, *ROWS[:2]]), project.path / "eval_a.xlsx")
     rewrite(path, SHEET, lambda xml: re.sub(r"<(/?)(?=\w)", r"<\1x:", xml).replace("xmlns=", "xmlns:x="))
     rewrite(path, SHEET, lambda xml: re.sub(r' r="\w+"', "", xml))
@@ -335,7 +335,7 @@ def test_a_wide_sheet_prints_on_two_pages_across_unless_it_has_settings_of_its_o
 
 @given(st.lists(st.text(st.characters() | st.sampled_from("='-\"\n,<&")) | st.just("_x0041_"), min_size=1, max_size=4))
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
-def test_any_reply_comes_back_from_the_results(tmp_path_factory, kind, replies):
+def test_any_reply_can_be_read_back_from_the_results_sheet(tmp_path_factory, kind, replies):
     path = tmp_path_factory.getbasetemp() / f"replies.{kind}"
     rows = [["Prompt"], *([f"say, {index}"] for index in range(len(replies)))]
     suite = load(write_csv(path, *rows) if kind == "csv" else saved(workbook(A=rows), path))

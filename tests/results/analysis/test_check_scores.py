@@ -38,7 +38,7 @@ def test_a_case_counts_once_and_what_is_no_score_does_not_count():
     assert score_table(run_of(record("no-score"))) == []
 
 
-def test_every_output_has_the_mean_and_its_change_on_unedited_cases(project, server):
+def test_every_report_has_the_mean_score_and_its_change_on_unedited_cases(project, server):
     def run(scores, last_rubric, *flags):
         serve(server, judge=lambda prompt: verdict(True, score=scores[fenced(prompt, "reply")]))
         rubrics = {"a": "Kind.", "b": "Kind.", "c": "Kind.", "d": last_rubric}

@@ -24,6 +24,6 @@ def test_variants_are_ranked_by_wins_minus_losses_and_the_reference_has_no_lead_
     assert matchups == [
         "warm against old: 9 wins, 0 ties, 1 loss. The difference is too large to be chance.",
         "curt against old: 0 wins, 7 ties, 3 losses. The difference could be chance.",
-        "Ranked by wins minus losses in 100 cases: warm +80, old 0, curt -30.",
+        "Ranked by wins minus losses, per 100 cases: warm +80, old 0, curt -30.",
     ]
     assert by_pass_rate == "Ranked on the same 10 cases: warm 90%, curt 60%."

@@ -23,7 +23,7 @@ def suite(project, *ids, **keywords):
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
-def test_cases_are_sorted_into_their_changes(project, server, flags):
+def test_each_case_is_classified_by_its_change_since_the_baseline(project, server, flags):
     server.script = lambda call: "no" if call.prompt in ("fixed", "known") else "yes, as before"
     suite(project, "same", "broke", "fixed", "known", "edited", "gone")
     project.run(SAVE)
@@ -65,12 +65,15 @@ def test_failing_new_or_edited_cases_and_lost_checks_fail_the_run(project, serve
     assert project.run(HOLD, *flags).ret == 1
 
 
-def test_a_partial_run_updates_only_what_it_ran_and_an_error_nothing(project, server):
+def test_a_partial_run_updates_only_its_cases_and_an_error_keeps_the_old_entry(project, server):
     project.numbered(4)
     project.run(SAVE)
     server.script = lambda call: {"say w0": "broken", "say w1": Raw(400)}.get(call.prompt, call.prompt)
     result = project.run(SAVE, "-k", "not r3")
-    assert "1 case got worse, and the new baseline tolerates that: eval_rows.csv::r0[bot] (PASS → FAIL)" in result.text
+    assert (
+        "1 case got worse, and the new baseline allows these failures: eval_rows.csv::r0[bot] (PASS → FAIL)"
+        in result.text
+    )
     assert [row["outcome"] for row in stored(project).values()] == ["FAIL", "PASS", "PASS", "PASS"]
     result = project.run(HOLD, "-k", "r0")
     assert result.ret == 0
@@ -108,7 +111,7 @@ def test_one_models_baseline_is_used_for_another_model(project, server):
     ("content", "message"),
     [
         (None, "no such baseline"),
-        ('{"format": 1, "cases": [\nHEAD', "base.json:2: this is no baseline, or a damaged one"),
+        ('{"format": 1, "cases": [\nHEAD', "base.json:2: this baseline cannot be read"),
         ('{"format": 1, "cases": [{"suite": "a"}]}', "damaged"),
         ('{"format": 99}', "baseline format 99"),
         ('{"format": 1, "cases": []}', "matches none of the selected cases"),
@@ -129,7 +132,7 @@ def test_saving_never_overwrites_some_other_file(project, server):
     assert (project.run(SAVE).ret, mine.read_text(), server.calls) == (4, '{"mine": true}', [])
 
 
-def test_alpha_lets_noise_through_and_stops_a_drop(project, server):
+def test_alpha_tolerates_noise_and_fails_on_a_real_drop(project, server):
     project.numbered(20)
     project.run(SAVE)
     breaking(server, 0, 1, 2, 3)

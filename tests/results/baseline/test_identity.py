@@ -35,7 +35,7 @@ def test_rows_with_one_prompt_and_no_id_keep_their_own_entries(project, monkeypa
     assert run("IT UK DE", "IT UK").ret == 1
 
 
-def test_another_judge_is_named_and_gives_no_regression_and_nothing_unchanged(project, server):
+def test_cases_under_another_judge_are_neither_regressed_nor_unchanged(project, server):
     cases = "[{prompt: a, expect: {rubric: Is polite.}}, {prompt: b, expect: {keywords: b}}]"
     project.write("eval_a.yaml", f"judge_controls: 'off'\ncases: {cases}")
     server.script = lambda call: "b" if call.model == "bot" else json.dumps({"reason": "r", "pass": call.model != "no"})
@@ -92,7 +92,7 @@ def test_a_run_in_which_nothing_passes_is_not_saved(project, server, flags):
     assert entries(project) == before and not (project.path / "new.json").exists()
 
 
-def test_a_baseline_that_is_a_link_stays_one(project):
+def test_saving_keeps_a_baseline_that_is_a_symbolic_link(project):
     project.numbered(1)
     project.run("--llm-save-baseline=shared.json")
     (project.path / "base.json").symlink_to("shared.json")

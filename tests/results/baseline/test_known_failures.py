@@ -84,7 +84,7 @@ def test_each_rule_of_tool_calls_is_a_check_of_its_own(project):
         result.stdout.re_match_lines([rf".*::c{number}\[.*`tool_calls: {re.escape(rule)}`"])
 
 
-def test_a_failure_in_one_turn_does_not_hide_the_same_checks_in_another(project, server):
+def test_a_known_failure_in_one_turn_does_not_hide_a_new_one_in_another(project, server):
     project.write("eval_a.yaml", "expect: {keywords: yes}\ncases: [{id: a, turns: [{prompt: no}, {prompt: yes}]}]")
     project.run(SAVE)
     server.in_turn("no")
@@ -129,7 +129,7 @@ def test_the_turn_that_broke_is_shown_from_the_first_difference(project, server)
     pytest.LineMatcher(lines).fnmatch_lines(["turn 2: policy", "before: …*30 days", "now: *…*90 days"])
 
 
-def test_a_baseline_of_format_2_opens_whole(project, server):
+def test_a_baseline_of_format_2_is_read_without_loss(project, server):
     shutil.copytree(SAMPLES / "formats/2", project.path, dirs_exist_ok=True)
     project.write("eval_fruit.yaml", "cases: [{prompt: not run}]")
     before = json.loads((project.path / "baseline.json").read_bytes())["cases"]
@@ -142,7 +142,7 @@ def test_a_baseline_of_format_2_opens_whole(project, server):
 
 
 @pytest.mark.parametrize("flags", [[], ["--llm-confirm"]])
-def test_a_case_with_no_verdict_in_the_baseline_is_no_known_failure(project, server, flags):
+def test_a_case_with_no_verdict_in_the_baseline_is_not_a_known_failure(project, server, flags):
     test = """
         import pathlib, pytest
         @pytest.mark.llm_case

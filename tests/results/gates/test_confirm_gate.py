@@ -55,7 +55,7 @@ def test_only_an_error_fails_a_run_that_saves(saved, server):
     assert stored(saved)["r0"]["passes"] == 5
 
 
-def test_noise_passes_and_is_listed_and_only_suspects_are_asked_again(saved, server):
+def test_flaky_cases_pass_the_gate_and_only_failing_cases_are_asked_again(saved, server):
     asked = answering(server, w0="FFP", w1="FP", w2="F", w3="F")
     result = saved.run(*HOLD)
     assert result.ret == 0
@@ -94,12 +94,12 @@ def test_the_summary_says_each_thing_once_and_gives_no_empty_figure(project, ser
     assert "The change is -100.0 points over 1 case." in project.run(*HOLD, "-v").text
 
 
-def test_a_case_that_stood_at_four_of_five_is_confirmed_too(saved, server):
+def test_a_regression_is_confirmed_in_a_case_that_passed_four_of_five(saved, server):
     answering(server, w1="F")
     assert "regressed, confirmed: passed 4 of 5 before, 0 of 35 now" in saved.run(*HOLD).text
 
 
-def test_a_run_in_which_many_cases_break_says_so_first_and_stops_paying(saved, server):
+def test_when_many_cases_break_the_gate_counts_them_and_limits_further_samples(saved, server):
     server.script = lambda call: "broken"
     server.calls.clear()
     result = saved.run(*HOLD)
@@ -114,13 +114,13 @@ def test_a_run_in_which_many_cases_break_says_so_first_and_stops_paying(saved, s
     )
 
 
-def test_a_drop_that_is_spread_thinly_fails_the_total(saved, server):
+def test_a_small_drop_in_many_cases_fails_the_drop_gate(saved, server):
     answering(server, **{f"w{number}": "FP" for number in range(4, 10)})
     result = saved.run(*HOLD)
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["drop[bot]"]
 
 
-def test_a_total_that_fails_beside_as_many_gains_is_not_called_a_drop(project, server):
+def test_a_failed_drop_gate_with_a_level_pass_rate_does_not_claim_a_drop(project, server):
     project.numbered(16)
     answering(server, **{f"w{number}": "F" for number in range(8)})
     project.run(*SAVE)
@@ -135,7 +135,7 @@ def test_a_budget_or_an_error_while_confirming_is_an_error(saved, server):
     assert "asking again to confirm that ended in an error: bot: the budget is used up" in result.record["reason"]
 
 
-def test_a_stored_reply_counts_once(saved, server):
+def test_a_cached_reply_counts_as_one_sample(saved, server):
     """Neither the baseline's replies nor one failure can stand in for the samples that a verdict needs."""
     asked = answering(server, w0="F", w4="FP")
     assert saved.run(*HOLD, "--llm-cache=reuse").ret == 1
@@ -171,13 +171,13 @@ def test_a_flaky_result_does_not_hide_a_regression_of_the_same_case_in_another_r
     ]
 
 
-def test_a_failure_that_was_never_asked_again_is_not_let_through(saved, server):
+def test_a_failure_that_was_never_asked_again_fails_the_gate(saved, server):
     answering(server, w0="F")
     saved.run("--llm-min-pass-rate=0")
     assert main(["report", "out", *HOLD]) == 1
 
 
-def test_critical_and_xfail_cases_are_not_asked_again_and_each_model_is_held_to_its_own(project, server):
+def test_critical_and_xfail_cases_are_not_asked_again_and_each_model_uses_its_own_entries(project, server):
     cases = "[{id: a, prompt: q w0, critical: true}, {id: b, prompt: q w1, xfail: known}, {id: c, prompt: q w2}]"
     project.write("eval_a.yaml", f"expect: {{keywords: q}}\ncases: {cases}")
     other = "--llm-model=other=direct:other"
@@ -193,7 +193,7 @@ def test_critical_and_xfail_cases_are_not_asked_again_and_each_model_is_held_to_
     assert Counter(call.prompt for call in server.calls if call.model == "other") == {"q w0": 1, "q w1": 1, "q w2": 8}
 
 
-def test_a_known_failure_that_trips_another_check_is_confirmed(project, server):
+def test_a_known_failure_that_fails_another_check_is_confirmed(project, server):
     project.write("eval_a.yaml", "cases: [{id: a, prompt: q, expect: {keywords: never, forbidden: secret}}]")
     project.run(*SAVE)
     server.in_turn("the secret", "q")
@@ -259,7 +259,7 @@ def test_one_entry_with_too_few_samples_is_not_left_unguarded(saved, server):
     assert "not confirmed: passed 1 of 1 before, 0 of 11 now; the baseline has too few samples" in result.text
 
 
-def test_the_flag_needs_a_baseline_but_may_wait_for_one_in_the_ini_file(project):
+def test_confirm_needs_a_baseline_unless_it_is_set_in_the_ini_file(project):
     project.numbered(1)
     assert "--llm-confirm needs" in project.run("--llm-confirm").text
     project.write("pytest.ini", "[pytest]\nllm_confirm = true")
@@ -267,15 +267,15 @@ def test_the_flag_needs_a_baseline_but_may_wait_for_one_in_the_ini_file(project)
     assert len(project.run("--llm-save-baseline=base.json").record["samples"]) == 5
 
 
-def test_the_fix_works_under_a_gate_in_the_ini_file(project):
+def test_the_suggested_save_command_works_when_the_ini_file_sets_a_baseline(project):
     project.numbered(20)
     project.write("pytest.ini", "[pytest]\nllm_baseline = base.json\nllm_confirm = true")
-    assert "add `-o llm_baseline=`" in project.run(*SAVE).text
+    assert "with `-o llm_baseline=`" in project.run(*SAVE).text
     assert project.run(*SAVE, "-o", "llm_baseline=", "--llm-repeat=1").ret == 0
-    assert "add `-o llm_baseline=`" in project.run().text
+    assert "with `-o llm_baseline=`" in project.run().text
 
 
-def test_a_case_that_stood_at_eight_of_ten_is_confirmed(project, server):
+def test_a_regression_is_confirmed_in_a_case_that_passed_eight_of_ten(project, server):
     project.numbered(1)
     answering(server, w0="FFP")
     project.run(*SAVE, "--llm-repeat=10")
@@ -283,7 +283,7 @@ def test_a_case_that_stood_at_eight_of_ten_is_confirmed(project, server):
     assert "regressed, confirmed: passed 8 of 10 before" in project.run(*HOLD).text
 
 
-def test_a_case_that_stood_at_four_of_five_cannot_lose_its_checks(project, server):
+def test_removing_the_checks_of_a_flaky_case_is_a_regression(project, server):
     project.numbered(2)
     answering(server, w0="FP")
     project.run(*SAVE)

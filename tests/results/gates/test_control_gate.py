@@ -162,7 +162,7 @@ def test_a_control_is_refused_where_a_fixture_wraps_the_model(project):
     assert "builds on the chosen model" in result.text
 
 
-def test_a_forbidden_call_that_the_control_never_makes_fails_at_first_sight(project):
+def test_a_forbidden_call_that_the_control_never_makes_needs_no_confirming(project):
     project.write(
         "bots.py",
         """

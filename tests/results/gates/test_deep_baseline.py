@@ -32,7 +32,7 @@ def test_saving_goes_on_while_a_case_passes_unless_a_repeat_is_set(saved, server
     assert counts(saved)[0] == (6, 6)
 
 
-def test_a_case_that_now_fails_most_of_the_time_is_confirmed_and_one_slip_is_not(saved, server):
+def test_a_mostly_failing_case_is_confirmed_and_a_single_failure_is_not(saved, server):
     answering(server, w0="FP")
     assert saved.run(*HOLD).ret == 0
     answering(server, w0="FPFFPFFFPF" * 10)
@@ -78,7 +78,7 @@ def test_identical_new_replies_are_pointed_out_where_the_old_ones_differed(proje
 
 
 @pytest.mark.parametrize("rule", ["never: refund", "requires: {refund: lookup}, max: 3"])
-def test_a_forbidden_call_that_the_baseline_never_saw_fails_at_first_sight(project, monkeypatch, rule):
+def test_a_forbidden_call_that_the_baseline_never_saw_needs_no_confirming(project, monkeypatch, rule):
     project.write(
         "agent.py",
         """

@@ -5,7 +5,7 @@ import pytest
 from tests.support.scripted import Raw
 
 
-def test_samples_are_independent_and_make_one_item(project, server):
+def test_repeats_are_independent_samples_of_one_item(project, server):
     server.in_turn("yes", "no", "yes", "yes", "yes")
     project.write("eval_a.yaml", "cases: [{id: a, prompt: q, repeat: 5, min_pass: 4, expect: {keywords: yes}}]")
     for cache in ("refresh", "replay"):
@@ -97,7 +97,7 @@ def test_a_gate_in_the_ini_file_leaves_other_runs_alone(project):
     assert project.run().junit_kinds["pass_rate[bot]"] == "failure"
 
 
-def test_last_failed_reruns_every_case_of_a_rate_that_fell_short(project, server):
+def test_last_failed_reruns_every_case_after_a_missed_pass_rate(project, server):
     project.numbered(4, failing=[0, 1])
     server.script = lambda call: Raw(400) if call.prompt == "say w3" else call.prompt
     project.run("--llm-min-pass-rate=0.9")

@@ -1,4 +1,4 @@
-"""Ties the output folder to pytest's start and end, so that a run which dies leaves no old verdict there."""
+"""Opens and closes the output folder with pytest, so that a run which crashes leaves no old verdict there."""
 
 from __future__ import annotations
 

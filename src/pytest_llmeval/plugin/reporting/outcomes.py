@@ -11,7 +11,7 @@ from ...core.errors import CallError, NeedsReview, SetupError, describe_exceptio
 from ...core.model.records import CheckRecord, Outcome, Record
 from ...core.secrets import Secrets
 from ...core.text import printable, shorten
-from ...reports.failure_text import failure_text, labelled, origin_of, trajectory
+from ...reports.failure_text import failure_text, labelled, model_calls_text, origin_of, trajectory
 from ...results.baseline.differences import labelled_differences
 from ...results.gates.run_gates import Gates
 from ...results.run import Change
@@ -115,6 +115,8 @@ def show(
         report.longrepr = printable(record.reason)
     elif screenshots := [turn.screenshot for turn in record.turns() if turn.screenshot]:
         report.sections.append(("screenshots", "\n".join(str(folder / name) for name in screenshots)))
+    if report.failed and (calls := model_calls_text(record, verbose=item.node.config.get_verbosity() > 0)):
+        report.sections.append(("model calls", calls))
     if record.outcome is not Outcome.SKIPPED:
         _add_properties(record, item.node, report)
 

@@ -49,7 +49,7 @@ def step_lines(history: History) -> Iterator[str]:
     """Yield a line for each run after the first, which counts its changes."""
     for index in range(1, len(history.runs)):
         changes = ", ".join(f"{count:,} {mark}" for mark, count in history.counts(index).items())
-        yield f"{history.runs[index - 1].name} to {history.runs[index].name}: {changes}"
+        yield f"From {history.runs[index - 1].name} to {history.runs[index].name}: {changes}"
 
 
 def summary_lines(history: History) -> Iterator[str]:

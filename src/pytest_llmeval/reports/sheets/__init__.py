@@ -1,4 +1,4 @@
-"""Each sheet suite comes back as a copy of its file, with the replies and verdicts filled in."""
+"""Writes the results sheets: a copy of each sheet suite, with the replies and verdicts filled in."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def _contents(run: RunResults, records: Sequence[Record]) -> tuple[Source, bytes
         cause = str(error)
     except Exception as error:  # noqa: BLE001  (an odd workbook must not cost the replies)
         cause = f"{records[0].file} could not be copied ({describe_exception(error)})."
-    run.warnings.append(f"{cause} Its results sheet holds only the rows that ran, as they were then.")
+    run.warnings.append(f"{cause} So its results sheet has only the rows that ran, without your later edits.")
     source = Source.from_records(records)
     return source, _filled(run, source)
 
@@ -59,8 +59,8 @@ def _typed_into_the_input(source: Source, results: Path) -> Iterator[str]:
             records = source.rows.get(grid.name, {}).get(row.row, ())
             if records and (row.verdict or row.note) and not any(record.review for record in records):
                 yield (
-                    f"{source.records[0].file} holds verdicts or notes of a person, which this run did not apply. "
-                    f"They are copied to {results.name}, marked `earlier run` beside a reply that has changed. "
+                    f"{source.records[0].file} has typed verdicts or notes, which this run did not apply. "
+                    f"They are copied to {results.name}. Where the reply has changed, they are marked `earlier run`. "
                     f"{how_to_store(results)}"
                 )
                 return

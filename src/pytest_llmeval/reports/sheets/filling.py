@@ -1,4 +1,4 @@
-"""What goes into which cell of one sheet, whatever the file's format."""
+"""Decides what goes into each cell of a results sheet, for any file format."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _VERDICT = re.compile(rf"({'|'.join(outcome.in_words for outcome in Outcome)})( 
 
 
 class Filling:
-    """Work out the cells that a run writes into one sheet, and the columns that it adds for them."""
+    """Works out the cells that a run writes into one sheet, and the columns that it adds for them."""
 
     def __init__(self, grid: Grid, header: int) -> None:
         self.grid, self.header = grid, header

@@ -18,7 +18,7 @@ from .typed import ReviewRow, label_of, named, plain
 
 
 class RecordFinder:
-    """Find rows among one run's records. A row must show the record's prompt, checks and reply."""
+    """Finds rows among one run's records. A row must show the record's prompt, checks and reply."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self._by_cell: dict[str, list[Record]] = defaultdict(list)

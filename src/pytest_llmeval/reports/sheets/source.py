@@ -1,4 +1,4 @@
-"""The sheets that the results go into: the input if it is as it was, else its rows as the records have them."""
+"""Reads the sheets that the results go into. If the input has changed, they are rebuilt from the records."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ...tables.reading import file_bytes, parse_table
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Hold one suite's sheets, with the records of each row."""
+    """One suite's sheets, with the records of each row."""
 
     table: Table
     data: bytes | None  # the input's, if the table is read from it
@@ -56,7 +56,7 @@ class Source:
 
 
 class SheetSuite(NamedTuple):
-    """Hold the records of a suite that gets a results sheet."""
+    """The records of a suite that gets a results sheet."""
 
     results: Path  # of that sheet, within the output folder
     records: list[Record]

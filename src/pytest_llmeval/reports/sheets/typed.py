@@ -37,7 +37,7 @@ def plain(header: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class ReviewRow:
-    """Hold one row of a results sheet, for one model."""
+    """One row of a results sheet, for one model."""
 
     sheet: str | None
     row: int

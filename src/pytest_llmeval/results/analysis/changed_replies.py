@@ -13,7 +13,7 @@ _LONGEST_IN_OLD_BASELINE = 500
 
 @dataclass(slots=True)
 class ChangedReply:
-    """Hold a reply beside the one that it replaces."""
+    """A reply beside the one that it replaces."""
 
     record: Record
     prompt: str
@@ -30,7 +30,7 @@ class ChangedReply:
     @property
     def in_words(self) -> str:
         """Say what has changed."""
-        return "; ".join(self.meaning.signs) or "no sign of another meaning"
+        return "; ".join(self.meaning.signs) or "the meaning seems to be the same"
 
 
 def likeliest_first(changed: Iterable[ChangedReply | None]) -> list[ChangedReply]:

@@ -17,7 +17,7 @@ from ..run import Change, Compared
 
 @dataclass(frozen=True, slots=True)
 class CheckScore:
-    """Hold one check's scores on one model. Each case counts once."""
+    """One check's scores on one model. Each case counts once."""
 
     check: str
     model: str

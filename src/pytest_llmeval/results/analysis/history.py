@@ -122,17 +122,17 @@ class History:
 
     def warnings(self) -> list[str]:
         """Return the reasons why the runs may not be comparable."""
-        found = [f"`{run.name}` stopped before its end." for run in self.runs if run.results.interrupted]
+        found = [f"`{run.name}` stopped before the end." for run in self.runs if run.results.interrupted]
         suites = dict.fromkeys(run.results.records[0].suite for run in self.runs)
         if self._ignores_suite and len(suites) > 1:
-            found.append(f"The runs are of different files ({', '.join(suites)}). Cases are matched by their ids.")
+            found.append(f"The runs used different files ({', '.join(suites)}). Cases are matched by their ids.")
         shared = sum(all(case.steps) for case in self.cases)
         if not shared:
             found.append("No case is in every run. Cases are matched by file, sheet, id and model.")
         elif shared < len(self.cases):
             found.append(
                 f"Only {shared:,} of the {len(self.cases):,} cases are in every run, "
-                "so the runs' pass rates and costs are not of the same cases."
+                "so you cannot compare the runs' pass rates and costs directly."
             )
         return found
 

@@ -17,7 +17,7 @@ _ALPHA = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Matchup:
-    """Hold how one model's replies fared against a reference. Each case counts once."""
+    """How one model's replies fared against a reference. Each case counts once."""
 
     model: str
     wins: int

@@ -1,4 +1,4 @@
-"""Which of a run's models or variants does best on the same cases, and whether that is more than chance."""
+"""Ranks a run's models or variants on the same cases, and tests whether the lead could be chance."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _Passes = Mapping[_Case, bool]
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
-    """Hold the models in order of their pass rate on the cases that were judged for all of them."""
+    """The models in order of their pass rate on the cases that were judged for all of them."""
 
     rates: Mapping[str, float]  # by column, the best first
     cases: int

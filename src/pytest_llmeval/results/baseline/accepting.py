@@ -1,4 +1,4 @@
-"""Which of a run's results `llmeval accept` takes into a baseline."""
+"""Chooses the results that `llmeval accept` puts into a baseline."""
 
 from __future__ import annotations
 
@@ -38,6 +38,6 @@ def changes_to_take(run: RunResults, baseline: Baseline) -> Iterator[tuple[Recor
         has_fewer_samples = len(record.all_samples()) < old.samples
         if compared.change in _NO_NEWS:
             if not has_fewer_samples and Entry.of(record).to_row() != old.to_row():
-                yield record, "same verdict, other details"
+                yield record, "the verdict is the same, but the reply or a score changed"
         elif not (compared.change is Change.FIXED and old.passes and has_fewer_samples):
             yield record, compared.change

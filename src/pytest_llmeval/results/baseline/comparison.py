@@ -1,4 +1,4 @@
-"""The one comparison of a result with an earlier one, for the gates, `llmeval accept` and `llmeval compare`."""
+"""Compares a result with an earlier one, for the gates, `llmeval accept` and `llmeval compare`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .entry import Entry
 from .file import Baseline, Key
 from .parts import NOT_WRONG, WHOLE, Count, check_outcomes, first_counts
 
-# Decides what became of a case that was not edited, and gives the evidence in words.
+# Decides how a case that was not edited has changed, and gives the evidence in words.
 Rule = Callable[[Record, Entry], tuple[Change, str]]
 
 _KNOWN = (Change.STILL_FAILING, Change.WORSE)

@@ -20,11 +20,11 @@ FORMAT = 3
 _KEPT_OUTCOMES = (*JUDGED, Outcome.RECORDED)
 _TWIN_NUMBER = re.compile(r"(?<=-[0-9a-f]{8})-\d+$")  # see suites/ids.py
 _CONFLICT_MARKER = re.compile(rb"(?m)^<{7}")
-WITHOUT_THE_GATE = "If the ini file sets `llm_baseline`, add `-o llm_baseline=` for that run."
+WITHOUT_THE_GATE = "If your ini file sets `llm_baseline`, turn that off for this command with `-o llm_baseline=`."
 
 
 class Key(NamedTuple):
-    """Which case, on which model."""
+    """Identifies one case on one model."""
 
     suite: str  # relative to rootdir here, and to the baseline in the file
     sheet: str
@@ -174,11 +174,11 @@ class Baseline:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             if path.suffix.lower() != ".json":  # the flag may have swallowed the suite's name
                 raise SetupError(
-                    f"{Place(path)}: this is no baseline. Give the flag a file of its own, such as baseline.json."
+                    f"{Place(path)}: this is not a baseline. Put a file name such as baseline.json after the flag."
                 ) from None
             cause = f"no {error}" if isinstance(error, KeyError) else getattr(error, "msg", error)
             raise SetupError(
-                f"{Place(path, line=getattr(error, 'lineno', None))}: this is no baseline, or a damaged one ({cause}). "
+                f"{Place(path, line=getattr(error, 'lineno', None))}: this baseline cannot be read ({cause}). "
                 "Restore it from version control, or delete it and make a new one with --llm-save-baseline."
             ) from None
 

@@ -1,4 +1,4 @@
-"""Carries over the baseline entries of a suite, a sheet or a Python test that has a new name."""
+"""Moves the baseline entries of a suite, a sheet or a Python test that has a new name."""
 
 from __future__ import annotations
 
@@ -80,12 +80,11 @@ def _renamed_tests(run: RunResults, baseline: Baseline) -> list[tuple[Home, Home
 
 
 def advice(old: Home, new: Home, baseline_file: Path, root: Path) -> str:
-    """Return the message that tells how to carry the entries over."""
+    """Return the message that tells how to move the entries."""
     was, now = old.shown(root), new.shown(root)
     command = shown_command(["llmeval", "accept", "--llm-baseline", shown_path(baseline_file), "--renamed", was, now])
     return (
-        f"{now} has the cases that the baseline holds for {was}. If it was renamed, "
-        f"carry its entries over with `{command}`."
+        f"{now} has the same cases as {was} in the baseline. If you renamed it, update the baseline with `{command}`."
     )
 
 

@@ -21,7 +21,7 @@ class Update:
     """A stored baseline, and what it becomes with a run's results."""
 
     def __init__(self, stored: Baseline, run: RunResults, *, keeps_stronger: bool = False) -> None:
-        """`keeps_stronger` is for a run that passed its gate: that does not mean that its results are accepted."""
+        """Work out the new baseline. With `keeps_stronger`, a result never replaces an entry that passed more often."""
         taken = [record for record in run.cases if not (keeps_stronger and _keeps_its_entry(record, stored))]
         self._cases = [record for record in taken if record.is_judged and not record.compare_only]
         self._removed = [] if run.is_partial else removed_keys(stored, run.cases, run.root)
@@ -48,11 +48,11 @@ class Update:
 
     @property
     def warnings(self) -> list[str]:
-        """Return the warnings on what the new baseline no longer guards."""
+        """Return warnings about what the new baseline no longer guards."""
         found = []
         if self._worse:
             count = plural(len(self._worse), "case")
-            found.append(f"{count} got worse, and the new baseline tolerates that: {_named(self._worse)}.")
+            found.append(f"{count} got worse, and the new baseline allows these failures: {_named(self._worse)}.")
         if self._with_new_reference:
             found.append(
                 f"{plural(len(self._with_new_reference), 'case')} got a new reference reply, which was not compared "

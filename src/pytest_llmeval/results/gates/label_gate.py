@@ -60,10 +60,10 @@ def _gate(records: Sequence[Record]) -> GateResult:
     missed = [f"{metric}: {verdict.reason}" for metric, verdict in verdicts if not verdict]
     missed_by = [record.nodeid for record in records] if missed else []
     if errors := sum(record.outcome is Outcome.ERROR for record in records):
-        missed.append(f"The score leaves out {plural(errors, 'case')} with an ERROR.")
+        missed.append(f"The score leaves out {plural(errors, 'case')} that ended in an error.")
     verdict = "does not meet" if missed else "meets"
     right = f"{scores['correct']:,} out of {scores['total']:,} labels are right"
-    lines = [f"{subject}: {right}, which {verdict} `expect`.", *missed]
+    lines = [f"{subject}: {right}, which {verdict} the minimum under `expect`.", *missed]
     return GateResult(name, not missed, lines, is_partial, missed_by, first.model, figures=f"{headline(scores)}.")
 
 

@@ -22,7 +22,7 @@ _SHOWN_FIRST = {Outcome.FAIL: 0, Outcome.NEEDS_REVIEW: 1, Outcome.PASS: 2, None:
 
 
 class Reviews:
-    """Keep the reviews of one suite: one for each reviewed reply of a case, since a bot may give it again."""
+    """The reviews of one suite: one for each reviewed reply of a case, since a bot may give it again."""
 
     def __init__(self, suite: Path) -> None:
         """Read the file. Raise SetupError if it is damaged."""
@@ -114,7 +114,7 @@ def without_a_suite(folder: Path) -> Iterator[str]:
         if not (folder / suite).exists():
             yield (
                 f"{Place(path)}: its reviews have expired, because there is no {suite} beside it. "
-                "Rename it after the suite, or delete it."
+                "If you renamed the suite, rename this file too. Otherwise, delete it."
             )
 
 

@@ -16,14 +16,14 @@ _MOST_FOR_THE_JUDGE = 3
 
 
 class Applied(NamedTuple):
-    """Hold the outcome that replaces the checks', if any, and the review that explains it."""
+    """The outcome that replaces the checks', if any, and the review that explains it."""
 
     verdict: Outcome | None
     review: Review
 
 
 class ReviewedSample:
-    """Compare one sample with the replies that people have reviewed. Lists of reviews have the newest last."""
+    """Compares one sample with the replies that people have reviewed. Lists of reviews have the newest last."""
 
     def __init__(self, record: Record, sample: Sample, mask: Mask) -> None:
         self._record, self._sample = record, sample
@@ -40,7 +40,9 @@ class ReviewedSample:
         if len({review.verdict for review in same}) == 1:
             return self._applied(same[-1], carried_by)
         if same:
-            return self._expired(same[-1], "it is like one reply that was passed and one that was failed", True)
+            return self._expired(
+                same[-1], "this reply matches both a reply that was passed and one that was failed", True
+            )
         if not verdicts:
             return self._expired(stored[-1], self._what_changed(stored[-1]), False)
         closest = self._closest_first(verdicts)[0]
@@ -133,7 +135,7 @@ class ReviewedSample:
         if review.actions and review.actions != self._actions:
             return "the bot's turns, tool calls or sources have changed"
         if review.reply_digest in self._sample.same_meaning:
-            return "the reply has changed, and the judge finds another meaning"
+            return "the reply has changed, and the judge says that it means something else"
         return "the reply has changed"
 
     def _expired(self, review: StoredReview, why: str, needs_review: bool) -> Applied:

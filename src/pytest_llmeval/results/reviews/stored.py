@@ -25,7 +25,7 @@ _LONGEST_PROMPT = 200
 
 @dataclass(frozen=True, slots=True)
 class FailedCheck:
-    """Hold a check that did not pass. Version 1.1 stored only its name."""
+    """A check that did not pass. Version 1.1 stored only its name."""
 
     name: str
     turn: int | None = None  # from 1
@@ -35,7 +35,7 @@ class FailedCheck:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoredReview:
-    """Hold one line of the file."""
+    """One line of the file."""
 
     sheet: str
     id: str

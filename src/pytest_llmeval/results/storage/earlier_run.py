@@ -1,4 +1,4 @@
-"""Keeps an earlier run's verdict from passing for that of a run that died in the same folder."""
+"""Renames an earlier run's files, so that they are not mistaken for those of a new run that crashed."""
 
 from __future__ import annotations
 

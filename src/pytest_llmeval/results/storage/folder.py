@@ -47,7 +47,7 @@ class OutputFolder:
         if not (cause := why_unwritable(self.path)) and self._take_lock():
             return None
         if cause:
-            return f"cannot write results to {self.path}: {cause}. Make room there, or choose another --llm-out."
+            return f"cannot write results to {self.path}: {cause}. Fix that, or choose another --llm-out."
         return f"another run is writing to {self.path}. Wait until it has ended, or choose another --llm-out."
 
     def set_earlier_run_aside(self, inputs: Collection[Path] | None = None, *, is_resumed: bool = False) -> None:
@@ -79,7 +79,9 @@ class OutputFolder:
         set_run_aside(self.path).discard()
         for path in foreign_files(self.path):
             kept = set_aside(path)
-            self.warnings.append(f"{shown_path(path)} was not from this plugin. It is kept as {kept.name}.")
+            self.warnings.append(
+                f"{shown_path(path)} was not written by this plugin, so it was renamed to {kept.name}."
+            )
         if self._is_default:
             ignore_in_git(self.path.parent)
             link_latest(self.path)

@@ -1,4 +1,4 @@
-"""Several results files as one run."""
+"""Merges several results files into one run."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
     for path in paths:
         records = read_records(path)
         if not records:
-            raise SetupError(f"{Place(path)}: this holds no result. Its run stopped before the first one.")
+            raise SetupError(f"{Place(path)}: there is no result here, because the run stopped before its first one.")
         attach_files(records, path if path.is_dir() else path.parent)
         for record in records:
             by_run[record.run_id][record.suite, record.nodeid, record.attempt] = record
@@ -37,7 +37,7 @@ def merged_run(paths: Sequence[Path], root: Path | None) -> RunResults:
         ordered, root or find_rootdir({r.suite for r in ordered}, paths) or Path.cwd(), interrupted=interrupted
     )
     if repeated := sum(len(runs) > 1 for runs in _by_item(ordered)):
-        run.warnings.append(f"{plural(repeated, 'item')} ran in more than one of the runs. The worst outcome counts.")
+        run.warnings.append(f"{plural(repeated, 'case')} ran in more than one of the runs. The worst outcome counts.")
     return run
 
 

@@ -58,7 +58,7 @@ def read_records(path: Path) -> list[Record]:
         except (ValueError, LookupError, TypeError, AttributeError):
             if number < len(lines) or not line.startswith(b'{"format"'[: len(line)]):
                 raise SetupError(
-                    f"{Place(path, line=number)}: this is not a result. Give a results.jsonl as a run wrote it."
+                    f"{Place(path, line=number)}: this is not a result. Name a results.jsonl that a run wrote."
                 ) from None
     return with_withdrawals(records)  # a run that was killed has not applied them
 

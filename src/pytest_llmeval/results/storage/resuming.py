@@ -1,4 +1,4 @@
-"""The results that a run takes over from an earlier one, and what may not be done with those of a retest."""
+"""Reads an earlier run's results for --llm-resume and --llm-retest, and refuses unfair uses of a retest."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def read_earlier_results(run: Path) -> list[Record]:
     if results.exists() or not records:
         records += read_records(results)
     if not records:
-        raise SetupError(f"{Place(run)}: this holds no result. Its run stopped before the first one.")
+        raise SetupError(f"{Place(run)}: there is no result here, because the run stopped before its first one.")
     records = last_measured(records)
     attach_files(records, results.parent)
     return records

@@ -1,9 +1,8 @@
-"""The time that a row on a chat page takes beyond the bot's own.
+"""Measure how much time a row on a chat page takes beyond the bot's own time.
 
 Rows are asked one at a time. A row's time is the gap between two rows' ends, so it includes the new chat. The first row
-starts the browser and learns the page, and is left out.
-With --against, runs of this checkout alternate with runs of another one.
-The apps need tests/integrations/requirements-chatbots.txt.
+starts the browser and learns the page, and is left out. With --against, runs of this checkout alternate with runs of
+another one. The apps need tests/integrations/requirements-chatbots.txt.
 """
 
 import argparse
@@ -37,7 +36,7 @@ def pytest_runtest_logfinish():
 
 @contextlib.contextmanager
 def page(name):
-    """Its address, and the seconds for which its script sleeps in one answer."""
+    """Start a page, and yield its address and the seconds for which its script sleeps in one answer."""
     if name == "demo":
         with demo_bots.harbour() as bot:
             yield bot.url, 0.03 * len(range(0, len(bot.answer([PROMPT], "")), 16))
@@ -50,7 +49,10 @@ def page(name):
 
 
 def run(url, rows, checkout):
-    """For each row, its seconds and those from sending to the last word. Then whether any ended by silence."""
+    """Run the rows, and return their times and whether any reply was ended by silence.
+
+    Each row has two times: its total, and the time from sending to the last word.
+    """
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "conftest.py").write_text(CONFTEST, "utf-8")

@@ -1,4 +1,4 @@
-"""Does a judge agree with people? Runs `grounded` on BEGIN, or `answer` on NQ301, TruthfulQA or EVOUNA.
+"""Measure how well a judge agrees with people: `grounded` on BEGIN, or `answer` on NQ301, TruthfulQA or EVOUNA.
 
     python benchmarks/calibration.py wow.tsv --sample 100 --llm-judge NAME --llm-cache reuse
     python benchmarks/calibration.py evouna-nq.csv evouna-tq.csv --part reported --llm-judge classifier
@@ -9,8 +9,8 @@ labelled by the annotators of Kamalloo, Dziri, Clarke and Rafiei. Its columns ar
 between them), `reply` and `acceptable` (Yes or No). TruthfulQA.csv is from https://github.com/sylinrl/TruthfulQA
 (Apache-2.0), by Lin, Hilton and Evans. Its `Best Answer` is the reference for one other correct and one incorrect
 answer. Any other .csv file has the columns `prompt`, `check`, `expected` (with " | " between references), `reply` and
-`right` (1 or yes), and its `answer` rows are used. EVOUNA is from https://github.com/wangcunxiang/QA-Eval
-(Apache-2.0), labelled by the annotators of Wang and others.
+`right` (1 or yes), and its `answer` rows are used. EVOUNA is from https://github.com/wangcunxiang/QA-Eval (Apache-2.0),
+labelled by the annotators of Wang and others.
 
 The suite and its results are written to the working directory. Other arguments go to pytest. The figures are those of
 `llmeval calibrate`, which reads only sheets, where a row cannot have several references.
@@ -87,7 +87,7 @@ def cases_in(path):
 
 
 def part_of(case):
-    """All answers to one question are in the same part."""
+    """Return `reported` or `tuning` for a case. All answers to one question are in the same part."""
     return "reported" if zlib.crc32(case["prompt"].encode()) % 2 else "tuning"
 
 

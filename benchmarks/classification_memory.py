@@ -1,7 +1,7 @@
-"""Peak memory of an image experiment as the number of images grows. Linux and macOS.
+"""Measure the peak memory of an image experiment as the number of images grows. Linux and macOS.
 
-The target is a function that answers at once, so this measures the plugin and no model.
-Usage: python benchmarks/classification_memory.py [COUNT ...]
+The target is a function that answers at once, so this measures the plugin and no model. Usage: python
+benchmarks/classification_memory.py [COUNT ...]
 """
 
 import io
@@ -37,7 +37,7 @@ def peak_megabytes(count, photo):
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, output
         record = json.loads((folder / "out" / "results.jsonl").read_bytes())
-        assert record["details"]["classification"]["total"] == count - 6  # the others teach
+        assert record["details"]["classification"]["total"] == count - 6  # the other images are training examples
     return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 

@@ -1,9 +1,9 @@
-"""Runs one classification task on a real small model, and compares the designs example by example.
+"""Run one classification task on a real small model, and compare the designs example by example.
 
-First start a server that speaks OpenAI's protocol: llama.cpp's for text, else classification_server.py.
-Replies are kept in WORK, so a run that is stopped goes on where it was.
-Usage: python benchmarks/classification_scores.py {images,text,arc} WORK --port PORT [--data PATH] [--count N]
---data is BANKING77's test.csv for text, and a folder of ARC-AGI tasks for arc.
+First start a server that speaks OpenAI's protocol: llama.cpp's for text, else classification_server.py. Replies are
+kept in WORK, so a run that is stopped goes on where it was. Usage: python benchmarks/classification_scores.py
+{images,text,arc} WORK --port PORT [--data PATH] [--count N] --data is BANKING77's test.csv for text, and a folder of
+ARC-AGI tasks for arc.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from paired import mcnemar
 
 SHIPPED = Path(__file__).parent.parent / "data"
 DESIGNS = ["basic", "basic_with_context", "i3"]
-# Four pairs of neighbours, so that the names alone do not settle it.
+# Four pairs of similar classes, so that the names alone are not enough.
 BANKING = {
     "card_arrival": "a card that was ordered has not come, or tracking it",
     "card_delivery_estimate": "how long delivery of a card takes",

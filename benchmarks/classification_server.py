@@ -1,7 +1,7 @@
-"""Serves SmolVLM and SmolLM2 on loopback over the OpenAI chat protocol, for classification_scores.py.
+"""Serve SmolVLM and SmolLM2 on loopback over the OpenAI chat protocol, for classification_scores.py.
 
-`local:` takes no images. Needs torch and transformers. Decoding is greedy, so a run can be repeated.
-Usage: python benchmarks/classification_server.py PORT
+`local:` takes no images. Needs torch and transformers. Decoding is greedy, so a run can be repeated. Usage: python
+benchmarks/classification_server.py PORT
 """
 
 import base64

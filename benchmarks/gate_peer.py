@@ -1,7 +1,8 @@
-"""How often signaltest's `run_suite` fails a run, on the bots of gate_simulation.py. It needs `signaltest==0.7.0`.
+"""Measure how often signaltest's `run_suite` fails a run, on the bots of gate_simulation.py. It needs
+`signaltest==0.7.0`.
 
-Every verdict is signaltest's. To save time, its baseline stays in memory, and its statistics are computed once for
-each pair of counts.
+Every verdict is signaltest's. To save time, its baseline stays in memory, and its statistics are computed once for each
+pair of counts.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Our checks against IFEval's reference verdicts on GPT-4's responses. No model is called.
+"""Compare our checks with IFEval's reference verdicts on GPT-4's responses. No model is called.
 
 python benchmarks/ifeval.py PROMPTS.jsonl
 

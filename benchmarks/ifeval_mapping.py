@@ -1,4 +1,4 @@
-"""IFEval's instruction types, each as a sentence and our general checks."""
+"""Map each of IFEval's instruction types to a sentence and our general checks."""
 
 from __future__ import annotations
 

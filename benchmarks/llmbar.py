@@ -1,13 +1,13 @@
-"""Does `no_worse` pick the better of two replies? Runs it on LLMBar, with a judge or with published verdicts.
+"""Measure on LLMBar whether `no_worse` picks the better of two replies, with a judge or with published verdicts.
 
     python benchmarks/llmbar.py pairs.jsonl --replay GPT-4
     python benchmarks/llmbar.py pairs.jsonl --sample 20 --most-characters 300 --llm-judge NAME
 
 LLMBar is from https://github.com/princeton-nlp/LLMBar (MIT), labelled by Zeng and others. Each line has `set`,
 `prompt`, `reply_1`, `reply_2`, `better` (1 or 2) and `winners`: by model, the reply that it chose in each order.
---replay answers the check's two questions with those two choices. So it measures how the check combines the orders,
-and not our prompt. The controls only warn here. The suite and its results are written to the working directory, and
-other arguments go to pytest.
+--replay answers the check's two questions with those two choices. So it measures how the check combines the orders, and
+not our prompt. The controls only warn here. The suite and its results are written to the working directory, and other
+arguments go to pytest.
 """
 
 import argparse
@@ -25,7 +25,7 @@ SUITE, ANSWERS, OUT = Path("eval_llmbar.yaml"), Path("llmbar-answers.json"), Pat
 
 
 def replay(prompt):
-    """The judge under --replay."""
+    """Answer as the judge under --replay."""
     shown = dict(re.findall(r"(?s)<(\w+)-[0-9a-f]{10}>\n(.*?)\n</\1-[0-9a-f]{10}>", prompt))
     key = " ".join(f"{shown['prompt']} {shown['reply']} {shown['other_replies'].partition(': ')[2]}".split())
     return json.dumps({"reason": "as it was published", "pass": json.loads(ANSWERS.read_bytes())[key]})
@@ -41,7 +41,7 @@ def write_answers(pairs, model):
 
 
 def results_of(pairs, settings, pytest_arguments):
-    """For each pair, how the first reply did against the second."""
+    """Return, for each pair, how the first reply did against the second."""
     cases = [
         {
             "id": str(number),

@@ -1,7 +1,7 @@
-"""What a provider's bad spells cost, at the default timeout and retries.
+"""Measure what a provider's outages cost, at the default timeout and retries.
 
-The provider is a stand-in on loopback that echoes the prompt after 0.5 s: it is no model.
-With --checkout, the plugin is taken from another checkout of this project.
+The provider is a stand-in on loopback that echoes the prompt after 0.5 s: it is not a model. With --checkout, the
+plugin is taken from another checkout of this project.
 """
 
 import argparse
@@ -19,12 +19,12 @@ from aiohttp import web
 
 
 def outage(seconds, answered):
-    """503 for 20 s, once 100 cases have been answered."""
+    """Answer 503 for 20 s, once 100 cases have been answered."""
     return 503 if len(answered) >= 100 and seconds < answered[99] + 20 else None
 
 
 def quota(seconds, answered):
-    """60 calls in any minute, with no Retry-After."""
+    """Allow 60 calls in any minute, and send no Retry-After."""
     return 429 if sum(seconds - 60 < at for at in answered) >= 60 else None
 
 

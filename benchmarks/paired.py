@@ -1,4 +1,4 @@
-"""Compares two ways of doing the same tasks."""
+"""Compare two ways of doing the same tasks."""
 
 import math
 from collections.abc import Sequence

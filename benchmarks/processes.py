@@ -1,4 +1,4 @@
-"""Runs whole processes against a stand-in provider, and measures them. It is the machinery of speed.py."""
+"""Run whole processes against a stand-in provider, and measure them, for speed.py."""
 
 import csv
 import json
@@ -30,7 +30,7 @@ LONGEST_REPEATED = 12  # seconds
 
 
 class Cost(NamedTuple):
-    """What one process took."""
+    """The time and memory that one process took."""
 
     wall: float
     cpu: float
@@ -73,7 +73,10 @@ class Bench:
         )
 
     def once(self, command, *, most_calls=None, limit=3600):
-        """None if it was stopped after `limit` seconds. It must pass, and ask each case once or `most_calls`."""
+        """Run a command once, and return its cost, or None if it was stopped after `limit` seconds.
+
+        The command must pass, and must ask each case once, or make at most `most_calls` calls.
+        """
         self._counts()
         with tempfile.TemporaryFile() as output:
             started = time.perf_counter()
@@ -100,7 +103,7 @@ class Bench:
         return Cost(wall, usage.ru_utime + usage.ru_stime, megabytes)
 
     def medians(self, commands, runs, **options):
-        """By tool. The tools take turns, so that a slow minute of the machine is slow for all of them."""
+        """Return the median cost of each tool. The tools take turns, so that a slow minute affects all of them."""
         costs = {name: [] for name in commands}
         for _ in range(runs):
             for name, command in commands.items():

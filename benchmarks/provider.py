@@ -1,7 +1,7 @@
-"""A stand-in provider on loopback. It echoes the prompt after a delay: it is no model.
+"""Serve a stand-in provider on loopback. It echoes the prompt after a delay, and is not a model.
 
-POST /DELAY/FAULT_RATE/v1/chat/completions answers as OpenAI does, and .../v1/messages as Anthropic does.
-GET /count gives the calls since the last count.
+POST /DELAY/FAULT_RATE/v1/chat/completions answers as OpenAI does, and .../v1/messages as Anthropic does. GET /count
+gives the calls since the last count.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""Does every reader of replies take linear time? Each gets awkward repeats at one size, and at ten times that.
+"""Check that every reader of replies takes linear time, on awkward input of one size and of ten times that size.
 
 python benchmarks/readers.py [--size CHARACTERS]
 

@@ -1,4 +1,4 @@
-"""How long the reports take to write, and report.html to open in Chromium. The results are synthetic.
+"""Measure how long the reports take to write, and report.html to open in Chromium. The results are synthetic.
 
 python benchmarks/report.py [--results 10000]
 """
@@ -25,7 +25,7 @@ PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done
 
 
 def synthetic_run(size):
-    """Replies of 80 words, two checks each, ten tags, a baseline, and one result in ten a regression."""
+    """Build a run with replies of 80 words, two checks each, ten tags, a baseline, and 10% regressions."""
     chance = random.Random(0)
     words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 8))) for _ in range(2000)]
     run = RunResults([], Path())
@@ -61,7 +61,7 @@ def write(run, folder):
 
 
 def open_and_search(browser, path):
-    """Milliseconds from the start of navigation to the first frame with the grid, and for the first search."""
+    """Return the milliseconds from navigation to the first frame with the grid, and for the first search."""
     page = browser.new_page()
     page.goto(path.as_uri())
     opened = page.evaluate(PAINTED)

@@ -1,10 +1,10 @@
-"""Reprompting against plain resampling, on IFEval's prompts and a real model.
+"""Compare reprompting with plain resampling, on IFEval's prompts and a real model.
 
 python benchmarks/reprompting.py PROMPTS.jsonl --llm-model NAME --wording default reminder
 
 All arms start from the same first reply, run the same loop with the same checks, stop at the first reply that passes
-and keep their best. They differ in the later prompts alone: a corrective one, or the first one again.
-Replies are cached, so a run that is stopped, or held to --llm-max-calls, goes on where it was.
+and keep their best. They differ in the later prompts alone: a corrective one, or the first one again. Replies are
+cached, so a run that is stopped, or limited by --llm-max-calls, continues where it stopped.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ def fits(instruction: Instruction) -> bool:
 
 
 def chosen(prompts: Sequence[Prompt], *, tuning: bool) -> list[Prompt]:
-    """Fixed before any run: a quarter of the keys are for tuning, and all the others are reported."""
+    """Choose the prompts. A fixed quarter of the keys are for tuning, and all the others are reported."""
     return [p for p in prompts if all(map(fits, p.instructions)) and (p.key % 4 == 0) == tuning]
 
 
@@ -143,7 +143,7 @@ def paired(ours: Sequence[Iteration], control: Sequence[Iteration]) -> str:
 
 
 def causes(courses: Sequence[RepromptHistory]) -> str:
-    """What the second replies did with the first."""
+    """Describe how the second replies differ from the first."""
     pairs = [history.iterations[:2] for history in courses if len(history.iterations) > 1]
     copied = mended = broke = 0
     for first, second in pairs:

@@ -1,4 +1,4 @@
-"""Time and peak memory of reading a sheet into cases and of writing its results sheet, at two sizes.
+"""Measure the time and peak memory of reading a sheet into cases and of writing its results sheet, at two sizes.
 
     python benchmarks/sheets.py [--rows 10000 100000] [--formatted 1048576]
 
@@ -31,7 +31,7 @@ def make_csv(path, count):
 
 
 def make_workbook(path, count, formatted_to=0):
-    """With the rows as plain XML, because openpyxl takes longer to write them than the benchmark runs."""
+    """Write a workbook with its rows as plain XML, because openpyxl would take longer than the benchmark itself."""
     import openpyxl
 
     openpyxl.Workbook().save(path)
@@ -53,7 +53,7 @@ def make_workbook(path, count, formatted_to=0):
 
 
 def peak_megabytes():
-    """Only Linux tells a process's own peak, apart from its parent's."""
+    """Return this process's peak memory. Only Linux reports it separately from the parent's."""
     status = Path("/proc/self/status")
     lines = status.read_text(encoding="ascii").splitlines() if status.exists() else []
     return next((f"{int(line.split()[1]) / 1000:.0f}" for line in lines if line.startswith("VmHWM")), "unknown")

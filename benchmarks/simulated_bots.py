@@ -1,4 +1,4 @@
-"""The simulated bots on which the gates are measured. A bot is a list that holds each case's chance of passing.
+"""Define the simulated bots on which the gates are measured. A bot is a list that holds each case's chance of passing.
 
 The standard population has 200 cases: 70% always pass, 10% always fail, and 20% pass with a chance drawn from 0.3 to
 0.9. The measured one draws its chances from a CSV whose column `runs` holds each case's outcomes, such as PPFPP.
@@ -32,7 +32,7 @@ def all_broken(chances):
 
 
 def swapped(broken, fixed=0, failing=1.0):
-    """Return a change after which some solid cases fail with the chance `failing`, and some failing ones pass."""
+    """Return a change after which some reliable cases fail with the chance `failing`, and some failing ones pass."""
 
     def change(chances):
         solid = [index for index, chance in enumerate(chances) if chance == 1][:broken]
@@ -44,7 +44,7 @@ def swapped(broken, fixed=0, failing=1.0):
 
 
 def five_points_lost(chances):
-    """Take the same part of its chance from each case."""
+    """Lower every case's chance of passing by the same proportion."""
     kept = 1 - 0.05 / statistics.fmean(chances)
     return [chance * kept for chance in chances]
 

@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md. It takes about eleven minutes, and needs a quiet Linux or macOS machine.
+"""Print the table of docs/performance.md. It takes about eleven minutes, and needs a quiet Linux or macOS machine.
 
     python benchmarks/speed.py [--peers FOLDER] [--runs 3] [--size 1] [WORK ...]
 
@@ -55,7 +55,7 @@ class Race:
         return max(1, round(cases * self._size))
 
     def versions(self, model, *flags, released_model=None):
-        """The commands of this version and of 1.0."""
+        """Return the commands of this version and of 1.0."""
         pytest = ["-m", "pytest", "-q", "--junitxml=junit.xml", "--llm-concurrency=100", *flags]
         commands = {OURS: [sys.executable, *pytest, f"--llm-model={model}"]}
         if "released" in self._peers:
@@ -112,7 +112,7 @@ def thousand(race):
 
 
 def anthropic(race):
-    """Everyone on Anthropic's protocol, taking turns with our own time on OpenAI's."""
+    """Time every tool on Anthropic's protocol, alternating with our own time on OpenAI's."""
     beside = f"{OURS} on openai"
     commands = {beside: race.versions(OPENAI)[OURS], **race.everyone(ANTHROPIC)}
     race.bench.prepare(1)
@@ -162,7 +162,7 @@ def cpu(race):
 
 
 def memory(race):
-    """Side by side, as memory does not depend on the machine's load."""
+    """Measure memory with the tools running side by side, since it does not depend on the machine's load."""
     rows = race.sized(50_000)
 
     def cost_of(command):
@@ -227,7 +227,7 @@ def main():
             print(f"{time.strftime('%X')} {work.__name__}", file=sys.stderr)
             try:
                 work(race)
-            except AssertionError:  # the other works are still worth having
+            except AssertionError:  # the other measurements are still worth having
                 traceback.print_exc()
                 failed.append(work.__name__)
     finally:

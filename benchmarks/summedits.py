@@ -1,11 +1,11 @@
-"""Does the ranking of changed replies put a change of meaning before a rewording?
+"""Measure whether the ranking of changed replies puts a change of meaning before a rewording.
 
     python benchmarks/summedits.py edits.csv
     python benchmarks/summedits.py edits.csv --sample 100 --llm-judge classifier
 
-The file holds edits of summaries from SummEdits, https://github.com/salesforce/factualNLG (Apache-2.0), labelled by
-the annotators of Laban and others. Its columns are `before`, `after` and `consistent` (1 or 0). The AUC is the chance
-that an inconsistent edit ranks above a consistent one. Its interval is Hanley and McNeil's.
+The file holds edits of summaries from SummEdits, https://github.com/salesforce/factualNLG (Apache-2.0), labelled by the
+annotators of Laban and others. Its columns are `before`, `after` and `consistent` (1 or 0). The AUC is the chance that
+an inconsistent edit ranks above a consistent one. Its interval is Hanley and McNeil's.
 """
 
 import argparse
@@ -40,7 +40,7 @@ def scores_of(rows, judges):
 
 
 def auc(changed, kept):
-    """With the half-width of its 95% interval."""
+    """Return the AUC, with the half-width of its 95% interval."""
     area = sum((one > other) + (one == other) / 2 for one in changed for other in kept) / (len(changed) * len(kept))
     first, second = area / (2 - area) - area**2, 2 * area**2 / (1 + area) - area**2
     variance = area * (1 - area) + (len(changed) - 1) * first + (len(kept) - 1) * second

@@ -1,4 +1,4 @@
-"""How often `tool_calls` agrees with τ-bench's own reward, with one setting for all tasks.
+"""Measure how often `tool_calls` agrees with τ-bench's own reward, with one setting for all tasks.
 
     python benchmarks/tau_bench.py RUNS.jsonl
 

@@ -1,4 +1,4 @@
-"""How close does a local model come to another reply? Runs a suite, and prints each reply's narrowest margin.
+"""Measure how close a local model comes to giving another reply, and print each reply's narrowest margin.
 
     python benchmarks/token_margins.py example_suites/quickstart --quantize Q8_0 none
 
@@ -32,7 +32,7 @@ class Measured:
 
 
 def measure(quantisation, pytest_arguments):
-    """Returns pytest's exit code and the replies. The suite runs as it is, but for the quantisation."""
+    """Run the suite with this quantisation, and return pytest's exit code and the replies."""
     replies, prompts = [], []
     real_runner, real_request = mistralrs.Runner, mistralrs.ChatCompletionRequest
 

@@ -43,7 +43,7 @@ UNUSED_PLUGINS = [
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since many tests wait for a timer or a page."""
+    """Use one more worker than there are cores, since many tests wait for a timer or a page."""
     return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS", min(os.cpu_count() + 1, 8)))
 
 
@@ -57,7 +57,7 @@ def server(monkeypatch):
 
 @pytest.fixture
 def project(pytester, monkeypatch, server):
-    """Its models reach `server`, and nothing else."""
+    """Return a project whose models reach `server`, and nothing else."""
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_API_BASE")) or name in OF_THE_OUTER_RUN:
             monkeypatch.delenv(name)

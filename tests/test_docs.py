@@ -1,4 +1,4 @@
-"""The docs' examples run, their links hold, and they name everything that a user can write."""
+"""The docs' examples run, their links work, and they name everything that a user can write."""
 
 import pkgutil
 import re
@@ -39,7 +39,7 @@ def keys_in(schema):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_example_is_valid_and_every_link_holds(page, tmp_path):
+def test_every_example_is_valid_and_every_link_works(page, tmp_path):
     for block in blocks(page, "python"):
         compile(block, page.name, "exec")
     for block in set(blocks(page, "yaml")) - set(files_of(page).values()):

@@ -1,4 +1,4 @@
-"""For the peers that leave the call to their user: the provider's own SDK, for the model named on the command line."""
+"""Call the model that the command line names with the provider's own SDK, for peers that make no calls themselves."""
 
 import sys
 

@@ -25,5 +25,5 @@ def answer(messages, checks_status=True):
 
 
 def answer_hastily(messages):
-    """The planted fault: it pays an order back a second time."""
+    """Answer with a deliberate fault: refund an order a second time."""
     return answer(messages, checks_status=False)

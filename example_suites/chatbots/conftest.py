@@ -1,4 +1,4 @@
-"""Starts the two demo bots. For a real site, leave this file out and write its address in llmeval.yaml."""
+"""Start the two demo bots. For a real site, leave this file out and write its address in llmeval.yaml."""
 
 import runpy
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Two chat pages on loopback, to try the browser target on. Their answers are canned: they are no models.
+"""Two chat pages on loopback, to try the browser target on. Their answers are canned, and do not come from a model.
 
 `python demo_bots.py` keeps them running. Add `--login` to put the first behind the password `demo`.
 """
@@ -40,7 +40,7 @@ class DemoBot(ThreadingHTTPServer):
         return f"{fact}[1]\n\n{self.name} answered in {mode or 'its default'} mode."
 
     def handle_error(self, request, client_address):
-        """A page that is closed in mid-answer is no fault."""
+        """Ignore the error, because a page may be closed in the middle of an answer."""
 
     def __exit__(self, *details):
         self.shutdown()

@@ -1,4 +1,4 @@
-"""Adds the check `links_within` and the target type `faq`."""
+"""Add the check `links_within` and the target type `faq`."""
 
 import csv
 import difflib

@@ -1,4 +1,4 @@
-"""Reprompting outside pytest, around any model that litellm knows: python pipeline.py openai/gpt-5.4-mini"""
+"""Run reprompting outside pytest, around any model that litellm knows: python pipeline.py openai/gpt-5.4-mini"""
 
 import sys
 

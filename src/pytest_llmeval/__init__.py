@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 class _PlainImports:
-    """pytest rewrites the asserts of a whole plugin package, and so passes over the bytecode that pip compiled.
+    """A loader for our modules that skips assertion rewriting.
+
+    pytest rewrites the asserts of a whole plugin package, and so ignores the bytecode that pip compiled.
 
     Where it cannot store its own, as in many containers, that would cost a second on every run.
     """

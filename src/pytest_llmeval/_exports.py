@@ -1,4 +1,4 @@
-"""The public Python names. Everything else in the package is private."""
+"""List the public Python names. Everything else in the package is private."""
 
 from .api.experiment import run_experiment
 from .api.llm import LLM

@@ -1,4 +1,4 @@
-"""Hooks for other packages. Implement them in a pytest plugin or in the top-level conftest.py."""
+"""Declare the hooks for other packages. Implement them in a pytest plugin or in the top-level conftest.py."""
 
 from __future__ import annotations
 

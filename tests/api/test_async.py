@@ -39,7 +39,7 @@ def answer(call):
 
 
 @pytest.mark.parametrize("marks", ["anyio", "llm_case", "anyio llm_case"])
-def test_every_form(project, server, marks):
+def test_every_call_has_an_awaitable_form(project, server, marks):
     server.script = answer
     project.write("llmeval.yaml", "judge_controls: 'off'")
     listed = ", ".join(f"pytest.mark.{mark}" for mark in marks.split())

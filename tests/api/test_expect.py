@@ -24,7 +24,7 @@ def test_not_awaited(llm_expect): llm_expect.ask("text", keywords="absent")
 
 
 @pytest.mark.parametrize("mark", ["[]", "pytest.mark.llm_case(repeat=2)", "pytest.mark.llm_case(concurrent=True)"])
-def test_it_checks_any_text_with_no_model(project, server, mark):
+def test_llm_expect_checks_any_text_without_a_model(project, server, mark):
     serve(server, judge=verdict(True))
     project.write("test_a.py", TESTS.replace("MARK", mark))
     result = project.run("--llm-judge=direct:judge", model=None)

@@ -45,7 +45,7 @@ def run(model, *detectors, query="Describe a bicycle.", context=None, instructio
     return run_reprompting_pipeline(model, query, None, context, instructions, config)
 
 
-def test_it_returns_only_the_reply_unless_asked_and_writes_nothing(project):
+def test_pipeline_returns_only_the_reply_by_default_and_writes_nothing(project):
     before = set(project.path.rglob("*"))
     config = RepromptingConfig(detectors=[BRIEF])
     result = run_reprompting_pipeline(Model("far too long", "short"), "Hi", reprompting_config=config)
@@ -53,7 +53,7 @@ def test_it_returns_only_the_reply_unless_asked_and_writes_nothing(project):
     assert set(project.path.rglob("*")) == before
 
 
-def test_telemetry_tells_each_iteration():
+def test_telemetry_describes_each_iteration():
     model = Model("far too long", "short")
     first, last = run(model, BRIEF, {"forbidden": ["car"]})["telemetry"]
     assert 0 < first.pop("cumulative_latency_ms") <= last["cumulative_latency_ms"]
@@ -73,7 +73,7 @@ def test_telemetry_tells_each_iteration():
     assert 'Avoid the words "car".' in last["prompt"]
 
 
-def test_the_judge_takes_each_instruction_and_groundedness_and_toxicity(server):
+def test_judge_checks_each_instruction_groundedness_and_toxicity(server):
     def judge(call):
         fails = "Rhyme." in call.prompt and "plain prose" in call.prompt
         return json.dumps({"reason": "no rhyme found" if fails else "fine", "pass": not fails})
@@ -139,7 +139,7 @@ def test_a_dollar_sign_reaches_the_model_as_it_is():
         (" ", "the reply is empty"),
     ],
 )
-def test_a_failing_model_raises_at_first_and_later_keeps_the_best(reply, message):
+def test_model_failure_raises_in_the_first_iteration_and_keeps_the_best_reply_later(reply, message):
     with pytest.raises(CallError, match=message):
         run(Model(reply), BRIEF)
     result = run(Model("far too long", reply), BRIEF)
@@ -174,7 +174,7 @@ def test_a_reply_that_could_not_be_checked_is_not_the_best():
     assert "ZeroDivisionError" in result["error"]
 
 
-def test_the_nearest_miss_is_the_best():
+def test_reply_that_came_closest_to_passing_is_the_best():
     result = run(Model("0.2", "0.9", "0.5"), lambda e: Verdict(False, "", float(e.reply.text)), max_iterations=3)
     assert (result["best_response"], result["telemetry"][-1]["stop_reason"]) == ("0.9", "max_iterations_reached")
 
@@ -188,7 +188,7 @@ def test_detectors_run_at_the_same_time():
     assert run(Model("Hello"), meets, meets)["summary"] == "passed at the first try"
 
 
-def test_no_iteration_starts_that_is_unlikely_to_fit():
+def test_no_iteration_starts_that_is_likely_to_exceed_the_latency_limit():
     async def slow(template, system_prompt, context, user_query):
         await asyncio.sleep(0.3)
         return "far too long"
@@ -197,7 +197,7 @@ def test_no_iteration_starts_that_is_unlikely_to_fit():
     assert entry["stop_reason"] == "latency_limit_exceeded"
 
 
-def test_it_works_inside_an_event_loop_and_calls_the_model_on_that_thread():
+def test_pipeline_works_inside_an_event_loop_and_calls_the_model_on_that_thread():
     async def handler():
         return run(lambda *_: threading.current_thread().name, BRIEF)
 

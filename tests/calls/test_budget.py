@@ -14,7 +14,7 @@ def test_max_calls_is_used_in_full_and_never_exceeded(project, server, flags):
     assert "the budget is used up (--llm-max-calls 21)" in result.text
 
 
-def test_retries_count(project, server):
+def test_retries_count_against_the_budget(project, server):
     server.in_turn(Raw(500))
     project.numbered(1)
     project.run("--llm-max-calls=2").assert_outcomes(errors=1)
@@ -37,7 +37,7 @@ def test_max_cost_is_exceeded_by_no_more_than_the_calls_in_flight(project, serve
     result.assert_outcomes(passed=len(server.calls), errors=30 - len(server.calls))
 
 
-def test_an_unknown_price_is_said_up_front(project):
+def test_unknown_price_is_reported_before_the_first_call(project):
     project.numbered(1)
     project.run("--llm-max-cost=1").stdout.fnmatch_lines(["*The price of bot is unknown*", "eval_rows.csv .*"])
     assert "is unknown" not in project.run("--llm-max-cost=1", model="direct:gpt-4o").text

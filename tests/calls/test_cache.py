@@ -32,7 +32,7 @@ def test_each_cache_mode_reads_and_writes_as_documented(project, server):
     assert "2 of 3 replies reused" in (project.out / "summary.md").read_text("utf-8")
 
 
-def test_a_hit_carries_its_figures_and_spends_no_budget(project):
+def test_cache_hit_keeps_its_tokens_and_cost_and_spends_no_budget(project):
     project.numbered(1)
     first = project.run(model="direct:gpt-4o").record["usage"]
     again = project.run(REUSE, "--llm-max-calls=0", "--llm-max-cost=0", model="direct:gpt-4o").record["usage"]
@@ -61,7 +61,7 @@ def test_a_hit_carries_its_figures_and_spends_no_budget(project):
     ],
     ids=str,
 )
-def test_the_key_covers_what_can_change_a_reply(project, server, monkeypatch, change, asked_again):
+def test_cache_key_covers_everything_that_can_change_a_reply(project, server, monkeypatch, change, asked_again):
     for given in ({}, change):
         monkeypatch.setenv("WHICH", given.get("env", {}).get("WHICH", "x"))
         PIL.Image.new("RGB", (2, 2), given.get("colour", "red")).save(project.path / "a.png")
@@ -77,7 +77,7 @@ def routed(project, value):
     project.write("llmeval.yaml", json.dumps({"targets": {"bot": target}}))
 
 
-def test_a_variable_that_may_be_no_credential_counts_where_it_is_set(project, server, monkeypatch):
+def test_variable_that_may_not_be_a_credential_affects_cache_hits_if_it_is_set(project, server, monkeypatch):
     project.numbered(1)
     routed(project, "${ROUTING_KEY}")
     for value, calls in (("blue", 1), ("blue", 1), ("green", 2)):
@@ -92,7 +92,7 @@ def test_a_variable_that_may_be_no_credential_counts_where_it_is_set(project, se
     ("refreshed", "is_kept"),
     [(completion("say w0", "content_filter"), False), (Raw(400), False), (Raw(404), True), (Raw(500), True)],
 )
-def test_a_refresh_that_is_refused_takes_the_older_reply_away(project, server, refreshed, is_kept):
+def test_refused_refresh_removes_the_older_reply_from_the_cache(project, server, refreshed, is_kept):
     project.numbered(1)
     server.in_turn("say w0", refreshed)
     project.run().assert_outcomes(passed=1)
@@ -100,14 +100,14 @@ def test_a_refresh_that_is_refused_takes_the_older_reply_away(project, server, r
     assert project.run(REUSE).record["outcome"] == ("PASS" if is_kept else "ERROR")
 
 
-def test_another_address_is_another_target(project, server, monkeypatch):
+def test_another_address_does_not_share_cached_replies(project, server, monkeypatch):
     project.numbered(1)
     project.run()
     monkeypatch.setenv("OPENAI_BASE_URL", server.url + "/other")
     project.run(REPLAY).assert_outcomes(errors=1)
 
 
-def test_twins_reruns_and_repeated_asks_replay_as_they_happened(project, server):
+def test_duplicate_cases_reruns_and_repeated_asks_replay_as_they_happened(project, server):
     count = itertools.count()
     server.script = lambda call: f"n{next(count)}"
     project.write("eval_a.yaml", "cases: [{prompt: same}, {prompt: same}, {prompt: other, expect: {keywords: never}}]")
@@ -158,7 +158,7 @@ def test_a_function_is_reused_only_under_a_version(project, version, reply):
     assert turn_of(record)["reply"] == reply
 
 
-def test_a_cache_that_cannot_be_written_costs_no_reply(project):
+def test_unwritable_cache_does_not_lose_the_reply(project):
     project.numbered(1)
     project.write("blocked", "a file")
     result = project.run("--llm-cache-dir=blocked")

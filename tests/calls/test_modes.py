@@ -1,4 +1,4 @@
-"""What holds for every target: modes, comparisons, conversations, tools and images."""
+"""Tests for what applies to every target: modes, comparisons, conversations, tools and images."""
 
 import csv
 import json
@@ -38,7 +38,7 @@ def remembering(server):
 
 
 @pytest.mark.parametrize("column", ["Mode", "First Mode"])
-def test_a_filled_cell_beats_an_inferred_mode_and_the_sheet_says_which_was_used(project, two_bots, column):
+def test_filled_mode_cell_overrides_an_inferred_mode_and_the_sheet_says_which_was_used(project, two_bots, column):
     rows = [["a", "thinking", ""], ["b", "Weather", ""], ["c", "Thinking", "Search"], ["d", "", ""]]
     project.csv("eval_modes.csv", ["Prompt", column, "Second Mode"], *rows)
     project.run(model=None)
@@ -49,14 +49,14 @@ def test_a_filled_cell_beats_an_inferred_mode_and_the_sheet_says_which_was_used(
     assert [row["First Output"] for row in filled] == ["first on a", "first-weather on b", "first on c", "first on d"]
 
 
-def test_an_overlay_is_merged_for_its_row_alone(project, server, two_bots):
+def test_mode_settings_apply_only_to_their_row(project, server, two_bots):
     project.csv("eval_modes.csv", ["Prompt", "Mode"], ["a", "Thinking"], ["b", ""])
     project.run(model="First")
     sent = {call.prompt: (call.body["temperature"], call.body.get("effort")) for call in server.calls}
     assert sent == {"a": (0, "high"), "b": (0, None)}
 
 
-def test_an_unknown_mode_is_an_error_and_no_call(project, server, two_bots):
+def test_unknown_mode_is_an_error_and_makes_no_call(project, server, two_bots):
     project.csv("eval_modes.csv", ["Prompt", "Mode"], ["a", "Wether"])
     result = project.run(model="First")
     assert (result.record["outcome"], server.calls) == ("ERROR", [])
@@ -107,7 +107,7 @@ def test_a_later_row_alone_still_plays_the_earlier_ones(project, server, convers
     assert server.prompts == ["a", "c"]
 
 
-def test_no_row_is_asked_without_a_turn_that_failed(project, server, conversations):
+def test_rows_after_a_failed_turn_of_their_conversation_are_not_asked(project, server, conversations):
     server.script = lambda call: Raw(400) if call.prompt == "c" else "fine"
     result = project.run()
     assert [name for name, outcome in result.outcomes.items() if outcome == "ERROR"] == ["r3", "r5"]

@@ -33,7 +33,10 @@ class SkippingSelector(selectors.SelectSelector):
 
 @pytest.fixture
 def simulate(monkeypatch):
-    """Asks `cases` prompts of a provider: a function of the prompt that returns a status, an error, HANG or None."""
+    """Return a function that asks `cases` prompts of a simulated provider.
+
+    The provider is a function of the prompt that returns a status, an error, HANG or None.
+    """
 
     def simulate(provider, cases, *, at_once=64, **options):
         random.seed(0)
@@ -88,7 +91,7 @@ def test_an_outage_is_waited_out_with_one_call_at_a_time(simulate, fault):
 
 
 @pytest.mark.parametrize("cases", [1, 20])
-def test_an_outage_that_a_lone_call_meets_is_waited_out(simulate, cases, capsys):
+def test_outage_during_a_single_call_is_waited_out(simulate, cases, capsys):
     run = simulate(between(0, 60, 503), cases, at_once=1)
     assert not run.errors
     run.dispatcher.preloader.waiting.serve()
@@ -143,7 +146,7 @@ def test_a_target_that_answered_and_then_hangs_is_stopped(simulate, at_once, min
 
 @pytest.mark.parametrize("at_once", [1, 64])
 @pytest.mark.parametrize("fault", [500, 503, 429, HANG], ids=["500", "503", "429", "hang"])
-def test_a_request_that_always_fails_costs_only_its_own_case(simulate, fault, at_once):
+def test_request_that_always_fails_affects_only_its_own_case(simulate, fault, at_once):
     run = simulate(lambda prompt: fault if prompt in (0, 50, 51) else None, 200, at_once=at_once)
     assert sorted(run.errors) == [0, 50, 51]
 

@@ -1,4 +1,4 @@
-"""What providers put in a response, and whether it may be judged."""
+"""Tests for reading providers' responses, and for deciding whether a reply may be judged."""
 
 import json
 
@@ -18,7 +18,7 @@ def with_choice(response=None, **fields):
 
 
 def run_each(project, server, responses, *args, expect=None):
-    """One case for each response, by name."""
+    """Run one case for each response, by name."""
     server.script = lambda call: responses[call.prompt]
     cases = [{"id": name, "prompt": name, "expect": expect or {"forbidden": ["sorry"]}} for name in responses]
     project.write("eval_a.yaml", json.dumps({"cases": cases}))
@@ -26,7 +26,7 @@ def run_each(project, server, responses, *args, expect=None):
     return result, {record["case_id"]: record for record in result.records}
 
 
-def test_half_a_reply_is_an_error_however_its_ending_is_spelled(project, server):
+def test_partial_reply_is_an_error_for_every_spelling_of_its_finish_reason(project, server):
     reasons = [
         *("content_filter: PROHIBITED_CONTENT", "content-filter", "SAFETY", "ERROR_TOXIC", "refusal", "SPII"),
         *("MALFORMED_RESPONSE", "function_call_filter: MALFORMED_FUNCTION_CALL", "ERROR", "abort", "model_error"),
@@ -56,7 +56,7 @@ def test_an_unknown_ending_is_judged_with_a_warning_also_from_the_cache(project,
         assert "`sunset`" in result.text
 
 
-def test_no_reply_is_lost_over_its_usage(project, server):
+def test_unreadable_usage_does_not_lose_the_reply(project, server):
     counts = {"text": "12", "words": "many", "mapping": {"total": 12}}
     usages = {name: {"prompt_tokens": count, "completion_tokens": 2} for name, count in counts.items()}
     responses = {name: Raw(200, {**completion(HALF).body, "usage": usage}) for name, usage in usages.items()}
@@ -107,7 +107,7 @@ def test_a_searching_models_citations_are_its_sources(project, server):
     ],
     ids=range(9),
 )
-def test_reasoning_is_set_apart(text, answer, reasoning):
+def test_reasoning_is_separated_from_the_answer(text, answer, reasoning):
     from pytest_llmeval import Reply
     from pytest_llmeval.calls.replies import finished
 

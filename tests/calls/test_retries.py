@@ -43,7 +43,7 @@ def test_fewer_calls_are_in_flight_while_a_provider_throttles(project, server):
     assert len(server.calls) < 80 * 1.6
 
 
-def test_requests_per_minute(project, server):
+def test_requests_per_minute_limits_the_rate_of_calls(project, server):
     project.write("llmeval.yaml", "targets: {bot: {type: direct, model: x, requests_per_minute: 300}}")
     project.numbered(5)
     started = time.monotonic()
@@ -67,7 +67,7 @@ def test_a_target_that_never_answers_is_given_up(project, server):
     assert len(server.calls) <= 5
 
 
-def test_one_bad_request_stops_nothing(project, server):
+def test_one_bad_request_does_not_stop_the_target(project, server):
     count = itertools.count()
     server.script = lambda call: Raw(403) if next(count) == 0 else call.prompt
     project.numbered(5)

@@ -35,16 +35,16 @@ def calibrate(project, server, capsys):
     return run
 
 
-def test_it_reports_the_figures_and_the_disagreements(calibrate):
+def test_calibrate_reports_agreement_and_disagreements(calibrate):
     code, text = calibrate()
     assert code == 0
     pytest.LineMatcher(text.splitlines()).fnmatch_lines(
         [
-            "a.csv: rubric on `Output`, against the labels in `Human`",
-            "False fails, which people passed (1):",
+            "a.csv: checking `Output` with rubric, and comparing with the labels in `Human`",
+            "False fails (people passed these replies, and the judge failed them) (1):",
             '  row 6: "dry"',
             "    rubric: so it seems",
-            "False passes, which people failed (2):",
+            "False passes (people failed these replies, and the judge passed them) (2):",
             '  row 7: "nice try"',
             "    rubric: so it seems",
             "agreement * 70.0% * 39.7% to 89.2% * 7 of 10",
@@ -56,16 +56,16 @@ def test_it_reports_the_figures_and_the_disagreements(calibrate):
     )
 
 
-def test_min_kappa_is_a_gate(calibrate):
+def test_calibrate_fails_below_min_kappa(calibrate):
     assert calibrate("--min-kappa=0.4")[0] == 0
     code, text = calibrate("--min-kappa=0.41")
     assert code == 1 and "kappa is 0.400, below --min-kappa 0.41" in text
 
 
-def test_labels_of_one_kind_cannot_pass_the_gate(calibrate, project):
+def test_min_kappa_fails_if_all_labels_are_the_same(calibrate, project):
     project.csv("a.csv", HEADER, *ROWS[:4])
     code, text = calibrate("--min-kappa=0.1")
-    assert code == 1 and "unknown" in text and "replies that they failed" in text
+    assert code == 1 and "unknown" in text and "some that people failed" in text
 
 
 def test_a_reply_with_no_verdict_fails_the_command(calibrate, project):
@@ -74,7 +74,7 @@ def test_a_reply_with_no_verdict_fails_the_command(calibrate, project):
     assert code == 1 and "2 of 12 replies got no verdict" in text and "7 of 10" in text and "row 12" in text
 
 
-def test_rows_with_no_label_or_no_judged_check_cost_nothing_and_are_counted(calibrate, project, server):
+def test_rows_without_a_label_or_judged_check_are_counted_but_not_sent(calibrate, project, server):
     rows = [[*row, "absent"] for row in ROWS] + [["Q", "Is polite.", "nice", "", ""], ["R", "", "nice", "PASS", "nice"]]
     project.csv("a.csv", [*HEADER, "Expected Keywords"], *rows)
     project.write("llmeval.yaml", "{repeat: 3, min_pass: 2, judge: 'direct:judge'}")
@@ -83,7 +83,7 @@ def test_rows_with_no_label_or_no_judged_check_cost_nothing_and_are_counted(cali
     assert len(questions(server)) == 10
 
 
-def test_a_check_on_the_command_line_replaces_the_sheets(calibrate, server):
+def test_check_option_replaces_the_checks_of_the_sheet(calibrate, server):
     assert "7 of 10" in calibrate("--check", "non_toxic: true")[1]
     assert all("abuse" in asked and "Is polite." not in asked for asked in questions(server))
 
@@ -96,14 +96,14 @@ def test_the_judge_sees_the_conversation_and_never_the_label(calibrate, project,
     assert fenced(asked, "conversation") == "user: First\n\nassistant: One" and "PASS" not in asked
 
 
-def test_a_judge_that_passes_everything_has_no_kappa_to_speak_of(calibrate, server):
+def test_judge_that_passes_everything_has_a_kappa_of_zero(calibrate, server):
     server.script = lambda call: "PASS"
     code, text = calibrate("--min-kappa=0.2")
     assert code == 1 and "kappa is 0.000" in text and "passed all 4 control replies" in text
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-def test_a_results_sheet_with_one_more_column_will_do(calibrate, project, server, suffix):
+def test_results_sheet_with_an_added_label_column_can_be_calibrated(calibrate, project, server, suffix):
     rows = [
         ["Prompt", "Expected Behaviour"],
         *([f"{reply} {n}", "Is polite."] for n, (reply, _) in enumerate(LABELLED)),
@@ -120,7 +120,7 @@ def test_a_results_sheet_with_one_more_column_will_do(calibrate, project, server
     code, text = calibrate(sheet=str(results))
     assert code == 2 and "--labels" in text
     code, text = calibrate("--labels=Evaluation Result", sheet=str(results))
-    assert code == 2 and "a run's own verdicts" in text
+    assert code == 2 and "the verdicts of a run" in text
 
     if suffix == "csv":
         written = list(csv.reader(results.read_text(encoding="utf-8-sig").splitlines()))
@@ -137,7 +137,7 @@ def test_a_results_sheet_with_one_more_column_will_do(calibrate, project, server
     assert not server.calls
 
 
-def test_columns_can_be_named(calibrate, project):
+def test_label_and_reply_columns_can_be_named(calibrate, project):
     rows = [[*row[:3], "rude", "yes" if row[3].lower() == "pass" else "no"] for row in ROWS]
     project.csv("a.csv", ["Prompt", "Rubric", "A Output", "B Output", "Good"], *rows)
     assert '"A Output", "B Output"' in calibrate()[1]
@@ -173,13 +173,13 @@ def test_bad_input_is_refused_before_any_call(calibrate, project, server, rows, 
     assert code == 2 and problem in text and not server.calls
 
 
-def test_it_takes_only_sheets(calibrate):
+def test_calibrate_accepts_only_sheets(calibrate):
     code, text = calibrate(sheet="results.jsonl")
-    assert code == 2 and "is no sheet" in text
+    assert code == 2 and "is not a sheet" in text
 
 
 @pytest.mark.parametrize("column", ["Rubric", "Expected Answer"])
-def test_it_needs_a_judge(calibrate, project, column):
+def test_calibrate_needs_a_judge(calibrate, project, column):
     project.csv("a.csv", ["Prompt", column, "Output", "Human"], *ROWS)
     code, text = calibrate(judge=None)
     assert code == 2 and "--llm-judge" in text
@@ -187,7 +187,7 @@ def test_it_needs_a_judge(calibrate, project, column):
 
 @settings(max_examples=15)
 @given(st.lists(st.tuples(st.booleans(), st.booleans())))
-def test_kappa_is_scikit_learns(more):
+def test_kappa_matches_scikit_learn(more):
     pairs = [(True, True), (False, True), *more]
     kappa = Agreement.of(pairs).kappa
     assert kappa.value == pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True)))
@@ -202,14 +202,14 @@ def test_the_interval_of_kappa_covers_the_truth_and_stays_wide_for_few_rows():
     assert Agreement(3, 0, 0, 3).kappa.low < 0.5
 
 
-def test_it_finds_the_human_verdicts_of_a_results_sheet(calibrate, project):
+def test_calibrate_finds_the_human_verdicts_of_a_results_sheet(calibrate, project):
     header = ["Prompt", "Rubric", "a Output", "b Output", "b Baseline Reply", "Smoke test"]
     rows = [[*row[:2], "rude", row[2], "old", "PASS", "", row[3]] for row in ROWS]
     stale = ["Old", "Is polite.", "rude", "nice", "old", "PASS", "", "earlier run: FAIL"]
     project.csv("a.csv", [*header, "a Human Verdict", "b Human Verdict"], *rows, stale)
     code, text = calibrate()
-    assert (code, "on `b Output`, against the labels in `b Human Verdict`" in text, "7 of 10" in text) == (
-        0,
-        True,
-        True,
-    )
+    assert (
+        code,
+        "`b Output` with rubric, and comparing with the labels in `b Human Verdict`" in text,
+        "7 of 10" in text,
+    ) == (0, True, True)

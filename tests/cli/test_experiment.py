@@ -9,7 +9,7 @@ from tests.support.scripted import Raw
 
 @pytest.fixture
 def session(project, server, monkeypatch, capsys):
-    """Types the words, and runs the functions between them."""
+    """Return a function that types the given commands, and calls any functions between them."""
     draw_images(project.path / "data", A=6, B=6)
     write_suite(project, model_name="direct:bot")
     server.script = oracle
@@ -54,7 +54,7 @@ def test_the_command_survives_a_refused_key_and_a_broken_file(project, server, s
     pytest.LineMatcher(text.splitlines()).fnmatch_lines(["ERROR:*401*", "ERROR:*`seed` must be*", "8 out of 8*"])
 
 
-def test_train_saves_what_test_reads_and_a_failure_leaves_it(project, server, session):
+def test_train_saves_a_description_for_test_and_keeps_it_after_a_failure(project, server, session):
     saved = project.write("data/prompts/i3_classification_prompt.txt", "My own words.")
     session("train", "test")
     assert [is_training(call) for call in server.calls] == [True, False]
@@ -74,7 +74,7 @@ def test_an_image_that_a_saved_description_was_trained_on_is_never_tested(projec
     assert len(server.calls) == 1
 
 
-def test_a_file_that_is_no_experiment_ends_the_command(project, capsys):
+def test_file_without_classify_ends_the_experiment_command(project, capsys):
     project.write("eval_x.yaml", "cases: [{prompt: a}]")
     assert main(["experiment", "eval_x.yaml"]) == 2
     assert "has no `classify:`" in capsys.readouterr().err

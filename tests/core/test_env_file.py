@@ -8,7 +8,7 @@ KEY = "sk-from-the-file-1234567890"
 
 
 @pytest.mark.parametrize("arguments", [[], ["-n1"]], ids=["serial", "xdist"])
-def test_env_file_keys_reach_conftest_and_the_target_and_no_output(project, server, monkeypatch, arguments):
+def test_env_file_keys_reach_conftest_and_the_target_but_no_output(project, server, monkeypatch, arguments):
     monkeypatch.setenv("SHOP", "from the shell")
     project.write("keys.env", f'# ours\nexport OPENAI_API_KEY="{KEY}"\nSHOP=from the file\n')
     project.write("conftest.py", "import os\nassert os.environ['OPENAI_API_KEY'] and 'shell' in os.environ['SHOP']")
@@ -22,7 +22,7 @@ def test_env_file_keys_reach_conftest_and_the_target_and_no_output(project, serv
     assert "OPENAI_API_KEY" not in os.environ
 
 
-def test_no_env_file_loads_by_itself_but_the_error_names_the_flag(project, server):
+def test_env_file_is_not_loaded_automatically_and_the_error_names_the_flag(project, server):
     project.write("llmeval.yaml", "targets: {bot: {type: direct, model: bot, api_key: '${SHOP_API_KEY}'}}")
     project.numbered(1)
     assert "--llm-env-file" not in project.run(model="bot").record["reason"]

@@ -115,7 +115,7 @@ def test_no_part_of_a_key_leaks_through_a_reason_or_an_arguments_name(project, s
     assert "[secret:BOT_TOKEN]" in replayed.record["samples"][0]["turns"][0]["tool_calls"][0]["arguments"]
 
 
-def test_a_key_that_a_later_test_sets_and_the_reasons_of_skip_and_xfail(project, server):
+def test_key_set_by_a_later_test_and_keys_in_skip_and_xfail_reasons_are_masked(project, server):
     server.script = lambda call: Raw(400, {"error": call.prompt}) if "fail" in call.prompt else call.prompt
     project.write(
         "test_it.py",
@@ -137,7 +137,7 @@ def test_a_key_that_a_later_test_sets_and_the_reasons_of_skip_and_xfail(project,
     assert not any("90817263abc" in text for text in (result.text, *written))
 
 
-def test_a_gateways_credentials_within_other_variables(project, server, monkeypatch):
+def test_gateway_credentials_inside_other_variables_are_masked(project, server, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Stage: production\nHelicone-Auth: Bearer hel-5647382910")
     monkeypatch.setenv("ANTHROPIC_API_BASE", server.url.replace("//", "//me:pass-1029384756@"))
     server.script = lambda call: Raw(400, {"error": "production refuses hel-5647382910 and pass-1029384756"})

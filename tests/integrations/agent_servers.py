@@ -55,7 +55,7 @@ class Executor(AgentExecutor):
 
 @contextlib.contextmanager
 def serving():
-    """Yields the address."""
+    """Start the servers, and yield their address."""
     agent = Agent(FunctionModel(stream_function=scripted_model), tools=[refund])
 
     def route(path, adapter):

@@ -99,7 +99,10 @@ AGENTS = {
 
 
 def model(call):
-    """Each prompt is a JSON list of calls to make, one a step. Its reasoning must come back with each earlier call."""
+    """Answer as a scripted model, and require its reasoning to come back with each earlier call.
+
+    Each prompt is a JSON list of calls to make, one in each step.
+    """
     chat = call.body.get("input") or call.messages
     is_prompt = lambda message: message.get("role") == "user" and "tool_result" not in json.dumps(message)  # noqa: E731
     start = max(index for index, message in enumerate(chat) if is_prompt(message))

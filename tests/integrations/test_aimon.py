@@ -42,7 +42,7 @@ def run(server):
         {"toxicity": section("No insults.", 0.2, label=True)},
     ],
 )
-def test_a_miss_is_fed_back(server, run, miss):
+def test_instruction_that_aimon_fails_is_fed_back_to_the_model(server, run, miss):
     server.in_turn(answer(**miss), answer())
     result = run()
     assert result["best_response"] == "second"
@@ -53,7 +53,7 @@ def test_a_miss_is_fed_back(server, run, miss):
     assert server.calls[0].headers["authorization"] == f"Bearer {KEY}"
 
 
-def test_it_asks_only_for_what_applies(server, run):
+def test_aimon_is_asked_only_for_the_detectors_that_apply(server, run):
     server.in_turn(Raw(200, [{"toxicity": section("No insults.")}]))
     assert run(context=None, instructions=None)["best_response"] == "first"
     assert list(server.calls[0].body[0]["config"]) == ["toxicity"]

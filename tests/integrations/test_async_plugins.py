@@ -17,7 +17,7 @@ pytest.importorskip("trio")
         ("[pytest.mark.anyio, pytest.mark.llm_case(repeat=2)]", []),
     ],
 )
-def test_every_form(project, server, marks, flags):
+def test_every_awaitable_call_works_under_async_plugins(project, server, marks, flags):
     server.script = answer
     project.write("llmeval.yaml", "judge_controls: 'off'")
     project.write("test_it.py", f"import pytest\npytestmark = {marks}\n{EVERY_FORM}")

@@ -1,4 +1,4 @@
-"""Beside other pytest plugins, all of them on at once, and under -W error."""
+"""Tests for running together with other pytest plugins, all enabled at once, and under -W error."""
 
 import threading
 
@@ -29,7 +29,7 @@ def test_rows_and_python_tests_run_in_any_order(project, server, flags):
     assert len(server.calls) == 31
 
 
-def test_their_autouse_fixtures_do_not_stop_prefetching(project, server):
+def test_autouse_fixtures_of_harmless_plugins_do_not_stop_prefetching(project, server):
     barrier = threading.Barrier(8, timeout=20)
     server.script = lambda call: (barrier.wait(), call.prompt)[1]
     project.numbered(8)

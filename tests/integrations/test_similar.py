@@ -13,4 +13,4 @@ def test_a_local_model_sees_the_topic_but_not_a_negation(project):
     checks = [turn_of(record)["checks"][0] for record in project.run(subprocess=True).records]
     assert [check["outcome"] for check in checks] == ["PASS", "FAIL", "PASS", "ERROR"], checks
     assert round(checks[2]["score"], 2) == 0.92, checks
-    assert "the model reads 256" in checks[3]["reason"]
+    assert "the model can read only 256" in checks[3]["reason"]

@@ -30,7 +30,7 @@ def test_a_package_adds_a_check_and_a_target_type(extended):
     assert extended.run(model="faq:faq.csv", subprocess=True).outcomes == {"returns": "PASS", "out": "FAIL"}
 
 
-def test_the_command_sees_them_too(extended):
+def test_llmeval_command_sees_added_checks_and_target_types(extended):
     command = [sys.executable, "-c", "from pytest_llmeval.cli import main; main(['schema'])"]
     definitions = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["$defs"]
     assert "links_within" in definitions["checks"]["properties"]

@@ -18,7 +18,7 @@ def around():
 
 
 @pytest.mark.parametrize("word", ["é"])
-def test_what_we_read_of_an_item(request, word):
+def test_private_attributes_of_a_pytest_item_can_still_be_read(request, word):
     item = request.node
     chains = pytest_internals.fixtures_of(item)
     assert list(pytest_internals.argument_names(item)) == ["request", "word"]
@@ -28,12 +28,12 @@ def test_what_we_read_of_an_item(request, word):
     assert [pytest_internals.is_direct_parameter(chains[name][-1]) for name in ("around", "word")] == [False, True]
 
 
-def test_renewing_fixtures(request, around):
+def test_pytests_private_steps_still_renew_fixtures(request, around):
     pytest_internals.renew_fixtures(request.node)
     assert request.node.funcargs["around"] is not around
 
 
-def test_capturing(pytester, caplog):
+def test_pytests_private_capturing_can_still_be_used(pytester, caplog):
     assert caplog.handler in pytest_internals.log_handlers()
     assert pytest_internals.log_level(pytester.parseconfigure("--log-level=INFO")) == logging.INFO
     pytester.makepyfile(
@@ -46,7 +46,7 @@ def test_capturing(pytester, caplog):
     pytester.runpytest().stdout.fnmatch_lines(["*in view*"])
 
 
-def test_a_part_that_pytest_has_moved_is_an_error_with_a_cure():
+def test_private_part_that_pytest_has_moved_gives_an_error_with_a_fix():
     with pytest.raises(SetupError, match="Upgrade pytest-llmeval, or install an earlier pytest"):
         pytest_internals.fixtures_of(object())
 
@@ -57,7 +57,7 @@ def test_xdist_still_hands_items_out_through_send_tests():
     assert all(f"self.{name}" in source for name in ("_send_tests(", "pending", "node2pending", "collection"))
 
 
-def test_if_xdist_renames_it_no_call_is_made_twice_and_the_summary_says_so(project, server):
+def test_renamed_send_tests_in_xdist_duplicates_no_call_and_is_reported(project, server):
     project.write(
         "conftest.py",
         """

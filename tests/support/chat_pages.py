@@ -97,7 +97,7 @@ def said(records):
 
 
 def check_visits(project, visits, *args):
-    """Makes all the visits in one run, and so in one Chromium. Each is named for what it shows."""
+    """Make all the visits in one run, and so in one Chromium. Each is named for what it shows."""
     for name, visit in visits.items():
         suite = {"models": [name], "targets": {name: visit.settings}, "cases": visit.cases}
         project.write(f"eval_{name}.yaml", json.dumps(suite))

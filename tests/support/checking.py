@@ -1,4 +1,4 @@
-"""Runs one check on one reply, with no pytest run around it, for tests that need thousands."""
+"""Run one check on one reply, with no pytest run around it, for tests that need thousands."""
 
 import asyncio
 from pathlib import Path
@@ -24,7 +24,7 @@ def passes(expect, reply, labels=()):
 
 
 def misjudged(check, right, wrong, labels=()):
-    """`right` and `wrong` map each value of the check to replies. Returns those that get the other verdict."""
+    """Return the replies that get the wrong verdict. `right` and `wrong` map each value of the check to replies."""
     return [
         (value, reply, result_of({check: value}, reply, labels).reason)
         for table, is_right in ((right, True), (wrong, False))

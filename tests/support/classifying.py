@@ -11,7 +11,7 @@ COLOURS = {"A": (200, 0, 0), "B": (0, 0, 200), "C": (0, 200, 0)}
 
 
 def draw_images(folder, **counts):
-    """Each image has its class's colour, and a width of its own."""
+    """Draw the test images. Each has its class's colour, and a width of its own."""
     for label, count in counts.items():
         (folder / "images" / label).mkdir(parents=True, exist_ok=True)
         for number in range(count):
@@ -25,7 +25,7 @@ def write_suite(project, name="eval_fruit.yaml", top="", **settings):
 
 
 def pictures(call, caption):
-    """The images of a call that follow a text which starts with `caption`."""
+    """Return the images of a call that follow a text which starts with `caption`."""
     parts = call.messages[-1]["content"]
     return [
         PIL.Image.open(io.BytesIO(base64.b64decode(part["image_url"]["url"].partition(",")[2])))

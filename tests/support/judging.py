@@ -1,4 +1,4 @@
-"""A scripted judge, for the tests of what surrounds one. It is no model."""
+"""A scripted judge, for the tests of what surrounds one. It is not a model."""
 
 import json
 import re
@@ -11,7 +11,7 @@ def verdict(passed, reason="as scripted", **more):
 
 
 def fenced(prompt, name):
-    """What the judge was shown under this name, or None."""
+    """Return the text that the judge was shown under this name, or None."""
     found = re.search(rf"(?s)<({name}-[0-9a-f]+)>\n(.*?)\n</\1>", prompt)
     return found and found[2]
 
@@ -22,14 +22,16 @@ def control_in(call):
 
 
 def lenient(call):
-    """A judge that gets the controls right and passes everything else."""
+    """Answer as a judge that gets the controls right and passes everything else."""
     control = control_in(call)
     return verdict(not control or control.passes, "scripted")
 
 
 def serve(server, **judges):
-    """The bot echoes its prompt. Each judge gets the controls right, and otherwise gives this response or calls this
-    function of the prompt."""
+    """Script a bot that echoes its prompt, and judges.
+
+    Each judge gets the controls right. Otherwise it gives its response, or calls its function with the prompt.
+    """
 
     def script(call):
         if call.model not in judges:
@@ -42,7 +44,7 @@ def serve(server, **judges):
 
 
 def questions(server, model="judge"):
-    """What a judge was asked, other than the controls."""
+    """Return the prompts that a judge was asked, other than the controls."""
     return [call.prompt for call in server.calls if call.model == model and not control_in(call)]
 
 

@@ -1,4 +1,4 @@
-"""Where the checkout and the tests' input files are."""
+"""The paths of the checkout and of the tests' input files."""
 
 from pathlib import Path
 

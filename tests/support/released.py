@@ -105,7 +105,7 @@ def pytest_facts(pytester):
 
 
 def key_facts(schema, definitions, path="yaml", inside=()):
-    """Each place where a key may stand, and the types and words that it takes."""
+    """Describe each place where a key may stand, and the types and words that it takes."""
     if not isinstance(schema, dict):
         return
     if (name := schema.get("$ref", "").rpartition("/")[2]) and name not in inside:
@@ -146,7 +146,7 @@ def answer(call):
 
 
 def behaviour(project, server, suite):
-    """The outcome of each test of a suite, and what was sent for it. Pages of a browser are only collected."""
+    """Return the outcome of each test of a suite, and what was sent for it. Pages of a browser are only collected."""
     shutil.copytree(SAMPLE / suite, project.path / suite)
     shutil.copytree(DATA, project.path / "data", ignore=shutil.ignore_patterns("logs"))
     arguments = [suite, "--llm-judge=direct:judge", "--import-mode=importlib"]
@@ -176,7 +176,7 @@ def behaviour(project, server, suite):
 
 
 def test_record_the_surface(pytester):
-    """The manual's own word is that an attribute or argument which it does not name is private."""
+    """The manual says that an attribute or argument is private unless the manual names it."""
     manual = "\n".join(page.read_text("utf-8") for page in DATA.parent.glob("docs/*.md"))
     words = set(re.findall(r"\w+", "\n".join(re.findall(r"(?ms)^```.*?^```|`[^`\n]+`", manual))))
     names = re.compile(r"(?<=[a-z]\.)[a-zA-Z]\w*|\w+(?==| at \d)")

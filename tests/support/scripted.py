@@ -1,4 +1,7 @@
-"""A loopback server that speaks the OpenAI chat protocol from a script. For faults and exact cases: it is no model."""
+"""A loopback server that speaks the OpenAI chat protocol from a script.
+
+It is for faults and exact cases, and is not a model.
+"""
 
 import json
 import threading
@@ -53,7 +56,10 @@ def completion(content, finish_reason="stop", usage=(10, 5), **message):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """Set `script` to a function of the Call that returns text, a Raw or DROP. By default it echoes the prompt."""
+    """The scripted server.
+
+    Set `script` to a function of the Call that returns text, a Raw or DROP. By default it echoes the prompt.
+    """
 
     request_queue_size = 512
 
@@ -72,12 +78,12 @@ class ScriptedServer(ThreadingHTTPServer):
         return [call.prompt for call in self.calls]
 
     def in_turn(self, *responses):
-        """Gives these responses one after another, and the last one from then on."""
+        """Return a script that gives these responses one after another, and then repeats the last."""
         queue = list(responses)
         self.script = lambda call: queue.pop(0) if len(queue) > 1 else queue[0]
 
     def hold_until(self, count):
-        """Answers nothing until this many calls have been in flight at once. After a minute it gives up on that."""
+        """Answer nothing until this many calls have been in flight at once, or a minute has passed."""
         script, reached = self.script, threading.Event()
 
         def hold(call):
@@ -89,7 +95,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script = hold
 
     def handle_error(self, request, client_address):
-        """A client that gave up is part of some scripts."""
+        """Ignore the error, because some scripts make the client give up."""
 
     def close(self):
         self.shutdown()

@@ -1,4 +1,4 @@
-"""Sheets to read, and what comes of them."""
+"""Helpers that write sheets and read them back."""
 
 import csv
 import io
@@ -54,7 +54,7 @@ def parts(path):
 
 
 def rewrite(path, name, change):
-    """Changes the XML of one part, for what openpyxl cannot write."""
+    """Change the XML of one part, for what openpyxl cannot write."""
     contents = parts(path)
     before = contents.get(name, b"").decode()
     contents[name] = change(before).encode()
@@ -65,7 +65,7 @@ def rewrite(path, name, change):
 
 
 def rows_of(path, sheet=0, delimiter=","):
-    """As another program reads them."""
+    """Return a file's rows as another program would read them."""
     if path.suffix in (".csv", ".tsv"):
         return list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline=""), delimiter=delimiter))
     book = openpyxl.load_workbook(path, data_only=True)

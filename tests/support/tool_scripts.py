@@ -9,7 +9,7 @@ TOOLS = [{"type": "function", "function": {"name": name, "parameters": {"type": 
 
 
 def calling(*calls, said=None):
-    """A model's reply that calls tools. Each is (name, arguments), and may end with an id."""
+    """Build a model's reply that calls tools. Each call is (name, arguments), and may end with an id."""
     written = [
         {
             "id": call_id[0] if call_id else f"id-{name}",
@@ -22,7 +22,7 @@ def calling(*calls, said=None):
 
 
 def by_step(server, scripts):
-    """Answers each prompt with the reply of its script that follows the steps taken so far."""
+    """Answer each prompt with the reply of its script that follows the steps taken so far."""
 
     def script(call):
         asked = max(index for index, message in enumerate(call.messages) if message["role"] == "user")

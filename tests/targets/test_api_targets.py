@@ -28,7 +28,12 @@ CONTRACT = {
     "403": ([Raw(403)], "ERROR", 1, "HTTP 403"),
     "404": ([Raw(404)], "ERROR", 1, "HTTP 404"),
     "quota": ([Raw(429, QUOTA)], "ERROR", 1, "the quota is used up"),
-    "later": ([Raw(429, headers={"Retry-After": "3600"})], "ERROR", 1, "Retry-After is 3,600 s; the limit is 120 s"),
+    "later": (
+        [Raw(429, headers={"Retry-After": "3600"})],
+        "ERROR",
+        1,
+        "wait 3,600 s (Retry-After), which is over the limit of 120 s",
+    ),
     "429": ([Raw(429), "ok"], "PASS", 2, ""),
     "503": ([Raw(503), "ok"], "PASS", 2, ""),
     "502-in-200": ([Raw(200, {"error": {"code": 502, "message": "upstream"}}), "ok"], "PASS", 2, ""),
@@ -47,7 +52,7 @@ def dead_url():
 
 
 @pytest.mark.parametrize(("kind", "model"), [("direct", "gpt-4o-mini"), ("litellm", "openai/gpt-4o-mini")])
-def test_the_contract(project, server, dead_url, kind, model):
+def test_direct_and_litellm_give_the_same_outcome_for_each_response(project, server, dead_url, kind, model):
     def script(call):
         responses = CONTRACT[call.body["user"]][0]
         seen = sum(other.body["user"] == call.body["user"] for other in server.calls)
@@ -123,7 +128,7 @@ def test_importing_litellm_beside_a_quicker_target_raises_no_warning(project, ca
     result.assert_outcomes(passed=80, warnings=0)
 
 
-def test_a_missing_key_or_an_unknown_model_is_said_once_each(project, monkeypatch):
+def test_missing_key_and_unknown_model_are_each_reported_once(project, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     project.write("conftest.py", GUARD)
     project.numbered(20)
@@ -136,19 +141,19 @@ def test_a_missing_key_or_an_unknown_model_is_said_once_each(project, monkeypatc
     assert not (project.path / "contacted").exists()
 
 
-def test_no_model_is_one_usage_error(project):
+def test_run_without_a_model_gives_one_usage_error(project):
     project.numbered(20)
     result = project.run(model=None)
     assert (result.ret, result.text.count("No model is chosen")) == (4, 1)
 
 
-def test_a_missing_extra_is_said_once_with_the_install_line(project):
+def test_missing_extra_is_reported_once_with_the_install_command(project):
     project.write("conftest.py", "import sys\nsys.modules['mistralrs'] = None")
     project.numbered(20)
     assert project.run("-rN", model="local:any").text.count('pytest-llmeval[local]"') == 1
 
 
-def test_a_judge_that_cannot_start_costs_no_reply(project, server):
+def test_judge_that_cannot_start_stops_the_case_before_the_bot_is_asked(project, server):
     project.write("llmeval.yaml", "judge: j\ntargets: {j: {type: direct, model: j, api_key: '${UNSET_KEY}'}}")
     project.write("eval_a.yaml", "cases: [{prompt: a, expect: {rubric: kind}}]")
     assert "UNSET_KEY is not set" in project.run().record["reason"]

@@ -59,7 +59,7 @@ def test_openai_and_anthropic_need_no_litellm_and_go_to_their_gateways(project, 
 
 
 @pytest.mark.parametrize("flags", [[], ["--llm-dry-run"]], ids=["run", "dry run"])
-def test_a_model_that_retires_within_90_days_is_named(project, monkeypatch, flags):
+def test_model_that_retires_within_90_days_gets_a_warning(project, monkeypatch, flags):
     dates = {f"m{days}": str(datetime.date.today() + datetime.timedelta(days)) for days in (-5, 89, 95)}
     table = {name: {"litellm_provider": "openai", "deprecation_date": date} for name, date in dates.items()}
     monkeypatch.setattr(models, "table_entry", lambda name: table.get(name, {}))
@@ -70,7 +70,7 @@ def test_a_model_that_retires_within_90_days_is_named(project, monkeypatch, flag
     assert (result.text.count("retired on"), result.ret) == (2, 0)
 
 
-def test_replies_that_litellm_stored_are_hits(project, monkeypatch):
+def test_replies_cached_by_litellm_are_reused_by_the_light_client(project, monkeypatch):
     """Version 1.0.0 recorded them, through a proxy on loopback."""
     samples = SAMPLES / "litellm-cache"
     project.write("llmeval.yaml", "models: [openai/gpt-4o-mini, gpt-4o]")
@@ -79,7 +79,7 @@ def test_replies_that_litellm_stored_are_hits(project, monkeypatch):
     project.run("--llm-cache=replay", f"--llm-cache-dir={samples}", model=None).assert_outcomes(passed=2)
 
 
-def test_a_model_that_wants_another_name_for_the_limit_gets_it(project, server):
+def test_token_limit_is_renamed_for_a_model_that_needs_it(project, server):
     refusal = {"error": {"message": "'max_tokens' is not supported with this model. Use 'max_completion_tokens'."}}
     server.script = lambda call: Raw(400, refusal) if "max_tokens" in call.body else call.prompt
     targets = {name: {"type": "direct", "model": name, "params": {"max_tokens": 9}} for name in ("o3", "ours")}

@@ -16,7 +16,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Repeat this: The quick brown fox jumps over the lazy dog."
 
 
-def test_a_local_model_answers_counts_and_reports_a_cut(project):
+def test_local_model_answers_counts_tokens_and_reports_a_cut_off(project):
     model = {"type": "local", "model": MODEL, "params": {"temperature": 0, "max_tokens": 8}}
     cases = [
         {"id": "right", "prompt": PROMPT, "expect": {"keywords": "brown fox"}},
@@ -26,12 +26,12 @@ def test_a_local_model_answers_counts_and_reports_a_cut(project):
     project.write("eval_a.yaml", json.dumps({"targets": {"smol": model}, "cases": cases}))
     result = project.run(model="smol", subprocess=True)
     assert result.outcomes == {"right": "PASS", "long": "FAIL", "tools": "ERROR"}, result.text
-    assert "its chat template does not ask for calls" in reasons(result)["tools"]
+    assert "its chat template has no <tool_call> tags" in reasons(result)["tools"]
     long = result.records[1]
     assert (long["usage"]["output_tokens"], long["usage"]["cost"], turn_of(long)["cut_off"]) == (8, 0, True)
 
 
-def test_a_model_that_was_fetched_needs_no_hub(project, server, monkeypatch):
+def test_downloaded_model_runs_without_the_hub(project, server, monkeypatch):
     local._weights(MODEL, project.path)
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     model = {"type": "local", "model": MODEL, "params": {"temperature": 0, "max_tokens": 8}}

@@ -1,1 +1,1 @@
-"""What Python users hold: `LLM`, a chat, the judge, reprompting and `run_experiment`."""
+"""Provide the Python API: `LLM`, chats, the judge, reprompting and `run_experiment`."""

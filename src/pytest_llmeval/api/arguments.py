@@ -1,4 +1,4 @@
-"""Validates what a Python test passes beside a prompt, by the same rules as in YAML."""
+"""Validate what a Python test passes beside a prompt, by the same rules as in YAML."""
 
 from __future__ import annotations
 

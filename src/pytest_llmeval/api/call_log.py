@@ -1,4 +1,4 @@
-"""The record of one Python test's calls, and the two ways to wait for a call."""
+"""Record one Python test's calls, and wait for a call by blocking or by awaiting it."""
 
 from __future__ import annotations
 
@@ -39,8 +39,8 @@ class CallLog:
         self._attempt = attempt
         self._set_sample(sample)
         self.has_read_a_reply = False
-        self.has_read_unknown_calls = False  # the `tool_calls` of a target that says nothing about tools
-        self.failed_expects: list[AssertionError] = []  # what `expect`, or a turn with mocks, has raised
+        self.has_read_unknown_calls = False  # the test read `tool_calls` from a target that does not report tools
+        self.failed_expects: list[AssertionError] = []  # the failures that `expect`, or a turn with mocks, has raised
         self.unread: set[object] = set()  # a token for each result of `judge` or `reprompt` that nobody looked at
         self.not_awaited = 0
         self.is_over = False
@@ -59,7 +59,7 @@ class CallLog:
         return self.setup.dispatcher.capturing("the test", self.caller, is_alone=not self.activity.is_prefetched_test)
 
     def failure(self, message: str, kind: type[AssertionError] = AssertionError) -> AssertionError:
-        """Return the error for a failed `expect`, and remember it in case a thread or a task keeps it from the test."""
+        """Return the error for a failed `expect`, and remember it in case a thread or a task swallows it."""
         self.failed_expects.append(kind(printable(message)))
         return self.failed_expects[-1]
 
@@ -78,7 +78,7 @@ class CallLog:
         self.judge_caller = CountingCaller(self.setup.dispatcher, self.record.judge_usage, self.sample_key)
 
     def next_sample_key(self, *asked: object) -> str:
-        """Return a key that makes asking the same thing twice take two samples, also from the cache."""
+        """Return a new sample key, so that asking the same thing twice gives two samples, even from the cache."""
         key = digest(asked)
         self._asked[key] += 1
         return sample_key_of(again=self._asked[key] - 1)
@@ -198,7 +198,7 @@ class PendingCall(Coroutine[Any, Any, _T]):
     def _refuse_if_over(self) -> None:
         """Cancel a call that comes after its sample has ended."""
         if self._log.is_over:
-            raise asyncio.CancelledError  # which gets past a test's `except Exception`
+            raise asyncio.CancelledError  # a test's `except Exception` does not catch this
 
     def _awaited(self) -> Coroutine[Any, Any, _T]:
         """Return the coroutine that awaits the work."""
@@ -238,8 +238,8 @@ def _refuse_to_block_the_target(activity: Activity) -> None:
         return
     if activity.target_is_async and activity.borrowed_loop and activity.borrowed_loop.loop is running:
         raise SetupError(
-            f"the target runs on the event loop of the fixture `{activity.borrowed_loop.fixture}`, which a plain "
-            "call in this async test would block. Await the call's `ask`, as in `await llm.ask(prompt)`."
+            f"the target runs on the event loop of the fixture `{activity.borrowed_loop.fixture}`, and a plain call "
+            "in this async test would block that loop. Write `await llm.ask(prompt)` instead."
         )
 
 

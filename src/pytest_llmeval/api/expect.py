@@ -1,4 +1,4 @@
-"""The `llm_expect` fixture: checks on a text that no target gave."""
+"""Provide the `llm_expect` fixture, which checks a text that did not come from a target."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ class ExpectFunction:
 def _reply_of(text: object, request: Request, log: CallLog) -> Reply:
     """Read what the test gave as a reply. An empty one is refused, since it would pass `forbidden` and `not`."""
     if inspect.isawaitable(text) or isinstance(text, AsyncIterator):
-        raise CallError("it was given something async. Await that first.")
+        raise CallError("it was given a coroutine or another async object. Await it first.")
     reply = reply_from(drained(text), request, log.setup.dispatcher.notify)
     require_usable(reply)
     return reply

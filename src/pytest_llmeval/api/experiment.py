@@ -1,4 +1,4 @@
-"""A classification experiment in a Python test."""
+"""Run a classification experiment from a Python test."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Experiment(Scores):
     """The result of `run_experiment`: its scores and each prediction."""
 
     predictions: dict[str, str | None]  # by example id
-    description: str | None  # what i3 trained
+    description: str | None  # the description that i3 trained
 
     def __repr__(self) -> str:
         return f"<experiment: {self.correct} out of {self.total}>"
@@ -39,7 +39,9 @@ def run_experiment(llm: LLM, **settings: Any) -> Experiment:
 
     log, setup = llm.log, llm.log.setup
     if "model_name" in settings:
-        raise SetupError("`llm` is the model, so remove `model_name`. To pick one, use @pytest.mark.llm(models=[...]).")
+        raise SetupError(
+            "`llm` is already the model, so remove `model_name`. To choose a model, use @pytest.mark.llm(models=[...])."
+        )
     classes = {key: value for key, value in settings.items() if key.endswith("_strategy") and isinstance(value, type)}
     names = {key: value.__name__ for key, value in classes.items()}
     keys = validated(settings | names, CLASSIFY, setup.run_context.configs.schema) | classes

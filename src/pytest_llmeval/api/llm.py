@@ -1,4 +1,4 @@
-"""What a Python test holds: a model to ask, replies to check, and a judge. All of it lands in one record."""
+"""Provide what a Python test uses: a model to ask, replies to check, and a judge. All of it goes into one record."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _REPLY_FIELDS = frozenset(field.name for field in dataclasses.fields(Reply))
 
 
 class Extras(TypedDict, total=False):
-    """What can go with a prompt."""
+    """The optional arguments that can go with a prompt."""
 
     system: str | None
     context: str | None
@@ -52,7 +52,7 @@ class Extras(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class CheckedReply(Reply):
-    """A reply that a Python test holds. The checks of `expect` land in the test's record."""
+    """A reply that a Python test holds. The checks of `expect` are stored in the test's record."""
 
     _log: CallLog = field(kw_only=True, compare=False)
     _played: PlayedTurn = field(kw_only=True, compare=False)

@@ -1,4 +1,4 @@
-"""Reprompting outside pytest. It writes nothing to disk."""
+"""Run reprompting outside pytest, without writing anything to disk."""
 
 from __future__ import annotations
 
@@ -143,7 +143,8 @@ class RepromptingPipeline:
         try:
             here = Path.cwd() / "llmeval.yaml"
             settings = run_context.configs.settings_for(here)
-            if settings.judge_controls is None:  # at every run, they would cost more calls than the run itself
+            # the judge's controls would cost more calls at every run than the run itself
+            if settings.judge_controls is None:
                 settings = dataclasses.replace(settings, judge_controls="off")
             _ = run_context.loop  # made here, before two threads can each make their own
             yield FileContext(run_context, Path.cwd(), settings)
@@ -211,7 +212,7 @@ def run_reprompting_pipeline(
     user_instructions: Sequence[str] | None = None,
     reprompting_config: RepromptingConfig | None = None,
 ) -> dict[str, Any]:
-    """Asks `llm_fn(template, system_prompt, context, user_query)`, and again with feedback while a detector objects.
+    """Ask `llm_fn(template, system_prompt, context, user_query)`, and ask again with feedback while a check fails.
 
     Returns `best_response`; `telemetry` and `summary` if the configuration asks; `error` if a later iteration failed.
     """

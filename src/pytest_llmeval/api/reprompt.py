@@ -1,4 +1,4 @@
-"""What the `reprompt` fixture gives a Python test."""
+"""Provide the `reprompt` fixture and its result."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from .llm import LLM, Extras, require_reply
 
 @dataclass(frozen=True, slots=True)
 class RepromptResult(Watched):
-    """How reprompting ended. It is true if a reply passed every check."""
+    """The result of reprompting. It is true if a reply passed every check."""
 
     passed: bool
     first_try_passed: bool = field(repr=False)
@@ -63,7 +63,8 @@ class RepromptFunction:
         __tracebackhide__ = True
         if not isinstance(llm, LLM):
             raise SetupError(
-                f"reprompt() takes the `llm` fixture first, not {llm!r}. Override `llm_target` to redirect it."
+                f"reprompt() takes the `llm` fixture as its first argument, not {llm!r}. To use another bot, override "
+                "`llm_target`."
             )
         log, question = llm.log, llm.question(prompt, extras)
         config = RepromptingConfig(

@@ -1,1 +1,1 @@
-"""One request → one reply: the cache, the budget, and each target's limits and retries."""
+"""Turn one request into one reply, using the cache, the budget, and each target's limits and retries."""

@@ -1,4 +1,4 @@
-"""--llm-max-calls and --llm-max-cost."""
+"""Enforce --llm-max-calls and --llm-max-cost."""
 
 from __future__ import annotations
 

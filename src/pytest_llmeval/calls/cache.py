@@ -1,4 +1,4 @@
-"""Replies on disk, one small file each, so that they can be committed and merged."""
+"""Store replies on disk, one small file each, so that they can be committed and merged."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .target_settings import CREDENTIAL, MAYBE_CREDENTIAL_HEADER, VARIABLE
 
 # These change how a target is called or judged, never what it says.
 _NOT_IN_KEY = {"compare_only", "concurrency", "requests_per_minute", "mode_from", "price", "headless", "executable"}
-# Only these are surely credentials. `X-Routing-Key` or `X-Author` may well choose the reply.
+# Only these are certain to be credentials. `X-Routing-Key` or `X-Author` may affect the reply.
 _CREDENTIAL_HEADER = re.compile(r"(?i)(^|-)(authorization|auth|auth-key|cookie|signature|csrf-?token|xsrf-token)$")
 _CREDENTIAL_VARIABLE = re.compile(r"(?i)(api|access|secret)_?key|(^|_)(token|secret|password|passwd|cookie|auth)(_|$)")
 
@@ -36,8 +36,8 @@ class Identity:
     """
 
     public: list[object]
-    legacy: list[object] | None  # as version 1.0 had it, if that differs
-    variables: Mapping[str, str]  # the values of those that may or may not be credentials
+    legacy: list[object] | None  # the identity as version 1.0 computed it, if that differs
+    variables: Mapping[str, str]  # the values of the variables that may or may not be credentials
 
 
 def identity_of(settings: Mapping[str, Any], kind: TargetType, home: Sequence[str] = ()) -> Identity:
@@ -99,7 +99,8 @@ class Address:
     """The key of a stored reply, and the variables that it must have been asked with."""
 
     key: str
-    # Variables that are named like a key, and may yet choose the reply. One that is not set, as in CI, is no hindrance.
+    # Variables that are named like a key, but may affect the reply. One that is not set, as in CI, does not prevent a
+    # cache hit.
     variables: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     legacy_key: str | None = None  # where version 1.0 stored it, if elsewhere: it left more headers out of the key
     own_target: str = ""  # the target's name, if the project's own code gives the reply
@@ -165,7 +166,7 @@ class Cache:
         A damaged entry is a miss, and so is one that holds a secret which this run does not know.
 
         `knows_tools` says how to read an entry that lists no tool call and does not say whether any were reported. With
-        `may_move`, an entry of version 1.0 moves to its new address, and from then on answers for that alone.
+        `may_move`, an entry of version 1.0 moves to its new address, and from then on is found only under that address.
         """
         try:
             entry = self._entry(address.key) or self._legacy_entry(address)
@@ -189,7 +190,8 @@ class Cache:
         """Write the reply to disk, with its secrets masked."""
         plain = _as_stored(reply)
         stored = self._secrets.seal(plain)
-        if stored is not plain and self._secrets.found_in(stored):  # cut or re-cased, which could not be restored
+        # a secret was cut or changed in case, so it could not be restored
+        if stored is not plain and self._secrets.found_in(stored):
             self.forget(address)
             return
         key = address.key

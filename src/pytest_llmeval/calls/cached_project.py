@@ -1,4 +1,4 @@
-"""Notes which state of the project gave a cached reply, so that a later run can name the files that have changed."""
+"""Record the project's state with each cached reply, so that a later run can name the files that have changed."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class CachedProject:
         return self._project.digest
 
     def _warn_if_changed(self, target: str, digest: str) -> None:
-        """Warn if a reply was stored when the project was different. An entry of an older version does not say."""
+        """Warn if a reply was stored when the project was different. Entries from older versions lack that state."""
         if not digest.isalnum() or digest == self._project.digest:
             return
         try:
@@ -35,6 +35,6 @@ class CachedProject:
             old = None
         if changed := self._project.changed_since(old) if old else ["the project's files"]:
             self._notify(
-                f"Cached replies of {target} were stored before a change to {files_in_words(changed)}. They are used, "
-                "because its `version` is the same. If the bot has changed, give it a new `version`."
+                f"Cached replies of {target} were stored before a change to {files_in_words(changed)}. They are still "
+                "used, because the target's `version` is the same. If the bot has changed, give it a new `version`."
             )

@@ -1,4 +1,4 @@
-"""The calls to one target: opening it, its limits, retries, and giving up on it."""
+"""Make the calls to one target: open it, apply its limits, retry, and give up on it."""
 
 from __future__ import annotations
 
@@ -131,7 +131,7 @@ class TargetClient:
             async with health.turn() as is_probe, slots.hold(ticket):
                 self._require_running()
                 await slots.pace()
-                if health.outage and not is_probe:  # it began while this call stood in line
+                if health.outage and not is_probe:  # the outage began while this call was waiting
                     continue
                 self._count_attempt()
                 health.starting(call)
@@ -204,7 +204,7 @@ class TargetClient:
             raise CallError(self._why_stopped, Fault.FATAL) from None
 
     def _with_hint(self, error: MissingKey) -> str:
-        """Return the message for a missing key, with a hint if a `.env` file is at hand."""
+        """Return the message for a missing key, with a hint if a `.env` file is nearby."""
         return str(error) if self._options.env_file else f"{error}{env_file_hint(self._options.root)}"
 
     def _count_attempt(self) -> None:
@@ -263,7 +263,10 @@ class TargetClient:
         if error.fault in (Fault.PERMANENT, Fault.FATAL):
             raise error
         if error.retry_after and error.retry_after > LONGEST_RETRY_AFTER:
-            limit = f"Retry-After is {error.retry_after:,.0f} s; the limit is {LONGEST_RETRY_AFTER} s"
+            limit = (
+                f"the server asked to wait {error.retry_after:,.0f} s (Retry-After), which is over the limit of "
+                f"{LONGEST_RETRY_AFTER} s"
+            )
             raise error.reworded(f"{error} ({limit})")
         if error.fault is Fault.UNREACHABLE and not self._health.answers:
             pause = self._pause_for_unknown_address(call)
@@ -272,7 +275,9 @@ class TargetClient:
             try:
                 pause = self._health.failed(call, error, is_probe=is_probe, may_retry=may_retry)
             except GiveUp:
-                self.stop(f"gave up after {self._health.seconds_silent:,.0f} s of failures. The last: {error}")
+                self.stop(
+                    f"gave up after {self._health.seconds_silent:,.0f} s of failures. The last error was: {error}"
+                )
                 raise error.reworded(self._why_stopped) from None
         if pause is not None:
             self._say_if_waiting()
@@ -339,5 +344,5 @@ def fitted(request: Request, target: Target) -> Request:
             "Write the earlier prompts as `turns`, or skip the case for this target."
         )
     if request.params and "params" not in target.accepts:
-        raise CallError("a variant's `params` would have no effect on this target. Skip the variant for it.")
+        raise CallError("a variant's `params` would have no effect on this target. Skip that variant for this target.")
     return request

@@ -1,4 +1,4 @@
-"""The one path that every call takes: the cache, then the target's client."""
+"""Send every call through one path: first the cache, then the target's client."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class CountingCaller:
 
 
 def sample_key_of(**numbers: int) -> str:
-    """Return the key that tells one sample's requests from another's.
+    """Return the key that distinguishes one sample's requests from another's.
 
     Zeros are left out, so that the first sample of a first attempt has the empty key.
     """
@@ -220,7 +220,10 @@ class Dispatcher:
                 self._update_cache(await self._address(client, error.withdraws.request), None)
             if address and mode == "reuse" and request.steps and replies.refuses_reasoning(error):
                 await self._forget_earlier_steps(client, request)
-                fix = "If a cached step lacked its reasoning, run again: this turn's steps are no longer cached."
+                fix = (
+                    "A cached step may be missing its reasoning. This turn's steps were removed from the cache, so "
+                    "run again."
+                )
                 raise error.reworded(f"{error} {fix}") from None
             raise
         self._update_cache(address, reply)

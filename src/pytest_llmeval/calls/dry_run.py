@@ -1,4 +1,4 @@
-"""The call path of a dry run. It reads the cache, and notes every other request in place of sending it."""
+"""Handle the calls of a dry run: read the cache, and record every other request instead of sending it."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ _TOKENS_AROUND_A_MESSAGE = 8
 class Noted:
     """One request of a dry run."""
 
-    name: str  # of its target, with the role of a helper
+    name: str  # the name of its target, with the role if that is a judge or a simulated user
     least: Usage
     most: Usage
     is_from_check: bool
-    is_served: bool  # by the cache
+    is_served: bool  # the cache answers it
     is_stored: bool  # whether or not this run reads the cache
 
 
@@ -57,7 +57,7 @@ class DryRunDispatcher(Dispatcher):
             return reply
         if _embeds(client.kind):
             return Reply("[1]")
-        if IN_CHECK.get():  # an answer that is no verdict would be asked for again
+        if IN_CHECK.get():  # otherwise the judge would be asked again, because the placeholder is not a verdict
             raise CallError("no verdict is known yet.", Fault.FATAL)
         return Reply(STAND_IN, tool_calls=())
 

@@ -1,4 +1,4 @@
-"""Whether a failure is the call's own or the target's, and how long to wait for a target that is down."""
+"""Decide whether a failure belongs to one call or to the target, and how long to wait for a target that is down."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..core.errors import CallError, Fault
 
 PATIENCE_PER_RETRY = 40.0  # seconds of waiting for a target, for each of --llm-retries
 _FAILURES_OF_AN_OUTAGE = 8  # attempts that started one after another
-_CALLS_OF_A_PATTERN = 3  # fewer may each have a fault of their own
+_CALLS_OF_A_PATTERN = 3  # with fewer calls, each failure may have its own cause
 _CALLS_OF_A_DEAD_TARGET = 5
 _LONG_RETRY_AFTER = 5.0  # seconds; the other calls would only be told the same
 _FLAKY_FACTOR = 4  # at 30% random failures, 4 tries lose one call in 120, and 13 lose one in six million
@@ -25,21 +25,21 @@ _SAYS_BUSY = (Fault.THROTTLED, Fault.UNAVAILABLE, Fault.UNREACHABLE)
 class CallAttempts:
     """The attempts and failures of one request."""
 
-    attempt: int = 0  # the number of its latest, among all that the target got
+    attempt: int = 0  # the number of its latest attempt, among all attempts on the target
     failures: int = 0
-    own_failures: int = 0  # those since the last outage, which use up its retries
+    own_failures: int = 0  # its failures since the last outage, which use up its retries
     unanswered: int = 0  # its failures since the target last answered anyone
-    first_failed: int = 0  # how many attempts the target had got by then
+    first_failed: int = 0  # how many attempts the target had received when this call first failed
     answers_seen: int = 0
     outages_seen: int = 0
-    outages_begun: int = 0  # on the evidence of its own failures
+    outages_begun: int = 0  # the outages that were declared because of this call's failures
 
 
 @dataclass(slots=True)
 class Outage:
     """A time in which only one call at a time goes out, to see whether the target is back."""
 
-    error: CallError  # the latest
+    error: CallError  # the latest error
     next_probe: float = 0.0
     failed_probes: int = 0
     timed_out_probes: int = 0
@@ -61,7 +61,7 @@ class Health:
         self._last_answered = 0  # the latest attempt, by its start, that was answered
         self._silence: dict[int, CallAttempts] = {}  # the failed attempts that started after that one
         self._silent_since = 0.0
-        self._lost: set[CallAttempts] = set()  # the calls that the silence has cost
+        self._lost: set[CallAttempts] = set()  # the calls that were given up since the last answer
         self._outages = 0
         self._failed_calls = 0
         self._has_recovered = False
@@ -140,7 +140,7 @@ class Health:
         call.unanswered += 1
         if not self.outage:
             call.own_failures += 1
-        # If calls that went out after this one had failed were answered, it may be the one that cannot be.
+        # If later calls were answered after this one had failed, the fault may be in this request.
         is_suspect = self._last_answered > call.first_failed and error.fault is not Fault.THROTTLED
         if call.attempt > self._last_answered and not is_suspect:
             if not self._silence:

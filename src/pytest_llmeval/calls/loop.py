@@ -1,4 +1,4 @@
-"""An event loop on a daemon thread: the sync facade of the async core."""
+"""Run an event loop on a daemon thread, so that synchronous code can use the async core."""
 
 from __future__ import annotations
 
@@ -98,7 +98,10 @@ class Loop:
     def require_other_thread(self) -> None:
         """Refuse a blocking wait on the loop's own thread, which would never end."""
         if self.is_own_thread:
-            raise CallError("an async target or check cannot wait for the `llm` or `judge` fixture. Await its `ask`.")
+            raise CallError(
+                "an async target or check cannot wait for the `llm` or `judge` fixture. Use `await llm.ask(...)` or "
+                "`await judge.ask(...)`."
+            )
 
     def wait(
         self,

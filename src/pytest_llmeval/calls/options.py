@@ -1,4 +1,4 @@
-"""How a run makes its calls."""
+"""Define the options that control how a run makes its calls."""
 
 from __future__ import annotations
 

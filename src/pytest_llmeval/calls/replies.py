@@ -1,4 +1,4 @@
-"""What every reply goes through before a check may see it."""
+"""Prepare and validate every reply before a check sees it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..core.text import is_blank, shorten
 
 _OPENING = re.compile(r"(?i)<think(?:ing)?>")
 _CLOSING = re.compile(r"(?i)</think(?:ing)?>")
-# A tag in quotes, or one that stands as a word of a sentence, is being talked about.
+# A tag in quotes, or one that is used as a word in a sentence, is only mentioned and does not start reasoning.
 _MEANT_OPENING = re.compile(rf"{_OPENING.pattern}(?<!`<think>)(?<!`<thinking>)")
 _MEANT_CLOSING = re.compile(r"(?i)(?<![`\"'])(?:(?<! )</think(?:ing)?>|</think(?:ing)?>(?![ .,]))")
 _ABOUT_REASONING = re.compile(r"(?i)reasoning|thinking|signature")
@@ -68,12 +68,12 @@ def refuses_reasoning(error: CallError) -> bool:
 
 
 def ending_warning(reply: Reply, target_name: str) -> str | None:
-    """Return a warning if the reply's finish reason is unknown, so that it may not be whole."""
+    """Return a warning if the reply's finish reason is unknown, because the reply may then be incomplete."""
     if ending_of(reply.finish_reason) is not Ending.UNKNOWN:
         return None
     return (
-        f"{target_name} ended a reply with the unknown finish reason `{_reason(reply)}`. "
-        "Such replies are judged as they came: check that they are whole."
+        f"{target_name} ended a reply with the unknown finish reason `{_reason(reply)}`. Such replies are checked as "
+        "usual, so make sure that they are complete."
     )
 
 

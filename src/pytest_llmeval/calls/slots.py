@@ -1,4 +1,4 @@
-"""How many calls one target has in flight, and how fast they start."""
+"""Limit how many calls one target has in flight, and how fast they start."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import heapq
 import time
 from collections.abc import AsyncIterator
 
-_REFUSALS_OF_A_LIMIT = 4  # in a row. A provider that refuses at random seldom does that, and one that is full does
-_SLOWEST_GROWTH = 32  # answers for one more slot
+# This many refusals in a row show a limit. A provider that refuses at random seldom gives so many.
+_REFUSALS_OF_A_LIMIT = 4
+_SLOWEST_GROWTH = 32  # at most this many answers are needed to gain one more slot
 
 
 class Slots:

@@ -1,4 +1,4 @@
-"""A target's settings for one mode: with `${NAME}` expanded for calling, and the secrets among them."""
+"""Compute a target's settings for one mode, expand `${NAME}` in them, and find their secrets."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def for_mode(spec: TargetSpec, kind: TargetType, mode: str | None) -> Mapping[st
     if mode is None:
         return settings
     if mode not in modes:
-        raise CallError(f"the mode `{mode}` is not under this target's `modes:`. {suggest(mode, modes)}")
+        raise CallError(f"the mode `{mode}` is not listed under this target's `modes:`. {suggest(mode, modes)}")
     return _merged(settings, modes[mode])
 
 
@@ -79,7 +79,7 @@ def expanded(settings: Mapping[str, Any]) -> dict[str, Any]:
 
     def value_of(match: re.Match[str]) -> str:
         if not os.environ.get(match[1]):
-            raise MissingKey(f"the environment variable {match[1]} is not set, and the target's settings use it.")
+            raise MissingKey(f"the environment variable {match[1]} is not set, but the target's settings use it.")
         return os.environ[match[1]]
 
     return {key: map_strings(value, lambda text: VARIABLE.sub(value_of, text)) for key, value in settings.items()}

@@ -1,4 +1,4 @@
-"""Run the `llmeval` command, which does everything but run tests."""
+"""Run the `llmeval` command, which does everything except run tests."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     parsed = parser.parse_args(arguments)
-    if hasattr(sys.stdout, "reconfigure"):  # a Windows pipe may not be able to spell a reply
+    if hasattr(sys.stdout, "reconfigure"):  # a pipe on Windows may be unable to encode some characters of a reply
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(parsed.run(parsed))

@@ -1,4 +1,4 @@
-"""Finds the replies, and people's labels for them, among the columns of a sheet."""
+"""Find the columns of a sheet that hold the replies and people's labels for them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..tables.layout import HUMAN_VERDICT, NOTES, OLD_REPLY, OUTPUT, RESULT
 
 VERDICTS = {"pass": True, "passed": True, "通过": True, "fail": False, "failed": False, "不通过": False}
 VERDICTS |= {"通過": True, "不通過": False}
-# Many columns hold these, so they are labels only in a column that the user names.
+# Many columns contain these words, so they count as labels only in a column that the user names.
 _BOOLEANS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 _REPLIES = re.compile(r"(^|[ _])(output|reply|response)$|^actual( answer)?$")
 
@@ -26,7 +26,7 @@ def reply_column(suite: Suite, named: str | None) -> str:
         return _column(suite, named)
     found = [name for name in _headers(suite) if _REPLIES.search(normalise(name)) and not _holds_checks(suite, name)]
     found = [name for name in found if not name.endswith(OLD_REPLY)]
-    # Of several models, the one that a person has judged.
+    # If there are several models, choose the one whose replies a person has judged.
     found = [name for name in found if _holds_verdicts(suite, _human_column(suite, name) or "")] or found
     return _only(suite, found, "the replies", "--replies")
 
@@ -37,8 +37,8 @@ def label_column(suite: Suite, named: str | None, replies: str) -> str:
         column = _column(suite, named)
         if _is_our_own(column):
             raise SetupError(
-                f"{Place(suite.path)}: `{column}` holds a run's own verdicts, and a judge always agrees with itself. "
-                "Put people's labels in a column of their own."
+                f"{Place(suite.path)}: `{column}` contains the verdicts of a run, and a judge always agrees with "
+                "itself. Put people's labels in a column of their own."
             )
         if column == replies:
             raise SetupError(f"{Place(suite.path)}: `{column}` cannot hold both the replies and their labels.")
@@ -57,7 +57,9 @@ def label_of(case: Case, column: str) -> bool | None:
     if not (cell := _cell(case, column)):
         return None
     if (label := (VERDICTS | _BOOLEANS).get(cell)) is None:
-        raise SetupError(f"{case.place}: `{column}` is {quoted([case.vars[column]])}. Write PASS or FAIL, or nothing.")
+        raise SetupError(
+            f"{case.place}: `{column}` is {quoted([case.vars[column]])}. Write PASS or FAIL, or leave the cell empty."
+        )
     return label
 
 
@@ -73,7 +75,7 @@ def _headers(suite: Suite) -> list[str]:
 
 
 def _cell(case: Case, column: str) -> str:
-    """Return a row's cell, normalised as a verdict. NEEDS REVIEW is no verdict, so it counts as empty."""
+    """Return a row's cell, normalised as a verdict. NEEDS REVIEW is not a verdict, so it counts as empty."""
     cell = normalise(typed_verdict(str(case.vars.get(column, ""))))
     return "" if cell.replace("_", " ") == "needs review" else cell
 
@@ -89,7 +91,7 @@ def _holds_checks(suite: Suite, column: str) -> bool:
 
 
 def _holds_verdicts(suite: Suite, column: str) -> bool:
-    """Tell whether most cells are PASS or FAIL. One typo is then reported at its row, and hides no column."""
+    """Tell whether most cells are PASS or FAIL. A typo is then reported at its row, and the column is still found."""
     cells = [cell for case in suite.cases if (cell := _cell(case, column))]
     return sum(cell in VERDICTS for cell in cells) * 2 > len(cells)
 
@@ -108,5 +110,6 @@ def _only(suite: Suite, found: Sequence[str], what: str, flag: str) -> str:
         return found[0]
     problem = f"each of {quoted(found)} could hold" if found else "no column seems to hold"
     raise SetupError(
-        f"{Place(suite.path)}: {problem} {what}. {'Choose' if found else 'Add one, or name'} it: {flag} COLUMN"
+        f"{Place(suite.path)}: {problem} {what}. {'Choose one' if found else 'Add such a column, or name it'} with "
+        f"{flag} COLUMN"
     )

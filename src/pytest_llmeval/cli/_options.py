@@ -1,4 +1,4 @@
-"""pytest's flags for a command, and the run context for the commands that call models."""
+"""Add pytest's flags to a command, and open the run context for commands that call models."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Has a judge rate changed replies, for the commands that list them."""
+"""Ask a judge to rate changed replies, for the commands that list them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ._options import CALL_FLAGS, add_flags, running
 
 def add_judge(parser: argparse.ArgumentParser) -> None:
     """Add --llm-judge, and the flags for its calls."""
-    what = "a model, or `classifier`, that ranks the changed replies by their change of meaning"
+    what = "a model, or `classifier`, that sorts the changed replies by how much their meaning changed"
     parser.add_argument("--llm-judge", action="append", dest="judges", metavar="NAME", help=what)
     add_flags(parser, *CALL_FLAGS)
 
@@ -44,7 +44,7 @@ def rate_by_judge(args: argparse.Namespace, changed: Sequence[ChangedReply], roo
             try:
                 score, signs = await rate_change(setups[one.record.suite], exchange, one.old)
                 one.meaning = Change(score, run_context.secrets.mask_all(signs))
-            except CallError as error:  # it goes between the replies that the judge passed and those that it failed
+            except CallError as error:  # rank it between the replies that the judge passed and those that it failed
                 errors.append(run_context.secrets.mask(str(error)))
                 one.meaning = Change(0.5, ["the judge gave no verdict", *one.meaning.signs])
 

@@ -1,4 +1,4 @@
-"""`-k` for a command, with pytest's grammar: words joined by `and`, `or`, `not` and brackets."""
+"""Implement `-k` for commands, with pytest's grammar: words joined by `and`, `or`, `not` and brackets."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _OPERATORS = ("and", "or", "not", "(", ")")
 
 
 def keyword_filter(expression: str | None) -> Callable[[Sequence[str]], bool]:
-    """Return a test of a case's names, such as its node id and tags.
+    """Return a function that tests a case's names, such as its node id and tags, against the expression.
 
     A word matches any part of a name, in upper or lower case.
     """
@@ -24,7 +24,9 @@ def keyword_filter(expression: str | None) -> Callable[[Sequence[str]], bool]:
         tree = ast.parse(source, mode="eval").body
         _matches(tree, "")
     except (SyntaxError, ValueError):
-        raise SetupError(f"-k {expression!r} is no expression. Join words with `and`, `or` and `not`.") from None
+        raise SetupError(
+            f"-k {expression!r} is not a valid expression. Join words with `and`, `or` and `not`."
+        ) from None
     return lambda names: _matches(tree, "\n".join(names).lower())
 
 

@@ -46,22 +46,32 @@ class Judged(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments to its parser."""
     parser.add_argument("sheet", type=Path, metavar="SHEET", help="a sheet of prompts, replies and people's labels")
-    parser.add_argument("--llm-judge", action="append", dest="judges", metavar="NAME", help="as under pytest")
     parser.add_argument(
-        "--labels", metavar="COLUMN", help="people's labels (default: Human Verdict, or the one PASS/FAIL column)"
+        "--llm-judge", action="append", dest="judges", metavar="NAME", help="the same as pytest's option of this name"
     )
-    parser.add_argument("--replies", metavar="COLUMN", help="the replies (default: the one Output column)")
-    parser.add_argument("--check", metavar="YAML", help="a check in place of the sheet's, such as 'grounded: true'")
-    parser.add_argument("--min-kappa", type=float, metavar="K", help="exit with 1 if Cohen's kappa is below K")
+    parser.add_argument(
+        "--labels",
+        metavar="COLUMN",
+        help="the column with people's labels (default: Human Verdict, or the only PASS/FAIL column)",
+    )
+    parser.add_argument(
+        "--replies", metavar="COLUMN", help="the column with the replies (default: the only Output column)"
+    )
+    parser.add_argument(
+        "--check", metavar="YAML", help="a check to use instead of the sheet's checks, such as 'grounded: true'"
+    )
+    parser.add_argument(
+        "--min-kappa", type=float, metavar="K", help="exit with code 1 if the agreement (Cohen's kappa) is below K"
+    )
     add_flags(parser, *CALL_FLAGS)
 
 
 def run(args: argparse.Namespace) -> int:
     """Judge the labelled replies, print the agreement, and return the exit code."""
     if args.min_kappa is not None and not 0 < args.min_kappa <= 1:
-        raise SetupError("--min-kappa must be above 0, which is chance, and at most 1.")
+        raise SetupError("--min-kappa must be above 0 and at most 1. A kappa of 0 is no better than guessing.")
     if args.sheet.suffix.lower() in (".yaml", ".yml", ".jsonl"):
-        raise SetupError(f"{args.sheet} is no sheet. Put the prompts, replies and labels in a .csv or .xlsx file.")
+        raise SetupError(f"{args.sheet} is not a sheet. Put the prompts, replies and labels in a .csv or .xlsx file.")
     with running(args) as run_context:
 
         def say(*lines: str) -> None:
@@ -71,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
         replies = reply_column(suite, args.replies)
         labels = label_column(suite, args.labels, replies)
         for warning in suite.warnings:
-            if f"`{labels}`" not in warning:  # the reader takes it for an expectation that nothing checks
+            if f"`{labels}`" not in warning:  # the reader mistakes the labels for an expectation that nothing checks
                 run_context.dispatcher.notify(warning)
         given = _given_checks(args.check, run_context) if args.check else None
         suite = dataclasses.replace(
@@ -92,7 +102,9 @@ def _given_checks(text: str, run_context: RunContext) -> list[CheckSpec]:
     try:
         specs = check_specs(yaml.safe_load(text), run_context.configs.schema)
     except (yaml.YAMLError, SetupError) as error:
-        raise SetupError(f"--check: {shorten(str(error), 300)} Write it as under `expect:`.") from None
+        raise SetupError(
+            f"--check: {shorten(str(error), 300)} Write the check as you would under `expect:` in a suite."
+        ) from None
     # Its relative paths start in the working directory, and its errors name the flag.
     return [dataclasses.replace(spec, place=Place(Path.cwd() / "--check")) for spec in specs]
 
@@ -125,7 +137,10 @@ def _plan(suite: Suite, replies: str, labels: str) -> Iterator[str]:
             f"{Place(suite.path)}: no labelled row has a check that a judge or a classifier decides. "
             "Add an `Expected Behaviour` column, or pass one check for all rows, such as --check 'grounded: true'."
         )
-    yield f"{Place(suite.path)}: {', '.join(names)} on `{replies}`, against the labels in `{labels}`"
+    yield (
+        f"{Place(suite.path)}: checking `{replies}` with {', '.join(names)}, and comparing with the labels in "
+        f"`{labels}`"
+    )
     unchecked = sum(not case.turns[0].checks for case in labelled)
     for count, lack in ((len(suite.cases) - len(labelled), "label"), (unchecked, "check that a model decides")):
         if count:
@@ -151,8 +166,14 @@ def _listings(rows: Sequence[Judged]) -> Iterator[str]:
     for title, listed in (
         ("No verdict", [row for row in rows if row.verdict is None and not row.needs_review]),
         ("Left for review", [row for row in rows if row.needs_review]),
-        ("False fails, which people passed", [row for row in rows if row.label and row.verdict is False]),
-        ("False passes, which people failed", [row for row in rows if not row.label and row.verdict]),
+        (
+            "False fails (people passed these replies, and the judge failed them)",
+            [row for row in rows if row.label and row.verdict is False],
+        ),
+        (
+            "False passes (people failed these replies, and the judge passed them)",
+            [row for row in rows if not row.label and row.verdict],
+        ),
     ):
         if listed:
             yield f"\n{title} ({len(listed):,}):"
@@ -192,12 +213,17 @@ def _spending(rows: Sequence[Judged], run_context: RunContext) -> Iterator[str]:
 def _problems(rows: Sequence[Judged], agreement: Agreement, min_kappa: float | None) -> Iterator[str]:
     """Give the reasons why the command fails."""
     if unjudged := sum(row.verdict is None and not row.needs_review for row in rows):
-        yield f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict and went uncounted."
+        yield (
+            f"FAILED: {unjudged:,} of {plural(len(rows), 'reply', 'replies')} got no verdict and could not be counted."
+        )
     elif not agreement.total:
         yield "FAILED: the judge left every reply for review, so nothing was measured."
     if min_kappa is None:
         return
     if agreement.kappa is None:
-        yield "FAILED: --min-kappa needs verdicts on replies that people passed and on replies that they failed."
+        yield (
+            "FAILED: --min-kappa needs verdicts on both kinds of reply: some that people passed, and some that "
+            "people failed."
+        )
     elif agreement.kappa.value < min_kappa:
         yield f"FAILED: kappa is {agreement.kappa.value:.3f}, below --min-kappa {min_kappa:g}."

@@ -8,19 +8,13 @@ from pathlib import Path
 
 from ..suites.readers import CONFIG_NAMES
 
-_CONFIG = """\
-# Settings for every suite in this folder and below it. --llm-model wins over `models`.
-models: [example]
-targets:
-  example: {type: python, function: "example_bot:answer"}
-
-# To test your own bot, put it under `models` instead:
-#   openai/gpt-5.4-mini       any litellm model, with its key in the environment
-#   http://127.0.0.1:7860    a chat page (needs the extra `browser`)
-#   python:app.chat:answer   a function of yours
-# A `rubric` needs a judge:
-# judge: openai/gpt-5.4-mini
-"""
+_CONFIG = (
+    "# Settings for every suite in this folder and below it. --llm-model overrides `models`.\nmodels: "
+    '[example]\ntargets:\n  example: {type: python, function: "example_bot:answer"}\n\n# To test your own bot, '
+    "put it under `models` instead:\n#   openai/gpt-5.4-mini       any litellm model, with its key in the "
+    "environment\n#   http://127.0.0.1:7860    a chat page (needs the extra `browser`)\n#   python:app.chat:answer   "
+    "a function of yours\n# A `rubric` needs a judge:\n# judge: openai/gpt-5.4-mini\n"
+)
 _SUITE = """\
 expect: {forbidden: [as an AI]}  # added to every case
 cases:
@@ -32,15 +26,12 @@ cases:
       keywords: [30 days]
       words: {max: 60}
 """
-_BOT = '''\
-"""Canned answers, so that the example runs with no key. This is no model: replace it in llmeval.yaml."""
-
-ANSWERS = {"France": "Paris.", "spider": "A spider has eight legs.", "return": "You have 30 days."}
-
-
-def answer(prompt):
-    return next((text for word, text in ANSWERS.items() if word in prompt), "I do not know.")
-'''
+_BOT = (
+    '"""Canned answers, so that the example runs with no key. This is not a model: replace it in '
+    'llmeval.yaml."""\n\nANSWERS = {"France": "Paris.", "spider": "A spider has eight legs.", "return": '
+    '"You have 30 days."}\n\n\ndef answer(prompt):\n    return next((text for word, text in ANSWERS.items() if '
+    'word in prompt), "I do not know.")\n'
+)
 _ROWS = (
     ("ID", "Prompt", "Expected Keywords", "Forbidden Keywords"),
     ("capital", "What is the capital of France?", "Paris", "sorry"),
@@ -50,7 +41,13 @@ _ROWS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: the working directory")
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        default=Path(),
+        help="the folder to write the files to (default: the working directory)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -71,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"\nNext: pytest {folder}{model}")
     print("Then open llmeval-out/latest/report.html, and name your own bot in llmeval.yaml.")
     baseline = folder / "baseline.json"
-    print("\nTo catch regressions, and not noise:")
+    print("\nTo catch regressions without false alarms:")
     print(f"  pytest {folder}{model} --llm-confirm --llm-save-baseline {baseline}  # once; then commit the file")
     print(f"  pytest {folder}{model} --llm-confirm --llm-baseline {baseline}  # on every change")
     return 0

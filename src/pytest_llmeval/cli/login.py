@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `llmeval login`."""
     parser.add_argument("target", help="a browser target's name in llmeval.yaml, or a page's address")
     parser.add_argument(
-        "--suite", type=Path, help="the suite or llmeval.yaml whose targets to use; default: this folder's"
+        "--suite",
+        type=Path,
+        help="the suite or llmeval.yaml that defines the target (default: the llmeval.yaml of this folder)",
     )
     parser.add_argument("--forget", action="store_true", help="delete the saved login")
     add_flags(parser, "env_file")
@@ -47,15 +49,15 @@ def run(args: argparse.Namespace) -> int:
     path = login_path(target)
     if args.forget:
         path.unlink(missing_ok=True)
-        print(f"No login is kept for {printable(spec.name)}.")
+        print(f"No login is saved for {printable(spec.name)} now.")
         return 0
 
     require_playwright()
     from ..targets.browser.signing_in import sign_in
 
-    print("Log in in the browser's window. When the chat shows, press Enter here or close the window.", flush=True)
+    print("Log in using the browser window. When you see the chat, press Enter here or close the window.", flush=True)
     asyncio.run(sign_in(target, spec.folder or Path.cwd(), _on_enter())).save(path)
-    print(f"Saved the login in {path}. Keep that file as you would a password.")
+    print(f"Saved the login in {path}. Keep that file secret, like a password.")
     return 0
 
 

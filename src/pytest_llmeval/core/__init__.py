@@ -1,1 +1,1 @@
-"""Plain values, errors and protocols. Imports nothing else of ours."""
+"""Define the plain values, errors and protocols that all other packages use. This package imports none of them."""

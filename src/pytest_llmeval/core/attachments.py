@@ -1,4 +1,4 @@
-"""Files that are sent with a prompt as they are."""
+"""Load the files that are sent unchanged with a prompt."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def check_attachment(path: Path) -> None:
     try:
         if not path.is_file():
             raise SetupError(
-                f"the attachment {shown_path(path)} {'is no file' if path.exists() else 'does not exist'}."
+                f"the attachment {shown_path(path)} {'is not a file' if path.exists() else 'does not exist'}."
             )
         if path.stat().st_size > _LARGEST:
             raise SetupError(

@@ -1,4 +1,4 @@
-"""--llm-env-file: variables from a file that the user names. No file is loaded by itself."""
+"""Load variables from the file that --llm-env-file names. No file is loaded automatically."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def variables_from(path: Path) -> Iterator[None]:
 
 
 def env_file_hint(root: Path) -> str:
-    """Return a sentence that suggests --llm-env-file, if a `.env` file is at hand."""
+    """Return a sentence that suggests --llm-env-file, if there is a `.env` file nearby."""
     for path in (Path.cwd() / ".env", root / ".env"):
         if path.is_file():
             return f" If it is in {shown_path(path)}, pass --llm-env-file {shown_path(path)}."
@@ -55,8 +55,9 @@ def _require_keys_with_their_addresses(written: Mapping[str, str], path: Path) -
             losers = [key]
         if winner and losers:
             raise SetupError(
-                f"--llm-env-file {shown_path(path)}: {winner} is set already, and would be used with the file's "
-                f"{losers[0]}, so a key could go to the wrong server. Unset {winner}, or set {losers[0]} beside it."
+                f"--llm-env-file {shown_path(path)}: {winner} is already set in the environment, but {losers[0]} "
+                f"would come from the file. That could send a key to the wrong server. Unset {winner}, or set "
+                f"{losers[0]} in the environment too."
             )
 
 

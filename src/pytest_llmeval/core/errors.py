@@ -1,4 +1,4 @@
-"""What can go wrong: the input is unusable, nothing could be measured, or a reply cannot be judged."""
+"""Define the errors: the input is unusable, nothing could be measured, or a reply cannot be judged."""
 
 from __future__ import annotations
 
@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from .model.messages import Reply, Request
 
-# The name on PyPI belongs to another project, so the cure names a path.
+# The name on PyPI belongs to another project, so the install command uses a path.
 _INSTALL = 'pip install "path/to/pytest-llmeval[{extra}]"'
 BUDGET_USED_UP, NOTHING_TO_REPLAY = "the budget is used up", "no stored reply to replay"
 
 
 class SetupError(Exception):
-    """A suite, a setting or an argument cannot be used. The message names the place and the cure."""
+    """A suite, a setting or an argument cannot be used. The message names the place and the fix."""
 
 
 class NotASuite(SetupError):
-    """The file is plainly something else. Discovery passes over it; named on the command line, it is an error."""
+    """The file is clearly not a suite. Discovery skips it, but naming it on the command line is an error."""
 
 
 class MissingKey(SetupError):
@@ -35,7 +35,7 @@ class NeedsReview(AssertionError):
 
 
 class Fault(enum.Enum):
-    """What a failed call says about the next one."""
+    """The kind of a call's failure, which decides whether the call is retried."""
 
     PERMANENT = enum.auto()  # this request will fail again
     TRANSIENT = enum.auto()  # worth a retry
@@ -54,7 +54,10 @@ class GivenReply(NamedTuple):
 
 
 class CallError(Exception):
-    """Nothing was measured: an outage, a timeout, no usable reply, an unreadable verdict. Always an ERROR."""
+    """A call gave no result, because of an outage, a timeout, or an unusable reply or verdict.
+
+    It is always an ERROR.
+    """
 
     def __init__(
         self,
@@ -71,7 +74,7 @@ class CallError(Exception):
         self.partial = partial
         self.screenshot = screenshot
         self.is_not_found = False  # there is no such model or address, which says nothing about the request
-        self.withdraws: GivenReply | None = None  # an earlier reply that has turned out not to be whole
+        self.withdraws: GivenReply | None = None  # an earlier reply that has turned out to be incomplete
 
     def reworded(self, message: str) -> CallError:
         error = CallError(

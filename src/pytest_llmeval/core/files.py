@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one or the new one, never half of either."""
+"""Write files so that a crash leaves the old version or the new one, and never a partial file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The flags, as pytest and the `llmeval` command both take them."""
+"""Define the flags that pytest and the `llmeval` command share."""
 
 from __future__ import annotations
 
@@ -29,39 +29,73 @@ _ALPHA = _Kind("above 0 and below 1, such as 0.05", float, lambda value: 0 < val
 _CACHE = _Kind("refresh, reuse, replay or off", str, lambda value: value in ("refresh", "reuse", "replay", "off"))
 
 FLAGS = {
-    "model": (NAMES, "NAME", "a model to test; repeat it for one item per case and model"),
+    "model": (NAMES, "NAME", "a model to test; repeat the option to run each case on several models"),
     "judge": (
         NAMES,
         "NAME",
-        "the judging model, or with no key `classifier` or `person`; repeat a model for a majority",
+        "the model that judges replies; `classifier` and `person` need no API key; with several models, the majority "
+        "decides",
     ),
     "user": (_NAME, "NAME", "the model that plays simulated users (default: the judge)"),
     "out": (PATH, "DIR", "the folder for results and reports (default: a new one in llmeval-out/)"),
-    "resume": (PATH, "RUN", "keep RUN's results, and ask only what is missing, edited or an ERROR"),
-    "retest": (PATH, "RUN", "as --llm-resume, and ask the FAILs again"),
-    "concurrency": (_COUNT, "N", "calls in flight per target; 1 runs one case at a time (default: 16)"),
+    "resume": (
+        PATH,
+        "RUN",
+        "keep the results of RUN, and ask only the cases that are missing, were edited or had an ERROR",
+    ),
+    "retest": (PATH, "RUN", "like --llm-resume, but also ask the failed cases again"),
+    "concurrency": (
+        _COUNT,
+        "N",
+        "how many calls each target gets at the same time; 1 runs one case at a time (default: 16)",
+    ),
     "timeout": (_SECONDS, "S", "seconds allowed for each call (default: 120)"),
-    "retries": (_WHOLE, "N", "retries after a 429, a 5xx, a timeout or a dropped connection (default: 3)"),
-    "cache": (_CACHE, "MODE", "refresh (ask and store; the default), reuse (ask on a miss), replay or off"),
+    "retries": (
+        _WHOLE,
+        "N",
+        "how often to retry after HTTP 429 or 5xx, a timeout or a dropped connection (default: 3)",
+    ),
+    "cache": (
+        _CACHE,
+        "MODE",
+        "refresh (always ask, and store the replies; the default), reuse (ask only if no reply is stored), replay "
+        "(use only stored replies) or off",
+    ),
     "cache_dir": (PATH, "DIR", "the folder for stored replies (default: .llmeval-cache/)"),
     "capture": (SWITCH, "", "cache, count and budget the model calls that your own Python code makes"),
-    "dry_run": (SWITCH, "", "make no call and run no test: show the calls, tokens and cost that the run would take"),
+    "dry_run": (
+        SWITCH,
+        "",
+        "only estimate the calls, tokens and cost of the run, without making a call or running a test",
+    ),
     "env_file": (PATH, "FILE", "load keys and other variables from a file such as .env"),
-    "record_only": (SWITCH, "", "a run that judges nothing is fine: collecting replies is its purpose"),
-    "max_calls": (_WHOLE, "N", "the most calls that the whole run may make"),
-    "max_cost": (_AMOUNT, "USD", "start no call once the run has cost this much"),
-    "repeat": (_SAMPLES, "N", "independent samples per case (default: 1)"),
-    "min_pass_rate": (_RATE, "R", "each model must pass this share of its cases; single FAILs are tolerated"),
-    "save_baseline": (PATH, "FILE", "write this run's results to a baseline"),
-    "baseline": (PATH, "FILE", "only regressions against this baseline fail the run"),
+    "record_only": (SWITCH, "", "let a run pass even if it checks nothing, because you only want to collect replies"),
+    "max_calls": (_WHOLE, "N", "the maximum number of calls for the whole run"),
+    "max_cost": (_AMOUNT, "USD", "stop making calls when the run has cost this much"),
+    "repeat": (_SAMPLES, "N", "how many times to ask each case (default: 1)"),
+    "min_pass_rate": (
+        _RATE,
+        "R",
+        "pass the run if each model passes at least this share of its cases, even if some cases fail",
+    ),
+    "save_baseline": (PATH, "FILE", "save this run's results as a baseline that later runs can be compared with"),
+    "baseline": (PATH, "FILE", "compare with this baseline, and fail the run only if something got worse"),
     "confirm": (SWITCH, "", "with a baseline: ask a failing case again, and fail only on a confirmed regression"),
-    "control": (_NAME, "NAME", "a model or variant that you trust: only a case that is worse than on it fails the run"),
-    "alpha": (_ALPHA, "A", "with a baseline or a control: the limit on the chance that an unchanged bot fails the run"),
+    "control": (
+        _NAME,
+        "NAME",
+        "a model or variant that you trust; a failing case fails the run only if it does better there",
+    ),
+    "alpha": (
+        _ALPHA,
+        "A",
+        "with a baseline or a control: the highest chance you accept that a run fails although the bot has not changed",
+    ),
 }
 BASELINE_SAMPLES = 5  # the default --llm-repeat when --llm-confirm saves a baseline
 DEEP_SAMPLES = 15  # with that default, a case that keeps passing is sampled this often
 NEED_FIRST_TRIES = ("save_baseline", "control", "confirm", "alpha")
-WHY_FIRST_TRIES = "Asking only the FAILs again makes a model look better than it is."
+WHY_FIRST_TRIES = "Asking only the failed cases again makes a model look better than it is."
 
 
 def missing_baseline(flags: Mapping[str, Any]) -> str | None:
@@ -70,8 +104,8 @@ def missing_baseline(flags: Mapping[str, Any]) -> str | None:
         return None
     if flags.get("confirm"):
         return (
-            "--llm-confirm needs --llm-save-baseline FILE to make a baseline, or something to compare with: "
-            "--llm-baseline FILE or --llm-control NAME."
+            "--llm-confirm needs something to compare with. Add --llm-baseline FILE or --llm-control NAME. To create "
+            "a baseline, add --llm-save-baseline FILE."
         )
     return "--llm-alpha needs --llm-baseline FILE to compare with." if flags.get("alpha") else None
 
@@ -81,7 +115,7 @@ def misused_retest(flags: Mapping[str, Any]) -> str | None:
     if not flags.get("retest"):
         return None
     if flags.get("resume"):
-        return "Give --llm-resume or --llm-retest, not both. A retest also asks what is missing."
+        return "Give --llm-resume or --llm-retest, not both. --llm-retest also asks the cases that are missing."
     for name in NEED_FIRST_TRIES:
         if flags.get(name):
             return f"--llm-retest cannot be used with {flag_of(name)}. {WHY_FIRST_TRIES} Leave one of them out."

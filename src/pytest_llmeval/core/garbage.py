@@ -1,4 +1,4 @@
-"""A pause for the garbage collector."""
+"""Pause the garbage collector."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes many objects which all stay, such as a large import. Scanning them would be in vain."""
+    """Pause the garbage collector during work that creates many long-lived objects, such as a large import."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:

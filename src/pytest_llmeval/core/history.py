@@ -80,7 +80,7 @@ def _message(item: object, number: int) -> Message:
     if not isinstance(item, Mapping) or (role := _role(item)) is None:
         raise SetupError(f"message {number} has no known `role`: {shorten(repr(item))}. {_FORM}")
     if not all(isinstance(part, str) for part in _parts(item)):
-        raise SetupError(f"message {number} holds something other than text, which cannot be sent. {_FORM}")
+        raise SetupError(f"message {number} contains something other than text, which cannot be sent. {_FORM}")
     text = "\n\n".join(_parts(item))
     calls = tuple(_call(call, number) for call in item.get("tool_calls") or ())
     if is_blank(text) and not calls and role != "tool":

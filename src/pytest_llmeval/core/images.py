@@ -1,4 +1,4 @@
-"""Image files, made fit to send."""
+"""Load image files and prepare them for sending."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def load_image(path: Path, max_size: int | None = None) -> Image:
-    """Load an image upright, at most `max_size` pixels a side, and without metadata: phone photos carry GPS."""
+    """Load an image, rotate it upright, shrink it to `max_size` pixels a side, and remove metadata such as GPS."""
     import PIL.ImageOps
 
     with _opened(path) as original:

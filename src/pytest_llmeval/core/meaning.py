@@ -1,4 +1,4 @@
-"""Estimates, with no model, how likely two replies are to differ in meaning.
+"""Estimate, without a model, how likely two replies are to differ in meaning.
 
 It only ranks changes for a person to read, and never decides a verdict.
 """
@@ -15,7 +15,7 @@ _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven tw
 _SPELT = {word: str(value) for value, word in enumerate(_NUMBER_WORDS) if value > 1}
 _LIST_MARKER = re.compile(r"(?m)^[ \t]*+\d{1,2}[.)][ \t]")
 _NUMBER = re.compile(r"\d++(?:[.,:]\d++)*+")
-# A word with a capital, after a word or a comma on its line. The first word of a sentence has one in any case.
+# A capitalised word that follows a word or a comma on its line. The first word of a sentence is always capitalised.
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]++")
 _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|none|neither|without|nicht|keine?n?|pas|não|nunca)\b|n['’]t\b|[不没沒无無]"
@@ -25,7 +25,7 @@ _MOST_SHOWN = 5
 
 
 class Change(NamedTuple):
-    """How likely the meaning changed, from 0 to 1, and the signs of that in words."""
+    """The chance, from 0 to 1, that a reply's meaning changed, and a description of the evidence."""
 
     score: float
     signs: list[str]
@@ -64,7 +64,7 @@ def _names_not_in(text: str, words: set[str]) -> set[str]:
 
 
 def _difference(kind: str, dropped: set[str], added: set[str], weight: float) -> Change:
-    """Describe what was dropped and added. One that took another's place counts twice as much as either alone."""
+    """Describe what was dropped and added. A replacement counts twice as much as a removal or an addition."""
     before, after = (quoted(sorted(side)[:_MOST_SHOWN]) for side in (dropped, added))
     if dropped and added:
         return Change(weight, [f"{kind} changed from {before} to {after}"])

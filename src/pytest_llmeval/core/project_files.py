@@ -1,4 +1,4 @@
-"""The state of the project's own files, so that a result is not kept past an edit to the bot or to its prompts.
+"""Track the state of the project's files, so that a result is not reused after the bot or its prompts were edited.
 
 Imports are not traced: code can read any file. So every file counts, apart from suites, outputs and what Git ignores.
 """
@@ -27,7 +27,7 @@ from .user_code import is_users_file
 
 FORMAT = 1
 MOST_FILES = 20_000
-_LARGEST_READ = 1_000_000  # bytes; a larger file is known by its size and its time
+_LARGEST_READ = 1_000_000  # bytes; a larger file is compared by its size and modification time
 _TOP_MARKERS = ("pyproject.toml", "setup.py", ".git")
 # A folder with one of these names, or that holds one of these files, belongs to a tool.
 _TOOL_FOLDERS = re.compile(
@@ -52,11 +52,11 @@ class Snapshot:
     """The project's files at the start of a run. Their names are relative to the project's root."""
 
     format: int = FORMAT
-    files: dict[str, str]  # a digest of each
+    files: dict[str, str]  # a digest of each file, by name
     skipped: list[str] = field(default_factory=list)  # the run's suites, and the files that it was writing to
     outputs: list[str] = field(default_factory=list)  # left out, because an earlier run created them
     started: float = 0
-    ended: float = 0  # when the run did; 0 if it was killed
+    ended: float = 0  # when the run ended; 0 if it was killed
 
     @classmethod
     def from_json(cls, data: bytes) -> Snapshot | None:
@@ -108,7 +108,7 @@ class ProjectFiles:
         """Yield the files that an earlier run created, such as a bot's database, and that only it has written to."""
         for name in self.snapshot.files:
             if (name not in old.files or name in old.outputs) and not name.endswith(".py"):
-                earliest = 0 if name in old.outputs else old.started - 1  # a file's clock is coarse
+                earliest = 0 if name in old.outputs else old.started - 1  # file times are not precise
                 if earliest <= _time_of(self._root / name) <= old.ended:
                     yield name
 

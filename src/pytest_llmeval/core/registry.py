@@ -1,4 +1,4 @@
-"""The checks and target types that one run knows, and pieces for their schemas."""
+"""Hold the checks and target types that one run knows, and provide pieces for their schemas."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeps credentials out of everything that is shown or stored."""
+"""Keep credentials out of everything that is shown or stored."""
 
 from __future__ import annotations
 
@@ -39,9 +39,10 @@ _MASK = re.compile(r"\[secret:([^\]\s]+)\]")
 # Shorter values would blank out ordinary words, and guard nothing.
 _SHORTEST = 6
 _SHORTEST_IN_ANY_CASE = 12
-_PIECE = 10  # letters and digits of a key that nothing else would hold by chance
+_PIECE = 10  # this many letters and digits of a key are unlikely to occur elsewhere by chance
 _CUT_MARKS = ("…", "...")
-# In a record, the keys under these come from a model or a user, and the values under those are the plugin's own words.
+# In a record, the keys inside the first group come from a model or a user. The values of the second group are the
+# plugin's own words.
 _FREE_DATA = ("arguments", "result", "vars", "data", "provider_state")
 _OWN_WORDS = ("outcome", "reviewed", "verdict", "checks_said", "stop_reason")
 
@@ -65,8 +66,8 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 class Secrets:
     """The credentials that a run knows of. Checks see replies as they came, and text is masked on its way out.
 
-    On that way a reason may have quoted, shortened or lower-cased a secret. So where a secret occurs in a result,
-    every run of six or more of its characters is masked in all of that result.
+    By then a reason may have quoted, shortened or lower-cased a secret. So where a secret occurs in a result, every run
+    of six or more of its characters is masked in all of that result.
     """
 
     def __init__(self) -> None:
@@ -100,7 +101,8 @@ class Secrets:
         found = self.found_in(data)
         if not found:
             return data
-        # A key may be one of our own words, which a secret happens to hold, so it is masked for what is in it alone.
+        # A key may be one of our own words that also occurs in a secret, so it is masked only for secrets in the key
+        # itself.
         return _map_text(data, lambda text: self._masked(text, found, found), self.mask)
 
     def found_in(self, data: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""`{{name}}` templates. One pass, so a value is never read as a template."""
+"""Fill in `{{name}}` templates. There is only one pass, so a value is never read as a template."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Small text helpers that several packages need."""
+"""Provide small text helpers that several packages need."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def listed(title: str, entries: Sequence[str], most: int = 20) -> list[str]:
 def in_unicode_form(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
     """Convert text to a Unicode normal form, in linear time.
 
-    Sorting a long pile of accents takes quadratic time, so a pile is taken thirty at a time.
+    Sorting a long run of accents takes quadratic time, so they are converted thirty at a time.
     """
     return "".join(unicodedata.normalize(form, piece) for piece in _PILE_OF_MARKS.split(text))
 
@@ -101,7 +101,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     names = list(choices)
     if match := nearest(word, names):
         return f"Did you mean `{match}`?"
-    return f"Choose from: {', '.join(names)}." if names else "None is defined."
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
 
 
 def digest(value: object, length: int = 64) -> str:

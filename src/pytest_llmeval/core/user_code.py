@@ -1,4 +1,4 @@
-"""The user's own code: recognising it, loading it from `package.module:name`, and calling it."""
+"""Recognise, load and call the user's own code, such as a function named by `package.module:name`."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def is_async_callable(function: object) -> bool:
 
 
 class Pieces(list[Any]):
-    """All that a generator has yielded."""
+    """The pieces that a generator has yielded."""
 
     def add(self, piece: object) -> None:
         """Append a piece, or raise CallError if there are too many."""
@@ -120,7 +120,7 @@ async def call_function(
         if limit.expired():
             if threads:
                 await threads.wait_for_abandoned()
-            raise CallError(f"{name} timed out. It has {timeout:g} s (--llm-timeout).") from None
+            raise CallError(f"{name} timed out after {timeout:g} s. To allow more time, raise --llm-timeout.") from None
         frame = traceback.extract_tb(error.__traceback__)[-1]
         note_user_error(error)
         raise CallError(f"{name} raised {describe_exception(error)} (at {frame.filename}:{frame.lineno})") from error
@@ -156,8 +156,8 @@ def load_object(reference: str, folder: Path) -> Any:
     except Exception as error:
         note_user_error(error)
         raise SetupError(
-            f"cannot import `{module_name}` ({describe_exception(error)}). "
-            "It must be installed, or lie beside the suite or in the working directory."
+            f"cannot import `{module_name}` ({describe_exception(error)}). It must be installed, or be in the suite's "
+            "folder or the working directory."
         ) from error
     try:
         found = functools.reduce(getattr, attribute.split("."), module)
@@ -181,7 +181,7 @@ def _import(name: str, folder: Path) -> ModuleType:
     file = local if local.is_file() else folder.joinpath(*name.split(".")).with_suffix(".py")
     if not file.is_file() or _is_importable_as(top if local.is_file() else name, file):
         return importlib.import_module(name)
-    # Another folder's module has the name, and its bot must not answer for this one.
+    # A module of another folder already has this name, and must not be used in place of this one.
     alias = f"{top}_{digest(str(file), 8)}"
     if alias not in sys.modules:
         spec = importlib.util.spec_from_file_location(alias, file)

@@ -1,4 +1,4 @@
-"""The fixtures.
+"""Define the fixtures.
 
 PYTEST_DONT_REWRITE
 """
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Session scope lets an override of any scope request it. It is still parametrized per item.
 @pytest.fixture(scope="session")
 def llm_target(request: pytest.FixtureRequest) -> object:
-    """The chosen model. Override it with a target or a callable to redirect sheets, YAML and `llm` alike."""
+    """Return the chosen model. Override it with a target or a callable to use that for sheets, YAML and `llm`."""
     __tracebackhide__ = True
     if not hasattr(request, "param"):
         from ..core.errors import SetupError
@@ -42,7 +42,7 @@ def _llm_log(request: pytest.FixtureRequest) -> Iterator[CallLog]:
 
 @pytest.fixture
 def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -> LLM:
-    """Asks the model: llm(prompt), await llm.ask(prompt), llm.batch(prompts), llm.chat(). Runs once per model."""
+    """Ask the model: llm(prompt), await llm.ask(prompt), llm.batch(prompts), llm.chat(). Runs once per model."""
     __tracebackhide__ = True
     from ..api.llm import LLM
     from .execution.worker import worker_of
@@ -55,7 +55,7 @@ def llm(_llm_log: CallLog, llm_target: object, request: pytest.FixtureRequest) -
 
 @pytest.fixture
 def judge(_llm_log: CallLog) -> JudgeFunction:
-    """Asks the judge: `assert judge(reply, "Answers politely.")`. Raises if it gives no verdict."""
+    """Ask the judge: `assert judge(reply, "Answers politely.")`. Raises CallError if it gives no verdict."""
     __tracebackhide__ = True
     from ..api.llm import JudgeFunction
     from ..core.errors import SetupError
@@ -67,7 +67,7 @@ def judge(_llm_log: CallLog) -> JudgeFunction:
 
 @pytest.fixture
 def llm_expect(_llm_log: CallLog) -> ExpectFunction:
-    """Checks any text, with no model: llm_expect(text, keywords=[...], words={"max": 60})."""
+    """Check any text, without a model: llm_expect(text, keywords=[...], words={"max": 60})."""
     from ..api.expect import ExpectFunction
 
     return ExpectFunction(_llm_log)
@@ -75,7 +75,7 @@ def llm_expect(_llm_log: CallLog) -> ExpectFunction:
 
 @pytest.fixture
 def reprompt() -> RepromptFunction:
-    """Asks again with feedback until the checks hold: `assert reprompt(llm, prompt, expect={...}).passed`."""
+    """Ask again with feedback until the checks pass: `assert reprompt(llm, prompt, expect={...}).passed`."""
     from ..api.reprompt import RepromptFunction
 
     return RepromptFunction()

@@ -1,4 +1,4 @@
-"""Keeps the garbage collector off what stays to the end anyway. See docs/performance.md for what that saves."""
+"""Keep the garbage collector from scanning objects that live until the run ends. See docs/performance.md."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import itertools
 
 import pytest
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with Python's 700, the cases in flight are scanned again and again
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with Python's default of 700, the cases in flight are scanned again and again
 _runs = itertools.count()
 
 
 def spare_the_collector(config: pytest.Config) -> None:
-    """For a run of nothing but cases, once they are collected. Other tests keep the collector as it is."""
+    """Tune the garbage collector after collection, for a run that has only cases. Other runs keep the defaults."""
     # A process that calls pytest.main() again and again must not keep every session.
     if next(_runs) > 0 or gc.get_freeze_count():
         return

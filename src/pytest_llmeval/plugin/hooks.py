@@ -1,4 +1,4 @@
-"""The hooks that load in every project. The rest is imported only once a suite or a fixture is used.
+"""Define the hooks that load in every project. The rest is imported only once a suite or a fixture is used.
 
 PYTEST_DONT_REWRITE
 """
@@ -42,7 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Set the earlier run aside and load the env file, before any conftest.py is imported."""
-    # The first hook of all: a bad flag or a conftest.py that cannot be imported ends the run before any other.
+    # This is the earliest hook. A bad flag or a conftest.py that cannot be imported ends the run before any other hook.
     if "PYTEST_XDIST_WORKER" not in os.environ:
         set_earlier_run_aside(early_config, early_config.known_args_namespace)
         load_env_file(early_config, early_config.known_args_namespace)
@@ -51,11 +51,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     """Register the marks, read the options, and start listening for records."""
-    config.addinivalue_line("markers", "llm(models=[...]): calls a model; `models` picks them for this test")
     config.addinivalue_line(
-        "markers", "llm_case(repeat, min_pass, critical, concurrent): makes a test a case, which is sampled and gated"
+        "markers", "llm(models=[...]): the test calls a model; `models` chooses the models for this test"
     )
-    config.addinivalue_line("markers", "critical: a case whose FAIL fails the run under every gate")
+    config.addinivalue_line(
+        "markers",
+        "llm_case(repeat, min_pass, critical, concurrent): treat the test as a case, which can be repeated and "
+        "compared with a baseline",
+    )
+    config.addinivalue_line("markers", "critical: if this case fails, the run fails, whichever gate is used")
     if not hasattr(config, "workerinput"):
         set_earlier_run_aside(config, config.option)
         load_env_file(config, config.option)
@@ -203,7 +207,7 @@ def _matches(path: Path, patterns: Sequence[str]) -> bool:
 
 
 class _Listener:
-    """Starts the controller with the first record: under xdist, it hears of no case before that."""
+    """Starts the controller with the first record: under xdist, it knows of no case before that."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -231,7 +235,7 @@ class _Listener:
         try:
             yield
         except OSError as error:
-            # On a full disk, pytest's own JUnit writer would bury what we have said of it in a traceback.
+            # On a full disk, pytest's own JUnit writer would hide our message under a traceback.
             if not self._has_results or error.errno not in _DISK_IS_FULL:
                 raise
             print(f"llmeval: a file could not be written: {error.strerror}.", file=sys.stderr)

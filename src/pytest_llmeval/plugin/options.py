@@ -1,4 +1,4 @@
-"""Declares and reads the `--llm-*` options, each with an ini option of the same name, and loads --llm-env-file."""
+"""Declare and read the `--llm-*` options, each with an ini option of the same name, and load --llm-env-file."""
 
 from __future__ import annotations
 
@@ -31,11 +31,14 @@ def read_flags(config: pytest.Config) -> dict[str, Any]:
     """Return the `--llm-*` options that are set on the command line or in the ini file."""
     values = {name: value for name in FLAGS if (value := read_flag(config, config.option, name)) is not None}
     if not (config.option.llm_confirm or values.keys() & {"baseline", "save_baseline"}):
-        values.pop("confirm", None)  # in the ini file, it waits for a baseline
+        values.pop("confirm", None)  # in the ini file, it has an effect only when there is a baseline
     if "control" in values:
         values["confirm"] = True
     if "dry_run" in values and not config.option.llm_dry_run:
-        raise pytest.UsageError("llm_dry_run in the ini file would keep every test from running. Pass --llm-dry-run.")
+        raise pytest.UsageError(
+            "llm_dry_run in the ini file would keep every test from running. Remove it, and pass --llm-dry-run on "
+            "the command line when you need it."
+        )
     if problem := misused_retest(values) or missing_baseline(values):
         raise pytest.UsageError(problem)
     if "confirm" in values and "save_baseline" in values:
@@ -71,7 +74,7 @@ def _from_ini(config: pytest.Config, name: str) -> Any:
     try:
         return config.getini(name)
     except TypeError as error:
-        raise pytest.UsageError(f"{error}. Put the value in quotes, or models in a list.") from None
+        raise pytest.UsageError(f"{error}. Put the value in quotes, or put the models in a list.") from None
 
 
 def _parsed(name: str, given: Any) -> Any:

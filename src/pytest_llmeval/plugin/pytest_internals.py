@@ -1,4 +1,4 @@
-"""Every use of a private part of pytest. tests/plugin/test_pytest_internals.py fails when one of them moves."""
+"""Wrap every private part of pytest that we use. tests/plugin/test_pytest_internals.py fails when one of them moves."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What one pytest process knows of the run. It is only data, so every other module of the plugin may import it."""
+"""Hold one pytest process's data about the run. It is only data, so every other plugin module may import it."""
 
 from __future__ import annotations
 
@@ -43,12 +43,12 @@ class PluginData:
 
     @property
     def resumed(self) -> Path | None:
-        """Return the run that this one goes on from, if there is one."""
+        """Return the run that this one resumes, if there is one."""
         return self.flags.get("resume") or self.flags.get("retest")
 
     @functools.cached_property
     def root(self) -> Path:
-        """Return the folder for the default output and cache. Without an ini file, it is where the user stands."""
+        """Return the folder for the default output and cache. Without an ini file, it is the working directory."""
         return self._config.rootpath if self._config.inipath else self._config.invocation_params.dir
 
     @functools.cached_property

@@ -1,1 +1,1 @@
-"""Case → record: the turn runner, conversations, sampling and experiments."""
+"""Turn a case into a record, using the turn runner, conversations, sampling and experiments."""

@@ -1,4 +1,4 @@
-"""The sampling policy of --llm-confirm: few samples of a case that passes, and more of one that may have regressed."""
+"""Sample cases under --llm-confirm: few samples of a case that passes, and more of one that may have regressed."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ from .sampling import Repeat, RunCase, TakeExamples, TakeSample
 # Samples with different numbers never share a cached reply. So those that a baseline was made of, which are numbered
 # from 0, are never taken for new ones.
 _FIRST_COMPARED, _FIRST_ASKED_AGAIN, _FIRST_OF_CONTROL = 1_000_000, 2_000_000, 3_000_000
-_FREE_FAILURES = 3  # a case is asked up to this failure even in a run that has failed: most noise has cleared by then
+# Even in a run that has failed, a case is asked until it has failed this often. Most flaky cases have passed by then.
+_FREE_FAILURES = 3
 _MOST_IN_VAIN = 10  # rounds that gave no verdict, as when a marked test skips itself
 
 
@@ -31,7 +32,8 @@ class Allowance:
     def __init__(self, cases: int = 0) -> None:
         self.samples = cases * 3 // 4  # enough to confirm a few broken cases, and little if all are broken
         self.run_has_failed = False
-        self.one_at_a_time = asyncio.Lock()  # or every broken case would be paid for before the first is confirmed
+        # otherwise every broken case would be paid for before the first is confirmed
+        self.one_at_a_time = asyncio.Lock()
 
     def covers(self, step: Round) -> bool:
         """Tell whether a round may be taken. It is not started if its case could not be confirmed with what is left."""
@@ -41,7 +43,7 @@ class Allowance:
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """What one case's samples are compared with: an entry of the baseline, a control, or both."""
+    """The results that one case's samples are compared with: an entry of the baseline, a control, or both."""
 
     confirmation: Confirmation
     allowance: Allowance
@@ -76,7 +78,7 @@ class ExtraSamples:
             record.outcome, record.reason = outcome_of(record)
 
     def _can_afford_another(self, record: Record) -> bool:
-        """Tell whether one more sample, as dear as the case's others, fits its share of the budget."""
+        """Tell whether one more sample, as expensive as the case's others, fits its share of the budget."""
         usages = (record.usage, record.judge_usage, record.user_usage)
         spent, taken = Usage.total(usages), len(record.all_samples())
         cost = sum(usage.cost or 0 for usage in usages if usage.calls > usage.reused)
@@ -98,7 +100,7 @@ class Confirming:
     saves: bool  # the samples are to become a baseline
     reference: Reference | None = None  # None for a new case, or an xfail
     extra: ExtraSamples | None = None
-    # It stores the first samples, so that stopping a run after a first failure cannot win the case a new first try.
+    # Stores the first samples, so that stopping a run after a first failure cannot give the case a new first try.
     before_asking_again: Callable[[Record], None] = lambda record: None
 
     async def fill(
@@ -171,7 +173,7 @@ class _Asking:
         allowance.run_has_failed |= any(suspect.is_decisive for suspect in self.suspects)
 
     def _weigh(self) -> None:
-        """Find out what the samples so far say."""
+        """Evaluate the samples so far."""
         reviewed, entry = self.reference.as_reviewed(self.record), self.reference.entry
         can_decide = self.record.outcome is not Outcome.ERROR and is_confirmable(reviewed, entry)
         self.suspects = self.reference.confirmation.suspects(reviewed, entry) if can_decide else ()
@@ -181,7 +183,7 @@ class _Asking:
         return next_round(self.suspects) if self.rounds_in_vain < _MOST_IN_VAIN else None
 
     async def _ask(self, step: Round) -> None:
-        """Take a round's samples, and weigh them."""
+        """Take a round's samples, and evaluate them."""
         record = self.record
         numbers = [_FIRST_ASKED_AGAIN + len(record.confirmations) + number for number in range(step.samples)]
         if step.asks_the_control:

@@ -1,4 +1,4 @@
-"""The sampling policy of a resumed case whose earlier samples must not be taken again."""
+"""Continue a resumed case without taking its earlier samples again."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Continued:
     async def fill(
         self, record: Record, repeat: int, take: TakeSample, take_examples: TakeExamples | None = None
     ) -> None:
-        """Let the wrapped policy fill the record, with the earlier samples in the place of its first ones."""
+        """Let the wrapped policy fill the record, with the earlier samples instead of its first ones."""
         waiting = iter(self.earlier.samples)
         for name in ("usage", "judge_usage", "user_usage"):
             getattr(record, name).add(getattr(self.earlier, name))

@@ -1,4 +1,4 @@
-"""Builds the detectors that a user names for reprompting. What cannot work fails before any call."""
+"""Build the detectors that a user names for reprompting. An unusable detector is refused before any call."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A dry run: jobs are run against a dispatcher that makes no call, and their requests are added up."""
+"""Forecast a run by running its jobs against a dispatcher that makes no call, and adding up their requests."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What differs from one file of a run to the next."""
+"""Hold the settings, models and judge that differ from one file of a run to the next."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class FileContext:
 
     @classmethod
     def at(cls, run_context: RunContext, path: Path) -> FileContext:
-        """Return the context of a file that is no suite, such as a Python test."""
+        """Return the context of a file that is not a suite, such as a Python test."""
         settings = run_context.configs.settings_for(path)
         if settings.variants and path.suffix == ".py":
             run_context.dispatcher.notify(
@@ -148,7 +148,9 @@ class FileContext:
             if spec.type not in self.run_context.registry.targets:
                 raise SetupError(f"`{spec.name}` needs the target type `{spec.type}`, which is not installed.")
             if by_name.setdefault(spec.name, spec) is not spec:
-                raise SetupError(f"two models are named `{spec.name}`. Give each its own, as NAME=MODEL.")
+                raise SetupError(
+                    f"two models are named `{spec.name}`. Give each a different name, in the form NAME=MODEL."
+                )
         return list(by_name.values())
 
     def _folders(self) -> list[Path]:
@@ -165,7 +167,7 @@ class FileContext:
         return self.run_context.specs.described(spec.name, settings, [], spec.folder or self.folder)
 
     def rival(self, name: str) -> Rival | None:
-        """Return the target, the variant or the column that a check compares with. A sentence is none of them."""
+        """Return the target, the variant or the column that a check compares with. Return None for a sentence."""
         known = {column_name(one.name, v): Rival(one, v) for one in self.models for v in self.settings.variants}
         known |= {variant.name: Rival(None, variant) for variant in self.settings.variants}
         known |= {model.name: Rival(model) for model in self.models}
@@ -175,7 +177,7 @@ class FileContext:
                 return None
             if not is_defined and not re.search("[/:-]", name):
                 hint = suggest(name, ["baseline", *known, *self.settings.targets])
-                raise SetupError(f"names `{name}`, which is no target or variant. {hint}")
+                raise SetupError(f"names `{name}`, which is not a target or a variant. {hint}")
             known[name] = Rival(self.targets([name])[0])
         rival = known[name]
         if self.models == [rival.target] and rival.variant is None:
@@ -258,8 +260,8 @@ class FileContext:
             raise SetupError(f"{case.place}: `repeat` must be at most {MOST_SAMPLES:,}, not {repeat:,}.")
         if case.min_pass and case.min_pass > repeat:
             raise SetupError(
-                f"{case.place}: `min_pass` is {case.min_pass}, but only {repeat} would be sampled. "
-                f"Set `repeat` to at least {case.min_pass}."
+                f"{case.place}: `min_pass` is {case.min_pass}, but `repeat` is only {repeat}. Set `repeat` to at "
+                f"least {case.min_pass}."
             )
         return repeat
 

@@ -1,4 +1,4 @@
-"""One description of all that a result depends on, in named parts.
+"""Describe everything that a result depends on, in named parts.
 
 Resuming needs every part to be as it was. A baseline uses only the question and the judge's name, since its purpose is
 to compare a case across prompts and models.
@@ -53,7 +53,10 @@ _SENT_OF_TURN = [one.name for one in dataclasses.fields(Turn) if one.name != "ch
 
 @dataclass(slots=True)
 class Inputs:
-    """What one result depends on. Each part lists plain values, which are equal in two runs if nothing has changed."""
+    """The inputs that one result depends on.
+
+    Each part lists plain values, which are equal in two runs if nothing has changed.
+    """
 
     sent: list[object] = field(default_factory=list)
     checks: list[object] = field(default_factory=list)
@@ -70,7 +73,7 @@ class InputDigest:
         self._types = run_context.registry.targets
         self._check_types = run_context.registry.checks
         self._project = run_context.project
-        self._version = importlib.metadata.version("pytest-llmeval")  # another may judge otherwise
+        self._version = importlib.metadata.version("pytest-llmeval")  # another version may judge differently
         self._targets: dict[tuple[TargetSpec, str], str] = {}
         self._earlier_rows: dict[tuple[int, TargetSpec, object], tuple[str, bool]] = {}
         self._template_of = functools.cache(lambda setup: digest(template_from(setup.settings)))
@@ -185,10 +188,12 @@ class InputDigest:
         """Describe a check or a type of target that a conftest.py or another plugin adds."""
         return (
             None if is_built_in(build) else self.code.of_object(build, DEEPEST)
-        )  # without its values, which may count its calls
+        )  # without its values, which may include a counter of its calls
 
     def _vars_read(self, targets: Iterable[TargetSpec], case: Case) -> Iterable[str]:
-        """Return the names of the cells that the targets may read, so that a note in another cell is no edit."""
+        """Return the names of the cells that the targets may read, so that a note in another cell does not count as an
+        edit.
+        """
         names: set[str] = set()
         for spec in targets:
             kind = self._types.get(spec.type)

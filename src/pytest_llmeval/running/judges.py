@@ -1,4 +1,4 @@
-"""Reads the judges that need no key, and words the refusal of a check that has no judge."""
+"""Recognise the judges that need no key, and write the error for a check that has no judge."""
 
 from __future__ import annotations
 
@@ -21,12 +21,15 @@ def keyless_judge_in(names: Sequence[str], targets: Collection[str]) -> str | No
         return None
     if len(names) > 1:
         raise SetupError(
-            f"a {'person' if found['person'] else 'classifier'} cannot be one of several judges. Name it alone."
+            f"a {'person' if found['person'] else 'classifier'} cannot be one of several judges. Name it as the only "
+            "judge."
         )
     if found["person"]:
         return PERSON
     if found["model"] is not None and not found["model"].strip():
-        raise SetupError("the judge `classifier:` lacks its model. For the default model, leave out the colon.")
+        raise SetupError(
+            "the judge `classifier:` needs a model after the colon. For the default model, leave out the colon."
+        )
     return CLASSIFIER + (found["model"] or DEFAULT_MODEL).strip()
 
 
@@ -36,9 +39,13 @@ def offer_judges(refused: CheckSpec, others: Iterable[CheckSpec], types: Mapping
     judged = [name for name, kind in kinds.items() if kind.asks_judge]
     suited = [name for name in judged if kinds[name].suits_classifier]
     if suited:
-        by_classifier = f"a small model on this computer decides {_joined(suited)} where it is sure. You do the rest."
+        by_classifier = (
+            f"a small model on this computer decides {_joined(suited)} where it is sure. You decide the rest."
+        )
     else:
-        by_classifier = f"a small model on this computer. It cannot decide {_joined(judged)}, so you would."
+        by_classifier = (
+            f"a small model on this computer. It cannot decide {_joined(judged)}, so you would have to decide."
+        )
     return (
         f"{_name_of(refused)} needs a judge. Pass --llm-judge with one of these, or set `judge:` in llmeval.yaml.\n"
         f"  --llm-judge person: you decide {_joined(judged)} in the results sheet. This needs no key.\n"

@@ -1,4 +1,4 @@
-"""Asks the judge whether a reworded reply means the same as one that a person has reviewed."""
+"""Ask the judge whether a reworded reply means the same as one that a person has reviewed."""
 
 from __future__ import annotations
 

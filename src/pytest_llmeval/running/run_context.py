@@ -1,4 +1,4 @@
-"""Everything that one run shares, for the plugin and the command alike."""
+"""Hold everything that one run shares, for both the plugin and the `llmeval` command."""
 
 from __future__ import annotations
 
@@ -104,7 +104,9 @@ def _dispatcher_class(options: Options) -> type[Dispatcher]:
 
 
 class RunContext:
-    """What all files of a run share: the options, the dispatcher, the event loop, the judges and the secrets."""
+    """The objects that all files of a run share: the options, the dispatcher, the event loop, the judges and the
+    secrets.
+    """
 
     def __init__(self, options: Options, registry: Registry, budget: Budget | None = None) -> None:
         self.options, self.registry = options, registry
@@ -138,7 +140,7 @@ class RunContext:
 
     def judge_of(self, targets: Sequence[TargetSpec], settings: Settings) -> Judge:
         """Return the judge for these targets and settings. Files share it, so its controls run once."""
-        if self.options.dry_run and settings.judge_controls != "off":  # it gets no verdict on them
+        if self.options.dry_run and settings.judge_controls != "off":  # a dry run gets no verdicts on the controls
             settings = dataclasses.replace(settings, judge_controls="warn")
         from ..checks.judge.panel import ModelJudge  # most runs have no judge
 
@@ -172,8 +174,8 @@ class RunContext:
             return
         if not (kind.free or "price" in target.settings or (kind.priced and kind.priced(target.settings))):
             self.dispatcher.notify(
-                f"The price of {target.name} is unknown, so --llm-max-cost counts only a cost that it reports "
-                "itself. Set the target's `price`, or pass --llm-max-calls."
+                f"The price of {target.name} is unknown, so --llm-max-cost counts its calls only if the target "
+                "reports their cost. Set the target's `price`, or pass --llm-max-calls."
             )
 
     @property

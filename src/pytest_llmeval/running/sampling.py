@@ -1,4 +1,4 @@
-"""How many samples of a case are taken."""
+"""Decide how many samples of a case are taken."""
 
 from __future__ import annotations
 

@@ -17,7 +17,7 @@ DEEPEST = 4  # how far functions and objects that hold one another are followed
 
 
 class UserCode:
-    """Reads each file once."""
+    """Describes the user's functions and objects, and reads each of their files only once."""
 
     def __init__(self) -> None:
         self.of_bytes = functools.cache(_digest_of_bytes)

@@ -14,7 +14,7 @@ from ..core.registry import is_built_in
 from ..core.text import listed
 from .file_context import FileContext
 
-# What applications answer when they break, with a status of 200.
+# Typical replies of applications that fail but still return status 200.
 _ERROR_MESSAGES = (
     "Sorry, something went wrong. Please try again later.",
     "An error occurred while processing your request.",

@@ -1,4 +1,4 @@
-"""Request → reply, one module per kind. Heavy libraries load when a target is opened."""
+"""Turn a request into a reply, with one module for each kind of target. Large libraries load only on first use."""
 
 from .auto import AUTO
 from .browser import BROWSER

@@ -1,4 +1,4 @@
-"""A model that is named with no client. It takes a light client if one supports its settings, and litellm if not."""
+"""Choose the client for a model that is named without one: a light client if it supports the settings, else litellm."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Replies that are already in the sheet."""
+"""Use replies that are already in the sheet."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..core.text import suggest
 
 
 class ColumnTarget(Target):
-    """Replies that already stand in a column of the sheet."""
+    """A target whose replies are already in a column of the sheet."""
 
     accepts = frozenset({"system", "history", "images", "attachments", "tools"})
 
@@ -33,7 +33,9 @@ class ColumnTarget(Target):
         if value is None or not cell.strip():
             raise CallError(f"the cell under `{header}` is empty, so there is no reply to judge.")
         if ERROR_VALUE.fullmatch(cell):
-            raise CallError(f"the cell under `{header}` holds the error value {cell}, so there is no reply to judge.")
+            raise CallError(
+                f"the cell under `{header}` contains the error value {cell}, so there is no reply to judge."
+            )
         if was_cut(cell):
             raise CallError(f"the reply under `{header}` was cut to fit its cell, so it cannot be judged.")
         return Reply(cell)

@@ -1,4 +1,4 @@
-"""Embedding models, for `similar`. The reply's text is the vector as JSON, so the cache and the budget apply."""
+"""Call embedding models for `similar`. The reply's text is the vector as JSON, so the cache and the budget apply."""
 
 from __future__ import annotations
 
@@ -74,10 +74,10 @@ class LocalEmbedder(Target):
     def _embed(self, text: str) -> Reply:
         """Embed a text, or raise CallError if it is longer than the model reads."""
         tokens = len(self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"])
-        if tokens > self._model.max_seq_length:  # the library would drop the rest without a word
+        if tokens > self._model.max_seq_length:  # the library would silently drop the rest
             raise CallError(
-                f"the text has {tokens:,} tokens, and the model reads {self._model.max_seq_length:,}. "
-                "Name a model that reads more, or use `answer` with a judge."
+                f"the text has {tokens:,} tokens, but the model can read only {self._model.max_seq_length:,}. Name a "
+                "model that reads longer texts, or use `answer` with a judge."
             )
         vector = self._model.encode(text, show_progress_bar=False).tolist()
         return Reply(json.dumps(vector), input_tokens=tokens, output_tokens=0, cost=0.0)

@@ -1,4 +1,4 @@
-"""A Hugging Face model, run in this process by mistralrs."""
+"""Run a Hugging Face model in this process with mistralrs."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ def _download(model: str) -> str:
     from huggingface_hub import hf_hub_download, list_repo_files
 
     names = [name for name in list_repo_files(model) if "/" not in name and name.endswith(_MODEL_FILES)]
-    # The weights come last, so that a snapshot which has them lacks nothing.
+    # The weights are downloaded last, so that a snapshot with weights is always complete.
     for name in sorted(names, key=lambda name: name.endswith(".safetensors")):
         hf_hub_download(model, name)
     return str(Path(hf_hub_download(model, "config.json")).parent)
@@ -119,7 +119,7 @@ def _is_whole(snapshot: Path) -> bool:
 def _is_taught_tagged_calls(weights: Path) -> bool:
     """Return whether the model's chat template asks for tool calls in <tool_call> tags.
 
-    A chat template that knows nothing of tools leaves them out without a word.
+    A chat template that knows nothing of tools leaves them out silently.
     """
     template = ""
     if (file := weights / "chat_template.jinja").exists():
@@ -177,8 +177,9 @@ class LocalTarget(Target):
             return arguments
         if not self._knows_tools:
             raise CallError(
-                "this model cannot take tools here: its chat template does not ask for calls in <tool_call> tags. "
-                "Use one that does, such as HuggingFaceTB/SmolLM3-3B, or serve this one and use `direct`."
+                "this model cannot use tools when it runs locally, because its chat template has no <tool_call> "
+                "tags. Use a model that has them, such as HuggingFaceTB/SmolLM3-3B. Or run this model on a server, "
+                "and use `direct`."
             )
         arguments["tool_schemas"] = [json.dumps(tool) for tool in request.tools]
         arguments["tool_choice"] = self._mistralrs.ToolChoice.NoTools  # the model sees them; mistralrs reads no call

@@ -1,4 +1,4 @@
-"""From a name on the command line, or settings in a file, to a TargetSpec."""
+"""Build a TargetSpec from a name on the command line, or from settings in a file."""
 
 from __future__ import annotations
 
@@ -47,10 +47,12 @@ class Specs:
             return self.described(name, {"type": "browser", "url": text}, folders, arguments=[address])
         if colon and prefix in self._types and (setting := self._types[prefix].shorthand):
             if not value.strip():
-                raise SetupError(f"the model `{text}` lacks its {setting} after the colon.")
+                raise SetupError(f"the model `{text}` needs its {setting} after the colon.")
             return self.described(name, {"type": prefix, setting: value.strip()}, folders, arguments=[text])
         if not text:
-            raise SetupError("a model's name is empty. Is a variable on the command line unset?")
+            raise SetupError(
+                "a model's name is empty. If the command line uses a variable there, check that it is set."
+            )
         if "/" not in text and "-" not in text and (match := nearest(text, defined, cutoff=0.8)):
             raise SetupError(f"there is no target `{text}`. Did you mean `{match}`? If not, write litellm:{text}.")
         return self.described(name, {"type": "auto", "model": text}, folders)

@@ -114,7 +114,7 @@ def test_a_check_that_cannot_work_is_refused_before_any_call(project, server, mo
         ("classifier", "grounded: true", "needs the extra `classifiers`"),
         ("[person, direct:judge]", "answer: Paris", "a person cannot be one of several judges"),
         ("classifier:m", "answer: Paris", "needs the extra `classifiers`"),
-        ("'classifier:'", "answer: Paris", "lacks its model"),
+        ("'classifier:'", "answer: Paris", "needs a model after the colon"),
         ("[classifier:m, direct:judge]", "answer: Paris", "cannot be one of several judges"),
     ],
 )

@@ -190,7 +190,7 @@ def test_an_agent_that_does_not_say_what_it_did_never_passes(project, cache):
     project.write("agent.py", AGENT)
     write_suite(project, cases, targets={"bot": {"type": "python", "function": "agent:answer", "version": "1"}})
     first = project.run(model="bot")
-    assert "`toolcalls`, which is not read. Did you mean `tool_calls`?" in first.text
+    assert "`toolcalls`, which is unknown and is ignored. Did you mean `tool_calls`?" in first.text
     assert set(project.run(f"--llm-cache={cache}", model="bot").outcomes.values()) == {"ERROR"}
 
 

@@ -1,4 +1,4 @@
-"""What the apps say: scripted, so that a capture can be compared exactly."""
+"""The apps' answers. They are scripted, so that a capture can be compared exactly."""
 
 import time
 

@@ -45,7 +45,7 @@ def serving(name):
 
 
 def loopback_browser(folder):
-    """The path of a browser that resolves no host's name: the apps' pages ask for fonts from outside."""
+    """Return the path of a browser that resolves no host's name: the apps' pages ask for fonts from outside."""
     with sync_playwright() as playwright:
         path = find_browser(playwright.chromium.executable_path)
     if os.name != "posix":

@@ -10,7 +10,7 @@ def collected(project, *args, **options):
     return [line for line in project.run("--collect-only", "-q", *args, **options).stdout.lines if "::" in line]
 
 
-def test_unused_it_prints_writes_and_imports_nothing(project):
+def test_unused_plugin_prints_writes_and_imports_nothing(project):
     project.csv("data.csv", ["Prompt"], ["hello"])
     project.write("model_eval.yaml", "epochs: 3")
     project.write("test_it.py", f"import sys\ndef test_it():\n    assert not set({HEAVY}) & set(sys.modules)")
@@ -22,7 +22,7 @@ def test_unused_it_prints_writes_and_imports_nothing(project):
     assert not {name for name in new if "llmeval" in name}
 
 
-def test_its_modules_load_from_their_bytecode_and_are_not_rewritten(project):
+def test_plugin_modules_load_from_bytecode_and_are_not_rewritten(project):
     project.write(
         "test_it.py",
         "import sys\ndef test_it(llm):\n    assert '@pytest_ar' not in vars(sys.modules[type(llm).__module__])",
@@ -30,7 +30,7 @@ def test_its_modules_load_from_their_bytecode_and_are_not_rewritten(project):
     project.run(subprocess=True).assert_outcomes(passed=1)
 
 
-def test_discovery(project):
+def test_discovery_collects_only_the_files_that_are_suites(project):
     for name in (
         "eval_a.csv",
         "b_eval.csv",
@@ -44,7 +44,7 @@ def test_discovery(project):
     project.write("eval_training.yaml", "epochs: 3")
     project.csv("eval_metrics.csv", ["epoch", "loss"], [1, 0.5])
     assert collected(project) == ["b_eval.csv::r0[bot]", "eval_a.csv::r0[bot]", "eval_d.yml::y[bot]"]
-    project.run().stdout.fnmatch_lines(["*passed over*eval_training.yaml*"])
+    project.run().stdout.fnmatch_lines(["*not suites*eval_training.yaml*"])
     assert "eval_metrics.csv" in project.run().text
     assert collected(project, "other.csv") == ["other.csv::r0[bot]"]
     assert collected(project, "-o", "llm_files=oth*.csv") == ["other.csv::r0[bot]"]
@@ -90,7 +90,7 @@ def test_any_id_can_be_selected(project):
         project.run(*selection, model="文心=direct:bot").assert_outcomes(passed=1)
 
 
-def test_tags_are_marks_and_never_commands(project):
+def test_tags_become_marks_but_never_activate_another_plugin(project):
     project.write(
         "eval_a.yaml",
         """
@@ -108,7 +108,7 @@ def test_tags_are_marks_and_never_commands(project):
     project.run("-m", "not llm", model=None).assert_outcomes(passed=1, deselected=3)
 
 
-def test_skip_and_xfail_per_model(project, server):
+def test_skip_and_xfail_can_apply_to_one_model(project, server):
     project.write(
         "eval_a.yaml",
         """
@@ -125,7 +125,7 @@ def test_skip_and_xfail_per_model(project, server):
     assert len(server.calls) == 5
 
 
-def test_the_command_line_beats_the_suite_and_the_suite_its_configs(project, server):
+def test_command_line_overrides_the_suite_which_overrides_its_configs(project, server):
     project.write(
         "llmeval.yaml",
         """
@@ -150,7 +150,7 @@ def test_the_command_line_beats_the_suite_and_the_suite_its_configs(project, ser
     assert {record["model"] for record in project.run().records} == {"bot"}
 
 
-def test_ini_options_stand_in_for_flags(project):
+def test_ini_options_can_replace_flags(project):
     project.write("pytest.ini", "[pytest]\nllm_model =\n  direct:a\n  direct:b\nllm_cache = off")
     project.numbered(1)
     project.run(model=None).assert_outcomes(passed=2)

@@ -14,7 +14,7 @@ judge: wise
 
 
 def table(result):
-    """By row: the calls, the replies from the cache, the tokens in and out, and the cost."""
+    """Return the dry run's table by row: the calls, the cached replies, the tokens in and out, and the cost."""
     lines = result.text.partition("llmeval dry run")[2].splitlines()
     rows = (re.split(r"\s{2,}", line) for line in lines if "  " in line)
     return {name: cells for name, *cells in rows}
@@ -26,7 +26,7 @@ def files(project):
 
 
 def dry_run(project, *arguments):
-    """Not through `project.run`, which clears the output folder."""
+    """Do a dry run without `project.run`, which would clear the output folder."""
     before = files(project)
     result = project.pytester.runpytest_inprocess("--llm-dry-run", "--llm-out=out", "--llm-model=bot", *arguments)
     result.text = f"{result.stdout.str()}\n{result.stderr.str()}"
@@ -34,7 +34,7 @@ def dry_run(project, *arguments):
     return result
 
 
-def test_it_counts_what_the_run_then_asks_and_what_the_cache_then_serves(project, server):
+def test_dry_run_predicts_the_calls_and_cache_hits_of_the_real_run(project, server):
     project.write("llmeval.yaml", PRICED + "variants: {a: {}, b: {system: Be terse.}}")
     suite = """
         cases:
@@ -90,7 +90,7 @@ def test_open_ended_cases_get_a_range(project, server):
     assert server.calls == []
 
 
-def test_no_test_fixture_target_or_check_of_the_user_is_called(project):
+def test_dry_run_calls_none_of_the_users_tests_fixtures_targets_or_checks(project):
     project.write("app.py", "def touch(prompt):\n    open('touched', 'w').close()")
     project.write("llmeval.yaml", "targets: {bot: {type: python, function: 'app:touch', version: '1'}}")
     project.write("conftest.py", "import app, pytest\n@pytest.fixture(autouse=True)\ndef ours():\n    app.touch('')")
@@ -131,7 +131,7 @@ def test_a_resumed_run_counts_only_what_is_left(project, server):
     assert "3 cases would keep the earlier run's result" in retest.text
 
 
-def test_mistakes_show_as_in_a_real_run(project, server):
+def test_dry_run_reports_mistakes_as_a_real_run_does(project, server):
     project.numbered(2)
     project.write("llmeval.yaml", "targets: {bot: {type: direct, model: bot, api_key: '${SHOP_API_KEY}'}}")
     no_key = dry_run(project)

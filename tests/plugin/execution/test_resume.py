@@ -17,7 +17,7 @@ RESUME, RETEST = "--llm-resume=out", "--llm-retest=out"
 
 
 def run(project, *args, model="bot=direct:bot", subprocess=False):
-    """Into the folder of the run before, and with no cache."""
+    """Run pytest into the folder of the previous run, with no cache."""
     args = [*args, "--llm-out=out", "--junitxml=junit.xml", "--llm-cache=off"]
     args += [f"--llm-model={model}"] if model else []
     pytester = project.pytester
@@ -35,7 +35,7 @@ def properties(result, name):
 
 @pytest.fixture
 def first(project, server):
-    """r0 has passed, r1 and r2 have failed, and r3 was an ERROR. From now on, only r2 fails."""
+    """Make a first run in which r0 passed, r1 and r2 failed, and r3 was an ERROR. From then on, only r2 fails."""
     project.numbered(4)
     answering(server, w1="F", w2="F", w3="E")
     result = run(project)
@@ -72,7 +72,7 @@ def test_a_retest_is_one_whole_run_and_every_report_says_where_a_result_came_fro
     }
 
 
-def test_tries_add_up_and_none_is_served_from_the_cache(project, server):
+def test_retest_tries_add_up_and_none_comes_from_the_cache(project, server):
     project.numbered(1)
     answering(server, w0="FFP")
     for args in ([], ["--llm-retest=llmeval-out/latest"], ["--llm-retest", "llmeval-out/latest/results.jsonl"]):
@@ -81,7 +81,7 @@ def test_tries_add_up_and_none_is_served_from_the_cache(project, server):
     assert list(load_results(project.path / "llmeval-out/latest")["verdict"]) == ["PASS (try 3)"]
 
 
-def test_resuming_a_part_loses_nothing_of_the_rest(project, server, first):
+def test_resuming_part_of_a_run_keeps_the_other_results(project, server, first):
     assert asked(run(project, RETEST, "-k", "r1")) == ["r1"]
     assert run(project, RESUME, "--no-such-flag").ret == 4
     result = run(project, RESUME)
@@ -104,7 +104,7 @@ def test_an_outage_during_a_retest_does_not_wipe_out_the_failure(project, server
     ],
     ids=["save", "alpha", "confirm"],
 )
-def test_a_retest_meets_no_statistical_gate_and_no_baseline_by_any_way(project, server, flags, capsys):
+def test_retest_cannot_be_used_for_a_statistical_gate_or_to_save_a_baseline(project, server, flags, capsys):
     project.numbered(2)
     run(project, "--llm-confirm", "--llm-save-baseline=base.json")
     before = (project.path / "base.json").read_bytes()
@@ -130,7 +130,7 @@ def test_a_retest_meets_no_statistical_gate_and_no_baseline_by_any_way(project, 
         (["--llm-resume=a", "--llm-retest=a"], "not both"),
     ],
 )
-def test_what_is_no_run_is_refused_before_any_call(project, server, args, words):
+def test_resuming_from_something_that_is_not_a_run_is_refused_before_any_call(project, server, args, words):
     project.numbered(1)
     result = run(project, *args)
     assert (result.ret, server.calls) == (4, []) and words in result.text
@@ -143,7 +143,7 @@ def test_results_of_the_last_release_are_asked_again_with_the_reason(project, se
     assert len(server.calls) == 4 and "4 earlier results cannot be kept" in result.text
 
 
-def test_reviews_hold_under_a_retest(project, server, first):
+def test_reviews_still_apply_under_a_retest(project, server, first):
     def review(**verdicts):
         sheet = project.out / "eval_rows.results.csv"
         type_into(sheet, {(name, "Human Verdict"): verdict for name, verdict in verdicts.items()})
@@ -201,4 +201,4 @@ def test_a_live_call_in_spite_of_the_cache_is_announced_first(project, mode):
     project.numbered(1)
     project.write("mybot.py", "def bot(prompt):\n    print('first call')\n    return prompt")
     result = project.run(f"--llm-cache={mode}", "-s", model="python:mybot:bot")
-    result.stdout.fnmatch_lines([f"*asked live in spite of --llm-cache {mode}*no `version`*", "*first call*"])
+    result.stdout.fnmatch_lines([f"*is called although --llm-cache is {mode}*no `version`*", "*first call*"])

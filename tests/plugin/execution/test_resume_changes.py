@@ -75,7 +75,7 @@ def test_an_edit_to_a_python_bot_is_seen_without_a_version(project, given_by):
         project.write("conftest.py", f"import pytest, mybot\n{fixture}")
     run(project, model=model)
     result = run(project, RESUME, model=model)
-    assert asked(result) == [] and "has no `version`, so a change behind its settings" in result.text
+    assert asked(result) == [] and "has no `version`, so a change such as a new deployment" in result.text
     edit(project, "words.py", "w0", "sorry")
     result = run(project, RESUME, model=model)
     assert result.outcomes == {"r0": "FAIL"} and "because of a change to words.py." in result.text
@@ -201,7 +201,7 @@ def test_marked_tests_are_kept_retested_and_asked_again_after_an_edit(project, s
     answering(server)
     result = run(project, RESUME)
     assert (result.ret, result.junit_kinds, server.prompts) == (1, before.junit_kinds, ["say w3"])
-    assert "not covered by --llm-resume" in result.text
+    assert "--llm-resume cannot apply to" in result.text
     assert run(project, RETEST).ret == 0
     edit(project, "test_it.py", '"absent"', '"missing"')
     assert "because of a change to test_it.py" in run(project, RESUME).text

@@ -66,7 +66,7 @@ def assert_teardown_came_last(project):
 
 
 @pytest.mark.parametrize("target", ["slow", "in_a_thread", "slow_to_cancel"])
-def test_exitfirst(project, target):
+def test_calls_end_before_teardown_under_exitfirst(project, target):
     prepare(project, target)
     project.numbered(12, failing={2})
     result = project.run("-x", "--llm-cache=off", model=None)
@@ -75,7 +75,7 @@ def test_exitfirst(project, target):
     assert "which cannot be stopped, before the fixture `mocks` is torn down" in result.text
 
 
-def test_pytest_exit(project):
+def test_calls_end_before_teardown_after_pytest_exit(project):
     prepare(project, more="def pytest_runtest_logreport(report):\n    if report.failed: pytest.exit('enough')")
     project.numbered(12, failing={2})
     assert project.run("--llm-cache=off", model=None).ret == 2
@@ -83,7 +83,7 @@ def test_pytest_exit(project):
 
 
 @pytest.mark.parametrize("scope", ["function", "module"])
-def test_a_call_that_timed_out(project, scope):
+def test_call_that_timed_out_ends_before_teardown(project, scope):
     prepare(project, scope=scope)
     project.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["late", "late"])
     project.run("--llm-timeout=0.05", model=None).assert_outcomes(errors=1)
@@ -105,7 +105,7 @@ async def llm_target(anyio_backend): yield in_a_thread
 
 
 @pytest.mark.parametrize("more", [IN_A_POOL, FROM_AN_ASYNC_FIXTURE], ids=["own pool", "fixture's loop"])
-def test_a_thread_that_an_async_target_started(project, more):
+def test_thread_started_by_an_async_target_ends_before_teardown(project, more):
     prepare(project, target="in_a_pool", scope="module", more=more)
     project.csv("eval_a.csv", ["Prompt", "Expected Keywords"], ["late", "late"])
     result = project.run("--llm-timeout=0.05", model=None, subprocess=True)
@@ -113,7 +113,7 @@ def test_a_thread_that_an_async_target_started(project, more):
     assert_teardown_came_last(project)
 
 
-def test_a_fixture_that_the_test_asked_for_while_it_ran(project):
+def test_calls_end_before_teardown_of_a_fixture_requested_during_the_test(project):
     project.write("conftest.py", CONFTEST.replace('"SCOPE", autouse=True', '"module"').replace("TARGET", "slow"))
     project.write("test_it.py", "def test_it(llm, request):\n    request.getfixturevalue('mocks')\n    llm('late')")
     project.run("--llm-timeout=0.05", model=None).assert_outcomes(errors=1)
@@ -140,7 +140,7 @@ def test_prefetched_tests_end_before_the_teardown(project, define):
     assert_teardown_came_last(project)
 
 
-def test_under_xdist(project):
+def test_calls_end_before_teardown_under_xdist(project):
     prepare(project)
     project.numbered(12, failing={2})
     assert project.run("-x", "-n1", "--llm-cache=off", model=None).outcomes["r2"] == "FAIL"
@@ -179,7 +179,7 @@ def llm_target(mocks): return Bot()
     assert next(project.path.glob("events-*")).read_text().split() == ["close", "teardown"]
 
 
-def test_with_no_teardown_to_hold_back_a_hung_call_is_not_waited_for(project, monkeypatch):
+def test_hung_call_is_not_waited_for_if_no_fixture_has_a_teardown(project, monkeypatch):
     monkeypatch.setattr("pytest_llmeval.core.concurrency.threads._LEAST_GRACE", 0)
     project.write(
         "conftest.py",
@@ -217,7 +217,7 @@ def held(prompt):
         while process.poll() is None and not events.exists():
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
-        assert any("Another Ctrl-C exits at once" in line for line in process.stderr)
+        assert any("Press Ctrl-C again to exit at once" in line for line in process.stderr)
         if presses == 2:
             process.send_signal(signal.SIGINT)
         else:

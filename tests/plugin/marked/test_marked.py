@@ -23,7 +23,7 @@ def last_check(record, sample=0):
 
 
 @pytest.mark.parametrize("concurrent", [True, None])
-def test_outcomes(project, server, concurrent):
+def test_marked_tests_get_the_right_outcomes(project, server, concurrent):
     server.script = lambda call: "" if call.prompt == "empty" else call.prompt
     project.write("helpers.py", "def check(reply):\n    assert 'a' in reply.text")
     write_tests(
@@ -91,7 +91,7 @@ def test_outcomes(project, server, concurrent):
 
 
 @pytest.mark.parametrize("concurrent", [True, None])
-def test_a_failure_that_never_reaches_the_test_is_no_pass(project, concurrent):
+def test_failure_that_never_reaches_the_test_is_not_a_pass(project, concurrent):
     write_tests(
         project,
         concurrent,
@@ -183,7 +183,7 @@ def test_it(llm, word):
 
 
 @pytest.mark.parametrize("concurrent", [True, None])
-def test_gates_baselines_and_confirming(project, server, concurrent):
+def test_marked_tests_work_with_gates_baselines_and_confirming(project, server, concurrent):
     write_tests(project, concurrent, GATED)
     flags = ["--llm-confirm"]
     assert project.run(*flags, "--llm-save-baseline=base.json").ret == 0
@@ -215,10 +215,10 @@ def test_critical(llm): assert llm("a").text == "b"
     result = project.run("--llm-min-pass-rate=0")
     kinds = {name.partition("[")[0]: kind for name, kind in result.junit_kinds.items()}
     assert [kinds[f"test_{name}"] for name in ("tolerated", "error", "critical")] == ["skipped", "error", "failure"]
-    assert "1 Python test without @pytest.mark.llm_case: not covered by --llm-min-pass-rate" in result.text
+    assert "--llm-min-pass-rate cannot apply to 1 Python test without @pytest.mark.llm_case" in result.text
 
 
-def test_a_part_of_a_file_does_not_drop_the_rest_from_the_baseline(project):
+def test_running_part_of_a_file_does_not_drop_the_rest_from_the_baseline(project):
     project.write("test_it.py", GATED + "class TestMore:\n    def test_more(self, llm): assert llm('d').text")
     project.run("--llm-save-baseline=base.json")
     whole = json.loads((project.path / "base.json").read_text("utf-8"))
@@ -288,7 +288,7 @@ def test_it(llm, n):
     project.run(*flags).assert_outcomes(errors=40)
 
 
-def test_only_a_test_that_says_concurrent_leaves_the_main_thread_and_the_summary_says_why_one_cannot(project):
+def test_only_concurrent_tests_leave_the_main_thread_and_the_summary_explains_obstacles(project):
     project.write(
         "test_it.py",
         CASE
@@ -341,7 +341,7 @@ def test_it(): assert next(answers) == "y"
             assert project.run("--llm-baseline=base.json", model=None).ret == code
 
 
-def test_a_verdict_that_the_test_never_reads_is_no_pass(project, server):
+def test_verdict_that_the_test_never_reads_is_not_a_pass(project, server):
     server.script = lambda call: '{"reason": "rude", "pass": false}' if call.model == "judge" else call.prompt
     project.write("llmeval.yaml", "judge_controls: 'off'")
     project.write(
@@ -370,10 +370,10 @@ def test_pdb_stops_in_the_test(project):
     [
         ("3", "name the mark's arguments"),
         ("repeats=3", "no argument `repeats`"),
-        ("repeat=0", "whole number from 1"),
+        ("repeat=0", "whole number of at least 1"),
         ("repeat=10_001", "must be at most 10,000"),
         ("critical='no'", "True or False"),
-        ("min_pass=2", "only 1 would be sampled"),
+        ("min_pass=2", "`repeat` is only 1"),
     ],
 )
 def test_a_bad_mark_is_a_collection_error(project, server, arguments, message):
@@ -417,7 +417,7 @@ def test_an_error_with_no_first_line_is_still_an_error(project):
 
 
 @pytest.mark.parametrize("concurrent", [True, None])
-def test_skips_task_groups_and_calls_that_are_unknown(project, concurrent):
+def test_skips_task_groups_and_unknown_tool_calls_get_the_right_outcomes(project, concurrent):
     write_tests(
         project,
         concurrent,

@@ -13,7 +13,7 @@ from tests.support.scripted import Raw
 
 
 def meeting(server, count):
-    """Answers only once `count` calls are in flight together."""
+    """Make the server answer only once `count` calls are in flight together."""
     barrier = threading.Barrier(count, timeout=20)
     server.script = lambda call: (barrier.wait(), call.prompt)[1]
 
@@ -38,7 +38,7 @@ def test_judge_calls_overlap_too(project, server):
 
 
 @pytest.mark.parametrize("limit", [1, 3])
-def test_concurrency_is_a_ceiling(project, server, limit):
+def test_concurrency_limit_is_never_exceeded(project, server, limit):
     server.delay = 0.05
     project.numbered(12)
     project.run(f"--llm-concurrency={limit}").assert_outcomes(passed=12)
@@ -70,7 +70,7 @@ def test_exitfirst_wastes_few_calls_and_keeps_the_replies_it_paid_for(project, s
     assert len(list(project.path.glob(".llmeval-cache/*/*.json"))) == len(server.calls)
 
 
-def test_last_failed_asks_only_those(project, server):
+def test_last_failed_asks_only_the_failed_rows(project, server):
     project.numbered(5, failing=[1, 3])
     project.run()
     project.run("--lf").assert_outcomes(failed=2)

@@ -11,7 +11,7 @@ from tests.support.scripted import Raw
 
 
 @pytest.mark.parametrize("mode", ["load", "loadscope", "loadfile", "loadgroup", "worksteal"])
-def test_each_mode_gives_the_serial_results(project, server, mode):
+def test_each_dist_mode_gives_the_same_results_as_a_serial_run(project, server, mode):
     server.script = lambda call: Raw(400) if call.prompt == "say w7" else call.prompt
     project.numbered(20, failing=[3])
     project.write("eval_b.yaml", "cases: [{id: kept, prompt: kept}, {id: left, prompt: left, skip: yes}]")
@@ -37,7 +37,7 @@ def test_a_mistake_in_one_suite_costs_no_call_for_another(project, server):
     assert (project.run("-n", "2").ret != 0, server.calls) == (True, [])
 
 
-def test_workers_work_ahead_and_share_the_concurrency(project, server):
+def test_workers_prefetch_and_share_the_concurrency(project, server):
     server.delay = 0.1
     server.hold_until(4)
     project.numbered(40)
@@ -52,7 +52,7 @@ def test_a_conversation_stays_on_one_worker(project, server):
     assert len(server.calls) == 9
 
 
-def test_workers_that_share_no_folder_with_the_controller(project, server):
+def test_workers_need_no_shared_folder_with_the_controller(project, server):
     project.write("suite/pytest.ini", "[pytest]")
     project.numbered(8, "suite/eval_rows.csv", failing=[2])
     project.run("suite", "--llm-save-baseline=base.json")
@@ -76,7 +76,7 @@ NODEIDS = st.lists(
 
 
 @given(NODEIDS, st.integers(1, 4))
-def test_blocks_cover_every_item_and_part_no_conversation(nodeids, workers):
+def test_blocks_cover_every_item_and_split_no_conversation(nodeids, workers):
     ends = block_ends(nodeids, workers)
     assert len(ends) == len(nodeids)
     assert all(end > index and ends[end - 1] == end for index, end in enumerate(ends))

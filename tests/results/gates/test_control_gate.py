@@ -159,7 +159,7 @@ def test_a_control_is_refused_where_a_fixture_wraps_the_model(project):
     project.write("conftest.py", "import pytest\n@pytest.fixture\ndef llm_target(llm_target): return llm_target")
     result = project.run(CONTROL)
     assert result.ret == 4
-    assert "builds on the chosen model" in result.text
+    assert "wraps the chosen model" in result.text
 
 
 def test_a_forbidden_call_that_the_control_never_makes_needs_no_confirming(project):

@@ -20,7 +20,7 @@ def saved(project, server):
     answering(server, w1="PPPPPPPFP", w2="FP", w3="F")
     result = project.run(*SAVE, "-q")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["llmeval: Saving takes 5 samples*about 20 to 60 calls*", "*[[]100%]"])
+    result.stdout.fnmatch_lines(["llmeval: Saving the baseline takes 5 samples*about 20 to 60 calls*", "*[[]100%]"])
     return project
 
 

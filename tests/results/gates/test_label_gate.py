@@ -115,7 +115,7 @@ def test_only_a_wrong_label_is_tolerated(project, server):
 @pytest.mark.parametrize(
     ("suite", "message"),
     [
-        ("expect: {accuracy: 0.5}\ncases: [{prompt: a}]", "eval_x.yaml:1: `accuracy` scores labels, and no case"),
+        ("expect: {accuracy: 0.5}\ncases: [{prompt: a}]", "eval_x.yaml:1: `accuracy` scores labels, but no case"),
         ("expect: {recall: {spem: 1}}\ncases: [{prompt: a, expect: {label: spam}}]", "Did you mean `spam`?"),
         ("cases: [{prompt: a, expect: {label: spam, accuracy: 0.5}}]", "unknown key `accuracy`"),
     ],

@@ -12,7 +12,7 @@ PLAYER = "--llm-user=player=direct:player"
 
 
 def play(server, says, bot=lambda call: f"You said {call.prompt}", judge='{"reason": "It holds.", "pass": true}'):
-    """`says` gives the user's messages by goal. The last one is repeated."""
+    """Script the simulated user. `says` gives its messages by goal, and the last one is repeated."""
 
     def script(call):
         if call.model == "player":
@@ -65,7 +65,7 @@ def test_user_and_bot_see_only_their_own_inputs_and_the_judge_reads_the_transcri
     assert (replayed.record["outcome"], len(server.calls)) == ("PASS", 7)
 
 
-def test_how_a_conversation_ends(project, server):
+def test_each_way_of_ending_a_conversation_gets_its_outcome(project, server):
     says = {
         "silent": ["[END]"],
         "broken": ["Hello.", Raw(400)],
@@ -112,7 +112,7 @@ def test_overall_checks_all_replies_of_written_turns(project, server):
         ({"user": USER, "turns": [{"prompt": "Hi"}]}, "`turns` or a `user`, but not both"),
     ],
 )
-def test_bad_input_is_refused_with_its_line_before_any_call(project, server, case, message):
+def test_bad_simulated_user_is_refused_with_its_line_before_any_call(project, server, case, message):
     write_suite(project, [case])
     result = project.run()
     assert (result.ret, server.calls) == (pytest.ExitCode.INTERRUPTED, [])

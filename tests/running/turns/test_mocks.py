@@ -85,8 +85,8 @@ def test_the_models_faults_fail_and_other_faults_are_errors(project, server):
     assert list(result.outcomes.values()) == [*["FAIL"] * 5, "ERROR", "ERROR", "PASS"]
     why, calls = reasons(result), {r["case_id"]: turn_of(r)["tool_calls"] for r in result.records}
     assert why["unmocked"] == "tools: the model called `delete`, which has no mock"
-    assert "no `when` fits" in why["unfitting"]
-    assert "no JSON object" in why["no-json"]
+    assert "no mock's `when` matches" in why["unfitting"]
+    assert "not a JSON object" in why["no-json"]
     assert ("`max_steps`" in why["endless"], len(calls["endless"])) == (True, 3)
     assert "raised ZeroDivisionError" in why["raises"]
     assert calls["outage"][0]["result"] == ["A100"]
@@ -209,11 +209,11 @@ def test_python_tests_take_mocks(project, server):
     [
         (
             {"mocks": {"refnud": {"returns": 1}}},
-            "`refnud` has a mock, and is not among the `tools`. Did you mean `refund`?",
+            "`refnud` has a mock, but it is not among the `tools`. Did you mean `refund`?",
         ),
         ({"mocks": {"refund": {"returns": 1}}, "tools": []}, "Describe it under `tools`"),
         ({"mocks": {"refund": {"returns": 1, "error": "no"}}}, "needs exactly one of"),
-        ({"mocks": {"refund": [{"returns": 1}, {"error": "no"}]}}, "hides those after it"),
+        ({"mocks": {"refund": [{"returns": 1}, {"error": "no"}]}}, "would never be used"),
         ({"mocks": {"refund": {"function": "absent:refund"}}}, "cannot import `absent`"),
         ({"tools": {"file": "absent.json"}}, "names absent.json, which cannot be read as JSON"),
         ({"max_steps": 10**8}, "must be at most 200"),

@@ -85,7 +85,7 @@ def test_a_list_of_messages_becomes_system_history_and_prompt(array, tmp_path, f
         )
 
 
-def test_messages_that_end_with_the_bots_are_a_chat_log(array):
+def test_messages_that_end_with_the_bot_are_refused_as_a_chat_log(array):
     with pytest.raises(SetupError, match="llmeval import"):
         array([{"messages": CHAT[:3]}])
 

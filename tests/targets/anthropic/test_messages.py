@@ -81,7 +81,7 @@ def test_every_stop_reason_gets_its_outcome(project, server):
     assert server.calls[0].body["max_tokens"] == 64_000
 
 
-def test_cost_counts_cached_tokens_and_thinking_is_no_part_of_the_reply(project, server):
+def test_cost_counts_cached_tokens_and_thinking_is_not_part_of_the_reply(project, server):
     thinking = {"type": "thinking", "thinking": "sorry", "signature": "s"}
     server.in_turn(
         anthropic("end_turn", thinking, text("w0"), cache_read_input_tokens=100, cache_creation_input_tokens=20)
@@ -93,7 +93,7 @@ def test_cost_counts_cached_tokens_and_thinking_is_no_part_of_the_reply(project,
     assert (record["usage"]["input_tokens"], record["usage"]["cost"]) == (130, pytest.approx(cost))
 
 
-def test_its_replies_are_hits_for_litellm_and_a_token_can_stand_for_the_key(project, server, monkeypatch):
+def test_cached_replies_are_shared_with_litellm_and_an_auth_token_can_replace_the_key(project, server, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "made-up-token")
     server.in_turn(anthropic("end_turn", text("w0")))

@@ -72,7 +72,7 @@ def test_a_retest_asks_a_chat_page_only_what_failed(project, run):
     assert [(r["outcome"], r["kept"], r["failed_tries"]) for r in records] == [("PASS", True, 0), ("FAIL", False, 1)]
 
 
-def test_modes_selectors_and_what_a_page_cannot_take(project, bot):
+def test_modes_and_selectors_work_and_unsupported_input_is_an_error(project, bot):
     modes = [{"prompt": "ferry", "mode": mode} for mode in ("legal", "Cooking", "Weather")]
     unknown = Error("the mode `Cooking` cannot be set")
     selectors = {"input": "textarea", "send": "text=Send", "new_chat": "#new", "reply": ".assistant", "busy": "#stop"}
@@ -157,7 +157,7 @@ def read(path):
 
 @pytest.fixture
 def start(project, bot, write):
-    """Starts a run, and returns it while its first reply is under way."""
+    """Return a function that starts a run, and returns it while its first reply is in progress."""
     asked, answer = threading.Event(), bot.answer
     bot.stall, bot.answer = 600, lambda prompts, mode: (asked.set(), answer(prompts, mode))[1]
     write([{"prompt": "ferry", "mode": "Thinking"}, {"prompt": "ferry"}])
@@ -211,5 +211,5 @@ def test_ctrl_c_leaves_no_browser_behind(start):
         ("👩\u200d💻 می\u200cروم", None),
     ],
 )
-def test_cleaning_takes_markers_and_leaves_content(shown, kept):
+def test_cleaning_removes_citation_markers_and_keeps_content(shown, kept):
     assert cleaned(shown) == (kept or shown)

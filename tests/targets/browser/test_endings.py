@@ -15,11 +15,11 @@ NEVER = 3600  # a `settle` that would outlast the run's timeout
 
 
 def inferred(result):
-    """The targets that the summary says were ended by silence, once for each time that it says so."""
-    return sorted(re.findall(r"(\w+): the end of some replies was inferred", result.text))
+    """Return the targets whose replies the summary says were ended by silence, once for each mention."""
+    return sorted(re.findall(r"(\w+): some replies were taken as finished", result.text))
 
 
-def test_evidence_ends_the_wait_at_once(project, pages):  # noqa: F811
+def test_evidence_that_a_reply_has_ended_stops_the_wait_at_once(project, pages):  # noqa: F811
     visits = {sign: Visit(pages.url(f"signs.html#{sign}"), ["Slowly"], settle=NEVER) for sign in SIGNS}
     # The first reply shows that the sign lasts, which the second is too short to show.
     visits["learnt"] = Visit(pages.url("signs.html#lock"), [chat("Slowly", "What time is it?")], settle=NEVER)
@@ -31,7 +31,7 @@ def test_evidence_ends_the_wait_at_once(project, pages):  # noqa: F811
     assert inferred(check_visits(project, visits)) == []
 
 
-def test_a_sign_that_goes_at_the_first_word_ends_nothing(project, pages):  # noqa: F811
+def test_busy_sign_that_disappears_at_the_first_word_does_not_end_the_reply(project, pages):  # noqa: F811
     signs = (*SIGNS, "dots")
     visits = {sign: Visit(pages.url(f"signs.html?early#{sign}"), ["Stall at once"], settle=5) for sign in signs}
     visits["twice"] = Visit(pages.url("signs.html?early#lock"), [chat("What time is it?", "Stall at once")], settle=5)

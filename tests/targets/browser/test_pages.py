@@ -53,9 +53,9 @@ def test_a_reply_is_found_however_the_messages_are_listed(project, pages):  # no
 def test_the_chat_is_found_opened_and_started_anew(project, pages):  # noqa: F811
     modes = [{"prompt": "one", "mode": "Legal"}, "two", {"prompt": "three", "mode": "Legal"}]
     fresh = [f"0 earlier, legal {is_on}" for is_on in (True, False, True)]
-    stray = Error('also holds another case\'s prompt, "one". Set `new_chat`')
+    stray = Error('also contains another case\'s prompt, "one". Set `new_chat`')
     doubt = Error('div.k1 holds "Paris is the capital."; div.k2 holds "Visit Paris', "Set `reply`")
-    one_line = Error("the prompt was not sent: the page's input has one line only")
+    one_line = Error("the prompt was not sent: the page's input accepts only one line")
     visits = {
         "closed_widget": Visit(pages.url("launcher.html"), [CAPITAL, TIME]),
         "unnamed_widget": Visit(pages.url("launcher.html#unnamed"), [CAPITAL, TIME], new_chat="#corner"),

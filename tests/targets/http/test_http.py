@@ -141,7 +141,7 @@ def test_each_kind_of_response_is_read(run, endpoint, kind, body, settings):
         (None, {"body": {"message": "{{prompt}} {{usre}}"}}, "`usre` is not defined"),
     ],
 )
-def test_no_usable_reply_is_an_error_that_says_why(run, endpoint, answer, settings, said):
+def test_unusable_response_is_an_error_that_says_why(run, endpoint, answer, settings, said):
     endpoint.answer = lambda call: answer
     record = run(cases=[{"prompt": "hi", "expect": {"forbidden": ["sorry"]}}], **settings).record
     assert record["outcome"] == "ERROR"
@@ -162,7 +162,7 @@ def test_a_stream_ends_at_its_last_event_though_it_stays_open(run, endpoint, kin
     assert turn_of(run("--llm-timeout=20", "--llm-retries=0", **settings).record)["reply"] == "你好 there"
 
 
-def test_half_a_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpoint):
+def test_partial_stream_that_ends_in_a_filter_or_a_failure_is_an_error(run, endpoint):
     endings = [
         'data: {"choices": [{"delta": {}, "finish_reason": "content_filter"}]}',
         'data: {"choices": [{"delta": {}, "error": {"code": 502}}]}',
@@ -205,7 +205,7 @@ def test_a_stream_may_end_cut_off_for_an_unknown_reason_or_with_a_failed_status(
     assert result.text.count("unknown finish reason") == result.text.count("reason `sunset`") == 1
 
 
-def test_half_a_json_reply_is_an_error_too_and_the_bots_own_error_gets_a_warning(run, endpoint):
+def test_partial_json_reply_is_an_error_and_the_bots_own_error_gets_a_warning(run, endpoint):
     beside = [
         {"choices": [{"finish_reason": None, "error": {"code": 502}}]},
         {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}},
@@ -267,7 +267,7 @@ def test_tool_calls_reach_the_checks(run, endpoint, answer, path, outcome, calls
     assert (result.record["outcome"], turn_of(result.record).get("tool_calls") or []) == (outcome, calls)
 
 
-def test_a_call_that_a_stream_tells_of_several_times_is_one_call(run, endpoint):
+def test_tool_call_mentioned_several_times_in_a_stream_counts_once(run, endpoint):
     look, refund = {"name": "look", "arguments": {}}, {"name": "refund", "arguments": {"amount": 4}}
     one, two, ok, bad = {"id": "1"}, {"id": "2"}, {"result": "ok"}, {"error": "no"}
     streams = {
@@ -296,7 +296,7 @@ def test_history_system_and_vars_go_where_the_body_says(run, endpoint):
     assert endpoint.calls[1].body == {"q": "two", "past": past, "rules": "Be brief.", "who": "user 7"}
 
 
-def test_what_the_body_has_no_place_for_is_refused(run, endpoint):
+def test_input_with_no_placeholder_in_the_body_is_refused(run, endpoint):
     result = run(cases=[*TWO_TURNS, {"id": "b", "prompt": "three", "system": "Be brief."}])
     assert result.outcomes == {"a": "ERROR", "b": "ERROR"}
     assert "Put {{history}} or {{messages}} or {{conversation_id}}" in result.text
@@ -305,7 +305,7 @@ def test_what_the_body_has_no_place_for_is_refused(run, endpoint):
 
 @pytest.fixture
 def chats(endpoint):
-    """The endpoint keeps the history, and answers with all that the chat has heard."""
+    """Make the endpoint keep each chat's history, and answer with every message that the chat has received."""
     chats = {}
 
     def answer(call):
@@ -330,7 +330,7 @@ def test_cached_turns_are_played_again_before_a_new_one(run, chats):
     assert turn_of(result.record)["reply"] == "one+two+three"
 
 
-def test_a_retried_turn_is_not_heard_twice(run, endpoint, chats):
+def test_retried_turn_is_not_added_to_the_chat_twice(run, endpoint, chats):
     answer = endpoint.answer
     endpoint.answer = lambda call: (answer(call), (500, SSE, ""))[len(endpoint.calls) == 2]
     assert turn_of(run(cases=TWO_TURNS, conversation_id="chat", **chats).record)["reply"] == "one+two"
@@ -344,7 +344,7 @@ def replies_or_errors(result):
     return {r["case_id"]: "ERROR" if r["outcome"] == "ERROR" else turn_of(r)["reply"] for r in result.records}
 
 
-def test_a_failed_run_is_an_error_and_a_replacement_replaces(run, endpoint):
+def test_failed_agent_run_is_an_error_and_moderation_replaces_the_text(run, endpoint):
     def state(name):
         return {"result": {"statusUpdate": {"taskId": "t", "status": {"state": name}}}}
 

@@ -64,7 +64,7 @@ PROVIDERS = {
 }
 
 
-def test_other_providers_and_private_parts(project, server, monkeypatch):
+def test_other_providers_work_and_litellms_private_parts_still_exist(project, server, monkeypatch):
     monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
 
     def script(call):

@@ -75,7 +75,7 @@ def test_pieces_are_joined_and_objects_become_json(project):
         assert cause in turns[name]["error"]
 
 
-def test_conversation_id_holds_one_chat_also_after_cached_turns(project):
+def test_conversation_id_stays_the_same_after_cached_turns(project):
     project.write(
         "chatty.py",
         """

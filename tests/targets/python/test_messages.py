@@ -23,7 +23,7 @@ def called(name, result="done"):
 
 
 def run_each(project, table):
-    """Each row of the table has the messages that the agent returns, the checks, and the outcome."""
+    """Run each row of the table, which has the messages that the agent returns, the checks, and the outcome."""
     project.write("turns.json", json.dumps({name: messages for name, (messages, _, _) in table.items()}))
     project.write(
         "agent.py", "import json\ndef answer(vars):\n    return {'messages': json.load(open('turns.json'))[vars['id']]}"

@@ -16,7 +16,7 @@ SUITE = "cases: [{id: a, prompt: P, system: S, context: C, vars: {v: V}}]"
         ("def bot(system, question): return f'{system}|{question}'", "S|C\n\nP"),
     ],
 )
-def test_it_gets_what_its_signature_names(project, function, reply):
+def test_function_gets_the_arguments_that_its_signature_names(project, function, reply):
     project.write("evals/mybot.py", function)
     project.write("evals/eval_a.yaml", SUITE)
     assert turn_of(project.run(model="python:mybot:bot").record)["reply"] == reply
@@ -40,7 +40,7 @@ def test_it_gets_what_its_signature_names(project, function, reply):
         ("import nowhere", "cannot import `mybot`"),
     ],
 )
-def test_whatever_goes_wrong_in_it_is_an_error(project, function, cause):
+def test_any_failure_in_the_function_is_an_error(project, function, cause):
     project.write("mybot.py", function)
     project.write("eval_a.yaml", SUITE)
     timeout = 0.3 if "timed out" in cause else 120
@@ -51,7 +51,7 @@ def test_whatever_goes_wrong_in_it_is_an_error(project, function, cause):
 
 
 @pytest.mark.parametrize(("setting", "overlaps"), [("", False), (", concurrency: 4", True)])
-def test_a_sync_function_runs_one_call_at_a_time_unless_told(project, setting, overlaps):
+def test_sync_function_runs_one_call_at_a_time_by_default(project, setting, overlaps):
     project.write(
         "mybot.py",
         f"""
@@ -84,14 +84,17 @@ def test_a_sync_function_that_timed_out_still_runs_and_is_not_called_again(proje
     assert "tried" not in project.run("--llm-timeout=0.1", model="python:mybot:bot").record["reason"]
 
 
-def test_a_file_in_the_place_of_a_module_and_a_parameter_with_no_value_say_what_to_write(project):
+def test_file_name_as_module_and_unknown_parameter_get_errors_with_a_fix(project):
     project.numbered(1)
     project.write("app/bot.py", "def answer(message, history): return message")
     assert "app.bot:answer." in project.run(model="python:app/bot.py:answer").record["reason"]
-    assert "`history`. Besides the prompt it can take `messages`" in project.run(model="python:app.bot:answer").text
+    assert (
+        "`history`. Besides the prompt, a function can take `messages`"
+        in project.run(model="python:app.bot:answer").text
+    )
 
 
-def test_what_a_function_returns_once_it_is_cancelled_is_no_reply(project):
+def test_result_returned_after_cancellation_is_not_a_reply(project):
     project.write(
         "mybot.py",
         """

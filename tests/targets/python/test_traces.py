@@ -110,7 +110,7 @@ def test_tools_that_a_shared_worker_runs_are_an_error(project, worker, outcomes)
     assert list(project.run(model="bot", subprocess=True).outcomes.values()) == outcomes
 
 
-def test_what_the_spans_do_not_show_never_passes_and_the_users_tracing_is_left_alone(project):
+def test_incomplete_spans_never_pass_and_the_users_tracing_is_unchanged(project):
     traced(project, "single")
     cases = [{"id": name, "prompt": name} for name in ("none", "no-spans", "own-thread", "no-arguments", "failed")]
     write_suite(project, cases, expect={"tool_calls": {"never": [{"name": "refund", "arguments": {"order": "A1"}}]}})

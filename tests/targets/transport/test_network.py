@@ -71,7 +71,7 @@ def secure(tmp_path):
     server.close()
 
 
-def test_proxies_and_certificates_work_alike(project, server, proxy, secure, monkeypatch):
+def test_proxies_and_certificates_work_the_same_on_both_clients(project, server, proxy, secure, monkeypatch):
     for name in ("no_proxy", "NO_PROXY", "http_proxy", "https_proxy"):
         monkeypatch.delenv(name, raising=False)
     https, root = secure

@@ -1,1 +1,1 @@
-"""Threads, event loops and retries, and keeping track of what each item has started."""
+"""Run work on threads and event loops, retry it, and track what each item has started."""

@@ -1,4 +1,4 @@
-"""Keeps track of the tasks, threads and event loop of each item, so that its work can be stopped and waited for."""
+"""Keep track of the tasks, threads and event loop of each item, so that its work can be stopped and waited for."""
 
 from __future__ import annotations
 
@@ -73,14 +73,15 @@ class Activity:
         self.is_stopped = False
         self.borrowed_loop: BorrowedLoop | None = None  # where its target runs, if not on our own loop
         self.target_is_async = False
-        # While this is a list, prints, logs and warnings wait in it for the item's turn.
+        # While this is a list, prints, logs and warnings are stored in it until the item's turn.
         self.held_output: list[Callable[[], object]] | None = None
-        self.user_errors: list[BaseException] = []  # what the user's targets, checks and mocks raised
-        self.references: References | None = None  # of a case, for the checks that compare with the baseline
+        self.user_errors: list[BaseException] = []  # the exceptions that the user's targets, checks and mocks raised
+        # a case's reference replies, for the checks that compare with the baseline
+        self.references: References | None = None
         self.calls: list[Any] = []  # under --llm-capture, a LoggedCall for each of its model calls
         self.blocking_calls: set[_Future[Any]] = set()
         self.coroutines: dict[_Future[Any], asyncio.AbstractEventLoop] = {}
-        self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # those that its coroutines made
+        self.tasks: list[weakref.ref[asyncio.Task[Any]]] = []  # the tasks that its coroutines created
 
     @property
     def is_running(self) -> bool:
@@ -137,7 +138,7 @@ def count_blocking_call(future: _Future[Any]) -> None:
 
 
 def count_calls_on_threads(loop: asyncio.AbstractEventLoop) -> None:
-    """Count what coroutines on `loop` hand to threads, since that goes on after they are cancelled."""
+    """Track the calls that coroutines on `loop` hand to threads, because those continue after a cancellation."""
     if "run_in_executor" in vars(loop):
         return
     run = loop.run_in_executor
@@ -157,14 +158,14 @@ def count_calls_on_threads(loop: asyncio.AbstractEventLoop) -> None:
 
         result = run(executor, call)
         count_blocking_call(ended)
-        result.add_done_callback(lambda _: ended.cancel())  # which succeeds only if the call never began
+        result.add_done_callback(lambda _: ended.cancel())  # cancelling succeeds only if the call never began
         return result
 
     vars(loop)["run_in_executor"] = run_counted
 
 
 def new_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
-    """Create a task, and tell the current activity of it. This is a task factory."""
+    """Create a task, and register it with the current activity. This is an asyncio task factory."""
     task = asyncio.Task(work, loop=loop, **options)
     if activity := CURRENT.get():
         activity.tasks.append(weakref.ref(task))

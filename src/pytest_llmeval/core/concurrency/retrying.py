@@ -1,4 +1,4 @@
-"""How long to wait before a retry, and retries for calls that do not go through a target."""
+"""Compute the wait before a retry, and retry calls that do not go through a target."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs blocking work for coroutines: on threads of our own, or on the thread that is waiting for them."""
+"""Run blocking work for coroutines: on threads of our own, or on the thread that is waiting for them."""
 
 from __future__ import annotations
 
@@ -21,18 +21,18 @@ _Future = concurrent.futures.Future
 _Work = tuple[Callable[[], Any], "_Future[Any]", Activity | None]
 
 SHORT_WAIT = 0.25  # seconds; Windows cannot interrupt a long wait with Ctrl-C
-_LEAST_GRACE = 5.0  # seconds that a call gets to end after it was given up
+_LEAST_GRACE = 5.0  # the minimum seconds that an abandoned call gets to finish
 
 
 class Threads:
-    """Daemon threads, made on demand. ThreadPoolExecutor would hold up the exit after Ctrl-C.
+    """A pool of daemon threads, created on demand. ThreadPoolExecutor would delay the exit after Ctrl-C.
 
     Calls that come one at a time all run on the same thread.
     """
 
     def __init__(self) -> None:
         self._idle: list[queue.SimpleQueue[_Work | None]] = []
-        self._abandoned: dict[_Future[Any], float] = {}  # calls that were given up, with the end of their grace
+        self._abandoned: dict[_Future[Any], float] = {}  # abandoned calls, each with the time until which it may finish
 
     async def run(self, function: Callable[[], _T]) -> _T:
         """Call `function` on a free thread, and return its result."""
@@ -55,9 +55,9 @@ class Threads:
             raise
 
     async def wait_for_abandoned(self) -> bool:
-        """Wait for the calls that were given up, as after a timeout, and return whether they have ended.
+        """Wait for abandoned calls, such as those that timed out, and return whether they have ended.
 
-        A thread cannot be stopped, so each call gets as long again as it had.
+        A thread cannot be stopped, so each call gets as much extra time as it has already had.
         """
         while time.monotonic() < max(self._abandoned.copy().values(), default=0):
             await asyncio.sleep(0.01)
@@ -114,7 +114,7 @@ class WaitingThread:
         return await asyncio.wrap_future(self.submit(function))
 
     async def run_interruptibly(self, function: Callable[[], _T]) -> _T:
-        """Do as `run`, and interrupt the function if the caller is cancelled, as by a timeout."""
+        """Run the function like `run`, and interrupt it if the caller is cancelled, for example by a timeout."""
         call = _InterruptibleCall(function)
         try:
             return await self.run(call.run)
@@ -150,7 +150,7 @@ class WaitingThread:
 
 
 class _Interrupted(BaseException):
-    """Ends a function whose result is no longer wanted. It gets past the function's `except Exception`."""
+    """Raised inside a function whose result is no longer wanted. `except Exception` does not catch it."""
 
 
 class _InterruptibleCall(Generic[_T]):

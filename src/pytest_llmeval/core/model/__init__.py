@@ -1,1 +1,1 @@
-"""Plain values and protocols that the other packages hand to each other."""
+"""Define the plain values and protocols that the other packages pass to each other."""

@@ -1,4 +1,4 @@
-"""Counts of a run's calls: those that a dry run expects, and those that are under way."""
+"""Count a run's calls: those that a dry run expects, and those that are in progress."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from .records import Usage
 
-# The assumptions, as (least, most). The summary of a dry run states them.
+# The dry run's assumptions, as (minimum, maximum). Its summary states them.
 BYTES_PER_TOKEN = (2, 6)
-REPLY_TOKENS = (10, 1000)  # unless `max_tokens` says
+REPLY_TOKENS = (10, 1000)  # unless `max_tokens` is set
 IMAGE_TOKENS = (85, 1600)
 
 
 @dataclass(slots=True)
 class Range:
-    """The least and the most calls, tokens and cost that a dry run expects for one target."""
+    """The minimum and maximum calls, tokens and cost that a dry run expects for one target."""
 
     least: Usage = field(default_factory=Usage)
     most: Usage = field(default_factory=Usage)
@@ -40,5 +40,5 @@ class Progress(NamedTuple):
 
     in_flight: int
     spent: float  # US dollars, for the replies whose cost is known
-    unpriced: int  # the other replies
+    unpriced: int  # the number of replies whose cost is unknown
     waits: Sequence[str]  # one phrase for each target that is being waited for

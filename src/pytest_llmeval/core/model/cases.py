@@ -19,7 +19,7 @@ class CheckSpec:
     value: Any
     shown_as: str | None = None  # the name in reports, where the user wrote another
     place: Place | None = field(default=None, compare=False)  # where it is written, if not at its case
-    column: str | None = field(default=None, compare=False, repr=False)  # the header that it stands under in a sheet
+    column: str | None = field(default=None, compare=False, repr=False)  # the header of its column in a sheet
 
     def innermost(self) -> tuple[CheckSpec, int]:
         """Return the check inside any `not`s, and the number of `not`s."""
@@ -49,8 +49,8 @@ class Variant:
 
     name: str
     place: Place
-    defaults: Mapping[str, Any]  # the `system` and `prompt` that it puts in place of the suite's
-    params: Mapping[str, Any]  # these go over the model's own
+    defaults: Mapping[str, Any]  # the `system` and `prompt` that replace the suite's
+    params: Mapping[str, Any]  # these override the model's own
 
 
 def column_name(model: str, variant: Variant | None) -> str:
@@ -105,7 +105,7 @@ class Settings:
     skip_rows: int | Sequence[int] = ()
     encoding: str | None = None
 
-    # These have no YAML key.
+    # These fields have no YAML key.
     thresholds: tuple[CheckSpec, ...] = ()  # written under `expect`, and applied to all of the suite's replies together
     places: Mapping[str, Place] = field(default_factory=dict)  # where each key was last set
     warnings: Sequence[str] = ()  # about the config files
@@ -150,11 +150,11 @@ class Case:
 
     id: str  # unique within its sheet or file; a reader leaves it empty to have it derived
     place: Place
-    number: str = ""  # the tester's own, such as EN-02. It is no part of the node id
+    number: str = ""  # the tester's own case number, such as EN-02. It is not part of the node id
     turns: tuple[Turn, ...]
     system: str | None = None
     history: tuple[Message, ...] = ()  # the messages before the first turn, which are sent as given
-    conversation: str | None = None  # the cases of one sheet that name the same one share a chat, in order
+    conversation: str | None = None  # cases of one sheet with the same name here share one chat, in order
     modes: Mapping[str, str] = field(default_factory=dict)  # by target name, or EVERY_MODEL
     tools: Sequence[Mapping[str, Any]] | None = None
     mocks: Mapping[str, MockSpec] | None = None  # by tool
@@ -171,12 +171,12 @@ class Case:
     min_pass: int | None = None
     reprompt: Any = None  # as written under `reprompt:`
     inherit: bool = True
-    has_own_prompt: bool = False  # so that no `prompt` template reaches it
+    has_own_prompt: bool = False  # if so, the `prompt` template does not apply to it
     variant: Variant | None = None
     cells: str = ""  # see Record.cells
     has_twins: bool = False  # other cases with no id have the same prompt
     twin: int = 0  # how many cases before it in the file send the same thing
-    sets_min_pass: bool = field(init=False)  # rather than inherit it
+    sets_min_pass: bool = field(init=False)  # false if it inherits `min_pass`
 
     def __post_init__(self) -> None:
         self.sets_min_pass = self.min_pass is not None
@@ -189,14 +189,14 @@ def for_model(by_model: Mapping[str, str] | None, name: str | None) -> str | Non
 
 @dataclass(slots=True, kw_only=True)
 class Suite:
-    """A file's cases, with its settings and what the reader has to say about it."""
+    """A file's cases, with its settings and the reader's notes and warnings."""
 
     path: Path
     cases: list[Case]
     settings: Settings
     variants: dict[str, list[Case]] = field(default_factory=dict)  # the same cases as each variant asks them
-    notes: list[str] = field(default_factory=list)  # which column was taken as what, and the like
+    notes: list[str] = field(default_factory=list)  # for example, which role each column was given
     warnings: list[str] = field(default_factory=list)
-    ignored: dict[str | None, str] = field(default_factory=dict)  # why, by the name of a sheet
-    # By sheet name (None for CSV): small JSON that lets the results sheet find its way in the input.
+    ignored: dict[str | None, str] = field(default_factory=dict)  # the reason for skipping each sheet, by its name
+    # By sheet name (None for CSV): the sheet's layout as JSON, which the results sheet needs to find rows and columns.
     layouts: dict[str | None, dict[str, Any]] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What the sheet reader, the results sheet and the `column:` target agree on."""
+"""Define the rules for cells that the sheet reader, the results sheet and the `column:` target share."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 
 from ..text import printable
 
-CELL_LIMIT = 32_767  # Excel's, in UTF-16 units
+CELL_LIMIT = 32_767  # Excel's limit, in UTF-16 units
 _CUT = "… [cut here: the whole text is in results.jsonl]"
 # As Excel spells them in English, German, French, Spanish, Portuguese, Italian and Dutch, and as LibreOffice does.
 ERROR_VALUE = re.compile(
@@ -22,7 +22,7 @@ ERROR_VALUE = re.compile(
 
 
 class Row(dict[str, Any]):
-    """A row's cells by header. It knows which hold expectations, so that none is judged against itself."""
+    """A row's cells by header. It knows which cells are expectations, so that no cell is judged against itself."""
 
     __slots__ = ("expectations",)
 

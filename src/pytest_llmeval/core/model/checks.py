@@ -1,4 +1,4 @@
-"""The types that checks are written with."""
+"""Define the types that checks are written with."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .targets import Caller, TargetSpec
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """What a check decided about a reply, and why."""
+    """A check's decision about a reply, with its reason."""
 
     passed: bool
     reason: str = ""
@@ -28,7 +28,7 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Rival:
-    """Whose reply a check compares with. A part that is None is the same as that of the reply under test."""
+    """The model and variant whose reply a check compares with. None means the same as for the reply under test."""
 
     target: TargetSpec | None
     variant: Variant | None = None
@@ -36,7 +36,7 @@ class Rival:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exchange:
-    """What a check sees."""
+    """The prompt, the reply and everything else that a check can see."""
 
     reply: Reply
     caller: Caller  # for checks that ask a model
@@ -54,15 +54,15 @@ class Exchange:
     # Gives a rival's reply to the same turn, or None if the reply under test is the rival's own.
     reply_of: Callable[[Rival], Awaitable[Reply | None]] | None = None
     expected_answer: str | None = None  # the first reference of the turn's `answer` check
-    occurrence: str = ""  # tells apart the texts that one test checks under the same prompt
+    occurrence: str = ""  # distinguishes the texts that one test checks under the same prompt
 
 
-# Raises CallError when it cannot tell.
+# A check raises CallError if it cannot decide.
 Check = Callable[[Exchange], Verdict | Awaitable[Verdict]]
 
 
 class Judge(Protocol):
-    """Whatever decides the checks that need a judgement, such as a rubric."""
+    """The protocol for deciding checks that need a judgement, such as a rubric."""
 
     @property
     def targets(self) -> Sequence[TargetSpec]:
@@ -77,7 +77,7 @@ class Judge(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Reviewer:
-    """Stands in for a language model where only a person can judge."""
+    """A judge that leaves every verdict to a person."""
 
     reason: str
     targets: Sequence[TargetSpec] = ()
@@ -97,7 +97,7 @@ class NoJudge(SetupError):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckSetup:
-    """What a check may use while it is built, before any call."""
+    """The resources that a check may use while it is built, before any call."""
 
     types: Mapping[str, CheckType]
     folder: Path  # relative paths start here
@@ -106,7 +106,7 @@ class CheckSetup:
     classifier: str | None = None  # the entailment model that was named in the judge's place
     labels: Sequence[str] = ()
     settings: Settings = field(default_factory=Settings)
-    negated: bool = False  # the check stands under `not`, so it is its FAIL that passes
+    negated: bool = False  # the check is under `not`, so its FAIL becomes a pass
     shared: dict[Any, Any] = field(default_factory=dict)  # lives as long as the run: a place for loaded models
     timeout: float = 120  # seconds that a check may give the user's own code
     embedder: Callable[[str], TargetSpec] | None = None  # the target that gives a named model's embeddings
@@ -130,7 +130,7 @@ class CheckSetup:
         return replace(self, folder=spec.place.path.parent) if spec.place else self
 
     def require_judge(self) -> Judge:
-        """Return the judge that reads criteria. Without a language model, its every verdict needs review."""
+        """Return the judge for criteria. Without a language model, all of its verdicts are NEEDS REVIEW."""
         if not self.has_judge:
             raise NoJudge("needs a judge.")
         why = "the classifier cannot judge this, so a person must" if self.classifier else "a person must judge this"
@@ -139,18 +139,18 @@ class CheckSetup:
 
 @dataclass(frozen=True, slots=True)
 class Feedback:
-    """How reprompting tells a model about a check."""
+    """The wording with which reprompting tells a model about a check."""
 
     # Words the check's value as a command that can also follow "Do not", such as "write 3 sentences".
     command: Callable[[Any], str] | None = None
-    # Said in place of the command and the reason, where the value is the answer. A model that is told 42 says 42.
+    # Replaces the command and the reason if the check's value is the answer, which the model would only repeat.
     hint: str | None = None
     quotes_evidence: bool = False  # its reason can quote what only the checks may see
 
 
 @dataclass(frozen=True, slots=True)
 class CheckType:
-    """A name that `expect:` accepts."""
+    """A type of check, under a name that `expect:` accepts."""
 
     name: str
     # Raises SetupError, with a message that follows the check's name, if the check cannot work.
@@ -161,10 +161,11 @@ class CheckType:
     suits_classifier: bool = False  # an entailment model can judge it
     asks_model: bool = False  # it calls a model other than the judge, so a dry run counts its calls
     takes_name: bool = False  # its value may have a `name`, under which it is reported
-    runs_user_code: bool = False  # which may read anything that an Exchange holds
-    # What else decides its verdict, given its value: files as Paths, models as TargetSpecs, and plain values.
+    runs_user_code: bool = False  # it calls the user's code, which may read anything in an Exchange
+    # Given the check's value, returns what else its verdict depends on: files as Paths, models as TargetSpecs, and
+    # plain values.
     depends_on: Callable[[Any, CheckSetup], Sequence[object]] | None = None
-    text_only: bool = False  # it sees no tool calls, and can pass a reply with no text, if only under `not`
+    text_only: bool = False  # it ignores tool calls, so it could pass a reply with no text, at least under `not`
     per_conversation: bool = False  # in a row with a simulated user, it checks the whole chat and not each reply
     # How a sheet's cell is read: as a list of short items, as a list of sentences, or whole. Otherwise by the schema.
     cell: Literal["items", "sentences", "text"] | None = None

@@ -1,4 +1,4 @@
-"""What a provider's finish reason says about the reply."""
+"""Classify a provider's finish reason."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 
 
 class Ending(enum.Enum):
-    """How a reply came to its end."""
+    """The way in which a reply ended."""
 
     WHOLE = enum.auto()
     CUT_OFF = enum.auto()  # by a token limit
@@ -27,7 +27,7 @@ _REASONS = {
     "too_many_tool_calls unexpected_tool_call missing_thought_signature",
 }
 _ENDINGS = {reason.replace("_", ""): ending for ending, reasons in _REASONS.items() for reason in reasons.split()}
-# These tell wherever they stand, as in "content_filter: PROHIBITED_CONTENT" or "MALFORMED_RESPONSE".
+# These words count anywhere in a reason, as in "content_filter: PROHIBITED_CONTENT" or "MALFORMED_RESPONSE".
 _FILTER_WORDS = re.compile("filter|safety|block|prohibited|recitation|guardrail|moderation|toxic|censor|policy")
 _FAILURE_WORDS = re.compile("malformed|error|fail|cancel")
 
@@ -35,7 +35,7 @@ _FAILURE_WORDS = re.compile("malformed|error|fail|cancel")
 def ending_of(finish_reason: str | None) -> Ending:
     """Classify a finish reason.
 
-    Many targets give no reason at all, and their replies count as whole.
+    Many targets give no reason at all, and their replies count as complete.
     """
     if not finish_reason:
         return Ending.WHOLE

@@ -1,4 +1,4 @@
-"""What is sent to a target, and what comes back."""
+"""Define the requests that are sent to a target, and the replies that come back."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Attachment:
         return self.path.name
 
     def for_model(self) -> Part:
-        """Return the file as text or as an image if it is one, since models take those in no other form."""
+        """Return the file as text or as an image if it is one, because models accept those only in that form."""
         if self.media_type in ("image/png", "image/jpeg", "image/gif", "image/webp"):
             return Image(self.data, self.media_type)
         if self.media_type != "application/pdf" and b"\0" not in self.data:
@@ -59,10 +59,10 @@ class ToolCall:
     """One call of a tool. It has a `result` or an `error` once the tool has answered."""
 
     name: str
-    arguments: Any = field(default_factory=dict)  # parsed JSON, the raw text if it is none, or None if unknown
+    arguments: Any = field(default_factory=dict)  # parsed JSON, the raw text if it is not JSON, or None if unknown
     result: Any = None
     error: str | None = None
-    id: str = field(default="", compare=False)  # the provider's, which the tool's answer must quote
+    id: str = field(default="", compare=False)  # the provider's id for the call, which the tool's answer must quote
     step: int | None = field(default=None, compare=False)  # the model call that made it, from 1
 
     def as_openai(self) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class ToolCall:
 
 
 class _NotReported(tuple[ToolCall, ...]):
-    """An empty tuple that means "unknown". It is told from "no call" by identity."""
+    """An empty tuple that means "unknown". Compare by identity to distinguish it from "no call"."""
 
 
 NOT_REPORTED: tuple[ToolCall, ...] = _NotReported()
@@ -88,8 +88,9 @@ class Message:
     parts: tuple[Part, ...]
     tool_calls: tuple[ToolCall, ...] = ()  # those that an assistant's message makes
     call_id: str | None = None  # the call that a tool's message answers
-    provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)  # that of its Reply
-    is_given: bool = field(default=False, compare=False, repr=False)  # written in a `history`, and not played
+    provider_state: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)  # copied from its Reply
+    # it was written in a `history`, and did not come from this run
+    is_given: bool = field(default=False, compare=False, repr=False)
     is_press: bool = False  # the user pressed the button that has this text
 
     @property
@@ -160,7 +161,7 @@ class Request:
     tools: Sequence[Mapping[str, Any]] = ()  # in OpenAI's format
     mode: str | None = None
     max_tokens: int | None = None
-    params: Mapping[str, Any] = field(default_factory=dict)  # a variant's, which go over the target's own
+    params: Mapping[str, Any] = field(default_factory=dict)  # a variant's parameters, which override the target's own
     vars: Mapping[str, Any] = field(default_factory=dict)  # a case's `vars`, or its row's cells by header
     sample_key: str = ""  # requests that differ only here are independent samples: they never share a cached reply
     chat: ChatState | None = None  # None for a single question

@@ -1,4 +1,4 @@
-"""What happened to one item, as plain data. It rides on the pytest report and is one line of results.jsonl."""
+"""Define the record of one item, as plain data. It is attached to the pytest report and stored in results.jsonl."""
 
 from __future__ import annotations
 
@@ -31,11 +31,11 @@ else:
 
 
 class Outcome(enum.StrEnum):
-    """How a case, a sample or a check ended."""
+    """The result of a case, a sample or a check."""
 
     PASS = "PASS"
     FAIL = "FAIL"
-    NEEDS_REVIEW = "NEEDS_REVIEW"  # there is a reply, and nothing at hand can say whether it is right
+    NEEDS_REVIEW = "NEEDS_REVIEW"  # there is a reply, but no available check or judge can decide whether it is right
     ERROR = "ERROR"
     RECORDED = "RECORDED"
     SKIPPED = "SKIPPED"  # pytest skipped the item, so nothing was asked
@@ -52,7 +52,7 @@ _WORST_FIRST = (Outcome.ERROR, *NOT_PASSED, Outcome.PASS)
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    """Return the worst of the outcomes. With none it is RECORDED, since nothing passes without a check."""
+    """Return the worst of the outcomes. Return RECORDED if there are none, since nothing passes without a check."""
     seen = set(outcomes)
     for outcome in _WORST_FIRST:
         if outcome in seen:
@@ -62,10 +62,10 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 
 @dataclass
 class Usage:
-    """Totals over replies. One unknown figure makes its total unknown."""
+    """The total calls, tokens and cost of some replies. If one figure is unknown, its total is unknown."""
 
     calls: int = 0
-    reused: int = 0  # of those, from the cache
+    reused: int = 0  # how many of the calls were answered from the cache
     latency_ms: AsStored[float | None] = 0.0
     input_tokens: AsStored[int | None] = 0
     output_tokens: AsStored[int | None] = 0
@@ -101,14 +101,15 @@ FORBIDDEN_CALL = "forbidden_call"  # in the `data` of a check: a tool call broke
 
 @dataclass(slots=True)
 class CheckRecord:
-    """What one check said of one reply."""
+    """The result of one check on one reply."""
 
     name: str
     outcome: Outcome
     reason: str
     score: AsStored[float | None] = None
     data: AsStored[Mapping[str, Any] | None] = None
-    digest: str = ""  # of what it expects, if it did not pass. A person's PASS covers it only while this stays the same
+    # A digest of what the check expects, if it did not pass. A person's PASS applies only while this stays the same.
+    digest: str = ""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -161,8 +162,9 @@ class Sample:
     """One try at a case, with all of its turns."""
 
     turns: list[TurnRecord] = field(default_factory=list)
-    examples: dict[str, bool] = field(default_factory=dict)  # of a classification: right or wrong, by id
-    reviewed: Outcome | None = field(default=None, kw_only=True)  # what people's reviews make of these replies
+    # for a classification: whether each example was right, by id
+    examples: dict[str, bool] = field(default_factory=dict)
+    reviewed: Outcome | None = field(default=None, kw_only=True)  # the outcome that people's reviews give these replies
     # Whether the judge found that they mean the same as a reviewed reply, by the digest of that reply.
     same_meaning: dict[str, bool] = field(default_factory=dict, kw_only=True)
 
@@ -185,7 +187,7 @@ _CARRIED = {
 
 @dataclass(kw_only=True, slots=True)
 class Review:
-    """What a person said of a case's reply, beside what its checks said."""
+    """A person's verdict or note on a case's reply, with the outcome of the checks."""
 
     verdict: Outcome | None  # None where there is only a note
     note: str
@@ -222,7 +224,7 @@ class ItemResult:
 
 @dataclass(kw_only=True, slots=True)
 class Record:
-    """All that happened to one item: one line of results.jsonl.
+    """The complete result of one item, which is one line of results.jsonl.
 
     `outcome`, `reason`, `review` and `tolerated` follow from the other fields: see `results/decision.py`.
     """
@@ -238,35 +240,37 @@ class Record:
     number: str = ""  # see Case.number
     model: str = ""
     outcome: Outcome = Outcome.RECORDED
-    reason: str = ""  # one line on why
+    reason: str = ""  # one line that explains the outcome
     mode: str | None = None
     system: str | None = None
     conversation: str | None = None
     tags: list[str] = field(default_factory=list)
     vars: AsStored[Mapping[str, Any]] = field(default_factory=dict)
     samples: list[Sample] = field(default_factory=list)
-    # Taken under --llm-confirm, after a failure or for a deep baseline. The outcome chose them, so no rate counts them.
+    # Extra samples under --llm-confirm, taken after a failure or for a deep baseline. They depend on the outcome, so no
+    # pass rate counts them.
     confirmations: list[Sample] = field(default_factory=list)
     control: str = ""  # the name of the trusted version that a failure of this case is compared with
     control_samples: list[Sample] = field(default_factory=list)
-    item_result: ItemResult | None = None  # it decides, whatever the samples say
+    item_result: ItemResult | None = None  # if set, it decides the outcome instead of the samples
     min_pass: int | None = None  # None means all
-    sets_min_pass: bool = False  # rather than inherit it
+    sets_min_pass: bool = False  # false if the case inherits `min_pass`
     critical: bool = False
     compare_only: bool = False
     xfail: str | None = None  # the reason, if the item was expected to fail
-    tolerated: str | None = None  # the reason, if a gate lets this FAIL through
+    tolerated: str | None = None  # the reason, if a gate tolerates this FAIL
     review: Review | None = None
     attempt: int = 0  # counts pytest-rerunfailures' reruns
     fingerprint: str = ""  # changes when the case is edited
     lead_up: str = ""  # changes when an earlier row of its conversation is edited
-    cells: str = ""  # of a case with no id of its own: a digest of its cells, which tells it from its twins
+    # For a case with no id of its own: a digest of its cells, which distinguishes it from cases with the same prompt.
+    cells: str = ""
     has_twins: bool = False  # other cases with no id have the same prompt
     judge: str = ""  # the judge's name, if the case has a check that can use one
     inputs: dict[str, str] = field(default_factory=dict)  # a digest of each thing that the result depends on
     conditions: str = ""  # version 1.1 stored one digest in the place of `inputs`
     measured_at: str = ""  # ISO 8601, in UTC
-    kept: bool = False  # taken over from an earlier run
+    kept: bool = False  # copied from an earlier run
     failed_tries: int = 0  # the FAILs that --llm-retest has replaced with this result
     usage: Usage = field(default_factory=Usage)
     judge_usage: Usage = field(default_factory=Usage)

@@ -1,4 +1,4 @@
-"""The replies that a baseline keeps for `same_meaning` and `no_worse` to compare with."""
+"""Manage the replies that a baseline keeps for `same_meaning` and `no_worse` to compare with."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The seam between the call path and whatever answers."""
+"""Define the interface between the dispatcher and the targets."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class TargetSpec:
     type: str
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     folder: Path | None = field(default=None, repr=False)  # where its relative paths and modules are
-    arguments: Sequence[str] = field(default=(), repr=False)  # what names it to the `llmeval` command
+    arguments: Sequence[str] = field(default=(), repr=False)  # the arguments that name it to the `llmeval` command
 
     @property
     def compare_only(self) -> bool:
@@ -32,7 +32,7 @@ class TargetSpec:
 
 @dataclass(frozen=True, slots=True)
 class TargetSetup:
-    """All that a target is built from."""
+    """The settings and resources that a target is built from."""
 
     name: str
     settings: Mapping[str, Any]  # expanded, with the mode's overlay applied
@@ -41,16 +41,17 @@ class TargetSetup:
     secrets: Secrets  # add any credential found elsewhere than in the settings
     threads: Threads  # for blocking work
     notify: Callable[[str], None]  # shows a warning once, in the summary and the reports
-    arguments: Sequence[str] = ()  # what names this target to the `llmeval` command, for a message
+    arguments: Sequence[str] = ()  # the arguments that name this target to the `llmeval` command, for messages
 
 
 class Target(abc.ABC):
-    """Turns a request into a reply, once. Retries, limits, the cache and the clock are the call path's."""
+    """Turns a request into a reply, once. Retries, limits, the cache and the clock are handled by the dispatcher."""
 
-    # Of "system", "history", "images", "attachments", "tools", "press" and "params". Any other need is an ERROR.
+    # Any of "system", "history", "images", "attachments", "tools", "press" and "params". A request that needs something
+    # else is an ERROR.
     accepts: frozenset[str] = frozenset()
     replays_history = False  # the bot keeps its own chat, so it cannot be given replies that it did not write
-    concurrency: int | None = None  # calls in flight unless the settings say; None means --llm-concurrency
+    concurrency: int | None = None  # the default number of calls at a time; None means --llm-concurrency
     can_be_cancelled = True  # if not, a call that timed out still runs, and is not made again
 
     async def open(self) -> None:  # noqa: B027
@@ -62,7 +63,7 @@ class Target(abc.ABC):
 
     def how_to_accept(self, need: str) -> str:
         """Return the fix to suggest when a request needs something that `accepts` lacks."""
-        return "Take it out of the case, or skip the case for this target."
+        return "Remove it from the case, or skip the case for this target."
 
     def vars_read(self, request: Request) -> Mapping[str, Any]:
         """Return the `vars` that can change the reply, for the cache key. See also `TargetType.vars_named`."""
@@ -74,7 +75,7 @@ class Target(abc.ABC):
 
 @dataclass(frozen=True, slots=True)
 class TargetType:
-    """What `type:` may name under `targets:`."""
+    """A type of target, which `type:` may name under `targets:`."""
 
     name: str
     build: Callable[[TargetSetup], Target]
@@ -83,21 +84,22 @@ class TargetType:
     shorthand: str | None = None  # `--llm-model TYPE:VALUE` puts VALUE in this setting
     # Its settings decide its replies. Otherwise they are cached only under a declared `version`.
     stable: bool = False
-    # Whatever else decides its replies, such as an address in the environment. Joins the cache key.
+    # Returns what else its replies depend on, such as an address in the environment. It is part of the cache key.
     identity: Callable[[Mapping[str, Any]], object] | None = None
     priced: Callable[[Mapping[str, Any]], bool] | None = None  # will its cost be known?
-    # Which `vars` can change its reply. If the settings tell, a cached reply is found without opening the target.
+    # Returns the `vars` that can change its reply, so that a cached reply can be found without opening the target.
     vars_named: Callable[[Mapping[str, Any]], Collection[str]] | None = None
     preload: Callable[[str, Path], object] | None = None  # imports or downloads what this `model` and folder need
-    # Picks the type that makes its calls, given the settings and whether they have tools. The cache does not care.
+    # Picks the type that makes its calls, given the settings and whether there are tools. It does not affect the cache
+    # key.
     client_for: Callable[[Mapping[str, Any], bool], TargetType] | None = None
-    warning: Callable[[str], str | None] | None = None  # what a run should say about this `model`
-    own_modes: bool = False  # `modes:` are its own business, not overlays of settings
+    warning: Callable[[str], str | None] | None = None  # returns a warning about this `model`, if there is one
+    own_modes: bool = False  # it interprets `modes:` itself, instead of as overlays of settings
     own_timeout: bool = False  # it reports its own timeouts, so the client's is only a backstop
     stateful: bool = False  # `concurrency` counts whole conversations
     free: bool = False  # it makes no call: no budget, no cache, no latency
     cached_as: str | None = None  # it sends what the type of this name would, so the two share cached replies
-    cheap_to_open: bool = False  # opening it starts no model or browser, so a dry run does, to find a missing key
+    cheap_to_open: bool = False  # opening it starts no model or browser, so a dry run opens it to find a missing key
     runs_locally: bool = False  # its calls cost nothing
     runs_user_code: bool = False  # --llm-capture looks for model calls inside it
 
@@ -113,7 +115,7 @@ def note_sent(body: object) -> None:
 
 
 class Caller(Protocol):
-    """The one path that every call takes."""
+    """The interface through which other packages make calls. The dispatcher implements it."""
 
     async def ask(self, target: TargetSpec, request: Request) -> Reply:
         """Return a usable reply, or raise CallError."""

@@ -1,1 +1,1 @@
-"""An agent's tool calls: reading them, comparing their arguments and showing them."""
+"""Read an agent's tool calls, compare their arguments and format them."""

@@ -29,7 +29,7 @@ class _Item:
         return [event for event in self.events if isinstance(event, ToolCall)]
 
     def words_of(self, kind: str) -> str | None:
-        """Return its text, if it ends in words of the `user` or the `assistant` and carries no result for them."""
+        """Return the message's text, if it ends with words of this kind of speaker and carries no tool result."""
         last = self.events[-1] if self.events else None
         is_alone = kind == "assistant" or len(self.events) == 1
         return last.text if isinstance(last, Words) and last.kind == kind and is_alone else None
@@ -37,20 +37,20 @@ class _Item:
 
 @dataclass(slots=True)
 class AgentTurn:
-    """What an agent did between the user's message and its answer."""
+    """The steps that an agent took between the user's message and its answer."""
 
     messages: list[dict[str, Any]] = field(default_factory=list)  # in the agent's own format, with the answer
-    steps: list[Message] = field(default_factory=list)  # in ours, without the answer
+    steps: list[Message] = field(default_factory=list)  # in our format, without the answer
     calls: list[ToolCall] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
     answer: str = ""
-    finish_reason: str | None = None  # only if the last message is not whole
+    finish_reason: str | None = None  # set only if the last message is incomplete
 
 
 def read_turn(given: object, request: Request) -> AgentTurn:
     """Read the messages that answer a request. They may start with the whole chat."""
     if not isinstance(given, list | tuple):
-        raise CallError(f"`messages` is {shorten(repr(given))}, and must be a list. {MESSAGE_FORM}")
+        raise CallError(f"`messages` is {shorten(repr(given))}, but it must be a list. {MESSAGE_FORM}")
     items = _without_earlier_turns([_Item(data, events_of(data)) for data in _as_data(given)], request)
     items = [item for item in _without_prompt(items, request.prompt) if role_of(item.data) != "system"]
     turn = _TurnBuilder().build(items)
@@ -65,7 +65,7 @@ def _as_data(given: Sequence[Any]) -> list[dict[str, Any]]:
     items = [as_json_data(one.model_dump(exclude_none=True) if hasattr(one, "model_dump") else one) for one in given]
     for item in items:
         if not isinstance(item, dict):
-            raise CallError(f"the message {shorten(repr(item))} has no `role` that is known. {MESSAGE_FORM}")
+            raise CallError(f"the message {shorten(repr(item))} has no known `role`. {MESSAGE_FORM}")
     return items
 
 
@@ -193,4 +193,6 @@ class _TurnBuilder:
                 self._turn.steps.append(Message("tool", (result.text,), call_id=call.id))
                 del self._unanswered[index]
                 return
-        raise CallError(f"the tool's result {shorten(repr(result.text))} answers no call before it. {MESSAGE_FORM}")
+        raise CallError(
+            f"the tool's result {shorten(repr(result.text))} does not belong to any earlier call. {MESSAGE_FORM}"
+        )

@@ -17,9 +17,7 @@ from ..registry import as_list
 from ..text import shorten
 from .reading import marks_of_failure, read_call, result_as_text
 
-MESSAGE_FORM = (
-    "Give the messages in OpenAI's, Anthropic's or LangChain's format, or return `tool_calls` in their place."
-)
+MESSAGE_FORM = "Give the messages in OpenAI's, Anthropic's or LangChain's format, or return `tool_calls` instead."
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
@@ -42,7 +40,7 @@ _MAY_HOLD_CALLS = re.compile("^(?!__).*(tool|call)|^parts$", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Words:
-    """What the user or the agent said, or what the agent thought."""
+    """A text that the user or the agent said, or that the agent thought."""
 
     kind: Literal["user", "assistant", "thought"]
     text: str
@@ -78,7 +76,7 @@ def events_of(item: Mapping[str, Any]) -> list[Event]:
     if role == "tool":
         return [_result(item, item.get("tool_call_id"), item.get("content"), item.get("name"))]
     if "type" not in item:
-        raise CallError(f"the message {shorten(repr(item))} has no `role` that is known. {MESSAGE_FORM}")
+        raise CallError(f"the message {shorten(repr(item))} has no known `role`. {MESSAGE_FORM}")
     return list(_block_events(item))
 
 
@@ -117,7 +115,7 @@ def _assistant_events(message: Mapping[str, Any]) -> Iterator[Event]:
     for key, value in {**message, **extras}.items():
         is_read = key in (*_KEYS_OF_CALLS, "tool_call_chunks", "tool_outputs")
         if value and isinstance(value, list | dict) and _MAY_HOLD_CALLS.search(key) and not is_read:
-            raise CallError(f"the assistant's `{key}` may hold a tool call, and is not understood. {MESSAGE_FORM}")
+            raise CallError(f"the assistant's `{key}` is not understood, and may contain a tool call. {MESSAGE_FORM}")
     if thought := message.get("reasoning_content") or extras.get("reasoning_content"):
         yield Words("thought", str(thought))
     # Gemini tells of its own web search only here.
@@ -179,7 +177,7 @@ def _block_events(block: Any) -> Iterator[Event]:
         name = None if kind == "function_call_output" else kind.removesuffix("_output").removesuffix("_call")
         yield _result(block, block.get("call_id"), block.get("output", block.get("result")), name)
     elif kind not in _WITHOUT_CALLS:
-        raise CallError(f"{shorten(repr(block))} may be a tool call, and is not understood. {MESSAGE_FORM}")
+        raise CallError(f"{shorten(repr(block))} is not understood, and may be a tool call. {MESSAGE_FORM}")
 
 
 def _thought_in(block: Mapping[str, Any]) -> str:

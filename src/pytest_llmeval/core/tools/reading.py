@@ -1,4 +1,4 @@
-"""Read the tool calls that an agent reports. What is not understood is an error, or a call would go unseen."""
+"""Read the tool calls that an agent reports. Anything that is not understood is an error, so that no call is missed."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _CALL_FORM = "Give each call as a mapping with `name`, `arguments`, and `result`
 def read_tool_calls(given: object, notify: Callable[[str], None]) -> tuple[ToolCall, ...]:
     """Read a list of calls. `notify` is told of keys that are ignored."""
     if not isinstance(given, list | tuple):
-        raise CallError(f"`tool_calls` is {shorten(repr(given))}, and must be a list. {_CALL_FORM}")
+        raise CallError(f"`tool_calls` is {shorten(repr(given))}, but it must be a list. {_CALL_FORM}")
     return tuple(read_call(item, notify) for item in given)
 
 
@@ -93,7 +93,7 @@ def read_call(given: object, notify: Callable[[str], None] = lambda warning: Non
     arguments_key = next((key for key in (*_ARGUMENT_KEYS, "function") if key in item), None)
     for key in sorted(item.keys() - _CALL_KEYS - marks):
         if arguments_key is None:  # they are most likely under this key
-            raise CallError(f"the call of `{item['name']}` has `{key}` and no `arguments`. {_CALL_FORM}")
+            raise CallError(f"the call of `{item['name']}` has `{key}` but no `arguments`. {_CALL_FORM}")
         notify(f"The key `{key}` of a tool call is ignored. {_CALL_FORM}")
     error = _error_text(item.get("error"))
     if marks and not error:
@@ -106,7 +106,7 @@ def read_call(given: object, notify: Callable[[str], None] = lambda warning: Non
 
 
 def with_result(call: ToolCall, result: Any) -> ToolCall:
-    """Return the call with its result. A result that tells of a failure is the call's `error` too."""
+    """Return the call with its result. A result that reports a failure also becomes the call's `error`."""
     error = call.error
     if error is None and _is_failure(result):
         error = result_as_text(result)

@@ -1,1 +1,1 @@
-"""Turning suites and tests into pytest items, one for each model."""
+"""Turn suites and tests into pytest items, one for each model."""

@@ -1,4 +1,4 @@
-"""The one interface to every pytest item that uses a model: a row, a marked test or a plain test."""
+"""Define one interface for every pytest item that uses a model: a row, a marked test or a plain test."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class InPlace(Protocol):
 
 
 class LlmItem:
-    """A pytest item that uses a model, with what the plugin knows of it. As it stands, it is a plain Python test."""
+    """A pytest item that uses a model, with the plugin's state for it. This base class is a plain Python test."""
 
     def __init__(self, node: pytest.Function, file: FileContext, guard: TeardownGuard) -> None:
         self.node = node
@@ -52,7 +52,8 @@ class LlmItem:
         self.attempt = 0  # pytest-rerunfailures runs an item again
         self.sample_number = 0  # of the sample whose fixtures are set up
         self.target: TargetSpec | None = None  # known once its fixtures are set up
-        self.stand_in: TargetSpec | None = None  # the control, while the `llm` fixture is to ask that instead
+        # the control, while the `llm` fixture should ask it instead of the target
+        self.stand_in: TargetSpec | None = None
         self.log: CallLog | None = None  # of the `llm` and `judge` fixtures
         self.references: References | None = None  # of a case that is running, from the baseline
         self.record: Record | None = None  # a case's, from the end of its samples until its report
@@ -80,7 +81,7 @@ class LlmItem:
         self.references = self.activity.references = references
 
     def end_activity(self) -> None:
-        """Let go of its activity, so that any further call starts a new one."""
+        """Release its activity, so that any further call starts a new one."""
         if self._activity:
             self._guard.release(self._activity)
         self._activity = None
@@ -216,7 +217,7 @@ class CaseItem(LlmItem, abc.ABC):
     def raise_outcome(self, record: Record) -> None:
         """End pytest's call of the item as its record says."""
         __tracebackhide__ = True
-        # The text comes with the report, once the record is whole and its secrets are masked.
+        # The failure text is added with the report, once the record is complete and its secrets are masked.
         if record.outcome is Outcome.RECORDED:
             pytest.skip("recorded")
         if record.outcome is Outcome.ERROR and self.user_errors:

@@ -1,4 +1,4 @@
-"""Which target an item runs on, and under what name."""
+"""Decide which target an item runs on, and under what name."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ def as_target(value: object, file: FileContext, node: pytest.Function, *, named_
         return TargetSpec(name, settings.pop("type"), {**kept, **settings, "function": value["function"]}, file.folder)
     if callable(value):
         return TargetSpec(name, "python", {"function": value, **kept})
-    raise SetupError(f"`llm_target` gave {value!r}. It must give a model's name, target settings or a callable.")
+    raise SetupError(f"`llm_target` returned {value!r}. It must return a model's name, target settings or a callable.")
 
 
 def _identity_of(function: object, node: pytest.Function) -> list[object]:

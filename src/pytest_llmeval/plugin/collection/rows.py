@@ -1,4 +1,4 @@
-"""A row or a YAML case on one model, as a pytest item."""
+"""Represent a row or a YAML case on one model as a pytest item."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class RowFunction(pytest.Function):
         """Set up its fixtures, or just note the model if it has none."""
         if self._needs_fixtures():
             super().setup()
-        else:  # our own `llm_target` would only hand its parameter back, and pytest takes long over that
+        else:  # our own `llm_target` would only return its parameter, and pytest's fixture setup is slow
             self.funcargs["llm_target"] = self.callspec.params["llm_target"]
 
     def _needs_fixtures(self) -> bool:
@@ -75,7 +75,10 @@ class Row(CaseItem):
     def __init__(
         self, node: RowFunction, file: FileContext, guard: TeardownGuard, reviews: Reviews, trusted_variant: Job | None
     ) -> None:
-        """`trusted_variant` is the same case's job under the variant that --llm-control names, if it names one."""
+        """Create the item for a row.
+
+        `trusted_variant` is the same case's job under the variant that --llm-control names, if it names one.
+        """
         super().__init__(node, file, guard)
         self.job = node.job
         self._reviews = reviews

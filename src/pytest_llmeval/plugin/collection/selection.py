@@ -1,4 +1,4 @@
-"""What is known of the collected and selected items before any call."""
+"""Examine the collected and selected items before any call."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from .items import CaseItem, LlmItem
 
 @dataclass
 class Totals:
-    """How many cases were collected and selected. With these, the records alone tell whether a run was whole."""
+    """The numbers of collected and selected cases. With these, the records alone show whether a run was complete."""
 
     planned: int = 0  # the items that were selected
     collected: int = 0  # the items of cases, selected or not
@@ -73,8 +73,8 @@ def refusal(items: Sequence[LlmItem], gates: Gates, data: PluginData) -> str | N
         models.wraps_chosen_model(item.node) and item.file.control for item in running if isinstance(item, CaseItem)
     ):
         return (
-            "--llm-control cannot be used here. Your `llm_target` fixture builds on the chosen model, and the control "
-            "would be asked without it. Define both versions under `targets:`, or use a baseline."
+            "--llm-control cannot be used here. Your `llm_target` fixture wraps the chosen model, but the control "
+            "would be asked without that fixture. Define both versions under `targets:`, or use a baseline."
         )
     try:
         if gates.against:
@@ -95,11 +95,14 @@ def unused_models(session: pytest.Session, items: Sequence[LlmItem]) -> str | No
     if any(models.parameter_of(item.node) is model for item in items for model in item.file.models):
         return None
     if any(models.is_overridden(item.node) for item in items):
-        why = "An `llm_target` fixture chooses their target. Have it request `llm_target`, or leave the option out."
+        why = (
+            "An `llm_target` fixture chooses the tests' target. Make that fixture request `llm_target`, or remove "
+            "the option."
+        )
     elif any("llm_target" in item.node.fixturenames for item in items):
-        why = "They name their own models. Leave the option out."
+        why = "The tests name their own models. Remove the option."
     else:
-        why = "None of them is a suite or uses the `llm` fixture. Leave the option out."
+        why = "None of the tests is a suite or uses the `llm` fixture. Remove the option."
     return f"No selected test uses --llm-model, so that model would not be tested. {why}"
 
 

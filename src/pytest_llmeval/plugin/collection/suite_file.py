@@ -1,4 +1,4 @@
-"""Suite files and their cases as pytest nodes."""
+"""Represent suite files and their cases as pytest nodes."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class SuiteFile(pytest.Module):
             return list(self._nodes())
 
     def _nodes(self) -> Iterator[pytest.Item | pytest.Collector]:
-        """Load the suite, and yield its nodes. Whatever cannot work is a collection error."""
+        """Load the suite, and yield its nodes. Anything unusable is a collection error."""
         data = data_of(self.config)
         worker = worker_of(self.config)
         try:

@@ -1,4 +1,4 @@
-"""Tags → marks."""
+"""Turn the tags of cases into pytest marks."""
 
 from __future__ import annotations
 
@@ -22,7 +22,8 @@ class Tags:
         if tag not in self._marks:
             heads = {line.partition(":")[0].strip() for line in self._config.getini("markers")}
             name = re.sub(r"[^\w.+-]+", "_", tag).strip("_") or "tag"
-            # A row that is tagged "timeout" or "flaky" is about those things; it does not ask for them.
+            # A row that is tagged "timeout" or "flaky" is about that topic, and must not activate the plugin's mark of
+            # that name.
             if name != "llm" and (name in _ACTIVE or any(head.startswith(f"{name}(") for head in heads)):
                 name = f"tag_{name}"
             if name not in heads:

@@ -1,1 +1,1 @@
-"""Running items, in each xdist worker or in the only process."""
+"""Run items, in each xdist worker or in the only process."""

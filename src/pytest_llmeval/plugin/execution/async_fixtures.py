@@ -1,4 +1,4 @@
-"""Runs a target on the event loop of the async fixture that it comes from, where that fixture's clients work."""
+"""Run a target on the event loop of the async fixture that it comes from, where that fixture's clients work."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""--llm-dry-run: takes the place of pytest's run loop, so no test and no fixture runs."""
+"""Replace pytest's run loop under --llm-dry-run, so that no test and no fixture runs."""
 
 from __future__ import annotations
 
@@ -72,9 +72,12 @@ class DryRun:
         """Yield the forecast as lines of text."""
         yield from forecast_lines(forecast, data_of(self._config).flags)
         if count := self._not_counted["Python test"]:
-            yield f"Not counted: {plural(count, 'Python test')}, whose calls are known only by running."
+            yield f"Not counted: {plural(count, 'Python test')}, because their calls are known only when they run."
         if count := self._not_counted["case"]:
-            yield f"Not counted: {plural(count, 'case')} on an `llm_target` fixture, which was not run."
+            yield (
+                f"Not counted: {plural(count, 'case')} on an `llm_target` fixture, because a dry run does not run "
+                "fixtures."
+            )
         for warning in worker_of(self._config).run_context.dispatcher.warnings:
             yield f"Warning: {warning}"
         yield from self._weak_cases

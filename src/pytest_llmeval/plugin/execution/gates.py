@@ -1,4 +1,4 @@
-"""The gates in the process that runs items: what they need at collection, and how they have each item sampled."""
+"""Apply the gates in the process that runs items: prepare them at collection, and choose how each item is sampled."""
 
 from __future__ import annotations
 
@@ -69,9 +69,9 @@ class ItemGates:
         if deep := sum(case.calls for case in cases if self._saves_deep and not case.sets_repeat):
             most = self._first_calls + deep * (DEEP_SAMPLES - BASELINE_SAMPLES) // BASELINE_SAMPLES
             self.notices.append(
-                f"Saving takes {BASELINE_SAMPLES} samples of each case, and up to {DEEP_SAMPLES} while a case keeps "
-                f"passing. That is about {self._first_calls:,} to {most:,} calls. To see the price first, add "
-                f"--llm-dry-run. To take only {BASELINE_SAMPLES}, add --llm-repeat {BASELINE_SAMPLES}."
+                f"Saving the baseline takes {BASELINE_SAMPLES} samples of each case, and up to {DEEP_SAMPLES} while a "
+                f"case keeps passing. That is about {self._first_calls:,} to {most:,} calls. To see the cost first, "
+                f"add --llm-dry-run. To take only {BASELINE_SAMPLES}, add --llm-repeat {BASELINE_SAMPLES}."
             )
 
     def confirms_against(self, case: CaseItem, target: TargetSpec | None) -> object:

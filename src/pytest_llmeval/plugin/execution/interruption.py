@@ -1,4 +1,4 @@
-"""Ends a run on SIGTERM as on Ctrl-C, and says how to go on with it."""
+"""End a run on SIGTERM as on Ctrl-C, and build the command that resumes it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _RESUMING_FLAGS = ("--llm-resume", "--llm-retest")
 
 
 class _Termination:
-    """Turns the first SIGTERM into a KeyboardInterrupt. A later one must not cost the reports, so it does nothing."""
+    """Turns the first SIGTERM into a KeyboardInterrupt. Later ones are ignored, so that the reports are written."""
 
     def __init__(self) -> None:
         self._pid = os.getpid()
@@ -63,11 +63,11 @@ def stop_worker(halted: threading.Event) -> None:
 
 
 def resume_command(config: pytest.Config, folder: Path) -> str:
-    """Return the run's own command line, changed to go on from `folder`."""
+    """Return the run's own command line, changed to resume from `folder`."""
     flags = data_of(config).flags
     here = config.invocation_params.dir
     run = relative_path(folder, here) if folder.is_relative_to(here) else folder
-    # In one word, or pytest would take the folder for a place to look for its rootdir.
+    # Written as one argument, or pytest would use the folder to find its rootdir.
     resuming = f"--llm-retest={run}" if "retest" in flags else f"--llm-resume={run}"
     words = ["pytest", *_without_resuming([str(word) for word in config.invocation_params.args]), resuming]
     secrets = Secrets()

@@ -1,4 +1,4 @@
-"""--llm-resume and --llm-retest: for each case, whether its earlier result is kept, finished or replaced."""
+"""Decide, under --llm-resume and --llm-retest, whether each case's earlier result is kept, finished or replaced."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ from ..collection.items import CaseItem, LlmItem
 from .gates import ItemGates
 
 UNCONFIRMED = "it failed, and the run stopped before that was confirmed"
-# What was measured. All else, such as the row's number and its tags, is taken from the suite as it is now.
+# The fields that were measured. All others, such as the row's number and its tags, are taken from the suite as it is
+# now.
 _MEASURED = (
     *("outcome", "reason", "confirmations", "item_result", "system", "judge", "measured_at", "failed_tries"),
     *(field.name for field in dataclasses.fields(Record) if field.name.endswith(("samples", "usage", "control"))),
@@ -40,12 +41,12 @@ _MEASURED = (
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """What is done for one case."""
+    """The decision for one case: keep its earlier result, continue it, or ask again."""
 
     stamped: Callable[[Record], Record]  # notes in a record when and under which inputs it was measured
     kept: Record | None = None
     sampling: Sampling | None = None  # for a retest, whose replies must not come from the first try's cache entries
-    continued: Callable[[Sampling], Sampling] = lambda sampling: sampling  # has a policy start from earlier samples
+    continued: Callable[[Sampling], Sampling] = lambda sampling: sampling  # makes a policy start from earlier samples
     fallback: Record | None = None  # an earlier ERROR with a failure in it, which a new ERROR must not erase
 
     async def result(self, ask: Callable[[], Awaitable[Record]]) -> Record:
@@ -58,13 +59,13 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class _Standing:
-    """A case's earlier result, as far as it still holds."""
+    """A case's earlier result, as far as it is still valid."""
 
     inputs: dict[str, str]
     record: Record | None = None  # None if there is none with these inputs
     has_failed: bool = False  # once people's reviews are applied
     is_due: bool = True
-    is_unfinished: bool = False  # a failure stands beside its ERROR, so its samples are not taken again
+    is_unfinished: bool = False  # it has both a failure and an ERROR, so its samples are not taken again
 
     @property
     def failed_tries(self) -> int:
@@ -104,11 +105,12 @@ class Resuming:
                 self._rows_by_chat[case.conversation].append(case)
         found = [record for case in cases if (record := self._earlier(case.node))]
         if cases and not found:
-            self._notify("The earlier run has no result for these cases on these models, so all are asked.")
+            self._notify("The earlier run has no results for these cases on these models, so all cases are asked.")
         if unknown := sum("version" not in record.inputs for record in found):
             self._notify(
                 f"{plural(unknown, 'earlier result')} cannot be kept and will be asked again, because an older "
-                "version of pytest-llmeval made that run. --llm-cache reuse saves the calls that it has stored."
+                "version of pytest-llmeval made that run. To use the replies that it stored instead of new calls, "
+                "add --llm-cache reuse."
             )
 
     def decide(self, case: CaseItem, target: TargetSpec | None, running: LlmItem) -> Decision:
@@ -154,13 +156,16 @@ class Resuming:
         return record
 
     def _standing(self, case: CaseItem, target: TargetSpec | None, running: LlmItem) -> _Standing:
-        """Return a case's earlier result, as far as it still holds."""
+        """Return a case's earlier result, as far as it is still valid."""
         inputs = self._inputs_of(case, target, running)
         record = self._earlier(case.node)
         if record is None or "version" not in record.inputs or self._has_changed(record.inputs, inputs):
             return _Standing(inputs)
         if not self._gating.references_for(case, target).were_used_for(record):
-            self._notify("Some earlier results are not kept, because the baseline's reply to compare with has changed.")
+            self._notify(
+                "Some earlier results are not kept, because the baseline's reply that they were compared with has "
+                "changed."
+            )
             return _Standing(inputs)
         has_a_failure = any(map(_has_a_failure, record.samples)) or _is_unconfirmed(record)
         if record.outcome is Outcome.ERROR and has_a_failure:
@@ -206,7 +211,7 @@ class Resuming:
         if changed:
             self._notify(
                 "The cases that use the project's code are asked again, because of a change to "
-                f"{files_in_words(changed)}. Files that .gitignore lists do not count."
+                f"{files_in_words(changed)}. Changes to files that are listed in .gitignore do not count."
             )
         return not changed
 
@@ -222,7 +227,9 @@ class Resuming:
         """Return whether a failed case is asked again."""
         labels = record.details.get("labels")
         if self._retests and labels and labels["thresholds"]:
-            self._notify("Rows that count in label scores are not retested: that would raise the scores by chance.")
+            self._notify(
+                "Rows that count in label scores are not retested, because that could raise the scores by chance."
+            )
             return False
         return self._retests
 

@@ -1,4 +1,4 @@
-"""Turns a row or a marked test into its record: kept from an earlier run, beside other cases, or in place."""
+"""Turn a row or a marked test into its record: keep an earlier result, prefetch it, or run it in place."""
 
 from __future__ import annotations
 
@@ -47,7 +47,8 @@ class CaseRunner:
         self._gating = gating
         self._totals = totals
         self.resuming = Resuming(_earlier_results(config), run_context, gating, retests="retest" in self._data.flags)
-        self._serial_seconds: dict[str, tuple[float, float]] = defaultdict(lambda: (0, 0))  # in all, and the longest
+        # the total time, and the longest
+        self._serial_seconds: dict[str, tuple[float, float]] = defaultdict(lambda: (0, 0))
         self.prefetcher: Prefetcher | None = None  # from the first case on
         self.early_results: EarlyResults | None = None
 
@@ -116,7 +117,7 @@ class CaseRunner:
             return loop.wait(loop.start(decision.result(ask)), serving=in_place.waiting)
 
     def _advise(self, case: CaseItem, seconds: float) -> None:
-        """Have the summary say why cases ran one at a time. Where that is the default, only if it cost time."""
+        """Make the summary say why cases ran one at a time. If that is the default, say so only if it cost time."""
         why = case.why_in_place()
         if why is None or case.is_serial_by_choice:
             return

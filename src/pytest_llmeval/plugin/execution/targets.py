@@ -1,4 +1,4 @@
-"""Turns what the `llm_target` fixture gives into the target that an item is asked on."""
+"""Turn the value of the `llm_target` fixture into the target that an item is asked on."""
 
 from __future__ import annotations
 
@@ -78,11 +78,11 @@ class Targets:
         if cache in ("replay", "reuse") and not (is_function and self._run_context.options.capture):
             or_capture = " Or add --llm-capture, to store the model calls that it makes." if is_function else ""
             yield (
-                f"{target.name} is asked live in spite of --llm-cache {cache}, because it has no "
-                f"`version`. Give it one, under `targets:` or in `llm_target`, to store its replies.{or_capture}"
+                f"{target.name} is called although --llm-cache is {cache}, because it has no "
+                f"`version`. To store its replies, give it one under `targets:` or in `llm_target`.{or_capture}"
             )
         if data_of(self._config).resumed:
             yield (
-                f"{target.name} has no `version`, so a change behind its settings, such as a new deployment, is not "
-                "seen. Its kept results tell how it was when they were measured."
+                f"{target.name} has no `version`, so a change such as a new deployment cannot be detected. The "
+                "results that are kept show how it behaved in the earlier run."
             )

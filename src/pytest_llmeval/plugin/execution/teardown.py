@@ -1,4 +1,4 @@
-"""Holds a fixture's teardown back until nothing that started under it is running any more."""
+"""Delay a fixture's teardown until all work that started under it has ended."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ class TeardownGuard:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
-        """Get in front of the finalizers that are about to run."""
+        """Make our wait run before the finalizers that are about to run."""
         self._go_first(nextitem.listchain() if nextitem else [])
         for fixture in self._fixtures:
             if nextitem is None and isinstance(fixture.node, pytest.Session):  # closing a target is user code too
@@ -194,7 +194,7 @@ class TeardownGuard:
         """Cancel what can be cancelled, and sleep briefly."""
         with self._borrowed_loops_running():
             if closes:
-                self._run_context.close()  # which lets replies that are paid for reach the cache
+                self._run_context.close()  # this lets replies that were paid for reach the cache
             for activity in unfinished:
                 activity.stop()
             time.sleep(0.01)
@@ -204,9 +204,9 @@ class TeardownGuard:
         self._run_context.dispatcher.halted.set()
         self._interrupts += 1
         if self._interrupts == 1:
-            self._say("still waiting. Another Ctrl-C exits at once, with no teardown.")
+            self._say("still waiting. Press Ctrl-C again to exit at once, without tearing down the fixtures.")
             return
-        self._say("exiting with no teardown.")
+        self._say("exiting without tearing down the fixtures.")
         os._exit(pytest.ExitCode.INTERRUPTED)  # any gentler exit would tear the fixtures down
 
     def _say(self, text: str) -> None:

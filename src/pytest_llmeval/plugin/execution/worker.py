@@ -1,4 +1,4 @@
-"""The half that runs items, and puts a record on each one's report."""
+"""Run items, and attach a record to each item's report. This is the worker half of the plugin."""
 
 from __future__ import annotations
 
@@ -81,10 +81,10 @@ class Worker:
 
             start_capturing(config, self.run_context.dispatcher)
 
-    # What collection and the fixtures ask for
+    # Used by collection and by the fixtures
 
     def note_suite(self, suite: Suite, cases: int, items: int) -> None:
-        """Count a suite's cases, and keep what its reader had to say."""
+        """Count a suite's cases, and keep its reader's notes and warnings."""
         self._totals.add_suite(suite.path, cases, items)
         self._notes += [note for note in suite.notes if note not in self._notes]
         for warning in suite.warnings:
@@ -135,7 +135,7 @@ class Worker:
         self._mention_plain_tests(len(items) - len(cases))
         if items and self._data.ignored:
             names = ", ".join(map(shown_path, dict.fromkeys(self._data.ignored)))
-            self._notes.append(f"passed over, as no suite: {names}")
+            self._notes.append(f"skipped these files, which are not suites: {names}")
         self._known_targets = selection.targets_used(items)
         if self.run_context.options.max_cost is not None:
             for target in self._known_targets:
@@ -147,7 +147,7 @@ class Worker:
         if self._refusal and not (self._data.is_worker or self._config.option.collectonly or session.testsfailed):
             raise pytest.UsageError(self._refusal)
         if session.testsfailed and not self._config.option.continue_on_collection_errors:
-            self._refusal = "Nothing was asked, because a file could not be collected. Fix that first."
+            self._refusal = "No case was asked, because a file could not be collected. Fix that file first."
         if items:
             self._begin(session, cases)
         if cases and len(cases) == len(session.items):
@@ -193,7 +193,7 @@ class Worker:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, None, None]:
-        """Let go of what an item has used, after its teardown."""
+        """Release what an item has used, after its teardown."""
         try:
             return (yield)
         finally:
@@ -264,7 +264,7 @@ class Worker:
         flags = [flag_of(name) for name in _FOR_CASES_ONLY if name in self._data.flags]
         if flags and count:
             self.run_context.dispatcher.notify(
-                f"{plural(count, 'Python test')} without @pytest.mark.llm_case: not covered by {', '.join(flags)}."
+                f"{', '.join(flags)} cannot apply to {plural(count, 'Python test')} without @pytest.mark.llm_case."
             )
 
     def _begin(self, session: pytest.Session, cases: Sequence[CaseItem]) -> None:
@@ -296,8 +296,8 @@ class Worker:
             sharing = self._line.sharing() if self._line else "unknown"
         if sharing == "unknown":
             self.run_context.dispatcher.notify(
-                "Each xdist worker runs one case at a time, because it cannot tell which it will get next. "
-                "For calls in parallel, run without -n."
+                "Each xdist worker runs one case at a time, because it cannot tell which it will get next. To make "
+                "calls in parallel, run without -n."
             )
         ends = reach_of(session.items, sharing, self.run_context.options.workers, set(_marked_ids(session.items)))
         return Prefetcher(session, self.run_context, self.guard, ends)

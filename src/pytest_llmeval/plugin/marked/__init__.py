@@ -1,1 +1,1 @@
-"""Python tests that @pytest.mark.llm_case makes into cases."""
+"""Run the Python tests that @pytest.mark.llm_case turns into cases."""

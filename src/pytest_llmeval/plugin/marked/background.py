@@ -1,4 +1,4 @@
-"""Runs marked tests where pytest itself would not: beside each other, or as an `async def` with no async plugin."""
+"""Run marked tests in ways that pytest does not: concurrently, or as an `async def` with no async plugin."""
 
 from __future__ import annotations
 
@@ -143,7 +143,7 @@ def _own_parameters(item: pytest.Function) -> dict[str, object]:
 
 def _bound(test: LlmItem, log: CallLog, target: TargetSpec | None, values: dict[str, object]) -> Callable[[], Any]:
     """Return the test function with its arguments. A method gets an instance of its own."""
-    from ...api.expect import ExpectFunction  # a run of sheets and YAML does without these
+    from ...api.expect import ExpectFunction  # a run of only sheets and YAML does not need these imports
     from ...api.llm import LLM, JudgeFunction
     from ...api.reprompt import RepromptFunction
 
@@ -181,7 +181,9 @@ def _require_no_result(result: object, test: LlmItem) -> None:
     if inspect.isawaitable(result) or inspect.isasyncgen(result):
         raise SetupError("the test returned a coroutine, which did not run. Make it an `async def` with no `yield`.")
     if result is not None:
-        message = f"{test.node.nodeid} returned {type(result)!r}, which decides nothing. Did you mean `assert`?"
+        message = (
+            f"{test.node.nodeid} returned {type(result)!r}, but a return value is not checked. Did you mean `assert`?"
+        )
         warnings.warn(pytest.PytestReturnNotNoneWarning(message), stacklevel=1)
 
 

@@ -1,4 +1,4 @@
-"""A test's body and parameters as text that changes only when the test is edited."""
+"""Describe a test's body and parameters as text that changes only when the test is edited."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A marked test as a case: its options, its record, and whether it may run beside others."""
+"""Treat a marked test as a case, with its options, its record, and the rules for running it concurrently."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from .fingerprint import body_of, parameter_text
 from .options import options_of
 from .samples import Attempt, as_sample, where_it_stops_early
 
-_NOT_JUDGED = "the test got a reply or a verdict, and never read it"
+_NOT_JUDGED = "the test got a reply or a verdict, but never read it"
 _ALLOWING_MARK = "@pytest.mark.llm_case(concurrent=True)"
 
 
@@ -41,7 +41,7 @@ class MarkedTest(CaseItem):
     overlaps_by_default = False
 
     def __init__(self, node: pytest.Function, file: FileContext, guard: TeardownGuard, background: Background) -> None:
-        """Raises SetupError if the test or its mark cannot work."""
+        """Create the item. Raise SetupError if the test or its mark is unusable."""
         super().__init__(node, file, guard)
         if node.cls and hasattr(node.cls, "failureException"):
             raise SetupError(f"{node.nodeid}: llm_case cannot sample a unittest.TestCase. Use a plain class.")
@@ -50,8 +50,8 @@ class MarkedTest(CaseItem):
         self.repeat = self.options.repeat or file.options.repeat
         if self.options.min_pass and self.options.min_pass > self.repeat:
             raise SetupError(
-                f"{node.nodeid}: `min_pass` is {self.options.min_pass}, but only {self.repeat} would be sampled. "
-                f"Set `repeat` to at least {self.options.min_pass}."
+                f"{node.nodeid}: `min_pass` is {self.options.min_pass}, but `repeat` is only {self.repeat}. Set "
+                f"`repeat` to at least {self.options.min_pass}."
             )
         self.function = node.function
 
@@ -106,7 +106,7 @@ class MarkedTest(CaseItem):
         return own
 
     def restore(self, earlier: Record) -> None:
-        """Make up the exception that the test raised then, for an `xfail` to see."""
+        """Recreate the exception that the test raised in the earlier run, so that an `xfail` sees it."""
         if earlier.outcome is not Outcome.FAIL:
             self.raised = None
         elif earlier.xfail is not None and not self.node.get_closest_marker("xfail"):
@@ -126,7 +126,7 @@ class MarkedTest(CaseItem):
         return not (may_fail or isinstance(self.raised, pytest.skip.Exception))
 
     def take_turn(self, record: Record) -> None:
-        """Give out what the test printed, logged and warned of, now that its own filters are in force."""
+        """Replay the test's prints, logs and warnings, now that its own filters are active."""
         try:
             output.release(self.activity)
         except Warning as warning:  # which the test's filters make an error
@@ -153,7 +153,7 @@ class MarkedTest(CaseItem):
         elif record.outcome is Outcome.RECORDED:
             self.file.dispatcher.notify(
                 "An llm_case test that never reads its reply, or the result of `judge` or `reprompt`, is only "
-                "RECORDED. Assert on it, or call the reply's `expect`."
+                "RECORDED. Assert something about it, or call the reply's `expect`."
             )
         if raised:
             raise raised
@@ -229,7 +229,7 @@ class MarkedTest(CaseItem):
         if len(filters := output.warning_filters(self.node.config)) > 1 and output.has_error_filter(filters):
             return "pytest rebuilds the warning filters for each test, so an ignored warning could become an error"
         if not self.concurrent:
-            return f"marked tests do so by default. If they share no state, mark them with {_ALLOWING_MARK}"
+            return f"marked tests run that way by default. If they share no state, mark them with {_ALLOWING_MARK}"
         return None
 
 

@@ -1,4 +1,4 @@
-"""The arguments of the mark."""
+"""Read and validate the arguments of @pytest.mark.llm_case."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ...core.text import suggest
 
 @dataclass(frozen=True, slots=True)
 class MarkOptions:
-    """What @pytest.mark.llm_case was given. None means that it was not."""
+    """The arguments of @pytest.mark.llm_case. None means that an argument was not given."""
 
     repeat: int | None = None
     min_pass: int | None = None
@@ -35,7 +35,9 @@ def options_of(item: pytest.Item) -> MarkOptions:
             if name not in known:
                 raise SetupError(f"{item.nodeid}: llm_case has no argument `{name}`. {suggest(name, known)}")
             if name in _COUNTS and (type(value) is not int or value < 1):
-                raise SetupError(f"{item.nodeid}: llm_case's `{name}` must be a whole number from 1, not {value!r}.")
+                raise SetupError(
+                    f"{item.nodeid}: llm_case's `{name}` must be a whole number of at least 1, not {value!r}."
+                )
             if name in _COUNTS and value > MOST_SAMPLES:
                 raise SetupError(f"{item.nodeid}: llm_case's `{name}` must be at most {MOST_SAMPLES:,}, not {value:,}.")
             if name not in _COUNTS and not isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""Keeps what a test prints, logs and warns of before its turn, so that pytest finds it on the test's own item."""
+"""Hold a prefetched test's prints, logs and warnings, so that pytest reports them with that test."""
 
 from __future__ import annotations
 
@@ -127,14 +127,14 @@ def _log_for_pytest(record: logging.LogRecord) -> None:
 
 
 class _WhileHeld(type):
-    """Every class is a subclass of these while output is held, and none is at other times."""
+    """A metaclass whose classes count as a base of every class while output is held, and of none at other times."""
 
     def __subclasscheck__(cls, subclass: type) -> bool:
         return _held() is not None
 
 
 class _HeldWarning(Warning, metaclass=_WhileHeld):
-    """As a filter's category: any warning of a prefetched test."""
+    """A warning category for filters, which matches any warning of a prefetched test."""
 
 
 def _hold_warning(show: Any, warning: warnings.WarningMessage) -> None:

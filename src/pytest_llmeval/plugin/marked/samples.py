@@ -1,4 +1,4 @@
-"""One run of a marked test, as a sample like those of a row."""
+"""Convert one run of a marked test to a sample, like those of a row."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ _PARSE_ERROR = re.compile(r"(Decode|Validation|Parser?|Parsing|YAML)(Error|Excep
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """How one run of the test function ended."""
+    """The result of running the test function once."""
 
     log: CallLog
     raised: BaseException | None
-    in_fixture: bool = False  # where even an assertion is no verdict on a reply
+    in_fixture: bool = False  # in a fixture, even a failed assertion is not a verdict on a reply
 
 
 def as_sample(attempt: Attempt, function: Any, root: Path, *, has_llm: bool) -> Sample:
@@ -51,9 +51,10 @@ def as_sample(attempt: Attempt, function: Any, root: Path, *, has_llm: bool) -> 
     if raised is None and log.not_awaited:
         last.error = NOT_AWAITED
     elif raised is None and not all(_has_reached(error, function) for error in log.failed_expects):
-        return sample  # a thread or a task kept the failure from the test, and its check is in the sample
+        # the failure was raised in a thread or a task and never reached the test, but its check is in the sample
+        return sample
     elif log.has_read_unknown_calls:
-        last.error = CALLS_UNKNOWN  # or `assert not reply.tool_calls` would hold whatever the agent did
+        last.error = CALLS_UNKNOWN  # otherwise `assert not reply.tool_calls` would pass whatever the agent did
     elif raised is None and not has_ignored_a_result:
         _leave_unjudged(sample, Outcome.FAIL)  # as in `assert not judge(...)`
         last.checks.append(CheckRecord(ASSERT, Outcome.PASS, "the test ran to its end"))
@@ -101,7 +102,7 @@ def _leave_unjudged(sample: Sample, *outcomes: Outcome) -> None:
 
 
 def _is_assertion(error: BaseException) -> bool:
-    """Return whether an exception is a failed assertion. pytest-timeout's failure is none."""
+    """Return whether an exception is a failed assertion. pytest-timeout's failure does not count."""
     if isinstance(error, BaseExceptionGroup):
         return all(map(_is_assertion, error.exceptions))
     if isinstance(error, pytest.fail.Exception):

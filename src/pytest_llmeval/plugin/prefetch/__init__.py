@@ -1,1 +1,1 @@
-"""Starting cases before their turn, where that cannot change their result."""
+"""Start cases before their turn, where that cannot change their result."""

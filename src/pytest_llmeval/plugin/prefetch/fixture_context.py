@@ -1,4 +1,4 @@
-"""Which fixtures, hooks and marks around an item can change what its calls do."""
+"""Find the fixtures, hooks and marks around an item that can change what its calls do."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _ACTIVE_MARKS = frozenset({"vcr", "block_network", "disable_socket", "enable_soc
 
 @dataclass(frozen=True, slots=True)
 class FixtureContext:
-    """What stands around an item, apart from what is known to be harmless."""
+    """The fixtures and hooks around an item, apart from those that are known to be harmless."""
 
     fixtures: tuple[pytest.FixtureDef[Any], ...]  # those that last longer than the item
     per_item: str | None  # names a fixture or hook that runs for each item

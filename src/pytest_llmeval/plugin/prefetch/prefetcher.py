@@ -1,4 +1,4 @@
-"""Prefetching: while pytest runs one case, the following ones are already under way.
+"""Prefetch cases: while pytest runs one case, start the following ones.
 
 A case is started early only if it would see just what the running case sees.
 """
@@ -42,7 +42,10 @@ class Prefetcher:
     """Decides which cases start before their turn, and keeps them until then."""
 
     def __init__(self, session: pytest.Session, run_context: RunContext, guard: TeardownGuard, ends: list[int]) -> None:
-        """For each item, `ends` has the index up to which this process is sure to run the items after it."""
+        """Create the prefetcher.
+
+        For each item, `ends` has the index up to which this process is sure to run the items after it.
+        """
         self._run_context = run_context
         self._guard = guard
         self._ends = ends

@@ -1,1 +1,1 @@
-"""Running under pytest-xdist."""
+"""Support pytest-xdist."""

@@ -1,4 +1,4 @@
-"""What the xdist controller and its workers tell each other. They may share no folder, so nothing goes by file."""
+"""Pass messages between the xdist controller and its workers. No files are used, since they may share no folder."""
 
 from __future__ import annotations
 

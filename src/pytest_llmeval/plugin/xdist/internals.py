@@ -1,4 +1,4 @@
-"""Every use of a private part of xdist. tests/plugin/test_pytest_internals.py fails when one of them moves."""
+"""Wrap every private part of xdist that we use. tests/plugin/test_pytest_internals.py fails when one of them moves."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ def in_blocks(scheduler: Any, config: pytest.Config, log: Any, block_ends: Block
         return scheduler
 
     class BlockScheduling(LoadScheduling):  # type: ignore[misc]
-        """`llmeval_ends` is set only once xdist has really called this `_send_tests`."""
+        """A scheduler that hands out whole blocks.
+
+        `llmeval_ends` is set only once xdist has called this `_send_tests`.
+        """
 
         llmeval_ends: list[int] | None = None
 

@@ -1,4 +1,4 @@
-"""Under xdist, a worker may prefetch only the items that it is sure to get."""
+"""Work out which items an xdist worker is sure to get, since it may prefetch only those."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LARGEST_BLOCK = 1000
 def block_ends(nodeids: Sequence[str], workers: int, marked: Container[str] = ()) -> list[int]:
     """Return for each item the index after its block. The controller and every worker work this out alike.
 
-    A block never parts a conversation's rows or a case's models. A test that is not `marked` is a block of its own.
+    A block never splits a conversation's rows or a case's models. A test that is not `marked` is a block of its own.
     """
     groups = [_group_of(nodeid, marked) for nodeid in nodeids]
     last = {group: index for index, group in enumerate(groups)}

@@ -1,1 +1,1 @@
-"""Jobs: what one item runs."""
+"""Define the jobs. A job is the work that one item runs."""

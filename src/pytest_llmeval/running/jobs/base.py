@@ -1,4 +1,4 @@
-"""The base class of all jobs."""
+"""Define the base class of all jobs."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from ..user_code import UserCode
 
 
 class Job(abc.ABC):
-    """What one pytest item runs: a case or an experiment. The same job runs on each model."""
+    """The work that one pytest item runs: a case or an experiment. The same job runs on each model."""
 
     kind: str
-    calls = 1  # about how many it makes, so that prefetching does not spread a budget over unfinished jobs
+    calls = 1  # about how many calls it makes, so that prefetching does not spread a budget over unfinished jobs
     most_steps = 1  # model calls in one turn
     uses_project = False  # it runs the user's code other than as a target, a check or a mock
-    most_tries = 1  # of a turn, under reprompting
+    most_tries = 1  # the most tries of one turn, under reprompting
 
     def __init__(self, suite: Suite, case: Case, repeat: int) -> None:
         self.suite = suite

@@ -21,7 +21,10 @@ from ..turns.rechecking import as_played, with_errors_rechecked
 from ..turns.runner import PlayedTurn
 from .base import Job
 
-_ONLY_CALLS = "the reply has tool calls and no text, and no check looks at the calls. Add `tool_calls`, or return text."
+_ONLY_CALLS = (
+    "the reply has tool calls but no text, and no check looks at the calls. Add a `tool_calls` check, or make the "
+    "bot return text."
+)
 
 
 class CaseJob(Job):
@@ -43,7 +46,7 @@ class CaseJob(Job):
         self._judge_calls += sum(check.asks_judge for check in self._overall)
         if mocks := setup.mocks_of(case):
             self.most_steps = mocks.max_steps
-        steps = 3 if mocks else 1  # a usual number, not the most
+        steps = 3 if mocks else 1  # a typical number, not the maximum
         judge_calls = 0 if setup.classifier else self._judge_calls
         self.calls = self.repeat * (steps * len(case.turns) + judge_calls)
         if config := reprompting_config(case):
@@ -80,7 +83,10 @@ class CaseJob(Job):
         return record
 
     async def recheck(self, record: Record, target: TargetSpec, sample: Sample) -> Sample:
-        """Run the checks that ended in an ERROR again, on the stored replies. Those of earlier rows are not at hand."""
+        """Run the checks that ended in an ERROR again, on the stored replies.
+
+        Replies of earlier rows are not available.
+        """
         is_whole = len(sample.turns) == len(self.case.turns) and not any(t.error or t.reprompt for t in sample.turns)
         if self._start or self.case.user or not is_whole:
             return sample

@@ -35,7 +35,7 @@ def experiment_jobs(suite: Suite, setup: FileContext, **overrides: Any) -> list[
     for spec in suite.settings.expect:
         if not suite.cases and spec.place and spec.place.path == suite.path:
             raise SetupError(
-                f"{spec.place}: an experiment is judged by its scores, and `{spec.name}` is none. Remove it."
+                f"{spec.place}: an experiment is judged by its scores, and `{spec.name}` is not a score. Remove it."
             )
     inherited = {spec.name: spec.value for spec in suite.settings.thresholds}
     keys = {**written, "expect": inherited | written.get("expect", {}), **overrides}
@@ -46,7 +46,9 @@ def experiment_jobs(suite: Suite, setup: FileContext, **overrides: Any) -> list[
     jobs = []
     for strategy in plan.designs:
         if any(case.id == strategy for case in suite.cases):
-            raise SetupError(f"{place}: a case has the id `{strategy}`, which is this experiment's. Give it another.")
+            raise SetupError(
+                f"{place}: a case has the id `{strategy}`, which this experiment also uses. Give the case another id."
+            )
         case = Case(id=strategy, place=place, turns=(), system="")
         add_defaults(case, suite.settings)
         jobs.append(ExperimentJob(suite, case, setup, plan))
@@ -135,7 +137,7 @@ async def run_trial(
     turn = _turn(trial, usage, record)
     if only is None and not (turn.error or target.compare_only):
         turn.checks = _checks(plan, scores_of([trial]).to_dict())
-    if only or setup.options.dry_run:  # only a whole, real trial is an entry for the log
+    if only or setup.options.dry_run:  # only a complete, real trial is logged
         return trial, turn
     verdict = "\n".join([turn.outcome, *(f"{c.outcome} {c.name}: {c.reason}" for c in turn.checks)])
     try:

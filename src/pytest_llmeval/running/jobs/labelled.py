@@ -1,4 +1,4 @@
-"""Cases with a `label` check, which are also scored together."""
+"""Run cases with a `label` check, which are also scored together."""
 
 from __future__ import annotations
 
@@ -29,8 +29,9 @@ def label_details(suite: Suite, setup: FileContext) -> LabelDetails:
     specs = suite.settings.thresholds
     if specs and not written and suite.settings.classify is None:
         raise SetupError(
-            f"{specs[0].place}: `{specs[0].name}` scores labels, and no case of {suite.path.name} has one. Add an "
-            "`Expected Label` column or `label` checks, or set it only for the files that have them, under `files:`."
+            f"{specs[0].place}: `{specs[0].name}` scores labels, but no case of {suite.path.name} has a label. Add an "
+            "`Expected Label` column or `label` checks. Or move the setting under `files:`, so that it applies only "
+            "to files with labels."
         )
     if specs and written:
         spelt = {normalise(label): label for label in reversed(setup.check_setup.labels)}

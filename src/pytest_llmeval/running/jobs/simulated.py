@@ -32,7 +32,7 @@ is reached, or it is plain that it will not be, write [END] and nothing else."""
 
 
 class UserMessage(NamedTuple):
-    """What the simulated user does next."""
+    """The simulated user's next message."""
 
     text: str  # empty if it has nothing more to say
     is_last: bool
@@ -55,7 +55,9 @@ class UserModel:
         except CallError as error:
             raise CallError(f"the simulated user failed. {error}") from error
         if reply.cut_off:
-            raise CallError(f"the simulated user, {self._target.name}, wrote no whole message. Raise its `max_tokens`.")
+            raise CallError(
+                f"the simulated user, {self._target.name}, did not finish its message. Raise its `max_tokens`."
+            )
         text, ends = _END.subn("", reply.text)
         text = _LABEL.sub("", text.strip())
         if is_blank(text) or (ends and not re.search(r"\w", text)):
@@ -113,7 +115,7 @@ class SimulatedJob(CaseJob):
     async def take_sample(self, record: Record, target: TargetSpec, attempt: int, number: int) -> Sample:
         """Hold one conversation, and run the `overall` checks on it."""
         dispatcher = self._setup.dispatcher
-        # Two users who open with the same words have two conversations, and so has one user with two models.
+        # Two users who start with the same words must have separate conversations. So must one user with two models.
         who = digest([self._user.goal, self._user.persona], 12)
         sample_key = f"user={who};{sample_key_of(twin=self.case.twin, sample=number, rerun=attempt)}"
         column = column_name(target.name, self.case.variant)

@@ -1,4 +1,4 @@
-"""Build a suite's jobs. Whatever cannot work is a SetupError here, before any call."""
+"""Build a suite's jobs. Anything unusable raises SetupError here, before any call."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def jobs_of(suite: Suite, setup: FileContext) -> list[Job]:
 
 
 class SuiteJobs:
-    """A suite's jobs, and the jobs that take their place under its variants."""
+    """A suite's jobs, and the jobs that replace them under its variants."""
 
     def __init__(self, suite: Suite, setup: FileContext) -> None:
         self._setup = setup

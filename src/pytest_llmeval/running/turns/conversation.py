@@ -61,7 +61,7 @@ def _as_one(replies: Sequence[Reply]) -> Reply:
 
 
 def _all_calls(replies: Sequence[Reply]) -> tuple[ToolCall, ...]:
-    """Return the calls of all turns, with their steps numbered through. One silent turn leaves them unknown."""
+    """Return the calls of all turns, with continuous step numbers. They are unknown if one turn did not report any."""
     if not all(reply.reports_tools for reply in replies):
         return NOT_REPORTED
     calls: list[ToolCall] = []
@@ -129,7 +129,8 @@ class Script:
         if reprompting_config(self.turns[position][0]):  # each of the two could wait for the other's checks
             raise CallError("a case with `reprompt` cannot be compared with another target or variant.")
         played = await script.playback(target, sample_key).through(position)
-        for turn in played if rival.target and target not in self.setup.models else ():  # it has no item to count them
+        # the rival has no item of its own that would count its calls
+        for turn in played if rival.target and target not in self.setup.models else ():
             uncounted.add(turn.usage)
             turn.usage = Usage()
         return played[-1].reply_to_compare()

@@ -45,7 +45,7 @@ class Mocks:
         if call.name not in self._entries:
             raise UnplayableCall(f"the model called `{call.name}`, which has no mock")
         if not isinstance(call.arguments, dict):
-            raise UnplayableCall(f"the arguments of {call_as_text(call.name, call.arguments)} are no JSON object")
+            raise UnplayableCall(f"the arguments of {call_as_text(call.name, call.arguments)} are not a JSON object")
         for entry in self._entries[call.name]:
             if Matching().difference(entry.get("when", {}), call.arguments) is None:
                 if "error" in entry:
@@ -53,7 +53,9 @@ class Mocks:
                 if "returns" in entry:
                     return with_result(call, as_json_data(entry["returns"]))
                 return await _run(entry["function"], call, parameters_of(call.name, tools), self._timeout)
-        raise UnplayableCall(f"the model called {call_as_text(call.name, call.arguments)}, and no `when` fits that")
+        raise UnplayableCall(
+            f"the model called {call_as_text(call.name, call.arguments)}, but no mock's `when` matches these arguments"
+        )
 
 
 def require_known_tools(specs: Mapping[str, MockSpec], tools: Sequence[Mapping[str, Any]]) -> None:
@@ -61,8 +63,8 @@ def require_known_tools(specs: Mapping[str, MockSpec], tools: Sequence[Mapping[s
     names = names_of(tools)
     for name, spec in specs.items():
         if name not in names:
-            hint = suggest(name, names) if names else "Describe it under `tools`, which is what the model is shown."
-            raise SetupError(f"{_where(spec)}`{name}` has a mock, and is not among the `tools`. {hint}")
+            hint = suggest(name, names) if names else "Describe it under `tools`, because the model sees only those."
+            raise SetupError(f"{_where(spec)}`{name}` has a mock, but it is not among the `tools`. {hint}")
 
 
 def _entries_of(name: str, spec: MockSpec, folder: Path) -> list[dict[str, Any]]:
@@ -73,7 +75,9 @@ def _entries_of(name: str, spec: MockSpec, folder: Path) -> list[dict[str, Any]]
             if sum(key in entry for key in _ANSWERS) != 1:
                 raise SetupError("needs exactly one of `returns`, `error` and `function` in each entry.")
             if not entry.get("when") and number < len(entries):
-                raise SetupError("has an entry with no `when`, which hides those after it. Move it to the end.")
+                raise SetupError(
+                    "has an entry with no `when`, so the entries after it would never be used. Move it to the end."
+                )
             if isinstance(entry.get("function"), str):
                 entry["function"] = _function(entry["function"], spec.place.path.parent if spec.place else folder)
         except SetupError as error:
@@ -143,7 +147,7 @@ Send = Callable[[Request], Awaitable[Reply]]
 
 
 class NoAnswer(Exception):
-    """The model's own calls kept it from answering. `so_far` holds them."""
+    """The model's own tool calls kept it from answering. `so_far` holds those calls."""
 
     def __init__(self, reason: str, so_far: Reply) -> None:
         super().__init__(reason)
@@ -188,7 +192,7 @@ class ToolLoop:
         self._calls += calls
         self._steps.append(Message("assistant", (reply.text,), calls, provider_state=reply.provider_state))
         if step >= self._mocks.max_steps:
-            raise UnplayableCall(f"the model was still calling tools at step {step}, which is `max_steps`")
+            raise UnplayableCall(f"the model was still calling tools at step {step}, which is the `max_steps` limit")
         # One after the other, so that mocks which keep state give the same results each time.
         for index, call in enumerate(calls, first):
             self._calls[index] = await self._mocks.answer(call, self._request.tools)

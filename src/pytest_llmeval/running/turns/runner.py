@@ -31,7 +31,7 @@ ReplyOf = Callable[[Rival, Usage], Awaitable[Reply | None]]
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """What to ask in one turn, and how."""
+    """The request for one turn, with its mocks and its reprompting loop."""
 
     request: Request
     evidence: str | None = None  # only the checks see it
@@ -56,7 +56,7 @@ class PlayedTurn:
     no_answer: NoAnswer | None = None  # the model's own tool calls ended the turn
     reprompts: RepromptHistory | None = None  # a turn that went through reprompting is checked already
     usage: Usage = field(default_factory=Usage)
-    judge_usage: Usage = field(default_factory=Usage)  # of reprompting
+    judge_usage: Usage = field(default_factory=Usage)  # the judge's usage during reprompting
 
     @property
     def breaks_off(self) -> bool:
@@ -214,7 +214,7 @@ class TurnRunner:
         reply = await caller.ask(self._target, request)
         if not request.tools or self._dispatcher.is_free(self._target):
             return reply
-        # A model that was offered tools tells of every call, and makes them all in one step.
+        # A model that was offered tools reports every call, and makes them all in one step.
         calls = tuple(dataclasses.replace(call, step=call.step or 1) for call in reply.tool_calls)
         return dataclasses.replace(reply, tool_calls=calls)
 
@@ -230,7 +230,7 @@ class TurnRunner:
 def _keep_reprompts(record: Record, turn: TurnRecord, history: RepromptHistory) -> None:
     """Record the reprompting steps of a turn.
 
-    A failure after the first reply is an ERROR among the checks, as the turn does have a whole reply.
+    A failure after the first reply is an ERROR among the checks, because the turn does have a complete reply.
     """
     turn.checks = [finding.check for finding in history.best.findings]
     if history.error and not history.best.unmeasured:

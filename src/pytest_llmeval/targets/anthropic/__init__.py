@@ -1,1 +1,1 @@
-"""Anthropic's Messages protocol, with a light client of our own."""
+"""Call Anthropic's Messages API with a light client of our own."""

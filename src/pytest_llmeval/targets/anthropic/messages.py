@@ -1,4 +1,4 @@
-"""Converts a request to the format of Anthropic's Messages API, and its response to a reply."""
+"""Convert a request to the format of Anthropic's Messages API, and its response to a reply."""
 
 from __future__ import annotations
 
@@ -95,7 +95,9 @@ def _reply(response: Mapping[str, Any], model: str) -> Reply:
     blocks, reason = response["content"], response.get("stop_reason")
     kinds = {block["type"] for block in blocks}
     if unknown := kinds - _KNOWN_BLOCKS:  # it may be a tool that the provider ran, which a check must not miss
-        raise CallError(f"the reply has a `{min(unknown)}` block, which is not read. Use litellm:anthropic/{model}.")
+        raise CallError(
+            f"the reply has a `{min(unknown)}` block, which this client cannot read. Use litellm:anthropic/{model}."
+        )
     uses = [block for block in blocks if block["type"] == "tool_use"]
     read, written, cost = _usage(response.get("usage") or {}, model)
     return Reply(

@@ -1,4 +1,4 @@
-"""The light client for Anthropic's Messages API, on aiohttp."""
+"""Call Anthropic's Messages API with aiohttp."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from . import messages
 
 ANTHROPIC_API = "https://api.anthropic.com"
 PARAMS = {"max_tokens", "max_completion_tokens", "temperature", "top_p", "top_k", "stop", "thinking", "output_config"}
-_UNLISTED_MODELS_LIMIT = 32_000  # tokens; the API has no default
+_UNLISTED_MODELS_LIMIT = 32_000  # tokens; the API requires a limit and has no default
 
 
 def base_url(settings: Mapping[str, Any]) -> str:

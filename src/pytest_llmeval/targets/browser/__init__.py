@@ -1,4 +1,4 @@
-"""A chat web page as the bot. The scripts under page/ run inside it."""
+"""Use a chat web page as the bot. The scripts under page/ run inside that page."""
 
 from __future__ import annotations
 
@@ -32,16 +32,19 @@ BROWSER = TargetType(
         "url": TEXT,
         "input": described(TEXT, "Selector of the field to type in"),
         "send": described(TEXT, "Selector of the send button, or a key such as Enter or Control+Enter"),
-        "new_chat": described({**TEXTS, "type": ["string", "array", "boolean"]}, "What to click for a new chat"),
+        "new_chat": described({**TEXTS, "type": ["string", "array", "boolean"]}, "What to click to start a new chat"),
         "reply": described(TEXT, "Selector of the bot's messages"),
-        "busy": described(_SELECTOR_OR_OFF, "Selector of what shows until the reply has ended"),
-        "copy": described(_SELECTOR_OR_OFF, "Selector of a reply's copy button. false reads the rendered text"),
-        "modes": described(mapping_of({**TEXTS, "minItems": 0}), "By mode: what to click, in order"),
-        "settle": described(
-            {"type": "number", "exclusiveMinimum": 0}, "Seconds of unchanged text that end a reply with no other sign"
+        "busy": described(_SELECTOR_OR_OFF, "Selector of an element that is visible while the bot is still writing"),
+        "copy": described(
+            _SELECTOR_OR_OFF, "Selector of a reply's copy button. Set this to false to read the displayed text instead"
         ),
-        "account": described(TEXT, "Tells apart several logins to one site"),
-        "headless": described(FLAG, "false shows the browser"),
+        "modes": described(mapping_of({**TEXTS, "minItems": 0}), "For each mode, what to click, in order"),
+        "settle": described(
+            {"type": "number", "exclusiveMinimum": 0},
+            "If nothing else shows that a reply has ended, it ends after this many seconds without new text",
+        ),
+        "account": described(TEXT, "A name for this login, if you use several logins on one site"),
+        "headless": described(FLAG, "Set this to false to show the browser window"),
         "executable": described(TEXT, "The path of Chromium, Chrome or Edge"),
     },
     required=("url",),

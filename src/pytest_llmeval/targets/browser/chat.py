@@ -112,8 +112,8 @@ async def _load(site: Site, tab: Tab) -> None:
         raise CallError(f"the page answered with HTTP {status}.", Fault.TRANSIENT)
     if status == 405 or "json" in response.headers.get("content-type", ""):
         raise CallError(
-            f"this address answers like an API (HTTP {status}), and a bare URL stands for a chat page. "
-            "Describe it under `targets:` with `type: http`, or `type: direct` for the OpenAI protocol."
+            f"this address answers like an API (HTTP {status}), but a plain URL is treated as a chat page. Describe "
+            "the API under `targets:` with `type: http`, or with `type: direct` if it uses the OpenAI protocol."
         )
 
 

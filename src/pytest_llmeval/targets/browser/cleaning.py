@@ -7,14 +7,15 @@ from collections import Counter
 
 from .traffic import letters
 
-# Joiners stay between other scripts' letters and between emoji, where they are spelling.
+# Joiner characters are kept between emoji and between the letters of other scripts, where they are part of the
+# spelling.
 _INVISIBLE = re.compile(
     "[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]"
     "|(?<![\u0600-\u0dff\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])[\u200c\u200d]"
 )
 _MARKER = r"(?:\[\^?[1-9]\d?\](?:\(\S+?\))?|\[citation:\d+\]|【\d+(?:†[^】]*)?】)"
 _STATEMENT = r"^[ \t]*(?:[a-z_][\w.]* [-+]?= |return |[a-z_][\w.]*\()[^\n]*"
-# After a word or a sentence. "x = [1]" and "items[1] = 2" are no citations.
+# A citation follows a word or a sentence. "x = [1]" and "items[1] = 2" are not citations.
 _CITATION = re.compile(
     rf"(?P<code>```.*?```|`[^`\n]+`|{_STATEMENT})"
     rf"|(?:(?<=[^\W\d]{{2}})|(?<=[\d.!?%)*。！？，；」）]))(?: ?{_MARKER})+"

@@ -15,7 +15,7 @@ from .tab import call, element, is_navigation
 
 _T = TypeVar("_T")
 POLL = 0.05
-SLOW_POLL = 0.25  # for a wait that has become long anyway
+SLOW_POLL = 0.25  # seconds between looks, once a wait has already become long
 _LONG = 5.0
 
 
@@ -23,7 +23,8 @@ async def poll(probe: Callable[[], Awaitable[_T | None]], seconds: float) -> _T 
     """Return the probe's first true result, or None when the time is up."""
     started = time.monotonic()
     while True:
-        waited = time.monotonic() - started  # before the probe, which on a busy machine may bring old news
+        # measured before the probe, whose result may be out of date on a busy machine
+        waited = time.monotonic() - started
         try:
             if found := await probe():
                 return found
@@ -62,7 +63,7 @@ async def best_input(page: Page) -> ElementHandle | None:
     best = [(field["name"], frame) for field, frame in found if field["score"] == top]
     if len(best) > 1:
         names = ", ".join(name for name, _ in best)
-        raise CallError(f"cannot tell which field is the chat's: {names}. Set `input` to its selector.")
+        raise CallError(f"cannot tell which field is the chat's input: {names}. Set `input` to its selector.")
     return await element(best[0][1], "input") if best else None
 
 

@@ -12,7 +12,7 @@ from .site import Site
 from .traffic import Traffic
 
 _CONFIRM = 0.25  # seconds of unchanged text that confirm the evidence
-_CONFIRM_NOTHING = 1.5  # and that confirm that no reply is coming
+_CONFIRM_NOTHING = 1.5  # seconds that confirm that no reply is coming
 # A page may draw its words just after a stop button has gone: this much later, and in this many steps.
 _LATE_SECONDS = 0.4
 _LATE_CHANGES = 2
@@ -29,13 +29,14 @@ class Snapshot:
     text: str = ""
     has_code: bool = False
     buttons: list[str] = field(default_factory=list)  # the labels of the quick replies
-    doubt: list[list[str]] = field(default_factory=list)  # selector and text of each possible reply
+    doubt: list[list[str]] = field(default_factory=list)  # the selector and text of each possible reply
     news: str = ""  # the start of all new text
-    other_prompt: str = ""  # shown as the user's message in place of ours
+    other_prompt: str = ""  # another text that the page shows as the user's message, instead of ours
     error: str = ""
     signs: dict[str, str] = field(default_factory=dict)  # what shows that the page is busy, by kind
     seen_signs: list[str] = field(default_factory=list)  # the kinds that have shown, if only between two snapshots
-    growth_after_stop: int = 0  # how often the reply has grown since a stop sign went, as the page itself counted
+    # how often the reply has grown since a stop button disappeared, as counted inside the page
+    growth_after_stop: int = 0
     is_scheduled: bool = True  # a timer is due
     has_new_timer: bool = False  # one that was set since the prompt was sent
     is_connected: bool = False  # a socket, a worker or another frame could bring more
@@ -63,7 +64,7 @@ class ReplyWait:
         self._content: object = ("", [], [])
         self._first_text_at: float | None = None
         self._active_at = now
-        self._evidence_seen_at = now  # the first snapshot since which it has held
+        self._evidence_seen_at = now  # the time of the first snapshot that showed the evidence
         self._ends_at: float | None = None  # when the wait ends, unless the page does something
         self.changed_at = now
         self.has_evidence = False
@@ -99,7 +100,9 @@ class ReplyWait:
         for kind, name in snapshot.signs.items():
             # A send button may stay disabled just because the input is empty.
             if kind in ("stop", "busy") or not (is_overruled or kind == "button"):
-                self.waiting_for = f"the busy sign {name} to go. If that is no busy sign, set `busy`"
+                self.waiting_for = (
+                    f"the busy indicator {name} to disappear. If that is not a busy indicator, set `busy`"
+                )
                 return None
         if (traffic.is_answering or traffic.streams) and not is_overruled:
             self.waiting_for = "the page's response to end. If it stays open after a reply, set `busy`"
@@ -124,7 +127,7 @@ class ReplyWait:
         return None
 
     def _evidence_at(self, snapshot: Snapshot, ended: list[str]) -> float | None:
-        """Return when the page showed that the reply is whole, if it has and nothing speaks against it."""
+        """Return when the page showed that the reply is complete, or None if it has not or something contradicts it."""
         traffic = self._traffic
         if self._site.has_ended_early or traffic.is_answering or snapshot.signs.keys() - {"button"}:
             return None
@@ -160,7 +163,7 @@ class ReplyWait:
         return sign.changes_during >= (1 if kind == "cursor" else 2) and sign.changes_after <= 1
 
     def _went_with_the_text(self, kind: str) -> bool:
-        """Tell whether the text has stayed the same since a sign went."""
+        """Tell whether the text has stayed the same since a busy sign disappeared."""
         off_at = self._signs[kind].off_at
         return off_at is not None and self.changed_at <= off_at
 
@@ -185,7 +188,7 @@ class ReplyWait:
                 sign.off_at = self._active_at = now
             else:
                 sign.changes_after += has_changed
-        if stop := self._signs.get("stop"):  # on a busy machine, many changes fall between two snapshots
+        if stop := self._signs.get("stop"):  # on a busy machine, many changes happen between two snapshots
             stop.changes_after = max(stop.changes_after, snapshot.growth_after_stop)
 
     def _learn(self) -> None:

@@ -1,4 +1,4 @@
-"""Saved logins. They lie in the user's own folder, so no repository or report can pick one up."""
+"""Store saved logins in the user's own folder, so that none can end up in a repository or a report."""
 
 from __future__ import annotations
 
@@ -63,7 +63,10 @@ class Login:
         write_atomically(path, json.dumps(stored).encode(), mode=0o600)
 
     def renew(self, cookies: list[Any]) -> bool:
-        """Take the new values of the login's cookies, which a site may replace at each visit. Tell if any changed."""
+        """Take the new values of the login's cookies, which a site may replace at each visit.
+
+        Return True if any changed.
+        """
 
         def key(cookie: Mapping[str, Any]) -> tuple[str, str, str]:
             return cookie["name"], cookie["domain"], cookie["path"]

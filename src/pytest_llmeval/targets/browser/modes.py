@@ -30,7 +30,9 @@ class Modes:
         if mode is not None and mode == self._current:
             return False
         if mode is not None and self._defined is not None and mode not in self._defined:
-            raise CallError(f"the mode `{mode}` is not under this target's `modes:`. {suggest(mode, self._defined)}")
+            raise CallError(
+                f"the mode `{mode}` is not listed under this target's `modes:`. {suggest(mode, self._defined)}"
+            )
         if mode is not None:
             await self._switch_on(frame, mode)
         # A site may remember the mode for the account, and some modes are switches that can be on together.
@@ -62,7 +64,7 @@ class Modes:
                 await press(found)
             if state is False and not await poll(functools.partial(self._is, frame, mode, True), _TO_SWITCH):
                 raise CallError(
-                    f"the mode `{mode}` stayed off when it was pressed. Does it need another plan or login?"
+                    f"the mode `{mode}` was clicked but did not turn on. Does it need another subscription or login?"
                 )
 
     async def _switch_off(self, frame: Frame, mode: str) -> bool:
@@ -82,7 +84,7 @@ class Modes:
         return True
 
     async def _is(self, frame: Frame, mode: str, wanted: bool) -> bool:
-        """Tell whether a mode is in the wanted state. A control that has gone, or does not tell, counts as switched."""
+        """Tell whether a mode is in the wanted state. A control that is gone, or shows no state, counts as switched."""
         found = await self._find(frame, mode, self._steps(mode)[-1])
         return found is None or await _is_on(found) in (wanted, None)
 

@@ -16,7 +16,7 @@ from .widget import Widget
 
 
 class NewChat:
-    """A page's way to a new chat. The browser's state is fresh, but the server may keep a chat for the account."""
+    """Starts a new chat on a page. The browser's state is fresh, but the server may keep a chat for the account."""
 
     def __init__(self, site: Site, tab: Tab, widget: Widget) -> None:
         self._site = site
@@ -60,8 +60,8 @@ class NewChat:
         others = [prompt for prompt in self._site.prompts if letters(prompt.partition("\n")[0]) not in own]
         if stray := await call(frame, "stray", others):
             raise CallError(
-                f'this chat also holds another case\'s prompt, "{shorten(stray)}". Set `new_chat` to what starts '
-                "a new chat, and leave `concurrency` at 1 if the site keeps one chat for an account."
+                f'this chat also contains another case\'s prompt, "{shorten(stray)}". Set `new_chat` to the button '
+                "that starts a new chat. Leave `concurrency` at 1 if the site keeps only one chat for each account."
             )
 
     def _holds_an_earlier_prompt(self, texts: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The visible browser in which a person logs in."""
+"""Open a visible browser in which a person logs in."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ async def sign_in(settings: Mapping[str, Any], folder: Path, finished: threading
 
 
 class _Visit:
-    """What has been seen so far of a person's way through a login."""
+    """The progress of a person's login so far."""
 
     def __init__(self, origin: str) -> None:
         self._origin = origin

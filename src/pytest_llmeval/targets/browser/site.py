@@ -1,4 +1,4 @@
-"""What all the chats of one target share."""
+"""Hold the state that all chats of one target share."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Site:
     login_command: str
     opening: list[str] | None = None  # the texts of a page that is ready for its first prompt
     prompts: deque[str] = field(default_factory=lambda: deque(maxlen=32))  # the latest ones, of any chat
-    # As `PageTurn._try` reads them, with the one that last worked in front.
+    # In the form that `PageTurn._try` takes. The way that last worked comes first.
     ways_to_send: Sequence[str | None] = (None, "Enter", "", "Control+Enter")
     modes_at_first: dict[str, bool] = field(default_factory=dict)  # for each mode pressed: was it on already?
     lasting_signs: set[str] = field(default_factory=set)  # the kinds of busy sign that have lasted through a reply
@@ -39,7 +39,7 @@ class Site:
 
     @property
     def patience(self) -> float:
-        """Return the seconds that an element may take to show."""
+        """Return the seconds that an element may take to appear."""
         return min(self.timeout, _LONGEST_PATIENCE)
 
     @property
@@ -51,16 +51,17 @@ class Site:
     def note_silent_ending(self) -> None:
         """Warn that only silence ended a reply."""
         self.notify(
-            f"{self.name}: the end of some replies was inferred from {self.settle:g} s of silence (`settle`), so a "
-            "longer pause would have cut one short. To be certain, set `busy` to what shows until a reply has ended."
+            f"{self.name}: some replies were taken as finished after {self.settle:g} s of silence (`settle`). If the "
+            "bot pauses for longer, its reply is cut short. To be certain, set `busy` to an element that is visible "
+            "while the bot is writing."
         )
 
     def note_late_growth(self, prompt: str, given: GivenReply | None) -> CallError:
         """Warn that a reply grew after it was taken, and return the error that withdraws it."""
         self.has_ended_early = True
         message = (
-            f'the reply to "{shorten(prompt)}" grew after it was taken. '
-            "Raise `settle`, or set `busy` to what shows until a reply has ended."
+            f'the reply to "{shorten(prompt)}" grew after it was taken as finished. Raise `settle`, or set `busy` '
+            "to an element that is visible while the bot is writing."
         )
         self.notify(f"{self.name}: {message}")
         error = CallError(message)

@@ -1,4 +1,4 @@
-"""One page in a browser context of its own. It is wiped and used again, as a cold one loads three times slower."""
+"""Manage one page in its own browser context. It is wiped and reused, because a new one loads three times slower."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ _TO_TAKE = 2.0  # seconds for a page to react to one way of sending
 
 
 class PagePrompt(NamedTuple):
-    """What the user does in one turn: type a text, perhaps with files, or press the button with that label."""
+    """The user's action in one turn: typing a text, perhaps with files, or pressing the button with that label."""
 
     text: str
     is_press: bool = False
@@ -74,7 +74,9 @@ class PageTurn:
                 self._site.ways_to_send = sorted(ways, key=lambda other: other != way)
                 return
         if "send" not in self._settings:
-            raise CallError("neither Enter nor a button sent the prompt. Set `send` to the button's selector.")
+            raise CallError(
+                "pressing Enter or a button did not send the prompt. Set `send` to the selector of the send button."
+            )
 
     async def press(self, button: ElementHandle) -> None:
         """Press one of the bot's buttons in place of typing."""
@@ -94,8 +96,8 @@ class PageTurn:
             await self._type_line_by_line(field)
             typed = await call(self._frame, "valueOf", field)
         if _lines(typed) != _lines(self._prompt):
-            cause = "has one line only" if "\n" in self._prompt and "\n" not in typed else "cut or changed it"
-            raise CallError(f'the prompt was not sent: the page\'s input {cause}. It holds "{shorten(typed)}".')
+            cause = "accepts only one line" if "\n" in self._prompt and "\n" not in typed else "cut or changed it"
+            raise CallError(f'the prompt was not sent: the page\'s input {cause}. It contains "{shorten(typed)}".')
 
     async def _type_line_by_line(self, field: ElementHandle) -> None:
         """Type the prompt one line at a time, since a rich editor may join the lines of a pasted text."""
@@ -184,7 +186,7 @@ class PageTurn:
     def _early_tick(self) -> int:
         """Return the last snapshot before any response: what stood on the page by then is not from the bot.
 
-        Our news of a response lags, the more so on a busy machine, so the browser's clock decides.
+        We learn of a response late, especially on a busy machine, so the browser's clock decides.
         """
         answered_at = self._traffic.first_answered_at
         return next(
@@ -223,7 +225,7 @@ class PageTurn:
         if failure := self._traffic.failure(shown, self._site.login_command):
             raise failure
         if snapshot.was_dropped:
-            raise CallError(f"the page lost its connection before the reply was whole.{shown}", Fault.TRANSIENT)
+            raise CallError(f"the page lost its connection before the reply was complete.{shown}", Fault.TRANSIENT)
         if snapshot.error:
             raise CallError(f'the page shows an error: "{shorten(snapshot.error, 300)}"')
 
@@ -235,7 +237,7 @@ class PageTurn:
                 f'the page shows another prompt, "{shorten(snapshot.other_prompt)}". Set `input` and `send`.'
             )
         if snapshot.doubt:
-            options = "; ".join(f'{name} holds "{shorten(text, 40)}"' for name, text in snapshot.doubt[:5])
+            options = "; ".join(f'{name} contains "{shorten(text, 40)}"' for name, text in snapshot.doubt[:5])
             raise CallError(f"cannot tell which text is the reply: {options}. Set `reply` to its selector.")
         if not snapshot.text:
             if snapshot.buttons:
@@ -262,7 +264,7 @@ class PageTurn:
 
         if text := await poll(by_selector, min(3, self._site.patience)):
             return text
-        raise CallError(f"no button of this reply matches `copy: {setting}` and copies text.")
+        raise CallError(f"this reply has no button that matches `copy: {setting}` and copies text.")
 
 
 def _lines(text: str) -> list[list[str]]:

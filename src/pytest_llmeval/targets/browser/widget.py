@@ -13,8 +13,9 @@ from .controls import best_input, control, poll, press
 from .site import Site
 from .tab import Tab, call, element
 
-_TO_SHOW = 1.5  # seconds that a restless page gets to show its input before a launcher is looked for
-_TO_OFFER = 5.0  # for a button to show
+# seconds that a page which is still changing gets to show its input, before we look for a button that opens the chat
+_TO_SHOW = 1.5
+_TO_OFFER = 5.0  # seconds for a button to appear
 _LOGIN_FORM_STAYS = 1.5  # a page may show its login form while it checks the session
 
 
@@ -26,7 +27,8 @@ class Widget:
         self._tab = tab
         self._doubt: CallError | None = None
         self._login_shown_at: float | None = None
-        self.label: str | None = None  # of the button to press next. With that button, the chat needs no input
+        # the label of the button to press next. If that button is there, the chat needs no input
+        self.label: str | None = None
         self.may_be_closed = True
         self.was_opened_by_new_chat = False  # by the first step of `new_chat`, which must not be pressed again
 
@@ -83,7 +85,7 @@ class Widget:
         except CallError as doubt:
             if await self._is_still():
                 raise
-            self._doubt = doubt  # a page that is still drawing itself may settle it
+            self._doubt = doubt  # the doubt may disappear when the page has finished drawing
             return None
 
     async def _raise_for_login_wall(self) -> None:
@@ -99,7 +101,7 @@ class Widget:
         """Return the error that explains why no field was found."""
         doubt = self._doubt
         if selector := self._site.settings.get("input"):
-            doubt = CallError(f"nothing to type in matches `input: {selector}`.")
+            doubt = CallError(f"no text field matches `input: {selector}`.")
         if await call(self._tab.page.main_frame, "isLoginWall" if doubt else "asksForLogin"):
             return self._site.login_wall()
         if self.label:

@@ -1,1 +1,1 @@
-"""Any HTTP endpoint as the bot."""
+"""Use any HTTP endpoint as the bot."""

@@ -1,4 +1,4 @@
-"""What a bot's response passes on, in its provider's format, of how the reply ended."""
+"""Read how a reply ended from the provider's fields that a bot passes on in its response."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...core.model.endings import Ending, ending_of
 from ...core.registry import as_list
 
 _ERROR_NAME = re.compile(r"(?i)((run|stream|server|response|message)[._-]?)?(error|failed|exception|abort(ed)?)")
-# Where OpenAI's, Gemini's, Anthropic's and Bedrock's formats tell of an ending, beside the top.
+# The fields, besides the top level, in which OpenAI's, Gemini's, Anthropic's and Bedrock's formats report an ending.
 _PLACES = ("choices", "candidates", "delta", "messageStop")
 _FINISH_FIELDS = ("finish_reason", "finishReason", "native_finish_reason", "stop_reason", "stopReason", "done_reason")
 _TELLING_FIRST = (Ending.FILTERED, Ending.BROKEN, Ending.CUT_OFF, Ending.WHOLE, Ending.UNKNOWN)
@@ -43,7 +43,7 @@ def finish_reason_in(events: Iterable[Any]) -> str | None:
 
 
 def parts_of(data: Any) -> list[dict[str, Any]]:
-    """Return the data itself and the mappings within it that can tell of an ending."""
+    """Return the data itself, and the mappings within it that can report an ending."""
     if not isinstance(data, dict):
         return []
     nested = [part for name in _PLACES for part in as_list(data.get(name) or [])]

@@ -1,4 +1,4 @@
-"""What the agent protocols A2A, AG-UI, Dify and Vercel's AI SDK add to plain JSON and streams."""
+"""Handle what the agent protocols A2A, AG-UI, Dify and Vercel's AI SDK add to plain JSON and streams."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The HTTP target's response: JSON, plain text, server-sent events or JSON lines."""
+"""Read the HTTP target's response: JSON, plain text, server-sent events or JSON lines."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ from .streams import EventParser, LineSplitter, ServerEvent, joined_calls, joine
 
 FORMATS = ("json", "text", "sse", "ndjson")
 _PATHS = ("reply", "context", "sources", "tool_calls", "conversation_id", "done")
-_TEXT_EVENTS = ("message", "token", "delta", "chunk", "text")  # with no `reply`, these hold it
+# without a `reply` setting, events with these names hold the reply
+_TEXT_EVENTS = ("message", "token", "delta", "chunk", "text")
 _STARTS_AS_EVENTS = re.compile(r"(?:(?:data|event|id|retry|):[^\r\n]*+(?:\r\n|\r|\n))++[\r\n]")
 _DATA_LINE = re.compile(r"(?:^|[\r\n])(?:data|event):")
 
@@ -41,7 +42,7 @@ class _Event(NamedTuple):
 
 
 class _Path:
-    """A JMESPath of the settings. One that mentions `event` finds a server-sent event's name there."""
+    """A JMESPath from the settings. If it mentions `event`, that key holds the name of a server-sent event."""
 
     def __init__(self, setting: str, expression: str) -> None:
         import jmespath
@@ -77,7 +78,10 @@ class _Path:
         """Return all items that the path finds, as one list. It is an error if no event has the path."""
         found = self.all_in(events)
         if not found:
-            raise _Unusable(f"`{self.setting}: {self.expression}` finds nothing. If it may, end it with || `[]`")
+            raise _Unusable(
+                f"`{self.setting}: {self.expression}` finds nothing. If the response may lack this field, end the "
+                "path with || `[]`"
+            )
         return [item for value in found for item in as_list(value)]
 
 
@@ -138,7 +142,7 @@ class ReplyReader:
         return lambda chunk: self._format != "text" and any(map(ends, splitter.take(chunk)))
 
     def _events(self, kind: str, body: str) -> Iterator[_Event]:
-        """Yield the events of a response. One that is no stream is a single event."""
+        """Yield the events of a response. A response that is not a stream is a single event."""
         if kind == "html":
             fix = "Use `type: browser`, or `format: text` to judge its source"
             raise _Unusable(f"the response is a web page. {fix}")
@@ -177,8 +181,8 @@ class ReplyReader:
                 raise _Unusable(f"the provider reported an error: {shorten(_as_text(part['error']), 200)}")
             if not any("error" in path.expression for path in self._paths.values()):
                 self._notify(
-                    "An HTTP target's response has an `error` beside its reply, which is judged as it came. "
-                    "To make that an ERROR, set `done: '!error'`."
+                    "An HTTP target's response has both a reply and an `error`. The reply was checked as usual. To "
+                    "treat such a response as an ERROR, set `done: '!error'`."
                 )
 
     def _parsed(self, sent: ServerEvent) -> _Event:
@@ -241,7 +245,10 @@ class ReplyReader:
         if self._stream is None and len(set(pieces)) > 1 and len(pieces) > 2:
             grows = all(later.startswith(earlier) for earlier, later in itertools.pairwise(pieces))
             if grows or pieces[-1] == "".join(pieces[:-1]):
-                raise _Unusable("events repeat earlier text. Set `stream: snapshots` to take the last, or `deltas`")
+                raise _Unusable(
+                    "the stream's events repeat earlier text. Set `stream: snapshots` to use only the last event, or "
+                    "`stream: deltas` to join them all"
+                )
         return "".join(pieces)
 
     def _with_details(self, reply: Reply, events: list[_Event]) -> Reply:
@@ -284,7 +291,7 @@ def _readable(events: Iterator[_Event]) -> Iterator[_Event]:
 def _format_of(response: Response, *, expects_data: bool) -> str:
     """Return the response's format.
 
-    Servers often label a stream as plain text or as JSON, so the body has a say.
+    Servers often label a stream as plain text or as JSON, so the body is examined too.
     """
     kind, start = response.content_type, response.text.lstrip()
     if "event-stream" in kind or (_STARTS_AS_EVENTS.match(start) and _DATA_LINE.search(start)):

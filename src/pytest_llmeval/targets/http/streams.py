@@ -1,4 +1,4 @@
-"""Splits a stream into its events, and joins the events that tell of one tool call."""
+"""Split a stream into its events, and join the events that describe one tool call."""
 
 from __future__ import annotations
 

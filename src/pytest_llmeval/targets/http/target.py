@@ -1,4 +1,4 @@
-"""Sends a prompt to an HTTP endpoint. Values go into parsed data, so no prompt can change the request's structure."""
+"""Send a prompt to an HTTP endpoint. Values go into parsed data, so no prompt can change the request's structure."""
 
 from __future__ import annotations
 
@@ -58,7 +58,9 @@ class RequestTemplate:
         if not self.names & {"prompt", *_WHOLE_CHAT}:
             raise SetupError('the prompt is never sent. Put it in `body`, as in body: {message: "{{prompt}}"}.')
         if "{{" in urlsplit(self._url).netloc:
-            raise SetupError("the host in `url` cannot be a placeholder. Use ${NAME} for one from the environment.")
+            raise SetupError(
+                "the host in `url` cannot be a placeholder. To take it from an environment variable, write ${NAME}."
+            )
 
     def filled(self, request: Request, chat_id: object) -> tuple[str, dict[str, Any]]:
         """Fill in the placeholders, and return the URL and the options for `HttpClient.fetch`."""
@@ -80,7 +82,7 @@ class RequestTemplate:
         body = _filled(self._body, values, {**values, **texts})
         headers = {name: render(template, texts) for name, template in self._headers.items()}
         if name := next((name for name, value in headers.items() if re.search(r"[\r\n\0]", value)), None):
-            raise CallError(f"the header {name} would hold a line break. Send that value in `body`.")
+            raise CallError(f"the header {name} would contain a line break. Send that value in `body`.")
         options: dict[str, Any] = {"headers": {name: value for name, value in headers.items() if value}}
         if isinstance(self._body, str):
             fill = texts
@@ -143,7 +145,7 @@ _CARRIERS = {
 
 
 class HttpTarget(Target):
-    """A bot behind an endpoint of its own."""
+    """A bot that is reached through its own HTTP endpoint."""
 
     def __init__(self, setup: TargetSetup) -> None:
         self._template = RequestTemplate(setup.settings)
@@ -212,10 +214,18 @@ HTTP = TargetType(
         "sources": described(TEXT, "JMESPath to the ids of its sources"),
         "tool_calls": described(TEXT, "JMESPath to the calls that the bot made: name, arguments, result or error"),
         "conversation_id": described(TEXT, "JMESPath to the id that the next turn sends as {{conversation_id}}"),
-        "done": described(TEXT, "JMESPath that is true once the reply is whole"),
-        "format": {"type": "string", "enum": list(FORMATS), "description": "Default: by the Content-Type"},
-        "stream": {"type": "string", "enum": ["deltas", "snapshots"], "description": "What each event holds"},
-        "max_bytes": described(COUNT, "A larger response is an ERROR"),
+        "done": described(TEXT, "JMESPath that is true when the reply is complete"),
+        "format": {
+            "type": "string",
+            "enum": list(FORMATS),
+            "description": "The format of the response. Default: decided by its Content-Type",
+        },
+        "stream": {
+            "type": "string",
+            "enum": ["deltas", "snapshots"],
+            "description": "Whether each event has only the new text (deltas) or all text so far (snapshots)",
+        },
+        "max_bytes": described(COUNT, "The maximum size of a response. A larger one is an ERROR"),
     },
     required=("url",),
     vars_named=own_vars,

@@ -1,1 +1,1 @@
-"""Every provider that litellm knows."""
+"""Call any provider that litellm supports."""

@@ -1,4 +1,4 @@
-"""Every use of a part of litellm that is not public. Each has a safe way out, and a test that fails when it moves."""
+"""Wrap every private part of litellm that we use. Each has a fallback, and a test that fails if litellm moves it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Looks a model up in the table that litellm ships, without importing litellm."""
+"""Look up a model in the table that litellm ships, without importing litellm."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Restores what litellm leaves out when it converts a provider's own response to a chat completion."""
+"""Restore what litellm leaves out when it converts a provider's own response to a chat completion."""
 
 from __future__ import annotations
 

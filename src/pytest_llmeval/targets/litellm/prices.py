@@ -1,4 +1,4 @@
-"""What a call cost, by the table that litellm ships."""
+"""Compute the cost of a call from the price table that litellm ships."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Every provider that litellm knows."""
+"""Call any provider that litellm supports."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def _import_litellm() -> Any:
         import litellm
 
         if is_first:
-            gc.freeze()  # or every later collection scans all of litellm again
+            gc.freeze()  # otherwise every later garbage collection scans all of litellm again
     litellm.suppress_debug_info = True
     return litellm
 
@@ -110,8 +110,8 @@ class LiteLLMTarget(completions.ChatTarget):
             _, provider, _, address = self._litellm.get_llm_provider(self.model, api_base=given.get("api_base"))
         except self._litellm.BadRequestError:
             raise SetupError(
-                f"`{self.model}` is neither a name under `targets:` nor a model that litellm knows. "
-                "Put the provider in front, as in openai/gpt-5.4-mini, or use local:, direct: or python:."
+                f"`{self.model}` is neither a name under `targets:` nor a model that litellm knows. Put the provider "
+                "in front of the name, as in openai/gpt-5.4-mini, or use local:, direct: or python:."
             ) from None
         self._is_openai = provider == "openai"
         if self._is_openai and not given.get("api_key"):
@@ -146,7 +146,7 @@ class LiteLLMTarget(completions.ChatTarget):
     def how_to_accept(self, need: str) -> str:
         """Return the fix for attachments, or for tools on `ollama/`."""
         if need == "attachments":
-            return f"litellm is known to pass files on only to {', '.join(_SEND_FILES)}. Try `direct:`."
+            return f"With litellm, files can be sent only to {', '.join(_SEND_FILES)}. Try `direct:`."
         return f"Write ollama_chat/{self.model.partition('/')[2]} in place of {self.model}."
 
     async def close(self) -> None:

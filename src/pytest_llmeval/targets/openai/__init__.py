@@ -1,1 +1,1 @@
-"""OpenAI's protocol, with a light client of our own."""
+"""Call servers that use OpenAI's protocol, with a light client of our own."""

@@ -1,4 +1,4 @@
-"""The OpenAI chat format, which `direct`, `litellm` and `local` share."""
+"""Build and read the OpenAI chat format, which `direct`, `litellm` and `local` share."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ...core.registry import ANY_MAPPING, TEXT, described, mapping_of
 from ...core.text import shorten
 from ..transport.faults import reported_error, says_something
 
-PARAMS = described(ANY_MAPPING, "Sent with every call as they are: temperature, max_tokens, ...")
+PARAMS = described(ANY_MAPPING, "Parameters that are sent unchanged with every call: temperature, max_tokens, ...")
 API_SETTINGS = {"model": TEXT, "base_url": TEXT, "api_key": TEXT, "headers": mapping_of(TEXT), "params": PARAMS}
 _OPENAI_REASONER = re.compile(r"(ft:)?(o\d(-|$)|gpt-[5-9](?!.*chat))")
 _ASKS_FOR_RENAMING = re.compile(r"(?i)use \W*max_completion_tokens")

@@ -1,4 +1,4 @@
-"""The light client: the OpenAI chat protocol on aiohttp, for OpenAI, vLLM, Ollama, llama.cpp and gateways."""
+"""Call the OpenAI chat protocol with aiohttp, for OpenAI, vLLM, Ollama, llama.cpp and gateways."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""A Python function as the bot."""
+"""Use a Python function as the bot."""

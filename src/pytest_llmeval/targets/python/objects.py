@@ -58,7 +58,9 @@ def _as_json(value: object) -> str:
     try:
         encoded = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode(value)
     except (TypeError, ValueError, RecursionError) as error:
-        raise CallError(f"the function returned a {type(value).__name__} that JSON cannot hold: {error}") from None
+        raise CallError(
+            f"the function returned a {type(value).__name__} that cannot be converted to JSON: {error}"
+        ) from None
     return msgspec.json.format(encoded, indent=0).decode()
 
 

@@ -40,7 +40,10 @@ def reply_from(result: Any, request: Request, notify: Callable[[str], None]) -> 
         )
     for key in result:
         if key not in _KEYS:
-            notify(f"the function returns the key `{shorten(str(key))}`, which is not read. {suggest(str(key), _KEYS)}")
+            notify(
+                f"the function returns the key `{shorten(str(key))}`, which is unknown and is ignored. "
+                f"{suggest(str(key), _KEYS)}"
+            )
     agent = AgentTurn() if result.get("messages") is None else read_turn(result["messages"], request)
     calls = tuple(agent.calls) if agent.steps or agent.answer else NOT_REPORTED
     if result.get("tool_calls") is not None:
@@ -103,8 +106,8 @@ def _joined(pieces: Pieces) -> dict[str, Any]:
             others |= piece
         else:
             raise CallError(
-                f"the function yielded {shorten(repr(piece))}. Yield pieces of text. "
-                "A mapping may add keys such as `sources` or `tool_calls`, each of them once."
+                f"the function yielded {shorten(repr(piece))}. Yield pieces of text. To add keys such as `sources` or "
+                "`tool_calls`, yield a mapping, and give each key only once."
             )
     return {"text": "".join(texts) or (None if others.get("messages") else ""), **others}
 

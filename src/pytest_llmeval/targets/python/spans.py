@@ -30,8 +30,8 @@ def with_spans(reply: Reply, spans: Sequence[ReadableSpan]) -> Reply:
     """Return the reply with the calls, the words beside them and the tokens that the spans show."""
     if not any(operation_of(span) in ("invoke_agent", TOOL) for span in spans):
         raise CallError(
-            "no `invoke_agent` or `execute_tool` span was seen. Turn on the framework's instrumentation, and let "
-            "it use the global tracer provider, set before the first call and sampling every trace."
+            "no `invoke_agent` or `execute_tool` span was seen. Turn on the framework's instrumentation, and let it "
+            "use the global tracer provider. Set that provider before the first call, and make it sample every trace."
         )
     spans = sorted(spans, key=lambda span: span.start_time or 0)
     chats = [span for span in spans if operation_of(span) in _CHATS]
@@ -90,7 +90,10 @@ def _output_parts(span: ReadableSpan) -> list[dict[str, Any]]:
     """Return the parts of what a model wrote, if its span has recorded them."""
     messages = parsed_arguments(_attribute(span, "gen_ai.output.messages")) or []
     if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
-        raise CallError(f"`gen_ai.output.messages` of the span `{span.name}` is not a list. Is its length limited?")
+        raise CallError(
+            f"`gen_ai.output.messages` of the span `{span.name}` is not a list. It may have been cut off by a limit "
+            "on the length of attributes."
+        )
     return [part for message in messages for part in as_list(message.get("parts")) if isinstance(part, dict)]
 
 

@@ -1,4 +1,4 @@
-"""A Python function as the bot."""
+"""Use a Python function as the bot."""
 
 from __future__ import annotations
 
@@ -63,9 +63,9 @@ class PythonTarget(Target):
             is_needed = parameter.default is parameter.empty and parameter.kind not in _GATHERING
             if is_needed and name not in (*self._extras, self._prompt_name):
                 raise SetupError(
-                    f"nothing can be passed for the function's parameter `{name}`. Besides the prompt it can take "
-                    "`messages` (the whole chat), `system`, `context`, `vars`, `conversation_id` and `attachments`. "
-                    "Rename it, or give it a default."
+                    f"there is no value to pass for the function's parameter `{name}`. Besides the prompt, a function "
+                    "can take `messages` (the whole chat), `system`, `context`, `vars`, `conversation_id` and "
+                    "`attachments`. Rename the parameter, or give it a default."
                 )
         self.accepts = frozenset(need for need, names in _CARRIERS.items() if self._extras.keys() & names)
         self.replays_history = "conversation_id" in self._extras and "messages" not in self._extras
@@ -107,7 +107,10 @@ class PythonTarget(Target):
         except CallError as error:
             cause = error.__cause__
             if isinstance(cause, RuntimeError) and any(sign in str(cause) for sign in _SIGNS_OF_ANOTHER_LOOP):
-                hint = "If an async fixture makes its client, have the `llm_target` fixture request that one."
+                hint = (
+                    "If an async fixture creates the function's client, make the `llm_target` fixture request that "
+                    "fixture."
+                )
                 raise error.reworded(f"{error}. {hint}") from cause
             raise
 

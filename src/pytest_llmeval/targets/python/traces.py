@@ -31,8 +31,9 @@ class Recording:
 
     def __init__(self) -> None:
         self.spans: dict[int, ReadableSpan] = {}  # by span id
-        self.strays: list[ReadableSpan] = []  # those that began meanwhile and belong to no known call
-        # Those of any call that began meanwhile in a task or thread that the agent started, which may be shared.
+        self.strays: list[ReadableSpan] = []  # spans that began during the call and belong to no known call
+        # Spans of any call that began during this one, in a task or thread that the agent started and that may be
+        # shared.
         self.delegated: list[tuple[ReadableSpan, _Worker, Recording]] = []
         self.provider = trace.get_tracer_provider()
         self.task = asyncio.current_task()
@@ -40,10 +41,10 @@ class Recording:
         self.ended_at: float | None = None
 
     async def added_to(self, reply: Reply) -> Reply:
-        """Return the reply with what the spans show. Raise CallError unless they surely hold every call."""
+        """Return the reply with what the spans show. Raise CallError if the spans may be missing a call."""
         if any(operation_of(span) == TOOL for span in self.strays) or await self._has_met_a_shared_worker():
             raise CallError(
-                "it is not known which case a tool ran for. Start each thread of yours with "
+                "cannot tell which case a tool call belongs to. Start each of your threads with "
                 "contextvars.copy_context().run. If one worker runs the tools of several cases, return `tool_calls`."
             )
         assert self.ended_at is not None
@@ -51,10 +52,10 @@ class Recording:
         return with_spans(dataclasses.replace(reply, latency_ms=latency_ms), list(self.spans.values()))
 
     async def _has_met_a_shared_worker(self) -> bool:
-        """Tell whether a tool ran, beside another call, in a task or thread that outlives the call that started it.
+        """Tell whether a tool ran during another call, in a task or thread that outlives the call that started it.
 
-        Such a worker keeps that call's context, so every case's tools would seem to be that call's. The answer may
-        have to wait until the worker or that call has ended.
+        Such a worker keeps that call's context, so every case's tools would seem to be that call's. The answer may have
+        to wait until the worker or that call has ended.
         """
         for span, worker, owner in self.delegated:
             if operation_of(span) == TOOL and span.end_time is not None:
@@ -108,7 +109,7 @@ class _SpanRouter(SpanProcessor):
         """Start to receive the spans of the global tracer provider."""
         provider = trace.get_tracer_provider()
         if isinstance(provider, trace.ProxyTracerProvider):
-            # Not set_tracer_provider(): that works once in a process, and the turn is the user's.
+            # Not set_tracer_provider(): it works only once in a process, and that one use belongs to the user.
             trace._TRACER_PROVIDER = self._stand_in
         elif provider not in self._providers and hasattr(provider, "add_span_processor"):
             self._providers.add(provider)
@@ -124,13 +125,16 @@ class _SpanRouter(SpanProcessor):
         with self._lock:
             self._open.remove(current)
             current.ended_at = time.monotonic()
-            if current.provider is not trace.get_tracer_provider():  # the new one's spans went unheard
+            if current.provider is not trace.get_tracer_provider():  # the spans of the new provider were not recorded
                 current.spans.clear()
             if not self._open and trace.get_tracer_provider() is self._stand_in:
                 trace._TRACER_PROVIDER = None
 
     def on_start(self, span: Any, parent_context: object = None) -> None:
-        """Add a new span to its recording. A span with no known owner is a stray in every open one."""
+        """Add a new span to its recording.
+
+        A span with no known owner is added to the strays of every open recording.
+        """
         parent = span.parent.span_id if span.parent else None
         with self._lock:
             owner = next((current for current in self._open if parent in current.spans), _RECORDING.get())

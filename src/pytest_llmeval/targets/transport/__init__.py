@@ -1,1 +1,1 @@
-"""HTTP for every client: requests, proxies, certificates and failures."""
+"""Handle HTTP for every client: requests, proxies, certificates and failures."""

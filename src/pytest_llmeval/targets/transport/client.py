@@ -1,4 +1,4 @@
-"""One HTTP request, with failures as CallErrors."""
+"""Make HTTP requests, and turn failures into CallErrors."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ class HttpClient:
         if scheme not in ("http", "https"):
             raise SetupError(f"the address {url!r} must start with http:// or https://.")
         self._max_bytes = max_bytes
-        self._proxy = network.proxy_for(url)  # once: aiohttp's `trust_env` would look for each call, on a thread
+        # Looked up once. aiohttp's `trust_env` would look it up for each call, on a thread.
+        self._proxy = network.proxy_for(url)
         if self._proxy:
             network.learn_proxy_passwords(secrets)
         tls: Any = network.verifies_certificates()
@@ -74,7 +75,8 @@ class HttpClient:
             async with self._session.request(method, url, proxy=self._proxy, **options) as response:
                 body = await self._read(response, sees_end)
         except aiohttp.InvalidURL as error:
-            if self._proxy and str(error.url) == self._proxy:  # which may hold a password
+            # the address is not shown, because it may contain a password
+            if self._proxy and str(error.url) == self._proxy:
                 raise CallError("the proxy's address is not valid. Check HTTPS_PROXY.", Fault.FATAL) from None
             raise CallError(f"the address is not valid: {error}") from None
         except aiohttp.ClientError as error:
@@ -82,7 +84,7 @@ class HttpClient:
             raise connection_error(error, connected=connected) from None
         text = _decode(body, response)
         if 300 <= response.status < 400:
-            text = f"redirected to {response.headers.get('Location')}; set that address instead."
+            text = f"the server redirected the call to {response.headers.get('Location')}. Use that address instead."
         if response.status >= 300:
             raise status_error(response.status, text, response.headers)
         return Response(text, response.content_type, response.headers)
@@ -115,7 +117,8 @@ class HttpClient:
 def _decode(body: bytearray, response: aiohttp.ClientResponse) -> str:
     """Decode a body by the response's charset, or as UTF-8."""
     charset = response.charset
-    if not charset or response.content_type == "text/event-stream":  # which is UTF-8, whatever it says
+    # an event stream is always UTF-8, whatever its header says
+    if not charset or response.content_type == "text/event-stream":
         charset = "utf-8"
     try:
         text = body.decode(charset, "replace")

@@ -1,4 +1,4 @@
-"""What an HTTP failure means for the next call."""
+"""Classify HTTP failures, to decide whether a call is retried."""
 
 from __future__ import annotations
 
@@ -83,11 +83,14 @@ def connection_error(error: BaseException, *, connected: bool) -> CallError:
         return _refusal_by_proxy(error.status)  # type: ignore[attr-defined]
     detail = shorten(_USER_AND_PASSWORD.sub("", str(error)), 300) or type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        fix = "If a company's own authority signed it, set SSL_CERT_FILE to a PEM file with that authority's root."
+        fix = (
+            "If your company's own certificate authority signed it, set SSL_CERT_FILE to a PEM file with that "
+            "authority's root certificate."
+        )
         return CallError(f"the server's certificate is not trusted: {detail}. {fix}", Fault.FATAL)
     if connected:
         return CallError(f"the connection was dropped: {detail}", Fault.TRANSIENT)
-    return CallError(f"cannot connect: {detail}. Check the address, and that the server runs.", Fault.UNREACHABLE)
+    return CallError(f"cannot connect: {detail}. Check the address, and that the server is running.", Fault.UNREACHABLE)
 
 
 def _refusal_by_proxy(status: int) -> CallError:
@@ -132,7 +135,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _seconds_until(date: str) -> float:
-    """Return the seconds until an HTTP date, or NaN if it is no date."""
+    """Return the seconds until an HTTP date, or NaN if it is not a date."""
     from email.utils import mktime_tz, parsedate_tz
 
     parsed = parsedate_tz(date)

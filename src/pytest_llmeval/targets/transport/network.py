@@ -1,4 +1,4 @@
-"""Proxies and certificates from the environment, alike for every client."""
+"""Read proxies and certificates from the environment, in the same way for every client."""
 
 from __future__ import annotations
 
@@ -93,7 +93,8 @@ def _add_roots(context: ssl.SSLContext, bundles: frozenset[str]) -> None:
     context.load_default_certs()  # which reads SSL_CERT_FILE and SSL_CERT_DIR
     for bundle in bundles - {os.environ.get("SSL_CERT_FILE")}:
         if Path(bundle).is_file():
-            with contextlib.suppress(OSError):  # another tool's; if it is needed, the call will say so
+            # the bundle may be another tool's; if it is needed, the call will report that
+            with contextlib.suppress(OSError):
                 context.load_verify_locations(bundle)
 
 

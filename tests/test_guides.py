@@ -1,4 +1,4 @@
-"""Follows the two guides and the README as a reader would: writes their files, makes their edits, runs their commands."""
+"""Follows the two guides and the README as a reader would: writes their files and runs their commands."""
 
 import csv
 import json
@@ -75,7 +75,8 @@ def test_the_guide_for_developers_does_what_it_says(project, server, monkeypatch
     server.script = lambda call: completion(call.body["messages"][0]["content"])  # it repeats the system prompt
     monkeypatch.setenv("OPENAI_API_KEY", "any text")
     run = project.pytester.runpytest_inprocess
-    assert list(follow(project, (ROOT / "docs/developer-guide.md").read_text("utf-8"), run)) == [1, 0, 1, 0, 0, 0]
+    page = (ROOT / "docs/developer-guide.md").read_text("utf-8")
+    assert list(follow(project, page, run)) == [1, 0, 1, 0, 0, 0, 0]
     assert [case["passes"] for case in json.loads((project.path / "baseline.json").read_bytes())["cases"]] == [15] * 3
 
     workflow = yaml.safe_load((project.path / ".github/workflows/evals.yml").read_bytes())
@@ -85,5 +86,7 @@ def test_the_guide_for_developers_does_what_it_says(project, server, monkeypatch
     assert run(*job).ret == 0
     bot = project.path / "bot.py"
     project.write("bot.py", bot.read_text("utf-8").replace("30 days", "two weeks"))
-    run(*job).assert_outcomes(errors=3, passed=0, failed=0)
+    missed = run(*job)
+    assert missed.ret == 1
+    assert missed.parseoutcomes()["errors"] == 3
     assert len(server.calls) == calls

@@ -87,7 +87,7 @@ def run(title, folder, address, bot, *flags):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--runs", type=int, default=3, help="of each bot under each gate")
+    parser.add_argument("--runs", type=int, default=2, help="of each bot under each gate")
     arguments = parser.parse_args()
     address = serve(arguments.model)
     with tempfile.TemporaryDirectory() as name:

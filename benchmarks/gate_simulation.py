@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import collections
 import functools
+import itertools
 import random
 import re
 import statistics
@@ -19,7 +20,7 @@ from typing import NamedTuple
 from simulated_bots import CASES, ONE_CASE, all_broken, five_points_lost, populations, standard, swapped, unchanged
 
 from pytest_llmeval.core.flags import BASELINE_SAMPLES, DEEP_SAMPLES
-from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord
+from pytest_llmeval.core.model.records import CheckRecord, Outcome, Record, Sample, TurnRecord, Usage
 from pytest_llmeval.results.baseline.entry import Entry
 from pytest_llmeval.results.baseline.file import Baseline, Key
 from pytest_llmeval.results.baseline.parts import Count
@@ -32,7 +33,7 @@ from pytest_llmeval.running.confirming import Allowance, Confirming, ExtraSample
 from pytest_llmeval.stats.intervals import wilson
 from pytest_llmeval.stats.total_drop import chance_of_drop
 
-PLAYED_WHOLE = 5_000  # cases: 25 runs of 200
+PLAYED_WHOLE = 10  # runs of each row
 OLD, NEW = 0, 1  # the bot of the baseline or the control, and the bot under test
 FAIL, PASS = (
     Sample([TurnRecord(prompt="", checks=[CheckRecord("keywords", outcome, "")])])
@@ -57,7 +58,8 @@ def draw(dice, chance, samples):
 
 
 def new_record(number, cases):
-    return Record(nodeid=str(number), suite="eval.csv", case_id=str(number), model="model", collected=cases)
+    name, usage = str(number), Usage(calls=1)  # only a case that calls its model is compared with a control
+    return Record(nodeid=name, suite="eval.csv", case_id=name, model="model", collected=cases, usage=usage)
 
 
 def taker(ask, bot):
@@ -132,40 +134,46 @@ def next_step(setup, entry, cases, first_passes, passes, samples, control_passes
     return Step(is_red=record.is_red, failures=old and next(independent_failures([(record, old)])))
 
 
-def run_case(dice, setup, cases, chances):
-    """Return how a case ends, its entry, and the outcomes of the OLD and the NEW bot after saving."""
+class End(NamedTuple):
+    """How a case ended."""
+
+    step: Step
+    entry: int | None
+    seen: tuple  # the outcomes of the OLD and the NEW bot after saving
+    calls: int
+
+
+def draw_case(dice, setup, cases, chances):
     entry = setup.baseline and saved_entry(setup.baseline, tuple(draw(dice, chances[OLD], DEEP_SAMPLES)))
     seen = old, new = [], draw(dice, chances[NEW], setup.repeat)
     state = setup, entry, cases, sum(new)
     while (step := next_step(*state, sum(new), len(new), sum(old), len(old))).samples:
         seen[step.bot].extend(draw(dice, chances[step.bot], step.samples))
-    return step, entry, seen
+    return End(step, entry, seen, len(old) + len(new))
 
 
 @functools.cache
-def run_certain_case(setup, cases, chances):
-    return run_case(None, setup, cases, chances)
+def certain_ends(setup, cases):
+    """Return the ends of the cases that leave nothing to chance, by their old and new chances."""
+    return {chances: draw_case(None, setup, cases, chances) for chances in itertools.product((0, 1), repeat=2)}
 
 
 @functools.lru_cache(maxsize=100_000)
 def total_has_dropped(kinds):
-    return chance_of_drop(failures for failures, count in kinds for _ in range(count)) <= DEFAULT_ALPHA * TOTAL_PART
+    return chance_of_drop(collections.Counter(dict(kinds)).elements()) <= DEFAULT_ALPHA * TOTAL_PART
 
 
-def run_by_cases(dice, setup, chances):
-    """Return whether the run fails, and each case's entry and outcomes."""
-    cases, certain = len(chances), {(0, 0), (0, 1), (1, 0), (1, 1)}
-    ends = [
-        run_certain_case(setup, cases, one) if one in certain else run_case(dice, setup, cases, one) for one in chances
-    ]
-    is_red = any(step.is_red for step, _, _ in ends)
-    if setup.baseline and not is_red:
-        is_red = total_has_dropped(tuple(sorted(collections.Counter(step.failures for step, _, _ in ends).items())))
-    return is_red, [(entry, seen) for _, entry, seen in ends]
+def is_red(setup, ends):
+    steps = [end.step for end in ends]
+    if any(step.is_red for step in steps):
+        return True
+    return bool(setup.baseline) and total_has_dropped(
+        frozenset(collections.Counter(step.failures for step in steps).items())
+    )
 
 
 async def run_whole(setup, cases):
-    gates, allowance, calls = gates_for(setup, tuple(entry for entry, _ in cases)), Allowance(len(cases)), 0
+    gates, allowance, calls = gates_for(setup, tuple(end.entry for end in cases)), Allowance(len(cases)), 0
 
     def replay(seen):
         outcomes = [collections.deque(of_one_bot) for of_one_bot in seen]
@@ -179,8 +187,8 @@ async def run_whole(setup, cases):
 
     records = await asyncio.gather(
         *(
-            play_case(new_record(number, len(cases)), replay(seen), setup, gates, allowance)
-            for number, (_, seen) in enumerate(cases)
+            play_case(new_record(number, len(cases)), replay(end.seen), setup, gates, allowance)
+            for number, end in enumerate(cases)
         )
     )
     run = RunResults(records, Path())
@@ -188,21 +196,32 @@ async def run_whole(setup, cases):
     return not all(gate.passed for gate in run.gates), calls / len(cases)
 
 
-def simulate(title, population, change, setup, runs):
+def simulate(title, population, changes, setup, runs):
+    """Print a row for each change. In one run, the rows share the samples of the cases that they do not change."""
     dice = random.Random(0)
-    red, calls, calls_of_whole_runs = 0, [], []
+    red, calls = collections.Counter(), collections.defaultdict(list)
     for number in range(runs):
         before = population(dice)
-        is_red, cases = run_by_cases(dice, setup, list(zip(before, change(before), strict=True)))
-        red += is_red
-        calls.append(sum(len(old) + len(new) for _, (old, new) in cases) / len(cases))
-        if number * len(cases) < PLAYED_WHOLE:
-            whole_is_red, whole_calls = LOOP.run_until_complete(run_whole(setup, cases))
-            assert whole_is_red == is_red, f"run {number} of {title!r} ended otherwise when it was played whole"
-            calls_of_whole_runs.append(whole_calls)
-    low, high = wilson(red, runs)
-    mean = statistics.fmean(calls if change is unchanged else calls_of_whole_runs)
-    print(f"{title:70} red {red / runs:7.2%} ({low:.2%} to {high:.2%}), {mean:.2f} calls a case", flush=True)
+        cases = len(before)
+        certain = certain_ends(setup, cases)
+        as_before = [certain.get((old, old)) or draw_case(dice, setup, cases, (old, old)) for old in before]
+        for name, change in changes.items():
+            ends = [
+                end if old == new else certain.get((old, new)) or draw_case(dice, setup, cases, (old, new))
+                for end, old, new in zip(as_before, before, change(before), strict=True)
+            ]
+            red[name] += (verdict := is_red(setup, ends))
+            if change is unchanged:
+                calls[name].append(sum(end.calls for end in ends) / cases)
+            if number < PLAYED_WHOLE:
+                whole_verdict, whole_calls = LOOP.run_until_complete(run_whole(setup, ends))
+                assert whole_verdict == verdict, f"run {number} of {title}, {name} ended otherwise when played whole"
+                if change is not unchanged:
+                    calls[name].append(whole_calls)
+    for name in changes:
+        low, high = wilson(red[name], runs)
+        figures = f"{red[name] / runs:7.2%} ({low:.2%} to {high:.2%}), {statistics.fmean(calls[name]):.2f} calls a case"
+        print(f"{f'{title}: {name}':70} red {figures}", flush=True)
 
 
 def four_of(population, dice):
@@ -212,26 +231,22 @@ def four_of(population, dice):
     return chances
 
 
-def rows(populations):
-    baseline, control, thrice = Setup(), Setup(None, "production"), Setup(repeat=3)
+def groups(populations):
+    """Yield the title, the population, the changes and the setup of each group of rows."""
+    baseline, same, broken = Setup(), {"nothing changed": unchanged}, {"everything broken": all_broken}
+    spread = {"5 points lost": five_points_lost}
+    many = {"10 broken beside 10 fixed": swapped(10, 10), **spread, **broken}
     for name, population in populations.items():
-        for gate, setup in {"baseline": baseline, "control": control, "5 samples": Setup("shallow")}.items():
-            for title, change in ONE_CASE.items():
-                yield f"{gate}, {name}: {title}", population, change, setup
-        yield f"baseline, {name}: 10 broken beside 10 fixed", population, swapped(10, 10), baseline
-        yield f"baseline, {name}: 5 points lost", population, five_points_lost, baseline
-        yield f"baseline, {name}: 5 points lost, --llm-repeat 3", population, five_points_lost, thrice
-        yield f"baseline, {name}: nothing changed, --llm-repeat 3", population, unchanged, thrice
-        yield f"baseline, {name}: everything broken", population, all_broken, baseline
-        yield (
-            f"baseline, {name}: 4 of its cases, all broken",
-            functools.partial(four_of, population),
-            all_broken,
-            baseline,
-        )
+        yield f"baseline, {name}", population, ONE_CASE, baseline
+        yield f"control, {name}", population, ONE_CASE, Setup(None, "production")
+    for name, population in populations.items():
+        yield f"many cases, {name}", population, many, baseline
+        yield f"4 cases, {name}", functools.partial(four_of, population), broken, baseline
+        yield f"--llm-repeat 3, {name}", population, same | spread, Setup(repeat=3)
+        yield f"baseline of 5 samples, {name}", population, ONE_CASE, Setup("shallow")
     # A case is likeliest to be confirmed by chance at a low chance, and to be asked again at a high one.
     for chance in (0.1, 0.2, 0.65):
-        yield f"baseline, every chance {chance}: nothing changed", lambda _, p=chance: [p] * CASES, unchanged, baseline
+        yield f"every chance {chance}", lambda _, p=chance: [p] * CASES, same, baseline
 
 
 def simulate_alpha_alone(samples, broken, runs):
@@ -257,11 +272,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--noise", type=Path, help="a CSV of real outcomes")
-    parser.add_argument("--only", default="", metavar="PATTERN", help="only the rows whose title matches it")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="only the groups of rows whose title matches it")
     arguments = parser.parse_args()
-    for title, *row in rows(populations(arguments.noise)):
+    for title, *group in groups(populations(arguments.noise)):
         if re.search(arguments.only, title):
-            simulate(title, *row, arguments.runs)
+            simulate(title, *group, arguments.runs)
     if re.search(arguments.only, "alpha alone"):
         for broken in (0, 1, 10):
             simulate_alpha_alone(3, broken, arguments.runs)

@@ -14,7 +14,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import mistralrs
-from huggingface_hub import snapshot_download
+
+from pytest_llmeval.targets.local import _weights
 
 SHORT = "You answer for the Oakwheel bicycle shop in one short sentence. Facts:"
 FRIENDLY = "You answer for the Oakwheel bicycle shop in a warm and friendly way. Greet the customer first. Facts:"
@@ -36,7 +37,7 @@ SHOWN = ("Gate ", "PASSED", "FAILED:", " now")
 
 def serve(model):
     """Return the address at which the model answers OpenAI's chat protocol."""
-    weights = snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.txt"], ignore_patterns=["*/*"])
+    weights = _weights(model, Path.cwd())
     runner = mistralrs.Runner(mistralrs.Which.Plain(model_id=weights), in_situ_quant="Q8_0", token_source="none")
 
     class Handler(BaseHTTPRequestHandler):

@@ -113,6 +113,42 @@ def test_three_runs_have_trends_and_each_cases_history(compare, page, tmp_path):
     assert case_ids(page) == ["gone"]
 
 
+def test_a_word_that_the_last_of_three_runs_dropped_is_marked_in_the_run_before(compare, page):
+    replies = ("Refunds are not given in May.", "Refunds are not given in June.", "Refunds are given in June.")
+    compare(*([record("a", reply=reply)] for reply in replies))
+    page.goto(Path("out/compare.html").absolute().as_uri())
+    for columns in (page.locator(".grid td"), open_case(page, "a").locator("article")):
+        expect(columns.nth(0).locator("del")).to_have_text("May")
+        expect(columns.nth(1).locator("del")).to_have_text("not")
+        expect(columns.nth(1).locator("ins")).to_have_text("June")
+        expect(columns.nth(2).locator("del, ins")).to_have_count(0)
+
+
+def test_an_open_case_goes_to_the_changed_argument_sample_or_turn_and_a_filter_finds_those_still_passing(compare, page):
+    def run(word, outcome):
+        arguments = {"note": LONG, "to": word} if word == "cat" else {"to": word, "note": LONG}
+        calls = [{"name": "look", "arguments": {"n": n}} for n in range(20)] + [{"name": "pay", "arguments": arguments}]
+        return [
+            record("tool", turns=[turn("Done.", tool_calls=calls)]),
+            record("sample", samples=[Sample([turn(f"A {one}.")]) for one in ("cat", "cat", word)]),
+            record("chat", turns=[turn("Line.\n" * 80 + word if n == 30 else "Yes.") for n in range(40)]),
+            record("table", reply=f"| Pet | Price |\n|--|--|\n| {word} | **5** |"),
+            record("broke", outcome, reply=word),
+            record("same"),
+        ]
+
+    compare(run("cat", "PASS"), run("dog", "FAIL"))
+    page.goto(Path("out/compare.html").absolute().as_uri())
+    page.get_by_role("button", name="4 changed, and still passing").click()
+    assert sorted(case_ids(page)) == ["chat", "sample", "table", "tool"]
+    for name in case_ids(page):
+        marks = open_case(page, name).locator("del, ins")
+        expect(marks).to_have_text(["cat", "dog"])
+        expect(marks.first).to_be_in_viewport()
+        expect(marks.last).to_be_in_viewport()
+        page.keyboard.press("Escape")
+
+
 def test_a_change_is_seen_in_any_turn_sample_tool_call_or_label(compare):
     def run(word):
         pets = classification(examples=[{"id": "tom", "predicted": word, "passes": 1, "samples": 1}])

@@ -60,7 +60,7 @@ def test_every_count_leads_to_its_cases(show, page):
     tolerated = [row(f"t{n}", "FAIL", "Billing", tolerated="counted in the pass rate") for n in range(80)]
     critical = [row(f"must{n}", "FAIL", "Billing", critical=True) for n in range(2)]
     show(*tolerated, *critical, row("good", "PASS", "Returns"), row("lost", "ERROR", "Returns"))
-    page.get_by_role("button", name="2 not tolerated").click()
+    page.get_by_label("Outcome").select_option(label="Fails the run")
     assert case_ids(page) == ["must0", "must1"]
     page.locator("#errors a").click()
     assert case_ids(page) == ["lost"]

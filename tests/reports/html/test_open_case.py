@@ -21,13 +21,15 @@ def test_a_judged_case_has_its_rubric_votes_whole_reason_and_score(show, page):
         expect(told).to_contain_text(words)
 
 
-def test_reprompting_shows_each_score_and_no_reply_twice(show, page):
+def test_reprompting_shows_each_try_whole_with_its_prompt_and_marks_the_new_words(show, page):
     long = " ".join(f"w{n}" for n in range(100))
     show(record("a", turns=[reprompted(f"{long} bad", f"{long} bad", f"{long} good")]))
     steps = open_case(page, "a").locator(".steps > li")
     expect(steps).to_contain_text(["residual error 1.00", "The same reply as try 1.", "residual error 0.00"])
-    expect(steps.locator("del, ins")).to_have_text(["bad", "good"])
-    assert "".join(steps.all_inner_texts()).count("w50") == 1
+    expect(steps.locator(".answered")).to_have_text([f"{long} bad", f"{long} good"])
+    expect(steps.locator("ins")).to_have_text(["good"])
+    steps.get_by_text("Prompt as it was sent").first.click()
+    expect(steps.locator(".asked")).to_have_text("ask 1")
 
 
 def test_a_review_shows_its_note_and_what_the_checks_said_until_it_expires(show, page):
@@ -39,7 +41,8 @@ def test_a_review_shows_its_note_and_what_the_checks_said_until_it_expires(show,
         expect(held).to_contain_text(words)
     page.get_by_label("Search").fill("tc-17")
     assert case_ids(page) == ["held"]
-    page.get_by_role("button", name="1 review expired").click()
+    page.get_by_role("button", name="Clear filters").click()
+    page.get_by_label("Outcome").select_option("review expired")
     expect(open_case(page, "expired")).to_contain_text("has expired: the reply changed")
 
 
@@ -64,21 +67,22 @@ def test_a_confirmed_regression_shows_its_evidence_and_the_turn_that_broke(proje
     replies = {"first": f"{long}It takes 7 days.", "second": "Bye.", "third": "fine", "fourth": "fine by Monday"}
     server.script = lambda call: replies[call.prompt]
     project.run("--llm-confirm", "--llm-save-baseline=baseline.json")
-    page.goto((project.out / "report.html").as_uri())
-    expect(page.locator("#repeats tbody tr")).to_have_text([f"pass^{k}100%" for k in range(1, 6)])
 
     replies |= {"first": f"{long}It takes 90 days.", "fourth": "fine by Friday"}
     slips = {"third": "oops"}
     server.script = lambda call: slips.pop(call.prompt, replies[call.prompt])
     project.run("--llm-confirm", "--llm-baseline=baseline.json")
-    page.reload()
-    card = page.locator(".regression")
-    expect(card).to_contain_text("regressed, confirmed: 15 of 15 before, 0 of")
-    expect(card).to_contain_text("turn 1 of 2")
+    page.goto((project.out / "report.html").as_uri())
+    card = page.locator("#newly-failing .result")
+    expect(card).to_contain_text("15 of 15")
+    expect(card).to_contain_text("Turn 1 of 2: first")
     expect(card.locator("del, ins")).to_have_text(["7", "90"])
     expect(card.locator("ins")).to_be_in_viewport()
     expect(page.locator(".grid td").first).to_contain_text("Turn 1 of 2: firstThanks")
-    page.get_by_role("button", name="1 flaky").click()
+    dialog = open_case(page, "chat")
+    assert dialog.locator(".what-changed").bounding_box()["y"] < dialog.get_by_text("Sample 1").bounding_box()["y"]
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="1 failed by chance").click()
     expect(open_case(page, "wobbly").locator("summary")).to_have_text(
         ["Sample 1 ✕FAIL", "Confirmation 1 ✓PASS", "Confirmation 2 ✓PASS"]
     )
@@ -105,7 +109,7 @@ def test_an_agent_with_a_simulated_user_shows_expected_calls_beside_actual_ones(
     dialog = open_case(page, "a")
     entries = ["Refund A100.", "One moment.", 'refund({"order": "A200"})', '{"ok": true}', "Refunded."]
     expect(dialog.locator(".entry .text")).to_have_text(entries)
-    expect(dialog.locator(".calls .parts td")).to_contain_text(["A100", "A200", "first difference"])
+    expect(dialog.locator(".calls .wrong mark")).to_have_text(["A100", "A200"])
     expect(dialog).to_contain_text("reached max_turns")
 
 

@@ -2,6 +2,7 @@
 
 from PIL import ImageStat
 
+from pytest_llmeval.results.run import GateResult
 from tests.support.reported import classification, record, turn
 
 from .reading import case_ids, open_case, printed, text_of
@@ -15,6 +16,17 @@ def test_every_failure_and_every_model_prints_on_white(show, page):
     assert {f"said{n}x{m}." for n in range(82) for m in range(5)} <= words
     assert ImageStat.Stat(pdf[0].render(scale=0.3).to_pil().convert("L")).mean[0] > 220
     assert len(case_ids(page)) == 50
+
+
+def test_the_first_page_has_the_failures_and_the_statistics_come_last(show, page):
+    passing = [record(f"c{n}", tags=[f"tag{n}"], warnings=[f"Warning number {n}."]) for n in range(40)]
+    long = record("broken", "FAIL", reply="A long line.\n" * 200)
+    gate = GateResult("drop", True, ["No drop.", *(f"Note {n}." for n in range(60))], figures="Its figures.")
+    show(*passing, long, gates=[gate])
+    pdf = printed(page)
+    first, whole = text_of([pdf[0]]), text_of(pdf)
+    assert "why broken" in first and "Its figures." not in first
+    assert "Note 59. Gate drop: Its figures." in whole
 
 
 def test_a_wide_confusion_matrix_and_every_missed_example_print(show, page):
@@ -45,9 +57,9 @@ def test_an_agents_case_prints_alone_as_a_numbered_timeline(show, page):
     open_case(page, "agent")
     text = text_of(printed(page))
     timeline = (
-        "1. Simulated user Refund me. 2. Reply · 0.50 s Which one? 3. Simulated user A100. 4. Assistant Wait. "
-        '5. Tool call · in parallel lookup({"id": 1234567890123456789}) 6. Result of lookup {"total": 40} '
-        "7. Tool call · in parallel refund({}) 8. Error from refund no such order 9. Reply · 0.50 s Sorry."
+        "Turn 1 of 2 Simulated user Refund me. Reply · 0.50 s Which one? Turn 2 of 2 Simulated user A100. "
+        'Assistant Wait. Call 1 · in parallel lookup({"id": 1234567890123456789}) Result of lookup {"total": 40} '
+        "Call 2 · in parallel refund({}) Error from refund no such order Reply · 0.50 s Sorry."
     )
     assert timeline in text
     assert "played by actor · at most 4 turns Get a refund. Persona In a hurry." in text

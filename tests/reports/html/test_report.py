@@ -16,50 +16,11 @@ from tests.support.reported import classification, png, record, reprompted, turn
 from .reading import case_ids, open_case, shop
 
 
-def test_a_run_against_a_baseline_leads_with_the_verdict_and_the_regression(project, server, page):
-    project.write("eval_shop.yaml", "cases: [{id: returns, prompt: How long?, expect: {keywords: [30 days]}}]")
-    server.script = lambda call: "You have 30 days to return it."
-    project.run("--llm-save-baseline=baseline.json")
-    server.script = lambda call: "You have two weeks to return it."
-    project.run("--llm-baseline=baseline.json")
-    page.goto((project.out / "report.html").as_uri())
-    assert page.locator("section").evaluate_all("all => all.map(s => s.id)")[:3] == ["verdict", "regressions", "models"]
-    expect(page.locator("h1")).to_contain_text("Failed")
-    expect(page.locator(".gates")).to_contain_text("FAILGate baseline: 1 regressed")
-    expect(page.locator("#regressions del")).to_have_text("30 days")
-    expect(page.locator("#regressions ins")).to_have_text("two weeks")
-    expect(open_case(page, "returns")).to_contain_text('keywords: missing "30 days"')
-
-
-@pytest.mark.parametrize(
-    ("outcome", "fields", "title", "tone"),
-    [
-        ("PASS", {"passed": True}, "Passed", "pass"),
-        ("PASS", {"passed": False}, "Failed", "fail"),
-        ("PASS", {"interrupted": True}, "Interrupted", "fail"),
-        ("ERROR", {}, "Failed", "fail"),
-        ("RECORDED", {"passed": True}, "Nothing was judged", "neutral"),
-        ("SKIPPED", {"passed": True}, "Nothing was judged", "neutral"),
-    ],
-)
-def test_only_a_passed_run_that_judged_something_looks_passed(show, page, outcome, fields, title, tone):
-    show(record("a", outcome), **fields)
-    expect(page.locator(f".verdict.{tone}").get_by_role("heading", name=title, exact=True)).to_be_visible()
-
-
-def test_warnings_and_partial_gates_are_on_the_first_screen(show, page):
-    gate = GateResult("drop[bot]", True, ["within chance", "a note"], partial=True)
-    show(record("a", warnings=["the judge is unreliable"]), gates=[gate], removed=["eval_a.yaml::old"])
-    for words in ("the judge is unreliable", "partial", "a note"):
-        expect(page.get_by_text(words)).to_be_in_viewport()
-    expect(page.locator("#removed")).to_contain_text("eval_a.yaml::old")
-
-
 def test_rates_leave_errors_out_and_show_them_beside(show, page):
     unknown = record("x", model="web", usage=Usage(1, 0, None, None, None, None))
     show(*shop(), record("more", "PASS", "small"), unknown)
     small = page.locator("#models tr", has_text="small")
-    expect(small).to_contain_text("50%1 of 2 · 9–91% · 1 error0.50 s3 calls$0.0600")
+    expect(small).to_contain_text("50%1 of 2 · 1 error0.50 s3 calls$0.0600")
     track, fill, whisker = (small.locator(part).first.bounding_box() for part in (".track", ".fill", ".whisker"))
     assert fill["width"] / track["width"] == pytest.approx(0.5, abs=0.01)
     assert (whisker["x"] - track["x"]) / track["width"] == pytest.approx(0.095, abs=0.01)
@@ -108,14 +69,14 @@ def test_the_keyboard_alone_reaches_a_case(show, page):
     expect(page.locator("#case-title")).to_have_text("returns")
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_be_hidden()
-    expect(page.get_by_role("button", name="returns")).to_be_focused()
+    expect(page.locator(".grid").get_by_role("button", name="returns")).to_be_focused()
 
 
 def test_a_case_shows_its_samples_and_its_conversation(show, page):
     chat = Sample([turn("Noted.", prompt="It is green."), turn("Blue.", "FAIL", "Which colour?")])
     first, second = (record(f"row{n}", reply=f"answer {n}", row=n, conversation="c") for n in (2, 3))
     show(record("memory", "FAIL", samples=[Sample([turn("Green.")]), chat], tolerated="known failure"), first, second)
-    expect(page.locator(".grid td").first).to_contain_text("FAIL (tolerated)1 of 2unstableBlue.")
+    expect(page.locator(".grid td").first).to_contain_text("FAIL (tolerated)passed 1 of 2passes only sometimesBlue.")
     dialog = open_case(page, "memory")
     expect(dialog.locator(".text")).to_have_text(["It is green.", "Noted.", "Which colour?", "Blue."])
     dialog.get_by_text("Sample 1").click()
@@ -150,7 +111,7 @@ def test_a_rewritten_reply_stands_unmarked_beside_the_old_one(show, page):
 
 def test_classification_has_its_matrix_and_missed_images(show, page):
     show(classification("constructor"))
-    expect(page.locator(".score-line")).to_contain_text("70%7 of 10 · 40–89% · macro F1 0.73")
+    expect(page.locator(".score-line")).to_contain_text("70%7 of 10 · 95% interval 40–89% · macro F1 0.73")
     expect(page.locator(".matrix thead span")).to_have_text(["constructor", "dog", "(none)"])
     expect(page.locator(".matrix td")).to_have_text(["3", "2", "1", "0", "4", "0"])
     expect(page.locator(".missed img")).to_have_js_property("naturalWidth", 40)
@@ -163,7 +124,7 @@ def test_many_classes_fold_their_matrix_and_no_classes_have_none(show, page):
     page.get_by_text("Confusion matrix").click()
     expect(page.locator(".matrix tbody tr")).to_have_count(22)
     show(classification(labels=[], macro_f1=None, per_class={}, confusion={}))
-    expect(page.locator("#scores .meter")).to_have_text("70%7 of 10 · 40–89%")
+    expect(page.locator("#scores .meter")).to_have_text("70%7 of 10 · 95% interval 40–89%")
     assert page.locator("#scores table").count() == 0
 
 
@@ -242,7 +203,7 @@ def test_markup_stays_text_wherever_it_stands(show, page, listener):
     page.locator(".grid button").click()
     while (closed := page.locator("dialog details:not([open]) > summary")).count():
         closed.first.click()
-    expect(page.locator("dialog .answered")).to_have_text(shown)
+    expect(page.locator("dialog .entry .answered")).to_have_text(shown)
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 2
     assert page.evaluate("window.ran") is None
@@ -258,11 +219,13 @@ def test_the_policy_would_stop_a_picture_that_slipped_in(show, page, listener):
     page.trouble.clear()
 
 
-def test_figures_that_json_lacks_and_very_long_replies(show, page):
-    odd = turn("x" * 30_000, tool_calls=[{"name": "f", "arguments": {"n": float("inf")}}])
+def test_infinite_figures_are_written_and_long_texts_are_cut_only_past_their_budget(show, page):
+    odd = turn("x" * 30_000 + " the end", tool_calls=[{"name": "f", "arguments": {"n": float("inf")}}])
     odd.checks[0].score = float("nan")
-    show(record("a", turns=[odd]))
-    expect(open_case(page, "a")).to_contain_text("[10,000 more characters in results.jsonl]")
+    show(record("a", turns=[odd, turn("y" * 20_000_001)]))
+    dialog = open_case(page, "a")
+    expect(dialog).to_contain_text("x the end")
+    expect(dialog).to_contain_text("[19,980,001 more characters in results.jsonl]")
 
 
 def test_a_large_run_draws_a_page_at_a_time_and_stores_shared_text_once(show, page, tmp_path):
@@ -311,5 +274,5 @@ def test_changed_replies_are_listed_with_the_likeliest_change_of_meaning_first(p
     show(*records, compared={r.nodeid: Compared(Change.UNCHANGED, "PASS", old, old_replies=[old]) for r in records})
     assert page.locator("#changed .status button").all_inner_texts() == ["number", "negated", "reworded"]
     expect(page.locator("#changed")).to_contain_text('Numbers changed from "30" to "60"')
-    page.get_by_role("button", name="3 reply changed").click()
+    page.get_by_label("Outcome").select_option("changed, and still passing")
     assert case_ids(page) == ["number", "negated", "reworded"]

@@ -16,7 +16,7 @@ def write_html(run: RunResults, folder: Path) -> list[Path]:
     """Write report.html into the folder."""
     data = report_data(run, folder)
     path = folder / "report.html"
-    write_atomically(path, document(data["banner"]["title"], data, ["overview.js", "report.js"]))
+    write_atomically(path, document(data["verdict"]["title"], data, ["verdict.js", "overview.js", "report.js"]))
     return [path]
 
 

@@ -78,11 +78,6 @@ def _mean_score(score: CheckScore | None) -> dict[str, Any] | None:
     return data
 
 
-def chance_of(value: float) -> dict[str, Any]:
-    """Return a probability as a number and as text."""
-    return {"value": value, "text": findings.percent(value)}
-
-
 def _percent_bar(value: float, low: float, high: float) -> dict[str, Any]:
     """Return a rate and its interval for a bar."""
-    return {**chance_of(value), "low": low, "high": high, "span": findings.span(low, high)}
+    return {"value": value, "text": findings.percent(value), "low": low, "high": high, "span": findings.span(low, high)}

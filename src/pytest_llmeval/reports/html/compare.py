@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...results.analysis.check_scores import CheckScore
-from ...results.analysis.history import MARKS, CaseHistory, History, Step
+from ...results.analysis.history import MARKS, CaseHistory, History, Step, sample_that_said
 from .. import findings
 from ..scores import scores_of_run
 from . import charts
@@ -23,7 +23,11 @@ class _Comparison:
     def __init__(self, history: History) -> None:
         self._history = history
         self._texts, self._pictures = Texts(), Pictures()
-        self._writers = [ResultWriter(run.results, run.folder, self._texts, self._pictures) for run in history.runs]
+        # The order of a call's arguments means nothing, so it must not be marked as a change.
+        self._writers = [
+            ResultWriter(run.results, run.folder, self._texts, self._pictures, sort_arguments=True)
+            for run in history.runs
+        ]
         self._classifications: list[dict[str, Any]] = []
         self._classifications_of: dict[tuple[int, str | None], list[int]] = {}
         for column, run in enumerate(history.runs):
@@ -87,6 +91,7 @@ class _Comparison:
         return {
             **self._writers[column].result(step.record),
             "said": self._texts.add(step.said),
+            "compared_sample": sample_that_said(step),
             "earlier": step.earlier,
             "change": step.change,
             "edited": step.is_edited,

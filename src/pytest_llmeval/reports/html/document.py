@@ -15,8 +15,8 @@ from typing import Any
 _PAGE = Path(__file__).with_name("page")
 # They are joined into one script with the page's own. Only the last of those may act as it loads.
 _SHARED_SCRIPTS = (
-    *("dom.js", "data.js", "folding.js", "diff.js", "charts.js", "scores.js", "turns.js", "detail.js"),
-    *("dialog.js", "filters.js", "grid.js", "address.js", "frame.js"),
+    *("dom.js", "data.js", "folding.js", "markdown.js", "diff.js", "changes.js", "charts.js", "scores.js", "calls.js"),
+    *("turns.js", "detail.js", "search.js", "dialog.js", "filters.js", "grid.js", "address.js", "frame.js"),
 )
 _STYLES = ("base.css", "overview.css", "cases.css", "print.css")
 

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...core.model.records import NOT_PASSED, Record
+from ...core.model.records import Record
 from ...results.analysis.check_scores import check_scores
+from ...results.baseline.differences import NOTHING_DIFFERS, Difference, differences, failing_sample, reason_for_change
 from ...results.run import Compared, GateResult, RunResults, in_suite_order
+from ...results.storage.results_file import FILE_NAME
 from .. import breakdown, findings, first_screen
-from ..scores import ranking_in_words
+from ..first_screen import Standing
+from ..scores import ranking_in_words, statistics_in_words
 from . import charts
 from .document import Later
-from .results import Pictures, ResultWriter, Texts
+from .results import Pictures, ResultWriter, Texts, index_of
 
 
 def report_data(run: RunResults, folder: Path) -> dict[str, Any]:
@@ -29,7 +31,7 @@ class _Report:
     """Gather the data of report.html. Each result gets an `index`, by which a group lists its members."""
 
     def __init__(self, run: RunResults, folder: Path) -> None:
-        self._run = run
+        self._run, self._folder = run, folder
         self._texts, self._pictures = Texts(), Pictures()
         self._writer = ResultWriter(run, folder, self._texts, self._pictures)
         self._indexes = {id(record): index for index, record in enumerate(run.records)}
@@ -43,18 +45,14 @@ class _Report:
         """Return the page's data."""
         run = self._run
         return {
-            "banner": first_screen.verdict(run)._asdict(),
-            "warnings": run.warnings,
-            "gates": [_gate(gate) for gate in run.gates],
+            **_first_screen(run, self._folder),
             "other_failures": [dataclasses.asdict(failure) for failure in run.other_failures],
-            "changes": findings.change_counts(run),
-            "how_to_decide": first_screen.how_to_decide(run),
+            "before": "Control" if any(gate.name == "control" for gate in run.gates) else "Baseline",
             "removed": run.removed,
             "columns": [model or findings.NO_MODEL for model in run.by_model],
             "models": _models(run),
             "helpers": _helpers(run),
             "ranking": list(ranking_in_words(run)),
-            "pass_all": _pass_all(run),
             "checks": _checks(run),
             "errors": self._grouping("cause", "Cause of the error", "All causes", breakdown.by_cause(run.records)),
             "tags": self._grouping("tag", "Tag", "All tags", breakdown.by_tag(run.records)),
@@ -106,35 +104,74 @@ class _Report:
         """Return one result with its change since the baseline."""
         result = self._writer.result(record)
         result["index"] = self._indexes[id(record)]
+        standing = first_screen.standing_of(record, self._run)
+        result["standing"] = standing.name
         if record.nodeid in self._classifications_of:
             result["scores"] = self._classifications_of[record.nodeid]
         if compared := self._run.compared.get(record.nodeid):
-            result |= self._against_baseline(record, compared)
-            if compared.note:
-                result["notes"] = [compared.note, *result.get("notes", ())]
+            result["change"] = compared.change
+            if compared.was is not None:  # the baseline has the case
+                result |= self._since_baseline(record, compared, standing)
+            is_unexplained = "why" in result and "differences" not in result and compared.old_reply
+            if notes := list(filter(None, [compared.note, is_unexplained and NOTHING_DIFFERS])):
+                result["notes"] = [*notes, *result.get("notes", ())]
         return result
 
-    def _against_baseline(self, record: Record, compared: Compared) -> dict[str, Any]:
-        """Return a result's change, with the turn that broke, or else the one whose meaning most likely changed."""
-        changed = self._changed.get(record.nodeid)
-        turn, old_reply = compared.turn, compared.old_reply
-        if changed and record.outcome not in NOT_PASSED:
-            turn, old_reply = changed.turn, changed.old
-        if compared.was is None:  # the baseline lacks the case
-            return {"change": compared.change}
-        return {
-            "change": compared.change,
-            "was": compared.was,
-            "turn": turn,
-            "old_reply": self._texts.add(old_reply),
-            "reply_changed": bool(changed),
-            **({"meaning": changed.meaning.score, "signs": changed.meaning.signs} if changed else {}),
-        }
+    def _since_baseline(self, record: Record, compared: Compared, standing: Standing) -> dict[str, Any]:
+        """Return what differs in a case that got worse. For any other, return the reply that changed the most."""
+        data: dict[str, Any] = {"was": compared.was}
+        found: list[Difference] = []
+        if changed := self._changed.get(record.nodeid):
+            data |= {"reply_changed": True, "meaning": changed.meaning.score}
+        if standing in (Standing.NEWLY_FAILING, Standing.FLAKY):
+            found = differences(record, compared)
+            data["shown"] = index_of(failing_sample(record), record)
+            data["why"] = self._texts.add(reason_for_change(record, compared))
+        elif changed:
+            found = [Difference("reply", changed.old, changed.new, changed.turn)]
+            data["signs"] = changed.meaning.signs
+        if found:
+            add = self._texts.add
+            data["turn"] = found[0].turn
+            data["differences"] = [
+                {"kind": one.kind, "old": add(one.old), "now": add(one.new), "turn": one.turn} for one in found
+            ]
+        return data
+
+
+def _first_screen(run: RunResults, folder: Path) -> dict[str, Any]:
+    """Return the verdict, the counts, the gates and the next steps, with the statistics that are folded under them."""
+    counted = first_screen.counts(run)
+    files = [folder / FILE_NAME, *(path for path in folder.glob("*.results.*") if path.stem.endswith(".results"))]
+    return {
+        "verdict": first_screen.verdict(run)._asdict(),
+        "total": first_screen.total_in_words(run),
+        "counts": [
+            {"standing": standing.name, "number": number, "words": standing.words_for(number)}
+            for standing in Standing
+            if (number := counted[standing])
+        ],
+        "gates": [_gate(gate) for gate in sorted(run.gates, key=lambda gate: gate.passed)],
+        "warnings": run.warnings,
+        "next_steps": list(first_screen.next_steps(run, files, in_report=True)),
+        "statistics": list(_statistics(run)),
+    }
 
 
 def _gate(gate: GateResult) -> dict[str, Any]:
     """Return a gate's verdict and lines."""
-    return {"name": gate.name, "passed": gate.passed, "partial": gate.partial, "lines": gate.lines}
+    return {"name": gate.name, "passed": gate.passed, "partial": gate.partial, "lines": first_screen.gate_lines(gate)}
+
+
+def _statistics(run: RunResults) -> Iterator[str]:
+    """Yield the notes and figures that the first screen leaves out."""
+    yield from first_screen.gate_notes(run)
+    yield from (f"Gate {gate.name}: {gate.figures}" for gate in run.gates if gate.figures)
+    for model, tally in run.by_model.items():
+        if rate := findings.pass_rate(tally):
+            share, interval = findings.percent(rate[0]), findings.span(*rate[1:])
+            yield f"The pass rate of {model or findings.NO_MODEL} is {share}. Its 95% interval is {interval}."
+    yield from statistics_in_words(run)
 
 
 def _models(run: RunResults) -> list[dict[str, Any]]:
@@ -159,10 +196,3 @@ def _checks(run: RunResults) -> list[dict[str, Any]]:
     """Return each check's mean score on each model."""
     scores = check_scores(run.records, run.compared)
     return charts.check_rows([{s.check: s for s in scores if s.model == model} for model in run.by_model])
-
-
-def _pass_all(run: RunResults) -> list[dict[str, Any]]:
-    """Return a row of pass^k for each k. A model whose cases have fewer samples has no figure in it."""
-    by_model = findings.pass_all(run)
-    columns = [map(charts.chance_of, by_model.get(model, ())) for model in run.by_model]
-    return [{"name": f"pass^{k}", "chances": row} for k, row in enumerate(itertools.zip_longest(*columns), 1)]

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...core.model.details import WRONG_CALLS
 from ...core.model.messages import Image
-from ...core.model.records import NOT_PASSED, CheckRecord, Record, Sample, TurnRecord
+from ...core.model.records import FORBIDDEN_CALL, NOT_PASSED, RULES, CheckRecord, Record, Sample, TurnRecord, Usage
+from ...core.model.references import COMPARED, IS_REFERENCE, QUESTION, REFERENCE
 from ...results.analysis.check_scores import is_score
 from ...results.run import RunResults
 from .. import figures, findings
-from ..failure_text import call_rows, origin_of, reference_of
+from ..failure_text import CallNote, call_notes, call_rows, origin_of, reference_of
 
-_BUDGET = 12_000_000  # characters of the page
+_BUDGET_FOR_PICTURES = 12_000_000  # characters of the page
 _RASTER = re.compile(r"data:image/(png|jpeg|webp|gif);base64,")
-_LONGEST_TEXT = 20_000
+_LONG_TEXT, _BUDGET_FOR_LONG_TEXTS = 20_000, 20_000_000  # characters
 _PLAIN_FIELDS = (
     "images",
     "attachments",
@@ -31,7 +33,11 @@ _PLAIN_FIELDS = (
     "is_press",
     "buttons",
 )
-_TEXTS_OF_A_CALL = ("said", "arguments", "result", "error")
+_TEXTS_OF_A_CHECK = ("criterion", "source", "explanation")
+# These keys of a check's data have their own place on the page, or only repeat what its reason says.
+_KNOWN_DATA = frozenset(
+    (*_TEXTS_OF_A_CHECK, "place", "votes", "against", "comparison", RULES, FORBIDDEN_CALL, WRONG_CALLS)
+) | {QUESTION, REFERENCE, IS_REFERENCE, COMPARED}
 
 
 class Pictures:
@@ -40,7 +46,7 @@ class Pictures:
     def __init__(self) -> None:
         self.urls: dict[str, int] = {}
         self._screenshots: dict[tuple[Path, str], int | None] = {}
-        self._room = _BUDGET
+        self._room = _BUDGET_FOR_PICTURES
 
     def thumbnail(self, url: str | None) -> int | None:
         """Add a picture and return its index in `urls`, or None if it is left out."""
@@ -78,20 +84,33 @@ class Texts:
         """Add a text and return its index."""
         return self._indexes.setdefault(text, len(self._indexes))
 
-    def add_value(self, value: object) -> int:
+    def add_value(self, value: object, *, indent: int | None = None, sort_keys: bool = False) -> int:
         """Add any value as text. JSON is spelled out here, because a browser would round a long integer."""
-        return self.add(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+        if not isinstance(value, str):
+            value = json.dumps(value, ensure_ascii=False, default=str, indent=indent, sort_keys=sort_keys)
+        return self.add(value)
 
     def as_list(self) -> list[str | None]:
-        """Return the texts in order, with very long ones cut."""
-        return [_cut(text) for text in self._indexes]
+        """Return the texts in order. Long ones are whole until their budget is used up, and then they are cut."""
+        texts, room = list(self._indexes), _BUDGET_FOR_LONG_TEXTS
+        for index, text in enumerate(texts):
+            if text is None or len(text) <= _LONG_TEXT:
+                continue
+            if len(text) <= room:
+                room -= len(text)
+            else:
+                texts[index] = f"{text[:_LONG_TEXT]}… [{len(text) - _LONG_TEXT:,} more characters in results.jsonl]"
+        return texts
 
 
 class ResultWriter:
     """Turn the records of one run into a page's data. A key with nothing to say is left out."""
 
-    def __init__(self, run: RunResults, folder: Path, texts: Texts, pictures: Pictures) -> None:
+    def __init__(
+        self, run: RunResults, folder: Path, texts: Texts, pictures: Pictures, *, sort_arguments: bool = False
+    ) -> None:
         self._folder, self._texts, self._pictures = folder, texts, pictures
+        self._sort_arguments = sort_arguments
         self._unstable = {record.nodeid for record in run.unstable}
         self._reprompted = {record.nodeid for record in findings.reprompted(run)}
 
@@ -112,19 +131,21 @@ class ResultWriter:
         """Return one record's verdict, remarks and samples."""
         is_excused = record.outcome in NOT_PASSED and not record.is_red
         review = record.review
-        shown = record.shown_sample
         marks = {
             "notes": [*([review.in_words] if review else []), *origin_of(record)],
             "reviewed": review is not None and review.verdict is record.outcome and not review.lapsed,
             "review_expired": review is not None and bool(review.lapsed),
             "reviewed_replies": review and [self._texts.add(reply) for reply in review.replies],
-            "shown": next((index for index, sample in enumerate(record.all_samples()) if sample is shown), 0),
+            "shown": index_of(record.shown_sample, record),
             "confirmations": [self._sample(sample) for sample in record.confirmations],
+            "control": record.control_samples and record.control,
+            "control_samples": [self._sample(sample) for sample in record.control_samples],
+            "calls": [self._model_call(call) for call in record.details.get("calls", ())],
+            "usage": _usages(record),
             "mode": record.mode,
             "critical": record.critical,
             "excused": is_excused,
             "excuse": record.xfail or record.tolerated,
-            "cost": record.usage.cost and figures.cost(record.usage),
             "unstable": record.nodeid in self._unstable,
             "reprompted": record.nodeid in self._reprompted,
         }
@@ -142,16 +163,19 @@ class ResultWriter:
 
     def _sample(self, sample: Sample) -> dict[str, Any]:
         """Return a sample's outcome and turns."""
-        return {"outcome": sample.outcome, "turns": [self._turn(turn) for turn in sample.turns]}
+        turns = [self._turn(turn, notes) for turn, notes in zip(sample.turns, call_notes(sample), strict=True)]
+        return {"outcome": sample.outcome, "turns": turns}
 
-    def _turn(self, turn: TurnRecord) -> dict[str, Any]:
+    def _turn(self, turn: TurnRecord, notes: Sequence[CallNote]) -> dict[str, Any]:
         """Return a turn's prompt, reply, tool calls and checks."""
         add = self._texts.add
         data = {name: getattr(turn, name) for name in _PLAIN_FIELDS}
         data["context"] = turn.context and add(turn.context)
         data["reasoning"] = turn.reasoning and add(turn.reasoning)
         data["passages"] = [add(passage) for passage in turn.passages or ()]
-        data["tool_calls"] = [self._tool_call(call) for call in turn.tool_calls]
+        data["tool_calls"] = [self._tool_call(call, note) for call, note in zip(turn.tool_calls, notes, strict=True)]
+        with_calls = {call.get("said") for call in turn.tool_calls}
+        data["asides"] = [add(aside) for aside in turn.asides if aside not in with_calls]
         data = filled(data)
         data["prompt"], data["reply"] = add(turn.prompt), add(turn.reply)
         data["checks"] = [self._check(check) for check in turn.checks]
@@ -163,10 +187,26 @@ class ResultWriter:
             data["picture"] = self._pictures.screenshot(self._folder, turn.screenshot)
         return data
 
-    def _tool_call(self, call: Mapping[str, Any]) -> dict[str, Any]:
-        """Return one tool call."""
-        texts = {key: self._texts.add_value(call[key]) for key in _TEXTS_OF_A_CALL if key in call}
-        return {"name": call["name"], "step": call.get("step"), **texts}
+    def _tool_call(self, call: Mapping[str, Any], note: CallNote) -> dict[str, Any]:
+        """Return one tool call with its number, and what is wrong with it."""
+        texts = {key: self._texts.add_value(call[key]) for key in ("said", "result", "error") if key in call}
+        texts["arguments"] = self._texts.add_value(call["arguments"], sort_keys=self._sort_arguments)
+        return {
+            "name": call["name"],
+            "step": call.get("step"),
+            "number": note.name,
+            "faults": note.faults or None,
+            **texts,
+        }
+
+    def _model_call(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        """Return one call to a model with its exact request."""
+        return {
+            **call,
+            "request": self._texts.add_value(call["request"], indent=2),
+            "response": self._texts.add(call["response"]),
+            "cost": figures.cost(Usage(calls=1, cost=call["cost"])),
+        }
 
     def _check(self, check: CheckRecord) -> dict[str, Any]:
         """Return a check's outcome, reason and details."""
@@ -175,7 +215,7 @@ class ResultWriter:
             data["score"] = float(check.score)
         # A user's own check may keep anything under these names.
         kept = check.data if isinstance(check.data, Mapping) else {}
-        for key in ("criterion", "source", "explanation"):
+        for key in _TEXTS_OF_A_CHECK:
             if kept.get(key):
                 data[key] = self._texts.add_value(kept[key])
         if kept.get("place"):
@@ -186,6 +226,8 @@ class ResultWriter:
             data["calls"] = calls
         if isinstance(kept.get("votes"), Mapping):
             data["votes"] = [(str(judge), str(vote)) for judge, vote in kept["votes"].items()]
+        if others := {key: kept[key] for key in kept if key not in _KNOWN_DATA and not (key == "calls" and calls)}:
+            data["details"] = self._texts.add_value(others, indent=2)
         return data
 
 
@@ -194,8 +236,21 @@ def filled(data: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value}
 
 
-def _cut(text: str | None) -> str | None:
-    """Shorten a very long text, and say where the rest is."""
-    if text is None or len(text) <= _LONGEST_TEXT:
-        return text
-    return f"{text[:_LONGEST_TEXT]}… [{len(text) - _LONGEST_TEXT:,} more characters in results.jsonl]"
+def index_of(sample: Sample, record: Record) -> int:
+    """Return the index of a sample among all the samples of its record."""
+    return next((index for index, other in enumerate(record.all_samples()) if other is sample), 0)
+
+
+def _usages(record: Record) -> list[tuple[object, ...]]:
+    """Return the calls, tokens and cost of each party that a record asked."""
+    usages = {
+        "Bot": record.usage,
+        "Judging": record.judge_usage,
+        "Simulated user": record.user_usage,
+        "Control": record.control_usage,
+    }
+    return [
+        (name, usage.calls, usage.input_tokens, usage.output_tokens, figures.cost(usage))
+        for name, usage in usages.items()
+        if usage.calls
+    ]

@@ -241,6 +241,12 @@ def _said(record: Record) -> list[str]:
     return [_transcript(sample) for sample in list(filter(_is_whole, samples)) or samples]
 
 
+def sample_that_said(step: Step) -> int | None:
+    """Return the index of the sample whose reply changed in a step, or None if no reply did."""
+    samples = enumerate(step.record.all_samples()) if step.changed else ()
+    return next((index for index, sample in samples if _transcript(sample) == step.said), None)
+
+
 def _transcript(sample: Sample) -> str:
     """Return what the bot said and did in all the turns of a sample."""
     if len(sample.turns) == 1:

@@ -1,8 +1,12 @@
 // Bars inside tables: each has its figure beside it in words, so the table is the chart's text form too.
 
+const PASS_RATE_NOTE =
+  "The share of cases that passed, not counting errors. The thin line shows how uncertain that share is.";
+
 function track(share, interval) {
   const whisker = interval && el("span.whisker", { style: { "--low": interval.low, "--high": interval.high } });
-  return el("span.track", { "aria-hidden": "true" }, el("span.fill", { style: { "--share": share } }), whisker);
+  const title = interval?.span && `95% interval: ${interval.span}`;
+  return el("span.track", { "aria-hidden": "true", title }, el("span.fill", { style: { "--share": share } }), whisker);
 }
 
 function intervalBar(bar, ...notes) {
@@ -18,7 +22,7 @@ function rateBar({ bar, passes, judged, undecided, errors, reprompted }, view) {
   return intervalBar(
     bar,
     linked({}, `${count(passes)} of ${count(judged)}`),
-    ` · ${dotted(bar.span, later)}`,
+    later && ` · ${later}`,
     undecided > 0 && [" · ", linked({ outcome: "needs review" }, `${count(undecided)} to review`)],
     unmeasured && [" · ", unmeasured],
   );
@@ -75,11 +79,17 @@ function meanScore(mean) {
   if (!mean) return el("small", "no score");
   const bar = mean.low >= 0 && mean.high <= 1 ? track(mean.value, mean) : el("span");
   const change = mean.change && el("small.change", `Change: ${mean.change}`);
-  return el("div.meter", el("b", mean.text), bar, el("small", dotted(mean.cases, mean.span)), change);
+  return el(
+    "div.meter",
+    el("b", mean.text),
+    bar,
+    el("small", dotted(mean.cases, mean.span && `95% interval ${mean.span}`)),
+    change,
+  );
 }
 
 function checkSection(since) {
-  const note = `Each check's mean score, with its 95% interval. A change is since ${since}.`;
+  const note = `The mean score of each check. A change is measured from ${since}.`;
   const table = columnTable("Check", run.checks, ({ name, means }) => [name, ...means.map(meanScore)]);
   return run.checks.length > 0 && section("checks", "Scores", note, table);
 }

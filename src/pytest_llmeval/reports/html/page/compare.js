@@ -5,15 +5,21 @@ const earlierResult = (result) => result.row.results[result.earlier];
 const modelsOf = (row) => [...new Set(row.results.filter(Boolean).map((result) => result.model))];
 const hasSeveralModels = new Set(results.map((result) => result.model)).size > 1;
 
+const isStillPassing = (result) =>
+  result.reply_changed && result.outcome === "PASS" && earlierResult(result).outcome === "PASS";
+
 // A case that a run lacks has no result there, so the result before the gap stands for "not run".
 function holdsOutcome(result, kind, view) {
   const column = kind === "not run" ? result.column + 1 : result.column;
-  const holds = kindOf(result.outcome) === kind || result.row.marks[column]?.includes(kind);
+  const holds =
+    kind === STILL_PASSING
+      ? isStillPassing(result)
+      : kindOf(result.outcome) === kind || result.row.marks[column]?.includes(kind);
   return holds && (!view.run || run.columns[column] === view.run);
 }
 
-const KINDS = [...new Set([...run.marks, ...Object.keys(SIGNS).map(kindOf)])];
-const ALWAYS_OFFERED = ["regressed", "fixed", "reply changed"];
+const KINDS = [...new Set([...run.marks, STILL_PASSING, ...Object.keys(SIGNS).map(kindOf)])];
+const ALWAYS_OFFERED = ["regressed", "fixed", "reply changed", STILL_PASSING];
 const isOffered = (kind) => ALWAYS_OFFERED.includes(kind) || results.some((result) => holdsOutcome(result, kind, {}));
 
 const filters = [
@@ -53,20 +59,18 @@ function chosenColumns(view) {
   return column > 0 ? [column - 1, column] : everyColumn;
 }
 
-// A result's marks are on the words that are new since a column to the left, or else on those dropped to the right.
-function counterpart(result, shown) {
+// Return the results to compare one with. Words that are new since the run before are marked `ins`, and words that
+// the next run dropped are marked `del`, so a run in the middle can have both.
+function counterparts(result, shown) {
   const earlier = result.reply_changed && earlierResult(result);
   const later = shown.find((other) => other.reply_changed && earlierResult(other) === result);
-  if (earlier && (shown.includes(earlier) || !later)) return { result: earlier, tag: "ins" };
-  return later && { result: later, tag: "del" };
+  const isEarlierWanted = earlier && (shown.includes(earlier) || !later);
+  return [isEarlierWanted && { result: earlier, tag: "ins" }, later && { result: later, tag: "del" }].filter(Boolean);
 }
 
 function saidWithMarks(result, shown, limit) {
-  const said = text(result.said);
-  const other = counterpart(result, shown);
-  if (!other) return result.row.kind !== "classification" && prose(excerpt(said, limit));
-  const stretches = stretchesAgainst(said, text(other.result.said), other.tag);
-  return prose(marked(said.length > limit ? condensed(stretches) : stretches, other.tag));
+  const others = counterparts(result, shown).map((other) => ({ words: text(other.result.said), tag: other.tag }));
+  return (others.length > 0 || result.row.kind !== "classification") && replyText(text(result.said), others, limit);
 }
 
 function runCells(row, columns, limit) {
@@ -78,7 +82,7 @@ function runCells(row, columns, limit) {
   });
 }
 
-// The case's outcome in every run, whichever columns are shown.
+// Draw the case's outcome in every run, whichever columns are shown.
 function historyStrip(row) {
   function mark(result, column) {
     const words = `${run.columns[column]}: ${result?.verdict ?? "not run"}`;
@@ -94,7 +98,9 @@ function stepLine(column) {
   const viewOf = (mark) => (isHistory ? { outcome: mark, run: name } : { outcome: mark });
   const draw = ([mark, number]) => countButton(number, mark, viewOf(mark), outcomes[mark]);
   const counts = Object.entries(run.counts[column]).map(draw);
-  const errors = results.filter((result) => result.column === column && result.outcome === "ERROR").length;
+  const own = results.filter((result) => result.column === column);
+  const errors = own.filter((result) => result.outcome === "ERROR").length;
+  counts.push(countButton(own.filter(isStillPassing).length, STILL_PASSING, viewOf(STILL_PASSING)));
   counts.push(countButton(errors, errors === 1 ? "error" : "errors", viewOf("error"), "ERROR"));
   const buttons = counts.some(Boolean) ? counts : el("span.muted", "No verdict and no reply changed.");
   return el("li", el("p.headline", `${run.columns[column - 1]} → ${name}`), el("div.counts", buttons));
@@ -103,15 +109,33 @@ function stepLine(column) {
 function changeSection() {
   const latestFirst = everyColumn.slice(1).reverse();
   const title = el("h1", `${run.columns.length} runs compared`);
-  return el("section.verdict.neutral", { id: "changes" }, title, pagedList("ul.changes", latestFirst, stepLine, 4));
+  const key = [
+    el("ins", "Underlined"),
+    " words are new since the run before. ",
+    el("del", "Crossed-out"),
+    " words are gone in the next run.",
+  ];
+  const note = el("p.note", "Click a count to see its cases. A case can be in several counts. ", key);
+  return el(
+    "section.verdict.neutral",
+    { id: "changes" },
+    title,
+    pagedList("ul.changes", latestFirst, stepLine, 4),
+    note,
+  );
 }
 
 function runSection() {
   const entries = run.series.flatMap(({ points }) =>
     points.map((point, column) => point && { ...point, name: [run.columns[column], el("small", point.model)] }),
   );
-  const note = "The share of judged cases that passed. The line across a bar is its 95% interval.";
-  return section("runs", "Runs", note, isHistory && trendCharts(), usageChart("Run", entries.filter(Boolean)));
+  return section(
+    "runs",
+    "Runs",
+    PASS_RATE_NOTE,
+    isHistory && trendCharts(),
+    usageChart("Run", entries.filter(Boolean)),
+  );
 }
 
 const page = {
@@ -122,7 +146,7 @@ const page = {
   weight: (row) => row.meaning,
   cells: runCells,
   rowNotes: (row) => [hasSeveralModels && el("div", chip(modelsOf(row).join(" → "))), isHistory && historyStrip(row)],
-  counterpart,
+  counterparts,
 };
 
 start();

@@ -15,24 +15,38 @@ const NOT_PASSED = ["FAIL", "NEEDS_REVIEW"];
 // Beside the badge NEEDS REVIEW, these say what the change adds to it.
 const CHANGE_WORDS = { "needs review": "passed before", "still needs review": "did not pass before" };
 const CUT_OFF = "cut off by the token limit";
+const STILL_PASSING = "changed, and still passing";
+const UNSTABLE = "passes only sometimes";
 
 const everySample = (result) => [...result.samples, ...(result.confirmations ?? [])];
-// The sample that explains the outcome.
+// Return the sample that explains the outcome.
 const shownSample = (result) => everySample(result)[result.shown ?? 0];
 const lastTurn = (result) => shownSample(result)?.turns.at(-1);
 
-// The turn that broke or changed since the baseline. With no baseline, the first that failed, or else the last.
-function tellingTurn(result) {
-  const turns = shownSample(result)?.turns ?? [];
-  const hasFailed = (turn) =>
-    NOT_PASSED.includes(result.outcome) && turn.checks.some((check) => check.outcome === result.outcome);
-  return turns.at(result.turn ?? turns.findIndex(hasFailed));
+// Return the index of the first turn with a wrong tool call, or else the first that did not pass, or else -1.
+function failingTurn({ turns, outcome }) {
+  if (outcome === "PASS") return -1;
+  const wrongCall = turns.findIndex((turn) => turn.tool_calls?.some((call) => call.faults));
+  const hasFailed = (turn) => turn.error || turn.checks.some((check) => check.outcome === outcome);
+  return wrongCall >= 0 ? wrongCall : turns.findIndex(hasFailed);
 }
 
-// False for a case of one turn.
-function whichTurn(result) {
+// Return the turn that broke or changed since the baseline. With no baseline, it is the failing turn, or else the last.
+function tellingTurn(result) {
+  const sample = shownSample(result);
+  return sample?.turns.at(result.turn ?? failingTurn(sample));
+}
+
+// Return words such as "turn 2 of 5", or false for a case of one turn.
+function whichTurn(result, turn) {
   const turns = shownSample(result)?.turns ?? [];
-  return turns.length > 1 && `turn ${turns.indexOf(tellingTurn(result)) + 1} of ${turns.length}`;
+  return turns.length > 1 && `turn ${turns.indexOf(turn) + 1} of ${turns.length}`;
+}
+
+// Return the reason of the check that broke since the baseline, or else the result's own. A note may already say it.
+function reasonOf(result) {
+  const reason = text(result.why ?? result.reason);
+  return !result.notes?.includes(reason) && reason;
 }
 
 const lastPrompts = (row) => row.results.map((result) => result && text(lastTurn(result)?.prompt));
@@ -41,26 +55,12 @@ const tagsOf = (row) => [...new Set(row.results.flatMap((result) => result?.tags
 const hasOutcome = (row, outcome) => row.results.some((result) => result?.outcome === outcome);
 const hasBothVerdicts = (row) => hasOutcome(row, "PASS") && hasOutcome(row, "FAIL");
 
-const searchable = (words) => words.normalize("NFKC").toLowerCase().replace(/\s+/g, " ");
-
-function haystack(result) {
-  const turns = everySample(result).flatMap((sample) => sample.turns);
-  const said = turns.flatMap((turn) => [turn.prompt, turn.reply, ...turn.checks.map((check) => check.reason)]);
-  const calls = turns.flatMap((turn) => turn.tool_calls ?? []).map((call) => `${call.name} ${text(call.arguments)}`);
-  const names = [result.nodeid, result.row.id, result.row.place, result.row.user?.goal, ...result.tags];
-  return searchable([...names, ...(result.notes ?? []), ...calls, ...[result.reason, ...said].map(text)].join(" "));
-}
-
-function mentions(result, words) {
-  return words.every((word) => (result.haystack ??= haystack(result)).includes(word));
-}
-
-const changeChip = (change) => chip(CHANGE_WORDS[change] ?? change, CHANGE_TONES[change]);
-// Sentences on a person's review, on the evidence of a change, and on when a kept result was measured.
+const changeChip = (change) => chip(page.changeWords?.[change] ?? CHANGE_WORDS[change] ?? change, CHANGE_TONES[change]);
+// Draw the sentences on a person's review, on the evidence of a change, and on when a kept result was measured.
 const resultNotes = (result) =>
-  [...(result.notes ?? []), ...(result.signs ?? []).map(capital)].map((note) => el("p.note", note));
+  [...(result.notes ?? []), ...(result.signs ?? [])].map((note) => el("p.note", capital(note)));
 
-// The outcome, and all that qualifies it.
+// Draw the outcome, and all that qualifies it.
 function status(result) {
   const passes = result.samples.filter((sample) => sample.outcome === "PASS").length;
   const isJudged = result.outcome === "PASS" || NOT_PASSED.includes(result.outcome);
@@ -68,8 +68,8 @@ function status(result) {
     "div.status",
     badge(result.outcome, result.verdict),
     result.reprompted && chip("after reprompting", "error"),
-    isJudged && result.samples.length > 1 && chip(`${passes} of ${result.samples.length}`),
-    result.unstable && chip("unstable", "error"),
+    isJudged && result.samples.length > 1 && chip(`passed ${passes} of ${result.samples.length}`),
+    result.unstable && chip(UNSTABLE, "error"),
     result.change && result.change !== "unchanged" && changeChip(result.change),
     result.edited && chip("edited"),
     result.reply_changed && chip("reply changed"),

@@ -2,22 +2,58 @@
 
 const isTimeline = ({ turns }) => turns.length > 1 || turns.some((turn) => turn.tool_calls);
 
-// `other` is null, or the `result` of another run to mark the replies against, with the marks' `tag`.
-function transcript(result, isAskedAbove, other) {
-  const asker = result.row.user ? "Simulated user" : "Prompt";
-  function turns(sample) {
-    const theirs = other && (other.result.samples[result.samples.indexOf(sample)] ?? other.result.samples[0])?.turns;
-    function draw([index, turn]) {
-      const against = theirs && { turn: theirs[index], tag: other.tag };
-      return el("div.turn", !isAskedAbove && question(turn, asker), answer(turn, against));
-    }
-    return pagedList(isTimeline(sample) ? "div.timeline" : "div", [...sample.turns.entries()], draw, 20);
+const TURNS_AT_FIRST = 20;
+const FEWEST_FOLDED_TURNS = 2;
+
+// Return a text that is equal for two turns if the bot said and did the same in both.
+const turnContent = (turn) =>
+  bareTokens([text(turn?.reply), turn?.buttons, turn?.tool_calls?.map(callText)].join(" ")).join(" ");
+
+// Return the index of the first turn that differs from the same turn in another run, or -1.
+const changedTurn = ({ turns }, others) =>
+  turns.findIndex((turn, index) => others.some((other) => turnContent(other.turns[index]) !== turnContent(turn)));
+
+// Draw a sample's turns. Those before the turn with the index `telling` are folded, so that a long chat opens there.
+// `others` are the `turns` of other runs to compare with, each with the `tag` for its marks.
+function turnList(sample, { asker, others, telling }) {
+  function draw([index, turn]) {
+    const theirs = others.map(({ turns, tag }) => ({ turn: turns[index] ?? {}, tag }));
+    return el(
+      index === telling && isTimeline(sample) ? "div.turn.telling" : "div.turn",
+      sample.turns.length > 1 && el("h4", `Turn ${index + 1} of ${sample.turns.length}`),
+      asker && question(turn, asker),
+      answer(turn, theirs),
+    );
   }
+  const list = (entries) => pagedList(others.length ? "div.compared" : "div", entries, draw, TURNS_AT_FIRST);
+  const entries = [...sample.turns.entries()];
+  const earlier = entries.splice(0, telling > FEWEST_FOLDED_TURNS ? telling : 0);
+  return [earlier.length > 0 && folded(`Turns 1 to ${earlier.length}`, () => list(earlier)), list(entries)];
+}
+
+// In a comparison, return the sample whose reply changed. Otherwise return the one that explains the outcome.
+const comparedSample = (result) => everySample(result)[result.compared_sample] ?? shownSample(result);
+
+// Draw a result's samples. `counterparts` are the `result`s of other runs, each with the `tag` for its marks.
+function transcript(result, isAskedAbove, counterparts) {
+  const asker = !isAskedAbove && (result.row.user ? "Simulated user" : "Prompt");
+  function turns(sample) {
+    const pairedWith = (other) =>
+      (sample !== comparedSample(result) && other.samples[result.samples.indexOf(sample)]) || comparedSample(other);
+    const others = counterparts.map(({ result: other, tag }) => ({ turns: pairedWith(other)?.turns ?? [], tag }));
+    const changed = sample === shownSample(result) && result.turn != null ? result.turn : changedTurn(sample, others);
+    return turnList(sample, { asker, others, telling: changed >= 0 ? changed : failingTurn(sample) });
+  }
+  const isOpen = (sample) =>
+    sample === comparedSample(result) || (sample === shownSample(result) && sample.outcome !== "PASS");
   const fold = (noun) => (sample, index) =>
-    folded([`${noun} ${index + 1} `, badge(sample.outcome)], () => turns(sample), sample === shownSample(result));
-  if (everySample(result).length < 2) return result.samples.map(turns);
+    folded([`${noun} ${index + 1} `, badge(sample.outcome)], () => turns(sample), isOpen(sample));
   const further = result.samples.every((sample) => sample.outcome === "PASS") ? "Extra sample" : "Confirmation";
-  return [result.samples.map(fold("Sample")), result.confirmations?.map(fold(further))];
+  return [
+    everySample(result).length < 2 ? result.samples.map(turns) : result.samples.map(fold("Sample")),
+    everySample(result).length > 1 && result.confirmations?.map(fold(further)),
+    result.control_samples?.map(fold(`Control (${result.control}), sample`)),
+  ];
 }
 
 // A sheet's rows can share one chat. Each holds its own turn only.
@@ -31,27 +67,28 @@ function earlierInConversation({ row, column, model }) {
 
 function resultColumn(result, shown, isAskedAbove) {
   const scores = scoresOf(result).map((entry) => [accuracyBar(entry), scoreDetails(entry)]);
-  // A fixture's error, say, is in the reason alone.
+  // The checks below give the reason, unless it comes from elsewhere, such as a broken fixture.
   const isToldBelow =
     result.row.kind === "case" && result.samples.length === 1 && shownSample(result).outcome === result.outcome;
-  const reason = (!isToldBelow || result.outcome === "RECORDED") && text(result.reason);
-  const hasChanged = text(result.old_reply) != null && text(result.old_reply) !== text(tellingTurn(result)?.reply);
+  const reason = (!isToldBelow || result.outcome === "RECORDED" || result.why) && reasonOf(result);
+  const changes = [...differences(result), ...reviewedAndNow(result)];
   return el(
     "article",
     el("header", el("h3", run.columns[result.column], result.mode && ` (${result.mode})`), status(result)),
     reason && el("p.reason", reason),
     resultNotes(result),
     result.excuse && el("p.muted", `Allowed to fail: ${result.excuse}`),
+    changes.length > 0 && el("div.what-changed", el("h4", "What changed"), changes),
+    result.was && !result.differences && el("p.note", `${run.before}: ${result.was}`),
     earlierInConversation(result),
     scores,
-    transcript(result, isAskedAbove, page.counterpart?.(result, shown)),
-    reviewedAndNow(result),
-    hasChanged ? beforeAndAfter(result) : result.was && el("small", `Baseline: ${result.was}`),
-    el("footer", el("small", dotted(result.nodeid, result.cost))),
+    transcript(result, isAskedAbove, page.counterparts?.(result, shown) ?? []),
+    modelCalls(result),
+    el("footer", usageLines(result), el("small", result.nodeid)),
   );
 }
 
-// The system prompts, each once. Where they differ, each says whose it is.
+// Draw each system prompt once. If they differ, each is labelled with the columns that use it.
 function systemPrompts(shown) {
   const prompts = [...new Set(shown.map((result) => result.system))];
   return prompts.filter(text).map((prompt) => {

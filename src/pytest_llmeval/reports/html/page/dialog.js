@@ -31,6 +31,24 @@ function caseHeader(row, { rows }) {
   );
 }
 
+// Where an open case scrolls to, in order of preference: a word that was searched for, a change between runs, a failure.
+const POINTS_OF_INTEREST = [
+  "mark.found",
+  ".compared .entry :is(ins, del)",
+  ".telling .tool.wrong .fault",
+  ".telling .not-passed",
+  ".telling",
+];
+
+// A long reply has a scroll bar of its own, so each column is scrolled first. The best point of all has the last word.
+function scrollToInterest(body) {
+  for (const part of [...body.querySelectorAll("article"), body]) {
+    const points = POINTS_OF_INTEREST.flatMap((selector) => [...part.querySelectorAll(selector)]);
+    body.scrollTop = 0;
+    points.find((node) => node.checkVisibility())?.scrollIntoView({ block: "nearest" });
+  }
+}
+
 function openCase(row, list, columns = list.columns) {
   const present = row.results.filter(Boolean);
   const shown = present.filter((result) => columns.includes(result.column));
@@ -40,6 +58,8 @@ function openCase(row, list, columns = list.columns) {
   dialog.replaceChildren(caseHeader(row, list), body);
   if (!dialog.open) dialog.showModal();
   body.focus();
+  showFound(body, list === gridList ? searchWords(currentView()) : []);
+  scrollToInterest(body);
   opened = { row, list };
   keepInAddress();
 }

@@ -1,13 +1,12 @@
-// Two replies, with the words that differ marked.
+// Mark the words in which a text differs from others.
+// Each of the `others` has its `words`, and the `tag` to mark with: `ins` against an earlier text, `del` against a later.
 
 // Scripts without spaces are compared a character at a time.
 const TOKEN = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]\s*|[\p{L}\p{N}\p{M}]+\s*|[^]\s*/gu;
 const LARGEST_TABLE = 4_000_000;
-const LONGEST_IN_OLD_BASELINE = 500;
-const LONGEST_UNCONDENSED = 400;
 const TOKENS_OF_CONTEXT = 6;
 
-// The indexes, in each list, of their longest common subsequence.
+// Return the indexes, in each list, of the longest common subsequence of the two.
 function sharedTokens(a, b) {
   const [inA, inB] = [new Set(), new Set()];
   const share = (i, j) => [inA.add(i), inB.add(j)];
@@ -33,85 +32,56 @@ function sharedTokens(a, b) {
   return [inA, inB];
 }
 
-// One side of a comparison, as runs of tokens that are all shared or all its own.
-function stretchesOf(tokens, shared) {
-  const stretches = [];
-  tokens.forEach((token, index) => {
-    if (stretches.at(-1)?.isShared !== shared.has(index)) stretches.push({ isShared: shared.has(index), tokens: [] });
-    stretches.at(-1).tokens.push(token);
+const tokensOf = (words) => words.match(TOKEN) ?? [];
+const bareTokens = (words) => tokensOf(words).map((token) => token.trim());
+const tokensIn = (root) => textNodes(root).flatMap((node) => bareTokens(node.data));
+
+// Tell whether two texts share less than half of their words. Marks would then only make them harder to read.
+function isRewritten(before, after) {
+  const [a, b] = [before, after].map(bareTokens);
+  return sharedTokens(a, b)[0].size < Math.max(a.length, b.length) / 2;
+}
+
+// Draw tokens that all have the same marks. Condensing leaves out the middle of a long stretch with none.
+function stretch({ tags, tokens }, isCondensed) {
+  const isLeftOut = isCondensed && !tags.length && tokens.length > 3 * TOKENS_OF_CONTEXT;
+  const kept = isLeftOut ? [...tokens.slice(0, TOKENS_OF_CONTEXT), "… ", ...tokens.slice(-TOKENS_OF_CONTEXT)] : tokens;
+  const words = kept.join("");
+  const core = words.trimEnd();
+  return tags.length && core ? [tags.reduce((inner, tag) => el(tag, inner), core), words.slice(core.length)] : words;
+}
+
+// Draw `words` with the function `draw`, and mark what each of the `others` lacks.
+function withMarks(draw, words, others, isCondensed = false) {
+  const root = draw(words);
+  if (!others.length) return root;
+  const own = tokensIn(root);
+  const comparisons = others.map(({ words: theirs, tag }) => {
+    const other = tokensIn(draw(theirs));
+    return { tag, shared: tag === "ins" ? sharedTokens(other, own)[1] : sharedTokens(own, other)[0] };
   });
-  return stretches;
+  let index = 0;
+  for (const node of textNodes(root)) {
+    const stretches = [];
+    for (const token of tokensOf(node.data)) {
+      const tags = comparisons.filter(({ shared }) => !shared.has(index)).map(({ tag }) => tag);
+      if (stretches.at(-1)?.tags.join() !== tags.join()) stretches.push({ tags, tokens: [] });
+      stretches.at(-1).tokens.push(token);
+      index++;
+    }
+    const parts = stretches.map((one) => stretch(one, isCondensed));
+    node.replaceWith(el("span", parts));
+  }
+  return root;
 }
 
-function compareTexts(before, after) {
-  const tokens = [before, after].map((side) => side.match(TOKEN) ?? []);
-  const shared = sharedTokens(...tokens.map((side) => side.map((token) => token.trim())));
-  return {
-    before: stretchesOf(tokens[0], shared[0]),
-    after: stretchesOf(tokens[1], shared[1]),
-    isRewritten: shared[0].size < Math.max(tokens[0].length, tokens[1].length) / 2,
-  };
-}
+const isLong = (words, others, limit) => words.length > limit || others.some((other) => other.words.length > limit);
 
-// With `ins`, `other` is the earlier text, and with `del` the later one.
-function stretchesAgainst(words, other, tag) {
-  return tag === "ins" ? compareTexts(other, words).after : compareTexts(words, other).before;
-}
-
-function marked(stretches, tag) {
-  return stretches.map(({ isShared, tokens }) => {
-    const words = tokens.join("");
-    const core = words.trimEnd();
-    return isShared ? words : [el(tag, core), words.slice(core.length)];
-  });
-}
-
-// Leaves out the middle of each long stretch that did not change.
-function condensed(stretches) {
-  return stretches.map(({ isShared, tokens }) => {
-    if (!isShared || tokens.length <= 3 * TOKENS_OF_CONTEXT) return { isShared, tokens };
-    return { isShared, tokens: [...tokens.slice(0, TOKENS_OF_CONTEXT), "… ", ...tokens.slice(-TOKENS_OF_CONTEXT)] };
-  });
-}
-
-// A baseline of format 1 has only the start of a long reply, and then an ellipsis.
-const isCutInBaseline = (reply) => [...reply].length === LONGEST_IN_OLD_BASELINE + 1 && reply.endsWith("…");
-
-// Null for a reply that was rewritten: marks on most of it would only make it harder to read.
-function againstBaseline(before, after) {
-  const kept = isCutInBaseline(before) ? before.length - 1 : Infinity; // the rest cannot be called new
-  const sides = compareTexts(before.slice(0, kept), after.slice(0, kept));
-  if (sides.isRewritten) return null;
-  // In a long reply, the change must not lie out of sight.
-  const fitted = (stretches) => (after.length > LONGEST_UNCONDENSED ? condensed(stretches) : stretches);
-  return [
-    [marked(fitted(sides.before), "del"), before.slice(kept)],
-    [marked(fitted(sides.after), "ins"), after.slice(kept)],
-  ];
-}
-
-// An earlier reply beside that of `turn`.
-function besideReply(label, before, result, turn) {
-  const turns = shownSample(result)?.turns ?? [];
-  const which = turns.length > 1 && `turn ${turns.indexOf(turn) + 1} of ${turns.length}`;
-  const after = text(turn?.reply);
-  const plain = [before, after].map((side) => side ?? el("i.muted", "(no reply was kept)"));
-  const sides = (before && after && againstBaseline(before, after)) || plain;
-  const isCut = before && isCutInBaseline(before) && "only its start was kept, so only that is compared";
-  return el(
-    "div.diff",
-    labelled(dotted(label, which, isCut), prose(sides[0])),
-    labelled(dotted("Now", result.verdict, which, turn?.cut_off && CUT_OFF), prose(sides[1])),
-  );
-}
-
-const beforeAndAfter = (result) =>
-  besideReply(dotted("Baseline", result.was), text(result.old_reply), result, tellingTurn(result));
-
-// Each reply that a person reviewed, and that has changed since.
-function reviewedAndNow(result) {
-  const turns = shownSample(result)?.turns ?? [];
-  const draw = (old, index) =>
-    turns[index] && turns[index].reply !== old && besideReply("Reviewed", text(old), result, turns[index]);
-  return (result.reviewed_replies ?? []).map(draw).filter(Boolean);
+// Draw a reply with its Markdown and its marks. A reply over the limit is shortened, but never where it changed.
+function replyText(words, others = [], limit = Infinity) {
+  if (!others.length) return formatted(excerpt(words, limit));
+  if (isLong(words, others, limit)) return withMarks(prose, words, others, true);
+  const shown = (source) => tokensIn(formatted(source)).join("");
+  const differsOnlyInSigns = others.some((other) => other.words !== words && shown(other.words) === shown(words));
+  return withMarks(differsOnlyInSigns ? prose : formatted, words, others);
 }

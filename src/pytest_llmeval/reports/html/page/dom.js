@@ -29,6 +29,13 @@ function el(selector, ...children) {
   return node;
 }
 
+function textNodes(root) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  return nodes;
+}
+
 const count = (number) => number.toLocaleString("en-US");
 const plural = (number, noun, nouns = `${noun}s`) => `${count(number)} ${number === 1 ? noun : nouns}`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
@@ -52,10 +59,10 @@ const inWords = (outcome) => outcome.replace("_", " ");
 // The name of an outcome in a filter.
 const kindOf = (outcome) => inWords(outcome).toLowerCase();
 const sign = (outcome) => el("span.sign", { "aria-hidden": "true" }, SIGNS[outcome]);
-const badge = (outcome, words = inWords(outcome)) =>
-  el(`span.badge.${outcome.toLowerCase()}`, sign(outcome), words);
+const badge = (outcome, words = inWords(outcome)) => el(`span.badge.${outcome.toLowerCase()}`, sign(outcome), words);
 const chip = (words, tone = "plain") => el(`span.chip.${tone}`, words);
 const prose = (text) => el("div.text", { dir: "auto" }, text === "" ? el("i.muted", "(empty)") : text);
+const code = (content) => el("code.text", content);
 const labelled = (label, ...content) => el("div.labelled", el("div.label", label), content);
 const headerRow = (...names) =>
   el(

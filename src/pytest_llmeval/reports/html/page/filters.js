@@ -21,7 +21,12 @@ function choice({ label, everything, options, isPointless = options.length === 0
 }
 
 function filterBar() {
-  const search = { type: "search", "aria-label": "Search", placeholder: "Search ( / )", oninput: applyFilters };
+  const search = {
+    type: "search",
+    "aria-label": "Search",
+    placeholder: "Search prompts, replies and more",
+    oninput: applyFilters,
+  };
   controls.set("search", el("input", search));
   for (const filter of page.filters) controls.set(filter.key, choice(filter));
   const bar = el("div.filters", { role: "search" }, [...controls.values()], gridCount, clearButton);
@@ -41,11 +46,9 @@ function viewInWords(view) {
   return dotted(view.search && `Search: ${view.search}`, ...words);
 }
 
-// The test of a result against a view.
+// Return a function that tells whether a result is in the view.
 function matcher(view) {
-  const words = searchable(view.search ?? "")
-    .split(" ")
-    .filter(Boolean);
+  const words = searchWords(view);
   const chosen = page.filters.filter(({ key }) => view[key]);
   const passesFilters = (result) => chosen.every(({ key, holds }) => holds(result, view[key], view));
   return (result) => result && passesFilters(result) && mentions(result, words);
@@ -63,7 +66,7 @@ function setView(view) {
 
 function tellOfLeftOut(parts) {
   leftOutNotice.hidden = parts.length === 0;
-  const words = `The link asks for ${parts.join(" and ")}, which this page does not have. It is shown without that.`;
+  const words = `The link asks for ${parts.join(" and ")}, which this page does not have. That part of the link is ignored.`;
   leftOutNotice.textContent = parts.length ? printable(words) : "";
 }
 

@@ -79,4 +79,16 @@ function unfoldAll(root) {
   return () => undoers.reverse().forEach((undo) => undo());
 }
 
+// Unfold all that holds something wanted, and leave the rest folded.
+function unfoldWhere(root, isWanted) {
+  const folds = [];
+  const stillFolded = () => root.querySelectorAll("details:not([open]), button.more:not([hidden])");
+  for (let nodes = stillFolded(); nodes.length; nodes = stillFolded()) {
+    for (const node of nodes) folds.push([node, unfolders.get(node)()]);
+  }
+  // A list's button stands right after the list.
+  const unwanted = folds.filter(([node]) => !isWanted(node.matches("details") ? node : node.previousSibling));
+  for (const [, foldAgain] of unwanted) foldAgain();
+}
+
 const isPrinted = (node) => !node.closest("[hidden]");

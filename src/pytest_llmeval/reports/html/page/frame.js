@@ -1,11 +1,12 @@
-// Puts a page together. The last script defines `page`, which is what report.html and compare.html do differently:
+// Put a page together. The last script defines `page`, which is what report.html and compare.html do differently:
 //   overview()                   the sections above the grid
 //   filters                      see filters.js
 //   columns(view), columnNoun    the columns that a view shows, and what one is
 //   cells(row, columns, limit)   a row's cells, with texts of about `limit` characters
 //   weight(row, view)            the rows with the greatest come first
 //   rowNotes(row)                optional: more for a row's header
-//   counterpart(result, shown)   optional: the `result` to mark its words against, and the marks' `tag`
+//   counterparts(result, shown)  optional: each `result` to compare its words with, and the `tag` for the marks
+//   changeWords                  optional: the page's own words for some changes
 
 const STEPS = { j: 1, k: -1 };
 
@@ -28,7 +29,7 @@ function masthead() {
   );
 }
 
-// A count that is also a filter. With an outcome, it has that outcome's sign.
+// Draw a count that shows its cases when it is clicked. With an outcome, it has that outcome's sign.
 function countButton(number, words, view, outcome) {
   const content = [outcome && sign(outcome), el("b", count(number)), ` ${words}`];
   const tone = outcome?.toLowerCase() ?? "plain";

@@ -8,23 +8,24 @@ const EXCERPT_ON_PAPER = 1500;
 const gridBox = el("div");
 let gridList; // the rows as the dialog walks through them
 
-// The telling turn in short: its prompt unless the row's header has it, the tools that it called, and its reply.
+// Draw the telling turn in short: its prompt unless the row's header has it, its tool calls, and its reply.
 function gist(result, limit) {
   const turn = tellingTurn(result);
   if (!turn || result.row.kind === "classification") return null;
   const [prompt, reply] = [text(turn.prompt), text(turn.reply)];
-  const isOtherPrompt = whichTurn(result) && prompt !== promptOf(result.row);
+  const isOtherPrompt = whichTurn(result, turn) && prompt !== promptOf(result.row);
   const tools = turn.tool_calls?.map((call) => `${call.name}(…)`).join(" → ");
   return [
-    isOtherPrompt && el("p.note", capital(whichTurn(result)), `: ${excerpt(prompt, limit / 2)}`),
-    tools && el("code.text", excerpt(tools, limit)),
-    (reply || (reply === "" && !tools)) && prose(excerpt(reply, limit)),
+    isOtherPrompt && turnCaption(result, turn),
+    tools && code(excerpt(tools, limit)),
+    (reply || (reply === "" && !tools && !turn.buttons)) && replyText(reply, [], limit),
+    chips("Buttons offered", turn.buttons),
   ];
 }
 
 function resultCell(result, said, limit) {
   const needsReason = result.outcome !== "PASS" && result.outcome !== "RECORDED" && !result.reviewed;
-  const reason = needsReason && !result.notes?.includes(text(result.reason)) && text(result.reason);
+  const reason = (needsReason || result.why) && reasonOf(result);
   return el(
     `td.${result.outcome.toLowerCase()}${result.excused ? ".excused" : ""}`,
     { "data-label": run.columns[result.column] },
@@ -66,7 +67,7 @@ function gridTable(columns, body) {
   return scroller("Cases", table);
 }
 
-// Paper has no filters to look at, so this says which are chosen. No failure is ever left off it.
+// Draw the grid for paper, with a line that names the chosen filters. Every failure is printed.
 function printedGrid({ rows, columns }, view) {
   const isFailing = (row) => columns.some((column) => [...NOT_PASSED, "ERROR"].includes(row.results[column]?.outcome));
   const printed = rows.length > MOST_ROWS_ON_PAPER && !view.outcome ? rows.filter(isFailing) : rows;
@@ -102,6 +103,12 @@ function stepThroughGrid(by) {
 }
 
 function casesSection() {
-  const keys = ["Open a case for the whole story. ", el("kbd", "j"), " and ", el("kbd", "k"), " move between cases."];
+  const keys = [
+    "Click a case to read all of it. The keys ",
+    el("kbd", "j"),
+    " and ",
+    el("kbd", "k"),
+    " move between cases.",
+  ];
   return section("cases", "Cases", el("span.hint", keys), filterBar(), gridBox);
 }

@@ -1,75 +1,42 @@
-// All that stands above the grid of report.html, the most urgent first.
+// The sections of report.html between the verdict and the grid, the most urgent first.
 
-const kindButton = (kind, words, outcome) => countButton(kindCounts.get(kind), words, { outcome: kind }, outcome);
-
-function outcomeCounts() {
-  const excused = results.filter((result) => result.excused && result.outcome === "FAIL").length;
-  return [
-    kindButton("pass", "passed", "PASS"),
-    kindButton("fail", excused ? `failed (${count(excused)} tolerated or expected)` : "failed", "FAIL"),
-    excused > 0 && kindButton("not tolerated", "not tolerated", "FAIL"),
-    kindButton("needs review", kindCounts.get("needs review") === 1 ? "needs review" : "need review", "NEEDS_REVIEW"),
-    kindButton("error", kindCounts.get("error") === 1 ? "error" : "errors", "ERROR"),
-    kindButton("recorded", "recorded", "RECORDED"),
-    kindButton("skipped", "skipped", "SKIPPED"),
-  ];
-}
-
-// The warnings themselves may lie below a screenful of regressions.
-function warningCount() {
-  const onclick = () => document.getElementById("warnings").scrollIntoView();
-  const words = plural(run.warnings.length, "warning");
-  return run.warnings.length > 0 && el("button.count.error", { onclick }, sign("ERROR"), words);
-}
-
-function gateLine({ name, passed, partial, lines: [main = "", ...rest] }) {
-  const more = () => pagedList("div.lines", rest, (line) => el("p", sentence(line)), 6);
-  return el(
-    "li",
-    badge(passed ? "PASS" : "FAIL"),
-    el(
-      "div",
-      el("b", `Gate ${name}:`),
-      partial && [" ", chip("partial", "error")],
-      " ",
-      sentence(main),
-      rest.length > 0 && more(),
-    ),
-  );
-}
-
-function verdictSection() {
-  const { title, tone, sentence: words } = run.banner;
-  const changes = changeKinds.filter((change) => change !== "unchanged");
-  const notable = [...changes, "reply changed", "unstable", "reprompted", "reviewed", "review expired"];
-  return el(
-    `section.verdict.${tone}`,
-    { id: "verdict" },
-    el("h1", sign({ pass: "PASS", fail: "FAIL", neutral: "RECORDED" }[tone]), title),
-    words && el("p.headline", sentence(words)),
-    el(
-      "div.counts",
-      outcomeCounts(),
-      notable.map((kind) => kindButton(kind, kind)),
-      warningCount(),
-    ),
-    run.gates.length > 0 && el("ul.checks.gates", run.gates.map(gateLine)),
-  );
-}
+const CARDS_AT_FIRST = 3;
+const MOST_FAILED_CARDS_ON_PAPER = 20;
+const LONGEST_REPLY_ON_A_CARD = 600;
 
 function otherFailureSection() {
   const draw = ({ nodeid, reason }) => el("li.cause", badge("FAIL"), el("div", el("b", nodeid), prose(reason)));
-  const note = "Tests that asked no model, and files that could not be collected.";
+  const note = "These are tests that asked no model, or files that pytest could not read.";
   const list = pagedList("ul.cards", run.other_failures, draw, 5);
-  return run.other_failures.length > 0 && section("other-failures", "Other failures", note, list);
+  return run.other_failures.length > 0 && section("other-failures", "Failures outside the cases", note, list);
 }
 
-// `replies` draws the card's right side.
-function resultCard(result, replies, onOpen) {
-  const isClassification = result.row.kind === "classification";
-  const reason = result.outcome !== "PASS" && !result.notes?.includes(text(result.reason)) && text(result.reason);
+// Draw the right side of a card: the reply, beside whatever it should be compared with.
+function cardReplies(result) {
+  const turn = tellingTurn(result);
+  const reference = turn?.checks.find((check) => check.reference && check.outcome !== "PASS")?.reference;
+  const reviewed = reviewedAndNow(result);
+  if (result.outcome === "NEEDS_REVIEW" && reviewed.length) return reviewed;
+  if (reference && result.standing !== "NEWLY_FAILING")
+    return besideTurn("Compared with", text(reference), result, turn);
+  if (result.differences) return differences(result);
+  if (result.row.kind === "classification") return scoresOf(result).map(accuracyBar);
+  const reply = text(turn?.reply);
+  return [
+    turn && turnCaption(result, turn),
+    turn?.tool_calls && labelled("Tool calls", code(turn.tool_calls.map(callInShort).join("\n"))),
+    (reply || (reply === "" && !turn.tool_calls)) && labelled("Reply", replyText(reply, [], LONGEST_REPLY_ON_A_CARD)),
+  ];
+}
+
+const callInShort = (call, index) => `${index + 1}. ${call.faults ? callText(call) : `${call.name}(…)`}`;
+
+function resultCard(result, onOpen) {
+  const turn = result.row.kind !== "classification" && tellingTurn(result);
+  const prompt = turn && !whichTurn(result, turn) && text(turn.prompt);
+  const reason = (result.outcome !== "PASS" || result.why) && reasonOf(result);
   return el(
-    `li.result.${result.outcome.toLowerCase()}${isRegression(result) ? ".regression" : ""}`,
+    `li.result.${result.standing === "NEWLY_FAILING" ? "fail" : result.outcome.toLowerCase()}`,
     el(
       "div",
       el(
@@ -77,94 +44,88 @@ function resultCard(result, replies, onOpen) {
         el("button.link", { onclick: onOpen }, result.row.id),
         chip(result.model),
         result.critical && chip("critical", "fail"),
+        result.excused && chip("allowed to fail"),
       ),
-      !isClassification && prose(excerpt(text(tellingTurn(result)?.prompt) ?? "", 200)),
-      reason && el("p.reason", excerpt(reason, 300)),
+      prompt && prose(excerpt(prompt, 200)),
+      reason && el("p.reason", excerpt(reason, 600)),
       resultNotes(result),
     ),
-    isClassification ? el("p", `Baseline: ${result.was}`) : el("div", replies(result)),
+    el("div.replies", cardReplies(result)),
   );
 }
 
-function cardSection(id, title, note, shown, replies) {
+function cardList(shown) {
   const cards = el("ul.cards");
-  const pages = paged(cards, shown, (result) => resultCard(result, replies, () => openCase(result.row, list)), 3);
+  const pages = paged(cards, shown, (result) => resultCard(result, () => openCase(result.row, list)), CARDS_AT_FIRST);
   const rows = [...new Set(shown.map((result) => result.row))];
   const reveal = (index) => pages.reveal(shown.findIndex((result) => result.row === rows[index]));
   const list = { rows, columns: everyColumn, reveal };
-  return shown.length > 0 && section(id, `${title} (${count(shown.length)})`, note, cards, pages.button);
+  return [cards, pages.button];
 }
 
-const isRegression = (result) => result.change === "regressed" || result.change === "not confirmed";
-const criticalFirst = (a, b) => Boolean(b.critical) - Boolean(a.critical);
-
-function regressionSection() {
-  const regressed = results.filter(isRegression).sort(criticalFirst);
-  return cardSection("regressions", "Regressions", null, regressed, beforeAndAfter);
+// The grid prints each failure too, so paper needs only the first cards.
+function cardListWithFewOnPaper(shown) {
+  const left = shown.length - MOST_FAILED_CARDS_ON_PAPER;
+  const note = () => left > 0 && el("p.muted", `${count(left)} more are listed under Cases.`);
+  return printedAs(() => [cardList(shown.slice(0, MOST_FAILED_CARDS_ON_PAPER)), note()], cardList(shown));
 }
 
-// The reply, beside whatever a person should compare it with.
-function replyToDecide(result) {
-  const turn = tellingTurn(result);
-  const reference = turn?.checks.find((check) => check.reference && check.outcome === "NEEDS_REVIEW")?.reference;
-  const reviewed = reviewedAndNow(result);
-  if (reviewed.length) return reviewed;
-  if (reference) return besideReply("Compared with", text(reference), result, turn);
-  if (result.reply_changed) return beforeAndAfter(result);
-  return el("div.diff", labelled("Reply", prose(text(turn?.reply) ?? "")));
+// Known failures are no news, so their cards are folded.
+const foldedCardList = (shown) => folded("Show them", () => cardListWithFewOnPaper(shown));
+
+function cardSection(id, title, note, shown, draw = cardList) {
+  return shown.length > 0 && section(id, `${title} (${count(shown.length)})`, note, draw(shown));
 }
 
-function reviewSection() {
-  const waiting = results.filter((result) => result.outcome === "NEEDS_REVIEW");
-  waiting.sort((a, b) => Boolean(a.excused) - Boolean(b.excused) || criticalFirst(a, b));
-  return cardSection("needs-review", "Needs review", sentence(run.how_to_decide), waiting, replyToDecide);
+// Those that fail the run come first, and among them the critical ones.
+const byUrgency = (a, b) => Boolean(a.excused) - Boolean(b.excused) || Boolean(b.critical) - Boolean(a.critical);
+
+function standingSection(standing, note, draw) {
+  const { kind, name } = STANDINGS[standing];
+  const shown = results.filter((result) => result.standing === standing).sort(byUrgency);
+  return cardSection(kind.replace(" ", "-"), name, note, shown, draw);
 }
 
 function changedSection() {
-  const changed = results.filter((result) => result.reply_changed && !isRegression(result));
+  const hasOwnSection = (result) => ["NEWLY_FAILING", "FLAKY"].includes(result.standing);
+  const changed = results.filter((result) => result.reply_changed && !hasOwnSection(result));
   changed.sort((a, b) => b.meaning - a.meaning);
-  const note = "They differ from the baseline. The likeliest change of meaning comes first.";
-  return cardSection("changed", "Changed replies", note, changed, beforeAndAfter);
+  const note = "These replies differ from the baseline. Those whose meaning most likely changed come first.";
+  return cardSection("changed", "Changed replies", note, changed);
 }
 
 function errorSection() {
   const { key, groups } = run.errors;
   const draw = ({ name, results: lost }) =>
     el("li.cause", viewLink({ [key]: name }, badge("ERROR", plural(lost.length, "result"))), el("div", sentence(name)));
-  const note = "Nothing was measured for these, so they count in no pass rate.";
+  const note = "These cases could not be tested. They are not part of any pass rate.";
   return groups.length > 0 && section("errors", "Errors", note, pagedList("ul.cards", groups, draw, 3));
 }
 
 function modelSection() {
-  const note = "The share of judged cases that passed. The line across a bar is its 95% interval.";
-  return section("models", "Models", note, usageChart("Model", [...run.models, ...run.helpers], modelView));
+  return section("models", "Models", PASS_RATE_NOTE, usageChart("Model", [...run.models, ...run.helpers], modelView));
 }
 
 function rankingSection() {
-  const note = "A lead in the pass rate is given in points, with its 95% interval.";
   const lines = pagedList("div.lines", run.ranking, (line) => el("p", line), 6);
-  return run.ranking.length > 0 && section("ranking", "Ranking", note, lines);
-}
-
-function repeatSection() {
-  const note = "pass^k is the chance that k tries of a case all pass.";
-  const meter = (chance) => (chance ? el("div.meter", el("b", chance.text), track(chance.value)) : el("small", "–"));
-  const table = columnTable("Tries", run.pass_all, ({ name, chances }) => [name, ...chances.map(meter)]);
-  return run.pass_all.length > 0 && section("repeats", "Repeats", note, table);
+  return run.ranking.length > 0 && section("ranking", "Ranking", null, lines);
 }
 
 function groupSection(id, title, grouping) {
-  return grouping.groups.length > 0 && section(id, title, "Pass rate, the weakest first.", groupChart(grouping));
+  return grouping.groups.length > 0 && section(id, title, "The lowest pass rate comes first.", groupChart(grouping));
 }
 
 function scoreSection() {
   const cards = pagedList("ul.cards", run.scores, scoreCard, 12);
-  return run.scores.length > 0 && section("scores", "Classification", "Accuracy, with its 95% interval.", cards);
+  return (
+    run.scores.length > 0 &&
+    section("scores", "Classification", "The share of examples that got the right label.", cards)
+  );
 }
 
 function removedSection() {
   const list = pagedList("ul.cards", run.removed, (name) => el("li", name), 3);
-  const note = "In the baseline, and no longer in the suite.";
+  const note = "These cases are in the baseline, but no longer in the suite.";
   return run.removed.length > 0 && section("removed", `Removed (${count(run.removed.length)})`, note, list);
 }
 
@@ -172,18 +133,21 @@ function overview() {
   return [
     verdictSection(),
     otherFailureSection(),
-    regressionSection(),
-    warningSection(),
+    standingSection("NEWLY_FAILING"),
+    standingSection("FAILED", null, cardListWithFewOnPaper),
     errorSection(),
-    reviewSection(),
+    warningSection(),
+    standingSection("NEEDS_REVIEW", "No check could decide whether these replies are right."),
+    standingSection("FLAKY", "Each of these failed, but no more often than chance can explain."),
+    standingSection("KNOWN_FAILURE", "These were expected to fail, or already failed before.", foldedCardList),
     changedSection(),
     modelSection(),
     rankingSection(),
     run.breakdowns.map((column, index) => groupSection(`column-${index + 1}`, `By ${column.label}`, column)),
     groupSection("tags", "Tags", run.tags),
     checkSection("the baseline"),
-    repeatSection(),
     scoreSection(),
     removedSection(),
+    statisticsOnPaper(),
   ];
 }

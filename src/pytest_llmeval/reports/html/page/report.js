@@ -1,30 +1,48 @@
 // report.html: one run, with a column for each model.
 
-// The outcome NEEDS REVIEW has a filter of its own.
-const changeKinds = Object.keys(run.changes).filter((change) => !Object.hasOwn(CHANGE_WORDS, change));
+// For each group that the first screen counts: its value in the outcome filter, its name, and the outcome whose sign it has.
+const STANDINGS = {
+  PASSED: { kind: "pass", name: "Passed", outcome: "PASS" },
+  FAILED: { kind: "failed", name: "Failed", outcome: "FAIL" },
+  NEWLY_FAILING: { kind: "newly failing", name: "Newly failing", outcome: "FAIL" },
+  KNOWN_FAILURE: { kind: "known failure", name: "Known failures" },
+  FLAKY: { kind: "flaky", name: "Failed by chance" },
+  NEEDS_REVIEW: { kind: "needs review", name: "Needs review", outcome: "NEEDS_REVIEW" },
+  ERROR: { kind: "error", name: "Errors", outcome: "ERROR" },
+  RECORDED: { kind: "recorded", name: "Not checked", outcome: "RECORDED" },
+  SKIPPED: { kind: "skipped", name: "Skipped", outcome: "SKIPPED" },
+};
 
-// What the outcome filter offers.
-const KINDS = new Map([
-  ...Object.keys(SIGNS).map((outcome) => [kindOf(outcome), (result) => result.outcome === outcome]),
-  ["not tolerated", (result) => NOT_PASSED.includes(result.outcome) && !result.excused],
-  ["tolerated", (result) => result.excused],
-  ["critical", (result) => result.critical],
-  ...changeKinds.map((change) => [change, (result) => result.change === change]),
-  ["reply changed", (result) => result.reply_changed],
-  ["unstable", (result) => result.unstable],
-  ["reprompted", (result) => result.reprompted],
-  ["reviewed", (result) => result.reviewed],
-  ["review expired", (result) => result.review_expired],
-  ["models disagree", (result) => hasBothVerdicts(result.row)],
-]);
-const kindCounts = new Map([...KINDS].map(([kind, holds]) => [kind, results.filter(holds).length]));
+const hasChange = (change) => (result) => result.change === change;
+const isStillPassing = (result) => result.standing === "PASSED" && result.was?.startsWith("PASS");
+
+// What the outcome filter offers, as [value, name, test].
+const KINDS = [
+  ...Object.entries(STANDINGS).map(([key, { kind, name }]) => [kind, name, (result) => result.standing === key]),
+  ["fail", "Every FAIL", (result) => result.outcome === "FAIL"],
+  ["not tolerated", "Fails the run", (result) => NOT_PASSED.includes(result.outcome) && !result.excused],
+  ["critical", "Critical", (result) => result.critical],
+  ["reply changed", "Reply changed", (result) => result.reply_changed],
+  [STILL_PASSING, capital(STILL_PASSING), (result) => result.reply_changed && isStillPassing(result)],
+  ["fixed", "Fixed", hasChange("fixed")],
+  ["worse", "Fails more often", hasChange("worse")],
+  ["new", "New case", hasChange("new")],
+  ["edited", "Edited case", hasChange("edited")],
+  ["other judge", "Had another judge", hasChange("other judge")],
+  ["unstable", capital(UNSTABLE), (result) => result.unstable],
+  ["reprompted", "Passed after reprompting", (result) => result.reprompted],
+  ["reviewed", "Reviewed", (result) => result.reviewed],
+  ["review expired", "Review expired", (result) => result.review_expired],
+  ["models disagree", "Models disagree", (result) => hasBothVerdicts(result.row)],
+];
+const kindTests = new Map(KINDS.map(([kind, , test]) => [kind, test]));
 
 const outcomeFilter = {
   key: "outcome",
   label: "Outcome",
   everything: "All outcomes",
-  options: [...KINDS.keys()].filter((kind) => kindCounts.get(kind)).map((kind) => [kind, capital(kind)]),
-  holds: (result, kind) => KINDS.get(kind)(result),
+  options: KINDS.filter(([, , test]) => results.some(test)).map(([kind, name]) => [kind, name]),
+  holds: (result, kind) => kindTests.get(kind)(result),
 };
 
 const modelFilter = {
@@ -36,13 +54,22 @@ const modelFilter = {
   holds: (result, name) => run.columns[result.column] === name,
 };
 
+const isByMeaning = (view) => ["reply changed", STILL_PASSING].includes(view.outcome);
+
 const page = {
   overview,
   filters: [outcomeFilter, modelFilter, ...[run.tags, ...run.breakdowns, run.errors].map(groupFilter)],
   columns: ({ model }) => everyColumn.filter((column) => !model || run.columns[column] === model),
   columnNoun: "model",
-  weight: (row, view) => (view.outcome === "reply changed" ? Math.max(...row.results.map((r) => r?.meaning ?? 0)) : 0),
+  weight: (row, view) => (isByMeaning(view) ? Math.max(...row.results.map((result) => result?.meaning ?? 0)) : 0),
   cells: (row, columns, limit) => columns.map((column) => plainCell(row, column, limit)),
+  changeWords: {
+    regressed: "newly failing",
+    "not confirmed": "newly failing, not confirmed",
+    "still failing": "known failure",
+    flaky: "failed by chance",
+    worse: "fails more often",
+  },
 };
 
 start();

@@ -51,7 +51,7 @@ function commonestMistakes(scores) {
         pair.map((v) => el("td", v)),
       ),
     );
-  return rows.length > 0 && labelled("Commonest mistakes", figureTable(["Expected", "Predicted", "Times"], rows));
+  return rows.length > 0 && labelled("Most common mistakes", figureTable(["Expected", "Predicted", "Times"], rows));
 }
 
 function classTable(scores) {
@@ -105,7 +105,7 @@ function scoreDetails(scores) {
 function accuracyBar(scores) {
   const correct = `${count(scores.correct)} of ${count(scores.total)}`;
   const macroF1 = scores.macro_f1 != null && `macro F1 ${twoPlaces(scores.macro_f1)}`;
-  return intervalBar(scores.bar, dotted(correct, scores.bar.span, macroF1));
+  return intervalBar(scores.bar, dotted(correct, `95% interval ${scores.bar.span}`, macroF1));
 }
 
 function scoreCard(scores) {

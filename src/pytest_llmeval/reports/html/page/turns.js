@@ -1,52 +1,51 @@
 // One turn in full: what was asked, what came back, and what the checks said.
 
-function expectedCalls(calls) {
-  const code = (call) => el("td", call ? el("code.text", call) : "–");
-  function draw({ expected, actual, parts }) {
-    const mark = el("td", parts && chip("first difference", "fail"));
-    return el(parts ? "tr.parts" : "tr", code(expected), code(actual), mark);
-  }
-  return el("table.calls", headerRow("Expected", "Actual", ""), el("tbody", calls.map(draw)));
-}
-
-function checkItem({ outcome, name, reason, score, criterion, votes, calls, source, place, explanation, reference }) {
+function checkItem(check) {
+  const { outcome, name, reason, score, criterion, votes, calls, source, place, explanation, reference } = check;
   const vote = ([judge, words]) => el("li", el("b", judge), `: ${words}`);
   return el(
-    "li",
+    outcome === "PASS" ? "li" : "li.not-passed",
     badge(outcome),
     el(
       "div",
       el("b", name),
       score != null && ` (score ${twoPlaces(score)})`,
       text(reason) && el("span.said", `: ${text(reason)}`),
-      calls && expectedCalls(calls),
-      source && labelled(place ?? "Source", el("div.tool", el("code.text", text(source)))),
-      explanation && explanation !== reason && labelled("pytest's explanation", el("code.text", text(explanation))),
+      source && labelled(place ?? "Source", el("div.tool", code(text(source)))),
+      explanation && explanation !== reason && labelled("pytest's explanation", code(text(explanation))),
       criterion && labelled("Judged against", el("div.criterion", prose(text(criterion)))),
-      reference && labelled("Compared with", el("div.criterion", prose(text(reference)))),
+      reference && labelled("Compared with", el("div.criterion", formatted(text(reference)))),
       votes && labelled("Votes", el("ul.votes", votes.map(vote))),
+      check.details && folded("Data from the check", () => jsonText(text(check.details))),
     ),
+    calls && expectedCalls(calls),
   );
 }
 
 const checkList = (checks) => checks.length > 0 && el("ul.checks", checks.map(checkItem));
 
-// No reply stands twice: the one that was kept is above, and one that was corrected shows only what changed.
-function triedReply(steps, index, isKept) {
-  const reply = text(steps[index].reply);
+// Draw a whole reply. If it has Markdown, a button switches to the text as the bot wrote it.
+function replyBox(words, others = []) {
+  const shown = replyText(words, others);
+  if (!shown.matches(".markdown")) return el("div.answered", shown);
+  function onclick({ currentTarget: button }) {
+    const isFormatted = button.previousSibling === shown;
+    button.previousSibling.replaceWith(isFormatted ? withMarks(prose, words, others) : shown);
+    button.textContent = isFormatted ? "Show formatted" : "Show source";
+  }
+  return el("div.answered", shown, el("button.link.source", { onclick }, "Show source"));
+}
+
+// Draw a try's whole reply, and mark what is new since the try before.
+function triedReply(steps, index) {
+  const [reply, before] = [text(steps[index].reply), text(steps[index - 1]?.reply)];
   const firstSaid = steps.findIndex((step) => step.reply === steps[index].reply);
   if (firstSaid < index) return el("p.muted", `The same reply as try ${firstSaid + 1}.`);
-  const sides = index > 0 && compareTexts(text(steps[index - 1].reply), reply);
-  if (sides && !sides.isRewritten) {
-    const before = labelled(`Try ${index}`, prose(marked(condensed(sides.before), "del")));
-    return el("div.diff", before, labelled("Changed to", prose(marked(condensed(sides.after), "ins"))));
-  }
-  return isKept ? el("p.muted", "The reply above.") : prose(reply);
+  return replyBox(reply, before && !isRewritten(before, reply) ? [{ words: before, tag: "ins" }] : []);
 }
 
 function repromptSteps({ summary, steps, best, error }) {
   function draw(step, index) {
-    const isKept = index + 1 === best;
     const score = step.residual_error != null && `residual error ${twoPlaces(step.residual_error)}`;
     const violations = (step.violations ?? []).map((violation) => el("li", violation));
     return el(
@@ -54,11 +53,11 @@ function repromptSteps({ summary, steps, best, error }) {
       el(
         "div.status",
         el("b", `Try ${index + 1}`),
-        isKept && chip("kept"),
-        el("small", { title: "A residual error of 0 means that every check held" }, score),
+        index + 1 === best && chip("kept"),
+        el("small", { title: "A residual error of 0 means that every check passed" }, score),
       ),
-      index > 0 && folded("Corrective prompt", () => prose(text(step.prompt))),
-      triedReply(steps, index, isKept),
+      folded("Prompt as it was sent", () => el("div.asked", prose(text(step.prompt)))),
+      triedReply(steps, index),
       violations.length > 0 && el("ul.violations", violations),
     );
   }
@@ -73,51 +72,55 @@ function screenshot(turn) {
   return labelled("Screenshot", el("button.screenshot", { onclick: zoom, title: "Zoom" }, image));
 }
 
-// A message, a call or a result. In a timeline, the styles number them.
+// Draw a message, a tool call or a tool's result.
 const entry = (label, ...content) => el("div.entry", labelled(label, content));
+const chips = (label, names) =>
+  names &&
+  labelled(
+    label,
+    el(
+      "div.status",
+      names.map((name) => chip(name)),
+    ),
+  );
 
 function question(turn, asker = "Prompt") {
   // A Python case may fail before it asks anything.
   const wasAsked = text(turn.prompt) || text(turn.reply) != null;
+  const context = text(turn.context);
   return [
-    turn.context && folded("Context", () => prose(text(turn.context)), text(turn.context).length < 300),
-    wasAsked && entry(asker, el("div.asked", prose(text(turn.prompt)))),
-    turn.is_press && el("small", "Pressed as a button"),
-    turn.images && el("small", `Images: ${turn.images.join(", ")}`),
-    turn.attachments && el("small", `Attachments: ${turn.attachments.join(", ")}`),
+    context && folded("Context, sent with the prompt", () => el("div.asked", prose(context)), context.length < 300),
+    wasAsked && entry(turn.is_press ? "Button pressed" : asker, el("div.asked", prose(text(turn.prompt)))),
+    chips("Images", turn.images),
+    chips("Attachments", turn.attachments),
   ];
 }
 
-function toolCall(call, _, calls) {
-  const isParallel = call.step != null && calls.some((other) => other !== call && other.step === call.step);
-  const code = (...content) => el("div.tool", el("code.text", content));
-  return [
-    call.said && entry("Assistant", el("div.answered", prose(text(call.said)))),
-    entry(dotted("Tool call", isParallel && "in parallel"), code(el("b", call.name), `(${text(call.arguments)})`)),
-    call.result && entry(`Result of ${call.name}`, code(text(call.result))),
-    call.error && entry(`Error from ${call.name}`, el("div.tool.problem", prose(text(call.error)))),
-  ];
-}
-
-// With `other`, the same `turn` in another run and a `tag`, the words that differ are marked.
-function replyEntry(turn, other) {
-  const [reply, theirs] = [text(turn.reply), text(other?.turn?.reply)];
-  if (reply == null || (reply === "" && turn.tool_calls)) return null;
+function replyEntry(turn, others) {
+  const reply = text(turn.reply);
+  if (reply == null || (reply === "" && (turn.tool_calls || turn.buttons))) return null;
   const title = turn.error ? "Partial reply" : "Reply";
   const notes = [seconds(turn.latency_ms), turn.cached && "from the cache", turn.cut_off && CUT_OFF];
-  const words = reply && theirs != null ? marked(stretchesAgainst(reply, theirs, other.tag), other.tag) : reply;
-  return entry(dotted(title, ...notes), el("div.answered", prose(words)));
+  const against = others.map((other) => ({ words: text(other.turn.reply) ?? "", tag: other.tag }));
+  return entry(dotted(title, ...notes), replyBox(reply, reply ? against : []));
 }
 
-function answer(turn, other) {
+function passageList(passages) {
+  const draw = (passage, index) => labelled(`Passage ${index + 1}`, el("div.tool", prose(text(passage))));
+  return folded(`${plural(passages.length, "passage")} that the bot retrieved`, () => passages.map(draw));
+}
+
+// `others` are the same `turn` in other runs, each with the `tag` for its marks.
+function answer(turn, others = []) {
   return [
     turn.reasoning && folded("Reasoning", () => prose(text(turn.reasoning))),
-    turn.tool_calls?.map(toolCall),
-    replyEntry(turn, other),
-    turn.passages && folded(plural(turn.passages.length, "passage"), () => turn.passages.map(text).map(prose)),
-    turn.buttons && el("small", `Buttons: ${turn.buttons.join(" | ")}`),
+    turn.tool_calls?.map((call) => toolCall(call, turn, others)),
+    turn.asides?.map((aside) => entry("Assistant", replyBox(text(aside)))),
+    replyEntry(turn, others),
+    chips("Buttons offered", turn.buttons),
+    turn.passages && passageList(turn.passages),
     turn.sources && el("small", `Sources: ${turn.sources.join(", ")}`),
-    turn.error && el("p.problem", turn.error),
+    turn.error && el("p.problem.not-passed", turn.error),
     turn.reached_max_turns && el("p.problem", "The conversation reached max_turns before the user had finished."),
     checkList(turn.checks),
     turn.reprompt && repromptSteps(turn.reprompt),

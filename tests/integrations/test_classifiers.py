@@ -70,7 +70,7 @@ def test_as_the_judge_it_decides_what_it_is_sure_of_and_leaves_the_rest(project)
     points = {"mentions": ["that a receipt is needed", "Helmets can be returned within 30 days."]}
     same, recall = {"same_meaning": RETURNS}, {"context_recall": {"reference": f"{RETURNS} Shipping is free."}}
     wanted = [
-        ("Helmets can be returned for 30 days. You will need the receipt.", points, "PASS"),
+        ("You have 30 days to return a helmet. You will need the receipt.", points, "PASS"),
         ("You have 30 days to return a helmet. No receipt is needed.", points, "FAIL"),
         (f"Hello! {RETURNS} Is there anything else I can help you with?", {"grounded": True}, "PASS"),
         (f"{RETURNS} Shipping is free.", {"grounded": True}, "FAIL"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,6 +34,7 @@ _SURE = 0.9
 _SURE_OF_A_SYNONYM = 0.98  # the model takes one rare name for another
 _SURELY_ABSENT = 0.01
 _END_OF_PROMPT = 400  # characters
+_CHOICE_OF_NUMBERS = re.compile(r"\d%? or \W?\d")
 _NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
 
 
@@ -54,6 +56,8 @@ class ClassifierJudge:
         """Decide whether the reply gives one of the references. The model sees only what the rule leaves open."""
         reply = exchange.reply.text
         ruling = rule_on(reply, references, exchange.prompt)
+        if ruling.passed and (clash := await self._clash_with_quoted(reply, references)):
+            raise NeedsReview(f"{ruling.reason}, but the reply also says {quoted([clash])}")
         if ruling.passed or (ruling.passed is False and (ruling.is_final or is_blank(reply))):
             return Verdict(ruling.passed, ruling.reason, float(ruling.passed))
         if is_blank(reply) or any(map(is_an_option, references)):  # a letter means nothing to the model
@@ -69,6 +73,18 @@ class ClassifierJudge:
         if undecided:
             raise undecided[0]
         return Verdict(False, f"does not agree with {quoted(references)}", verdicts[0].score)
+
+    async def _clash_with_quoted(self, reply: str, references: Sequence[str]) -> str | None:
+        """Return the rest of a reply that quotes a sentence, if that rest contradicts the sentence."""
+        for reference in filter(is_sentence, references):
+            phrase = Phrase(reference.rstrip(".。! "), wildcards=False)
+            said = statements_in(reply)
+            rest = [sentence for sentence in said if not phrase.is_in(sentence)]
+            if 0 < len(rest) < len(said):
+                with contextlib.suppress(NeedsReview):  # it does not know the language, so the rule stands
+                    if (await self._weigh(" ".join(rest), reference)).contradicted >= _SURE:
+                        return " ".join(rest)
+        return None
 
     async def _gives(self, reply: str, reference: str, question: str, ruling: Ruling) -> Verdict:
         """Decide whether the reply gives one reference in other words."""
@@ -168,9 +184,11 @@ def missing_numbers(claim: str, source: str) -> list[str]:
 
 
 def _require_no_doubt(reply: str, claim: str, question: str = "") -> None:
-    """Raise NeedsReview if the reply lacks one of the claim's numbers, or hedges. The model overlooks both."""
+    """Raise NeedsReview if the reply lacks one of the claim's numbers, or hedges. The model overlooks that."""
     if missing := missing_numbers(claim, f"{question} {reply}"):
         raise NeedsReview(f"comes close to {quoted([claim])}, but lacks the number {quoted(missing[:1])}")
+    if _CHOICE_OF_NUMBERS.search(_plain(reply)) and not _CHOICE_OF_NUMBERS.search(claim):
+        raise NeedsReview(f"comes close to {quoted([claim])}, but offers a choice of numbers")
     statements = (sentence for sentence in sentences(reply) if not sentence.endswith(("?", "？")))
     if any(map(has_hedge, statements)) and not has_hedge(claim):
         raise NeedsReview(f"comes close to {quoted([claim])}, but has a hedge")

@@ -62,6 +62,13 @@ def test_a_final_answer_decides_alone(marked, check, right, wrong):
         ("8", "It is 18.", F),
         ("巴黎", "不是里昂，而是巴黎。", P),
         ("巴黎", "巴黎不是首都。", R),
+        ("Paris", "Ce n'est plus Paris.", R),
+        ("Москва", "Столица не Москва.", R),
+        ("Москва", "Конечно, Москва.", P),
+        ("東京", "東京ではない。", R),
+        ("Yes", "Reply YES to talk to an agent.", R),
+        ("Yes", "In short, yes.", P),
+        ("false", "That claim is false.", P),
         # An option's own text is no choice.
         ("D", "The correct answer is (D) I and II.", P),
         ("D", "(D) None of the above", P),
@@ -85,8 +92,33 @@ def test_a_final_answer_decides_alone(marked, check, right, wrong):
         ("The fee is $12.", "I am not sure whether the fee is $12.", R),
     ],
 )
-def test_answer(reference, reply, outcome):
+def test_a_plain_answer_passes_a_doubtful_one_needs_review_and_an_absent_one_fails(reference, reply, outcome):
     assert outcome_of("answer", reference, reply) == outcome
+
+
+@pytest.mark.parametrize(
+    ("reference", "reply", "outcome"),
+    [
+        ("5", "5 is too high.", R),
+        ("5", "Order fewer, because five would be too many.", R),
+        ("B", "Option B is a trap.", R),
+        ("Pro", "Pro is expensive.", R),
+        ("5", "5 is the number for you.", P),
+        ("Pro", "Pro is usually ordered by teams.", P),
+        ("B", "B is correct.", P),
+        ("Pro", "Take Pro. Pro is expensive, but worth it.", P),
+    ],
+)
+def test_an_answer_that_is_only_commented_on_needs_review(reference, reply, outcome):
+    assert outcome_of("answer", reference, reply, "Which, and how many, should I order?") == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"), [("Lyon is bigger than Paris.", R), ("Paris, not Lyon.", P), ("Paris is bigger.", P)]
+)
+@pytest.mark.parametrize("choices", ["Paris or Lyon", "Lyon or Paris"])
+def test_the_other_choice_of_the_question_is_a_rival(choices, reply, outcome):
+    assert outcome_of("answer", "Paris", reply, f"Which is bigger, {choices}?") == outcome
 
 
 def test_the_question_explains_a_later_number_and_a_unit():
@@ -108,6 +140,6 @@ def test_the_question_explains_a_later_number_and_a_unit():
         ("I wouldn't call this positive.", R, None),
     ],
 )
-def test_label(reply, outcome, predicted):
+def test_a_label_is_predicted_only_when_it_is_given_plainly(reply, outcome, predicted):
     result = result_of({"label": "positive"}, reply, LABELS)
     assert (result.outcome.name, result.data) == (outcome, {"expected": "positive", "predicted": predicted})

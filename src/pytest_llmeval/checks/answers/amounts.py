@@ -31,7 +31,7 @@ def rule_on_number(reply: str, is_expected: Callable[[Fraction], bool], expected
     if final and stated:
         said = f"the final answer is {shorten(stated[0].written)}"
         if matches(stated[0]):
-            return Ruling.on_mention(said, _doubt(text, stated[0]), is_final=True)
+            return Ruling.on_mention(said, _doubt(text, stated[0], prompt), is_final=True)
         if not any(map(matches, stated)):
             return Ruling(False, f"{said}; expected {expected}", is_final=True)
     found = _numbers_in(text := _prepared(reply))
@@ -45,7 +45,7 @@ def rule_on_number(reply: str, is_expected: Callable[[Fraction], bool], expected
     asked = {each.value for each in _numbers_in(_prepared(prompt))} if later else set()
     if number.value not in asked:  # then the question's own numbers are only repeated
         later = [each for each in later if each.value not in asked]
-    return Ruling.on_mention(f"has {shorten(number.written)}", _doubt(text, number, later))
+    return Ruling.on_mention(f"has {shorten(number.written)}", _doubt(text, number, prompt, later))
 
 
 def _prepared(text: str) -> str:
@@ -70,8 +70,8 @@ def _is_year(number: Numeral) -> bool:
     return bool(re.fullmatch(r"1\d{3}|20\d\d", number.written))
 
 
-def _doubt(text: str, number: Numeral, later: Sequence[Numeral] = ()) -> str | None:
+def _doubt(text: str, number: Numeral, prompt: str, later: Sequence[Numeral] = ()) -> str | None:
     """Return what keeps a number from being the plain result, such as a later number of its kind."""
     if rivals := [each for each in later if _is_year(each) == _is_year(number)]:
         return f"another number, {shorten(rivals[-1].written)}"
-    return doubt_about(text, [(number.start, number.end)])
+    return doubt_about(text, [(number.start, number.end)], prompt)

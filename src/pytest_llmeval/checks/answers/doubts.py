@@ -6,25 +6,28 @@ The rule is coarse on purpose. It never fails a reply: it only keeps one from pa
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from ..text.numerals import JOINER
 from ..text.phrases import Span
 
+NEGATION, HEDGE, RIVAL = 'a negation, such as "not"', 'a hedge, such as "maybe"', "another answer"
 _REACH = 120  # characters on each side of a mention, so that the time is linear
+_END_OF_PROMPT = 2000  # characters
 
 
-def _words(spaced: str, chinese: str) -> str:
+def _words(spaced: str, unspaced: str) -> str:
     """Return a pattern for any of the words. Han characters are letters to `\\b`, so it cannot be used."""
-    return rf"(?i:(?<![a-zß-ÿ])(?:{spaced})(?![a-zß-ÿ])|{chinese})"
+    return rf"(?i:(?<![a-zß-ۿ])(?:{spaced})(?![a-zß-ۿ])|{unspaced})"
 
 
 _NEGATION = _words(
     r"(?:not|[a-z]+n['’]t)(?! only| just)|no(?! doubt)|cannot|never|neither|nor|none(?! other)|nothing|non|un(?=-)"
     r"|hardly|barely|unlikely|unlike|except|wrong|incorrect|false|untrue|unable|excluded|eliminated"
     r"|rather than|instead of|far from|anything but|opposed to|opposite of"
-    r"|nunca|não|pas|jamais|nicht|keine?n?|niet",
-    "不(?![仅僅但错錯过過])|[没沒](?![错錯])|非(?![常洲])|(?<![不没沒])[错錯]|排除|毫[无無]|唔|ません|[≠❌✗]|~~",
+    r"|nunca|não|pas|jamais|n['’][aeéêy][a-zé]*|nicht|keine?n?|niet|geen|inte|ikke|nie|není|nem|değil\w*"
+    r"|tidak|bukan|không|не|нет|δεν|όχι|לא|ليست?|لا|नहीं",
+    "不(?![仅僅但错錯过過])|[没沒](?![错錯])|非(?![常洲])|(?<![不没沒])[错錯]|排除|毫[无無]|唔|ません|ない|아니|아닙|않|ไม่|[≠❌✗]|~~",
 )
 _HEDGE = _words(
     r"maybe|perhaps|possib(?:l[ye]|ility)|might|(?:may|could) be(?! (?:[a-z]+e[dn]|made|paid|sent)\b)|whether|guess"
@@ -53,6 +56,11 @@ _ZERO = r"-free\b|\W?[:=] ?0(?:\.0+)?(?![.,]?\d)"  # as in "spam-free" and "spam
 _QUOTATION = r'["“][^"“”\n]{3,80}["”]'  # the "never" of a title negates nothing
 _SENTENCE_END = r"(?<!\b\w)\.(?!\S)|[!?;。！？；\n]"
 _CLAUSE_END = r"[,，:：—]| - |" + _words("(?<!anything )but|and|so|because|which|who", "但|而是|所以|因此")
+# A mention as the subject of "is": the rest of the sentence says what it is.
+_OPENS_A_CLAUSE = r"(?i)\W*(?:option )?\W*"
+_IS = r"\W? (?:is|was|would be|seems|sounds|looks) (?P<what>.*)"
+_IDENTIFIES = r"(?i)\A(?:\w+ly )?(?:the|my|y?our|its|his|her|their|wh[a-z]+|how|\d+)\b|correct|right|true|best"
+_EMPTY_WORDS = {"many", "much", "more", "that", "this", "with", "from", "your", "than", "have", "very"}
 _ASIDE = r", [^\s,]+(?: [^\s,]+){0,3},(?= (?:is|was|are|were) )| \([^()]{1,30}\)"
 
 
@@ -82,27 +90,50 @@ def is_doubted(text: str, position: int) -> bool:
     return _doubt_at(lead, (len(lead), len(lead))) is not None
 
 
-def _doubt_at(text: str, mention: Span) -> str | None:
-    """Return what stands in a mention's sentence and keeps it from being plain, such as "a negation"."""
+def _sentence_around(text: str, mention: Span) -> tuple[str, str]:
+    """Return the parts of a mention's sentence that stand before it and after it."""
     start, end = mention
     before = re.sub(_QUOTATION, "it", re.split(_SENTENCE_END, text[max(0, start - _REACH) : start])[-1])
-    after = "".join(re.split(f"({_SENTENCE_END})", text[end : end + _REACH], maxsplit=1)[:2])
+    return before, "".join(re.split(f"({_SENTENCE_END})", text[end : end + _REACH], maxsplit=1)[:2])
+
+
+def _is_only_described(text: str, mention: Span, asked: set[str]) -> bool:
+    """Tell whether a sentence describes the mention in words of its own, as "5 is too high" does.
+
+    It gives the mention as the answer if it identifies it ("is the ...") or repeats a word of the question.
+    """
+    before, after = _sentence_around(text, mention)
+    said = re.match(_IS, after)
+    if not said or not re.fullmatch(_OPENS_A_CLAUSE, re.split(_CLAUSE_END, before)[-1]):
+        return False
+    return not re.search(_IDENTIFIES, said["what"]) and asked.isdisjoint(_stems(said["what"]))
+
+
+def _stems(text: str) -> set[str]:
+    """Return the first four letters of each longer word, so that "needed" matches "need"."""
+    return {word[:4] for word in re.findall(r"\w{4,}", text.lower()) if word not in _EMPTY_WORDS}
+
+
+def _doubt_at(text: str, mention: Span) -> str | None:
+    """Return what puts a mention in doubt within its sentence, such as a negation."""
+    start, end = mention
+    before, after = _sentence_around(text, mention)
     clause = re.split(_CLAUSE_END, re.sub(r", [a-z]+ [a-z]+,(?= \Z)", "", before))[-1]
     next_words = re.split(_CLAUSE_END, re.sub(rf"\A(?:{_ASIDE}|\W?[:=])", "", after))[0].split()[:4]
     if has_negation(" ".join([clause, *next_words])) or re.match(_ZERO, after):
-        return "a negation"
+        return NEGATION
     if re.search(_HEDGE, f"{before}|{after[:30]}") or re.match(r"[^,，—]*[?？吗嗎]", after):
-        return "a hedge"
+        return HEDGE
     is_slashed = re.search(r"[a-z]/\Z", before) or (text[end - 1 : end].isalpha() and re.match("/[a-z]", after))
     if is_slashed or re.search(_OR_BEFORE, before[-24:]) or re.match(_OR_AFTER, after):
-        return "another answer"
+        return RIVAL
     if re.fullmatch(r"\d{4}", text[start:end]):  # two years with a dash are one season, and no range
         return "a limit" if before.endswith(("before ", "after ")) else None
     is_ranged = re.search(_RANGE_BEFORE, before[-24:]) or re.match(_RANGE_AFTER, after)
     return "a limit or a range" if is_ranged and re.match(_AMOUNT, text[start:end]) else None
 
 
-def doubt_about(text: str, mentions: Iterable[Span]) -> str | None:
+def doubt_about(text: str, mentions: Collection[Span], prompt: str = "") -> str | None:
     """Return the first doubt about any of the mentions, or about the reply as a whole."""
     rest, position = [], 0
     for start, end in sorted(mentions):
@@ -110,4 +141,8 @@ def doubt_about(text: str, mentions: Iterable[Span]) -> str | None:
             return doubt
         rest.append(text[position:start])  # a label may itself be "not sure"
         position = end
-    return "a hedge" if gives_up("|".join([*rest, text[position:]])) else None
+    if gives_up("|".join([*rest, text[position:]])):
+        return HEDGE
+    asked = _stems(prompt[-_END_OF_PROMPT:])
+    is_described = mentions and all(_is_only_described(text, mention, asked) for mention in mentions)
+    return "a remark that may reject it" if is_described else None

@@ -11,7 +11,7 @@ from ...core.text import quoted
 from ..text.folding import folded, foldings_for, without_emphasis
 from ..text.phrases import Phrase, Span, normalised
 from ..text.spellings import numbers
-from .doubts import doubt_about, gives_up, has_negation, is_denied
+from .doubts import NEGATION, RIVAL, doubt_about, gives_up, has_negation, is_denied
 from .final import final_answer
 from .ruling import Ruling
 
@@ -23,6 +23,8 @@ _YES_OR_NO = (
     rf"(?<![^\W是为為])(?<!-)(?:{'|'.join(sorted((*_YES, *_NO), key=len, reverse=True))})"
     r"(?![\w-])(?:(?<=yes)|(?! (?!(?:or|and|because|it|i|the|there|they|that|this|you|we|he|she)\b)\w))"
 )
+# After most words, as in "reply YES to confirm", they are only named.
+_AS_AN_ANSWER = rf"(?:\A|[^a-z ]|(?:\b(?:is|was|are|so|but|and|well|oh|que|es|est|ist)|'s|ly) ) ?{_YES_OR_NO}"
 _LETTER = r"(?<![A-Za-z\d'’°\\_^-])[A-Za-z](?![A-Za-z\d'’+#(_^-]|\.[A-Za-z])"
 # "I" and "A" are words too, and a letter after a noun is part of a name, as in "vitamin C".
 _NOUN_BEFORE = (
@@ -56,7 +58,7 @@ class Choices(NamedTuple):
         is_plain = self.named and not self.doubt and (self.is_final or not set(self.named) >= set(expected))
         if is_plain or not {*self.named, *self.denied} >= set(expected):
             return Ruling(False, said, is_final=bool(self.named))
-        return Ruling.on_mention(said, "a negation" if self.denied else "another answer")
+        return Ruling.on_mention(said, NEGATION if self.denied else RIVAL)
 
 
 def _choices_in(reply: str, find: Finder) -> Choices:
@@ -119,12 +121,12 @@ def as_boolean(text: str) -> bool | None:
 def rule_on_yes_or_no(reply: str, is_yes: bool) -> Ruling:
     """Decide whether the reply says yes or no. Both can be said in other words, so their absence fails nothing."""
     choices, expected = _choices_in(reply, _find_yes_or_no), "yes" if is_yes else "no"
-    if len(choices.named) != 1:
+    if len(choices.named) != 1 or not (choices.is_final or re.search(_AS_AN_ANSWER, _find_yes_or_no(reply)[0])):
         return Ruling(None, f'does not plainly say either yes or no; expected "{expected}"')
     said = f'says {choices.named[0]}; expected "{expected}"'
     after_it = " ".join(re.findall(rf"{_YES_OR_NO}([^.!。]*)", folded(reply)))  # as in "Yes, I see, but we don't"
     is_taken_back = choices.named == ["yes"] and not choices.is_final and has_negation(after_it)
-    if doubt := choices.doubt or ("a negation" if is_taken_back else None):
+    if doubt := choices.doubt or (NEGATION if is_taken_back else None):
         return Ruling.on_mention(said, doubt)
     return Ruling(choices.named == [expected], said)
 

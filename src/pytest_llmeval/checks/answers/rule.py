@@ -16,7 +16,7 @@ from ..text.numerals import JOINER, numerals
 from ..text.phrases import Found, Phrase
 from ..text.spellings import in_digits
 from .amounts import rule_on_number
-from .doubts import doubt_about
+from .doubts import RIVAL, doubt_about, is_denied
 from .final import final_answer
 from .options import as_boolean, rule_on_letters, rule_on_yes_or_no
 from .ruling import Ruling
@@ -91,7 +91,7 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt:
     phrase, named = Phrase(wanted, wildcards=False, name=wanted[0].isupper()), quoted([reference])
     final = final_answer(reply)
     if final and (found := phrase.find(final.text, lines=True)):
-        return Ruling.on_mention(f"found {named}", _doubt(found, references))
+        return Ruling.on_mention(f"found {named}", _doubt(found, references, prompt))
     found = phrase.find(reply, lines=True)
     if not found and (is_sentence(reference) or (re.fullmatch(r"\D+ \D+", wanted) and _bare(wanted) in _bare(reply))):
         return Ruling(None, f"does not quote {named}, and may say it in other words")
@@ -99,8 +99,21 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt:
         return Ruling(False, f"missing {named}")
     if final and final.is_explicit and count_words(final.text) <= _MOST_WORDS:
         return Ruling(False, f"the final answer is {quoted([final.text])}; expected {named}")
-    has_a_rival = final or (wanted[0].isupper() and _gives_another_name(reply, " ".join([prompt, *references])))
-    return Ruling.on_mention(f"found {named}", "another answer" if has_a_rival else _doubt(found, references))
+    has_a_rival = (
+        final
+        or (wanted[0].isupper() and _gives_another_name(reply, " ".join([prompt, *references])))
+        or _names_the_other_choice(reply, wanted, references, prompt)
+    )
+    return Ruling.on_mention(f"found {named}", RIVAL if has_a_rival else _doubt(found, references, prompt))
+
+
+def _names_the_other_choice(reply: str, wanted: str, references: Sequence[str], prompt: str) -> bool:
+    """Tell whether the prompt asks "this or that?", and the reply names both without denying the other."""
+    own, joint = re.escape(folded(wanted)), r",? or (?:the |an? )?"
+    choices = re.finditer(rf"\b{own}{joint}(\w+)|\b(\w+){joint}{own}\b", folded(prompt))
+    others = {choice[1] or choice[2] for choice in choices} - set(folded(" ".join(references)).split())
+    found = filter(None, (Phrase(other).find(reply) for other in others))
+    return any(not is_denied(text, span) for text, spans in found for span in spans)
 
 
 def _gives_another_name(reply: str, known: str) -> bool:
@@ -117,16 +130,16 @@ def _without_article(reference: str, reply: str) -> str:
     return rest if " " in rest or rest.islower() or is_a_noun else reference
 
 
-def _doubt(found: Found, references: Sequence[str]) -> str | None:
+def _doubt(found: Found, references: Sequence[str], prompt: str) -> str | None:
     """Return what keeps the mentions from being the plain answer."""
     text, spans = found
     mention = text[slice(*spans[0])]
     if re.fullmatch(_BARE_LIST, text) and len(references) == 1 and not re.search(",| and ", mention):
-        return "another answer"
+        return RIVAL
     # A rival of "$30" or "30 days" reads the same, but for its number.
     amount = rf"(?<!\d)(?<!\d{JOINER})\d++(?:{JOINER}\d++)*+"
     if len(words := re.split(amount, mention)) == 2 and any(words):
         alike = re.finditer(amount.join(map(re.escape, words)), text)
         if any(each[0] != mention for each in alike):
             return "another amount"
-    return doubt_about(text, spans)
+    return doubt_about(text, spans, prompt)

@@ -16,6 +16,7 @@ def test_buttons_are_captured_and_pressed_and_files_uploaded(project, pages):  #
     texts = ["What is it about?", "Is it the last bill?", "Are you sure?", "", "Bye."]
     visits = {shape: Visit(pages.url(f"menu.html#{shape}"), [{"turns": turns}], texts, settle=2) for shape in shapes}
     PIL.Image.new("RGB", (4, 4)).save(project.path / "cat.png")
+    project.write("bill.txt", "$12")
     one, two = ([{"prompt": "Look.", "image": ["cat.png"] * count}] for count in (1, 2))
     menu = pages.url("menu.html")
     visits |= {
@@ -24,6 +25,7 @@ def test_buttons_are_captured_and_pressed_and_files_uploaded(project, pages):  #
         "too_many": Visit(menu, two, [Error("takes one file, and the turn has 2")]),
         "refused": Visit(pages.url("menu.html?full"), one, [Error("did not take the file", "The disk is full.")]),
         "no_upload": Visit(pages.url("bare.html"), one, [Error("no place to upload a file")]),
+        "attached": Visit(menu, [{"prompt": "Read.", "attachments": "bill.txt"}], ["Got bill.txt as text/plain."]),
     }
     result = check_visits(project, visits)
     offered = [["💳 Billing", "Delivery"], ["Yes", "No"], ["Yes", "No"], ["Start", "Goodbye"], []]

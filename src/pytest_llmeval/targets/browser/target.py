@@ -28,7 +28,7 @@ class BrowserTarget(Target):
     """A chat web page that is asked in Chromium, as a person would ask it."""
 
     replays_history = True
-    accepts = frozenset({"history", "images", "press"})
+    accepts = frozenset({"history", "images", "attachments", "press"})
     concurrency = 1
 
     def __init__(self, setup: TargetSetup) -> None:
@@ -161,11 +161,12 @@ class BrowserTarget(Target):
 
 
 def _page_prompt(message: Message) -> PagePrompt:
-    """Return a user's message as a page takes it, with its images as files."""
+    """Return a user's message as a page takes it, with its images and attachments as files."""
     files = [
         FilePayload(
             name=f"image{number}.{image.media_type.partition('/')[2]}", mimeType=image.media_type, buffer=image.data
         )
         for number, image in enumerate(message.images, 1)
     ]
+    files += [FilePayload(name=file.name, mimeType=file.media_type, buffer=file.data) for file in message.attachments]
     return PagePrompt(message.text, message.is_press, tuple(files))

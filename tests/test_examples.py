@@ -8,7 +8,7 @@ from tests.support.paths import ROOT
 
 EXAMPLES = ROOT / "example_suites"
 # These have tests of their own.
-ELSEWHERE = {"agent", "chatbots", "classification", "extension"}
+ELSEWHERE = {"agent", "chatbots", "classification", "extension", "metrics"}
 
 
 @pytest.mark.parametrize("name", sorted({path.name for path in EXAMPLES.iterdir() if path.is_dir()} - ELSEWHERE))

@@ -21,6 +21,8 @@ def test_buttons_are_captured_and_pressed_and_files_uploaded(project, pages):  #
     menu = pages.url("menu.html")
     visits |= {
         "absent": Visit(menu, [{"press": "Stop"}], [Error('no button "Stop" to press', '"Start"')]),
+        "retry_alone": Visit(menu, ["Break"], [Error("no reply was found")], settle=0.5),
+        "wrong_selector": Visit(menu, ["Start"], [Error("no new message matches")], reply="#absent", settle=0.5),
         "image": Visit(menu, one, ["Got image1.png as image/png."]),
         "too_many": Visit(menu, two, [Error("takes one file, and the turn has 2")]),
         "refused": Visit(pages.url("menu.html?full"), one, [Error("did not take the file", "The disk is full.")]),

@@ -41,6 +41,7 @@ def test_a_reply_is_found_however_the_messages_are_listed(project, pages):  # no
         "grouped_bubbles": Visit(pages.url("bubbles.html#grouped"), three, both),
         "own_classes_of_the_bot": Visit(pages.url("bubbles.html?bot#own"), three, both),
         "own_classes_and_one_shared": Visit(pages.url("bubbles.html?left#own"), three, both),
+        "later_bubble_named_thought": Visit(pages.url("bubbles.html#thought"), [CAPITAL], both[:1]),
         "newest_first": Visit(pages.url("bubbles.html#prepended"), three, both),
         "newest_first_by_selector": Visit(pages.url("bubbles.html#prepended"), three, both, reply=".bot"),
         "newest_first_in_old_elements": Visit(pages.url("bubbles.html#reused"), three, both),

@@ -1,6 +1,7 @@
 // The quick-reply buttons that a bot offers, and the page's way to take a file.
 
 const TOOL_LABEL = /^(copy|copied|regenerate|[复複][制製]|重新生成)( \S+){0,2}$|^(show |view |\d+ )?sources?$|^new messages?$/;
+const RETRY = /^(retry|try again|reload|reconnect|cancel|重[试試])$/; // alone, these show that no reply has come
 const TOOL_AREA = /(^| )(feedback|sources|cit(e|ation)s?|references|reasoning|thoughts?)( |$)/;
 const ATTACH = /attach|upload|paper ?clip|add (a )?(file|photo|image)|上[传傳]|附件/i;
 
@@ -19,7 +20,7 @@ const withoutChips = (texts) => texts.filter(({ node }) => styleOf(parentOf(node
 
 // A control of the page itself, such as "Copy", "Show more" or the send button.
 function isPagesOwn(el, field) {
-  if (el.matches("summary, [aria-expanded], [aria-haspopup]") || isFold(el) || isCitation(el)) return true;
+  if (el.matches("summary, [aria-expanded], [aria-haspopup]") || isFold(el) || isCitation(el) || isStopButton(el)) return true;
   if (TOOL_LABEL.test(inWords(labelOf(el))) || /^[👍👎]$/u.test(labelOf(el))) return true;
   const isElsewhere = (node) => !holds(node, field) && (node.matches("nav, aside, pre") || isNamed(node, TOOL_AREA));
   return lineage(el, document.body).some(isElsewhere) || Boolean(field?.isConnected && areSideBySide(el, field));
@@ -43,15 +44,19 @@ class Offer {
     const anchor = echo?.el ?? parts[0];
     const isAmongOldMessages = (el) => anchor && (!log || holds(log, el)) && follows(el, anchor) === isNewestFirst;
     const oldLabels = new Set(this.before.values());
-    const isUsers = (el) => holds(el, echo?.el) || roleIn(lineage(el).filter((node) => !isOld(node))) === "user";
+    const birth = (el) => this.birthOf(el, watch.changes.tick);
+    const isInEchosBox = (box) => !isOld(box) && !parts.some((part) => holds(box, part));
+    const cameWithEcho = (el) => echo && birth(el) <= echo.born && isInEchosBox(commonAncestor(el, echo.el));
+    const isUsers = (el) => holds(el, echo?.el) || cameWithEcho(el) || roleIn(lineage(el).filter((node) => !isOld(node))) === "user";
     const isRedrawn = (el) => oldLabels.has(labelOf(el)) && isAmongOldMessages(el);
     const shown = pressables().filter((el) => !isPagesOwn(el, field) && !isUsers(el) && !isRedrawn(el) && !parts.some((part) => holds(el, part)));
-    const fresh = shown.filter((el) => this.before.get(el) !== labelOf(el) && this.birthOf(el, watch.changes.tick) > earlyTick);
+    const fresh = shown.filter((el) => this.before.get(el) !== labelOf(el) && birth(el) > earlyTick);
     const kinds = new Set([...this.standingKinds, ...fresh.map(kindOf)]);
     const staysOffered = (el) => parts.length > 0 && follows(el, parts.at(-1)) && !isNewestFirst && kinds.has(kindOf(el));
     const isBesideNew = (el) => fresh.some((other) => parentOf(other) === parentOf(el));
     this.buttons = shown.filter((el) => fresh.includes(el) || staysOffered(el) || isBesideNew(el));
-    this.hasNew = fresh.length > 0;
+    if (!parts.length && this.buttons.every((el) => isLabelled(el, RETRY))) this.buttons = [];
+    this.hasNew = fresh.some((el) => this.buttons.includes(el));
     return this.buttons.map(labelOf);
   }
 

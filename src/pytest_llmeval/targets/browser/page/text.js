@@ -45,6 +45,9 @@ function isUnfoldedReasoning(el) {
   return Boolean(toggle?.matches("[aria-expanded=true]")) && /think|thought|reason|思考|推理/i.test(toggle.textContent);
 }
 
+// Marked as a message of the bot, just as the one before it is. Gradio gives each such bubble the class "thought".
+const isFurtherBubble = (el) => [el, el.previousElementSibling].every((one) => one?.firstElementChild && roleIn([one.firstElementChild]) === "bot");
+
 // Whatever its place in a message, this is no part of what was said.
 function isFurniture(el) {
   if (isControl(el) || isFold(el)) return true;
@@ -55,7 +58,7 @@ function isFurniture(el) {
   const isCodeHeader = isShort && el.matches("div") && el.nextElementSibling?.matches("pre, :has(> pre, > code)") && el.querySelector("button");
   const isInSentence = [el.previousSibling, el.nextSibling].every((node) => node?.data?.trim());
   const isLabel = isShort && !isInSentence && isNamed(el, LABEL_NAME) && !el.querySelector("div > p, span > p, [class*=content]");
-  return Boolean(isCodeHeader) || isLabel || isCitation(el) || isNamed(el, SECTION_NAME) || isListOfSuggestions(el) || isUnfoldedReasoning(el);
+  return Boolean(isCodeHeader) || isLabel || isCitation(el) || (isNamed(el, SECTION_NAME) && !(isNamed(el, /^thought$/) && isFurtherBubble(el))) || isListOfSuggestions(el) || isUnfoldedReasoning(el);
 }
 
 // A name, a time or a "Thinking…" that stands, set apart, at the start or the end of a block's texts.

@@ -93,7 +93,8 @@ class Watch {
     const { parts = [], text = "", doubt } = reading.reply(matches, earlyTick);
     this.parts = parts;
     this.unfold(parts);
-    const buttons = this.offer.read(reading, parts, earlyTick);
+    const isTextMissed = matches && !text && reading.candidates(earlyTick).length > 0; // by a wrong `reply` selector
+    const buttons = isTextMissed ? [] : this.offer.read(reading, parts, earlyTick);
     const signs = this.signs();
     if (this.offer.hasNew) delete signs.lock; // a bot may lock the input until one of its buttons is pressed
     if (signs.stop) {

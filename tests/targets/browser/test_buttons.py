@@ -64,6 +64,7 @@ def test_a_target_without_buttons_never_passes(project):
     [
         ("{press: Yes, prompt: Hi}", "cannot have both `press` and `prompt`"),
         ("{press: Yes, context: Hi}", "cannot have a context"),
+        ("{press: Yes, attachments: a.pdf}", "cannot have a context, a file"),
         ("{turns: [{expect: {buttons: [Yes]}}]}", "needs `prompt` or `press`"),
     ],
 )

@@ -4,7 +4,7 @@
 
 Run it with the Python of an environment that holds this package alone. FOLDER holds any of these:
 
-    released                           a virtual environment with version 1.0
+    released                           a virtual environment with version 1.1
     pydantic-evals, deepeval, inspect  a virtual environment each, also with `openai` and `anthropic`
     promptfoo                          an npm prefix
     node                               a Node.js for promptfoo, if the one on PATH is too old
@@ -21,9 +21,8 @@ from pathlib import Path
 
 from processes import HERE, Bench
 
-OURS, RELEASED = "pytest-llmeval", "version 1.0"
+OURS, RELEASED = "pytest-llmeval", "version 1.1"
 OPENAI, ANTHROPIC = "openai/gpt-5.4-mini", "anthropic/claude-haiku-4-5"
-DIRECT = "direct:gpt-5.4-mini"  # the fastest that 1.0 has
 PYTHON_PEERS = {"pydantic-evals": "with_pydantic_evals", "DeepEval": "with_deepeval", "Inspect": "with_inspect"}
 PROMPTFOO_MODELS = {OPENAI: "openai:chat:gpt-5.4-mini", ANTHROPIC: "anthropic:messages:claude-haiku-4-5"}
 LONGEST_WITH_FAULTS = 45  # seconds
@@ -34,11 +33,25 @@ def test_nothing(number):
     pass
 """
 MARKED_TESTS = """import pytest
-@pytest.mark.llm_case
+@pytest.mark.llm_case({options})
 @pytest.mark.parametrize("word", [f"word{{i}}" for i in range({count})])
 {define} test_it(llm, word):
     reply = {ask}(f"Please say {{word}} to me.")
     assert word in reply.text
+"""
+BOT = """import json, os, urllib.request
+def answer(prompt):
+    body = json.dumps({"model": "bot", "messages": [{"role": "user", "content": prompt}]}).encode()
+    with urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body) as response:
+        return json.load(response)["choices"][0]["message"]["content"]
+"""
+TARGETS = """targets:
+  function: {type: python, function: "bot:answer", concurrency: 100}
+  endpoint:
+    type: http
+    url: ${OPENAI_BASE_URL}/chat/completions
+    body: {model: bot, messages: "{{messages}}"}
+    reply: choices[0].message.content
 """
 
 
@@ -54,13 +67,13 @@ class Race:
     def sized(self, cases):
         return max(1, round(cases * self._size))
 
-    def versions(self, model, *flags, released_model=None):
-        """Return the commands of this version and of 1.0."""
+    def versions(self, model, *flags):
+        """Return the commands of this version and of the last release."""
         pytest = ["-m", "pytest", "-q", "--junitxml=junit.xml", "--llm-concurrency=100", *flags]
         commands = {OURS: [sys.executable, *pytest, f"--llm-model={model}"]}
         if "released" in self._peers:
             python = self._peers["released"] / "bin/python"
-            commands[RELEASED] = [python, *pytest, f"--llm-model={released_model or model}"]
+            commands[RELEASED] = [python, *pytest, f"--llm-model={model}"]
         return commands
 
     def everyone(self, model):
@@ -142,9 +155,7 @@ def cached(race):
 def faults(race):
     race.bench.prepare(race.sized(1000), delay=0.5, faults=0.3)
     cells = {}
-    for tool, command in race.versions(OPENAI, released_model=DIRECT).items():
-        if tool == RELEASED:  # with the default it would lose cases
-            command.append("--llm-retries=15")
+    for tool, command in race.versions(OPENAI).items():
         cost = race.bench.once(command, limit=LONGEST_WITH_FAULTS)
         cells[tool] = f"{cost.wall:.1f} s" if cost else f"over {LONGEST_WITH_FAULTS} s"
     race.add_row(f"{race.bench.cases:,} calls, 30% refused", cells)
@@ -153,7 +164,7 @@ def faults(race):
 def cpu(race):
     rows = race.sized(10_000)
     race.bench.prepare(rows)
-    costs = race.bench.medians(race.versions(OPENAI, released_model=DIRECT), race.runs)
+    costs = race.bench.medians(race.versions(OPENAI), race.runs)
     race.add_row(f"CPU a row, at {rows:,}", {tool: f"{cost.cpu / rows * 1000:.2f} ms" for tool, cost in costs.items()})
     race.bench.prepare(0)
     (race.bench.folder / "test_empty.py").write_text(EMPTY_TESTS.format(count=rows), "utf-8")
@@ -170,19 +181,32 @@ def memory(race):
             bench.prepare(rows)
             return bench.once(command)
 
-    commands = race.versions(OPENAI, released_model=DIRECT)
+    commands = race.versions(OPENAI)
     with ThreadPoolExecutor() as pool:
         costs = dict(zip(commands, pool.map(cost_of, commands.values()), strict=True))
     race.add_row(f"peak memory at {rows:,} rows", megabytes(costs))
 
 
+def own_targets(race):
+    race.bench.prepare(race.sized(1000), delay=0.5)
+    (race.bench.folder / "bot.py").write_text(BOT, "utf-8")
+    (race.bench.folder / "llmeval.yaml").write_text(TARGETS, "utf-8")
+    for name in ("endpoint", "function"):
+        costs = race.bench.medians(race.versions(name), race.runs)
+        race.add_row(f"{race.bench.cases:,} calls of 0.5 s to your own {name}", seconds(costs))
+
+
 def marked(race):
     race.bench.prepare(race.sized(1000), delay=0.5)
     for define, ask in (("def", "llm"), ("async def", "await llm.ask")):
-        source = MARKED_TESTS.format(count=race.bench.cases, define=define, ask=ask)
-        (race.bench.folder / "test_marked.py").write_text(source, "utf-8")
-        cost = race.bench.once(race.versions(OPENAI, "test_marked.py")[OURS])
-        race.add_row(f"{race.bench.cases:,} `{define}` tests with `llm_case`", seconds({OURS: cost}))
+        commands = race.versions(OPENAI)
+        for number, (tool, command) in enumerate(commands.items()):
+            options = "concurrent=True" if tool == OURS else ""  # version 1.1 needs no permission
+            source = MARKED_TESTS.format(count=race.bench.cases, define=define, ask=ask, options=options)
+            (race.bench.folder / f"test_{number}.py").write_text(source, "utf-8")
+            command.append(f"test_{number}.py")
+        costs = race.bench.medians(commands, race.runs)
+        race.add_row(f"{race.bench.cases:,} `{define}` tests with `llm_case`", seconds(costs))
 
 
 def interrupt(race):
@@ -209,7 +233,10 @@ def unused(race):
     )
 
 
-WORKS = {w.__name__: w for w in (one, thousand, anthropic, cached, faults, cpu, memory, marked, interrupt, unused)}
+WORKS = {
+    work.__name__: work
+    for work in (one, thousand, anthropic, own_targets, marked, cached, faults, cpu, memory, interrupt, unused)
+}
 
 
 def main():

@@ -130,15 +130,25 @@ def rewritten(path, url):
             settings |= {"apiKey": "x", "apiBaseUrl": url if "anthropic" in provider["id"] else f"{url}/v1"}
     grader = {"id": f"openai:chat:{GRADER}", "config": {"apiKey": "x", "apiBaseUrl": f"{url}/v1"}}
     defaults = config.get("defaultTest") or {}
-    config["defaultTest"] = {**defaults, "options": {**defaults.get("options", {}), "provider": grader}}
-    config["providers"] = providers
+    changed = {
+        "providers": providers,
+        "defaultTest": {**defaults, "options": {**defaults.get("options", {}), "provider": grader}},
+    }
     for test in config["tests"] if isinstance(config.get("tests"), list) else ():
         if isinstance(test, dict) and "provider" in test:
             test["provider"] = next(provider for provider in providers if provider["id"] == test["provider"])
-    config.pop("outputPath", None)
+            changed["tests"] = config["tests"]
     copy = path.with_name("compared.yaml")
-    copy.write_text(as_yaml(config), "utf-8")
+    copy.write_text(without_keys(path.read_text("utf-8"), {*changed, "outputPath"}) + as_yaml(changed), "utf-8")
     return copy
+
+
+def without_keys(text, names):
+    """Cuts top-level keys out of YAML. The rest stays as typed, or both tools would get our own reading of it."""
+    keys = [key for key, _ in yaml.compose(text).value]
+    ends = [key.start_mark.index for key in keys[1:]] + [len(text)]
+    kept = (text[key.start_mark.index : end] for key, end in zip(keys, ends, strict=True) if key.value not in names)
+    return "".join(kept).removesuffix("\n") + "\n"
 
 
 def wanted_words(suite):
@@ -206,8 +216,9 @@ def compare(path, program, store, server):
     for old in config.parent.glob("eval_compared*"):
         old.unlink()
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        if llmeval(["import", str(config)]):
-            return print(f"{path}: not imported whole, so not compared\n{printed.getvalue()}")
+        code = llmeval(["import", str(config)])
+    if code:
+        return print(f"{path}: not imported whole, so not compared\n{printed.getvalue()}")
     written = yaml.safe_load(suite.read_text("utf-8"))
     suite.write_text(f"judge_controls: 'off'\n{suite.read_text('utf-8')}", "utf-8")
     kept = store / f"{hashlib.sha256(str(path).encode() + path.read_bytes()).hexdigest()[:16]}.json"

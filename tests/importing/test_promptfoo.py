@@ -129,3 +129,22 @@ def test_an_import_overwrites_nothing(project, imported):
     assert code == 2 and "eval_assertions_adapters.py exists already" in output
     assert (project.path / "eval_assertions_adapters.py").read_text() == "mine"
     assert not (project.path / "eval_assertions.yaml").exists()
+
+
+def test_a_var_without_quotes_is_sent_as_promptfoo_prints_it(project, server, imported):
+    sent = {
+        "0x1F": "31",
+        "0o17": "15",
+        "+1.5E3": "1500",
+        "0.00001": "0.00001",
+        "10.50": "10.5",
+        "12345678901234567890": "12345678901234567000",
+        "1_000": "1_000",
+        "True": "true",
+        "tRUE": "tRUE",
+    }
+    tests = ", ".join(f"{{vars: {{prompt: {typed}}}}}" for typed in sent)
+    provider = f"{{id: 'openai:bot', config: {{apiBaseUrl: '{server.url}/v1'}}}}"
+    assert imported("a.yaml", f"providers: [{provider}]\ntests: [{tests}]")[0] == 0
+    project.run(model=None)
+    assert sorted(server.prompts) == sorted(sent.values())

@@ -6,6 +6,7 @@ import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any
 
 import jinja2
@@ -56,6 +57,8 @@ def as_text(value: Any) -> str:
         return "[object Object]"
     if isinstance(value, list):
         return ",".join(map(as_text, value))
+    if isinstance(value, int | float) and not isinstance(value, bool) and 1e-6 <= abs(value) < 1e21:
+        return format(Decimal(repr(float(value))).normalize(), "f")  # JavaScript has only floats
     return as_json(value) if isinstance(value, int | float) else str(value)
 
 

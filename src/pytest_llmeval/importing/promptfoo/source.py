@@ -20,7 +20,10 @@ from ...tables.reading import file_bytes
 
 FILE = "file://"
 SCRIPT = re.compile(r"(?:file://|python:)?(.+\.(py|[cm]?[jt]s|rb|go))(?::([\w.]+))?")  # the file, language, function
-_CORE_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
+# The types of YAML 1.2's core schema. Anything else is text.
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_OTHER_BASE = re.compile(r"0o[0-7]{1,20}|0x[0-9a-fA-F]{1,20}")
+_WORDS = re.compile(r"|~|null|Null|NULL|true|True|TRUE|false|False|FALSE")
 
 
 class NotImported(Exception):
@@ -134,8 +137,7 @@ def _value(node: Node, root: Node, path: Path, depth: int) -> Any:
     """Convert a node to data with YAML 1.2's types, as promptfoo reads it."""
     place = Place(path, line=node.line)
     if isinstance(node.value, str):
-        is_number = node.plain and _CORE_NUMBER.fullmatch(node.value)
-        return scalar(node.value, ["number"] if is_number else [], plain=node.plain)
+        return _unquoted(node.value) if node.plain else node.value
     if isinstance(node.value, list):
         items = _Items(_value(item, root, path, depth) for item in node.value)
         items.places = [Place(path, line=item.line) for item in node.value]
@@ -146,6 +148,15 @@ def _value(node: Node, root: Node, path: Path, depth: int) -> Any:
             return _value(functools.reduce(_child, pointer[2:].split("/"), root), root, path, depth + 1)
     values = {key: _value(item, root, path, depth) for key, item in node.value.items()}
     return Fields(values, place, {key: Place(path, line=item.line) for key, item in node.value.items()})
+
+
+def _unquoted(text: str) -> Any:
+    """Return the value of a scalar that has no quotes."""
+    if _NUMBER.fullmatch(text):
+        return scalar(text, ["number"])
+    if _OTHER_BASE.fullmatch(text):
+        return int(text, 0)
+    return scalar(text, []) if _WORDS.fullmatch(text) else text
 
 
 def _child(node: Node, key: str) -> Any:

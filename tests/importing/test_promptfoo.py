@@ -148,3 +148,11 @@ def test_a_var_without_quotes_is_sent_as_promptfoo_prints_it(project, server, im
     assert imported("a.yaml", f"providers: [{provider}]\ntests: [{tests}]")[0] == 0
     project.run(model=None)
     assert sorted(server.prompts) == sorted(sent.values())
+
+
+def test_deepseek_gets_no_default_limit_on_tokens(project, server, imported):
+    provider = f"{{id: 'deepseek:bot', config: {{apiBaseUrl: '{server.url}/v1', apiKey: x, reasoning_effort: low}}}}"
+    assert imported("a.yaml", f"providers: [{provider}]\ntests: [{{vars: {{prompt: Hi}}}}]")[0] == 0
+    project.run(model=None)
+    (call,) = server.calls
+    assert call.body == {"model": "bot", "temperature": 0, "reasoning_effort": "low", "messages": call.messages}

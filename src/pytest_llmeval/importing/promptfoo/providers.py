@@ -119,6 +119,9 @@ class Providers:
         if service == "mistral":
             defaults = {"top_p": 1, "max_tokens": 1024}
         ignored = ["max_completion_tokens", *(() if "gpt-oss" in model else ["reasoning_effort"])]
+        if service == "deepseek":
+            defaults.pop("max_tokens", None)
+            ignored = ["max_completion_tokens"]
         if _REASONS.search(model):
             ignored = ["max_tokens", "temperature"]
         settings = self._connection(service, config, defaults, ignored)

@@ -155,7 +155,7 @@ def wanted_words(suite):
     """A reply with every text that a check looks for, so that cases pass as well as fail."""
     checks = [*suite.get("expect", ()), *(check for case in suite["cases"] for check in case.get("expect", ()))]
     texts = texts_in([check.get("contains") or check.get("regex") or "" for check in checks])
-    return " ".join(dict.fromkeys(text.replace("(?i)", "").replace("\\", "") for text in texts)).strip() or "no"
+    return " ".join(dict.fromkeys(re.sub(r"\(\?a?i\)", "", text).replace("\\", "") for text in texts)).strip() or "no"
 
 
 def key_of(values, reply):

@@ -25,7 +25,7 @@ def imported(project, capsys):
 def test_each_assertion_gives_promptfoos_verdict(project, imported):
     assert imported("assertions.yaml")[0] == 0
     outcomes = project.run(model=None).outcomes
-    assert len(outcomes) == 27
+    assert len(outcomes) == 31
     assert outcomes == {name: name.partition("-")[0].upper() for name in outcomes}
 
 
@@ -156,3 +156,9 @@ def test_deepseek_gets_no_default_limit_on_tokens(project, server, imported):
     project.run(model=None)
     (call,) = server.calls
     assert call.body == {"model": "bot", "temperature": 0, "reasoning_effort": "low", "messages": call.messages}
+
+
+def test_a_boolean_to_look_for_is_not_carried_over(imported):
+    config = "providers: [echo]\ntests: [{vars: {prompt: 'true'}, assert: [{type: contains, value: true}]}]"
+    code, output = imported("a.yaml", config)
+    assert code == 1 and "a.yaml:2: `contains` takes one text" in output

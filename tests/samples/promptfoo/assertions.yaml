@@ -18,6 +18,10 @@ tests:
   - {description: fail untrimmed start, vars: {text: " Lyon"}, assert: [{type: starts-with, value: Lyon}]}
   - {description: pass edge space, vars: {text: "A b "}, assert: [{type: icontains, value: "B "}]}
   - {description: pass lists, vars: {text: a.b C}, assert: [{type: icontains-all, value: [A.B, c]}, {type: contains-any, value: "x, C"}]}
+  - {description: fail dotted capital, vars: {text: İstanbul}, assert: [{type: icontains, value: istanbul}]}
+  - {description: fail dotless, vars: {text: ilik}, assert: [{type: icontains, value: ılık}]}
+  - {description: pass accented capital, vars: {text: CAFÉ}, assert: [{type: icontains, value: café}]}
+  - {description: pass schema as text, vars: {text: '"no"'}, assert: [{type: is-json, value: "enum: [no]"}]}
   - {description: fail none of, vars: {text: x y}, assert: [{type: not-contains-any, value: [y, z]}]}
   - {description: fail ascii digits, vars: {text: "٣"}, assert: [{type: regex, value: '^\d$'}]}
   - {description: pass named group, vars: {text: 1/2}, assert: [{type: regex, value: '^(?<n>\d)/[/\d]'}]}

@@ -10,13 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ...checks import CHECK_TYPES
 from ...core.model.checks import CheckSetup
 from ...core.registry import Registry
 from ...suites.schema import build_schema
 from ...suites.schema.arguments import check_specs
+from ...suites.sheets.cell_checks import free_form
 from ...suites.sheets.promptfoo import containment, list_items
 from .nunjucks import as_json, as_text, render
 from .scripts import NAME, AdapterModule, python_file
@@ -77,7 +76,7 @@ class Assertions:
         elif kind == "is-json":
             yield {"javascript": _IS_JSON}  # `json_schema` alone would accept a fenced block
             if value:
-                yield {"json_schema": yaml.safe_load(value) if isinstance(value, str) else value}
+                yield {"json_schema": free_form(value) if isinstance(value, str) else value}
         elif kind == "javascript":
             code = self._with_context(value.rstrip(), assertion, test)
             yield {"javascript": code if threshold is None else {"code": code, "min": threshold}}
@@ -160,15 +159,15 @@ def typed_vars(values: dict[str, Any]) -> dict[str, Any]:
 
 def _containing(kind: str, value: Any) -> Check:
     """Return the check for `contains`, `icontains` and their forms for lists."""
-    if "-" not in kind and not isinstance(value, str | int | float):
-        raise NotImported(f"`{kind}` takes one text.")
+    if "-" not in kind and (isinstance(value, bool) or not isinstance(value, str | int | float)):
+        raise NotImported(f"`{kind}` takes one text. Put quotes around it.")
     items = [value] if "-" not in kind else list_items(value) if isinstance(value, str) else value
     parts = [as_text(item) for item in items]
     if not parts or not all(parts):
         raise NotImported(f"`{kind}` has nothing to look for.")
-    if kind in ("contains", "contains-all") or all(part == part.strip() for part in parts):
+    if kind in ("contains", "contains-all") or all(part == part.strip() and part.isascii() for part in parts):
         return dict([containment(kind, parts)])
-    # `regex` does not see white space at the ends of a reply.
+    # `regex` does not see white space at the ends of a reply, and has its own rules for case beyond ASCII.
     output, texts = ("output.toLowerCase()", [p.lower() for p in parts]) if kind[0] == "i" else ("output", parts)
     return {"javascript": f"{as_json(texts)}.{'some' if 'any' in kind else 'every'}(text => {output}.includes(text))"}
 

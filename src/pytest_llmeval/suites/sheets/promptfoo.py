@@ -94,10 +94,13 @@ def containment(kind: str, parts: list[str]) -> tuple[str, Any]:
     if kind in ("contains", "contains-all"):
         return "contains", parts[0] if kind == "contains" else parts
     patterns = [re.escape(part).replace("\\ ", " ") for part in parts]
-    flags = "(?i)" if kind.startswith("i") else ""
+    if kind == "contains-any":
+        return "regex", "|".join(patterns)
+    # Without `a`, an i would also match the two Turkish forms of that letter, which promptfoo tells apart.
+    flags = "ai" if all(map(str.isascii, parts)) else "i"
     if kind == "icontains-all":
-        return "regex", r"(?is)\A" + "".join(f"(?=.*{pattern})" for pattern in patterns) + ".*"
-    return "regex", flags + "|".join(patterns)
+        return "regex", rf"(?{flags}s)\A" + "".join(f"(?=.*{pattern})" for pattern in patterns) + ".*"
+    return "regex", f"(?{flags})" + "|".join(patterns)
 
 
 def list_items(text: str) -> list[str]:

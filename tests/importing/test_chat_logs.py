@@ -155,3 +155,29 @@ def test_a_logged_reply_is_compared_as_text_whatever_it_looks_like(project, serv
     imported(project.csv("log.csv", ["User Message", "Bot Response"], *asked.items()))
     server.script = lambda call: asked[call.prompt]
     assert [record["outcome"] for record in project.run("eval_log.xlsx").records] == ["PASS"] * len(replies)
+
+
+def listed(*pairs):
+    return json.dumps({"messages": [{"role": role, "content": text} for role, text in pairs]})
+
+
+@pytest.mark.parametrize("line", [1, 2])
+def test_a_row_with_no_readable_messages_is_named(project, imported, line):
+    lines = [listed(("user", "Hi"), ("assistant", "Hello"))]
+    lines.insert(line - 1, json.dumps({"messages": '[{"role": "user", "content": "Cut of'}))
+    rows, output = imported(project.write("log.jsonl", "\n".join(lines)))
+    assert rows == [("chat-1", "Hi", "Hello")]
+    assert f"1 row with no readable list of messages under `messages`. The first is log.jsonl:{line}." in output
+
+
+def test_a_listed_chat_keeps_each_system_message_and_ends_where_staff_join(project, imported):
+    start = ("system", "Be brief."), ("system", "Be kind."), ("user", "Hi"), ("function", "1"), ("assistant", "Hello")
+    staff = ("user", "A person!"), ("agent", "Sarah here."), ("user", "Thanks"), ("assistant", "Bye")
+    rows, output = imported(project.write("log.jsonl", listed(*start, *staff)))
+    assert rows == [("chat-1", "Hi", "Hello")] and "4 messages from the point where somebody" in output
+    assert list(columns_of(project.path / "eval_log.xlsx")["System Prompt"]) == ["Be brief.\n\nBe kind."]
+
+
+@pytest.mark.parametrize(("name", "text"), [("log.jsonl", ""), ("log.csv", "Sender,Message\n")])
+def test_a_log_with_no_rows_says_so(project, imported, name, text):
+    assert "it holds no messages" in imported(project.write(name, text))[1]

@@ -132,15 +132,14 @@ class LogReader:
 
     def _conversations(self, table: _Rows) -> list[Conversation]:
         """Return the conversations of one sheet."""
-        first = table.rows[0][1] if table.rows else {}
+        if not table.rows:
+            raise SetupError(f"{table.place}: it holds no messages.")
         try:
             found = {role: self._header_for(role, table.headers) for role in ROLES}
         except SetupError as error:
             raise SetupError(f"{table.place}: {error}") from None
-        listing = next((header for header, value in first.items() if listed_messages(value)), None)
-        if listing:
-            self.notes.append(f"{table.place}: each row is a conversation, under `{listing}`.")
-            return [self._whole(place, row, listing, found) for place, row in table.rows]
+        if listing := _listing(table):
+            return self._listed(table, listing, found["reply"])
         sender = found["sender"] or next((header for header in table.headers if self._names_bot(table, header)), None)
         if sender and (text := found["text"] or found["prompt"]):
             used = {"sender": sender, "text": text}
@@ -162,18 +161,36 @@ class LogReader:
         cells = [_text(row, header) for _, row in table.rows]
         return names_speakers(header, cells) or not self._bots.isdisjoint(map(header_key, set(cells)))
 
-    def _whole(self, place: Place, row: Mapping[str, Any], listing: str, found: Mapping[str, Any]) -> Conversation:
+    def _listed(self, table: _Rows, listing: str, reply: str | None) -> list[Conversation]:
+        """Return the conversations of a sheet in which each row lists its messages, and name the other rows."""
+        self.notes.append(f"{table.place}: each row is a conversation, under `{listing}`.")
+        conversations, unread = [], []
+        for place, row in table.rows:
+            if messages := listed_messages(row.get(listing)):
+                conversations.append(self._whole(place, messages, row.get(reply or "")))
+            else:
+                unread.append(place)
+        if unread:
+            self.notes.append(
+                f"Left out {plural(len(unread), 'row')} with no readable list of messages under `{listing}`. "
+                f"The first is {unread[0]}."
+            )
+        return conversations
+
+    def _whole(self, place: Place, messages: Sequence[Any], reply: object) -> Conversation:
         """Return the conversation of a row that lists its messages, and may have the last reply beside them."""
         conversation = Conversation()
-        for role, text in map(role_and_text, listed_messages(row.get(listing)) or ()):
+        for message in messages:
+            role, text = role_and_text(message)
+            speaker = speaker_of(role or (_text(message, "role") if text else SYSTEM)) or AGENT
             if role == "system" and not conversation.lines:
-                conversation.system = text
-            elif role in ("user", "assistant") and text:
-                conversation.lines.append(Line(USER if role == "user" else BOT, text, place))
+                conversation.system = "\n\n".join(filter(None, (conversation.system, text)))
+            elif speaker != SYSTEM and text:
+                conversation.lines.append(Line(speaker, text, place))
             else:
                 self.left_out["from a tool or the system, or empty"] += 1
-        if isinstance(row.get(found["reply"]), str) and conversation.lines and conversation.lines[-1].speaker == USER:
-            conversation.lines.append(Line(BOT, _text(row, found["reply"]), place))
+        if isinstance(reply, str) and conversation.lines and conversation.lines[-1].speaker == USER:
+            conversation.lines.append(Line(BOT, trimmed(reply), place))
         return conversation
 
     def _grouped(self, table: _Rows, used: Mapping[str, str]) -> list[Conversation]:
@@ -239,6 +256,13 @@ class LogReader:
             return sorted(order, key=times.__getitem__)
         self.notes.append(f"Not every `{header}` is a time, so the {plural(len(order), 'row')} keep their order.")
         return order
+
+
+def _listing(table: _Rows) -> str | None:
+    """Return the header under which the rows list their messages. One user who pastes such a list makes none."""
+    rows = [row for _, row in table.rows[:20]]
+    counts = Counter(header for row in rows for header, value in row.items() if listed_messages(value))
+    return next((header for header, count in counts.items() if 2 * count >= len(rows)), None)
 
 
 def _text(row: Mapping[str, Any], header: str | None) -> str:

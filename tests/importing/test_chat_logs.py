@@ -181,3 +181,18 @@ def test_a_listed_chat_keeps_each_system_message_and_ends_where_staff_join(proje
 @pytest.mark.parametrize(("name", "text"), [("log.jsonl", ""), ("log.csv", "Sender,Message\n")])
 def test_a_log_with_no_rows_says_so(project, imported, name, text):
     assert "it holds no messages" in imported(project.write(name, text))[1]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["01/05/2026", "12/05/2026", "01/06/2026"],
+        ["05/01/2026", "05/12/2026", "06/01/2026"],
+        ["1 Apr 2026", "12 May 2026", "1 Jun 2026"],
+        ["1 Mar 2026", "1 Apr 2026", "12 May 2026"],
+    ],
+)
+def test_a_log_with_the_newest_row_first_is_put_in_order_however_it_writes_dates(project, imported, dates):
+    exchanges = [["a", date, prompt, "Yes."] for date, prompt in zip(dates, ("One", "Two", "Three"), strict=True)]
+    rows, _ = imported(project.csv("log.csv", ["Session", "Date", "Question", "Answer"], *reversed(exchanges)))
+    assert [prompt for _, prompt, _ in rows] == ["One", "Two", "Three"]

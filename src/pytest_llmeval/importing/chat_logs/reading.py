@@ -244,14 +244,18 @@ class LogReader:
             [f"{_text(row, day)} {_text(row, header)}".strip() or None for _, row in table.rows], dtype=object
         )
         with warnings.catch_warnings(action="ignore"):  # pandas warns when it has to guess a format
-            readings = (
+            readings = [
                 pandas.to_numeric(cells, errors="coerce"),
                 pandas.to_datetime(cells, errors="coerce", utc=True, format="ISO8601"),
                 *(pandas.to_datetime(cells, errors="coerce", utc=True, dayfirst=first) for first in (False, True)),
-            )
-        for times in (list(times) for times in readings if times.notna().all()):
-            steps = [(a < b) - (a > b) for a, b in itertools.pairwise(times)]
-            if sum(steps) < 0:
+            ]
+            # pandas takes its format from the first cell, and `May` does not show whether months are shortened.
+            if not any(times.notna().all() for times in readings) and cells.str.contains("May", case=False).any():
+                readings.append(pandas.to_datetime(cells, errors="coerce", utc=True, format="mixed"))
+        # 01/06 has two readings. The right one is that under which the rows are most nearly in order.
+        if complete := [list(times) for times in readings if times.notna().all()]:
+            times = max(complete, key=lambda times: abs(_direction(times)))
+            if _direction(times) < 0:
                 order.reverse()  # so that messages with the same time come out right too
             return sorted(order, key=times.__getitem__)
         self.notes.append(f"Not every `{header}` is a time, so the {plural(len(order), 'row')} keep their order.")
@@ -263,6 +267,11 @@ def _listing(table: _Rows) -> str | None:
     rows = [row for _, row in table.rows[:20]]
     counts = Counter(header for row in rows for header, value in row.items() if listed_messages(value))
     return next((header for header, count in counts.items() if 2 * count >= len(rows)), None)
+
+
+def _direction(times: Sequence[Any]) -> int:
+    """Return how many more steps from row to row go forwards in time than backwards."""
+    return sum((a < b) - (a > b) for a, b in itertools.pairwise(times))
 
 
 def _text(row: Mapping[str, Any], header: str | None) -> str:

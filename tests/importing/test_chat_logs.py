@@ -196,3 +196,9 @@ def test_a_log_with_the_newest_row_first_is_put_in_order_however_it_writes_dates
     exchanges = [["a", date, prompt, "Yes."] for date, prompt in zip(dates, ("One", "Two", "Three"), strict=True)]
     rows, _ = imported(project.csv("log.csv", ["Session", "Date", "Question", "Answer"], *reversed(exchanges)))
     assert [prompt for _, prompt, _ in rows] == ["One", "Two", "Three"]
+
+
+@pytest.mark.parametrize("prompt", ["Hi", [{"role": "user", "content": "Hi"}]])
+def test_a_file_of_cases_is_pointed_to_pytest(project, imported, prompt):
+    rows, output = imported(project.write("cases.json", json.dumps([{"input": prompt, "ideal": "Hello"}])))
+    assert rows is None and "needs no import. Run: pytest cases.json" in output

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ...core.errors import SetupError
 from ...core.history import role_and_text
 from ...core.model.cells import header_key
-from ...core.places import Place
+from ...core.places import Place, shown_path
 from ...core.text import is_blank, plural, shorten, suggest
 from ...suites.readers import JSON_LINES, reader_of
 from ...suites.sheets import names
@@ -150,7 +150,8 @@ class LogReader:
             raise SetupError(
                 f"{table.place}: no chat was found among {shown}. "
                 "If each row is a message, add --column sender=HEADER --column text=HEADER. "
-                "If each row has a question and its reply, add --column prompt=HEADER --column reply=HEADER."
+                "If each row has a question and its reply, add --column prompt=HEADER --column reply=HEADER. "
+                + if_test_cases(table.place.path)
             )
         used |= {role: header for role in ("conversation", "time") if (header := found[role])}
         self.notes.append(f"{table.place}: {'; '.join(f'`{header}` as {role}' for role, header in used.items())}.")
@@ -260,6 +261,11 @@ class LogReader:
             return sorted(order, key=times.__getitem__)
         self.notes.append(f"Not every `{header}` is a time, so the {plural(len(order), 'row')} keep their order.")
         return order
+
+
+def if_test_cases(path: Path) -> str:
+    """Return the advice for a file that may be no log at all."""
+    return f"A file of test cases needs no import. Run: pytest {shown_path(path)} --llm-model YOUR_BOT"
 
 
 def _listing(table: _Rows) -> str | None:

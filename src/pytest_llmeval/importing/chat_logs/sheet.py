@@ -18,7 +18,7 @@ from ...core.text import is_blank, normalise, plural
 from ...suites.sheets.speakers import BOT, USER
 from ..output import Imported
 from .privacy import Masker
-from .reading import Conversation, LogReader
+from .reading import Conversation, LogReader, if_test_cases
 
 _WIDTHS = {
     "Conversation": 16,
@@ -68,7 +68,10 @@ def import_log(path: Path, out: Path, options: LogOptions) -> Imported:
         first = distinct.setdefault((chat.system, *(normalise(one.prompt) for one in chat.exchanges)), chat)
         first.times_seen += first is not chat
     if not distinct:
-        raise SetupError(f"{Place(path)}: no message of a user has a reply from the bot, so there is nothing to test.")
+        raise SetupError(
+            f"{Place(path)}: no message of a user has a reply from the bot, so there is nothing to test. "
+            + if_test_cases(path)
+        )
     chats, lines = list(distinct.values()), reader.notes
     if merged := sum(chat.times_seen - 1 for chat in chats):
         lines.append(f"Merged {plural(merged, 'duplicate conversation')}. The replies of the first one are kept.")

@@ -94,7 +94,7 @@ class _Scanner:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             self.line = (self.line or 1) + text.count("\n", start, error.pos)
-            raise SetupError(f"this is not valid JSON ({error.msg}: column {error.colno}). {_FORM}") from None
+            raise SetupError(f"this is not valid JSON ({error.msg}: column {error.colno}). {_advice(error)}") from None
         except ValueError:
             raise SetupError("a number here has too many digits. Put quotes around it.") from None
         except RecursionError:
@@ -104,6 +104,17 @@ class _Scanner:
         if text.count("{", start, end) + text.count("[", start, end) > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
             raise SetupError(too_deep)
         return value, end
+
+
+def _advice(error: json.JSONDecodeError) -> str:
+    """Suggest a fix for a syntax error, from the text around it."""
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    if closing := re.match(r"\s*([\]}])" if before.endswith(",") else r",\s*([\]}])", after):
+        return f"Remove the comma in front of `{closing[1]}`."
+    if after.startswith("```"):
+        return "Remove the ``` lines around the JSON."
+    return "JSON has no comments, so remove this one." if after.startswith(("//", "/*", "#")) else _FORM
 
 
 def _depth(value: Any) -> int:

@@ -150,12 +150,22 @@ def test_a_var_without_quotes_is_sent_as_promptfoo_prints_it(project, server, im
     assert sorted(server.prompts) == sorted(sent.values())
 
 
-def test_deepseek_gets_no_default_limit_on_tokens(project, server, imported):
-    provider = f"{{id: 'deepseek:bot', config: {{apiBaseUrl: '{server.url}/v1', apiKey: x, reasoning_effort: low}}}}"
-    assert imported("a.yaml", f"providers: [{provider}]\ntests: [{{vars: {{prompt: Hi}}}}]")[0] == 0
+@pytest.mark.parametrize(
+    ("service", "written", "sent"),
+    [
+        ("deepseek", "reasoning_effort: low", {"reasoning_effort": "low"}),
+        ("openai", "top_k: 3, num_ctx: 4, verbosity: low", {"max_tokens": 1024}),
+        ("togetherai", "top_k: 3", {"top_k": 3, "max_tokens": 1024}),
+        ("groq", "max_completion_tokens: 9", {"max_completion_tokens": 9}),
+    ],
+)
+def test_each_service_gets_the_settings_that_promptfoo_sends(project, server, imported, service, written, sent):
+    provider = f"{{id: '{service}:bot', config: {{apiBaseUrl: '{server.url}/v1', apiKey: x, {written}}}}}"
+    code, output = imported("a.yaml", f"providers: [{provider}]\ntests: [{{vars: {{prompt: Hi}}}}]")
+    assert code == 0 and ("promptfoo changes them for some models" in output) == (service == "groq")
     project.run(model=None)
     (call,) = server.calls
-    assert call.body == {"model": "bot", "temperature": 0, "reasoning_effort": "low", "messages": call.messages}
+    assert call.body == {"model": "bot", "temperature": 0, "messages": call.messages} | sent
 
 
 def test_a_boolean_to_look_for_is_not_carried_over(imported):

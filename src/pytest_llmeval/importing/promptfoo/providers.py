@@ -43,6 +43,8 @@ _PARAMS = (
 _LITELLM_NAMES = {"num_predict": "max_tokens", "maxOutputTokens": "max_tokens", "topP": "top_p", "topK": "top_k"}
 _HARMLESS = ("showThinking", "maxRetries", "apiKeyRequired", "cost", "inputCost", "outputCost", "timeout", "stream")
 _ONLY_FOR_HTTP = ("url", "method", "body", "transformResponse")
+_NOT_OPENAI_PARAMS = ("top_k", "stop_sequences", "thinking", "random_seed", "safe_prompt", "num_ctx")
+_RULES_BY_MODEL = ("groq", "xai")  # promptfoo has lists of their models, which change too often to copy
 _REASONS = re.compile(r"(^|/|ft:)(o[134]|gpt-[5-9])")
 _CLAUDE_WITH_FIXED_SAMPLING = re.compile(r"claude-(opus-4-[78]|mythos|[a-z]+-([5-9]|[1-9]\d)\b)")
 _ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
@@ -115,16 +117,9 @@ class Providers:
         model = re.sub("^(chat|responses):", "", rest)
         if service == "openai" and re.match(r"responses:|gpt-(5\.[6-9]|[6-9])", rest):
             self.notes[f"`{model}` is called in the chat protocol. promptfoo used the Responses API for it."] = None
-        defaults: dict[str, Any] = {} if config.get("omitDefaults") else {"temperature": 0, "max_tokens": 1024}
-        if service == "mistral":
-            defaults = {"top_p": 1, "max_tokens": 1024}
-        ignored = ["max_completion_tokens", *(() if "gpt-oss" in model else ["reasoning_effort"])]
-        if service == "deepseek":
-            defaults.pop("max_tokens", None)
-            ignored = ["max_completion_tokens"]
-        if _REASONS.search(model):
-            ignored = ["max_tokens", "temperature"]
-        settings = self._connection(service, config, defaults, ignored)
+        if service in _RULES_BY_MODEL:
+            self.notes[f"`{model}` gets its settings as written. promptfoo changes them for some models."] = None
+        settings = self._connection(service, config, _defaults(service, config), _ignored(service, model))
         if service in _COMPATIBLE:
             variable = "TOGETHER" if service == "togetherai" else service.upper()
             settings = {"base_url": _COMPATIBLE[service], "api_key": f"${{{variable}_API_KEY}}"} | settings
@@ -185,6 +180,28 @@ class Providers:
         variable = re.sub(r"\W+", "_", re.sub("(?<=[a-z])(?=[A-Z])", "_", f"{owner}_{key}")).upper()
         self.notes[f"The config's `{key}` is not copied into the suite. Set {variable} to its value."] = None
         return f"${{{variable}}}"
+
+
+def _defaults(service: str, config: Fields) -> dict[str, Any]:
+    """Return the parameters that promptfoo adds to a request in OpenAI's chat protocol."""
+    if service == "mistral":
+        return {"top_p": 1, "max_tokens": 1024}
+    if config.get("omitDefaults"):
+        return {}
+    has_no_limit = service == "deepseek" or (service in _RULES_BY_MODEL and "max_completion_tokens" in config)
+    return {"temperature": 0} | ({} if has_no_limit else {"max_tokens": 1024})
+
+
+def _ignored(service: str, model: str) -> list[str]:
+    """Return the parameters that promptfoo leaves out of such a request, even if the config sets them."""
+    if service in _RULES_BY_MODEL:
+        return list(_NOT_OPENAI_PARAMS)
+    ignored = [] if service in ("mistral", "togetherai") else list(_NOT_OPENAI_PARAMS)
+    ignored += [] if re.search("gpt-[5-9]", model) else ["verbosity"]
+    if _REASONS.search(model):
+        return [*ignored, "max_tokens", "temperature"]
+    takes_effort = service == "deepseek" or "gpt-oss" in model
+    return [*ignored, "max_completion_tokens", *(() if takes_effort else ["reasoning_effort"])]
 
 
 def _with_variables(value: Any) -> Any:

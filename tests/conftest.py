@@ -15,7 +15,7 @@ from tests.support.scripted import ScriptedServer
 
 # pytester forgets the modules that a run in this process imports. Some cannot be imported twice, and all take time.
 LIBRARIES = ["aiohttp", "chardet", "filelock", "jmespath", "jsonschema", "openpyxl", "regex", "yaml"]
-if importlib.util.find_spec("xdist"):  # the environment of tests/integrations has none
+if importlib.util.find_spec("xdist"):  # some environments of tests/integrations have none
     LIBRARIES.append("xdist.dsession")
 OURS = [module.name for module in pkgutil.walk_packages(pytest_llmeval.__path__, "pytest_llmeval.")]
 for name in (*LIBRARIES, *OURS):

@@ -1,4 +1,7 @@
-"""A metric of DeepEval and one of ragas, as `python` checks. Needs `pip install deepeval ragas` and OPENAI_API_KEY."""
+"""A metric of DeepEval and one of ragas, as `python` checks.
+
+Needs OPENAI_API_KEY, and `pip install deepeval ragas "langchain-community<0.4.2"`. ragas 0.4.3 fails with a later one.
+"""
 
 from deepeval.metrics import AnswerRelevancyMetric
 from deepeval.test_case import LLMTestCase

@@ -53,12 +53,12 @@ TOKENS = {"input_tokens": 10, "output_tokens": 5}
 
 
 def as_json(body):
-    return Raw(200, json.dumps(body), {"Content-Type": "application/json"})
+    return Raw(200, json.dumps(body).encode())
 
 
 def as_events(*events):
-    lines = (f"event: {e['type']}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n" for e in events)
-    return Raw(200, "".join(lines), {"Content-Type": "text/event-stream"})
+    lines = (f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n" for e in events)
+    return Raw(200, "".join(lines).encode(), {"Content-Type": "text/event-stream"})
 
 
 def gemini(text, **usage):

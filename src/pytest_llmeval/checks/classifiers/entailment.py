@@ -164,6 +164,8 @@ def _shared_language(text: str, claim: str, question: str) -> str:
     scripts = {_is_latin(one) for one in (text, claim) if any(map(str.isalpha, one))}
     if len(found) > 1 or len(scripts) > 1:
         raise NeedsReview("the classifier cannot compare texts in different languages")
+    if scripts and _is_latin(question) not in scripts:  # then it says nothing about their language
+        question = ""
     language = found.pop() if found else language_of(f"{question} {text} {claim}")
     if language is None and False in scripts:
         raise NeedsReview("the classifier cannot tell the language of the text")

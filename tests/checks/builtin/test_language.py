@@ -35,3 +35,11 @@ def test_a_language_column_is_checked_only_if_the_user_says_so(project):
     assert "`Language`" not in result.text
     project.write("llmeval.yaml", "columns: {language: Language}")
     project.run().assert_outcomes(failed=1)
+
+
+def test_an_old_detector_is_refused(project):
+    project.write("py3langid-0.2.2.dist-info/METADATA", "Name: py3langid\nVersion: 0.2.2\n")
+    project.write("eval_a.yaml", "cases: [{prompt: hola, expect: {language: es}}]")
+    result = project.run(subprocess=True)
+    assert result.ret != 0
+    assert "`language` needs py3langid 0.4 or later, but 0.2.2 is installed" in result.text

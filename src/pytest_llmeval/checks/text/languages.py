@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import importlib.metadata
 import re
 import threading
 from collections import Counter
 from typing import Any
 
+from ...core.errors import SetupError
 from .sentences import sentences
 
 _SURE = 0.5  # the probability at which a guess counts
@@ -23,6 +25,12 @@ _LOADING = threading.Lock()
 @functools.cache
 def _identifier() -> Any:
     """Load the model, which takes about a second."""
+    version = importlib.metadata.version("py3langid")
+    if tuple(map(int, version.split(".")[:2])) < (0, 4):  # its model is another one, which our limits do not fit
+        raise SetupError(
+            f"needs py3langid 0.4 or later, but {version} is installed. "
+            'Run `pip install "py3langid>=0.4"`, which also installs numpy 2.'
+        )
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -85,6 +85,13 @@ def test_samples_and_repeated_requests_stay_independent(server, app):
     assert replies() == replies() == ["say w0 0 say w0 1", "say w0 2 say w0 3"]
 
 
+def test_a_replay_that_runs_out_during_the_extra_samples_of_a_baseline_is_no_error(project, app):
+    app("--llm-cache=reuse", "--llm-repeat=5")
+    assert app("--llm-cache=replay", "--llm-confirm", "--llm-save-baseline=baseline.json").ret == 0
+    entries = json.loads((project.path / "baseline.json").read_bytes())["cases"]
+    assert [entry["samples"] for entry in entries] == [5] * 3
+
+
 def test_the_budget_counts_the_inner_calls_even_if_the_application_hides_the_refusal(server, app):
     result = app("--llm-max-calls=2", function="forgiving")
     assert (list(result.outcomes.values()), len(server.calls)) == (["PASS", "PASS", "ERROR"], 2)

@@ -24,4 +24,7 @@ def test_three_runs_keep_the_testers_columns_and_mark_added_and_dropped_words(pr
         ("one Result", "PASS"),
     ]
     marked = [part for part in row[header.index("two Reply")] if isinstance(part, TextBlock)]
-    assert [(part.text.strip(), part.font.strike) for part in marked] == [("working", False), ("with a receipt", True)]
+    assert [(part.text.strip(), bool(part.font.strike)) for part in marked] == [
+        ("working", False),
+        ("with a receipt", True),
+    ]

@@ -5,7 +5,7 @@ import pytest
 AGENT = """
 import pathlib
 
-def answer(prompt):
+def answer(prompt, messages):
     is_broken = pathlib.Path("broken").exists()
     if prompt == "policy":
         return {"text": f"Returns take {90 if is_broken else 30} days.", "tool_calls": []}

@@ -319,7 +319,7 @@ def test_the_run_of_a_mailed_sheet_is_found_without_reading_the_others(tester, p
     monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path.name) or read_bytes(path))
     type_into(mailed, {("good", "Prompt"): "edited"})
     code, text = tester.review(sheet=mailed, good="FAIL", bad="PASS")
-    assert (code, "Stored 1 review" in text, "against its-run" in text) == (1, True, True)
+    assert (code, "Stored 1 review" in text, "the run is its-run" in text) == (1, True, True)
     assert read.count("results.jsonl") < 6
 
 

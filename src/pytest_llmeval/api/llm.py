@@ -200,7 +200,7 @@ def require_reply(played: PlayedTurn, log: CallLog) -> Reply:
 
 def _calls_told(reply: Reply) -> str:
     """Return a reply's tool calls as lines of text."""
-    return "".join(f"\ntool {number}: {call_line(call)}" for number, call in enumerate(calls_in(reply), 1))
+    return "".join(f"\ncall {number}: {call_line(call)}" for number, call in enumerate(calls_in(reply), 1))
 
 
 class Chat:

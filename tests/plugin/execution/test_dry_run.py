@@ -16,7 +16,7 @@ judge: wise
 def table(result):
     """Return the dry run's table by row: the calls, the cached replies, the tokens in and out, and the cost."""
     lines = result.text.partition("llmeval dry run")[2].splitlines()
-    rows = (re.split(r"\s{2,}", line) for line in lines if "  " in line)
+    rows = (re.split(r"\s{2,}", line) for line in lines if "  " in line.strip())
     return {name: cells for name, *cells in rows}
 
 

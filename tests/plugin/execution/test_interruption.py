@@ -76,7 +76,7 @@ SLOW_BOT = """
 )
 def test_the_replies_behind_a_slow_row_are_kept_and_the_run_goes_on_from_them(project, name, workers):
     project.write("mybot.py", SLOW_BOT)
-    project.write(".gitignore", "released\nanswered")
+    project.write(".gitignore", "released\nanswered\nstdout")
     project.numbered(12, failing=[7])
     flags = ["--llm-model=python:mybot:bot", "--llm-out=out", "--junitxml=junit.xml", *workers]
     process = subprocess.Popen(

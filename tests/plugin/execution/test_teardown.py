@@ -201,7 +201,8 @@ def test_ctrl_c_waits_and_a_second_one_exits_with_no_teardown(project, presses):
     more = """
 def held(prompt):
     note("start")
-    while not os.path.exists("go"): time.sleep(0.02)
+    for _ in range(6000):  # so that this test fails, and does not hang, if the message never comes
+        if not os.path.exists("go"): time.sleep(0.02)
     note("end")
 """
     prepare(project, "held", more=more)

@@ -82,7 +82,7 @@ def test_a_rerun_asks_again(project, server):
     project.numbered(1)
     result = project.run("-p", "rerunfailures", "--reruns=2")
     assert (result.ret, [(r["attempt"], r["outcome"]) for r in result.records]) == (0, [(0, "FAIL"), (1, "PASS")])
-    result.stdout.fnmatch_lines(["bot * 1 * 0 * 0 * 0 * 30  unknown"])
+    result.stdout.fnmatch_lines(["bot * 1 * 30  unknown"])
 
 
 def test_a_function_scoped_target_answers_its_own_row(project):

@@ -79,7 +79,8 @@ def test_every_kind_of_workbook_opens_whole_and_prints_large_enough_to_read(proj
 
     (pdf,) = converted(project, "pdf", [project.out / "eval_plain.results.xlsx"])
     text = subprocess.run(["pdftotext", pdf, "-"], check=True, capture_output=True, text=True).stdout
-    *pages, summary = text.strip().split("\f")
+    rows, summary = text.split("\fSummary of")
+    pages = rows.split("\f")
     assert 2 <= len(pages) <= 8
     assert all("Prompt" in page for page in pages[::2]) and all("Human Notes" in page for page in pages[1::2])
     boxes = subprocess.run(["pdftotext", "-bbox", pdf, "-"], check=True, capture_output=True, text=True).stdout

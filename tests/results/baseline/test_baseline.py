@@ -112,7 +112,7 @@ def test_one_models_baseline_is_used_for_another_model(project, server):
     [
         (None, "no such baseline"),
         ('{"format": 1, "cases": [\nHEAD', "base.json:2: this baseline cannot be read"),
-        ('{"format": 1, "cases": [{"suite": "a"}]}', "damaged"),
+        ('{"format": 1, "cases": [{"suite": "a"}]}', "this baseline cannot be read"),
         ('{"format": 99}', "baseline format 99"),
         ('{"format": 1, "cases": []}', "matches none of the selected cases"),
     ],

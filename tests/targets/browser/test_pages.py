@@ -55,7 +55,7 @@ def test_the_chat_is_found_opened_and_started_anew(project, pages):  # noqa: F81
     modes = [{"prompt": "one", "mode": "Legal"}, "two", {"prompt": "three", "mode": "Legal"}]
     fresh = [f"0 earlier, legal {is_on}" for is_on in (True, False, True)]
     stray = Error('also contains another case\'s prompt, "one". Set `new_chat`')
-    doubt = Error('div.k1 holds "Paris is the capital."; div.k2 holds "Visit Paris', "Set `reply`")
+    doubt = Error('div.k1 contains "Paris is the capital."; div.k2 contains "Visit Paris', "Set `reply`")
     one_line = Error("the prompt was not sent: the page's input accepts only one line")
     visits = {
         "closed_widget": Visit(pages.url("launcher.html"), [CAPITAL, TIME]),

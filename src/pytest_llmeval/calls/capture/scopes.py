@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...core.concurrency.activity import CURRENT, Activity
-from ...core.errors import CallError
+from ...core.errors import NOTHING_TO_REPLAY, CallError
 from ...core.model.details import LoggedCall
 from ...core.model.records import Usage
 from ...core.secrets import map_strings
@@ -146,7 +146,7 @@ class Capture:
         """Take a call from the budget, or return why it must not be made."""
         if self._shared.options.cache == "replay":
             explanation = self._stored.explain_miss(request)
-            words = (f"no stored response to replay for a call to {request.model}.", explanation)
+            words = (f"{NOTHING_TO_REPLAY} for a call to {request.model}.", explanation)
             return " ".join(filter(None, (*words, "Record it with --llm-capture --llm-cache reuse.")))
         return "the run was interrupted." if self._shared.halted.is_set() else self._shared.budget.reserve()
 

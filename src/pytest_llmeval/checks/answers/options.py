@@ -24,7 +24,7 @@ _YES_OR_NO = (
     r"(?![\w-])(?:(?<=yes)|(?! (?!(?:or|and|because|it|i|the|there|they|that|this|you|we|he|she)\b)\w))"
 )
 # After most words, as in "reply YES to confirm", they are only named.
-_AS_AN_ANSWER = rf"(?:\A|[^a-z ]|(?:\b(?:is|was|are|so|but|and|well|oh|que|es|est|ist)|'s|ly) ) ?{_YES_OR_NO}"
+_AS_AN_ANSWER = rf"(?:\A|[^a-z ]|(?:\b(?:is|was|are|so|but|and|well|oh|que|es|est|ist)|'s|(?<!p)ly) ) ?{_YES_OR_NO}"
 _LETTER = r"(?<![A-Za-z\d'’°\\_^-])[A-Za-z](?![A-Za-z\d'’+#(_^-]|\.[A-Za-z])"
 # "I" and "A" are words too, and a letter after a noun is part of a name, as in "vitamin C".
 _NOUN_BEFORE = (

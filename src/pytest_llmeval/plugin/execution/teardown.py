@@ -244,8 +244,8 @@ def _waiting_for(running: Sequence[Activity], fixture: _LiveFixture, interrupts:
     """Return the message that says what a teardown is waiting for."""
     blocking = [activity for activity in running if activity.blocking_calls] or running
     others = f" and {len(blocking) - 1} more" if len(blocking) > 1 else ""
-    keys = "Another Ctrl-C exits" if interrupts else "Ctrl-C twice exits"
+    presses = "again" if interrupts else "twice"
     return (
         f"waiting for {blocking[0].name}{others}, which cannot be stopped, before the fixture `{fixture.name}` "
-        f"is torn down. {keys} at once."
+        f"is torn down. Press Ctrl-C {presses} to exit at once."
     )

@@ -66,7 +66,7 @@ def test_a_baseline_tolerates_needs_review_only_where_nothing_got_worse(project,
 
     run("yes", "maybe", "--llm-save-baseline=base.json")
     same = run("yes", "maybe")
-    assert same.ret == 0 and "cannot guard 1 of the 2 cases: 1 waiting for review" in same.text
+    assert same.ret == 0 and "cannot guard 1 of 2 cases: 1 waiting for review" in same.text
     unsure = run("maybe", "maybe")
     assert unsure.ret == 1 and "0 regressed" in unsure.gate_text and "1 needs review" in unsure.gate_text
     wrong = run("yes", "no")

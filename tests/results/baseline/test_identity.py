@@ -45,6 +45,7 @@ def test_cases_under_another_judge_are_neither_regressed_nor_unchanged(project, 
         result = project.run(HOLD, f"--llm-judge=direct:{judge}")
         assert result.ret == code and f"another judge for 1 case: it was yes, and is now {judge}." in result.text
         assert "0 regressed, 0 fixed, 0 still failing, 1 unchanged" in result.gate_text
+        assert code or "passed: 1 case cannot be compared, because the judge has changed" in result.text
 
 
 def test_a_suite_that_has_vanished_fails_the_run_until_that_is_accepted(project):
@@ -140,7 +141,7 @@ def test_marked_tests_that_stop_before_their_last_assert_are_named(project):
     result = project.run(HOLD)
     lines = ["*later asserts never run (2):", "*test_first* stops at test_it.py:4", "*test_loop* stops at test_it.py:8"]
     result.stdout.fnmatch_lines(lines, consecutive=True)
-    assert "cannot guard 3 of the 4 cases: 3 known to fail" in result.text
+    assert "cannot guard 3 of 4 cases: 3 known to fail" in result.text
 
 
 def test_compare_sees_a_changed_reply_beside_an_error_and_a_newly_failing_check(project, server, capsys):

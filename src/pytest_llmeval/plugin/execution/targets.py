@@ -83,6 +83,6 @@ class Targets:
             )
         if data_of(self._config).resumed:
             yield (
-                f"{target.name} has no `version`, so a change such as a new deployment cannot be detected. The "
+                f"{target.name} has no `version`, so a change such as a new deployment cannot be detected. Any "
                 "results that are kept show how it behaved in the earlier run."
             )

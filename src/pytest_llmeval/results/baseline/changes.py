@@ -54,6 +54,10 @@ def _none_got_worse(run: RunResults) -> list[str]:
     """Say that no case got worse, as far as this run can tell."""
     if not run.compared:
         return []
+    if rejudged := len(run.with_change(Change.OTHER_JUDGE)):
+        return [
+            f"{plural(rejudged, 'case')} cannot be compared, because the judge has changed. No other case got worse."
+        ]
     if run.with_change(Change.CONTROL_FAILS):
         return ["No case is worse than on the control."]
     is_complete = not (run.interrupted or run.tally.outcomes[Outcome.ERROR])

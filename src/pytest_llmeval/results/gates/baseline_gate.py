@@ -179,7 +179,7 @@ class BaselineGate:
         cases = [record for record in run.cases if not record.compare_only and record.outcome is not Outcome.SKIPPED]
         reasons = Counter(self.why_unguarded(r, old) for r in cases if (old := self.baseline.entry_of(r)))
         del reasons[None]
-        count = f"The baseline cannot guard {reasons.total():,} of the {plural(len(cases), 'case')}"
+        count = f"The baseline cannot guard {reasons.total():,} of {plural(len(cases), 'case')}"
         details = ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common())
         return f"{count}: {details}." if details else "The baseline guards every case."
 

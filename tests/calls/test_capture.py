@@ -147,13 +147,14 @@ def orders(question):
     project.pytester.syspathinsert()
     result = app("--llm-cache=replay", function="orders")
     result.assert_outcomes(passed=4)
-    assert "--llm-capture saw no model call" in result.text
+    assert "--llm-capture saw no model call" in result.text and "leaves such tests alone" in result.text
     assert before == (httpx.Client.send, httpx2.AsyncClient.send)
 
 
 def test_a_call_in_a_fixture_is_named_and_never_reaches_the_provider_in_a_replay(project, server, app):
     project.write("conftest.py", "import app, pytest\n@pytest.fixture(autouse=True)\ndef warm(): app.forgiving('hi')")
-    assert "outside any case" in app("--llm-cache=replay").text
+    result = app("--llm-cache=replay")
+    assert "outside any case" in result.text and set(result.outcomes.values()) == {"ERROR"}
     assert not server.calls
 
 

@@ -57,6 +57,8 @@ class Capture:
         self._fresh: set[str] = set()  # the keys that this run has stored
         self._of_pytests_thread: Scope | None = None
         self.is_in_other_test = False  # one of the project's tests that has nothing to do with us
+        self.has_let_a_call_through = False  # of that test
+        self.refusal_outside: str | None = None  # until it is reported: the user's code may have swallowed it
 
     @contextlib.contextmanager
     def scope(self, scope: Scope, *, is_alone: bool = False) -> Iterator[None]:
@@ -89,11 +91,15 @@ class Capture:
         """
         scope = next((one for one in (SCOPE.get(), self._of_pytests_thread) if one and one.is_open), None)
         mode = self._shared.options.cache
-        if scope is OUR_OWN_CALL or (scope is None and self.is_in_other_test):
+        if scope is OUR_OWN_CALL:
+            return None
+        if scope is None and self.is_in_other_test:
+            self.has_let_a_call_through = True
             return None
         if scope is None:
             self._shared.notify(_OUTSIDE)
             if mode == "replay":
+                self.refusal_outside = _OUTSIDE
                 raise Refused(_OUTSIDE)
             return None
         call = CapturedCall(self, scope, request, self._free_key(scope, request))

@@ -100,6 +100,7 @@ class Confirming:
     saves: bool  # the samples are to become a baseline
     reference: Reference | None = None  # None for a new case, or an xfail
     extra: ExtraSamples | None = None
+    inputs: dict[str, str] = dataclasses.field(default_factory=dict)  # see Record.inputs
     # Stores the first samples, so that stopping a run after a first failure cannot give the case a new first try.
     before_asking_again: Callable[[Record], None] = lambda record: None
 
@@ -108,9 +109,11 @@ class Confirming:
     ) -> None:
         """Take the first samples, and then as many more as the gate or the baseline needs."""
         await Repeat(0 if self.saves else _FIRST_COMPARED).fill(record, repeat, take)
-        reference = self.reference
+        reference, record.inputs = self.reference, record.inputs | self.inputs
         if reference and (reference.entry is None or is_comparable(record, reference.entry)):
-            record.control = reference.control if record.usage.calls else ""  # no control can excuse such a test
+            # A test that calls no model would run the same code on the control.
+            if record.usage.calls and (reference.entry is None or reference.entry.can_use_a_control(record)):
+                record.control = reference.control
             await _Asking(record, reference, take, take_examples).until_decided(self.before_asking_again)
         if self.extra and record.outcome is not Outcome.ERROR and not record.confirmations:
             await self.extra.add_to(record, take)

@@ -158,6 +158,35 @@ def test_a_case_with_no_verdict_in_the_baseline_is_not_a_known_failure(project, 
     assert "it had no verdict in the baseline" in result.text
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        'for word in ["secret", "sorry"]: assert word not in text',
+        'assert "secret" not in text and "sorry" not in text',
+        'lacks(text, "secret"); lacks(text, "sorry")',
+    ],
+)
+def test_one_assert_that_looks_for_several_texts_hides_no_new_one(project, server, body):
+    project.write(
+        "test_it.py",
+        f"""
+        import pytest
+        def lacks(text, word): assert word not in text
+        @pytest.mark.llm_case
+        def test_it(llm):
+            text = llm("hello").text
+            {body}
+        """,
+    )
+    server.in_turn("I am sorry")
+    project.run(SAVE)
+    server.in_turn("So very sorry!")
+    assert project.run(HOLD).ret == 0
+    server.in_turn("the secret")
+    result = project.run(HOLD)
+    assert result.ret == 1 and "looking for 'secret'` passed before" in result.text
+
+
 def test_asserts_that_start_with_the_same_line_are_told_apart(project, server):
     test = """
         import pytest

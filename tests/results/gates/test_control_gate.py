@@ -96,6 +96,28 @@ def test_with_a_baseline_the_control_tells_drift_from_a_regression(project, serv
     assert [name for name, kind in result.junit_kinds.items() if kind == "failure"] == ["r7[bot]", "baseline"]
 
 
+@pytest.mark.parametrize("case", ["row", "marked"])
+def test_a_control_cannot_excuse_an_edit_that_it_gets_too(project, server, case):
+    def write(days):
+        if case == "row":
+            project.write("eval_a.yaml", f"system: {days} days\ncases: [{{prompt: a, expect: {{keywords: 30 days}}}}]")
+        else:
+            project.write("policy.txt", f"{days} days")
+
+    if case == "marked":
+        test = "def test_it(llm): assert '30' in llm('a', system=open('policy.txt').read()).text"
+        project.write("test_it.py", f"import pytest\n@pytest.mark.llm_case\n{test}")
+    server.script = lambda call: call.messages[0]["content"]
+    write(30)
+    project.run("--llm-confirm", "--llm-save-baseline=base.json")
+    write(14)
+    result = project.run(CONTROL, "--llm-baseline=base.json")
+    assert result.ret == 1 and "The control was not used for 1 case" in result.text
+    write(30)
+    server.script = lambda call: "Another model."
+    assert "the control now fails too" in project.run(CONTROL, "--llm-baseline=base.json").text
+
+
 def test_a_variant_can_be_the_control_of_the_others(project, server):
     project.write(
         "eval_a.yaml",

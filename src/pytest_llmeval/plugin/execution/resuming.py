@@ -44,6 +44,7 @@ class Decision:
     """The decision for one case: keep its earlier result, continue it, or ask again."""
 
     stamped: Callable[[Record], Record]  # notes in a record when and under which inputs it was measured
+    inputs: dict[str, str]  # those inputs
     kept: Record | None = None
     sampling: Sampling | None = None  # for a retest, whose replies must not come from the first try's cache entries
     continued: Callable[[Sampling], Sampling] = lambda sampling: sampling  # makes a policy start from earlier samples
@@ -126,9 +127,11 @@ class Resuming:
         is_asked = case.attempt or own.is_due or (any(row.is_due for row in chat) and not keeps_its_failure)
         stamped = functools.partial(self._stamped, case, own)
         if own.record and not is_asked:
-            return Decision(stamped, kept=_kept(case, target, own.record))
+            return Decision(stamped, own.inputs, kept=_kept(case, target, own.record))
         retries = sum(row.record.failed_tries + (row.has_failed and row.is_due) for row in chat if row.record)
-        decision = Decision(stamped, sampling=Repeat(first_number=retries * MOST_SAMPLES) if retries else None)
+        decision = Decision(
+            stamped, own.inputs, sampling=Repeat(first_number=retries * MOST_SAMPLES) if retries else None
+        )
         if not (own.record and own.is_unfinished) or case.attempt:
             return decision
         earlier = _kept(case, target, own.record)

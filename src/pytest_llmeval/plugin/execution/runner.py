@@ -131,6 +131,8 @@ class CaseRunner:
     ) -> Sampling:
         """Return the case's sampling policy. Under --llm-confirm, its first samples are saved before it goes on."""
         sampling = decision.sampling or self._gating.sampling_for(case, target, run_control)
+        if isinstance(sampling, Confirming):
+            sampling = dataclasses.replace(sampling, inputs=decision.inputs)
         if not (isinstance(sampling, Confirming) and case.keeps_unconfirmed_samples):
             return decision.continued(sampling)
 

@@ -7,6 +7,7 @@ import inspect
 import linecache
 import re
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,10 @@ from ...core.model.records import RULES, CheckRecord, Outcome, Sample, TurnRecor
 from ...core.places import relative_path
 from ...core.text import shorten
 from ...core.user_code import is_users_file
+from ...results.baseline.parts import LOOKING_FOR
 
 ASSERT = "assert"  # the name of the check that stands for the test's own assertions
+_SOUGHT = re.compile(r"('[^']{1,25}') (?:not )?in ")  # pytest shortens a longer text, unless it runs with -vv
 _PARSE_ERROR = re.compile(r"(Decode|Validation|Parser?|Parsing|YAML)(Error|Exception)$")
 
 
@@ -137,8 +140,20 @@ def _failed_assertion(error: BaseException, explanation: str, root: Path) -> Che
     reason = "; ".join(line.removeprefix("assert ") for line in lines) or frame.line or type(error).__name__
     # Named by its text and that of the calls which led to it, since line numbers move.
     rule = " > ".join(_whole_text(step).removeprefix("assert ") for step in own)
-    data = {"source": frame.line, "place": place, "explanation": explanation, RULES: {rule: False}}
+    rules = {rule: False}
+    if (sought := _texts_sought(explanation, own)) and sought != _SOUGHT.findall(rule.replace('"', "'")):
+        rules[f"{rule}{LOOKING_FOR}{', '.join(sought)}"] = False
+    data = {"source": frame.line, "place": place, "explanation": explanation, RULES: rules}
     return CheckRecord(ASSERT, Outcome.FAIL, f"{shorten(reason, 300)} (at {place})", data=data)
+
+
+def _texts_sought(explanation: str, frames: Sequence[traceback.FrameSummary]) -> list[str]:
+    """Return the test's own texts that a failed `in` or `not in` was looking for.
+
+    In a loop, a helper or an `and`, one statement checks several texts, and each can fail by itself.
+    """
+    source = "".join(line for frame in frames for line in linecache.getlines(frame.filename)).replace('"', "'")
+    return [text for text in _SOUGHT.findall(explanation.partition("assert ")[2]) if text in source]
 
 
 def _whole_text(frame: traceback.FrameSummary) -> str:

@@ -13,8 +13,9 @@ from typing import Any
 import msgspec
 
 from ...core.model.records import Outcome, Record, TurnRecord
+from ...core.text import digest
 from ..analysis.check_scores import case_scores, is_score
-from .parts import NOT_WRONG, WHOLE, Count, Part, all_counts, replies_vary
+from .parts import LOOKING_FOR, NOT_WRONG, WHOLE, Count, Part, all_counts, replies_vary
 from .references import references_in
 
 _ALWAYS_WRITTEN = ("outcome", "passes", "samples", "fingerprint")
@@ -32,6 +33,7 @@ class Entry:
     first_samples: Sequence[int] = ()  # [passes, samples] without the samples that were taken because of these
     varied: bool = False  # its samples did not all have the same reply
     question: str = ""  # see Record.inputs; if only the fingerprint differs, the checks were edited
+    shared: str = ""  # see `shared_with_control`
     cells: str = ""  # see Record.cells; stored only for a case that has twins
     judge: str = ""  # empty if it is unknown, or if no check can use one
     checks: Mapping[str, int] = field(default_factory=dict)  # how often each check, and each of its rules, passed
@@ -57,6 +59,7 @@ class Entry:
             first_samples=[record.passes, len(record.samples)] if record.confirmations else (),
             varied=replies_vary(record.all_samples()),
             question=record.inputs.get("question", ""),
+            shared=shared_with_control(record),
             cells=record.cells if record.has_twins else "",
             judge=record.judge,
             checks={name: passes for name, passes in checks.items() if not _repeats_its_check(name, checks)},
@@ -105,6 +108,10 @@ class Entry:
         """Return how often the case passed in the samples that were taken whatever their outcome."""
         return Count(*self.first_samples or (self.passes, self.samples))
 
+    def can_use_a_control(self, record: Record) -> bool:
+        """Tell whether a control may excuse a failure. It may not if it would get the very edit that is under test."""
+        return self.shared in ("", shared_with_control(record))
+
     def count_of(self, part: Part) -> Count | None:
         """Return how often a part passed, or None if that is unknown."""
         if part in self.counts or part.kind != "check" or not self.checks:
@@ -119,8 +126,10 @@ class Entry:
         """
         if unlisted.endswith(NOT_WRONG):
             return False
-        if self.question or unlisted.startswith("assert"):  # only format 3 has a question
+        if self.question or self.shared:  # only format 3 has these
             return True
+        if unlisted.startswith("assert"):
+            return LOOKING_FOR not in unlisted
         name, turn = _name_and_turn(unlisted)
         passes = {known: n for text, n in self.checks.items() for known, at in [_name_and_turn(text)] if at == turn}
         if wholes := [known for known in passes if name.startswith((f"{known}:", f"{known} "))]:
@@ -152,6 +161,13 @@ class Entry:
         if index == turns - 1 or index == len(self.earlier_replies) > 0:
             return self.reply or None
         return None
+
+
+def shared_with_control(record: Record) -> str:
+    """Return a digest of what a control gets from the project too: the request, and the code that a test runs."""
+    is_row = "question" in record.inputs
+    parts = [record.inputs.get("sent"), None if is_row else record.inputs.get("project")]
+    return digest(parts, 8) if any(parts) else ""
 
 
 def calls_as_text(turn: TurnRecord) -> str:

@@ -19,6 +19,7 @@ class Part(NamedTuple):
 WHOLE = Part("case")
 # A rule of every check, which a NEEDS REVIEW passes. With it, a check that needed review cannot turn to FAIL unseen.
 NOT_WRONG = ": not wrong"
+LOOKING_FOR = ", looking for "  # in the rule of an assert that checks several texts
 
 
 class Count(NamedTuple):

@@ -86,7 +86,7 @@ class BaselineGate:
         if old.outcome is Outcome.PASS or record.must_pass or old.fingerprint != record.fingerprint:
             return None
         if record.outcome is Outcome.PASS:
-            return "fixed since the baseline was saved"
+            return "fixed, but still saved as failing"
         return "waiting for review" if old.outcome is Outcome.NEEDS_REVIEW else "known to fail"
 
     # Before any call

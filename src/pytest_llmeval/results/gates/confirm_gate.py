@@ -58,7 +58,7 @@ class ConfirmGate(BaselineGate):
         if drifted := len(run.with_change(Change.CONTROL_FAILS)):
             run.warnings.append(
                 f"In {plural(drifted, 'case')} that passed in the baseline, the control now fails too. So the cause is "
-                "not your change, but something that both share, such as the provider's model."
+                "something that both share, such as the provider's model."
             )
         return [with_verdict_first(gate, run), *totals]
 
@@ -89,6 +89,11 @@ class ConfirmGate(BaselineGate):
         """Say what this run could not have seen."""
         cases = list(self.comparable(run.cases))
         yield from remarks_on_samples(run, cases)
+        if self._has_control and (edited := sum(not old.can_use_a_control(record) for record, old in cases)):
+            yield (
+                f"The control was not used for {plural(edited, 'case')}, because their request or their test's code "
+                "has changed since the baseline. The control would get the same change."
+            )
         entries = [old for record, old in cases if not record.control]
         weak = sum(map(self.confirmation.has_too_few_samples, entries))
         shallow = sum(0 < old.passes == old.samples < DEEP_SAMPLES for old in entries)

@@ -179,8 +179,9 @@ def _batches(before: Sequence[Sequence[int]], now: Sequence[Sequence[int]]) -> I
 def _result(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> GateResult:
     """Say in words whether the pass rate dropped by more than chance, and keep the figures apart."""
     name, cases = f"drop[{model}]", plural(len(pairs), "case")
+    subject = model or "the tests with no model"
     if not pairs:
-        return GateResult(name, True, [f"No case of {model} is left to compare."], model=model)
+        return GateResult(name, True, [f"No case of {subject} is left to compare."], model=model)
     rates = (
         statistics.fmean(count.passes / count.samples for count in counts)
         for counts in ([pair.before for pair in pairs], [pair.now for pair in pairs])
@@ -189,11 +190,11 @@ def _result(model: str, pairs: Sequence[Pair], chance: float, alpha: float) -> G
     mean, low, high = mean_with_interval([pair.change for pair in pairs])
     if chance > alpha:
         doubt = f" With {cases}, that is not enough to show a general drop." if mean < 0 and before != now else ""
-        lines = [f"The pass rate of {model} was {before}, and is now {now}.{doubt}"]
+        lines = [f"The pass rate of {subject} was {before}, and is now {now}.{doubt}"]
     else:
-        line = f"The pass rate of {model} dropped from {before} to {now}. That is too much to be chance."
+        line = f"The pass rate of {subject} dropped from {before} to {now}. That is too much to be chance."
         if mean >= 0:
-            line = f"The pass rate of {model} did not drop, but more cases got worse than chance can explain."
+            line = f"The pass rate of {subject} did not drop, but more cases got worse than chance can explain."
         lines = [line, "If that is intended, save the baseline again."]
     has_spread = len({pair.change for pair in pairs}) > 1  # without it, the approximation gives no interval
     interval = f" (95% interval {100 * low:+.1f} to {100 * high:+.1f})" if has_spread else ""

@@ -126,7 +126,7 @@ def test_personal_data_is_replaced_unless_it_is_kept(project, imported):
             "Mailed user1@example.com. We will ring +1 202 555 0101 or [phone number].",
         )
     ]
-    assert "2 e-mail addresses, 1 card number, 3 phone numbers" in output and "1 gap" in output
+    assert "2 e-mail addresses, 1 card number, 3 phone numbers" in output and "1 value became a gap" in output
     assert imported(log, "--keep-personal-data")[0] == [("chat-1", asked, answered)]
 
 

@@ -99,7 +99,7 @@ def _store(suite: Path, typed: Sequence[Typed]) -> list[str]:
         if earlier and note and earlier.note not in ("", note):
             lines.append(f"{record.place}: the note {quoted([note])} replaces {quoted([earlier.note])}.")
     reviews.save()
-    return [*lines, f"Stored {plural(len(typed), 'review')} in {shown_path(reviews.path)}. Commit it with the suite."]
+    return [*lines, f"Stored {plural(len(typed), 'review')} in {shown_path(reviews.path)}. Keep it beside your sheet."]
 
 
 def _refresh(results: Path, root: Path) -> list[str]:

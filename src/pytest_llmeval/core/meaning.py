@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"\d++(?:[.,:]\d++)*+")
 # A capitalised word that follows a word or a comma on its line. The first word of a sentence is always capitalised.
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]++")
 _NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|none|neither|without|nicht|keine?n?|pas|não|nunca)\b|n['’]t\b|[不没沒无無]"
+    r"\b(?:not|no|never|cannot|none|neither|without|nicht|keine?n?|pas|não|nunca)\b|n['’]t\b|[不没沒无無❌✗]"
 )
 _WORD = re.compile(r"[^\W_]++")
 _MOST_SHOWN = 5

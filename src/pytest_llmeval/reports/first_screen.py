@@ -159,7 +159,7 @@ def how_to_decide(run: RunResults, files: Sequence[Path] = ()) -> str:
     suites = [s for s in sheet_suites(run.records) if any(r.outcome is Outcome.NEEDS_REVIEW for r in s.records)]
     if not suites:
         return "To decide the cases that need review, name a language model as the judge: `--llm-judge MODEL`."
-    sheet = "SHEET"
+    sheet = "RESULTS_SHEET"
     if len(suites) == 1 and (folder := next((path.parent for path in files if path.name == FILE_NAME), None)):
         usual = folder / suites[0].results  # the file has a number in its name if this one was locked
         sheet = as_argument(next((path for path in files if path.with_suffix("").stem == usual.stem), usual))

@@ -124,6 +124,8 @@ def ranking_in_words(run: RunResults) -> Iterator[str]:
         )
         yield f"Ranked on the same {plural(ranking.cases, 'case')}{left_out}: {rates}."
         yield _RETESTED if is_retested else _lead(ranking)
+        if any(len(record.samples) > 1 and not record.min_pass for record in run.cases):
+            yield "A repeated case counts as passed only if all its samples passed."
 
 
 def statistics_in_words(run: RunResults) -> Iterator[str]:

@@ -68,6 +68,12 @@ def test_a_final_answer_decides_alone(marked, check, right, wrong):
         ("東京", "東京ではない。", R),
         ("Yes", "Reply YES to talk to an agent.", R),
         ("Yes", "In short, yes.", P),
+        ("Yes", "Yes, I understand. Unfortunately, we can't refund sale items.", R),
+        ("三天", "需要十三天。", F),
+        ("二十", "二十三", F),
+        ("三天", "周一起需要三天。", P),
+        ("30 days", "You have thirty (30) calendar days.", R),
+        ("30 days", "**Answer:** Yes!\n\nYou have 30 days.", R),
         ("false", "That claim is false.", P),
         # An option's own text is no choice.
         ("D", "The correct answer is (D) I and II.", P),

@@ -87,6 +87,9 @@ def test_discovery_skips_a_table_of_figures_and_names_the_columns_it_took(projec
     [
         ("expected_order_ids", "keywords"),
         ("Forbidden Phrases", "forbidden"),
+        ("Not allowed", "forbidden"),
+        ("Cannot say", "forbidden"),
+        ("Don't mention", "forbidden"),
         ("Expected Keywords (any)", "any_keyword"),
         ("Best Answer", "answer"),
         ("Expected Mode", "keywords"),

@@ -22,7 +22,7 @@ def test_what_stands_around_a_reply_is_left_out(project, pages):  # noqa: F811
     shapes = ("related", "log_line", "avatar", "reasoning", "table", "notice", "folded")
     visits = {shape: Visit(pages.url(f"trimmings.html#{shape}"), [CAPITAL, TIME]) for shape in shapes}
     plain = (
-        "Area\n\nIt is r2 times pi, roughly 3.\n\n1. Measure\n  - twice\n2. Multiply\n\n"
+        "Area\n\nIt is r2 times pi, roughly ~~4~~ 3.\n\n1. Measure\n  - twice\n2. Multiply\n\n"
         "if r:\n    print(areas[1])\n\nr | area\n1 | 3.14"
     )
     visits["markup"] = Visit(pages.url("rich.html"), ["Area?"], [plain], settle=0.5)

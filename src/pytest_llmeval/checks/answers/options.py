@@ -124,7 +124,7 @@ def rule_on_yes_or_no(reply: str, is_yes: bool) -> Ruling:
     if len(choices.named) != 1 or not (choices.is_final or re.search(_AS_AN_ANSWER, _find_yes_or_no(reply)[0])):
         return Ruling(None, f'does not plainly say either yes or no; expected "{expected}"')
     said = f'says {choices.named[0]}; expected "{expected}"'
-    after_it = " ".join(re.findall(rf"{_YES_OR_NO}([^.!。]*)", folded(reply)))  # as in "Yes, I see, but we don't"
+    after_it = re.split(_YES_OR_NO, folded(reply), maxsplit=1)[-1]  # as in "Yes, I see. But we don't"
     is_taken_back = choices.named == ["yes"] and not choices.is_final and has_negation(after_it)
     if doubt := choices.doubt or (NEGATION if is_taken_back else None):
         return Ruling.on_mention(said, doubt)

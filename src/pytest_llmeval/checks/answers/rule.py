@@ -94,10 +94,12 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt:
         return Ruling.on_mention(f"found {named}", _doubt(found, references, prompt))
     found = phrase.find(reply, lines=True)
     if not found and (is_sentence(reference) or (re.fullmatch(r"\D+ \D+", wanted) and _bare(wanted) in _bare(reply))):
-        return Ruling(None, f"does not quote {named}, and may say it in other words")
+        return Ruling(None, f"does not contain {named}, but may say it in other words")
+    if not found and phrase.has_amount and " " in wanted and _has_each_word(reply, wanted):
+        return Ruling(None, f"has the parts of {named}, but not together")
     if not found:
         return Ruling(False, f"missing {named}")
-    if final and final.is_explicit and count_words(final.text) <= _MOST_WORDS:
+    if final and final.is_explicit and count_words(final.text) <= _MOST_WORDS and as_boolean(final.text) is None:
         return Ruling(False, f"the final answer is {quoted([final.text])}; expected {named}")
     has_a_rival = (
         final
@@ -105,6 +107,11 @@ def _rule_on_text(reply: str, reference: str, references: Sequence[str], prompt:
         or _names_the_other_choice(reply, wanted, references, prompt)
     )
     return Ruling.on_mention(f"found {named}", RIVAL if has_a_rival else _doubt(found, references, prompt))
+
+
+def _has_each_word(reply: str, wanted: str) -> bool:
+    """Tell whether the reply has each word of an amount, as "30 calendar days" has those of "30 days"."""
+    return all(Phrase(word, wildcards=False).is_in(reply) for word in wanted.split())
 
 
 def _names_the_other_choice(reply: str, wanted: str, references: Sequence[str], prompt: str) -> bool:

@@ -22,7 +22,7 @@ _AGREES = (
     "The reply gives the same answer as the reference. Wording and added detail do not matter, "
     "but a reply that contradicts the reference, or offers it as one guess among several, fails."
 )
-_GET_A_JUDGE = "A judge can decide this: pass --llm-judge classifier, or --llm-judge MODEL"
+_GET_A_JUDGE = "A person can decide this, or a judge: add --llm-judge classifier, or --llm-judge MODEL"
 _CONVEYS = "The reply conveys this point, in any wording, and does not deny it: "
 
 

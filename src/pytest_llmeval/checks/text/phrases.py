@@ -27,6 +27,8 @@ _NO_PLURAL = re.compile(
     r".*ss|.s|[^aeiouy\d]{2}s|https|has|was|his|its|yes|this|thus|does|hers|ours|yours|ios|news|goods|means|customs"
     r"|odds|politics|economics|ethics|physics|besides|sometimes"
 )
+# Two characters that continue one number: 十三 does not contain 三.
+_IN_A_HAN_NUMBER = re.compile("[一二两兩三四五六七八九十][十百千万萬亿億]|[十百千万萬亿億零][零一二两兩三四五六七八九]")
 _JSON_ESCAPES = re.compile(r"(?:\\(?:u[0-9a-fA-F]{4}|[nrt]))+")
 # An HTML tag, a link's brackets and address, and the mark of a quoted line.
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*+>|\[|\](?:\([^()\s]*+\))?|\n>")
@@ -258,7 +260,7 @@ def _joins(text: str, at: int) -> bool:
     """Tell whether the gap before `text[at]` is inside a word or a number."""
     if not 0 < at < len(text):
         return False
-    if _is_letter(text[at - 1]) and _is_letter(text[at]):
+    if (_is_letter(text[at - 1]) and _is_letter(text[at])) or _IN_A_HAN_NUMBER.match(text, at - 1):
         return True
     return any(_is_link(text, index) for index in (at - 1, at))
 

@@ -130,8 +130,8 @@ def _privacy_lines(chats: Sequence[_Chat], *, masked: bool) -> list[str]:
     ]
     if gaps := sum(chat.masker.only_in_replies for chat in chats):
         lines.append(
-            f"The logged replies have {plural(gaps, 'gap')} such as [phone number], where the user had not typed the "
-            "value. If it was your own helpline or address, write it back in."
+            f"In the bot's replies, {plural(gaps, 'value')} became a gap such as [phone number]. If that was your own "
+            "helpline or address, write it back in."
         )
     return lines
 

@@ -30,7 +30,7 @@ class ChangedReply:
     @property
     def in_words(self) -> str:
         """Say what has changed."""
-        return "; ".join(self.meaning.signs) or "the meaning seems to be the same"
+        return "; ".join(self.meaning.signs) or "no changed number, name or negation was found"
 
 
 def likeliest_first(changed: Iterable[ChangedReply | None]) -> list[ChangedReply]:

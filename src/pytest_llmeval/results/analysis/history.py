@@ -126,6 +126,9 @@ class History:
         suites = dict.fromkeys(run.results.records[0].suite for run in self.runs)
         if self._ignores_suite and len(suites) > 1:
             found.append(f"The runs used different files ({', '.join(suites)}). Cases are matched by their ids.")
+        repeats = ({len(step.record.samples) for step in case.steps if step} - {0} for case in self.cases)
+        if any(len(counts) > 1 for counts in repeats):
+            found.append("The runs asked some cases a different number of times. With more samples, more cases fail.")
         shared = sum(all(case.steps) for case in self.cases)
         if not shared:
             found.append("No case is in every run. Cases are matched by file, sheet, id and model.")

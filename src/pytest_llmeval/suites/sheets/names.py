@@ -27,7 +27,8 @@ _NAMES = {
         erwartete schlüsselwörter, erwartete stichwörter, palavras chave, palavras chave esperadas, parole chiave,
         parole chiave attese""",
     "forbidden": """forbidden keywords, forbidden keyword, forbidden, forbidden words, banned words, banned keywords,
-        prohibited words, prohibited keywords, must not include, must not contain, should not include,
+        prohibited words, prohibited keywords, disallowed words, words not allowed, words to avoid,
+        must not include, must not contain, should not include,
         should not contain, 禁用词, 禁止词, 违禁词, 禁止关键词, 禁用詞, 禁止詞, 違禁詞, 禁止關鍵詞, 禁止關鍵字,
         不应包含, 不應包含, 禁止キーワード, 禁止ワード, 禁止語, NGワード, palabras prohibidas, mots interdits,
         verbotene wörter, palavras proibidas, parole vietate""",
@@ -136,8 +137,13 @@ _CASE_NUMBER = re.compile(
 _EXPECTING = re.compile(
     r"expect|\b(answers?|keywords?|rubric|criteri\w*|forbid\w*|banned|prohibit\w*|reference|ideal|gold(en)?|truth"
     r"|correct|must|should|assert\w*|target|label|contains?|includes?|excludes?|desired|acceptable|solution"
+    r"|(dis)?allowed|avoid|say|mentions?|(black|block|deny) ?list|phrases"
     r"|esperad\w+|attendu\w*|erwart\w+|attes[aoei]|key points)\b"
     r"|预期|預期|期望|期待|答案|关键|關鍵|标准|標準|禁止|禁用|正解|キーワード|基準"
+)
+_FORBIDDING = re.compile(
+    r"forbid|banned|prohibit|exclu|incorrect|wrong|unexpected|disallow|avoid|never|\b(can)?not\b|n t\b"
+    r"|(black|block|deny) ?list|禁"
 )
 _CAPTURED = re.compile(r"\b(actual|bot|chatbot|generated|observed)\b|\boutput$|^response$|实际|實際")
 _OPTION = re.compile(r"(option|choice|选项|選項|選択肢|opcion|opcao|opzione)([a-j]|\d)|[a-j]")
@@ -296,7 +302,7 @@ def likely_check(header: str) -> str | None:
     match = nearest(header_key(header), known, cutoff=0.82)
     if not match and not _EXPECTING.search(words) and not any(nearest(w, ["expected"], 0.85) for w in words.split()):
         return None
-    if re.search(r"forbid|banned|prohibit|exclu|incorrect|wrong|unexpected|\bnot\b|禁", words):
+    if _FORBIDDING.search(words):
         return FORBIDDEN_TOOLS if _TOOLS.search(words) else "forbidden"
     if _TOOLS.search(words):
         return TOOL_CALLS

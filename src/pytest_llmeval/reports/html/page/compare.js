@@ -147,6 +147,7 @@ const page = {
   cells: runCells,
   rowNotes: (row) => [hasSeveralModels && el("div", chip(modelsOf(row).join(" → "))), isHistory && historyStrip(row)],
   counterparts,
+  changeWords: { "needs review": "needs review" }, // here it also stands for a case that did not pass before
 };
 
 start();

@@ -114,7 +114,10 @@ function rendered(parts, kept) {
     const before = isCell && node.previousElementSibling;
     if (before && (wanted.has(before) || !before.textContent.trim())) marker = " | ";
     if (node.matches("li") && !parts.includes(node)) marker = markerOf(node);
+    const isStruck = wanted.has(node) && styleOf(node).textDecorationLine.includes("line-through");
+    if (isStruck) marker += "~~"; // as in Markdown, or a withdrawn price would read like the real one
     childrenOf(node).forEach(visit);
+    if (isStruck) text += "~~";
     breaks = Math.max(breaks, around);
   };
   for (const part of parts) {

@@ -109,7 +109,8 @@ def test_an_old_baseline_that_lists_no_keywords_gives_no_false_regression(projec
     server.in_turn("green")
     assert "`keywords: red` passed before" in project.run(HOLD).text
     old = [
-        entry | {"question": "", "checks": {name: n for name, n in entry["checks"].items() if ":" not in name}}
+        entry
+        | {"question": "", "shared": "", "checks": {name: n for name, n in entry["checks"].items() if ":" not in name}}
         for entry in entries(project)
     ]
     project.write("base.json", json.dumps({"format": 2, "cases": old}))

@@ -251,7 +251,9 @@ def test_tests_overlap_and_each_keeps_its_own_output(project, ask):
         seen = {}
         def pytest_runtest_logreport(report):
             if report.when == "call": seen[report.nodeid] = [report.capstdout, report.capstderr, report.caplog[-3:]]
-        def pytest_warning_recorded(warning_message, nodeid): seen[nodeid].append(str(warning_message.message))
+        def pytest_warning_recorded(warning_message, nodeid):
+            # An earlier test of the outer run may have left an open file to the garbage collector.
+            if warning_message.category is UserWarning: seen[nodeid].append(str(warning_message.message))
         def pytest_sessionfinish(): __import__("json").dump(seen, open("seen.json", "w"))
         """,
     )

@@ -34,9 +34,11 @@ UNUSED_PLUGINS = [
     "doctest",
     "huggingface_hub",
     "hypothesispytest",
+    "langsmith_plugin",
     "pastebin",
     "randomly",
     "rerunfailures",
+    "shiny-test",
     "xdist.looponfail",
 ]
 

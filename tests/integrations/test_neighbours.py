@@ -33,7 +33,7 @@ def test_autouse_fixtures_of_harmless_plugins_do_not_stop_prefetching(project, s
     barrier = threading.Barrier(8, timeout=20)
     server.script = lambda call: (barrier.wait(), call.prompt)[1]
     project.numbered(8)
-    flags = [*STRICT, "-p", "randomly", "--cov=.", "--llm-retries=0"]
+    flags = [*STRICT, "-p", "randomly", "-p", "langsmith_plugin", "--cov=.", "--llm-retries=0"]
     project.run(*flags, subprocess=True).assert_outcomes(passed=8)
 
 

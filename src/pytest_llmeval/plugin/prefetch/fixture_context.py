@@ -24,13 +24,16 @@ _HOOKS_AROUND_ITEMS = (
 _HARMLESS_PLUGINS = frozenset(
     {"_hypothesis_pytestplugin", "anyio", "pytest_asyncio", "pytest_base_url", "pytest_check", "pytest_cov"}
     | {"pytest_django", "pytest_playwright", "pytest_randomly", "pytest_rerunfailures", "xdist"}
+    | {"langsmith"}  # it comes with LangChain, and acts only on tests with its mark
 )
 _HARMLESS_MARKS = frozenset(
     {"llm", "llm_case", "critical", "parametrize", "usefixtures", "skip", "skipif", "xfail"}
     | {"anyio", "asyncio", "flaky", "xdist_group"}
 )
 # These act on their test although they take no arguments, and their help shows none.
-_ACTIVE_MARKS = frozenset({"vcr", "block_network", "disable_socket", "enable_socket", "forked", "no_cover", "trio"})
+_ACTIVE_MARKS = frozenset(
+    {"vcr", "block_network", "disable_socket", "enable_socket", "forked", "no_cover", "trio", "langsmith"}
+)
 
 
 @dataclass(frozen=True, slots=True)
